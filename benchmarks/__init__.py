@@ -1,0 +1,1 @@
+"""Benchmarks. Run one from the root of the checkout: `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""The graph-formation MDP: its compiled kernel, expert trajectories and Gymnasium env."""

@@ -1,0 +1,39 @@
+"""Learn how a graph formed, or learn the graph that a table needs.
+
+>>> import graphopt, networkx
+>>> model = graphopt.fit(networkx.les_miserables_graph(), preset="quick")
+>>> [graph.number_of_edges() for graph in model.generate(2)]
+[254, 254]
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that the command line starts at once.
+_HOMES = {
+    "GraphModel": "graphopt.model",
+    "GraphOptError": "graph_data.errors",
+    "InputError": "graph_data.errors",
+    "KnowledgeModel": "graphopt.knowledge.model",
+    "LDSClassifier": "graphopt.lds.classifier",
+    "compare": "graphopt.api",
+    "evaluate": "graphopt.links.evaluate",
+    "fit": "graphopt.api",
+    "load": "graphopt.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphopt' has no attribute {name!r}")
+    from graphopt.shadowing import check_packages
+
+    check_packages()
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

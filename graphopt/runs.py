@@ -1,0 +1,139 @@
+"""Run folders: JSON and safetensors only, so that loading one runs no code."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import scipy.sparse as sp
+
+from graph_data.errors import InputError
+from graph_data.graph import Features, Graph, id_array
+from graph_data.outputs import atomic_file
+
+FORMAT = 1
+LIBRARIES = ("graphopt", "numba", "numpy", "ray", "torch", "torch-geometric")
+# What a run may hold, for `atomic_folder` to clear when another run replaces it.
+RUN_FILES = ("run.json", "nodes.json", "*.safetensors", "metrics.jsonl", "ray.log")
+
+Arrays = dict[str, np.ndarray]
+
+
+def write_run(
+    folder: Path, kind: str, manifest: Mapping[str, Any], arrays: Mapping[str, Arrays]
+) -> None:
+    """Write each group of arrays, and then `run.json`, which marks the run as finished."""
+    for name, group in arrays.items():
+        store_arrays(folder, name, group)
+    libraries = {name: version(name) for name in LIBRARIES}
+    head = {"format": FORMAT, "kind": kind, **manifest, "libraries": libraries}
+    write_json(folder / "run.json", head, indent=2)
+
+
+def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
+    """Read `run.json`, and check that this version can use the run."""
+    if not (folder / "run.json").is_file():
+        cause = "has no run.json, so it is not a finished run" if folder.exists() else "is missing"
+        raise InputError(f"{folder} {cause}. Name the folder that training wrote with -o.")
+    manifest = read_json(folder / "run.json")
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+        raise InputError(f"{folder / 'run.json'} was not written by graphopt.")
+    if manifest["format"] > FORMAT:
+        raise InputError(f"{folder} was written by a newer graphopt. Upgrade to open it.")
+    if kind is not None and manifest["kind"] != kind:
+        raise InputError(f"{folder} is a run of kind {manifest['kind']!r}; this needs {kind!r}.")
+    return manifest
+
+
+def store_arrays(folder: Path, name: str, arrays: Arrays) -> None:
+    contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
+    with atomic_file(folder / f"{name}.safetensors") as draft:
+        draft.write_bytes(safetensors.numpy.save(contiguous))
+
+
+def load_arrays(folder: Path, name: str) -> Arrays:
+    path = folder / f"{name}.safetensors"
+    try:
+        return safetensors.numpy.load_file(path)
+    except (OSError, safetensors.SafetensorError):
+        raise _damaged(path) from None
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    with atomic_file(path) as draft:
+        draft.write_text(json.dumps(value, indent=indent, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        raise _damaged(path) from None
+
+
+def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
+    """Add one epoch's line to `metrics.jsonl`."""
+    with (folder / "metrics.jsonl").open("a") as file:
+        file.write(json.dumps(row) + "\n")
+
+
+def read_metrics(folder: Path) -> list[dict[str, Any]]:
+    path = folder / "metrics.jsonl"
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def store_graph(folder: Path, graph: Graph) -> None:
+    """Write a graph as `graph.safetensors` and the id map `nodes.json`."""
+    store_arrays(folder, "graph", {"edges": graph.edges} | pack_features(graph.features))
+    columns = {"labels": graph.labels, "split": graph.split}
+    nodes = {name: None if cells is None else cells.tolist() for name, cells in columns.items()}
+    write_json(folder / "nodes.json", {"ids": pack_ids(graph.ids), **nodes})
+
+
+def load_graph(folder: Path) -> Graph:
+    arrays, nodes = load_arrays(folder, "graph"), read_json(folder / "nodes.json")
+    labels, split = (None if nodes[k] is None else id_array(nodes[k]) for k in ("labels", "split"))
+    return Graph(unpack_ids(nodes["ids"]), arrays["edges"], unpack_features(arrays), labels, split)
+
+
+def pack_features(features: Features | None) -> Arrays:
+    if features is None:
+        return {}
+    if isinstance(features, np.ndarray):
+        return {"features": features}
+    parts = ("data", "indices", "indptr", "shape")
+    return {f"features.{part}": np.asarray(getattr(features, part)) for part in parts}
+
+
+def unpack_features(arrays: Arrays) -> Features | None:
+    if "features.data" not in arrays:
+        return arrays.get("features")
+    parts = tuple(arrays[f"features.{part}"] for part in ("data", "indices", "indptr"))
+    return sp.csr_array(parts, tuple(arrays["features.shape"]))
+
+
+def pack_ids(ids: np.ndarray) -> list[Any]:
+    """Ids as JSON values. Text, numbers and tuples of them keep their type; others become text."""
+
+    def plain(name: Any) -> Any:
+        if isinstance(name, np.generic):
+            name = name.item()
+        if isinstance(name, tuple):
+            return [plain(part) for part in name]
+        return name if isinstance(name, str | int | float) else str(name)
+
+    return [plain(name) for name in ids]
+
+
+def unpack_ids(values: list[Any]) -> np.ndarray:
+    def hashable(value: Any) -> Any:
+        return tuple(map(hashable, value)) if isinstance(value, list) else value
+
+    return id_array(map(hashable, values))
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is missing or damaged. Copy the whole run again, or retrain.")

@@ -1,0 +1,80 @@
+"""Settings from a preset, a YAML file and single overrides, in rising order of rank."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from graph_data.errors import InputError
+from graph_data.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+def resolve(
+    kind: type[S],
+    preset: Mapping[str, Any] | None = None,
+    config: Path | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> S:
+    """Validate the merged settings. An error names the setting and where it came from."""
+    from_file = _tidy(read_yaml(Path(config))) if config else {}
+    direct = _tidy(overrides or {})
+    try:
+        return kind(**{**(preset or {}), **from_file, **direct})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]) if problem["loc"] else ""
+        place = f"{config}: " if name in from_file and name not in direct else ""
+        if problem["type"] == "extra_forbidden":
+            close = get_close_matches(name, kind.model_fields, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Known: {_names(kind)}."
+            raise InputError(f"{place}Unknown setting {name!r}. {hint}") from None
+        subject = f"Setting {name} = {problem['input']!r}" if name else "Settings"
+        raise InputError(f"{place}{subject}: {problem['msg']}.") from None
+
+
+def choose_preset(presets: Mapping[str, Mapping[str, Any]], name: str) -> Mapping[str, Any]:
+    if name.lower() not in presets:
+        raise InputError(f"Unknown preset {name!r}. Choose from: {', '.join(presets)}.")
+    return presets[name.lower()]
+
+
+def parse_assignments(assignments: Iterable[str] | None) -> dict[str, Any]:
+    """Read the command line's `--set key=value` words."""
+    values = {}
+    for assignment in assignments or ():
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as key=value.")
+        try:
+            values[name] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise InputError(f"--set {assignment}: the value cannot be read as YAML.") from None
+    return values
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a file of `name: value` lines."""
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}{line}: not YAML. Write lines of `name: value`.") from None
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} must hold lines of `name: value`, with a space after the colon.")
+    return values or {}
+
+
+def _tidy(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(name).strip().lower().replace("-", "_"): value for name, value in values.items()}
+
+
+def _names(kind: type[Settings]) -> str:
+    return ", ".join(sorted(kind.model_fields))

@@ -1,0 +1,1 @@
+"""Inverse RL: the reward network, its loss, trajectory stores and the actor that hosts them."""

@@ -1,0 +1,1 @@
+"""Networks and their training: encoders, link scorers, and SAC on RLlib."""
