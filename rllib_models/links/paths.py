@@ -1,0 +1,159 @@
+"""Compiled counts of the short paths between pairs of nodes, on CSR adjacency arrays."""
+
+import numpy as np
+from numba import njit
+
+HUB_DEGREE = 1024  # Longer paths avoid nodes above this degree, which bounds the work per pair.
+SEARCH_LIMIT = 2000  # Edges that one shortest-path search may scan.
+
+SHARED_COLUMNS = ("common", "allocation", "damped", "three_paths", "three_walk", "three_damped")
+DIRECTED_COLUMNS = (
+    "best_likeness",
+    "likeness",
+    "sharp_likeness",
+    "reached",
+    "embedded",
+    "best_embedded",
+    "best_allocation",
+)
+COLUMNS = SHARED_COLUMNS + DIRECTED_COLUMNS
+COMMON, ALLOCATION, DAMPED, THREE_PATHS, THREE_WALK, THREE_DAMPED = range(6)
+BEST_LIKENESS, LIKENESS, SHARP_LIKENESS, REACHED = range(6, 10)
+EMBEDDED, BEST_EMBEDDED, BEST_ALLOCATION = range(10, 13)
+
+
+@njit(cache=True)
+def spread(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    source: int,
+    two_step: np.ndarray,
+    touched: np.ndarray,
+    stale: int,
+) -> int:
+    """Put the source's 2-paths in `two_step`, under three weightings; count the nodes reached.
+
+    They are listed in `touched`, whose first `stale` entries are those of the last call.
+    """
+    for node in touched[:stale]:
+        two_step[node, 0] = two_step[node, 1] = two_step[node, 2] = 0
+    count = 0
+    for middle in indices[indptr[source] : indptr[source + 1]]:
+        degree = indptr[middle + 1] - indptr[middle]
+        if degree > HUB_DEGREE:
+            continue
+        share, damped = np.float32(1 / degree), np.float32(degree**-0.5)
+        for end in indices[indptr[middle] : indptr[middle + 1]]:
+            if two_step[end, 0] == 0:
+                touched[count] = end
+                count += 1
+            two_step[end, 0] += 1
+            two_step[end, 1] += share
+            two_step[end, 2] += damped
+    return count
+
+
+@njit(cache=True, fastmath=True)
+def _gather(
+    neighbours: np.ndarray,
+    degrees: np.ndarray,
+    source: int,
+    neighbour_of: np.ndarray,
+    two_step: np.ndarray,
+    row: np.ndarray,
+) -> None:
+    """Fill one row of `COLUMNS` from the target's neighbours; a hub's are thinned evenly."""
+    stride = 1 + max(len(neighbours) - 1, 0) // HUB_DEGREE
+    for node in neighbours[::stride]:
+        degree, shared = degrees[node], two_step[node, 0]
+        if neighbour_of[node] == source:
+            embedded = shared / min(degree, degrees[source])
+            row[COMMON] += stride
+            row[ALLOCATION] += stride / degree
+            row[DAMPED] += stride / np.sqrt(degree)
+            row[EMBEDDED] += stride * embedded
+            row[BEST_EMBEDDED] = max(row[BEST_EMBEDDED], embedded)
+        if shared == 0 or node == source:
+            continue
+        likeness = shared / (degree + degrees[source] - shared)
+        row[BEST_LIKENESS] = max(row[BEST_LIKENESS], likeness)
+        row[LIKENESS] += stride * likeness
+        row[SHARP_LIKENESS] += stride * likeness**3
+        row[REACHED] += stride
+        row[BEST_ALLOCATION] = max(row[BEST_ALLOCATION], two_step[node, 1])
+        if degree <= HUB_DEGREE:
+            row[THREE_PATHS] += stride * shared
+            row[THREE_WALK] += stride * two_step[node, 1] / degree
+            row[THREE_DAMPED] += stride * two_step[node, 2] / np.sqrt(degree)
+
+
+@njit(cache=True)
+def path_counts(
+    indptr: np.ndarray, indices: np.ndarray, sources: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """One row of `COLUMNS` for each (source, target).
+
+    The shared columns are the 2- and 3-paths, with inner nodes weighted by 1, 1/degree and
+    1/sqrt(degree). The directed ones say how like the source the target's neighbours are.
+    """
+    n = len(indptr) - 1
+    degrees = (indptr[1:] - indptr[:-1]).astype(np.float32)
+    table = np.zeros((len(sources), len(COLUMNS)), np.float32)
+    two_step = np.zeros((n, 3), np.float32)
+    touched = np.empty(n, np.int64)
+    neighbour_of = np.full(n, -1)
+    source, count = -1, 0
+    for pair in np.argsort(sources):
+        if sources[pair] != source:
+            source = sources[pair]
+            for node in indices[indptr[source] : indptr[source + 1]]:
+                neighbour_of[node] = source
+            count = spread(indptr, indices, source, two_step, touched, count)
+        neighbours = indices[indptr[targets[pair]] : indptr[targets[pair] + 1]]
+        _gather(neighbours, degrees, source, neighbour_of, two_step, table[pair])
+    return table
+
+
+@njit(cache=True)
+def shortest_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Each pair's distance, and the chance that a walk follows one of its shortest paths.
+
+    The search grows from both ends. If it gives up, the chance is 0 and the distance a lower bound.
+    """
+    n = len(indptr) - 1
+    result = np.zeros((len(pairs), 2), np.float32)
+    seen_by = np.full((2, n), -1, np.int32)
+    depth = np.zeros((2, n), np.int32)
+    weight = np.zeros((2, n), np.float32)
+    queue = np.empty((2, n), np.int32)
+    head, tail, ahead = np.zeros(2, np.int64), np.zeros(2, np.int64), np.zeros(2, np.int64)
+    for pair in range(len(pairs)):
+        for side in range(2):
+            node = pairs[pair, side]
+            seen_by[side, node], depth[side, node], weight[side, node] = pair, 0, 1
+            queue[side, 0], head[side], tail[side] = node, 0, 1
+            ahead[side] = indptr[node + 1] - indptr[node]
+        distance, scanned, chance = 0, 0, 0.0
+        while chance == 0:
+            side = 0 if ahead[0] <= ahead[1] else 1
+            scanned += ahead[side]
+            distance += 1
+            if ahead[side] == 0 or scanned > SEARCH_LIMIT:
+                break
+            frontier = queue[side, head[side] : tail[side]]
+            head[side], ahead[side] = tail[side], 0
+            for node in frontier:
+                for onward in indices[indptr[node] : indptr[node + 1]]:
+                    if seen_by[1 - side, onward] == pair:
+                        chance += weight[side, node] * weight[1 - side, onward]
+                    degree = indptr[onward + 1] - indptr[onward]
+                    if seen_by[side, onward] != pair:
+                        seen_by[side, onward], weight[side, onward] = pair, 0
+                        depth[side, onward] = distance
+                        queue[side, tail[side]] = onward
+                        tail[side] += 1
+                        ahead[side] += degree
+                    if depth[side, onward] == distance:
+                        weight[side, onward] += weight[side, node] / degree
+        result[pair, 0], result[pair, 1] = distance, chance
+    return result

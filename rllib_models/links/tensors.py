@@ -1,0 +1,39 @@
+"""Torch pieces that the link models share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Train from a seed, and leave the caller's random state and gradient mode as they were."""
+    with torch.random.fork_rng(), torch.enable_grad():
+        torch.manual_seed(seed)
+        yield
+
+
+def sparse_tensor(matrix: sp.csr_array, device: torch.device) -> torch.Tensor:
+    """A CSR tensor, which PyG's layers take in place of an edge index."""
+    parts = matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False)
+    rows, columns, values = map(torch.from_numpy, parts)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        tensor = torch.sparse_csr_tensor(
+            rows, columns, values, matrix.shape, check_invariants=False
+        )
+    return tensor.to(device)
+
+
+def inner_products(vectors: torch.Tensor, pairs: np.ndarray) -> torch.Tensor:
+    """The inner product of each pair's two rows, with a gradient that repeats exactly on a CPU."""
+    first, second = torch.as_tensor(pairs.T, device=vectors.device)
+    return (vectors.index_select(0, first) * vectors.index_select(0, second)).sum(dim=1)
