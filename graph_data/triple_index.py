@@ -1,0 +1,72 @@
+"""Triples indexed from both ends.
+
+A *role* is a relation seen from one end: 2r from the head of relation r, 2r + 1 from its tail,
+so `role ^ 1` is the reciprocal. An *arc* is a row (anchor, role, answer). A *group* holds the
+answers of one anchor in one role.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+
+class TypedIndex(NamedTuple):
+    """Adjacency lists by entity and role. Group g holds partner[start[g]:end[g]].
+
+    A graph that is still forming has room left in each group, up to start[g + 1].
+    """
+
+    first_group: np.ndarray  # [entities + 1]; an entity's groups are sorted by role
+    owner: np.ndarray  # [groups]
+    role: np.ndarray  # [groups]
+    start: np.ndarray  # [groups + 1]
+    end: np.ndarray  # [groups]
+    partner: np.ndarray  # [2 * triples]
+
+    def answers(self, anchor: int, role: int) -> np.ndarray:
+        """The entities that `anchor` is joined to in `role`."""
+        group = find_group(self.first_group, self.role, anchor, role)
+        return self.partner[self.start[group] : self.end[group]] if group >= 0 else self.partner[:0]
+
+    def degrees(self) -> np.ndarray:
+        """How many triples each entity has, or has room for."""
+        return np.diff(self.start[self.first_group])
+
+    def emptied(self) -> "TypedIndex":
+        """An index with the same room in every group, and no triples."""
+        return self._replace(end=self.start[:-1].copy(), partner=np.zeros_like(self.partner))
+
+
+def both_ways(triples: np.ndarray) -> np.ndarray:
+    """The arcs of (head, relation, tail) rows: all from the head, then all from the tail."""
+    heads, relations, tails = triples.T
+    forward = np.stack([heads, 2 * relations, tails], axis=1)
+    backward = np.stack([tails, 2 * relations + 1, heads], axis=1)
+    return np.concatenate([forward, backward])
+
+
+def index_triples(triples: np.ndarray, entity_count: int) -> TypedIndex:
+    """Index (head, relation, tail) rows."""
+    arcs = both_ways(triples)
+    anchors, roles, answers = arcs[np.lexsort(arcs.T[::-1])].T
+    opens_group = (np.diff(anchors, prepend=-1) != 0) | (np.diff(roles, prepend=-1) != 0)
+    start = np.append(np.flatnonzero(opens_group), len(arcs))
+    owner = anchors[opens_group]
+    first_group = np.searchsorted(owner, np.arange(entity_count + 1))
+    parts = (first_group, owner, roles[opens_group], start, start[1:], answers)
+    return TypedIndex(*(part.astype(np.int32) for part in parts))
+
+
+@njit(cache=True, inline="always")
+def find_group(first_group: np.ndarray, roles: np.ndarray, entity: int, role: int) -> int:
+    """The group of `entity` in `role`, or -1."""
+    low, high = np.int64(first_group[entity]), np.int64(first_group[entity + 1])
+    last = high
+    while low < high:
+        middle = (low + high) >> 1
+        if roles[middle] < role:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < last and roles[low] == role else -1

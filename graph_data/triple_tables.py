@@ -1,0 +1,125 @@
+"""Which tables hold triples, and which of their columns are head, relation and tail."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from graph_data.edge_tables import SOURCES, TARGETS
+from graph_data.errors import InputError
+from graph_data.tables import Table, read_table
+
+COLUMNS = ["head", "relation", "tail"]
+HEADS = ("head", "subject", "headid", "headentity")
+RELATIONS = ("relation", "predicate", "rel", "relationship", "relationid", "relationtype")
+TAILS = ("tail", "object", "tailid", "tailentity")
+MEASURES = ("weight", "time", "timestamp", "date", "year", "score", "rating", "count", "value")
+SAMPLE_ROWS = 5000
+# Numbers in any national spelling, dates and times of day.
+MEASURE = r"[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*([eE][-+]?\d+|%|[AaPp][Mm]|UTC)?"
+WORDED_DATE = r"(\d\d?[ -])?(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ -]\d[\d ,:]*"
+REMEDY = "Add the header head,relation,tail for triples, or source,target,weight for edges."
+
+
+def as_table(data: Any, rows: int | None = None) -> Table | None:
+    """A file, data frame, list of triples or graph with typed edges as a table, or else None."""
+    if isinstance(data, str | os.PathLike):
+        return read_table(Path(data), HEADS + RELATIONS + TAILS + SOURCES + TARGETS, rows)
+    frame = _as_frame(data)
+    if frame is None:
+        return None
+    if frame.empty:
+        raise InputError("The table has no rows of data.")
+    frame = frame.iloc[:rows].astype(object)
+    cells = frame.where(frame.notna(), "").to_numpy()
+    return Table(Path("the table"), list(map(str, frame)), cells, np.arange(1, len(cells) + 1))
+
+
+def _as_frame(data: Any) -> pd.DataFrame | None:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, nx.Graph):
+        rows = [(head, name, tail) for head, tail, name in data.edges(data="relation")]
+        typed = any(name is not None for _, name, _ in rows)
+        return pd.DataFrame(rows, columns=COLUMNS, dtype=object) if typed else None
+    if getattr(data, "edge_type", None) is not None:
+        heads, tails = data.edge_index.tolist()
+        return pd.DataFrame({"head": heads, "relation": data.edge_type.tolist(), "tail": tails})
+    if isinstance(data, list) and all(isinstance(r, tuple | list) and len(r) == 3 for r in data):
+        return pd.DataFrame(data, dtype=object)
+    return None
+
+
+def is_triple_table(table: Table, expected: bool = False) -> bool:
+    """Tell triples from edges with a third column, by the header or else by the values.
+
+    Three columns of whole numbers that look like triples are an error unless `expected`.
+    """
+    if table.cells.shape[1] < 3:
+        return False
+    if table.find(*RELATIONS) is not None or None not in (table.find(*HEADS), table.find(*TAILS)):
+        return _named_columns(table) is not None
+    if None not in (table.find(*SOURCES), table.find(*TARGETS)) or table.find(*MEASURES) == 2:
+        return False
+    first, second, third = (pd.Series(column).astype(str) for column in table.cells.T[:3])
+    as_triples, as_edges = _likeness(first, third), _likeness(first, second)
+    if not _mostly(third, f"{WORDED_DATE}|{MEASURE}|"):
+        return as_triples >= as_edges
+    numbered = _mostly(first, r"\d+") and _mostly(third, r"\d+")
+    if not numbered or as_triples <= as_edges or second.nunique() > third.nunique():
+        return False
+    if expected or not _mostly(second, r"\d+"):
+        return True
+    if 2 * second.nunique() > third.nunique():
+        return False
+    raise table.error(0, f"these numbers may be triples, or edges with weights. {REMEDY}")
+
+
+def triple_cells(table: Table) -> np.ndarray:
+    """The (head, relation, tail) of each row."""
+    if table.cells.shape[1] < 3:
+        raise table.error(0, "a triple needs three columns: head, relation and tail.")
+    columns = _named_columns(table) or (0, 1, 2)
+    return np.stack([table.filled(*column) for column in zip(columns, COLUMNS, strict=True)], 1)
+
+
+def check_first_row(table: Table) -> None:
+    """Refuse a first row that may be a header in the user's own words."""
+    first, rest = table.cells[0, :3], table.cells[1:, :3]
+    relations_repeat = len(set(rest[:, 1])) * 3 <= len(rest)
+    if table.header is None and relations_repeat and len(rest) and set(first).isdisjoint(rest.flat):
+        raise table.error(
+            0,
+            f"{', '.join(map(repr, first))} occur nowhere else, so this may be a header or a "
+            "triple. Name the three columns head, relation and tail.",
+        )
+
+
+def _named_columns(table: Table) -> tuple[int, ...] | None:
+    """The header's three columns. Those that it does not name are the first ones left."""
+    named = [table.find(*names) for names in (HEADS + SOURCES, RELATIONS, TAILS + TARGETS)]
+    if named[1] is None and (None in named[::2] or _is_measure(table, named)):
+        return None
+    spare = (column for column in range(table.cells.shape[1]) if column not in named)
+    return tuple(next(spare) if column is None else column for column in named)
+
+
+def _is_measure(table: Table, named: list[int | None]) -> bool:
+    """Whether the column beside a named head and tail holds weights or times."""
+    spare = next(column for column in range(table.cells.shape[1]) if column not in named)
+    return _mostly(pd.Series(table.cells[:SAMPLE_ROWS, spare]).astype(str), MEASURE)
+
+
+def _mostly(cells: pd.Series, pattern: str) -> bool:
+    """Whether nine in ten cells match. The first is left out, as it may be a header."""
+    return bool(
+        cells.iloc[int(len(cells) > 1) :].astype(object).str.fullmatch(pattern).mean() >= 0.9
+    )
+
+
+def _likeness(left: pd.Series, right: pd.Series) -> float:
+    """The Jaccard similarity of two columns' values."""
+    return len(set(left) & set(right)) / len(set(left) | set(right))

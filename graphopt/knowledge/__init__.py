@@ -1,0 +1,1 @@
+"""Knowledge graphs: fit, generate, compare, complete and evaluate on triples."""

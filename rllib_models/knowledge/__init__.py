@@ -1,0 +1,1 @@
+"""Knowledge-graph models: the ComplEx embedding, the link scorers and the ranker."""

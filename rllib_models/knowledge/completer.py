@@ -1,0 +1,75 @@
+"""The three ways to score the answers to a query, and what each is made of."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from envs.typed.features import EMBEDDING
+from envs.typed.paths import Rules
+from envs.typed.rules import mine_rules
+from graph_data.triple_index import both_ways
+from graph_data.triples import KnowledgeGraph
+from rllib_models.knowledge.embedding import Embedding
+from rllib_models.knowledge.ranker import Weights, rerank, train_ranker
+from rllib_models.knowledge.scorer import Observed, Query, fit_closing_taste
+from rllib_models.knowledge.settings import RankerSettings
+
+METHODS = ("ranker", "policy", "embed")
+
+
+@dataclass(frozen=True, eq=False)
+class Completer:
+    """Everything that scoring needs besides the graph."""
+
+    embedding: Embedding
+    rules: Rules
+    taste: np.ndarray  # [roles, features] for the step after the observed graph
+    correction: np.ndarray  # [features] SAC's addition to that taste; zeros without SAC
+    ranker: Weights
+    shortlist: int
+
+    def observe(self, triples: np.ndarray) -> Observed:
+        """Prepare to score queries with these triples as the evidence."""
+        return Observed(triples, self.embedding, self.rules)
+
+    def scores(self, method: str, observed: Observed, query: Query) -> np.ndarray:
+        """Every entity's score: a log-probability, except for `embed`. Known answers get -inf."""
+        if method == "ranker":
+            return rerank(self.ranker, observed, query, self.taste[query.role], self.shortlist)
+        if method == "policy":
+            return query.log_chances(self.taste[query.role] + self.correction)
+        scores = query.features[:, EMBEDDING].copy()
+        scores[query.excluded] = -np.inf
+        return scores
+
+    def roll_out(
+        self, triples: np.ndarray, count: int, rng: np.random.Generator, steps: int = 8
+    ) -> np.ndarray:
+        """Let the policy go on from a graph for `count` picks, and return the new triples.
+
+        An anchor and role are drawn in proportion to the triples that they already have.
+        """
+        grown = triples
+        for arcs in np.array_split(rng.choice(both_ways(triples), count), steps):
+            observed, picks = self.observe(grown), []
+            for query in observed.read(*arcs[np.argsort(arcs[:, 1], kind="stable"), :2].T):
+                log_chances = self.scores("policy", observed, query)
+                if np.isfinite(log_chances.max()):
+                    cumulative = np.cumsum(np.exp(log_chances), dtype=np.float64)
+                    answer = np.searchsorted(cumulative, rng.random() * cumulative[-1], "right")
+                    pick = (query.anchor, query.role // 2, answer)
+                    picks.append(pick[::-1] if query.role % 2 else pick)
+            new = np.unique(np.array(picks, np.int64).reshape(-1, 3), axis=0)
+            grown = np.concatenate([grown, new])
+        return grown[len(triples) :]
+
+
+def fit_completer(
+    graph: KnowledgeGraph, embedding: Embedding, settings: RankerSettings, rng: np.random.Generator
+) -> Completer:
+    """Mine paths on the training triples, and weigh all the evidence on the validation triples."""
+    rules = mine_rules(graph.train, len(graph.entities), len(graph.relations), rng)
+    observed, arcs = Observed(graph.train, embedding, rules), both_ways(graph.valid)
+    taste = fit_closing_taste(observed, arcs, rng)
+    ranker = train_ranker(observed, taste, arcs, settings, rng)
+    return Completer(embedding, rules, taste, np.zeros(taste.shape[1]), ranker, settings.shortlist)
