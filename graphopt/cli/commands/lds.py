@@ -1,0 +1,84 @@
+"""`graphopt lds` and `graphopt classify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphopt.cli import options
+from graphopt.cli.printing import note, print_json
+
+app = typer.Typer()
+
+Preset = Annotated[str, typer.Option(help="default, or paper for the published algorithm.")]
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The label column. Its empty cells are the rows to label."),
+]
+Edges = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Edges between rows, by their ids.")
+]
+FillMissing = Annotated[
+    bool,
+    typer.Option("--fill-missing", help="Fill blank or infinite features instead of stopping."),
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from where it was interrupted.")]
+
+
+@app.command()
+def lds(
+    data: options.Data,
+    output: options.Output,
+    preset: Preset = "default",
+    label: Label = None,
+    edges: Edges = None,
+    fill_missing: FillMissing = False,
+    resume: Resume = False,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Label a table's rows from a few labels, and learn the graph between them."""
+    from graphopt.lds.classifier import LDSClassifier
+    from graphopt.lds.summary import announce_input, print_report
+    from graphopt.settings import parse_assignments
+
+    model = LDSClassifier(
+        preset,
+        fill_missing=fill_missing or None,
+        settings=parse_assignments(assignments),
+        config=config,
+        random_state=seed,
+        verbose=True,
+    )
+    model.fit(data, graph=edges, label=label, output=output, resume=resume, overwrite=overwrite)
+    announce_input(model.run_)
+    (print_json if as_json else print_report)(model.report_)
+    note(f"Wrote {output / 'predictions.tsv'} and {output / 'edges.tsv'}.")
+
+
+@app.command()
+def classify(
+    run: options.Run,
+    data: options.Data,
+    output: options.Output,
+    edges: Edges = None,
+    fill_missing: FillMissing = False,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Label rows that an LDS run has not seen, without retraining."""
+    from graph_data.outputs import check_output
+    from graph_data.tables import write_table
+    from graphopt.lds.classifier import LDSClassifier
+
+    check_output(output, overwrite, [run, data, edges])
+    labelled = LDSClassifier.load(run).classify(data, edges, fill_missing)
+    write_table(labelled, output)
+    if as_json:
+        counts = labelled["label"].astype(str).value_counts().sort_index().to_dict()
+        print_json({"rows": len(labelled), "labels": counts, "output": output})
+    else:
+        print(f"Labelled {len(labelled):,} rows in {output}.")

@@ -1,0 +1,86 @@
+"""`graphopt sweep`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphopt.cli import options
+from graphopt.cli.commands.lds import Edges, FillMissing, Label, Preset, Resume
+from graphopt.cli.printing import note, print_json, print_table
+
+app = typer.Typer()
+sweep = typer.Typer(no_args_is_help=True, help="Search for good settings with Ray Tune.")
+app.add_typer(sweep, name="sweep")
+
+SpaceFile = Annotated[
+    Path | None, typer.Option("--space", metavar="FILE", help="The values to try, as YAML.")
+]
+Trials = Annotated[int, typer.Option(min=1, help="How many trials in all.")]
+TrialGpus = Annotated[
+    float | None,
+    typer.Option("--gpus", min=0, help="GPUs for each trial, perhaps a fraction. One, if any."),
+]
+
+
+@sweep.command("lds")
+def sweep_lds_command(
+    data: options.Data,
+    output: options.Output,
+    space: SpaceFile = None,
+    trials: Trials = 12,
+    preset: Preset = "default",
+    label: Label = None,
+    edges: Edges = None,
+    fill_missing: FillMissing = False,
+    resume: Resume = False,
+    address: options.Address = None,
+    gpus: TrialGpus = None,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Try hypergradient settings of LDS, and keep the best run."""
+    from graphopt.lds.classifier import LDSClassifier
+    from graphopt.lds.summary import announce_input, print_report
+    from graphopt.lds.sweep import GOAL, SweepRequest, sweep_lds
+    from graphopt.settings import parse_assignments
+
+    model = LDSClassifier(
+        preset,
+        fill_missing=fill_missing or None,
+        settings=parse_assignments(assignments),
+        config=config,
+        random_state=seed,
+        verbose=True,
+    )
+    request = SweepRequest(model, output, space, trials, resume, overwrite, address, gpus)
+    result = sweep_lds(request, data, label, edges)
+    best, report = result.best, result.model.report_
+    announce_input(result.model.run_)
+    if as_json:
+        ended = [asdict(trial) for trial in result.log.trials]
+        print_json({"trials": ended, "best": asdict(best), "report": report})
+    else:
+        print_trials(result.log)
+        print(f"\nTrial {best.number} is the best. Its run:")
+        print_report(report)
+    if report["methods"]["LDS"][GOAL.metric] != best.metrics[GOAL.metric]:
+        note("The run's score differs from its trial's, as it may on other hardware.")
+    note(f"Wrote {output / 'trials.tsv'}, {output / 'best.yaml'} and the run {output / 'best'}.")
+
+
+def print_trials(log: Any) -> None:
+    """Print a `SweepLog` as a table, and under it why any trial failed."""
+
+    def cell(value: Any) -> str:
+        return f"{value:.4g}".replace("nan", "-") if isinstance(value, float) else str(value)
+
+    frame = log.frame().drop(columns="error")
+    print_table(list(frame.columns), [[*map(cell, row)] for row in frame.itertuples(index=False)])
+    for trial in log.trials:
+        if trial.error:
+            print(f"Trial {trial.number} failed. {trial.error}")

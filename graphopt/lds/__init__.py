@@ -1,0 +1,1 @@
+"""Label a table's rows and learn the graph between them."""

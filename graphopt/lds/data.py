@@ -1,0 +1,193 @@
+"""Whatever the user has, as rows with features, labels and perhaps edges."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from graph_data.convert import as_graph
+from graph_data.edge_tables import read_pairs
+from graph_data.errors import InputError
+from graph_data.feature_tables import (
+    FILL_HINT,
+    Column,
+    Reading,
+    encode_frame,
+    label_column,
+    read_feature_table,
+)
+from graph_data.folders import SPLIT_NAMES, find_file, read_edges, read_nodes
+from graph_data.graph import Graph, id_array
+from graph_data.label_splits import split_labels
+from graph_data.tables import read_table
+from lds.problem import Problem
+from lds.scaling import tidy_features
+
+NO_EDGES = np.empty((0, 2), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows as a graph, whose labels are text."""
+
+    graph: Graph
+    columns: list[Column] | None = None
+    """How a table's columns were encoded; None if the features came as a matrix."""
+    label_values: dict[str, Any] | None = None
+    """The caller's own object for each label, where that was not text."""
+
+    def problem(self, seed: int) -> Problem:
+        """What the learner may see: no test label goes further than this."""
+        graph = self.graph
+        if graph.labels is None:
+            raise InputError("The rows have no labels. Add a label column, or give y.")
+        assert graph.features is not None
+        categories = any(column.categories for column in self.columns or ())
+        features = tidy_features(graph.features, counts=False if categories else None)
+        return Problem(features, split_labels(graph.labels, graph.split, seed), graph.edges)
+
+
+def read_rows(source: Any, reading: Reading) -> Dataset:
+    """Read the rows of a folder, table, data frame, matrix or PyG `Data`. A folder's edges wait."""
+    if isinstance(source, str | os.PathLike):
+        rows = _from_path(Path(source), reading)
+    elif isinstance(source, pd.DataFrame):
+        rows = _from_frame(source, reading)
+    elif isinstance(source, Graph) or hasattr(source, "edge_index"):
+        rows = Dataset(as_graph(source))
+    else:
+        matrix = _as_matrix(source)
+        rows = Dataset(Graph(id_array(range(matrix.shape[0])), NO_EDGES, matrix))
+    features = rows.graph.features
+    if features is None or 0 in features.shape:
+        raise InputError(
+            "The rows have no features to learn from. A folder needs features.npz; "
+            "a table needs a column of numbers, or of categories that repeat."
+        )
+    if not reading.fill_missing:
+        _check_finite(rows.graph)
+    return rows
+
+
+def read_dataset(
+    source: Any, reading: Reading, y: Any = None, edges: Any = None, split: Any = None
+) -> Dataset:
+    """Read training data. `y`, `edges` and `split` replace what the source itself holds."""
+    rows = read_rows(source, reading)
+    graph, values = rows.graph, rows.label_values
+    if y is not None:
+        labels, values = _as_labels(_one_per_row(y, "y", graph.n))
+        graph = replace(graph, labels=labels)
+    if split is not None:
+        names = (str(name).strip().lower() for name in _one_per_row(split, "split", graph.n))
+        graph = replace(graph, split=id_array(SPLIT_NAMES.get(name, name) for name in names))
+    edges = edge_file(source) if edges is None else edges
+    if isinstance(edges, str | os.PathLike):
+        graph = read_edges(Path(edges), graph)
+    elif edges is not None:
+        joined = Graph.from_pairs(graph.ids, edge_numbers(edges, graph))
+        graph = replace(graph, edges=joined.edges)
+    return Dataset(graph, rows.columns, values)
+
+
+def edge_file(source: Any) -> Path | None:
+    """The edge table of a data folder, if the source is a folder and has one."""
+    is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
+    return find_file(Path(source), "edges") if is_folder else None
+
+
+def edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
+    """Edges as pairs of row numbers. Matrices go by position; all else names rows by their ids."""
+    if isinstance(edges, str | os.PathLike):
+        table, ends = read_pairs(Path(edges), queries=True)
+        numbers = rows.find(ends.ravel())
+        if (numbers < 0).any():
+            at = int(numbers.argmin())
+            raise table.error(at // 2, f"no row has the id {ends.flat[at]!r}. Add that row.")
+        return numbers.reshape(-1, 2)
+    if sp.issparse(edges) or hasattr(edges, "edge_index"):
+        given = as_graph(edges)
+        if given.n != rows.n:
+            raise InputError(f"The graph has {given.n} nodes, but there are {rows.n} rows.")
+        return given.edges
+    if isinstance(edges, nx.Graph | pd.DataFrame):
+        given = as_graph(edges)
+        return rows.index_of(given.ids)[given.edges]
+    ends = np.asarray(edges, dtype=object)
+    if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):
+        raise InputError(f"Edges must have shape (count, 2), not {ends.shape}.")
+    return rows.index_of(ends.ravel()).reshape(-1, 2)
+
+
+def _from_path(path: Path, reading: Reading) -> Dataset:
+    if not path.is_dir():
+        return Dataset(*read_feature_table(path, reading))
+    table = find_file(path, "nodes")
+    if table is None:
+        raise InputError(f"{path} has no nodes.tsv. Add it, or name one table instead.")
+    if not (path / "features.npz").exists():
+        return Dataset(*read_feature_table(table, reading))
+    nodes = read_nodes(path)
+    assert nodes is not None
+    if reading.label:
+        cells = read_table(table, ("node", "id", "split", reading.label))
+        nodes = replace(nodes, labels=cells.cells[:, label_column(cells, [reading.label])])
+    return Dataset(nodes)
+
+
+def _from_frame(frame: pd.DataFrame, reading: Reading) -> Dataset:
+    labels = values = None
+    if reading.label in frame.columns:
+        labels, values = _as_labels(frame[reading.label].to_numpy(object))
+        frame = frame.drop(columns=reading.label)
+    if frame.empty:
+        raise InputError(f"The data frame has no rows or no columns: its shape is {frame.shape}.")
+    features, columns = encode_frame(frame, reading, lambda row: f"Row {frame.index[row]}")
+    ids = id_array(frame.index if frame.index.is_unique else range(len(frame)))
+    return Dataset(Graph(ids, NO_EDGES, features, labels), columns, values)
+
+
+def _as_matrix(source: Any) -> sp.csr_array | np.ndarray:
+    try:
+        matrix = sp.csr_array(source) if sp.issparse(source) else np.asarray(source, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"X must hold numbers; for categories, give a data frame: {error}"
+        ) from None
+    if matrix.ndim != 2:
+        raise InputError(f"X must have shape (rows, features), not {matrix.shape}.")
+    return matrix
+
+
+def _one_per_row(values: Any, name: str, n: int) -> np.ndarray:
+    cells = np.asarray(values, dtype=object)
+    if cells.shape not in ((n,), (n, 1)):
+        raise InputError(
+            f"{name} has shape {cells.shape}; it needs one value for each of {n} rows."
+        )
+    return cells.ravel()
+
+
+def _as_labels(cells: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    """Labels as text, and the way back. -1, None, NaN and empty text mean unknown."""
+    codes, found = pd.factorize(cells)
+    values = [value.item() if isinstance(value, np.generic) else value for value in found]
+    texts = ["" if value in (-1, "-1") else str(value) for value in values]
+    return id_array([*texts, ""])[codes], dict(zip(texts, values, strict=True))
+
+
+def _check_finite(graph: Graph) -> None:
+    assert graph.features is not None
+    matrix = graph.features
+    if np.isfinite(matrix.data if sp.issparse(matrix) else matrix).all():
+        return
+    entries = sp.coo_array(matrix)
+    at = int(np.isfinite(entries.data).argmin())
+    value = "infinite" if np.isinf(entries.data[at]) else "blank (NaN)"
+    row, column = graph.ids[entries.row[at]], entries.col[at]
+    raise InputError(f"Row {row}, column {column} of the features is {value}. {FILL_HINT}")

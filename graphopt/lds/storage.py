@@ -1,0 +1,130 @@
+"""An LDS run as a folder."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graph_data.feature_tables import Column
+from graph_data.tables import write_table
+from graphopt import runs
+from graphopt.lds.training import Outcome, write_metrics
+from lds.bilevel import Episode
+from lds.fitted import Fitted
+from lds.geometry import Points, Projection
+from lds.metric import PairFeatures
+from lds.scaling import Scaler
+from lds.settings import LDSSettings
+
+KIND = "lds"
+LDS_FILES = (*runs.RUN_FILES, "predictions.tsv", "edges.tsv")
+LEAST_LISTED = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A trained model, with the user's names for its rows, classes and columns."""
+
+    outcome: Outcome
+    ids: np.ndarray
+    classes: np.ndarray
+    """In the order of the model's outputs."""
+    columns: list[Column] | None
+    preset: str
+    dropped: dict[str, int]
+
+    def label_frame(self, ids: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
+        best, confidence = chances.argmax(axis=1), chances.max(axis=1).astype(float).round(4)
+        return pd.DataFrame({"node": ids, "label": self.classes[best], "confidence": confidence})
+
+    def edge_frame(self) -> pd.DataFrame:
+        """The pairs with any real chance of being an edge, most probable first."""
+        fitted = self.outcome.fitted
+        order = np.argsort(-fitted.probabilities, kind="stable")
+        order = order[fitted.probabilities[order] >= LEAST_LISTED]
+        source, target = self.ids[fitted.pairs[order]].T
+        probability = fitted.probabilities[order].astype(float).round(4)
+        return pd.DataFrame({"source": source, "target": target, "probability": probability})
+
+
+def write_lds_run(run: Run, folder: Path) -> None:
+    outcome, fitted = run.outcome, run.outcome.fitted
+    write_table(run.label_frame(run.ids, outcome.chances), folder / "predictions.tsv")
+    write_table(run.edge_frame(), folder / "edges.tsv")
+    write_metrics(folder, outcome.history)
+    runs.write_json(folder / "nodes.json", {"ids": runs.pack_ids(run.ids)})
+    manifest = {
+        "preset": run.preset,
+        "seed": fitted.seed,
+        "settings": fitted.settings.model_dump(mode="json"),
+        "data": outcome.fingerprint,
+        "dropped": run.dropped,
+        "report": outcome.report,
+        "history": [episode.row() for episode in outcome.history],
+        "classes": runs.pack_ids(run.classes),
+        "columns": run.columns and [asdict(column) for column in run.columns],
+    }
+    runs.write_run(folder, KIND, manifest, {"model": _pack(fitted) | {"chances": outcome.chances}})
+
+
+def read_lds_run(folder: Path) -> Run:
+    manifest, arrays = runs.read_run(folder, KIND), runs.load_arrays(folder, "model")
+    history = [Episode(**row) for row in manifest["history"]]
+    fitted = _unpack(arrays, manifest)
+    return Run(
+        Outcome(fitted, arrays["chances"], history, manifest["report"], manifest["data"]),
+        runs.unpack_ids(runs.read_json(folder / "nodes.json")["ids"]),
+        class_array(manifest["classes"]),
+        manifest["columns"] and [Column(**column) for column in manifest["columns"]],
+        manifest["preset"],
+        manifest["dropped"],
+    )
+
+
+def class_array(values: list[Any]) -> np.ndarray:
+    """Numbers get a numeric array, and text an array of objects."""
+    return pd.Series(values).to_numpy()
+
+
+def _pack(fitted: Fitted) -> runs.Arrays:
+    arrays = runs.pack_features(fitted.points.inputs) | {
+        "factors": fitted.scaler.factors,
+        "pairs": fitted.pairs,
+        "probabilities": fitted.probabilities,
+        "self_loop": np.array([fitted.self_loop]),
+        "first_layers": np.stack([weights[0] for weights in fitted.networks]),
+        "second_layers": np.stack([weights[1] for weights in fitted.networks]),
+    }
+    if fitted.scaler.means is not None:
+        arrays["means"] = fitted.scaler.means
+    if fitted.points.projection:
+        arrays |= {"axes": fitted.points.projection.axes, "centre": fitted.points.projection.centre}
+    if fitted.pair_features and fitted.metric_weights is not None:
+        arrays["band_means"] = fitted.pair_features.means
+        arrays["band_deviations"] = fitted.pair_features.deviations
+        arrays["metric_weights"] = fitted.metric_weights
+    return arrays
+
+
+def _unpack(arrays: runs.Arrays, manifest: dict[str, Any]) -> Fitted:
+    # A run is used wherever it is opened, with or without the GPU that trained it.
+    settings = LDSSettings(**manifest["settings"] | {"device": "auto"})
+    projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
+    pair_features = None
+    if "metric_weights" in arrays:
+        pair_features = PairFeatures(arrays["band_means"], arrays["band_deviations"])
+    layers = zip(arrays["first_layers"], arrays["second_layers"], strict=True)
+    return Fitted(
+        settings=settings,
+        seed=manifest["seed"],
+        scaler=Scaler(settings.weighting, arrays["factors"], arrays.get("means")),
+        points=Points(runs.unpack_features(arrays), settings.metric, projection),
+        pairs=arrays["pairs"],
+        probabilities=arrays["probabilities"],
+        self_loop=arrays["self_loop"].item(),
+        networks=[list(weights) for weights in layers],
+        pair_features=pair_features,
+        metric_weights=arrays.get("metric_weights"),
+    )

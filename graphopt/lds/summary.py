@@ -1,0 +1,57 @@
+"""What `graphopt lds` tells the user about a run."""
+
+from typing import Any
+
+from graph_data.feature_tables import BLANKS
+from graphopt.cli.printing import announce_dropped, note, print_table
+from graphopt.lds.storage import Run
+
+
+def announce_input(run: Run) -> None:
+    """Say how the input was read, wherever that was a decision."""
+    announce_dropped(run.dropped)
+    columns = run.columns or []
+    if encoded := [column.name for column in columns if column.categories]:
+        note(f"Read as categories: {', '.join(encoded)}.")
+    if unused := [column.name for column in columns if column.categories == []]:
+        note(f"Left out, as text in which no value repeats: {', '.join(unused)}.")
+    for name in run.classes:
+        if str(name).lower() in (*BLANKS, "-1"):
+            note(f"{name!r} was learned as a class. To have a row labelled, leave its cell empty.")
+
+
+def print_report(report: dict[str, Any]) -> None:
+    def percent(share: float | None) -> str:
+        return "-" if share is None else f"{100 * share:.1f}"
+
+    counts = ", ".join(f"{n:,} {part.replace('_', '-')}" for part, n in report["labels"].items())
+    print(f"{report['rows']:,} rows, {report['classes']} classes. Labels: {counts}.")
+    print_table(
+        ["method", "labels learned from", "selected on", "early-stop %", "test %"],
+        [
+            [
+                name,
+                f"{method['labels_learned_from']:,}",
+                f"{method['labels_selected_on']:,}",
+                percent(method["early_stop_accuracy"]),
+                percent(method["test_accuracy"]),
+            ]
+            for name, method in report["methods"].items()
+        ],
+    )
+    if report["episodes"] == 0:
+        print("Kept the starting graph: no episode of learning was asked for.")
+    elif report["kept_start"]:
+        print("Kept the starting graph: learning it did not improve early-stop accuracy.")
+    else:
+        print(
+            f"Kept the graph learned in episode {report['best_episode']} of {report['episodes']}."
+        )
+    given = ""
+    if report["given_edges"]:
+        kept = report["expected_given_edges"]
+        given = f", {kept:,.0f} of them among the {report['given_edges']:,} given"
+    print(
+        f"It has {report['expected_edges']:,.0f} expected edges{given}; "
+        f"a row's own weight is {report['self_loop']:.3g}."
+    )

@@ -1,0 +1,183 @@
+"""Sweep the hypergradient settings of LDS, and train the best."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cluster.session import ray_session
+from cluster.sweep_log import RECORD, Goal, Metrics, SweepLog, Trial
+from cluster.sweep_space import Choice, Space, parse_space
+from graph_data.errors import InputError
+from graph_data.feature_tables import Reading
+from graph_data.outputs import atomic_file, check_output
+from graphopt.lds.classifier import LDSClassifier
+from graphopt.lds.data import Dataset, read_dataset
+from graphopt.lds.training import check_same_run, run_identity
+from graphopt.progress import progress_bar
+from graphopt.settings import read_yaml, resolve
+from lds.bilevel import Bilevel, stop_scores
+from lds.devices import computing
+from lds.problem import Problem
+from lds.settings import LDSSettings
+
+GOAL = Goal("early_stop_accuracy", "max", tie_break="early_stop_loss")
+# The start and two episodes: before that, a slow outer rate has had no chance.
+GRACE = 3
+READING = {"fill_missing", "categorical"}
+
+# Free probabilities take plain gradient steps and the metric takes Adam's, so their rates differ.
+OUTER_RATES = {"free": (10, 1000), "metric": (0.01, 0.2)}
+METRICS = {"free": ["cosine", "euclidean"], "metric": ["spectral", "cosine", "euclidean"]}
+
+
+def default_space(settings: LDSSettings) -> dict[str, Any]:
+    low, high = OUTER_RATES[settings.edge_model]
+    return {
+        "tau": [0, 5, 10, 20],
+        "outer_rate": {"low": low, "high": high, "log": True},
+        "outer_decay": {"low": 1e-4, "high": 0.1, "log": True},
+        "k": [5, 10, 15, 20],
+        "metric": METRICS[settings.edge_model],
+        "inner_rate": {"low": 0.005, "high": 0.04, "log": True},
+    }
+
+
+@dataclass(frozen=True)
+class SweepRequest:
+    """A sweep around the settings and seed of `model`."""
+
+    model: LDSClassifier
+    output: Path
+    space: Path | None = None
+    trials: int = 12
+    resume: bool = False
+    overwrite: bool = False
+    address: str | None = None
+    gpus: float | None = None
+    """For each trial. None means one, if the cluster has any."""
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    log: SweepLog
+    best: Trial
+    model: LDSClassifier
+
+
+def sweep_lds(
+    request: SweepRequest, data: Any, label: str | None = None, edges: Any = None
+) -> SweepResult:
+    """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
+    model, folder = request.model, request.output.resolve()
+    settings, seed = model.resolved_settings(), model.random_state or 0
+    space = _space(request, settings)
+    resuming = request.resume and (folder / RECORD).is_file()
+    if (folder / RECORD).is_file() and not (resuming or request.overwrite):
+        raise InputError(f"{request.output} holds a sweep. Add --resume, or --overwrite.")
+    check_output(request.output, request.overwrite or resuming, [data, edges])
+    reading = Reading(label, settings.fill_missing, settings.categorical)
+    dataset = read_dataset(data, reading, edges=edges)
+    problem = dataset.problem(seed)
+
+    described = {name: asdict(values) for name, values in space.items()}
+    log = SweepLog(folder, run_identity(problem, settings, seed) | {"space": described})
+    if resuming:
+        earlier = SweepLog.read(folder)
+        check_same_run(request.output, earlier.identity, log.identity)
+        log = earlier
+    else:
+        shutil.rmtree(folder / "best", ignore_errors=True)
+        (folder / "best.yaml").unlink(missing_ok=True)
+        log.write()
+    if len(log.trials) < request.trials:
+        _run_trials(request, space, (problem, settings, seed), log)
+    best = log.best(GOAL)
+    chosen = resolve(LDSSettings, settings.model_dump(), None, best.settings)
+    return SweepResult(log, best, _train_best(model, chosen, dataset, problem, folder))
+
+
+def _space(request: SweepRequest, settings: LDSSettings) -> Space:
+    def validate(name: str, value: Any) -> Any:
+        if name in READING:
+            raise InputError(f"{name} says how to read the data, and cannot be swept. Use --set.")
+        return getattr(resolve(LDSSettings, settings.model_dump(), None, {name: value}), name)
+
+    if request.space is None:
+        # What the user has set by hand stays as it is.
+        fixed = request.model.chosen_settings()
+        entries = {k: v for k, v in default_space(settings).items() if k not in fixed}
+        return parse_space(entries, validate)
+    entries = read_yaml(request.space)
+    try:
+        return parse_space(entries, validate)
+    except InputError as error:
+        raise InputError(f"{request.space}: {error}") from None
+
+
+def _run_trials(
+    request: SweepRequest, space: Space, shared: tuple[Problem, LDSSettings, int], log: SweepLog
+) -> None:
+    problem, settings, seed = shared
+    # Search for neighbours once for each metric here, and not again in every trial.
+    metrics = space.get("metric")
+    with computing(settings.threads):
+        for metric in metrics.values if isinstance(metrics, Choice) else [settings.metric]:
+            problem.geometry(settings.model_copy(update={"metric": metric}))
+
+    with ray_session(request.address, log.folder / "ray.log"):
+        import ray
+
+        from cluster.sweep import Sweep, run_sweep
+
+        gpus = request.gpus
+        if gpus is None:
+            gpus = float(settings.device != "cpu" and "GPU" in ray.cluster_resources())
+        first, cpus = settings.model_dump(), settings.threads
+        sweep = Sweep(lds_trial, space, GOAL, request.trials, seed, first, GRACE, cpus, gpus)
+        with progress_bar(request.trials - len(log.trials), request.model.verbose, "trial") as step:
+            run_sweep(sweep, shared, log, lambda trial: step(_one_line(trial)))
+
+
+def _one_line(trial: Trial) -> str:
+    if trial.status == "failed":
+        return f"failed: {trial.error}"
+    return f"{trial.status} at early-stop accuracy {100 * trial.metrics[GOAL.metric]:.1f}%"
+
+
+def lds_trial(
+    swept: dict[str, Any],
+    shared: tuple[Problem, LDSSettings, int],
+    report: Callable[[Metrics], None],
+) -> Metrics:
+    """One run of LDS, which reports its best episode so far after each."""
+    problem, base, seed = shared
+    settings = LDSSettings(**base.model_dump() | swept)
+
+    def metrics(accuracy: float, loss: float) -> Metrics:
+        return {
+            GOAL.metric: accuracy,
+            "early_stop_loss": loss,
+            "episodes_run": len(run.history) - 1,
+        }
+
+    with computing(settings.threads):
+        run = Bilevel(problem, settings, seed)
+        for _ in run.episodes():
+            report(metrics(run.best.stop_accuracy, run.best.stop_loss))
+        return metrics(*stop_scores(run.finish().class_probabilities(), problem.labels))
+
+
+def _train_best(
+    base: LDSClassifier, settings: LDSSettings, dataset: Dataset, problem: Problem, folder: Path
+) -> LDSClassifier:
+    """Train the best settings again here, which also shows that their score can be repeated."""
+    values = settings.model_dump(mode="json")
+    with atomic_file(folder / "best.yaml") as draft:
+        draft.write_text(yaml.safe_dump(values, sort_keys=False))
+    seed = base.random_state or 0
+    model = LDSClassifier(base.preset, settings=values, random_state=seed, verbose=base.verbose)
+    return model.fit_problem(dataset, problem, seed, folder / "best")

@@ -1,0 +1,152 @@
+"""Run the bilevel loop with a checkpoint after each episode, and compare it with baselines."""
+
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graph_data.errors import InputError
+from graph_data.graph import Graph
+from graph_data.outputs import atomic_file
+from graphopt.progress import progress_bar
+from graphopt.runs import load_arrays, store_arrays
+from lds.baselines import baseline_classes
+from lds.bilevel import Bilevel, Episode
+from lds.devices import computing
+from lds.fitted import Fitted
+from lds.problem import Problem
+from lds.settings import LDSSettings
+
+CHECKPOINT = "checkpoint"
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    fitted: Fitted
+    chances: np.ndarray
+    """Class probabilities, shape (rows, classes)."""
+    history: list[Episode]
+    report: dict[str, Any]
+    fingerprint: str
+
+
+def train(
+    rows: Graph,
+    problem: Problem,
+    settings: LDSSettings,
+    seed: int,
+    folder: Path | None = None,
+    resume: bool = False,
+    show: bool = False,
+) -> Outcome:
+    """Learn from `problem`. Only the report looks at `rows`, which holds the test labels."""
+    started = time.perf_counter()
+    identity = run_identity(problem, settings, seed)
+    with computing(settings.threads):
+        run = Bilevel(problem, settings, seed)
+        if folder and resume and has_checkpoint(folder):
+            _resume(run, folder, identity)
+        with progress_bar(settings.episodes + 1 - len(run.history), show, "stage") as advance:
+            for episode in run.episodes():
+                if folder:
+                    _checkpoint(run, folder, identity)
+                name = f"episode {episode.epoch}" if episode.epoch else "start"
+                advance(f"{name}, early-stop accuracy {100 * episode.stop_accuracy:.1f}%")
+        fitted = run.finish()
+        chances = fitted.class_probabilities()
+        methods = {"LDS": chances.argmax(axis=1), **baseline_classes(problem, settings, seed)}
+    report = _report(rows, problem, run, methods) | {"seconds": time.perf_counter() - started}
+    return Outcome(fitted, chances, run.history, report, identity["data"])
+
+
+def _report(
+    rows: Graph, problem: Problem, run: Bilevel, methods: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    labels, truth = problem.labels, rows.labels
+    assert truth is not None
+    test = np.flatnonzero([] if rows.split is None else (rows.split == "test") & (truth != ""))
+
+    def accuracy(classes: np.ndarray, scored: np.ndarray) -> float | None:
+        right = labels.classes[classes[scored]] == truth[scored]
+        return float(right.mean()) if len(scored) else None
+
+    parts = {"train": labels.train, "outer": labels.outer, "early_stop": labels.stop, "test": test}
+    learned = run.settings.refits > 0 or run.best.epoch > 0
+    scores = {
+        name: {
+            "labels_learned_from": len(
+                labels.fitting if learned or name != "LDS" else labels.train
+            ),
+            "labels_selected_on": 0 if "GCN" in name else len(labels.stop),
+            "early_stop_accuracy": accuracy(classes, labels.stop),
+            "test_accuracy": accuracy(classes, test),
+        }
+        for name, classes in methods.items()
+    }
+    return {
+        "rows": problem.n,
+        "classes": len(labels.classes),
+        "labels": {name: len(part) for name, part in parts.items()},
+        "methods": scores,
+        "episodes": len(run.history) - 1,
+        "best_episode": run.best.epoch,
+        "kept_start": run.best.epoch == 0,
+        "given_edges": int(run.pairs.given.sum()),
+        "expected_given_edges": float(run.edges.probabilities.cpu().numpy()[run.pairs.given].sum()),
+        "expected_edges": run.edges.probabilities.sum().item(),
+        "self_loop": run.best.self_loop,
+        "device": str(run.device),
+    }
+
+
+def has_checkpoint(folder: Path) -> bool:
+    return (folder / f"{CHECKPOINT}.safetensors").is_file()
+
+
+def write_metrics(folder: Path, history: list[Episode]) -> None:
+    with atomic_file(folder / "metrics.jsonl") as draft:
+        draft.write_text("".join(json.dumps(episode.row()) + "\n" for episode in history))
+
+
+def _checkpoint(run: Bilevel, folder: Path, identity: dict[str, Any]) -> None:
+    """One file holds the arrays and their description, so the two cannot disagree."""
+    notes = json.dumps(identity | {"history": [episode.row() for episode in run.history]})
+    store_arrays(
+        folder, CHECKPOINT, run.checkpoint() | {"notes": np.frombuffer(notes.encode(), "u1")}
+    )
+    write_metrics(folder, run.history)
+
+
+def _resume(run: Bilevel, folder: Path, identity: dict[str, Any]) -> None:
+    arrays = load_arrays(folder, CHECKPOINT)
+    notes = json.loads(arrays["notes"].tobytes())
+    check_same_run(folder, notes, identity)
+    run.resume(arrays, [Episode(**row) for row in notes["history"]])
+
+
+def check_same_run(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
+    """Refuse to resume with anything changed, naming what was."""
+    changed = [name for name in reversed(now) if before.get(name) != now[name]]
+    if not changed:
+        return
+    name = changed[0]
+    detail = "other data" if name == "data" else f"{name} {before.get(name)}"
+    if name == "settings":
+        old = before[name]
+        detail = ", ".join(f"{k}={old.get(k)}" for k, v in now[name].items() if old.get(k) != v)
+    raise InputError(
+        f"{folder} was started with {detail}. Resume it as it was started, "
+        "or start again with --overwrite."
+    )
+
+
+def run_identity(problem: Problem, settings: LDSSettings, seed: int) -> dict[str, Any]:
+    """What must be unchanged for a run to be resumed."""
+    return {
+        "data": problem.fingerprint(),
+        "settings": settings.model_dump(mode="json"),
+        "seed": seed,
+    }

@@ -1,0 +1,73 @@
+"""What LDS is compared with in every run, on exactly its labels."""
+
+import warnings
+
+import numpy as np
+import torch
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from graph_data.graph import Features
+from lds.candidates import Candidates
+from lds.devices import choose_device
+from lds.edges import EdgeDistribution
+from lds.gcn import GCN
+from lds.inner import InnerProblem
+from lds.noise import Noise
+from lds.pairs import Pairs
+from lds.problem import Problem
+from lds.scaling import Scaler
+from lds.settings import PRESETS, LDSSettings
+
+PENALTY_INVERSES = (1.0, 10.0, 100.0)
+PLAIN_GCN = LDSSettings(**PRESETS["paper"])
+
+
+def logistic_regression(problem: Problem, settings: LDSSettings) -> np.ndarray:
+    """Classes from the training and outer rows, with the penalty chosen on the early-stop rows."""
+    inputs, labels = problem.geometry(settings).points.inputs, problem.labels
+    guesses = []
+    for inverse in PENALTY_INVERSES:
+        model = LogisticRegression(C=inverse, class_weight="balanced", max_iter=300)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(inputs[labels.fitting], labels.targets[labels.fitting])
+        guesses.append(model.predict(inputs))
+    return max(guesses, key=lambda classes: np.sum((classes == labels.targets)[labels.stop]))
+
+
+def knn_edges(problem: Problem, settings: LDSSettings) -> np.ndarray:
+    """The kNN graph, by the run's own metric."""
+    return Pairs.among(
+        problem.geometry(settings).neighbours[:, : settings.k], problem.edges[:0]
+    ).ends
+
+
+def fixed_gcn(
+    problem: Problem, edges: np.ndarray, rows: np.ndarray, seed: int, device_name: str = "auto"
+) -> np.ndarray:
+    """Classes from the paper's GCN on fixed edges, trained on `rows`."""
+    device = choose_device(device_name)
+    ones = torch.ones(len(edges), device=device)
+    graph = EdgeDistribution(Candidates(edges, problem.n, device), ones, ones.new_ones(()))
+    gcn = GCN(plain_inputs(problem), PLAIN_GCN, device)
+    noise = Noise(device, seed)
+    inner, whole = InnerProblem(gcn, graph, problem.labels, rows, noise), graph.sample(noise)
+    while not inner.finished():
+        inner.step(whole)
+    return gcn.probabilities([inner.weights], [whole]).argmax(1).cpu().numpy()
+
+
+def plain_inputs(problem: Problem) -> Features:
+    return Scaler.fit(problem.features, "plain")(problem.features)
+
+
+def baseline_classes(problem: Problem, settings: LDSSettings, seed: int) -> dict[str, np.ndarray]:
+    """Each baseline's class for every row."""
+    graphs = {"kNN-GCN": knn_edges(problem, settings)}
+    if len(problem.given_edges(settings)):
+        graphs["GCN on the given graph"] = problem.edges
+    classes = {"logistic regression": logistic_regression(problem, settings)}
+    for name, edges in graphs.items():
+        classes[name] = fixed_gcn(problem, edges, problem.labels.fitting, seed, settings.device)
+    return classes

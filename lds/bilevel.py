@@ -1,0 +1,194 @@
+"""The bilevel loop: Algorithm 1 of Franceschi et al. (2019), on sparse candidates.
+
+Each episode trains a fresh GCN while hypergradients move the edge distribution. The early-stop
+rows pick the best episode. The default departs from the paper in three ways: the distribution
+is a learned metric, each episode draws its own outer rows, and a distribution is judged by a
+GCN fitted afterwards on the training and outer rows together.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graph_data.label_splits import LabelSplit, hold_out
+from lds.candidates import Candidates
+from lds.devices import choose_device
+from lds.edges import FreeEdges, LearnedEdges, State
+from lds.fitted import FIT, PREDICT, Fitted
+from lds.gcn import GCN
+from lds.hypergradient import hypergradient
+from lds.inner import InnerProblem
+from lds.metric import MetricEdges, PairFeatures
+from lds.noise import Noise
+from lds.pairs import Pairs
+from lds.problem import Problem
+from lds.settings import LDSSettings
+
+EPISODE = 2
+ROTATING_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Episode:
+    """How an episode ended. Number 0 is the start, before any hypergradient."""
+
+    epoch: int
+    stop_accuracy: float
+    stop_loss: float
+    mean_degree: float
+    self_loop: float
+    outer_steps: int = 0
+    """So far, over all episodes."""
+    outer_loss: float | None = None
+
+    def row(self) -> dict[str, float | None]:
+        return asdict(self)
+
+
+def stop_scores(chances: np.ndarray, labels: LabelSplit) -> tuple[float, float]:
+    """Accuracy and cross-entropy on the early-stop rows."""
+    targets = labels.targets[labels.stop]
+    accuracy = np.mean(chances[labels.stop].argmax(axis=1) == targets)
+    return float(accuracy), float(-np.log(chances[labels.stop, targets] + 1e-12).mean())
+
+
+class Bilevel:
+    """One run of LDS. Each episode has its own random stream, so a resumed run is the same run."""
+
+    def __init__(self, problem: Problem, settings: LDSSettings, seed: int) -> None:
+        self.settings, self.seed, self.labels = settings, seed, problem.labels
+        self.device = choose_device(settings.device)
+        self.geometry = problem.geometry(settings)
+        self.gcn = GCN(self.geometry.points.inputs, settings, self.device)
+        self.pairs = Pairs.among(self.geometry.neighbours, problem.given_edges(settings))
+        self.pair_features: PairFeatures | None = None
+        self.edges = self._starting_edges()
+        self.history: list[Episode] = []
+        self._best_edges: State = {}
+        self._best_weights: list[Tensor] = []
+
+    def _starting_edges(self) -> LearnedEdges:
+        pairs, settings = self.pairs, self.settings
+        candidates = Candidates(pairs.ends, self.gcn.n, self.device)
+        if settings.edge_model == "free":
+            start = pairs.given if pairs.given.any() else pairs.rank <= settings.k
+            return FreeEdges(candidates, torch.tensor(start, device=self.device))
+        similarities = pairs.similarities(self.geometry.points.coordinates)
+        self.pair_features = PairFeatures.fit(pairs, similarities)
+        features = self.pair_features(pairs, similarities, settings.k)
+        return MetricEdges(candidates, torch.tensor(features, device=self.device), settings)
+
+    @property
+    def best(self) -> Episode:
+        """The most accurate episode on the early-stop rows; among equals, that of least loss."""
+        start, *learned = self.history
+        if self.settings.keep_start:
+            learned = [e for e in learned if e.stop_accuracy > start.stop_accuracy]
+        return max(learned, key=lambda e: (e.stop_accuracy, -e.stop_loss), default=start)
+
+    def episodes(self) -> Iterator[Episode]:
+        """Run on until `episodes` are done, or `outer_patience` in a row have not been the best."""
+        if not self.history:
+            yield self._start()
+        settings = self.settings
+        while (number := len(self.history)) <= settings.episodes:
+            if number > self.best.epoch + settings.outer_patience:
+                return
+            yield self._learn(number)
+
+    def _start(self) -> Episode:
+        weights = self._fit(0)
+        episode = self._judge(weights)
+        if isinstance(self.edges, MetricEdges) and self.pairs.given.any():
+            # A given graph may be worse than none.
+            trusting = self.edges.state()
+            self.edges.begin(trust_graph=False)
+            other_weights = self._fit(0)
+            other = self._judge(other_weights)
+            if other.stop_accuracy > episode.stop_accuracy:
+                return self._record(other, other_weights)
+            self.edges.restore(trusting)
+        return self._record(episode, weights)
+
+    def _learn(self, number: int) -> Episode:
+        settings, labels = self.settings, self.labels
+        noise = Noise(self.device, self.seed, EPISODE, number)
+        train, outer = labels.train, labels.outer
+        if settings.edge_model == "metric":
+            train, outer = hold_out(labels.fitting, labels.targets, ROTATING_SHARE, noise.numpy)
+        rows, targets = torch.tensor(np.stack([outer, labels.targets[outer]]), device=self.device)
+        inner = InnerProblem(self.gcn, self.edges, labels, train, noise)
+        steps = self.history[-1].outer_steps
+        while not inner.finished():
+            gradient = hypergradient(inner, rows, targets)
+            rate = settings.outer_rate / (1 + settings.outer_decay * steps)
+            self.edges.step(gradient.edges, gradient.self_loop, rate)
+            steps += 1
+        weights = self._fit(0) if settings.refits else inner.weights
+        return self._record(self._judge(weights, steps, gradient.loss), weights)
+
+    def _fit(self, number: int) -> list[Tensor]:
+        """Fit a GCN on the distribution as it stands. Equal numbers get equal luck."""
+        rows = self.labels.fitting if self.settings.refits else self.labels.train
+        noise = Noise(self.device, self.seed, FIT, number)
+        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise).solve()
+
+    def _judge(self, weights: list[Tensor], steps: int = 0, loss: float | None = None) -> Episode:
+        graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
+        chances = self.gcn.probabilities([weights], graphs).cpu().numpy()
+        stop_accuracy, stop_loss = stop_scores(chances, self.labels)
+        return Episode(
+            epoch=len(self.history),
+            stop_accuracy=stop_accuracy,
+            stop_loss=stop_loss,
+            mean_degree=2 * self.edges.probabilities.sum().item() / self.gcn.n,
+            self_loop=self.edges.self_loop.item(),
+            outer_steps=steps,
+            outer_loss=loss,
+        )
+
+    def _record(self, episode: Episode, weights: list[Tensor]) -> Episode:
+        self.history.append(episode)
+        if self.best is episode:
+            self._best_edges, self._best_weights = self.edges.state(), weights
+        return episode
+
+    def finish(self) -> Fitted:
+        """Go back to the best episode, and fit the remaining networks on its distribution."""
+        self.edges.restore(self._best_edges)
+        networks = [self._best_weights, *map(self._fit, range(1, self.settings.refits))]
+        metric = self.edges.weights.cpu().numpy() if isinstance(self.edges, MetricEdges) else None
+        return Fitted(
+            settings=self.settings,
+            seed=self.seed,
+            scaler=self.geometry.scaler,
+            points=self.geometry.points,
+            pairs=self.pairs.ends,
+            probabilities=self.edges.probabilities.cpu().numpy(),
+            self_loop=self.edges.self_loop.item(),
+            networks=[[weight.cpu().numpy() for weight in weights] for weights in networks],
+            pair_features=self.pair_features,
+            metric_weights=metric,
+        )
+
+    def checkpoint(self) -> dict[str, np.ndarray]:
+        """With `history`, all that `resume` needs."""
+        tensors = {f"edges.{name}": value for name, value in self.edges.state().items()}
+        tensors |= {f"best.{name}": value for name, value in self._best_edges.items()}
+        tensors |= {f"weights.{i}": weight for i, weight in enumerate(self._best_weights)}
+        return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+
+    def resume(self, checkpoint: dict[str, np.ndarray], history: list[Episode]) -> None:
+        def tensor(name: str) -> Tensor:
+            return torch.tensor(checkpoint[name], device=self.device)
+
+        names = self.edges.state()
+        self.edges.restore({name: tensor(f"edges.{name}") for name in names})
+        self._best_edges = {name: tensor(f"best.{name}") for name in names}
+        self._best_weights = [tensor("weights.0"), tensor("weights.1")]
+        self.history = list(history)

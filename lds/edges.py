@@ -1,0 +1,65 @@
+"""Distributions over graphs, in which each candidate pair is an independent Bernoulli edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from lds.candidates import Candidates
+from lds.gcn import Propagation
+from lds.noise import Noise
+from lds.sparse import Tape
+
+State = dict[str, Tensor]
+
+
+@dataclass(eq=False)
+class EdgeDistribution:
+    """Fixed edge probabilities, and the weight of every node's link to itself."""
+
+    candidates: Candidates
+    probabilities: Tensor
+    self_loop: Tensor
+
+    def sample(self, noise: Noise, tape: Tape | None = None) -> Propagation:
+        """Draw a graph. The tape treats it as if it were its probabilities: straight-through."""
+        adjacency = self.candidates.adjacency(noise.bernoulli(self.probabilities), tape)
+        self_loop = self.self_loop + tape.anchor if tape else self.self_loop
+        return Propagation(adjacency, self.candidates.n, self_loop)
+
+    def samples(self, count: int, noise: Noise) -> Iterator[Propagation]:
+        return (self.sample(noise) for _ in range(count))
+
+
+class LearnedEdges(EdgeDistribution):
+    """A distribution that hypergradients move."""
+
+    def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
+        """Go down the gradients with respect to the probabilities and the self-loop weight."""
+        raise NotImplementedError
+
+    def state(self) -> State:
+        """All that `restore` needs to come back to this point."""
+        raise NotImplementedError
+
+    def restore(self, state: State) -> None:
+        raise NotImplementedError
+
+
+class FreeEdges(LearnedEdges):
+    """The paper's model: one free probability for each pair, and self-loops of weight one."""
+
+    def __init__(self, candidates: Candidates, start: Tensor) -> None:
+        super().__init__(candidates, start.float(), torch.ones((), device=start.device))
+
+    def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
+        self.probabilities = (self.probabilities - rate * edge_gradient).clamp(0, 1)
+
+    def state(self) -> State:
+        return {"probabilities": self.probabilities}
+
+    def restore(self, state: State) -> None:
+        self.probabilities = state["probabilities"]

@@ -1,0 +1,118 @@
+"""A learned graph with its networks. It labels its own rows, and new ones without retraining."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from scipy.special import expit
+
+from graph_data.graph import Features
+from lds.candidates import Candidates
+from lds.devices import choose_device
+from lds.edges import EdgeDistribution
+from lds.gcn import GCN, Propagation
+from lds.geometry import Points
+from lds.metric import PairFeatures
+from lds.neighbours import nearest
+from lds.noise import Noise
+from lds.pairs import Pairs
+from lds.scaling import Scaler
+from lds.settings import LDSSettings
+from lds.sparse import Rows, SparseMatrix
+
+# Names of random streams.
+FIT, PREDICT = 0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The result of LDS, as plain arrays."""
+
+    settings: LDSSettings
+    seed: int
+    scaler: Scaler
+    points: Points
+    pairs: np.ndarray
+    probabilities: np.ndarray
+    self_loop: float
+    networks: list[list[np.ndarray]]
+    pair_features: PairFeatures | None
+    metric_weights: np.ndarray | None
+
+    @property
+    def n(self) -> int:
+        return int(self.points.inputs.shape[0])
+
+    def class_probabilities(self) -> np.ndarray:
+        """For the training table's rows, averaged over the networks and over sampled graphs."""
+        return self._average(self.points.inputs, self._samples())
+
+    def classify(self, features: Features, edges: np.ndarray) -> np.ndarray:
+        """Class probabilities of new rows, which `edges` numbers from `n` upwards.
+
+        A new row listens to its neighbours among the stored rows, each weighted by its edge
+        probability, and changes nothing for them. So without given edges between new rows, its
+        label does not depend on which others come with it.
+        """
+        new = replace(self.points, inputs=self.scaler(features))
+        stack = sp.vstack if sp.issparse(new.inputs) else np.vstack
+        inputs = stack([self.points.inputs, new.inputs])
+        links = self._links(new, edges if self.settings.use_graph else edges[:0])
+        graphs = _with_new_rows(self._samples(), Rows.of(links, self._device))
+        return self._average(inputs, graphs)[self.n :]
+
+    def _links(self, new: Points, edges: np.ndarray) -> sp.csr_array:
+        """Edge probabilities from each new row, by the learned metric or the paper's start."""
+        settings = self.settings
+        count = max(settings.candidates, settings.k)
+        pairs = Pairs.from_new_rows(
+            nearest(self.points.placed(), count, new.placed()), edges, self.n
+        )
+        rows, columns = pairs.ends[:, 0] - self.n, pairs.ends[:, 1]
+        if self.pair_features is None:
+            has_edges = np.isin(rows, rows[pairs.given])
+            chances = np.where(has_edges, pairs.given, pairs.rank <= settings.k)
+        else:
+            similarities = pairs.similarities(np.vstack([self.points.coordinates, new.coordinates]))
+            chances = expit(
+                self.pair_features(pairs, similarities, settings.k) @ self.metric_weights
+            )
+        shape = new.inputs.shape[0], self.n + new.inputs.shape[0]
+        return sp.csr_array((chances.astype(np.float32), (rows, columns)), shape)
+
+    @property
+    def _device(self) -> torch.device:
+        return choose_device(self.settings.device)
+
+    def _samples(self) -> Iterator[Propagation]:
+        device = self._device
+        edges = EdgeDistribution(
+            Candidates(self.pairs, self.n, device),
+            torch.tensor(self.probabilities, device=device),
+            torch.tensor(self.self_loop, device=device),
+        )
+        return edges.samples(self.settings.samples, Noise(device, self.seed, PREDICT))
+
+    def _average(self, inputs: Features, graphs: Iterable[Propagation]) -> np.ndarray:
+        device = self._device
+        networks = [[torch.tensor(w, device=device) for w in weights] for weights in self.networks]
+        return GCN(inputs, self.settings, device).probabilities(networks, graphs).cpu().numpy()
+
+
+def _with_new_rows(graphs: Iterable[Propagation], links: Rows) -> Iterator[Propagation]:
+    """Each graph with `links` as further rows of its matrix."""
+    assert links.values is not None
+    for graph in graphs:
+        assert isinstance(graph.adjacency, SparseMatrix)
+        stored = graph.adjacency.rows
+        rows = Rows(
+            torch.cat([stored.starts[:-1], links.starts + len(stored.columns)]),
+            torch.cat([stored.columns, links.columns]),
+            torch.cat([links.values.new_ones(len(stored.columns)), links.values]),
+        )
+        # Prediction takes no gradient, so it never asks for the transpose.
+        yield Propagation(SparseMatrix(rows, rows), len(rows.starts) - 1, graph.self_loop)

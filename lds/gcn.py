@@ -1,0 +1,88 @@
+"""The two-layer GCN of Kipf and Welling (2017), with a weighted self-loop."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graph_data.graph import Features
+from lds.noise import Noise
+from lds.settings import LDSSettings
+from lds.sparse import SparseFeatures, SparseMatrix
+
+# What input dropout leaves of a row when no rate is set: this many values, within these rates.
+VALUES_KEPT = 4
+DROPOUT_RANGE = (0.5, 0.9)
+
+
+class Propagation:
+    """Multiplies by D^-1/2 (A + sI) D^-1/2, where s is the self-loop weight."""
+
+    def __init__(self, adjacency: SparseMatrix | Tensor, n: int, self_loop: Tensor) -> None:
+        self.adjacency, self.self_loop = adjacency, self_loop
+        # Degrees are a product too, so that the gradient of the normalisation reaches the tape.
+        self.scale = (adjacency @ self_loop.new_ones(n, 1) + self_loop).rsqrt()
+
+    def __call__(self, values: Tensor) -> Tensor:
+        scaled = self.scale * values
+        return self.scale * torch.addcmul(self.adjacency @ scaled, self.self_loop, scaled)
+
+
+class GCN:
+    """The network on fixed features. Weights and graph are arguments, as unrolling needs."""
+
+    def __init__(self, inputs: Features, settings: LDSSettings, device: torch.device) -> None:
+        self.n, self.width = inputs.shape
+        self.settings = settings
+        self.inputs: Tensor | SparseFeatures
+        if isinstance(inputs, np.ndarray):
+            self.inputs, rate = torch.tensor(inputs, device=device), DROPOUT_RANGE[0]
+        else:
+            self.inputs = SparseFeatures(inputs, device)
+            rate = float(np.clip(1 - VALUES_KEPT * self.n / max(inputs.nnz, 1), *DROPOUT_RANGE))
+        self.input_dropout = rate if settings.input_dropout is None else settings.input_dropout
+
+    def new_weights(self, classes: int, noise: Noise) -> list[Tensor]:
+        """Glorot's uniform start."""
+        shapes = (self.width, self.settings.hidden), (self.settings.hidden, classes)
+        return [(2 * noise.uniform(*shape) - 1) * (6 / sum(shape)) ** 0.5 for shape in shapes]
+
+    def logits(
+        self, weights: Sequence[Tensor], graph: Propagation, noise: Noise | None = None
+    ) -> Tensor:
+        """Each node's class scores, with dropout if `noise` is given."""
+        return self._from_first_layer(self._features(noise) @ weights[0], weights[1], graph, noise)
+
+    @torch.no_grad()
+    def probabilities(
+        self, networks: Sequence[Sequence[Tensor]], graphs: Iterable[Propagation]
+    ) -> Tensor:
+        """Class probabilities, averaged over every network on every graph."""
+        first_layers = [self._features(None) @ weights[0] for weights in networks]
+        total = first_layers[0].new_zeros(networks[0][1].shape[1], self.n)
+        for graph in graphs:
+            for first, (_, second) in zip(first_layers, networks, strict=True):
+                total += by_class(self._from_first_layer(first, second, graph, None)).softmax(0)
+        return (total / total.sum(0)).T
+
+    def _features(self, noise: Noise | None) -> Tensor | SparseMatrix:
+        def drop(values: Tensor) -> Tensor:
+            return noise.dropout(values, self.input_dropout) if noise else values
+
+        if isinstance(self.inputs, Tensor):
+            return drop(self.inputs)
+        return self.inputs.matrix(drop(self.inputs.values))
+
+    def _from_first_layer(
+        self, first: Tensor, second: Tensor, graph: Propagation, noise: Noise | None
+    ) -> Tensor:
+        hidden = graph(first).relu()
+        if noise:
+            hidden = noise.dropout(hidden, self.settings.dropout)
+        return graph(hidden @ second)
+
+
+def by_class(scores: Tensor) -> Tensor:
+    """Scores as (classes, nodes): a softmax over a short last axis is several times slower."""
+    return scores.T.contiguous()

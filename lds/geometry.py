@@ -1,0 +1,95 @@
+"""Which rows are near which. Nothing here uses a label or a seed, so runs can share it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from graph_data.graph import Features
+from lds.neighbours import nearest
+from lds.scaling import Scaler
+from lds.settings import LDSSettings, Metric
+
+COMPONENTS = 300
+PROJECTION_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Principal components of the scaled features, found without centring a sparse matrix."""
+
+    axes: np.ndarray
+    centre: np.ndarray
+
+    @classmethod
+    def fit(cls, inputs: Features) -> Projection:
+        n, width = inputs.shape
+        rows = inputs[np.random.default_rng(0).permutation(n)[:PROJECTION_ROWS]]
+        if isinstance(rows, np.ndarray) and width <= COMPONENTS:
+            basis = np.eye(width, dtype=np.float32)
+        else:
+            size = min(COMPONENTS, *rows.shape)
+            basis = randomized_svd(rows, size, n_iter=4, random_state=0)[2].T
+        projected = rows @ basis
+        variances, rotation = np.linalg.eigh(np.atleast_2d(np.cov(projected.T, bias=True)))
+        rotation = rotation[:, ::-1]
+        if sp.issparse(inputs):
+            # Among word counts the leading components are topics, and the others mostly noise.
+            strength = np.sqrt(np.maximum(variances[::-1], 0))
+            rotation = rotation * strength / (strength[0] or 1)
+        centre = (
+            projected.mean(axis=0) @ rotation if sp.issparse(inputs) else np.zeros(len(rotation))
+        )
+        return cls((basis @ rotation).astype(np.float32), centre.astype(np.float32))
+
+    def __call__(self, inputs: Features) -> np.ndarray:
+        """Coordinates as unit rows, the strongest component first."""
+        return np.asarray(normalize(inputs @ self.axes - self.centre, copy=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows, scaled for the GCN and placed for the neighbour search."""
+
+    inputs: Features
+    metric: Metric
+    projection: Projection | None
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        assert self.projection is not None
+        return self.projection(self.inputs)
+
+    def placed(self) -> Features:
+        """Positions whose Euclidean distances order the rows as the metric does."""
+        if self.metric == "spectral":
+            return self.coordinates
+        return normalize(self.inputs) if self.metric == "cosine" else self.inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """The rows of a problem, with each one's nearest others."""
+
+    scaler: Scaler
+    points: Points
+    neighbours: np.ndarray
+
+    @staticmethod
+    def key(settings: LDSSettings) -> tuple[object, ...]:
+        """The settings that a geometry depends on."""
+        count = max(settings.candidates, settings.k)
+        return settings.weighting, settings.metric, settings.edge_model, count
+
+    @classmethod
+    def build(cls, features: Features, settings: LDSSettings) -> Geometry:
+        scaler = Scaler.fit(features, settings.weighting)
+        inputs = scaler(features)
+        projected = settings.metric == "spectral" or settings.edge_model == "metric"
+        points = Points(inputs, settings.metric, Projection.fit(inputs) if projected else None)
+        return cls(scaler, points, nearest(points.placed(), max(settings.candidates, settings.k)))

@@ -1,0 +1,59 @@
+"""The truncated reverse-mode hypergradient of the outer loss with respect to the graph."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, normalize
+
+from lds.gcn import Propagation
+from lds.inner import Diverged, InnerProblem
+from lds.sparse import Tape
+
+LOGIT_LENGTH = 4.0
+
+
+@dataclass(frozen=True)
+class Hypergradient:
+    edges: Tensor
+    """With respect to each candidate pair's probability."""
+    self_loop: Tensor
+    loss: float
+
+
+def outer_loss(inner: InnerProblem, graph: Propagation, rows: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy on the outer rows, and any self-supervised loss on all rows."""
+    settings, weights = inner.settings, inner.adam.weights
+
+    def scores(logits: Tensor) -> Tensor:
+        if settings.edge_model == "free":
+            return logits
+        # Shared weights could lower the loss by scaling all logits, which changes no label.
+        return LOGIT_LENGTH * normalize(logits - logits.mean(1, keepdim=True), eps=1e-6)
+
+    loss = cross_entropy(scores(inner.gcn.logits(weights, graph).index_select(0, rows)), targets)
+    if settings.self_supervision and inner.guesses is not None:
+        damaged = scores(inner.gcn.logits(weights, graph, inner.noise))
+        loss = loss + settings.self_supervision * inner.disagreement(damaged)
+    return loss
+
+
+def hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergradient:
+    """Take tau inner steps, and differentiate the outer loss back through them.
+
+    With tau = 0, one step is taken and only the loss's direct dependence on the graph counts.
+    """
+    edges, noise, tape = inner.edges, inner.noise, Tape.on(inner.noise.device)
+    if inner.settings.tau == 0:
+        inner.step(edges.sample(noise))
+    for _ in range(inner.settings.tau):
+        inner.step(edges.sample(noise, tape), unroll=True)
+        if inner.finished():
+            break
+    loss = outer_loss(inner, edges.sample(noise, tape), rows, targets)
+    (loop_gradient,) = torch.autograd.grad(loss, tape.anchor)
+    inner.adam = inner.adam.detached()
+    gradient = edges.candidates.gradient(tape)
+    if not gradient.sum().isfinite():
+        raise Diverged
+    return Hypergradient(gradient, loop_gradient, loss.item())

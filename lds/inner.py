@@ -1,0 +1,118 @@
+"""The inner problem: fit a GCN's weights on graphs drawn from the distribution."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from graph_data.errors import GraphOptError
+from graph_data.label_splits import LabelSplit
+from lds.adam import Adam
+from lds.edges import EdgeDistribution
+from lds.gcn import GCN, Propagation, by_class
+from lds.noise import Noise
+
+# The consistency loss starts at the first of these steps, and has its full weight at the second.
+RAMP = (20, 60)
+GUESS_EVERY = 10
+GUESS_SAMPLES = 2
+SHARPNESS = 2.0
+LEAST_PROGRESS = 1e-3
+LIKELY = 0.6
+LABEL_WEIGHT = 1.0
+SPREADING_STEPS = 10
+
+
+class Diverged(GraphOptError):
+    """A loss or a gradient is no longer a number."""
+
+    def __init__(self) -> None:
+        super().__init__("Training diverged to NaN. Lower inner_rate or outer_rate.")
+
+
+class InnerProblem:
+    """A fresh GCN, trained step by step on some of the labelled rows.
+
+    Beyond the paper, a consistency loss asks every row, under dropout, for the class that the
+    network gives it without.
+    """
+
+    def __init__(
+        self, gcn: GCN, edges: EdgeDistribution, labels: LabelSplit, rows: np.ndarray, noise: Noise
+    ) -> None:
+        self.gcn, self.edges, self.noise, self.settings = gcn, edges, noise, gcn.settings
+        self.rows = torch.tensor(rows, device=noise.device)
+        self.targets = torch.tensor(labels.targets[rows], device=noise.device)
+        self.adam = Adam.start(gcn.new_weights(len(labels.classes), noise))
+        self.guesses: Tensor | None = None
+        """The network's own sharpened class probabilities, shape (classes, nodes)."""
+        self._losses: list[float] = []
+
+    def step(self, graph: Propagation, unroll: bool = False) -> None:
+        """One Adam step on this graph. With `unroll`, the new weights remember how they came."""
+        settings, weights, steps = self.settings, self.adam.weights, self.adam.steps
+        guessing = settings.consistency or settings.self_supervision
+        if guessing and steps >= RAMP[0] and steps % GUESS_EVERY == 0:
+            self._guess()
+        logits = self.gcn.logits(weights, graph, self.noise)
+        loss = cross_entropy(logits.index_select(0, self.rows), self.targets)
+        if settings.consistency and self.guesses is not None:
+            loss = loss + settings.consistency * min(1, steps / RAMP[1]) * self.disagreement(logits)
+        gradients = torch.autograd.grad(loss, weights, create_graph=unroll)
+        decays = settings.weight_decay, settings.output_decay
+        with torch.set_grad_enabled(unroll):
+            decayed = [
+                g.add(w, alpha=d) for g, w, d in zip(gradients, weights, decays, strict=True)
+            ]
+            self.adam = self.adam.step(decayed, settings.inner_rate)
+        if not unroll:
+            self.adam = self.adam.detached()
+        self._losses.append(loss.item())
+        if not math.isfinite(self._losses[-1]):
+            raise Diverged
+
+    def disagreement(self, logits: Tensor) -> Tensor:
+        """Cross-entropy against the network's own guesses, over all rows."""
+        assert self.guesses is not None
+        return -(self.guesses * by_class(logits).log_softmax(0)).sum() / len(logits)
+
+    def finished(self) -> bool:
+        """Inner early stopping: the loss, averaged over `inner_patience` steps, no longer falls."""
+        window, losses = self.settings.inner_patience, self._losses
+        if len(losses) >= self.settings.inner_steps:
+            return True
+        settled = RAMP[1] if self.settings.consistency else 0
+        if len(losses) < settled + 2 * window or len(losses) % window:
+            return False
+        return sum(losses[-window:]) > (1 - LEAST_PROGRESS) * sum(losses[-2 * window : -window])
+
+    def solve(self) -> list[Tensor]:
+        """Train to the end on the distribution as it stands, and return the weights."""
+        while not self.finished():
+            self.step(self.edges.sample(self.noise))
+        return self.weights
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return [weight.detach() for weight in self.adam.weights]
+
+    def _guess(self) -> None:
+        graphs = self.edges.samples(GUESS_SAMPLES, self.noise)
+        chances = self.gcn.probabilities([self.weights], graphs)
+        if self.settings.spreading:
+            chances = self._spread(chances.contiguous())
+        sharpened = by_class(chances) ** SHARPNESS
+        self.guesses = sharpened / sharpened.sum(0)
+
+    def _spread(self, chances: Tensor) -> Tensor:
+        """Let guesses and labels diffuse over the likely edges, further than two layers reach."""
+        share, edges = self.settings.spreading, self.edges
+        likely = edges.candidates.adjacency(edges.probabilities > LIKELY)
+        graph = Propagation(likely, self.gcn.n, chances.new_ones(()))
+        chances[self.rows] = LABEL_WEIGHT * one_hot(self.targets, chances.shape[1]).float()
+        spread = chances
+        for _ in range(SPREADING_STEPS):
+            spread = chances.lerp(graph(spread), share)
+        return spread

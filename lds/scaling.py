@@ -1,0 +1,92 @@
+"""Raw features as the GCN's input. The scaling is fitted on all rows, and uses no label."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+
+from graph_data.graph import Features
+
+Weighting = Literal["tfidf", "plain"]
+
+SPARSE_SHARE = 0.25
+COMMON_COLUMN = 0.5
+# A column's unit is at least this share of its range, or a rare value would outweigh the others.
+RANGE_SHARE = 0.25
+CONSTANT_FEATURE = 0.3
+
+
+def tidy_features(features: Features, counts: bool | None = None) -> Features:
+    """A sparse matrix if most values are zero, as word counts are, and otherwise a dense one.
+
+    How the features were stored makes no difference. `counts` settles the question instead.
+    """
+    if counts is None:
+        stored = np.count_nonzero(features.data if sp.issparse(features) else features)
+        counts = bool(stored < SPARSE_SHARE * np.prod(features.shape))
+    if not counts:
+        return np.asarray(features.toarray() if sp.issparse(features) else features, np.float64)
+    matrix = sp.csr_array(features, dtype=np.float32, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Weighs counts and keeps them sparse, or centres and scales measurements.
+
+    A value that is not finite becomes zero in counts, and the column's mean in measurements.
+    """
+
+    weighting: Weighting
+    factors: np.ndarray
+    means: np.ndarray | None
+    """None for counts."""
+
+    @classmethod
+    def fit(cls, features: Features, weighting: Weighting) -> Scaler:
+        if not isinstance(features, np.ndarray):
+            plain = np.ones(features.shape[1])
+            return cls(weighting, plain if weighting == "plain" else _word_weights(features), None)
+        values = np.ma.masked_invalid(features)
+        spread = np.ma.ptp(values, axis=0).filled(0)
+        units = np.maximum(values.std(axis=0).filled(0), RANGE_SHARE * spread)
+        factors = np.divide(1, units, out=np.zeros_like(units), where=spread > 0)
+        if weighting == "tfidf":  # Rows of mean length one, as counts have.
+            factors /= np.linalg.norm(values.std(axis=0).filled(0) * factors) or 1
+        return cls(weighting, factors, values.mean(axis=0).filled(0))
+
+    def __call__(self, features: Features) -> Features:
+        values = tidy_features(features, counts=self.means is None)
+        if isinstance(values, np.ndarray):
+            scaled = np.nan_to_num((values - self.means) * self.factors, posinf=0, neginf=0)
+            # The GCN has no bias terms; a constant feature stands in for them.
+            constant = np.full((len(scaled), 1), CONSTANT_FEATURE)
+            return np.hstack([scaled, constant], dtype=np.float32)
+        values.data = np.nan_to_num(values.data, posinf=0, neginf=0)
+        if self.weighting == "plain":
+            return sp.csr_array(normalize(values, "l1"))
+        values.data = np.sign(values.data) * np.sqrt(np.abs(values.data))
+        values.data *= self.factors[values.indices]
+        return sp.csr_array(normalize(values))
+
+
+def _word_weights(counts: sp.csr_array) -> np.ndarray:
+    """Inverse document frequency, unless the values are fractions and so are weighted already."""
+    n, width = counts.shape
+    sizes = np.abs(np.nan_to_num(counts.data, posinf=0, neginf=0))
+    rows = np.bincount(counts.indices, minlength=width)
+    whole = (sizes == np.round(sizes)).all()
+    weights = np.log((1 + n) / (1 + rows)) + 1 if whole else np.ones(width)
+    # A column that most rows have may be a measurement in any unit: bring it down to the others.
+    common = rows > COMMON_COLUMN * n
+    rare_sizes = sizes[~common[counts.indices]]
+    if common.any() and rare_sizes.any():
+        means = np.bincount(counts.indices, sizes, width) / np.maximum(rows, 1)
+        weights[common] /= np.sqrt(np.maximum(means[common] / rare_sizes.mean(), 1))
+    return weights
