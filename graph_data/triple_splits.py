@@ -1,16 +1,25 @@
 """Validation and test triples that can be trusted."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graph_data.errors import InputError
 from graph_data.graph import pair_keys
 from graph_data.triple_tables import triple_cells
-from graph_data.triples import KnowledgeGraph, among, as_knowledge_graph, folder_table
+from graph_data.triples import KnowledgeGraph, among, as_knowledge_graph, folder_table, triple_table
 
 MOST_VALID = 20_000
+TEST_SHARE = 0.1
+
+
+class TestTriples(NamedTuple):
+    """Rows of (head, relation, tail) that no fit may see."""
+
+    names: np.ndarray
+    triples: np.ndarray  # in the graph's numbering, with -1 for a name that it lacks
+    given: bool
 
 
 def hold_out(
@@ -45,26 +54,40 @@ def with_validation(
 
 
 def split_for_test(
-    data: Any, share: float, valid_share: float, rng: np.random.Generator
-) -> tuple[KnowledgeGraph, np.ndarray]:
-    """A graph to fit, and test triples in its numbering, with -1 for a name that it lacks.
+    data: Any, test: Any, share: float | None, valid_share: float, rng: np.random.Generator
+) -> tuple[KnowledgeGraph, TestTriples]:
+    """A graph to fit, and the triples to test it on.
 
-    They are a folder's `test.tsv`, checked for overlap, or else a `share` of the entity pairs.
+    Those are `test` or a folder's `test.tsv`, checked for overlap, or else a `share` of all,
+    held out by entity pair.
     """
-    graph, table = as_knowledge_graph(data), folder_table(data, "test")
+    graph = as_knowledge_graph(data)
+    table = folder_table(data, "test") if test is None else triple_table(test)
     if table is None:
-        kept, test = hold_out(graph.known, round(share * len(graph.known)), True, rng)
-        if not len(test):
-            raise InputError("Too few triples to hold any out. Add more, or give a test.tsv.")
-        graph = replace(graph, train=kept, valid=kept[:0])
-        return with_validation(graph, valid_share, rng, by_pair=True), test
+        return _random_split(graph, TEST_SHARE if share is None else share, valid_share, rng)
+    if share is not None:
+        raise InputError("The test triples are given, so none are held out. Leave out --hold-out.")
     names = triple_cells(table)
-    test = graph.numbers(names)
-    leaked = np.flatnonzero(among(test, graph.known))
+    triples = graph.numbers(names)
+    leaked = np.flatnonzero(among(triples, graph.known))
     if len(leaked):
         raise table.error(
             leaked[0],
-            f"({', '.join(names[leaked[0]])}) is also a training or validation triple, as are "
-            f"{len(leaked) - 1:,} more. Remove the overlap, or the scores would mean nothing.",
+            f"({', '.join(map(str, names[leaked[0]]))}) is also a training or validation triple; "
+            f"the overlap is {len(leaked):,} in all. Remove it, or the scores would mean nothing.",
         )
-    return with_validation(graph, valid_share, rng), test
+    if not (triples >= 0).all(axis=1).any():
+        raise table.error(0, "no test triple is in the training triples' names. Check the columns.")
+    return with_validation(graph, valid_share, rng), TestTriples(names, triples, given=True)
+
+
+def _random_split(
+    graph: KnowledgeGraph, share: float, valid_share: float, rng: np.random.Generator
+) -> tuple[KnowledgeGraph, TestTriples]:
+    if not 0 < share < 1:
+        raise InputError(f"The share to hold out must be between 0 and 1, not {share}.")
+    kept, held = hold_out(graph.known, round(share * len(graph.known)), True, rng)
+    if not len(held):
+        raise InputError("Too few triples to hold any out. Add more, or give test triples.")
+    rest = with_validation(replace(graph, train=kept, valid=kept[:0]), valid_share, rng, True)
+    return rest, TestTriples(graph.frame(held).to_numpy(), held, given=False)

@@ -57,15 +57,15 @@ class KnowledgeGraph:
         return [Graph(ids, np.empty((0, 2), np.int64)) for ids in (self.entities, self.relations)]
 
 
-def holds_triples(data: Any) -> bool:
-    """Whether data is a knowledge graph, and not a plain one."""
+def holds_triples(data: Any, expected: bool = False) -> bool:
+    """Whether data is a knowledge graph, and not a plain one. See `is_triple_table`."""
     if isinstance(data, KnowledgeGraph):
         return True
     if is_folder(data):
         train = None if find_file(Path(data), "edges") else folder_table(data, "train", SAMPLE_ROWS)
         return train is not None and is_triple_table(train, expected=True)
     table = as_table(data, SAMPLE_ROWS)
-    return table is not None and is_triple_table(table)
+    return table is not None and is_triple_table(table, expected)
 
 
 def is_folder(data: Any) -> bool:
@@ -122,4 +122,6 @@ def as_knowledge_graph(data: Any) -> KnowledgeGraph:
 
 def among(triples: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Which rows of `triples` are also rows of `others`."""
-    return pd.MultiIndex.from_arrays(triples.T).isin(pd.MultiIndex.from_arrays(others.T))
+    both = np.concatenate([triples, others]) + 1  # -1 stands for an unknown name
+    keys = np.ravel_multi_index(tuple(both.T), both.max(axis=0, initial=0) + 1)
+    return np.isin(keys[: len(triples)], keys[len(triples) :])

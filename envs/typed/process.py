@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from envs.process import standardise
 from envs.typed import kernel
 from envs.typed.candidates import FREE, Candidates, Kinds, all_stubs
 from envs.typed.features import EMBEDDING, FEATURE_COUNT, FEATURES, PATHS
@@ -15,6 +16,7 @@ from graph_data.triple_patterns import PATTERNS, pattern_rates, rate_errors
 WALK_LIMIT = 48
 EXAMINED = 30_000  # triples that a state's pattern rates are estimated from, about
 TRACKED = [EMBEDDING, PATHS, PATHS + 1, PATHS + 2]  # features whose running mean is in the state
+TOLERANCE = np.repeat([0.03, 0.3], [len(PATTERNS), len(TRACKED)])  # shares of the expert's value
 ACTION_REACH = np.array([0.3, 0.3] + [1.0] * (FEATURE_COUNT - 2))
 
 
@@ -53,15 +55,13 @@ class TypedProcess:
         return TypedEpisode(self, rng)
 
     def expert_states(self) -> np.ndarray:
-        times = range(self.steps + 1)
-        return np.array([[self.state(run[step], step) for step in times] for run in self.experts])
+        return self.state(self.experts, np.arange(self.steps + 1))
 
-    def state(self, statistics: np.ndarray, step: int) -> np.ndarray:
+    def state(self, statistics: np.ndarray, step: np.ndarray | int) -> np.ndarray:
         """How far statistics are from the experts' at this step, and the time."""
         usual = self.experts[:, step].mean(axis=0)
-        tolerance = 0.01 + 0.03 * np.abs(usual) + self.experts[:, step].std(axis=0)
-        gaps = np.arcsinh((statistics - usual) / tolerance)
-        return np.append(gaps, step / self.steps).astype(np.float32)
+        tolerance = 0.01 + TOLERANCE * np.abs(usual) + self.experts[:, step].std(axis=0)
+        return standardise(statistics, usual, tolerance, step / self.steps)
 
 
 class TypedEpisode:

@@ -8,7 +8,8 @@ import pandas as pd
 from graph_data.errors import InputError
 from graph_data.triple_tables import COLUMNS, triple_cells
 from graph_data.triples import KnowledgeGraph, triple_table
-from rllib_models.knowledge.completer import METHODS, Completer
+from graphopt.links.methods import check_method
+from rllib_models.knowledge.completer import Completer
 from rllib_models.knowledge.scorer import shortlist
 
 UNKNOWN = "?"
@@ -18,9 +19,7 @@ def complete(
     graph: KnowledgeGraph, completer: Completer, queries: Any, top: int, method: str
 ) -> pd.DataFrame:
     """The `top` answers to each query in turn, best first, without the known ones."""
-    method = method.lower()
-    if method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    method = check_method(method)
     if top < 1:
         raise InputError(f"top is {top}; ask for at least one answer.")
     anchors, roles = read_queries(queries, graph)

@@ -1,6 +1,7 @@
 """The coarse view of the embedding that formation gets, so that it cannot recall single triples."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from envs.typed.candidates import Kinds
 from envs.typed.start import TypedFormationSettings
@@ -24,7 +25,8 @@ def find_communities(
         return np.zeros(len(vectors), np.int32)
     sample = directions[rng.permutation(len(vectors))[: 200 * count]]
     clusters = KMeans(count, n_init=1, max_iter=25, random_state=int(rng.integers(2**31)))
-    distances = clusters.fit(sample).transform(directions)
+    with threadpool_limits(1):  # threads would add in a varying order
+        distances = clusters.fit(sample).transform(directions)
     sizes = np.bincount(distances.argmin(axis=1), minlength=count)
     return distances[:, sizes >= settings.smallest_community].argmin(axis=1).astype(np.int32)
 

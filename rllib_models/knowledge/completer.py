@@ -6,15 +6,10 @@ import numpy as np
 
 from envs.typed.features import EMBEDDING
 from envs.typed.paths import Rules
-from envs.typed.rules import mine_rules
 from graph_data.triple_index import both_ways
-from graph_data.triples import KnowledgeGraph
 from rllib_models.knowledge.embedding import Embedding
-from rllib_models.knowledge.ranker import Weights, rerank, train_ranker
-from rllib_models.knowledge.scorer import Observed, Query, fit_closing_taste
-from rllib_models.knowledge.settings import RankerSettings
-
-METHODS = ("ranker", "policy", "embed")
+from rllib_models.knowledge.ranker import Weights, rerank
+from rllib_models.knowledge.scorer import Observed, Query
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +57,3 @@ class Completer:
             new = np.unique(np.array(picks, np.int64).reshape(-1, 3), axis=0)
             grown = np.concatenate([grown, new])
         return grown[len(triples) :]
-
-
-def fit_completer(
-    graph: KnowledgeGraph, embedding: Embedding, settings: RankerSettings, rng: np.random.Generator
-) -> Completer:
-    """Mine paths on the training triples, and weigh all the evidence on the validation triples."""
-    rules = mine_rules(graph.train, len(graph.entities), len(graph.relations), rng)
-    observed, arcs = Observed(graph.train, embedding, rules), both_ways(graph.valid)
-    taste = fit_closing_taste(observed, arcs, rng)
-    ranker = train_ranker(observed, taste, arcs, settings, rng)
-    return Completer(embedding, rules, taste, np.zeros(taste.shape[1]), ranker, settings.shortlist)

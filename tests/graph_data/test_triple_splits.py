@@ -17,7 +17,7 @@ def test_no_held_out_pair_reaches_training_either_way_round(seed, entities, rela
     rng = np.random.default_rng(seed)
     rows = rng.integers((entities, relations, entities), size=(200, 3))
     frame = pd.DataFrame(rows, columns=["head", "relation", "tail"])
-    graph, test = split_for_test(frame, 0.1, 0.1, rng)
+    graph, (_, test, _) = split_for_test(frame, None, 0.1, 0.1, rng)
 
     assert len(test) and len(graph.valid)
     assert pairs(test).isdisjoint(pairs(graph.known))
@@ -30,15 +30,15 @@ def test_no_held_out_pair_reaches_training_either_way_round(seed, entities, rela
 
 def test_too_few_triples_is_an_error():
     with pytest.raises(InputError, match="Too few triples"):
-        split_for_test([("a", "r", "b"), ("c", "r", "d")], 0.5, 0.1, np.random.default_rng(0))
+        split_for_test([("a", "r", "b"), ("c", "r", "d")], None, 0.5, 0.1, np.random.default_rng(0))
 
 
 def test_own_files_are_checked_for_overlap_and_keep_unseen_names(tmp_path):
     (tmp_path / "train.tsv").write_text("a\tr\tb\nb\tr\tc\n")
     (tmp_path / "test.tsv").write_text("a\tr\tz\nb\tr\ta\n")
-    _, test = split_for_test(tmp_path, 0.1, 0.1, np.random.default_rng(0))
+    _, (_, test, _) = split_for_test(tmp_path, None, None, 0.1, np.random.default_rng(0))
     assert test.tolist() == [[0, 0, -1], [1, 0, 0]]
 
     (tmp_path / "test.tsv").write_text("a\tr\tc\nb\tr\tc\n")
     with pytest.raises(InputError, match=r"test.tsv, line 2: \(b, r, c\) is also"):
-        split_for_test(tmp_path, 0.1, 0.1, np.random.default_rng(0))
+        split_for_test(tmp_path, None, None, 0.1, np.random.default_rng(0))
