@@ -14,6 +14,7 @@ from unittest import mock
 
 import psutil
 
+from cluster.resources import Request, cores
 from graph_data.errors import GraphOptError
 
 LOOPBACK = {
@@ -28,7 +29,9 @@ OBJECT_STORE_SHARE = 0.15
 
 
 @contextmanager
-def ray_session(address: str | None = None, log_file: Path | None = None) -> Iterator[None]:
+def ray_session(
+    address: str | None = None, log_file: Path | None = None, request: Request | None = None
+) -> Iterator[None]:
     """Connect to the Ray at `address`, or else run a private one on loopback.
 
     A session that the caller already has is used as it is, and left running. Ray's own messages
@@ -43,7 +46,9 @@ def ray_session(address: str | None = None, log_file: Path | None = None) -> Ite
             yield
             return
         stack.enter_context(_kept_termination_handler())
-        stack.enter_context(_private_ray() if address is None else _remote_ray(address))
+        stack.enter_context(
+            _private_ray(request or Request()) if address is None else _remote_ray(address)
+        )
         yield
 
 
@@ -62,11 +67,12 @@ def _remote_ray(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _private_ray() -> Iterator[None]:
+def _private_ray(request: Request) -> Iterator[None]:
     import ray
     from ray._private import ray_constants
     from ray._raylet import AuthenticationTokenLoader
 
+    request.check_this_machine()
     with ExitStack() as stack:
         # Ray asks the cloud metadata addresses who it runs on unless this file is in the home
         # folder, so its processes get a home of their own.
@@ -87,6 +93,7 @@ def _private_ray() -> Iterator[None]:
         stack.callback(_shut_down, home)
         ray.init(
             address="local",
+            num_cpus=max(cores(), request.workers),
             include_dashboard=False,
             object_store_memory=int(OBJECT_STORE_SHARE * psutil.virtual_memory().available),
             log_to_driver=False,

@@ -18,8 +18,10 @@ SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testin
 
 
 def find_file(folder: Path, name: str) -> Path | None:
-    """The folder's table called `name`, as TSV or CSV, gzipped or not."""
-    wanted = {name + suffix + packed for suffix in (".tsv", ".csv") for packed in ("", ".gz")}
+    """The folder's table called `name`, as TSV, CSV or TXT, gzipped or not."""
+    wanted = {
+        name + suffix + packed for suffix in (".tsv", ".csv", ".txt") for packed in ("", ".gz")
+    }
     found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
@@ -52,11 +54,11 @@ def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
     return graph.noting({"other columns, such as weights": table.cells.shape[1] - 2})
 
 
-def read_nodes(folder: Path) -> Graph | None:
+def read_nodes(folder: Path, with_features: bool = True) -> Graph | None:
     """A folder's nodes with their labels, split and features, as a graph without edges."""
     path, features = find_file(folder, "nodes"), folder / "features.npz"
     if path is None:
-        if features.exists():
+        if with_features and features.exists():
             raise InputError(f"{features} needs a nodes.tsv beside it, to say which row is whose.")
         return None
     table = read_table(path, ("node", "id", "label", "split"))
@@ -76,7 +78,7 @@ def read_nodes(folder: Path) -> Graph | None:
     split = optional("split")
     if split is not None:
         split = np.array([SPLIT_NAMES.get(s.lower(), s.lower()) for s in split], dtype=object)
-    matrix = _read_features(features, len(ids)) if features.exists() else None
+    matrix = _read_features(features, len(ids)) if with_features and features.exists() else None
     return Graph(ids, np.empty((0, 2), np.int64), matrix, optional("label"), split)
 
 

@@ -10,7 +10,9 @@ PLAIN_LINES = 10
 
 
 @contextmanager
-def progress_bar(total: int, show: bool, unit: str = "epoch") -> Iterator[Callable[[str], None]]:
+def progress_bar(
+    total: int, show: bool, unit: str = "epoch", done: int = 0
+) -> Iterator[Callable[[str], None]]:
     """Yield a function to call after each unit of work, with a line on how it stands.
 
     A terminal gets a live bar on standard error; a log gets about ten plain lines.
@@ -25,15 +27,15 @@ def progress_bar(total: int, show: bool, unit: str = "epoch") -> Iterator[Callab
         disable=not (show and (console.is_terminal or console.is_jupyter)),
         speed_estimate_period=600,
     )
-    task_id = display.add_task("starting", total=total)
+    task_id = display.add_task("starting", total=total, completed=done)
 
     def advance(status: str) -> None:
         display.update(task_id, advance=1, description=status)
         task = display.tasks[0]
-        done = int(task.completed)
-        if show and display.disable and done % max(1, total // PLAIN_LINES) == 0:
+        count = int(task.completed)
+        if show and display.disable and count % max(1, total // PLAIN_LINES) == 0:
             left = "" if task.time_remaining is None else f", {task.time_remaining:.0f} s left"
-            console.print(f"{unit} {done}/{total}{left}: {status}", soft_wrap=True)
+            console.print(f"{unit} {count}/{total}{left}: {status}", soft_wrap=True)
 
     with display:
         yield advance

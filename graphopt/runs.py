@@ -17,7 +17,15 @@ from graph_data.outputs import atomic_file
 FORMAT = 1
 LIBRARIES = ("graphopt", "numba", "numpy", "ray", "torch", "torch-geometric")
 # What a run may hold, for `atomic_folder` to clear when another run replaces it.
-RUN_FILES = ("run.json", "nodes.json", "*.safetensors", "metrics.jsonl", "ray.log")
+RUN_FILES = (
+    "run.json",
+    "nodes.json",
+    "*.safetensors",
+    "metrics.jsonl",
+    "ray.log",
+    "job.json",
+    "checkpoint",
+)
 
 Arrays = dict[str, np.ndarray]
 

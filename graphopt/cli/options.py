@@ -1,9 +1,9 @@
 """Options that mean the same in every command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A table, or a data folder.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that training wrote.")]
@@ -21,3 +21,25 @@ Address = Annotated[
 Runners = Annotated[
     int | None, Option(min=0, help="Remote env runners. With 0, this process samples.")
 ]
+Learners = Annotated[
+    int | None, Option(min=0, help="Remote learners. With 0, this process learns.")
+]
+Gpus = Annotated[float | None, Option(min=0, help="GPUs for each learner.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier call stopped.")]
+
+
+def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """The `--set` values, and those flags that were given and are settings too."""
+    from graphopt.settings import parse_assignments
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    values = parse_assignments(assignments) | given
+    for name in sorted(values.keys() & _OPTIONS):
+        raise BadParameter(
+            f"{name} is not a setting. See this command's --help.", param_hint="--set"
+        )
+    return values
+
+
+_OPTIONS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
+_OPTIONS |= {"overwrite", "progress"}

@@ -1,0 +1,83 @@
+"""What the formation is given: a few numbers for each node, and coarse groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from graph_data.communities import louvain
+from graph_data.counting import triangles_per_node
+from graph_data.graph import Graph
+from graph_data.statistics import component_sizes, local_clustering
+
+SMALLEST_COMMUNITY = 20
+MOST_COMMUNITIES = 80
+# Chance alone gives a sparse graph some modularity. Communities count if they add this much.
+MODULARITY_MARGIN = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """The given facts about a graph. It holds no edge."""
+
+    degree: np.ndarray
+    """Each node's degree budget."""
+    clustering: np.ndarray
+    """Each node's local clustering. It is a trait that the taste may use, and no budget."""
+    room: np.ndarray
+    """The size of component that each node aims at."""
+    group: np.ndarray
+    """Each node's group, from 0."""
+    links: np.ndarray
+    """Edge ends between groups, shape (groups, groups). The diagonal counts an edge twice."""
+
+    @classmethod
+    def of(cls, graph: Graph, rng: np.random.Generator) -> "Blueprint":
+        adjacency = graph.adjacency()
+        room = component_sizes(adjacency)
+        group = _groups(graph, room, rng)
+        links = np.zeros((group.max() + 1,) * 2)
+        np.add.at(links, tuple(group[graph.edges].T), 1)
+        triangles = triangles_per_node(adjacency.indptr, adjacency.indices)
+        return cls(
+            graph.degrees, local_clustering(graph.degrees, triangles), room, group, links + links.T
+        )
+
+    @property
+    def n(self) -> int:
+        return len(self.degree)
+
+    @cached_property
+    def m(self) -> int:
+        return int(self.degree.sum() // 2)
+
+    @cached_property
+    def prominence(self) -> np.ndarray:
+        """Log degree, standardised over edge ends."""
+        logs = np.log(np.maximum(self.degree, 1))
+        centred = logs - np.average(logs, weights=self.degree)
+        return centred / (np.sqrt(np.average(centred**2, weights=self.degree)) + 0.01)
+
+    def turns(self, rng: np.random.Generator) -> np.ndarray:
+        """An order for the nodes to act in: largest degree first, and ties at random."""
+        shuffled = rng.permutation(self.n)
+        return shuffled[np.argsort(-self.degree[shuffled], kind="stable")]
+
+
+def shuffled_ends(graph: Graph, rng: np.random.Generator) -> Graph:
+    """The configuration model: all edge ends paired at random, less loops and repeats."""
+    return graph.with_edges(rng.permutation(graph.edges.ravel()).reshape(-1, 2))
+
+
+def _groups(graph: Graph, room: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Large communities are groups. Small ones would be copied, so they are pooled.
+
+    There is one pool for each range of component sizes.
+    """
+    community, modularity = louvain(graph.adjacency(), rng)
+    by_chance = louvain(shuffled_ends(graph, rng).adjacency(), rng)[1]
+    sizes = np.bincount(community)
+    kept = np.argsort(-sizes, kind="stable")[:MOST_COMMUNITIES]
+    kept = kept[(sizes[kept] >= SMALLEST_COMMUNITY) & (modularity > by_chance + MODULARITY_MARGIN)]
+    pool = -1 - np.ceil(2 * np.log2(room)).astype(np.int64)
+    return np.unique(np.where(np.isin(community, kept), community, pool), return_inverse=True)[1]

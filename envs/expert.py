@@ -1,0 +1,93 @@
+"""Expert trajectories: the observed edges, added in an order that the formation could have."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from envs.blueprint import Blueprint
+from envs.construction import Construction, Embed, no_encoder
+from envs.kernel import features
+from envs.kernel.growth import replay
+from envs.kernel.layout import NO_ORIGINAL
+from envs.settings import FormationSettings
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Some of the expert's choices between two refreshes of the encoder."""
+
+    inputs: np.ndarray
+    edges: np.ndarray
+    """The encoder's view of the graph at the refresh."""
+    step: np.ndarray
+    chooser: np.ndarray
+    nodes: np.ndarray
+    """The candidates, shape (choices, slate). The expert chose the first."""
+    mass: np.ndarray
+    """Their weights; 0 pads a short slate."""
+    features: np.ndarray
+
+
+def expert_order(edges: np.ndarray, turns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Give each edge to the end whose turn comes first, and shuffle within a turn."""
+    position = np.argsort(turns)
+    ends = np.sort(position[rng.permutation(edges)], axis=1)
+    return turns[ends[np.argsort(ends[:, 0], kind="stable")]].astype(np.int32)
+
+
+def add_edges(
+    building: Construction, edges: np.ndarray, watched: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Replay ordered edges. Return the nodes, masses and features of the `watched` choices."""
+    watched = np.zeros(len(edges), bool) if watched is None else watched
+    shape = (int(watched.sum()), len(building.slate.nodes))
+    nodes, mass = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    described = np.zeros((*shape, features.COUNT), np.float32)
+    row_of = np.where(watched, np.cumsum(watched) - 1, -1)
+    taste = building.taste(np.zeros(features.COUNT))
+    replay(building.site, taste, building.slate, NO_ORIGINAL, edges, row_of, nodes, mass, described)
+    return nodes, mass, described
+
+
+def expert_statistics(
+    edges: np.ndarray,
+    plan: Blueprint,
+    settings: FormationSettings,
+    embed: Embed,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The statistics along one ordering of the edges, shape (steps + 1, statistics)."""
+    building = Construction(plan, rng, settings.draws)
+    ordered, cuts = expert_order(edges, building.site.turns, rng), settings.cuts(plan.m)
+    rows = []
+    for step in range(len(cuts)):
+        if step:
+            add_edges(building, ordered[cuts[step - 1] : cuts[step]])
+        if step in settings.refresh_steps(len(cuts) - 1):
+            building.refresh(embed)
+        rows.append(building.statistics())
+    return np.array(rows)
+
+
+def expert_choices(
+    edges: np.ndarray,
+    plan: Blueprint,
+    settings: FormationSettings,
+    share: float,
+    rng: np.random.Generator,
+) -> list[Choices]:
+    """Record a `share` of the choices along one ordering of the edges."""
+    building = Construction(plan, rng, settings.draws)
+    building.refresh(no_encoder)
+    ordered, cuts = expert_order(edges, building.site.turns, rng), settings.cuts(plan.m)
+    step = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
+    marks, spans = cuts[settings.refresh_steps(len(cuts) - 1)], []
+    for first, last in pairwise(marks):
+        seen = building.node_inputs(), building.edges
+        watched = rng.random(last - first) < share
+        slates = add_edges(building, ordered[first:last], watched)
+        spans.append(
+            Choices(*seen, step[first:last][watched], ordered[first:last][watched, 0], *slates)
+        )
+    return spans

@@ -1,0 +1,161 @@
+"""The default formation process: many edges a step, chosen by a taste that the action corrects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from envs.blueprint import Blueprint
+from envs.construction import NODE_INPUTS, POOLED, STATISTICS, Construction, Embed
+from envs.kernel import features
+from envs.kernel.layout import NO_ORIGINAL, Original
+from envs.process import standardise
+from envs.settings import FormationSettings
+from envs.view import View
+
+KNOBS = {
+    "closes_triangle": 2.0,
+    "common_neighbours": 2.0,
+    "clustering_gain": 3.0,
+    "clustered_partner_open_pairs": 2.0,
+    "three_paths": 1.5,
+    "partner_prominence": 1.5,
+    "partner_fill": 1.5,
+    "same_group": 1.5,
+    "same_component": 2.0,
+    "strands_component": 1.0,
+}
+"""The weights that an action corrects, and by how much at most."""
+_KNOB_COLUMNS = [features.NAMES.index(name) for name in KNOBS]
+_REACH = np.array(list(KNOBS.values()))
+
+RELATIVE_TOLERANCE = {
+    "triangles": 0.02,
+    "clustering": 0.02,
+    "four_cycles": 0.06,
+    "largest_component": 0.03,
+    "path_length": 0.08,
+}
+ABSOLUTE_TOLERANCE = {"assortativity": 0.01, "components": 0.02, "edges_within_groups": 0.06}
+EMBEDDING_TOLERANCE = 0.3
+VIEW_DEGREE, VIEW_WIDTH = 8, 16
+REPORTED = ("triangles", "clustering", "four_cycles", "largest_component", "path_length")
+
+
+def tolerances(final: np.ndarray, edges: int) -> np.ndarray:
+    """The gap in each statistic that counts as one unit of the state, given the expert's last."""
+    named = [
+        ABSOLUTE_TOLERANCE.get(name) or max(RELATIVE_TOLERANCE[name] * value, 1 / edges)
+        for name, value in zip(STATISTICS[:-POOLED], final, strict=False)
+    ]
+    return np.array(named + [EMBEDDING_TOLERANCE] * POOLED)
+
+
+@dataclass(frozen=True, eq=False)
+class Formation:
+    """A blueprint with all that the likelihood fit learned. It is a `Process`."""
+
+    plan: Blueprint
+    settings: FormationSettings
+    tastes: np.ndarray
+    """The starting taste, shape (steps, features)."""
+    embed: Embed
+    content: np.ndarray
+    """Node features as the taste sees them, shape (n, any)."""
+    experts: np.ndarray
+    """Statistics along expert trajectories, shape (trajectories, steps + 1, statistics)."""
+    original: Original = NO_ORIGINAL
+    unknown: tuple[str, ...] = ()
+    """Statistics with no target, which the state shows as met."""
+
+    state_names = (*STATISTICS, "time")
+    state_size = len(state_names)
+    action_size = len(KNOBS)
+
+    @property
+    def steps(self) -> int:
+        return len(self.tastes)
+
+    @cached_property
+    def cuts(self) -> np.ndarray:
+        return np.linspace(0, self.plan.m, self.steps + 1).round().astype(np.int64)
+
+    @cached_property
+    def refresh_steps(self) -> np.ndarray:
+        return self.settings.refresh_steps(self.steps)
+
+    @cached_property
+    def reference(self) -> np.ndarray:
+        return self.experts.mean(axis=0)
+
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        """Wider where the expert's own orderings differ, as components do half way through."""
+        usual = tolerances(self.reference[-1], self.plan.m)
+        usual[np.isin(STATISTICS, self.unknown)] = np.inf
+        return np.maximum(usual, 2 * self.experts.std(axis=0))
+
+    @property
+    def view(self) -> View | None:
+        nodes = min(self.settings.subgraph_nodes, self.plan.n)
+        return View(nodes, VIEW_DEGREE * nodes // 2, NODE_INPUTS, VIEW_WIDTH) if nodes else None
+
+    def state(self, statistics: np.ndarray, step: np.ndarray | int) -> np.ndarray:
+        return standardise(
+            statistics, self.reference[step], self.tolerance[step], step / self.steps
+        )
+
+    def weights(self, step: int, action: np.ndarray) -> np.ndarray:
+        """The taste at a step, corrected by an action."""
+        weights = self.tastes[step].copy()
+        weights[_KNOB_COLUMNS] += _REACH * action
+        return weights
+
+    def episode(self, rng: np.random.Generator) -> "FormationEpisode":
+        return FormationEpisode(self, rng)
+
+    def expert_states(self) -> np.ndarray:
+        return self.state(self.experts, np.arange(self.steps + 1))
+
+
+class FormationEpisode:
+    """One graph, formed a step at a time."""
+
+    def __init__(self, formation: Formation, rng: np.random.Generator) -> None:
+        self.formation = formation
+        self.building = Construction(
+            formation.plan, rng, formation.settings.draws, formation.content
+        )
+        self.building.refresh(formation.embed)
+        self.step = 0
+        self.actions: list[np.ndarray] = []
+
+    @property
+    def edges(self) -> np.ndarray:
+        return self.building.edges
+
+    def observe(self) -> np.ndarray:
+        state, view = (
+            self.formation.state(self.building.statistics(), self.step),
+            self.formation.view,
+        )
+        if view is None:
+            return state
+        return np.concatenate([state, view.pack(self.building.node_inputs(), self.edges)])
+
+    def advance(self, action: np.ndarray) -> None:
+        formation, weights = self.formation, self.formation.weights(self.step, action)
+        self.actions.append(action)
+        self.step += 1
+        self.building.grow(weights, formation.cuts[self.step], formation.original)
+        if self.step in formation.refresh_steps:
+            self.building.refresh(formation.embed)
+
+    def errors(self) -> dict[str, float]:
+        """In % of the expert's value; assortativity in hundredths. Path length is an estimate."""
+        real = dict(zip(STATISTICS, self.formation.reference[self.step], strict=True))
+        ours = dict(zip(STATISTICS, self.building.statistics(), strict=True))
+        least = 1 / self.formation.plan.m
+        errors = {name: abs(ours[name] - real[name]) / max(real[name], least) for name in REPORTED}
+        errors["assortativity"] = abs(ours["assortativity"] - real["assortativity"])
+        return {name: 100 * float(error) for name, error in errors.items()}

@@ -1,0 +1,42 @@
+"""A formation process as a Gymnasium env."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from envs.process import Episode, Process
+
+OBSERVATION_BOUND = 1e6
+
+
+class FormationEnv(gym.Env):
+    """Steps pay no reward: the learned one is put on them when they are replayed.
+
+    The last step's info holds the finished graph's `errors`.
+    """
+
+    def __init__(self, process: Process, view_size: int = 0) -> None:
+        self.process = process
+        size = process.state_size + view_size
+        self.observation_space = gym.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,))
+        self.action_space = gym.spaces.Box(-1.0, 1.0, (process.action_size,))
+        self._episode: Episode | None = None
+        self._steps = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._episode, self._steps = self.process.episode(self.np_random), 0
+        return self._episode.observe(), {}
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if self._episode is None:
+            raise gym.error.ResetNeeded("Call reset before step, and again after an episode ends.")
+        episode = self._episode
+        self._steps += 1
+        ended = bool(episode.advance(np.clip(action, -1, 1))) or self._steps == self.process.steps
+        if ended:
+            self._episode = None
+        return episode.observe(), 0.0, ended, False, {"errors": episode.errors()} if ended else {}

@@ -1,0 +1,160 @@
+"""Changes to a site: a node's turn begins and ends, and an edge is added."""
+
+import numpy as np
+from numba import njit
+
+from envs.kernel import layout as at
+from envs.kernel.layout import Original, Site
+
+# The kernel allocates nothing, so it does without numba's reference counts, which would
+# otherwise take most of its time.
+compiled = njit(
+    cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True
+)
+
+HUB_SCAN = 512
+"""Of a larger neighbourhood only this many are looked at, which bounds the cost of an edge."""
+
+
+@compiled
+def uniform(random: np.ndarray) -> float:
+    """The next number in [0, 1) from a SplitMix64 generator."""
+    random[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = random[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+@compiled
+def below(random: np.ndarray, count: int) -> int:
+    return int(uniform(random) * count)
+
+
+@compiled
+def root_of(node: np.ndarray, v: int) -> int:
+    while node[v, at.PARENT] != v:
+        node[v, at.PARENT] = node[node[v, at.PARENT], at.PARENT]
+        v = node[v, at.PARENT]
+    return v
+
+
+@compiled
+def withdraw(site: Site, v: int) -> None:
+    """Take one of v's open ends out of the pool."""
+    node, pool, block = site.node, site.pool, site.block
+    node[v, at.OPEN] -= 1
+    group, gap = node[v, at.GROUP], site.place[node[v, at.START] + node[v, at.OPEN]]
+    block[group, 1] -= 1
+    last = block[group, 0] + block[group, 1]
+    pool[gap, 0], pool[gap, 1] = pool[last, 0], pool[last, 1]
+    site.place[pool[gap, 1]] = gap
+
+
+@compiled
+def begin_turn(site: Site, u: int, original: Original) -> None:
+    """Make u the active node, and mark what lies within two hops of it."""
+    node, cursor = site.node, site.cursor
+    for i in range(cursor[at.REACHED]):
+        node[site.reached[i], at.PATHS] = node[site.reached[i], at.HITS] = 0
+    cursor[at.REACHED] = cursor[at.NEAR] = cursor[at.WEDGES] = cursor[at.BRIDGES] = 0
+    cursor[at.ACTIVE], cursor[at.EARLIER] = u, node[u, at.DEGREE]
+    first = node[u, at.START]
+    for budget in range(len(site.peers)):
+        site.peers[budget] = 0
+    for i in range(first, first + node[u, at.DEGREE]):
+        _mark_neighbour(site, u, site.neighbours[i])
+    for i in range(first, first + node[u, at.DEGREE]):
+        _look_past(site, u, site.neighbours[i])
+    if len(original.indptr):
+        for i in range(original.indptr[u], original.indptr[u + 1]):
+            node[original.indices[i], at.ORIGINAL] = u
+
+
+@compiled
+def retire(site: Site, u: int) -> None:
+    """Take u's ends off offer: from now on it chooses, and is not chosen."""
+    while site.node[u, at.OPEN] > 0:
+        withdraw(site, u)
+    site.node[u, at.DONE] = 1
+
+
+@compiled
+def _mark_neighbour(site: Site, u: int, v: int) -> None:
+    site.node[v, at.BESIDE] = u
+    if site.node[v, at.BUDGET] < len(site.peers):
+        site.peers[site.node[v, at.BUDGET]] += 1
+
+
+@compiled
+def _look_past(site: Site, u: int, w: int) -> None:
+    """Mark the 2-paths from u through its neighbour w."""
+    node, cursor = site.node, site.cursor
+    first, degree = node[w, at.START], node[w, at.DEGREE]
+    stride = 1 + (degree - 1) // HUB_SCAN
+    offset = below(site.random, stride) if stride > 1 else 0
+    for i in range(first + offset, first + degree, max(stride, 1)):
+        x = site.neighbours[i]
+        if x == u:
+            continue
+        offered = node[x, at.OPEN] > 0 and node[x, at.BESIDE] != u
+        if node[x, at.HITS] == 0:
+            _append(site.reached, cursor, at.REACHED, x)
+            if offered:
+                _append(site.near, cursor, at.NEAR, x)
+            if node[x, at.DONE]:
+                _append(site.bridges, cursor, at.BRIDGES, x)
+        if offered:
+            _append(site.wedges, cursor, at.WEDGES, x)
+        node[x, at.HITS] += 1
+        node[x, at.PATHS] += stride
+
+
+@compiled
+def _append(items: np.ndarray, cursor: np.ndarray, length: int, item: int) -> None:
+    items[cursor[length]] = item
+    cursor[length] += 1
+
+
+@compiled
+def link(site: Site, v: int) -> None:
+    """Join the active node to v, and bring every running statistic up to date."""
+    node, trait, total, cursor = site.node, site.trait, site.total, site.cursor
+    u, common = cursor[at.ACTIVE], 0
+    for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
+        w = site.neighbours[i]
+        total[at.CYCLES] += node[w, at.PATHS]
+        if node[w, at.BESIDE] == u:
+            common += 1
+            node[w, at.TRIANGLES] += 1
+            total[at.CLUSTERED] += trait[w, at.PER_PAIR]
+    total[at.CLOSED] += common
+    total[at.DEGREE_PRODUCT] += float(node[u, at.BUDGET]) * node[v, at.BUDGET]
+    total[at.INSIDE] += node[u, at.GROUP] == node[v, at.GROUP]
+    cursor[at.COPIES] += node[v, at.ORIGINAL] == u
+
+    _mark_neighbour(site, u, v)
+    _look_past(site, u, v)
+    if node[v, at.OPEN] > 0:
+        withdraw(site, v)
+    for a, b in ((np.int64(u), np.int64(v)), (np.int64(v), np.int64(u))):
+        node[a, at.TRIANGLES] += common
+        total[at.CLUSTERED] += common * trait[a, at.PER_PAIR]
+        total[at.DEGREE_SUM] += node[a, at.BUDGET]
+        site.neighbours[node[a, at.START] + node[a, at.DEGREE]] = b
+        node[a, at.DEGREE] += 1
+        group, other = node[a, at.GROUP], node[b, at.GROUP]
+        site.quota[group, other] = max(site.quota[group, other] - 1, 0.0)
+    site.edges[cursor[at.EDGES], 0], site.edges[cursor[at.EDGES], 1] = u, v
+    cursor[at.EDGES] += 1
+
+    big, small = root_of(node, u), root_of(node, v)
+    if node[big, at.SIZE] < node[small, at.SIZE]:
+        big, small = small, big
+    if big != small:
+        node[small, at.PARENT] = big
+        node[big, at.SIZE] += node[small, at.SIZE]
+        node[big, at.STUBS] += node[small, at.STUBS]
+        total[at.LARGEST] = max(total[at.LARGEST], node[big, at.SIZE])
+        total[at.MERGES] += 1
+    node[big, at.STUBS] -= 2

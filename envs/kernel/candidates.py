@@ -1,0 +1,129 @@
+"""A few weighted candidates that stand in for all the nodes that the active one could join.
+
+The law of a choice is p(x) ~ prior(x) exp(taste . features(x)), where the prior is x's open
+ends times the quota per open end between the two groups. Candidates come from the nodes two
+hops away, from the prior and from three hops away, each weighted by prior / proposal. So the
+cost of an edge does not grow with the graph, and more draws come closer to the exact law.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from envs.kernel import features
+from envs.kernel import layout as at
+from envs.kernel.bookkeeping import below, compiled, uniform
+from envs.kernel.layout import Site, Taste
+
+
+class Slate(NamedTuple):
+    """Working space for one choice."""
+
+    nodes: np.ndarray
+    mass: np.ndarray
+    features: np.ndarray
+    cumulative: np.ndarray
+    """The prior's running sum over groups."""
+    affinity: np.ndarray
+    """Each group's log prior per open end, relative to chance."""
+    draws: int
+
+
+def new_slate(groups: int, draws: int) -> Slate:
+    """Space for `draws` near and `draws` far candidates, half as many 3-hop ones, and one more."""
+    size = 1 + 2 * draws + draws // 2
+    return Slate(
+        np.zeros(size, np.int32),
+        np.zeros(size),
+        np.zeros((size, features.COUNT), np.float32),
+        np.zeros(groups),
+        np.zeros(groups),
+        draws,
+    )
+
+
+@compiled
+def weigh_groups(site: Site, slate: Slate) -> float:
+    """Work out the prior for the active node, and return its sum."""
+    group, running = site.node[site.cursor[at.ACTIVE], at.GROUP], 0.0
+    for other in range(len(site.block)):
+        if site.block[other, 1] > 0:
+            running += site.quota[group, other] + site.floor[group, other]
+        slate.cumulative[other], slate.affinity[other] = running, 99.0
+    return running
+
+
+@compiled
+def enter(site: Site, taste: Taste, slate: Slate, k: int, x: int) -> float:
+    """Put x in place k with its prior as its mass. Return what `describe` does."""
+    node = site.node
+    group, other = node[site.cursor[at.ACTIVE], at.GROUP], node[x, at.GROUP]
+    due = site.quota[group, other] + site.floor[group, other]
+    per_end = due / (site.block[other, 1] * slate.cumulative[-1])
+    if slate.affinity[other] == 99.0:
+        ends = 2 * (len(site.edges) - site.cursor[at.EDGES])
+        slate.affinity[other] = max(math.log(per_end * ends), -4.0) / 2
+    slate.nodes[k], slate.mass[k] = x, node[x, at.OPEN] * per_end
+    return features.describe(site, taste, x, slate.affinity[other], slate.features[k])
+
+
+@compiled
+def nominate(site: Site, taste: Taste, slate: Slate, known: int) -> int:
+    """Fill the slate and return its length. A `known` node, if not -1, takes place 0."""
+    node, cursor, random = site.node, site.cursor, site.random
+    u, draws, k = cursor[at.ACTIVE], slate.draws, 0
+    total = weigh_groups(site, slate)
+    if total == 0:
+        return 0
+    if known >= 0:
+        enter(site, taste, slate, 0, known)
+        k = 1
+
+    all_near = cursor[at.NEAR] <= draws
+    for i in range(min(cursor[at.NEAR], draws)):
+        x = site.near[i] if all_near else site.wedges[below(random, cursor[at.WEDGES])]
+        if x != known and node[x, at.BESIDE] != u:
+            enter(site, taste, slate, k, x)
+            if not all_near:
+                slate.mass[k] *= cursor[at.WEDGES] / (draws * node[x, at.HITS])
+            k += 1
+
+    walks = draws // 2 if cursor[at.BRIDGES] else 0
+    for i in range(draws + walks):
+        x = _from_prior(site, slate, total) if i < draws else _three_hops_away(site)
+        if x == known or x == u or node[x, at.BESIDE] == u:
+            continue
+        if node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
+            arrivals = enter(site, taste, slate, k, x)
+            slate.mass[k] /= draws * slate.mass[k] + walks * arrivals / max(cursor[at.BRIDGES], 1)
+            k += 1
+    return k
+
+
+@compiled
+def _from_prior(site: Site, slate: Slate, total: float) -> int:
+    mark = uniform(site.random) * total
+    low, high = 0, len(site.block) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if slate.cumulative[middle] > mark:
+            high = middle
+        else:
+            low = middle + 1
+    return site.pool[site.block[low, 0] + below(site.random, site.block[low, 1]), 0]
+
+
+@compiled
+def _three_hops_away(site: Site) -> int:
+    bridge = site.bridges[below(site.random, site.cursor[at.BRIDGES])]
+    first, degree = site.node[bridge, at.START], site.node[bridge, at.DEGREE]
+    return site.neighbours[first + below(site.random, degree)]
+
+
+@compiled
+def logit(slate: Slate, k: int, weights: np.ndarray) -> float:
+    total = np.float32(0)
+    for f in range(features.COUNT):
+        total += slate.features[k, f] * weights[f]
+    return min(max(total, -200.0), 200.0)

@@ -1,0 +1,115 @@
+"""Grow a site: by the taste's own choices, or by replaying an expert's."""
+
+import math
+
+import numpy as np
+
+from envs.kernel import layout as at
+from envs.kernel.bookkeeping import begin_turn, below, compiled, link, retire, uniform
+from envs.kernel.candidates import Slate, enter, logit, nominate, weigh_groups
+from envs.kernel.layout import Original, Site, Taste
+
+FORBIDDEN = 100.0
+SEARCH = 4096
+"""How far the last resorts look for a partner."""
+
+
+@compiled
+def grow(site: Site, taste: Taste, slate: Slate, original: Original, until: int) -> None:
+    """Let nodes take their turns until the site has `until` edges, or nobody can add one."""
+    node, cursor = site.node, site.cursor
+    while cursor[at.EDGES] < until:
+        u = cursor[at.ACTIVE]
+        if u >= 0 and node[u, at.DEGREE] < node[u, at.BUDGET]:
+            partner = choose(site, taste, slate, original)
+            if partner >= 0:
+                link(site, partner)
+                continue
+        if cursor[at.TURN] == len(site.turns):
+            return
+        u = site.turns[cursor[at.TURN]]
+        cursor[at.TURN] += 1
+        has_ends = node[u, at.OPEN] > 0
+        retire(site, u)
+        if has_ends:
+            begin_turn(site, u, original)
+
+
+@compiled
+def choose(site: Site, taste: Taste, slate: Slate, original: Original) -> int:
+    """Draw a partner for the active node; -1 if there is none."""
+    count = nominate(site, taste, slate, -1)
+    if count == 0:
+        count = _any_open(site, taste, slate)
+    if count == 0:
+        return _any_with_spare_slot(site)
+    u, total = site.cursor[at.ACTIVE], 0.0
+    penalty = original.penalty if site.cursor[at.COPIES] < original.allowed else FORBIDDEN
+    for k in range(count):
+        copied = site.node[slate.nodes[k], at.ORIGINAL] == u
+        total += slate.mass[k] * math.exp(logit(slate, k, taste.weights) - copied * penalty)
+        slate.mass[k] = total
+    mark, k = uniform(site.random) * total, 0
+    while k < count - 1 and slate.mass[k] <= mark:
+        k += 1
+    return slate.nodes[k]
+
+
+@compiled
+def _any_open(site: Site, taste: Taste, slate: Slate) -> int:
+    """When every draw hit a neighbour, go through the pool for open nodes that are not."""
+    u, k = site.cursor[at.ACTIVE], 0
+    weigh_groups(site, slate)
+    for group in range(len(site.block)):
+        first, length = site.block[group, 0], site.block[group, 1]
+        for i in range(first, first + min(length, SEARCH)):
+            x = site.pool[i, 0]
+            is_first_end = site.pool[i, 1] == site.node[x, at.START]
+            if is_first_end and site.node[x, at.BESIDE] != u and k < len(slate.nodes):
+                enter(site, taste, slate, k, x)
+                k += 1
+    return k
+
+
+@compiled
+def _any_with_spare_slot(site: Site) -> int:
+    """When no open node is left, a full one takes the edge, so that the edge count holds."""
+    node, u = site.node, site.cursor[at.ACTIVE]
+    first = below(site.random, len(node))
+    for spare in range(1, at.SPARE_SLOTS + 1):
+        for i in range(first, first + min(len(node), SEARCH)):
+            x = i % len(node)
+            has_room = 0 < node[x, at.DEGREE] < node[x, at.BUDGET] + spare
+            if has_room and x != u and node[x, at.BESIDE] != u:
+                return x
+    return -1
+
+
+@compiled
+def replay(
+    site: Site,
+    taste: Taste,
+    slate: Slate,
+    original: Original,
+    edges: np.ndarray,
+    row_of: np.ndarray,
+    nodes: np.ndarray,
+    mass: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """Add an expert's edges, which come grouped by their first node.
+
+    Where `row_of` is not -1, the slate of that choice is recorded in that row of the last three
+    arrays, with the expert's partner first.
+    """
+    for e in range(len(edges)):
+        u, v, row = edges[e, 0], edges[e, 1], row_of[e]
+        if u != site.cursor[at.ACTIVE]:
+            retire(site, u)
+            begin_turn(site, u, original)
+        if row >= 0:
+            for k in range(nominate(site, taste, slate, v)):
+                nodes[row, k], mass[row, k] = slate.nodes[k], slate.mass[k]
+                for f in range(features.shape[2]):
+                    features[row, k, f] = slate.features[k, f]
+        link(site, v)

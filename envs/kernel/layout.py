@@ -1,0 +1,150 @@
+"""How the kernel holds a partial graph: a few flat arrays, and names for their columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from envs.blueprint import Blueprint
+
+# Columns of `Site.node`. A node's row fills one cache line.
+START = 0  # where its neighbours begin in `Site.neighbours`
+DEGREE = 1
+OPEN = 2  # edge ends that it still offers
+BUDGET = 3
+TRIANGLES = 4
+GROUP = 5
+ROOM = 6
+PARENT = 7  # union-find; the next two hold for a component, at its root
+SIZE = 8
+STUBS = 9
+DONE = 10  # it has had its turn
+BESIDE = 11  # the active node, if it is a neighbour of that node
+PATHS = 12  # 2-paths from the active node; an estimate where they pass a large hub
+HITS = 13  # of those, the ones that were looked at
+ORIGINAL = 14  # the active node, if the two are joined in the observed graph
+
+# Columns of `Site.trait`.
+PROMINENCE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
+
+# Entries of `Site.cursor`.
+EDGES, TURN, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(9)
+
+# Entries of `Site.total`, the running statistics.
+CLOSED, CLUSTERED, CYCLES, DEGREE_PRODUCT, DEGREE_SUM, LARGEST, MERGES, INSIDE = range(8)
+
+SPARE_SLOTS = 2
+"""Neighbours that a node may take past its budget, when another has nobody else left."""
+
+
+class Site(NamedTuple):
+    """A graph under construction."""
+
+    node: np.ndarray
+    trait: np.ndarray
+    neighbours: np.ndarray
+    edges: np.ndarray
+    """In the order made."""
+    turns: np.ndarray
+    pool: np.ndarray
+    """The open edge ends as (node, slot in `neighbours`), a block for each group."""
+    place: np.ndarray
+    """Where each slot stands in `pool`."""
+    block: np.ndarray
+    """Each group's (start, length) in `pool`."""
+    quota: np.ndarray
+    """Edge ends still due between groups."""
+    floor: np.ndarray
+    """A little weight for pairs of groups whose quota is spent."""
+    reached: np.ndarray
+    """Nodes two hops from the active one, each once."""
+    near: np.ndarray
+    """Those of them that are open."""
+    wedges: np.ndarray
+    """The open ones again, once for each path."""
+    bridges: np.ndarray
+    """Those that have had their turn, whose neighbours are three hops away."""
+    peers: np.ndarray
+    """How many of the active node's neighbours have each small degree budget."""
+    cursor: np.ndarray
+    total: np.ndarray
+    random: np.ndarray
+
+
+class Taste(NamedTuple):
+    """All that scores a pair of nodes, besides the partial graph."""
+
+    weights: np.ndarray
+    """One for each of `features.NAMES`."""
+    query: np.ndarray
+    key: np.ndarray
+    """The encoder's term is query[u] . key[v]."""
+    content: np.ndarray
+    """The node features' term is content[u] . content[v]. It may have no columns."""
+
+
+class Original(NamedTuple):
+    """The observed graph, which the kernel reads only to keep from copying it."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    penalty: float
+    """Taken off the logit of an observed edge."""
+    allowed: int
+    """After this many copies, an observed edge is made only if there is no other choice."""
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Arrays from Ray's object store are read-only. If all are, the kernel is compiled once."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+NO_ORIGINAL = Original(read_only(np.zeros(0, np.int32)), read_only(np.zeros(0, np.int32)), 0.0, 0)
+
+
+def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
+    """The nodes of a blueprint, with no edges yet."""
+    n, degree = plan.n, plan.degree
+    capacity = degree + SPARE_SLOTS
+    start, slots = np.cumsum(capacity) - capacity, int(capacity.sum())
+    node = np.zeros((n, 16), np.int32)
+    columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: plan.group}
+    columns |= {ROOM: plan.room, PARENT: np.arange(n)}
+    for column, values in columns.items():
+        node[:, column] = values
+    node[:, SIZE], node[:, BESIDE], node[:, ORIGINAL] = 1, -1, -1
+    per_pair = (degree > 1) * 2 / np.maximum(degree * (degree - 1.0), 1)
+    trait = np.stack([plan.prominence, plan.clustering, per_pair, 1 / np.maximum(degree, 1)], 1)
+
+    by_group = np.argsort(plan.group, kind="stable")
+    counts = degree[by_group]
+    owner = np.repeat(by_group, counts)
+    slot = np.arange(len(owner)) + np.repeat(start[by_group] - np.cumsum(counts) + counts, counts)
+    place = np.zeros(slots, np.int32)
+    place[slot] = np.arange(len(slot))
+    length = np.bincount(plan.group, degree, len(plan.links)).astype(np.int64)
+    usual = plan.links / np.maximum(plan.links.sum(axis=1, keepdims=True), 1)
+
+    cursor, total = np.zeros(9, np.int64), np.zeros(8)
+    cursor[ACTIVE], total[LARGEST] = -1, 1
+    return Site(
+        node=node,
+        trait=trait.astype(np.float32),
+        neighbours=np.zeros(slots, np.int32),
+        edges=np.zeros((plan.m, 2), np.int32),
+        turns=plan.turns(rng),
+        pool=np.stack([owner, slot], axis=1).astype(np.int32),
+        place=place,
+        block=np.stack([np.cumsum(length) - length, length], axis=1),
+        quota=plan.links.astype(np.float64),
+        floor=0.2 * usual + 0.002 * length / length.sum(),
+        reached=np.empty(n, np.int32),
+        near=np.empty(n, np.int32),
+        wedges=np.empty(slots, np.int32),
+        bridges=np.empty(n, np.int32),
+        peers=np.zeros(16, np.int32),
+        cursor=cursor,
+        total=total,
+        random=rng.integers(1, 2**63, size=1, dtype=np.uint64),
+    )

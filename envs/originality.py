@@ -1,0 +1,52 @@
+"""Keep generated graphs from sharing more than a set share of the observed edges."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from envs.formation import Formation
+from envs.kernel.layout import Original, read_only
+from envs.process import rollout
+from graph_data.errors import InputError
+from graph_data.graph import Graph
+
+HARSHEST = 12.0
+BISECTIONS = 7
+# Aim below the limit, so that the hard stop at the limit seldom has to act.
+AIM = 0.9
+
+
+def with_penalty(formation: Formation, graph: Graph, penalty: float) -> Formation:
+    """The formation with this much taken off the logit of each observed edge."""
+    limit = formation.settings.max_overlap
+    if limit is None:
+        return formation
+    adjacency = graph.adjacency()
+    lists = (read_only(part.astype(np.int32)) for part in (adjacency.indptr, adjacency.indices))
+    indptr, indices = lists
+    allowed = int(graph.m * limit / 100)
+    return replace(formation, original=Original(indptr, indices, float(penalty), allowed))
+
+
+def limit_overlap(formation: Formation, graph: Graph, seed: int) -> Formation:
+    """Find the mildest penalty that keeps the overlap under the formation's `max_overlap`."""
+    limit = formation.settings.max_overlap
+    if limit is None:
+        return formation
+
+    def overlap(penalty: float) -> float:
+        trial = rollout(with_penalty(formation, graph, penalty), None, np.random.default_rng(seed))
+        return 100 * trial.building.copies / graph.m
+
+    if overlap(0) <= AIM * limit:
+        return with_penalty(formation, graph, 0)
+    if (least := overlap(HARSHEST)) > limit:
+        raise InputError(
+            f"max_overlap = {limit:g}% cannot be met: with its degrees kept, this graph shares "
+            f"{least:.2f}% of its edges even when they are avoided. Set a higher limit."
+        )
+    mild, harsh = 0.0, HARSHEST
+    for _ in range(BISECTIONS):
+        middle = (mild + harsh) / 2
+        mild, harsh = (mild, middle) if overlap(middle) <= AIM * limit else (middle, harsh)
+    return with_penalty(formation, graph, harsh)

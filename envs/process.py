@@ -1,0 +1,72 @@
+"""What SAC and inverse RL need from a formation process, whatever kind of graph it forms."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+Act = Callable[[np.ndarray], np.ndarray]
+"""A policy: from an observation to an action in [-1, 1]."""
+
+
+class Episode(Protocol):
+    """One graph being formed."""
+
+    def observe(self) -> np.ndarray:
+        """The state in float32, and after it the subgraph view if the process has one."""
+
+    def advance(self, action: np.ndarray) -> bool | None:
+        """Take one step. Return True to end the episode before its last step."""
+
+    def errors(self) -> dict[str, float]:
+        """How far the graph is from the observed one, in %."""
+
+
+E_co = TypeVar("E_co", bound=Episode, covariant=True)
+
+
+class Process(Protocol[E_co]):
+    """A family of episodes, and an expert's way through them. It must survive pickling."""
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def state_size(self) -> int: ...
+
+    @property
+    def action_size(self) -> int: ...
+
+    @property
+    def state_names(self) -> tuple[str, ...]: ...
+
+    def episode(self, rng: np.random.Generator) -> E_co: ...
+
+    def expert_states(self) -> np.ndarray:
+        """Shape (trajectories, steps + 1, state_size)."""
+
+
+@runtime_checkable
+class Adaptive(Protocol):
+    """A process that sees through the encoder that SAC is training."""
+
+    def with_encoder(self, embed: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Any:
+        """The same process, with these node embeddings of (node inputs, edges)."""
+
+
+def rollout(process: Process[E_co], act: Act | None, rng: np.random.Generator) -> E_co:
+    """Run one episode to its end. Without a policy, every action is zero: the likelihood start."""
+    episode = process.episode(rng)
+    for _ in range(process.steps):
+        if episode.advance(act(episode.observe()) if act else np.zeros(process.action_size)):
+            break
+    return episode
+
+
+def standardise(
+    statistics: np.ndarray, reference: np.ndarray, tolerance: np.ndarray, time: np.ndarray | float
+) -> np.ndarray:
+    """A state: each statistic's gap to the expert's in tolerances, squashed, and then the time."""
+    gaps = np.arcsinh((statistics - reference) / tolerance)
+    clock = np.broadcast_to(np.asarray(time)[..., None], (*gaps.shape[:-1], 1))
+    return np.concatenate([gaps, clock], axis=-1, dtype=np.float32)

@@ -1,0 +1,102 @@
+"""A formation for another number of nodes or edges than it was fitted to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from envs.blueprint import Blueprint
+from envs.construction import POOLED, STATISTICS, Construction
+from envs.formation import Formation
+from envs.kernel import features
+from envs.kernel.layout import NO_ORIGINAL
+
+CYCLES = [STATISTICS.index(name) for name in ("triangles", "clustering", "four_cycles")]
+ASSORTATIVITY = STATISTICS.index("assortativity")
+# Nothing says what these should be at another size, so the policy is shown no gap in them.
+UNKNOWN = ("path_length", *STATISTICS[-POOLED:])
+STEEPEST_GROWTH = 0.6
+# A count up to this many times that of chance is put down to chance: one graph is a noisy sample.
+CHANCE_MARGIN = 1.25
+CHANCE_EDGES = 40_000
+
+
+def resized(
+    formation: Formation, n: int, m: int, rng: np.random.Generator
+) -> tuple[Formation, np.ndarray]:
+    """Return a formation of n nodes and m edges, and the observed node that each takes after.
+
+    Short cycles have two sources. Those that degrees and groups give by chance thin out as a
+    graph grows; those beyond chance keep their rate per edge.
+    """
+    source = formation.plan
+    plan, template = resample(source, n, m, rng)
+    shrink = min(1.0, max(CHANCE_EDGES, source.m) / m)  # A larger one's chance is extrapolated.
+    stand_in = plan if shrink == 1 else resample(source, int(n * shrink), int(m * shrink), rng)[0]
+    before, after = (by_chance(formation, one, rng).mean(axis=0) for one in (source, stand_in))
+    after[:, CYCLES] *= shrink
+
+    observed, tiny = formation.reference[-1, CYCLES], 1e-9
+    deliberate = np.clip(1 - CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny), 0, 1)
+    thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
+    experts = formation.experts.copy()
+    experts[..., CYCLES] *= deliberate + (1 - deliberate) * thinning
+    experts[..., ASSORTATIVITY] += after[:, ASSORTATIVITY] - before[:, ASSORTATIVITY]
+
+    # Among more nodes, the near ones need more weight to be chosen as often.
+    tastes = formation.tastes.copy()
+    stretch = np.log1p(deliberate.max() * (n / source.n - 1))
+    tastes[:, features.NAMES.index("within_three_hops")] += stretch
+    changed = replace(formation, plan=plan, tastes=tastes, experts=experts, original=NO_ORIGINAL)
+    return replace(changed, content=formation.content[template], unknown=UNKNOWN), template
+
+
+def by_chance(formation: Formation, plan: Blueprint, rng: np.random.Generator) -> np.ndarray:
+    """Statistics of a few episodes with no taste, shape (episodes, steps + 1, statistics)."""
+    episodes = []
+    for _ in range(int(np.clip(CHANCE_EDGES // plan.m, 1, 16))):
+        building, rows = Construction(plan, rng, draws=2), []
+        for until in np.linspace(0, plan.m, formation.steps + 1).round().astype(np.int64):
+            building.grow(np.zeros(features.COUNT), until)
+            rows.append(building.statistics())
+        episodes.append(rows)
+    return np.array(episodes)
+
+
+def resample(
+    source: Blueprint, n: int, m: int, rng: np.random.Generator
+) -> tuple[Blueprint, np.ndarray]:
+    """Draw n nodes evenly from the source's ranks of degree, with a tail that grows with n."""
+    ranked = source.turns(rng)
+    rank = np.arange(n) * source.n // n
+    degree = source.degree[ranked][rank].astype(float)
+
+    tail = min(int(2 * np.sqrt(source.n)), np.count_nonzero(source.degree) - 1)
+    logs = np.log(source.degree[ranked[: tail + 1]])
+    growth = min(np.mean(logs[:-1] - logs[-1]), STEEPEST_GROWTH)  # Hill's estimator
+    position = np.log((np.arange(n) + 1) * source.n / n)
+    smooth = np.interp(position, np.log(np.arange(tail + 1) + 1), logs)
+    smooth -= growth * np.minimum(position, 0)
+    degree = np.where(rank < tail, np.exp(smooth), degree)
+
+    order = rng.permutation(n)
+    template, degree = ranked[rank][order], _whole_degrees(degree, m, rng)[order]
+    room, group = source.room[template], source.group[template]
+    # The largest component grows with the graph, and the others grow in number.
+    room = np.where(room == source.room.max(), np.sum(room == source.room.max()), room)
+    ends = np.bincount(group, degree, len(source.links))
+    gain = np.sqrt(ends / np.maximum(source.links.sum(axis=1), 1))
+    links = source.links * np.outer(gain, gain)
+    return Blueprint(degree, source.clustering[template], room, group, links), template
+
+
+def _whole_degrees(degree: np.ndarray, m: int, rng: np.random.Generator) -> np.ndarray:
+    """Whole numbers in about these proportions that add up to 2m."""
+    most, least = len(degree) - 1, (degree > 0) * (2 * m >= len(degree))
+    scaled = np.floor(degree * 2 * m / degree.sum() + rng.random(len(degree)))
+    whole = np.clip(scaled, least, most).astype(np.int64)
+    while gap := 2 * m - whole.sum():
+        free = np.flatnonzero(whole < most if gap > 0 else whole > least)
+        weight = whole[free] + 0.01
+        chosen = rng.choice(free, min(abs(gap), len(free)), False, weight / weight.sum())
+        whole[chosen] += np.sign(gap)
+    return whole

@@ -1,0 +1,29 @@
+"""Settings of the formation process."""
+
+import numpy as np
+from pydantic import Field
+
+from graph_data.settings import Settings
+
+FEWEST_EDGES_PER_STEP = 4
+
+
+class FormationSettings(Settings):
+    steps: int = Field(32, ge=2, le=256, description="Actions in an episode.")
+    refreshes: int = Field(4, ge=1, le=256, description="Passes of the encoder in an episode.")
+    draws: int = Field(10, ge=2, le=256, description="Near and far candidates for each edge.")
+    subgraph_nodes: int = Field(
+        0, ge=0, le=4096, description="Show SAC a subgraph this large, and train a GNN on it."
+    )
+    max_overlap: float | None = Field(
+        None, ge=0, le=100, description="The most of the observed edges, in %, that a sample has."
+    )
+
+    def cuts(self, edges: int) -> np.ndarray:
+        """The number of edges before each step, and at the end. A small graph has fewer steps."""
+        steps = max(2, min(self.steps, edges // FEWEST_EDGES_PER_STEP))
+        return np.linspace(0, edges, steps + 1).round().astype(np.int64)
+
+    def refresh_steps(self, steps: int) -> np.ndarray:
+        """The steps before which the encoder runs. The last is the end of the episode."""
+        return np.unique(np.linspace(0, steps, self.refreshes + 1).round().astype(np.int64))

@@ -1,0 +1,30 @@
+"""The sizes of graph that can be fitted and generated."""
+
+import psutil
+
+from graph_data.errors import InputError
+
+FEWEST_NODES, FEWEST_EDGES = 10, 20
+MOST_NODES, MOST_EDGES = 10_000_000, 50_000_000
+BYTES_PER_NODE, BYTES_PER_EDGE = 900, 500
+
+
+def check_size(subject: str, nodes: int, edges: int) -> None:
+    """Refuse a graph that is too small to learn from, past the limits, or too large for memory."""
+    size = f"{subject} has {nodes:,} nodes and {edges:,} edges"
+    if nodes < FEWEST_NODES or edges < FEWEST_EDGES:
+        raise InputError(
+            f"{size}, which is too small: it takes {FEWEST_NODES} nodes and {FEWEST_EDGES} edges."
+        )
+    if nodes > MOST_NODES or edges > MOST_EDGES:
+        raise InputError(f"{size}. The limits are {MOST_NODES:,} nodes and {MOST_EDGES:,} edges.")
+    needed, memory = graph_bytes(nodes, edges), psutil.virtual_memory().total
+    if needed > memory:
+        raise InputError(
+            f"{size}, which takes about {needed / 1e9:.0f} GB. This machine has {memory / 1e9:.0f}."
+        )
+
+
+def graph_bytes(nodes: int, edges: int) -> int:
+    """About the memory that forming one graph takes."""
+    return BYTES_PER_NODE * nodes + BYTES_PER_EDGE * edges

@@ -1,0 +1,91 @@
+"""The folder of a run in training: its metrics as they come, and its last checkpoint."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from graph_data.errors import GraphOptError, InputError
+from graph_data.outputs import atomic_file, check_output
+from graphopt import runs
+from graphopt.runs import Arrays
+
+# Where a run is trained may change when it resumes. What it computes may not.
+MOVABLE = ("gpus",)
+
+
+def check_run(
+    folder: Path, job: Mapping[str, Any], overwrite: bool, resume: bool, inputs: Iterable[Any] = ()
+) -> bool:
+    """Refuse a folder that cannot take this job. Return whether it has finished there already.
+
+    `job` is a flat record of all that decides the result. Only the same job resumes.
+    """
+    record, finished = folder / "job.json", (folder / "run.json").exists()
+    if resume and record.exists():
+        before = runs.read_json(record)
+        for name, value in json.loads(json.dumps(job)).items():
+            if name not in MOVABLE and before.get(name, value) != value:
+                raise InputError(
+                    f"{folder} was begun with another {name} ({before[name]}). Resume it as it "
+                    "was begun, or start again with --overwrite and without --resume."
+                )
+        return finished
+    if record.exists() and not finished and not overwrite:
+        raise InputError(f"{folder} holds an unfinished run. Add --resume, or --overwrite.")
+    check_output(folder, overwrite, inputs)
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, but a run is a folder. Choose another name.")
+    return False
+
+
+def open_run(folder: Path, job: Mapping[str, Any], resume: bool) -> None:
+    """Begin a job in a folder that `check_run` has passed, in place of any run that is there."""
+    if resume and (folder / "job.json").exists():
+        return
+    for pattern in runs.RUN_FILES:
+        for old in list(folder.glob(pattern)):
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
+    runs.write_json(folder / "job.json", job, indent=2)
+
+
+class Journal:
+    """Records training. Without a folder it keeps the same in memory."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self.rows: list[dict[str, Any]] = []
+        self._snapshot: Arrays | None = None
+
+    def add(self, row: dict[str, Any]) -> None:
+        self.rows.append(row)
+        if self.folder:
+            runs.append_metrics(self.folder, row)
+
+    def checkpoint(self, snapshot: Arrays) -> None:
+        if self.folder is None:
+            self._snapshot = {name: array.copy() for name, array in snapshot.items()}
+            return
+        try:
+            runs.store_arrays(self.folder / "checkpoint", "state", snapshot)
+        except OSError as error:
+            raise GraphOptError(
+                f"Cannot write a checkpoint in {self.folder}: {error.strerror}. "
+                "Any earlier one is whole. Make room, then run again with --resume."
+            ) from None
+
+    def rewind(self) -> tuple[int, Arrays | None]:
+        """Return the last checkpoint and its epoch, and forget the metrics of later epochs."""
+        snapshot = self._snapshot
+        if self.folder and (self.folder / "checkpoint" / "state.safetensors").exists():
+            snapshot = runs.load_arrays(self.folder / "checkpoint", "state")
+        epoch = int(snapshot["counters/epochs_done"]) if snapshot else 0
+        self.rows = self.rows[:epoch]
+        if self.folder:
+            path = self.folder / "metrics.jsonl"
+            lines = path.read_text().splitlines(keepends=True)[:epoch] if path.exists() else []
+            self.rows = [json.loads(line) for line in lines]
+            with atomic_file(path) as draft:
+                draft.write_text("".join(lines))
+        return epoch, snapshot

@@ -1,0 +1,156 @@
+"""fit, generate, compare and explain."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import graphopt
+from graphopt.cli import options
+from graphopt.cli.printing import announce_dropped, note, print_json, print_table
+
+app = typer.Typer()
+SHOWN_GRAPHS = 5
+
+
+@app.command()
+def fit(
+    data: options.Data,
+    output: options.Output,
+    preset: Annotated[
+        str, Option(help="default; quick (no SAC, no reward, no Ray); paper (as published).")
+    ] = "default",
+    reward_from: Annotated[
+        Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
+    ] = None,
+    resume: options.Resume = False,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    address: options.Address = None,
+    runners: options.Runners = None,
+    learners: options.Learners = None,
+    gpus: options.Gpus = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Learn how a graph or a knowledge graph formed."""
+    settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
+    model = graphopt.fit(
+        data,
+        output,
+        preset=preset,
+        seed=seed,
+        config=config,
+        reward_from=reward_from,
+        address=address,
+        resume=resume,
+        overwrite=overwrite,
+        progress=True,
+        **settings,
+    )
+    summary = model.summary()
+    if as_json:
+        print_json(summary | {"run": output})
+        return
+    announce_dropped(summary.pop("dropped", {}))
+    for name, value in summary.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{key} {_number(figure)}" for key, figure in value.items())
+        if value:
+            print(f"{name.replace('_', ' ')}: {value}")
+    print(f"Wrote {output}")
+
+
+@app.command()
+def generate(
+    run: options.Run,
+    output: options.Output,
+    count: Annotated[int, Option("--count", "-n", min=1, help="How many graphs.")] = 1,
+    nodes: Annotated[
+        int | None, Option(help="This many new nodes, at the source's mean degree.")
+    ] = None,
+    like: Annotated[
+        Path | None, Option(metavar="DATA", help="That graph's nodes and edge count.")
+    ] = None,
+    file_format: Annotated[str, Option("--format", help="Of the graphs' files.")] = "tsv",
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write look-alikes of the fitted graph."""
+    records = _formation_model(run).write_samples(
+        output, count, nodes=nodes, like=like, seed=seed, format=file_format, overwrite=overwrite
+    )
+    if as_json:
+        print_json(records)
+        return
+    header = [f"{name} %" if name == "overlap" else name for name in records[0]]
+    print_table(header, ([_number(value) for value in record.values()] for record in records))
+
+
+@app.command()
+def compare(
+    data: options.Data,
+    graphs: Annotated[list[Path], Argument(metavar="GRAPH...", help="Graphs to measure.")],
+    as_json: options.Json = False,
+) -> None:
+    """Show statistics side by side, with edge overlap."""
+    table = graphopt.compare(data, graphs)
+    if as_json:
+        print_json({name: column.dropna().to_dict() for name, column in table.items()})
+        return
+    if not 1 < len(graphs) <= SHOWN_GRAPHS:
+        table = table.drop(columns=list(map(str, graphs)), errors="ignore")
+    header = ["", *(Path(name).name.split(".")[0] for name in table.columns)]
+    print_table(header, ([name, *map(_number, row)] for name, row in table.iterrows()))
+    note(
+        "Errors are mean absolute differences, in % of the real value (assortativity: plain). "
+        "Overlap and structural copying are in %."
+    )
+
+
+@app.command()
+def explain(
+    run: options.Run,
+    graphs: Annotated[
+        list[Path] | None, Argument(metavar="[GRAPH...]", help="Graphs for the reward to score.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say what drives the formation and what the reward values, and score other graphs."""
+    result = graphopt.GraphModel.load(run).explain(*(graphs or []))
+    if as_json:
+        print_json(result.to_dict())
+        return
+    print(f"The formation is most like {result.mechanism}.")
+    for trait, evidence in result.traits.items():
+        print(f"  It {trait}: {evidence}.")
+    print("\nThe policy over the episode, against chance:")
+    for phase, habits in result.phases.items():
+        print(f"  {phase}: {', '.join(habits) or 'no marked taste'}")
+    if not result.reward:
+        print("\nThis run has no reward. The default preset learns one.")
+        return
+    print("\nThe reward's change when one statistic is shifted from its observed value:")
+    header = [name.replace("_", " ") for name in result.reward[0]]
+    print_table(header, ([_number(value) for value in row.values()] for row in result.reward))
+    print()
+    print_table(["graph", "reward"], ([k, f"{v:.2f}"] for k, v in result.scores.items()))
+
+
+def _formation_model(run: Path) -> Any:
+    model = graphopt.load(run)
+    if not hasattr(model, "write_samples"):
+        raise graphopt.InputError(f"{run} is an LDS run. This needs one from `graphopt fit`.")
+    return model
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if math.isnan(value):
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.3g}"

@@ -1,0 +1,153 @@
+"""A fitted model in plain words: how its policy behaves, and what its reward values."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from envs.blueprint import Blueprint
+from envs.construction import POOLED, STATISTICS
+from envs.expert import expert_statistics
+from envs.formation import Formation
+from envs.process import Act
+from envs.resizing import by_chance
+from graph_data.convert import as_graph
+from graph_data.errors import InputError
+from graph_data.graph import Graph
+from graph_data.limits import check_size
+from graphopt.comparison import graph_name
+from irl_service.reward import RewardNetwork
+from irl_service.weights import one_thread
+
+if TYPE_CHECKING:
+    from graphopt.model import GraphModel
+
+PHASES = ("early (hubs choose)", "middle", "late (small nodes choose)")
+EPISODES = 4
+MARKED = 1.5
+"""A rate must be this many times that of chance, or as far below it, to be named."""
+HUB_DISPERSION = 2.5
+"""Variance over mean of the degrees. It is 1 when edges fall at random."""
+COMMUNITY_MODULARITY = 0.2
+MIXING = 0.03
+PROBE = 3.0
+"""The reward is probed this many tolerances either side of the observed value."""
+TRIANGLES, CYCLES, ASSORTATIVITY = map(
+    STATISTICS.index, ("triangles", "four_cycles", "assortativity")
+)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    mechanism: str
+    """The textbook model that the formation is most like."""
+    traits: dict[str, str]
+    """Each habit of the formation, with its evidence."""
+    phases: dict[str, list[str]]
+    """The policy's habits in each third of the episode."""
+    reward: list[dict[str, Any]]
+    """For each statistic, the reward's change when it is lower or higher. Empty without one."""
+    scores: dict[str, float]
+    """The reward of the observed graph, and of each graph asked about."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def explain(model: "GraphModel", graphs: Sequence[Any]) -> Explanation:
+    if graphs and model.reward is None:
+        raise InputError("This run has no reward to score graphs with. Fit the default preset.")
+    others = {graph_name(data, i): as_graph(data) for i, data in enumerate(graphs)}
+    for name, graph in others.items():
+        check_size(name, graph.n, graph.m)
+    formation, rng = model.formation, np.random.default_rng(model.seed)
+    with one_thread():
+        ours = np.mean([_course(formation, model.policy, rng) for _ in range(EPISODES)], axis=0)
+        chance = by_chance(formation, formation.plan, rng).mean(axis=0)
+        marks = np.linspace(0, formation.steps, len(PHASES) + 1).round().astype(int)
+        spans = zip(
+            PHASES, np.diff(ours[marks], axis=0), np.diff(chance[marks], axis=0), strict=True
+        )
+        phases = {name: list(_habits(*gains, formation.plan.m)) for name, *gains in spans}
+        traits = _habits(ours[-1], chance[-1], formation.plan.m) | _given_traits(formation.plan)
+        responses, scores = [], {}
+        if model.reward is not None:
+            network = RewardNetwork.from_arrays(model.reward)
+            responses = _responses(network, formation)
+            scored = {"observed": model.graph} | others
+            scores = {name: _score(network, model, graph) for name, graph in scored.items()}
+    return Explanation(_mechanism(traits), traits, phases, responses, scores)
+
+
+def _course(formation: Formation, act: Act | None, rng: np.random.Generator) -> np.ndarray:
+    """The statistics after each step of one episode."""
+    episode = formation.episode(rng)
+    rows = [episode.building.statistics()]
+    for _ in range(formation.steps):
+        episode.advance(act(episode.observe()) if act else np.zeros(formation.action_size))
+        rows.append(episode.building.statistics())
+    return np.array(rows)
+
+
+def _habits(ours: np.ndarray, chance: np.ndarray, edges: int) -> dict[str, str]:
+    """What the policy does beyond chance, which has the same degrees and groups but no taste."""
+    habits, few = {}, 5 / edges
+    for name, column in (("triangles", TRIANGLES), ("4-cycles", CYCLES)):
+        lift = (ours[column] + few) / (chance[column] + few)
+        if not 1 / MARKED < lift < MARKED:
+            verb = "closes" if lift > 1 else "avoids"
+            habits[f"{verb} {name}"] = f"{lift:.2g} times as many as by chance"
+    mixing = ours[ASSORTATIVITY] - chance[ASSORTATIVITY]
+    if abs(mixing) > MIXING:
+        habit = "joins nodes of like degree" if mixing > 0 else "joins hubs to small nodes"
+        habits[habit] = f"assortativity {mixing:+.2f} against chance"
+    return habits
+
+
+def _given_traits(plan: Blueprint) -> dict[str, str]:
+    """Habits that come with the budgets and groups, and that the policy did not have to learn."""
+    traits, linked = {}, plan.degree[plan.degree > 0]
+    dispersion = linked.var() / linked.mean()
+    if dispersion > HUB_DISPERSION:
+        traits["prefers hubs"] = f"degrees vary {dispersion:.0f} times as much as by chance (given)"
+    share = plan.links / plan.links.sum()
+    if share.trace() - np.square(share.sum(axis=0)).sum() > COMMUNITY_MODULARITY:
+        traits["keeps within communities"] = (
+            f"{share.trace():.0%} of the edges lie within {len(share)} groups (given)"
+        )
+    return traits
+
+
+def _mechanism(traits: dict[str, str]) -> str:
+    hubs, closure = "prefers hubs" in traits, "closes triangles" in traits
+    if closure:
+        if hubs:
+            return "preferential attachment with triadic closure (Holme-Kim)"
+        return "local neighbourhoods with shortcuts (Watts-Strogatz)"
+    if "keeps within communities" in traits:
+        return "a degree-corrected block model" if hubs else "a block model"
+    return "preferential attachment (Barabasi-Albert)" if hubs else "random edges (Erdos-Renyi)"
+
+
+def _responses(network: RewardNetwork, formation: Formation) -> list[dict[str, Any]]:
+    """The change in a finished graph's reward when one statistic moves, largest first."""
+    rows, observed = [], formation.reference[-1]
+    for column, name in enumerate(STATISTICS[:-POOLED]):
+        shift = PROBE * formation.tolerance[-1, column]
+        probes = observed + np.outer([-shift, 0, shift], np.eye(len(observed))[column])
+        lower, centre, higher = network.score(formation.state(probes, formation.steps)).tolist()
+        prefers = "as observed" if centre >= max(lower, higher) else "more"
+        if lower > max(centre, higher):
+            prefers = "less"
+        changes = {"if_lower": lower - centre, "if_higher": higher - centre}
+        rows.append({"statistic": name, "shift": float(shift), **changes, "prefers": prefers})
+    return sorted(rows, key=lambda row: -max(abs(row["if_lower"]), abs(row["if_higher"])))
+
+
+def _score(network: RewardNetwork, model: "GraphModel", graph: Graph) -> float:
+    """A graph is measured with budgets and groups of its own, so its size and ids may differ."""
+    formation, rng = model.formation, np.random.default_rng(model.seed)
+    plan = Blueprint.of(graph, rng)
+    final = expert_statistics(graph.edges, plan, formation.settings, formation.embed, rng)[-1]
+    return float(network.score(formation.state(final, formation.steps)))

@@ -1,0 +1,80 @@
+"""Fit a plain graph: check the input, fit the likelihood start, then train on Ray."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from envs.construction import Embed
+from envs.originality import limit_overlap
+from graph_data.convert import as_graph, kind_of
+from graph_data.errors import InputError
+from graph_data.features import check_finite
+from graph_data.limits import check_size
+from graphopt.checkpoints import check_run, open_run
+from graphopt.model import GraphModel
+from graphopt.presets import PRESETS, FitSettings
+from graphopt.settings import choose_preset, resolve
+from graphopt.training import request_for, train_policy
+from irl_service.weights import Arrays
+from rllib_models.likelihood import fit_formation
+from rllib_models.policy import Policy
+from rllib_models.training.task import Task
+
+
+def fit_graph(
+    data: Any,
+    *,
+    preset: str,
+    seed: int,
+    output: Path | None,
+    config: Path | str | None,
+    overrides: Mapping[str, Any],
+    overwrite: bool,
+    resume: bool,
+    address: str | None,
+    progress: bool,
+    reward_from: GraphModel | Path | str | None,
+) -> GraphModel:
+    """See `graphopt.fit`."""
+    settings = resolve(FitSettings, choose_preset(PRESETS, preset), config, overrides)
+    graph = as_graph(data)
+    check_size(str(data) if isinstance(data, str | Path) else "The graph", graph.n, graph.m)
+    if settings.use_features:
+        check_finite(graph)
+    if settings.epochs and address is None:
+        request_for(settings).check_this_machine()
+    embed, reward = _lent_reward(reward_from, settings) if reward_from else (None, None)
+    inputs = (data, config, reward_from)
+    job = {"graph": _digest(graph.edges), "seed": seed, **settings.model_dump()}
+    job["reward_from"] = reward and _digest(*(reward[name] for name in sorted(reward)))
+    if output and check_run(output, job, overwrite, resume, inputs):
+        return GraphModel.load(output)
+
+    formation = limit_overlap(fit_formation(graph, settings, settings, seed, embed), graph, seed)
+    model = GraphModel(graph, settings, seed, formation, kind=kind_of(data))
+    if output:
+        open_run(output, job, resume)
+    if settings.epochs:
+        task = Task(model.process, settings, seed, model.view, reward)
+        trained = train_policy(task, output, address, progress)
+        model.policy, model.reward = Policy(trained.policy, model.view), trained.reward
+        model.metrics, model.best_epoch = trained.metrics, trained.best_epoch
+    if output:
+        model.write(output)
+        model.path = output
+    return model
+
+
+def _lent_reward(source: GraphModel | Path | str, settings: FitSettings) -> tuple[Embed, Arrays]:
+    """Another run's reward, and the encoder through which it sees."""
+    lender = source if isinstance(source, GraphModel) else GraphModel.load(source)
+    if lender.reward is None or lender.settings.process != "taste":
+        raise InputError("--reward-from needs a run with a reward: fit it with the default preset.")
+    if not settings.epochs or settings.process != "taste" or settings.reward != "learned":
+        raise InputError("--reward-from trains a policy on that reward: use the default preset.")
+    return lender.formation.embed, lender.reward
+
+
+def _digest(*arrays: Any) -> str:
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]

@@ -1,0 +1,204 @@
+"""A fitted model of one plain graph."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from envs.formation import Formation
+from envs.process import Process, rollout
+from envs.single_edge import SingleEdgeProcess, node_inputs
+from envs.view import View
+from graph_data.convert import Kind, to_kind
+from graph_data.errors import InputError
+from graph_data.graph import Graph
+from graph_data.outputs import atomic_folder, check_output
+from graph_data.tables import FORMATS
+from graphopt import generation, runs
+from graphopt.explanation import Explanation, explain
+from graphopt.formation_store import pack_formation, unpack_formation
+from graphopt.presets import FitSettings
+from irl_service.weights import Arrays, one_thread
+from rllib_models.policy import Policy
+
+
+@dataclass(eq=False, repr=False)
+class GraphModel:
+    """What `graphopt.fit` learned from a graph. `graphopt.load` reads a saved one.
+
+    >>> import graphopt, networkx
+    >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+    >>> model
+    GraphModel(nodes=34, edges=78, epochs=0)
+    """
+
+    graph: Graph
+    settings: FitSettings
+    seed: int
+    formation: Formation
+    policy: Policy | None = None
+    reward: Arrays | None = None
+    kind: Kind = "networkx"
+    metrics: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+    path: Path | None = None
+    extras: dict[str, Arrays] = field(default_factory=dict)
+    """Parts that a command trained on first use."""
+
+    def __repr__(self) -> str:
+        return f"GraphModel(nodes={self.graph.n}, edges={self.graph.m}, epochs={len(self.metrics)})"
+
+    def generate(
+        self, count: int = 1, *, nodes: int | None = None, like: Any = None, seed: int = 0
+    ) -> list[Any]:
+        """Generate look-alikes, as the kind of object that was fitted; from a file, NetworkX.
+
+        They have the observed nodes, or else `nodes` new ones, or the nodes and edge count of
+        the graph `like`.
+
+        >>> import graphopt, networkx
+        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+        >>> model.generate(nodes=340)[0].number_of_nodes()
+        340
+        """
+        return [to_kind(g, self.kind) for g in generation.samples(self, count, seed, nodes, like)]
+
+    def write_samples(
+        self,
+        folder: Path | str,
+        count: int = 1,
+        *,
+        nodes: int | None = None,
+        like: Any = None,
+        seed: int = 0,
+        format: str = "tsv",
+        overwrite: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
+        if format.lower() not in FORMATS:
+            raise InputError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
+        check_output(Path(folder), overwrite, (like, self.path))
+        graphs = generation.samples(self, count, seed, nodes, like)
+        own_nodes = nodes is None and like is None
+        return generation.write_samples(self, graphs, Path(folder), format.lower(), own_nodes)
+
+    def predict(self, *arguments: Any, **options: Any) -> pd.DataFrame:
+        from graphopt.links.predict import predict
+
+        return predict(self, *arguments, **options)
+
+    def explain(self, *graphs: Any) -> Explanation:
+        """What drives the formation, what the reward values, and its score for other graphs.
+
+        >>> import graphopt, networkx
+        >>> graph = networkx.connected_watts_strogatz_graph(200, 6, 0.05, seed=0)
+        >>> "closes triangles" in graphopt.fit(graph, preset="quick").explain().traits
+        True
+        """
+        self._need_taste("explain")
+        return explain(self, graphs)
+
+    def summary(self) -> dict[str, Any]:
+        """The fit in a few figures."""
+        chosen = self.metrics[self.best_epoch - 1] if self.metrics else {}
+        return {
+            "nodes": self.graph.n,
+            "edges": self.graph.m,
+            "given": self._given(),
+            "epochs": len(self.metrics),
+            "best_epoch": self.best_epoch,
+            "errors": chosen.get("trial_errors", chosen.get("errors")),
+            "dropped": self.graph.dropped,
+        }
+
+    def _given(self) -> str:
+        features = ", node features" if self.formation.content.shape[1] else ""
+        if self.settings.process == "single_edge":
+            return f"the nodes{features}"
+        groups = len(self.formation.plan.links)
+        return f"degrees, local clustering, component sizes, groups ({groups}){features}"
+
+    @property
+    def process(self) -> Process:
+        """The process that the policy acts in."""
+        settings = self.settings
+        if settings.process == "taste":
+            return self.formation
+        inputs = node_inputs(self.formation.content, self.seed)
+        bare = Graph.numbered(self.graph.n, self.graph.edges)
+        process = SingleEdgeProcess(bare, inputs, settings.max_steps, settings.repeats, self.seed)
+        return self.policy.adapt(process) if self.policy else process
+
+    @property
+    def view(self) -> View | None:
+        process: Any = self.process
+        return process.view
+
+    def tastes(self, seed: int = 0) -> np.ndarray:
+        """The corrected taste at each step of one episode, shape (steps, features)."""
+        self._need_taste("The method `policy`")
+        with one_thread():
+            actions = rollout(self.formation, self.policy, np.random.default_rng(seed)).actions
+        return np.array([self.formation.weights(*pair) for pair in enumerate(actions)])
+
+    def _need_taste(self, subject: str) -> None:
+        if self.settings.process != "taste":
+            raise InputError(f"{subject} needs a run of the preset `default` or `quick`.")
+
+    def keep(self, name: str, arrays: Arrays) -> None:
+        """Remember a part that was trained on first use, in the run too if it can be written."""
+        self.extras[name] = arrays
+        if self.path:
+            with suppress(OSError):
+                runs.store_arrays(self.path, f"extra-{name}", arrays)
+
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
+        """Write a run folder. It holds the observed graph, so it is as private as that is."""
+        check_output(Path(path), overwrite)
+        with atomic_folder(Path(path), runs.RUN_FILES) as draft:
+            lines = (json.dumps(row) + "\n" for row in self.metrics)
+            (draft / "metrics.jsonl").write_text("".join(lines))
+            self.write(draft)
+        self.path = Path(path)
+
+    def write(self, folder: Path) -> None:
+        """Write all but the metrics into a folder that exists."""
+        arrays = {f"extra-{name}": group for name, group in self.extras.items()}
+        arrays["formation"] = pack_formation(self.formation)
+        if self.policy:
+            arrays["policy"] = self.policy.arrays
+        if self.reward:
+            arrays["reward"] = self.reward
+        manifest = {
+            "settings": self.settings.model_dump(),
+            "seed": self.seed,
+            "dropped": self.graph.dropped,
+            "returns": self.kind,
+            "best_epoch": self.best_epoch,
+            "has_reward": self.reward is not None,
+        }
+        (folder / "metrics.jsonl").touch()
+        runs.store_graph(folder, self.graph)
+        runs.write_run(folder, "graph", manifest, arrays)
+
+    @classmethod
+    def load(cls, path: Path | str) -> "GraphModel":
+        folder = Path(path)
+        manifest = runs.read_run(folder, "graph")
+        graph = runs.load_graph(folder).noting(manifest["dropped"])
+        settings = FitSettings(**manifest["settings"])
+        formation = unpack_formation(runs.load_arrays(folder, "formation"), graph, settings)
+        model = cls(graph, settings, manifest["seed"], formation, kind=manifest["returns"])
+        model.path, model.best_epoch = folder, manifest["best_epoch"]
+        model.metrics = runs.read_metrics(folder)
+        if settings.epochs:
+            model.policy = Policy(runs.load_arrays(folder, "policy"), model.view)
+        if manifest["has_reward"]:
+            model.reward = runs.load_arrays(folder, "reward")
+        for file in folder.glob("extra-*.safetensors"):
+            model.extras[file.stem.removeprefix("extra-")] = runs.load_arrays(folder, file.stem)
+        return model

@@ -1,0 +1,78 @@
+"""The graph encoder: rounds of MLP messages with max aggregation, as in the paper."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
+
+from envs.construction import NODE_INPUTS, POOLED, Embedding
+from irl_service import weights
+
+ROUNDS = 2
+WIDTH = 16
+PAIR_SIZE = 8
+
+
+class MaxRound(MessagePassing):
+    """One round. A message depends on its sender alone, so it is computed once for each node."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(aggr="max")
+        self.send = nn.Sequential(nn.Linear(width, width), nn.ReLU())
+        self.merge = nn.Sequential(nn.Linear(2 * width, width), nn.Tanh())
+
+    def forward(self, hidden: Tensor, edge_index: Tensor) -> Tensor:
+        heard = self.propagate(edge_index, x=self.send(hidden))
+        return self.merge(torch.cat([hidden, heard], dim=-1))
+
+
+class GraphEncoder(nn.Module):
+    """Node embeddings of an undirected graph."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.read = nn.Sequential(nn.Linear(inputs, width), nn.Tanh())
+        self.rounds = nn.ModuleList(MaxRound(width) for _ in range(ROUNDS))
+
+    def forward(self, inputs: Tensor, edges: Tensor) -> Tensor:
+        """`edges` lists each edge once, shape (count, 2)."""
+        edge_index = torch.cat([edges, edges.flip(1)]).T.long()
+        hidden = self.read(inputs)
+        for one_round in self.rounds:
+            hidden = hidden + one_round(hidden, edge_index)
+        return hidden
+
+
+class FormationEncoder(nn.Module):
+    """Sees structure only. It gives a term to each choice of partner, and a part of the state."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.graph = GraphEncoder(NODE_INPUTS, WIDTH)
+        self.query = nn.Linear(WIDTH, PAIR_SIZE)
+        self.key = nn.Linear(WIDTH, PAIR_SIZE)
+        with torch.no_grad():  # Training starts from the taste without it.
+            self.query.weight *= 0.1
+            self.query.bias *= 0.1
+
+    def forward(self, inputs: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.graph(inputs, edges)
+        return self.query(hidden), self.key(hidden)
+
+
+class FrozenEncoder:
+    """Trained weights as an `envs.construction.Embed`. It pickles as its arrays."""
+
+    def __init__(self, arrays: weights.Arrays) -> None:
+        self.arrays = arrays
+        with weights.seeded(0):
+            self._network = FormationEncoder()
+        weights.load_into(self._network, arrays)
+
+    def __reduce__(self) -> tuple[type, tuple[weights.Arrays]]:
+        return FrozenEncoder, (self.arrays,)
+
+    @torch.no_grad()
+    def __call__(self, inputs: np.ndarray, edges: np.ndarray) -> Embedding:
+        query, key = self._network(torch.from_numpy(inputs), torch.from_numpy(edges))
+        return Embedding(query.numpy(), key.numpy(), key[:, :POOLED].mean(dim=0).numpy())

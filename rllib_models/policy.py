@@ -1,0 +1,88 @@
+"""The policy network, and a trained one that acts without Ray."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from envs.process import Adaptive, Process
+from envs.view import View
+from irl_service import weights
+
+LOG_STD_START, LOG_STD_RANGE = -1.0, (-5.0, 0.0)
+
+
+def make_reader(state_size: int, view: View | None) -> tuple[nn.Module, int]:
+    """The network that turns an observation into the policy's input, and that input's size."""
+    if view is None:
+        return nn.Identity(), state_size
+    from rllib_models.view_reader import ViewReader
+
+    return ViewReader(state_size, view), state_size + view.width
+
+
+class GaussianHead(nn.Module):
+    """The mean and log deviation of an action before tanh. It starts at a mean of zero."""
+
+    def __init__(self, inputs: int, action_size: int, width: int) -> None:
+        super().__init__()
+        last = nn.Linear(width, 2 * action_size)
+        with torch.no_grad():
+            last.weight *= 0.01
+            last.bias.zero_()
+        self.layers = nn.Sequential(
+            nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU(), last
+        )
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.layers(inputs).chunk(2, dim=-1)
+        return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
+
+    def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """A differentiable action, and its log density."""
+        mean, log_std = self(inputs)
+        noise = torch.randn_like(mean)
+        action = torch.tanh(mean + noise * log_std.exp())
+        squash = torch.log(1 + 1e-6 - action.square())
+        density = (-0.5 * noise.square() - log_std - squash).sum(dim=-1)
+        return action, density - 0.5 * math.log(2 * math.pi) * mean.shape[-1]
+
+
+class Actor(nn.Module):
+    """A reader and a head: all that acting needs."""
+
+    def __init__(self, state_size: int, action_size: int, width: int, view: View | None) -> None:
+        super().__init__()
+        self.reader, self.inputs = make_reader(state_size, view)
+        self.head = GaussianHead(self.inputs, action_size, width)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        return self.head(self.reader(observations))
+
+
+class Policy:
+    """Trained weights as an `envs.process.Act`. It takes the mean action."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], view: View | None = None) -> None:
+        self.arrays = dict(arrays)
+        width, inputs = arrays["head.layers.0.weight"].shape
+        state_size = inputs - (view.width if view else 0)
+        with weights.seeded(0):
+            self.actor = Actor(state_size, len(arrays["head.layers.4.bias"]) // 2, width, view)
+        weights.load_into(self.actor, arrays)
+
+    @torch.no_grad()
+    def __call__(
+        self, observation: np.ndarray, rng: np.random.Generator | None = None
+    ) -> np.ndarray:
+        """With a generator, draw the action instead."""
+        mean, log_std = (v[0].numpy() for v in self.actor(torch.tensor(observation[None])))
+        return np.tanh(mean if rng is None else rng.normal(mean, np.exp(log_std)))
+
+    def adapt(self, process: Process) -> Process:
+        """The process as this policy's encoder sees it. Most do not depend on that."""
+        if not isinstance(process, Adaptive):
+            return process
+        return process.with_encoder(self.actor.reader.embed_nodes)

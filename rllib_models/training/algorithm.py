@@ -1,0 +1,213 @@
+"""GraphOpt as an RLlib algorithm: each `epoch` samples, refits the reward and updates SAC."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+import ray
+from ray.rllib.algorithms.sac import SAC, SACConfig
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
+
+from irl_service import weights
+from irl_service.actors import RewardService
+from irl_service.reward import RewardNetwork, distance_reward
+from irl_service.weights import Arrays
+from rllib_models.policy import Policy
+from rllib_models.replay import Replay, Rollout
+from rllib_models.training.learner import FormationLearner
+from rllib_models.training.module import FormationModule
+from rllib_models.training.sampling import Sampler, SharedEnv
+from rllib_models.training.task import Task
+
+RUNNERS_PER_SHARD = 16
+ENVS_PER_RUNNER = 8
+BATCH_BYTES = 2**27
+"""The most that is sent to the learners at once. Subgraph observations are large."""
+
+
+def episodes_each(task: Task) -> int:
+    return math.ceil(task.settings.episodes / max(task.settings.runners, 1))
+
+
+def sac_config(task: Task) -> SACConfig:
+    settings = task.settings
+    model = {"state_size": task.process.state_size, "settings": settings}
+    model |= {"view": task.view, "seed": task.seed}
+    return (
+        SACConfig(algo_class=GraphOpt)
+        .environment(
+            SharedEnv,
+            env_config={"process": ray.put(task.process), "view": task.view},
+            normalize_actions=False,
+            disable_env_checking=True,
+        )
+        .env_runners(
+            num_env_runners=settings.runners,
+            num_envs_per_env_runner=min(episodes_each(task), ENVS_PER_RUNNER),
+        )
+        .learners(
+            learner_class=FormationLearner,
+            num_learners=settings.learners,
+            num_gpus_per_learner=settings.gpus,
+        )
+        .rl_module(rl_module_spec=RLModuleSpec(module_class=FormationModule, model_config=model))
+        .training(
+            initial_alpha=settings.initial_alpha,
+            # RLlib insists on a buffer of its own, which stays empty.
+            replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": 1},
+        )
+        .debugging(log_sys_usage=False)
+    )
+
+
+class GraphOpt(SAC):
+    """All randomness follows from the seed and the epoch, so a snapshot need not hold any."""
+
+    def __init__(self, task: Task) -> None:
+        settings, process = task.settings, task.process
+        self.task, self.epochs_done = task, 0
+        self.service: RewardService | None = None
+        if settings.reward == "learned" and task.frozen_reward is None:
+            shards = 1 + settings.runners // RUNNERS_PER_SHARD
+            self.service = RewardService(process.state_size, settings, task.seed, shards)
+        super().__init__(config=sac_config(task))
+        self.sampler = Sampler(self.env_runner_group, settings.runners, episodes_each(task))
+        observation_size = process.state_size + (task.view.size if task.view else 0)
+        capacity = max(settings.replay_size, process.steps + 1)
+        self.replay = Replay(capacity, observation_size, process.action_size)
+        self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
+        self.behaviour = self.policy
+        self.best, self.best_score, self.best_epoch = self.average, math.inf, 0
+        self._ahead: Future[list[Rollout]] | None = None
+
+    def _setup_logdir(self) -> None:
+        """RLlib would make a folder in the user's home."""
+        self._logdir = ""
+
+    @property
+    def reward(self) -> Arrays | None:
+        return self.service.network if self.service else self.task.frozen_reward
+
+    def epoch(self) -> dict[str, Any]:
+        """Train for one epoch, and return its line of metrics."""
+        epoch = self.epochs_done + 1
+        rollouts = self._sample(epoch)
+        for rollout in rollouts:
+            self.replay.add(rollout)
+        row = {"epoch": epoch, "errors": _mean_errors(rollouts)}
+        row |= (
+            self._refit_reward(rollouts, epoch) | self.update_learners(epoch) | self._judge(epoch)
+        )
+        self.epochs_done = epoch
+        return row
+
+    def _sample(self, epoch: int) -> list[Rollout]:
+        """Remote runners sample an epoch ahead, with the policy from before this epoch's updates."""
+        seed, settings = self.task.seed, self.task.settings
+        if not settings.runners:
+            return self.sampler.start(self.policy, True, seed, epoch).result()
+        due = self._ahead or self.sampler.start(self.behaviour, True, seed, epoch)
+        self.behaviour = self.policy
+        if epoch < settings.epochs:
+            self._ahead = self.sampler.start(self.behaviour, True, seed, epoch + 1)
+        return due.result()
+
+    def _refit_reward(self, rollouts: list[Rollout], epoch: int) -> dict[str, Any]:
+        if self.service is None:
+            return {}
+        process = Policy(self.policy, self.task.view).adapt(self.task.process)
+        generated = [one.trajectory(process.steps, process.state_size) for one in rollouts]
+        return {"reward_loss": self.service.refit(process.expert_states(), generated, epoch)}
+
+    def update_learners(self, epoch: int) -> dict[str, Any]:
+        """Run an epoch's SAC updates on the replay, relabelled by the current reward."""
+        settings, seed, state_size = (
+            self.task.settings,
+            self.task.seed,
+            self.task.process.state_size,
+        )
+        reward = self.reward
+        score = distance_reward if reward is None else RewardNetwork.from_arrays(reward).score
+
+        def relabel(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+            reached = score(after[:, :state_size])
+            if settings.reward_form == "state":
+                return reached
+            return reached - score(before[:, :state_size])
+
+        rng = np.random.default_rng([seed, epoch])
+        self.on_learners(lambda learner: learner.reseed(seed, epoch))
+        per_update = settings.batch_size * max(settings.learners, 1)
+        at_once = max(1, BATCH_BYTES // (2 * per_update * self.replay.observations[0].nbytes))
+        for done in range(0, settings.updates, at_once):
+            rows = per_update * min(at_once, settings.updates - done)
+            columns = SampleBatch(self.replay.sample(rows, relabel, rng))
+            batch = MultiAgentBatch({DEFAULT_MODULE_ID: columns}, rows)
+            self.learner_group.update(batch=batch, minibatch_size=settings.batch_size, num_epochs=1)
+        self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
+        return self.on_learners(FormationLearner.report)[0]
+
+    def _judge(self, epoch: int) -> dict[str, Any]:
+        """Try the averaged policy on fresh rollouts, and keep it if they end nearest the expert."""
+        settings = self.task.settings
+        if not settings.judge_every:
+            self.best, self.best_epoch = self.average, epoch
+            return {}
+        if (settings.epochs - epoch) % settings.judge_every:
+            return {}
+        trials = self.sampler.start(self.average, False, self.task.seed, epoch).result()
+        gaps = [one.observations[-1, : self.task.process.state_size - 1] for one in trials]
+        score = float(np.mean(np.square(gaps)))
+        if score < self.best_score:
+            self.best, self.best_score, self.best_epoch = self.average, score, epoch
+        return {"trial_errors": _mean_errors(trials), "trial_score": score}
+
+    def on_learners(self, function: Callable[[FormationLearner], Any]) -> list[Any]:
+        results = [result.get() for result in self.learner_group.foreach_learner(function)]
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+        if len(results) < max(self.task.settings.learners, 1):
+            raise ray.exceptions.RayActorError(error_msg="A learner has died.")
+        return results
+
+    def snapshot(self) -> Arrays:
+        """Everything that the rest of the run depends on. RLlib's checkpoints leave much out."""
+        counters = {name: np.array(getattr(self, name)) for name in _COUNTERS}
+        return weights.join(
+            learner=self.on_learners(FormationLearner.snapshot)[0],
+            replay=self.replay.state(),
+            service=self.service.state() if self.service else {},
+            behaviour=self.behaviour,
+            best=self.best,
+            counters=counters,
+        )
+
+    def resume_from(self, snapshot: Arrays) -> None:
+        learned = weights.part(snapshot, "learner")
+        self.on_learners(lambda learner: learner.restore(learned))
+        self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
+        self.replay.restore(weights.part(snapshot, "replay"))
+        if self.service:
+            self.service.restore(weights.part(snapshot, "service"))
+        self.behaviour, self.best = (weights.part(snapshot, k) for k in ("behaviour", "best"))
+        for name, value in weights.part(snapshot, "counters").items():
+            setattr(self, name, value.item())
+
+    def cleanup(self) -> None:
+        self.sampler.close()
+        if self.service:
+            self.service.close()
+        super().cleanup()
+
+
+_COUNTERS = ("epochs_done", "best_score", "best_epoch")
+
+
+def _mean_errors(rollouts: list[Rollout]) -> dict[str, float]:
+    names = rollouts[0].errors
+    return {name: float(np.mean([one.errors[name] for one in rollouts])) for name in names}

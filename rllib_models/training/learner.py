@@ -1,0 +1,94 @@
+"""The SAC learner: our losses and optimisers, in RLlib's update loop."""
+
+from typing import Any
+
+import torch
+from ray.rllib.algorithms.sac.torch.sac_torch_learner import SACTorchLearner
+from ray.rllib.core import DEFAULT_MODULE_ID
+from torch import Tensor
+
+from irl_service import weights
+from irl_service.weights import Arrays
+from rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
+
+
+class FormationLearner(SACTorchLearner):
+    """RLlib's own SAC learner trains only weights with its own names, and ignores added losses."""
+
+    @property
+    def networks(self) -> SacNetworks:
+        return self.module[DEFAULT_MODULE_ID].unwrapped().networks
+
+    @property
+    def log_alpha(self) -> Tensor:
+        return self.curr_log_alpha[DEFAULT_MODULE_ID]
+
+    def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
+        groups: dict[str, Any] = self.networks.parameter_groups()
+        self.optimisers = {}
+        for name, (parameters, rate) in (
+            groups | {"alpha": ([self.log_alpha], ALPHA_RATE)}
+        ).items():
+            self.optimisers[name] = torch.optim.Adam(parameters, rate, fused=True)
+            self.register_optimizer(
+                module_id=module_id,
+                optimizer_name=name,
+                optimizer=self.optimisers[name],
+                params=parameters,
+            )
+
+    def compute_loss_for_module(
+        self, *, module_id: str, config: Any, batch: Any, fwd_out: dict[str, Tensor]
+    ) -> Tensor:
+        self.losses = sac_losses(batch, fwd_out, self.log_alpha, self.networks.settings)
+        return torch.stack(list(self.losses.values())).sum()
+
+    def compute_gradients(self, loss_per_module: dict[str, Tensor], **_: Any) -> dict[Any, Tensor]:
+        for parameter in self._params.values():
+            parameter.grad = None
+        loss_per_module[DEFAULT_MODULE_ID].backward()
+        if self.config.num_learners > 1:  # Alpha is outside the module that DDP keeps in step.
+            torch.distributed.all_reduce(self.log_alpha.grad)
+            self.log_alpha.grad /= self.config.num_learners
+        return {name: parameter.grad for name, parameter in self._params.items()}
+
+    def postprocess_gradients(self, gradients_dict: dict[Any, Tensor]) -> dict[Any, Tensor]:
+        """Nothing is clipped, so RLlib's pass over the gradients is saved."""
+        return gradients_dict
+
+    def apply_gradients(self, gradients_dict: dict[Any, Tensor]) -> None:
+        for optimiser in self.optimisers.values():
+            optimiser.step()
+        self.networks.follow()
+
+    def _log_steps_trained_metrics(self, batch: Any) -> None:
+        """RLlib's counters are not used, and would add a fifth to the cost of an update."""
+
+    def reseed(self, *entropy: int) -> None:
+        """Each learner draws its own noise, the same in every run."""
+        rank = torch.distributed.get_rank() if self.config.num_learners > 1 else 0
+        torch.set_num_threads(1)
+        torch.manual_seed(weights.seed_from(*entropy, rank))
+
+    def report(self) -> dict[str, float]:
+        """The last update's losses, and the weight of the entropy."""
+        losses = {name: loss.item() for name, loss in self.losses.items()}
+        return losses | {"alpha": self.log_alpha.exp().item()}
+
+    def policies(self) -> tuple[Arrays, Arrays]:
+        """The policy that learns, and its running average."""
+        return weights.arrays_of(self.networks.actor), weights.arrays_of(self.networks.average)
+
+    def snapshot(self) -> Arrays:
+        moments = {name: weights.optimiser_arrays(one) for name, one in self.optimisers.items()}
+        return weights.join(
+            networks=weights.arrays_of(self.networks),
+            entropy={"log_alpha": self.log_alpha.detach().cpu().numpy().copy()},
+            **moments,
+        )
+
+    def restore(self, snapshot: Arrays) -> None:
+        weights.load_into(self.networks, weights.part(snapshot, "networks"))
+        self.log_alpha.data.copy_(torch.tensor(snapshot["entropy/log_alpha"]))
+        for name, optimiser in self.optimisers.items():
+            weights.load_optimiser(optimiser, weights.part(snapshot, name))

@@ -1,0 +1,19 @@
+"""What one training run is asked to do."""
+
+from dataclasses import dataclass
+
+from envs.process import Process
+from envs.view import View
+from irl_service.weights import Arrays
+from rllib_models.settings import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Task:
+    process: Process
+    settings: TrainingSettings
+    seed: int
+    view: View | None = None
+    """The subgraph that follows the state in each observation, if there is one."""
+    frozen_reward: Arrays | None = None
+    """A reward network to use as it is, in place of inverse RL."""
