@@ -4,6 +4,7 @@ import numpy as np
 
 from graph_data.graph import Graph
 
+BASELINES = ("common neighbours", "Adamic-Adar", "resource allocation")
 BLOCK_ENTRIES = 2**22
 
 
@@ -18,5 +19,4 @@ def neighbour_baselines(graph: Graph, pairs: np.ndarray) -> dict[str, np.ndarray
     ]
     # Rounding keeps a tie a tie, whatever order its terms were added in.
     scores = np.concatenate(sums).round(12).T
-    names = ("common neighbours", "Adamic-Adar", "resource allocation")
-    return dict(zip(names, scores, strict=True))
+    return dict(zip(BASELINES, scores, strict=True))

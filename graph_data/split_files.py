@@ -81,7 +81,7 @@ def read_split_folder(data: Any) -> tuple[Graph, Path | None]:
     if folder is None or not folder.is_dir():
         return as_graph(data), None
     train, valid, test = (find_file(folder, name) for name in ("train", "valid", "test"))
-    if train is None:
+    if train is None or (test is None and find_file(folder, "edges")):
         return as_graph(data), test
     graph = read_edges(train, read_nodes(folder))
     if valid is not None:

@@ -15,7 +15,12 @@ from torch_geometric.nn import LGConv
 from graph_data.graph import Graph
 from rllib_models.links.diffusion import pair_products, walk_matrix
 from rllib_models.links.scorer import Limits, alike_pairs
-from rllib_models.links.tensors import inner_products, seeded, sparse_tensor, training_device
+from rllib_models.links.tensors import (
+    inner_products,
+    seeded_training,
+    sparse_tensor,
+    training_device,
+)
 
 WIDTH = 64
 HOPS = 3
@@ -84,7 +89,7 @@ def train_embedding(graph: Graph, content: np.ndarray, seed: int) -> dict[str, n
     inputs = torch.tensor(content, device=device)
     count = min(max(round(HIDDEN_SHARE * graph.m), FEWEST_HIDDEN), (graph.m + 1) // 2)
     is_edge = (torch.arange((1 + NEGATIVES) * count, device=device) < count).float()
-    with seeded(seed):
+    with seeded_training(seed):
         encoder = LinkEncoder(graph.n, content.shape[1]).to(device)
         groups = [
             {"params": [*encoder.gates.parameters(), encoder.offset], "lr": GATE_RATE},

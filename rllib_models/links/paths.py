@@ -87,7 +87,6 @@ def _gather(
             row[THREE_DAMPED] += stride * two_step[node, 2] / np.sqrt(degree)
 
 
-@njit(cache=True)
 def path_counts(
     indptr: np.ndarray, indices: np.ndarray, sources: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
@@ -96,14 +95,29 @@ def path_counts(
     The shared columns are the 2- and 3-paths, with inner nodes weighted by 1, 1/degree and
     1/sqrt(degree). The directed ones say how like the source the target's neighbours are.
     """
-    n = len(indptr) - 1
-    degrees = (indptr[1:] - indptr[:-1]).astype(np.float32)
     table = np.zeros((len(sources), len(COLUMNS)), np.float32)
+    degrees = np.diff(indptr).astype(np.float32)
+    _count(indptr, indices, degrees, sources, targets, np.argsort(sources), table)
+    return table
+
+
+@njit(cache=True)
+def _count(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    degrees: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    order: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Take the pairs in an order that groups them by source, so that each is spread once."""
+    n = len(indptr) - 1
     two_step = np.zeros((n, 3), np.float32)
     touched = np.empty(n, np.int64)
     neighbour_of = np.full(n, -1)
-    source, count = -1, 0
-    for pair in np.argsort(sources):
+    source, count = np.int64(-1), np.int64(0)
+    for pair in order:
         if sources[pair] != source:
             source = sources[pair]
             for node in indices[indptr[source] : indptr[source + 1]]:
@@ -111,7 +125,6 @@ def path_counts(
             count = spread(indptr, indices, source, two_step, touched, count)
         neighbours = indices[indptr[targets[pair]] : indptr[targets[pair] + 1]]
         _gather(neighbours, degrees, source, neighbour_of, two_step, table[pair])
-    return table
 
 
 @njit(cache=True)

@@ -15,10 +15,10 @@ from scipy.special import expit
 from torch import nn
 
 from graph_data.graph import Graph
+from irl_service.weights import Arrays, arrays_of, seeded
 from rllib_models.links.evidence import Columns, Evidence
 from rllib_models.links.examples import FOLDS, Examples, ExampleSource, hidden_folds
 from rllib_models.links.scorer import Limits, alike_pairs
-from rllib_models.links.tensors import seeded
 
 HIDDEN_EDGES = 30_000
 FEWEST_FOLDS, MOST_FOLDS = 2, 40
@@ -57,7 +57,7 @@ class Ranker:
 
     limits: Limits = (0.0, 1.0)
 
-    def __init__(self, graph: Graph, arrays: dict[str, np.ndarray]) -> None:
+    def __init__(self, graph: Graph, arrays: Arrays) -> None:
         """`arrays` is what `train_ranker` returned for this graph."""
         self.graph, self.alike = graph, arrays["alike"]
         self.evidence = Evidence(graph, arrays["content"], np.random.default_rng(arrays["seed"]))
@@ -77,7 +77,7 @@ class Ranker:
         return self.alike
 
 
-def train_ranker(graph: Graph, content: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+def train_ranker(graph: Graph, content: np.ndarray, seed: int) -> Arrays:
     """Train on folds of the graph's edges. `content` has a unit row per node, or no columns."""
     rng, alike = np.random.default_rng(seed), alike_pairs(content)
     source = ExampleSource(graph, content, alike, rng)
@@ -85,14 +85,14 @@ def train_ranker(graph: Graph, content: np.ndarray, seed: int) -> dict[str, np.n
     folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(graph.m, rng), count)]
     with seeded(seed):
         network = _fit(folds)
-    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    return weights | {"content": content, "alike": alike, "seed": np.array([seed])}
+    return arrays_of(network) | {"content": content, "alike": alike, "seed": np.array([seed])}
 
 
 def _table(columns: Columns) -> torch.Tensor:
     return torch.from_numpy(np.array(list(columns.values()), np.float32)).T
 
 
+@torch.enable_grad()
 def _fit(folds: list[Examples]) -> Network:
     table = torch.cat([_table(fold.columns) for fold in folds]).contiguous()
     is_edge = torch.from_numpy(np.concatenate([fold.is_edge for fold in folds])).float()

@@ -10,7 +10,7 @@ from graph_data.splits import could_link, count_non_edges, sample_non_edges
 from rllib_models.links.paths import HUB_DEGREE, spread
 from rllib_models.links.scorer import Scorer, score_pairs
 
-BUDGET = 600_000
+BUDGET = 200_000
 """Pairs that a search may score, at least. A graph with no more non-edges has all scored."""
 PAIRS_PER_NODE, PAIRS_PER_RESULT = 20, 10
 PEERS = 24
@@ -51,47 +51,72 @@ def shortlist(graph: Graph, budget: int) -> np.ndarray:
     adjacency = graph.adjacency()
     share = graph.degrees + graph.degrees.mean()
     quota = np.ceil(0.5 * budget * share / share.sum()).astype(np.int64)
-    near = _near_pairs(adjacency.indptr, adjacency.indices, np.minimum(quota, graph.n))
+    near = np.empty((2 * quota.sum(), 2), np.int64)
+    near = near[: _near_pairs(adjacency.indptr, adjacency.indices, quota, near)]
     largest = np.argsort(-graph.degrees, kind="stable")[: math.isqrt(budget // 4)]
     return np.concatenate([near, largest[np.stack(np.triu_indices(len(largest), 1), axis=1)]])
 
 
 @njit(cache=True)
-def _largest(nodes: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    return nodes if len(nodes) <= count else nodes[np.argsort(-values)[:count]]
+def _keep_largest(nodes: np.ndarray, length: int, values: np.ndarray, count: int) -> int:
+    """Of the first `length` nodes, move the `count` of largest value to the front (quickselect)."""
+    low, high = 0, length - 1
+    while low < count <= high:
+        pivot, left, right = values[nodes[(low + high) // 2]], low, high
+        while left <= right:
+            while values[nodes[left]] > pivot:
+                left += 1
+            while values[nodes[right]] < pivot:
+                right -= 1
+            if left <= right:
+                nodes[left], nodes[right] = nodes[right], nodes[left]
+                left, right = left + 1, right - 1
+        low, high = (low, right) if count <= right else (left, high)
+    return min(length, count)
 
 
 @njit(cache=True)
-def _near_pairs(indptr: np.ndarray, indices: np.ndarray, quota: np.ndarray) -> np.ndarray:
-    """For each node, a quota of partners by shared neighbours and a quota by its peers' votes."""
+def _near_pairs(
+    indptr: np.ndarray, indices: np.ndarray, quota: np.ndarray, pairs: np.ndarray
+) -> int:
+    """For each node, a quota of partners by shared neighbours and a quota by its peers' votes.
+
+    They are written to `pairs`, and their number is returned.
+    """
     n = len(quota)
-    degrees = indptr[1:] - indptr[:-1]
     two_step, touched = np.zeros((n, 3), np.float32), np.empty(n, np.int64)
-    votes, voted = np.zeros(n), np.empty(n, np.int64)
+    peers, near, voted = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
+    likeness, sharing, votes = np.zeros(n), np.zeros(n), np.zeros(n)
     barred_for = np.full(n, -1)
-    pairs = np.empty((2 * quota.sum(), 2), np.int64)
-    made = reached = 0
+    made = reached = np.int64(0)
     for node in range(n):
         barred_for[node] = node
-        barred_for[indices[indptr[node] : indptr[node + 1]]] = node
+        for neighbour in indices[indptr[node] : indptr[node + 1]]:
+            barred_for[neighbour] = node
         reached = spread(indptr, indices, node, two_step, touched, reached)
-        near = touched[:reached]
+        peer_count = near_count = voted_count = np.int64(0)
+        for other in touched[:reached]:
+            degree = indptr[other + 1] - indptr[other]
+            likeness[other], sharing[other] = two_step[other, 2] ** 2 / degree, two_step[other, 1]
+            if other != node and degree <= HUB_DEGREE:
+                peers[peer_count] = other
+                peer_count += 1
+            if barred_for[other] != node:
+                near[near_count] = other
+                near_count += 1
 
-        others = near[(near != node) & (degrees[near] <= HUB_DEGREE)]
-        suggested = 0
-        for peer in _largest(others, two_step[others, 2] / np.sqrt(degrees[others]), PEERS):
-            for partner in indices[indptr[peer] : indptr[peer + 1]]:
-                if barred_for[partner] != node:
-                    if votes[partner] == 0:
-                        voted[suggested] = partner
-                        suggested += 1
-                    votes[partner] += two_step[peer, 2] ** 2 / degrees[peer]
-        by_votes = _largest(voted[:suggested], votes[voted[:suggested]], quota[node])
-        votes[voted[:suggested]] = 0
+        for peer in peers[: _keep_largest(peers, peer_count, likeness, np.int64(PEERS))]:
+            for other in indices[indptr[peer] : indptr[peer + 1]]:
+                if barred_for[other] != node:
+                    if votes[other] == 0:
+                        voted[voted_count] = other
+                        voted_count += 1
+                    votes[other] += likeness[peer]
 
-        near = near[barred_for[near] != node]
-        by_sharing = _largest(near, two_step[near, 1], quota[node])
-        for partner in np.concatenate((by_sharing, by_votes)):
-            pairs[made, 0], pairs[made, 1] = node, partner
-            made += 1
-    return pairs[:made]
+        for nodes, length, values in ((near, near_count, sharing), (voted, voted_count, votes)):
+            for other in nodes[: _keep_largest(nodes, length, values, quota[node])]:
+                pairs[made, 0], pairs[made, 1] = node, other
+                made += 1
+        for other in voted[:voted_count]:
+            votes[other] = 0
+    return made

@@ -14,8 +14,8 @@ def training_device() -> torch.device:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Train from a seed, and leave the caller's random state and gradient mode as they were."""
+def seeded_training(seed: int) -> Iterator[None]:
+    """Seed every device for a block, and then put the caller's state back."""
     with torch.random.fork_rng(), torch.enable_grad():
         torch.manual_seed(seed)
         yield

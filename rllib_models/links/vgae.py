@@ -9,7 +9,8 @@ from torch_geometric.nn import VGAE, GCNConv
 
 from graph_data.graph import Graph
 from rllib_models.links.diffusion import walk_matrix
-from rllib_models.links.tensors import inner_products, seeded, sparse_tensor, training_device
+from rllib_models.links.embedding import Embedding
+from rllib_models.links.tensors import seeded_training, sparse_tensor, training_device
 
 HIDDEN, LATENT = 32, 16
 EPOCHS = 200
@@ -28,14 +29,14 @@ class _Encoder(nn.Module):
         return self.heads(self.shared(features, walk).relu(), walk).chunk(2, dim=1)
 
 
-def vgae_scores(graph: Graph, pairs: np.ndarray, seed: int) -> np.ndarray:
-    """Train on the graph, from its node features or else one-hot ids, and score the pairs."""
+def train_vgae(graph: Graph, seed: int) -> Embedding:
+    """Train on the graph, from its node features or else one-hot ids. Scores are logits."""
     device, rng = training_device(), np.random.default_rng(seed)
     identity = sp.eye_array(graph.n, dtype=np.float32, format="csr")
     given = identity if graph.features is None else maxabs_scale(sp.csr_array(graph.features))
     features = sparse_tensor(sp.csr_array(given), device)
     walk = sparse_tensor(walk_matrix(graph.adjacency() + identity), device)
-    with seeded(seed):
+    with seeded_training(seed):
         model = VGAE(_Encoder(features.shape[1])).to(device)
         optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
         for _ in range(EPOCHS):
@@ -47,4 +48,5 @@ def vgae_scores(graph: Graph, pairs: np.ndarray, seed: int) -> np.ndarray:
             (loss + model.kl_loss() / graph.n).backward()
             optimiser.step()
     with torch.no_grad():
-        return inner_products(model.eval().encode(features, walk), pairs).cpu().numpy()
+        codes = model.eval().encode(features, walk).contiguous()
+    return Embedding(graph, {"vectors": codes.cpu().numpy()})

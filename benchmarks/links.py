@@ -1,0 +1,103 @@
+"""Link prediction with a tenth of the edges held out, as the mean of five seeds.
+
+python -m benchmarks.links [ranker] [quick] [default] [cost]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.cells import DATA, Cell, run_cells
+
+SEEDS = range(5)
+TOP = 100
+PLAIN = ("polblogs", "ecoli", "usair", "yeast", "power")
+WITH_FEATURES = ("cora_ml", "cora", "citeseer", "pubmed")
+IN_THE_PAPER = ("cora_ml", "polblogs", "ecoli")
+
+
+def ranker(graph: str, features: bool, seed: int) -> Cell:
+    """What `evaluate --method ranker --top 100` gives, less the fit, which it does not use."""
+    from graph_data.folders import read_graph
+    from graph_data.splits import split_edges
+    from graphopt.links.measure import NeighbourScorer, measure
+    from graphopt.links.predict import link_content
+    from rllib_models.links.ranker import Ranker, train_ranker
+
+    whole = read_graph(DATA / graph)
+    split = split_edges(whole if features else replace(whole, features=None), 0.1, seed)
+    train, start = split.train, time.process_time()
+    scorer = Ranker(train, train_ranker(train, link_content(train.features, train.n, seed), seed))
+    seconds = time.process_time() - start
+    _, ours = measure(scorer, split, TOP)
+    _, classic = measure(NeighbourScorer(train, "resource allocation"), split, TOP)
+    return ours | {f"RA {name}": value for name, value in classic.items()} | {"seconds": seconds}
+
+
+def formation(graph: str, preset: str, seed: int) -> Cell:
+    """`policy` and its rollout; on a quick run also `embed` and the baselines."""
+    import graphopt
+
+    quick = preset == "quick"
+    result = graphopt.evaluate(
+        DATA / graph,
+        methods=["policy", "embed"] if quick else ["policy"],
+        baselines=quick,
+        rollout=True,
+        preset=preset,
+        seed=seed,
+    )
+    figures = {
+        f"{row} {name}": result.metrics.at[row, name]
+        for row in result.metrics.index
+        for name in ("auc", "ap")
+    }
+    counts = ("created", "held_out_created", "by_chance")
+    return figures | {name: result.details["rollout"][name] for name in counts}
+
+
+def cost(graph: str) -> Cell:
+    """Wall seconds of the commands, start-up included."""
+    with tempfile.TemporaryDirectory() as folder:
+        run, links = Path(folder, "run"), Path(folder, "links.tsv")
+        commands = {
+            "quick fit": ["fit", DATA / graph, "-o", run, "--preset", "quick"],
+            "first predict": ["predict", run, "--top", "1000", "-o", links],
+            "next predict": ["predict", run, "--top", "1000", "-o", links, "--overwrite"],
+        }
+        seconds = {}
+        for name, words in commands.items():
+            start = time.monotonic()
+            subprocess.run([sys.executable, "-m", "graphopt", *words], check=True)
+            seconds[name] = time.monotonic() - start
+    return seconds
+
+
+def show(results: pd.DataFrame, by: list[str]) -> None:
+    if len(results):
+        groups = results.drop(columns="seed").groupby(by, sort=False)
+        print(groups.mean().assign(seeds=groups.size()).round(2).T.to_string(), end="\n\n")
+
+
+def main(parts: list[str]) -> None:
+    if "ranker" in parts:
+        graphs = [(name, True) for name in WITH_FEATURES]
+        graphs += [(name, False) for name in (*PLAIN, *WITH_FEATURES[1:])]
+        cells = [{"graph": g, "features": f, "seed": seed} for seed in SEEDS for g, f in graphs]
+        show(run_cells("links-ranker", ranker, cells), ["graph", "features"])
+    for preset in ("quick", "default"):
+        if preset in parts:
+            cells = [{"graph": g, "preset": preset, "seed": s} for s in SEEDS for g in IN_THE_PAPER]
+            show(run_cells("links-formation", formation, cells), ["graph", "preset"])
+    if "cost" in parts:
+        cells = [{"graph": name} for name in ("pubmed", "github")]
+        print(run_cells("links-cost", cost, cells, workers=1).round(1).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["ranker", "quick", "default", "cost"])

@@ -1,0 +1,117 @@
+"""`graphopt predict` and `graphopt evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphopt.cli import options
+from graphopt.cli.printing import announce_dropped, note, print_json
+
+app = typer.Typer()
+
+OWN_OPTIONS = {"test", "hold_out", "methods", "baselines", "rollout", "top"}
+
+
+@app.command()
+def predict(
+    run: options.Run,
+    output: options.Output,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of source and target to score.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="List the K likeliest missing links.")
+    ] = None,
+    node: Annotated[
+        str | None, typer.Option(metavar="ID", help="With --top: only this node's links.")
+    ] = None,
+    method: Annotated[str, typer.Option(help="ranker, policy or embed.")] = "ranker",
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Score pairs of nodes, or list the likeliest missing links."""
+    from graph_data.outputs import check_output
+    from graph_data.tables import write_table
+    from graphopt.api import load
+    from graphopt.links.methods import MEANINGS, check_method
+    from graphopt.runs import read_run
+
+    method = check_method(method)
+    check_output(output, overwrite, [run, pairs])
+    if read_run(run)["kind"] != "knowledge":  # Such a model says itself which command to use.
+        read_run(run, "graph")
+    links = load(run).predict(pairs, top=top, node=node, method=method)
+    write_table(links, output)
+    if as_json:
+        summary = {"output": output, "rows": len(links), "method": method}
+        print_json(summary | {"score": MEANINGS[method]})
+    if top is not None and len(links) < top:
+        note(f"There are only {len(links):,} pairs without an edge to list.")
+    note(f"Wrote {len(links):,} pairs to {output}. A {method} score is {MEANINGS[method]}.")
+
+
+@app.command()
+def evaluate(
+    data: options.Data,
+    output: options.Output,
+    test: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own test links; DATA is then training."),
+    ] = None,
+    hold_out: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The share to hold out. Default: 0.1.")
+    ] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="ranker, policy or embed; repeatable. Default: all.")
+    ] = None,
+    baselines: Annotated[bool, typer.Option(help="Score the baselines too.")] = True,
+    rollout: Annotated[
+        bool,
+        typer.Option("--rollout", help="Also count the held-out links that a rollout creates."),
+    ] = False,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="Also measure the precision of a top-K list.")
+    ] = None,
+    preset: Annotated[
+        str | None, typer.Option(help="As for fit. Default: default, or quick without policy.")
+    ] = None,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    address: options.Address = None,
+    runners: options.Runners = None,
+    learners: options.Learners = None,
+    gpus: options.Gpus = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Hold links out, fit on the rest, and score each method beside baselines."""
+    from graphopt.links import evaluate as evaluation
+
+    settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
+    for name in sorted(settings.keys() & OWN_OPTIONS):
+        raise typer.BadParameter(f"{name} is an option, not a setting.", param_hint="--set")
+    result = evaluation.evaluate(
+        data,
+        output,
+        test=test,
+        hold_out=hold_out,
+        methods=method,
+        baselines=baselines,
+        rollout=rollout,
+        top=top,
+        preset=preset,
+        seed=seed,
+        config=config,
+        overwrite=overwrite,
+        address=address,
+        progress=True,
+        **settings,
+    )
+    announce_dropped(result.details.get("dropped", {}))
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    note(f"Wrote {output}.")

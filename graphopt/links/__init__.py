@@ -1,0 +1,1 @@
+"""Missing links of plain graphs: predicting them, and measuring how well that works."""
