@@ -1,5 +1,6 @@
 """The typed formation process as fixed-length episodes, for SAC and the reward actor."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,6 +35,10 @@ class TypedProcess:
     state_names = (*PATTERNS, *(FEATURES[feature] for feature in TRACKED), "time")
     state_size = len(state_names)
     action_size = FEATURE_COUNT
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Ray hands over read-only arrays, for which Numba would compile everything again."""
+        vars(self).update(deepcopy(state))
 
     @property
     def steps(self) -> int:
@@ -125,10 +130,10 @@ class TypedEpisode:
 
 
 def _empty_graph(real: TypedIndex, role_count: int, rng: np.random.Generator) -> kernel.Forming:
-    """All budgets unspent. Entities act in order of degree, largest first, with random ties."""
+    """All budgets unspent. The busiest entity acts first, and spends its largest budget first."""
     degrees = real.degrees()
     count = len(degrees)
-    order = np.argsort(-(degrees + rng.random(count))[real.owner], kind="stable")
+    order = np.lexsort((-np.diff(real.start), -(degrees + rng.random(count))[real.owner]))
     found = Candidates(
         entity=np.zeros(count, np.int32),
         group=np.zeros(count, np.int32),

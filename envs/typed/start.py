@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
+from envs.process import rollout
 from envs.typed.candidates import Kinds
 from envs.typed.features import BUDGET, FEATURE_COUNT, INVERSE, PATHS
 from envs.typed.likelihood import Choices, fit_tastes
 from envs.typed.paths import Rules
 from envs.typed.process import TypedProcess
-from envs.typed.rules import strongest
 from graph_data.settings import Settings
 
 EXPERTS = 3
 CHOICES = 20_000  # recorded in each expert trajectory, at most
+CALIBRATION_TRIPLES = 40_000  # a small graph is formed several times a round, to average out noise
 FORMATION_RULES = (8, 10, 4)  # paths of each length that a role follows while the graph forms
 
 
@@ -24,7 +25,7 @@ class TypedFormationSettings(Settings):
     steps: int = Field(32, ge=1, le=1024)
     communities: int = Field(64, ge=1, le=1024, description="at most")
     smallest_community: int = Field(12, ge=1, description="smaller ones are pooled")
-    calibration_rounds: int = Field(8, ge=0)
+    calibration_rounds: int = Field(6, ge=0, description="Rounds of matching pattern rates.")
 
 
 def fit_process(
@@ -40,7 +41,6 @@ def fit_process(
     prior[BUDGET] = 1
     role_tastes = np.tile(prior, (role_count, 1))
     step_tastes = np.zeros((settings.steps, FEATURE_COUNT))
-    rules = strongest(rules, FORMATION_RULES)
     process = TypedProcess(triples, rules, kinds, role_tastes, step_tastes, np.empty(0))
     experts, recorded = _expert_trajectories(process, rng)
     if recorded:
@@ -76,13 +76,13 @@ def _calibrate(process: TypedProcess, rounds: int, rng: np.random.Generator) -> 
 
     Likelihood fits choices made in the real graph; a rollout has to live with its own mistakes.
     """
+    repeats = int(np.clip(CALIBRATION_TRIPLES // len(process.triples), 1, 4))
     for done in range(rounds):
-        episode = process.episode(rng)
-        for _ in range(process.steps):
-            episode.advance(np.zeros(FEATURE_COUNT))
-        gap = _log_odds(process.real_rates) - _log_odds(process.rates(episode.finished))
+        rates = [process.rates(rollout(process, None, rng).finished) for _ in range(repeats)]
+        gap = _log_odds(process.real_rates) - _log_odds(np.mean(rates, axis=0))
+        step = 1.5 / (1 + done / rounds)
         tastes = process.role_tastes.copy()
-        tastes[:, INVERSE:PATHS] += np.repeat(gap.clip(-2, 2), 2, axis=0) / (1 + done / rounds)
+        tastes[:, INVERSE:PATHS] += step * np.repeat(gap.clip(-2, 2), 2, axis=0)
         process = replace(process, role_tastes=tastes)
     return process
 

@@ -122,7 +122,7 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "split, seed {seed}). Ties take their mean rank. Columns without tail_ are two-sided.",
         "Fitted to {training_triples:,} training and {validation_triples:,} validation triples "
         "with preset {preset}.",
-        "Test triples with an unseen entity or relation, ranked at chance: {unseen_test_triples:,}.",
+        "Test triples with an unseen name, ranked at chance: {unseen_test_triples:,}.",
     ]
     if details["test_self_loops"]:
         notes.append("Test triples that are self-loops, ranked last: {test_self_loops:,}.")

@@ -48,6 +48,6 @@ def check_memory(graph: KnowledgeGraph, settings: KnowledgeSettings) -> None:
     needed = 3 * 8 * size * (entities + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * triples
     if needed > (total := psutil.virtual_memory().total):
         raise InputError(
-            f"{entities:,} entities and {triples:,} triples need about {needed / 2**30:.0f} GB, and "
-            f"this machine has {total / 2**30:.0f}. Lower embedding_size from {size}, or fit a part."
+            f"{entities:,} entities and {triples:,} triples need about {needed / 1e9:.0f} GB, "
+            f"and this machine has {total / 1e9:.0f}. Lower embedding_size from {size}."
         )

@@ -83,8 +83,8 @@ def test_a_folder_counts_what_it_drops_and_leaves_the_test_file_unread(tmp_path)
 
 
 def test_objects_keep_their_ids():
-    network = nx.MultiDiGraph([(1, (2, 3), {"relation": "r"}), ((2, 3), 1, {"relation": "s"})])
-    rows = [(1, "r", (2, 3)), ((2, 3), "s", 1)]
+    network = nx.MultiDiGraph([(1, (2, 3), {"relation": "r"}), ((2, 3), "x", {"relation": "s"})])
+    rows = [(1, "r", (2, 3)), ((2, 3), "s", "x")]
     for data in (network, rows, pd.DataFrame(rows, columns=["head", "relation", "tail"])):
         assert holds_triples(data)
         graph = as_knowledge_graph(data)
