@@ -54,8 +54,8 @@ def index_triples(triples: np.ndarray, entity_count: int) -> TypedIndex:
     start = np.append(np.flatnonzero(opens_group), len(arcs))
     owner = anchors[opens_group]
     first_group = np.searchsorted(owner, np.arange(entity_count + 1))
-    parts = (first_group, owner, roles[opens_group], start, start[1:], answers)
-    return TypedIndex(*(part.astype(np.int32) for part in parts))
+    slots = (part.astype(np.int32) for part in (start, start[1:], answers))
+    return TypedIndex(first_group.astype(np.int32), owner, roles[opens_group], *slots)
 
 
 @njit(cache=True, inline="always")
@@ -69,4 +69,4 @@ def find_group(first_group: np.ndarray, roles: np.ndarray, entity: int, role: in
             low = middle + 1
         else:
             high = middle
-    return low if low < last and roles[low] == role else -1
+    return int(low) if low < last and roles[low] == role else -1

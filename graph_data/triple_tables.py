@@ -67,7 +67,9 @@ def is_triple_table(table: Table, expected: bool = False) -> bool:
     first, second, third = (pd.Series(column).astype(str) for column in table.cells.T[:3])
     as_triples, as_edges = _likeness(first, third), _likeness(first, second)
     if not _mostly(third, f"{WORDED_DATE}|{MEASURE}|"):
-        return as_triples >= as_edges
+        if as_triples == as_edges:  # as in (user, item, kind of event): no column meets another
+            return second.nunique() <= 3 * third.nunique()
+        return as_triples > as_edges
     numbered = _mostly(first, r"\d+") and _mostly(third, r"\d+")
     if not numbered or as_triples <= as_edges or second.nunique() > third.nunique():
         return False

@@ -121,7 +121,9 @@ def form(
 
 @njit(cache=True)
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:
-    """Positions of the `count` smallest values, by repeated search. Spoils `values`."""
+    """Positions of the `count` smallest values, which may be spoiled."""
+    if count > 32:
+        return np.argsort(values)[:count]
     positions = np.empty(count, np.int64)
     for place in range(count):
         positions[place] = values.argmin()
@@ -165,7 +167,7 @@ def replay(
                 for k in range(FEATURE_COUNT):
                     table[at, k] = found.features[row, k]
                 table[at, FEATURE_COUNT] = found.weight[row]
-            recorded.append((role, table))
+            recorded.append((int(role), table))
         _join(state, group, rows)
 
 

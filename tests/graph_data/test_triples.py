@@ -48,6 +48,10 @@ def test_a_third_column_of_weights_times_or_kinds_is_not_a_tail(tmp_path, third,
     assert not holds_triples(saved(tmp_path, lines(rows)))
 
 
+def test_two_kinds_of_node_with_a_kind_of_event_are_edges(tmp_path):
+    assert not holds_triples(saved(tmp_path, lines((f"u{i}", f"item{i}", "buy") for i in range(9))))
+
+
 def test_a_header_decides(tmp_path):
     assert not holds_triples(saved(tmp_path, "source\ttarget\tnote\n" + lines(FACTS)))
     assert not holds_triples(saved(tmp_path, "head,tail,weight\na,b,1\nb,c,2\n"))
