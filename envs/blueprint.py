@@ -12,6 +12,7 @@ from graph_data.statistics import component_sizes, local_clustering
 
 SMALLEST_COMMUNITY = 20
 MOST_COMMUNITIES = 80
+EAGER_CLUSTERING = 0.8
 # Chance alone gives a sparse graph some modularity. Communities count if they add this much.
 MODULARITY_MARGIN = 0.03
 
@@ -57,6 +58,14 @@ class Blueprint:
         logs = np.log(np.maximum(self.degree, 1))
         centred = logs - np.average(logs, weights=self.degree)
         return centred / (np.sqrt(np.average(centred**2, weights=self.degree)) + 0.01)
+
+    @cached_property
+    def eager(self) -> np.ndarray:
+        """Nodes so clustered that they take their turn as soon as they are chosen.
+
+        Their chooser's other neighbours are then still open, so their triangles can close.
+        """
+        return self.clustering >= EAGER_CLUSTERING
 
     def turns(self, rng: np.random.Generator) -> np.ndarray:
         """An order for the nodes to act in: largest degree first, and ties at random."""

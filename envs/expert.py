@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numba import njit
 
 from envs.blueprint import Blueprint
 from envs.construction import Construction, Embed, no_encoder
 from envs.kernel import features
+from envs.kernel import layout as at
 from envs.kernel.growth import replay
-from envs.kernel.layout import NO_ORIGINAL
+from envs.kernel.layout import NO_ORIGINAL, Site
 from envs.settings import FormationSettings
 
 
@@ -29,11 +31,33 @@ class Choices:
     features: np.ndarray
 
 
-def expert_order(edges: np.ndarray, turns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Give each edge to the end whose turn comes first, and shuffle within a turn."""
-    position = np.argsort(turns)
-    ends = np.sort(position[rng.permutation(edges)], axis=1)
-    return turns[ends[np.argsort(ends[:, 0], kind="stable")]].astype(np.int32)
+def expert_order(edges: np.ndarray, site: Site, rng: np.random.Generator) -> np.ndarray:
+    """The edges as the nodes of a fresh site would make them, in random order within a turn."""
+    both = rng.permutation(np.concatenate([edges, edges[:, ::-1]]).astype(np.int32))
+    both = both[np.argsort(both[:, 0], kind="stable")]
+    indptr = np.searchsorted(both[:, 0], np.arange(len(site.node) + 1))
+    return _take_turns(both, indptr, site.turns, site.node[:, at.EAGER] > 0)
+
+
+@njit(cache=True, nogil=True)
+def _take_turns(
+    both: np.ndarray, indptr: np.ndarray, turns: np.ndarray, eager: np.ndarray
+) -> np.ndarray:
+    made, done = np.empty((len(both) // 2, 2), np.int32), np.zeros(len(turns), np.bool_)
+    count = 0
+    for first in turns:
+        queue = [first]
+        for u in queue:
+            if done[u]:
+                continue
+            done[u] = True
+            for v in both[indptr[u] : indptr[u + 1], 1]:
+                if not done[v]:
+                    made[count, 0], made[count, 1] = u, v
+                    count += 1
+                    if eager[v]:
+                        queue.append(np.int64(v))
+    return made
 
 
 def add_edges(
@@ -58,8 +82,8 @@ def expert_statistics(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The statistics along one ordering of the edges, shape (steps + 1, statistics)."""
-    building = Construction(plan, rng, settings.draws)
-    ordered, cuts = expert_order(edges, building.site.turns, rng), settings.cuts(plan.m)
+    building = Construction(plan, rng, settings.draws_for(plan.m))
+    ordered, cuts = expert_order(edges, building.site, rng), settings.cuts(plan.m)
     rows = []
     for step in range(len(cuts)):
         if step:
@@ -78,9 +102,9 @@ def expert_choices(
     rng: np.random.Generator,
 ) -> list[Choices]:
     """Record a `share` of the choices along one ordering of the edges."""
-    building = Construction(plan, rng, settings.draws)
+    building = Construction(plan, rng, settings.draws_for(plan.m))
     building.refresh(no_encoder)
-    ordered, cuts = expert_order(edges, building.site.turns, rng), settings.cuts(plan.m)
+    ordered, cuts = expert_order(edges, building.site, rng), settings.cuts(plan.m)
     step = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
     marks, spans = cuts[settings.refresh_steps(len(cuts) - 1)], []
     for first, last in pairwise(marks):

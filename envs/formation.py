@@ -14,18 +14,19 @@ from envs.settings import FormationSettings
 from envs.view import View
 
 KNOBS = {
-    "closes_triangle": 2.0,
-    "common_neighbours": 2.0,
-    "clustering_gain": 3.0,
-    "clustered_partner_open_pairs": 2.0,
-    "three_paths": 1.5,
-    "partner_prominence": 1.5,
-    "partner_fill": 1.5,
+    "closes_triangle": 1.5,
+    "common_neighbours": 1.5,
+    "clustering_gain": 2.5,
+    "closure_by_eager_chooser": 1.5,
+    "three_paths": 1.0,
+    "partner_prominence": 1.0,
+    "prominence_product": 0.7,
     "same_group": 1.5,
     "same_component": 2.0,
-    "strands_component": 1.0,
 }
 """The weights that an action corrects, and by how much at most."""
+SHARPEST = 3.0
+"""The action's last number multiplies the whole taste, by at most this and at least its inverse."""
 _KNOB_COLUMNS = [features.NAMES.index(name) for name in KNOBS]
 _REACH = np.array(list(KNOBS.values()))
 
@@ -34,7 +35,7 @@ RELATIVE_TOLERANCE = {
     "clustering": 0.02,
     "four_cycles": 0.06,
     "largest_component": 0.03,
-    "path_length": 0.08,
+    "path_length": 0.06,
 }
 ABSOLUTE_TOLERANCE = {"assortativity": 0.01, "components": 0.02, "edges_within_groups": 0.06}
 EMBEDDING_TOLERANCE = 0.3
@@ -70,7 +71,7 @@ class Formation:
 
     state_names = (*STATISTICS, "time")
     state_size = len(state_names)
-    action_size = len(KNOBS)
+    action_size = len(KNOBS) + 1
 
     @property
     def steps(self) -> int:
@@ -107,8 +108,8 @@ class Formation:
 
     def weights(self, step: int, action: np.ndarray) -> np.ndarray:
         """The taste at a step, corrected by an action."""
-        weights = self.tastes[step].copy()
-        weights[_KNOB_COLUMNS] += _REACH * action
+        weights = self.tastes[step] * SHARPEST ** float(action[-1])
+        weights[_KNOB_COLUMNS] += _REACH * action[:-1]
         return weights
 
     def episode(self, rng: np.random.Generator) -> "FormationEpisode":
@@ -124,7 +125,7 @@ class FormationEpisode:
     def __init__(self, formation: Formation, rng: np.random.Generator) -> None:
         self.formation = formation
         self.building = Construction(
-            formation.plan, rng, formation.settings.draws, formation.content
+            formation.plan, rng, formation.settings.draws_for(formation.plan.m), formation.content
         )
         self.building.refresh(formation.embed)
         self.step = 0

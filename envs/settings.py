@@ -11,13 +11,22 @@ FEWEST_EDGES_PER_STEP = 4
 class FormationSettings(Settings):
     steps: int = Field(32, ge=2, le=256, description="Actions in an episode.")
     refreshes: int = Field(4, ge=1, le=256, description="Passes of the encoder in an episode.")
-    draws: int = Field(10, ge=2, le=256, description="Near and far candidates for each edge.")
+    draws: int | None = Field(
+        None,
+        ge=2,
+        le=256,
+        description="Near and far candidates for an edge. Unset: 6 to 32, by size.",
+    )
     subgraph_nodes: int = Field(
         0, ge=0, le=4096, description="Show SAC a subgraph this large, and train a GNN on it."
     )
     max_overlap: float | None = Field(
         None, ge=0, le=100, description="The most of the observed edges, in %, that a sample has."
     )
+
+    def draws_for(self, edges: int) -> int:
+        """More draws follow the taste more exactly, and a small graph can afford them."""
+        return self.draws or int(np.clip(1500 / np.sqrt(edges), 6, 32))
 
     def cuts(self, edges: int) -> np.ndarray:
         """The number of edges before each step, and at the end. A small graph has fewer steps."""

@@ -66,7 +66,7 @@ def fit(
         return fit_graph(data, reward_from=reward_from, **options)
     if reward_from is not None:
         raise InputError("--reward-from works on plain graphs, and these are triples.")
-    from graphopt.knowledge.model import fit_knowledge
+    from graphopt.knowledge.fitting import fit_knowledge
 
     return fit_knowledge(data, **options)
 

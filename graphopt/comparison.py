@@ -13,6 +13,10 @@ from graph_data.folders import read_edges, read_nodes
 from graph_data.graph import Graph
 from graph_data.statistics import errors, overlap, statistics, structural_copying
 
+NOTE = (
+    "Errors are mean absolute differences, in % of the real value (assortativity: plain). "
+    "Overlap and structural copying are in %."
+)
 COPYING = {"overlap": overlap, "structural_copying": structural_copying}
 
 
@@ -33,7 +37,9 @@ def compare_graphs(data: Any, graphs: Sequence[Any]) -> pd.DataFrame:
     summary = pd.DataFrame(index=each.index)
     summary["real"], summary["mean"] = pd.Series(truth), each.mean(axis=1)
     summary["error"] = pd.DataFrame(gaps).mean(skipna=False)
-    return pd.concat([summary, each], axis=1)
+    table = pd.concat([summary, each], axis=1)
+    table.attrs["note"] = NOTE
+    return table
 
 
 def _with_edges(graph: Graph, name: str) -> Graph:

@@ -7,16 +7,19 @@ from envs.kernel import layout as at
 from envs.kernel.layout import Original, Site
 
 # The kernel allocates nothing, so it does without numba's reference counts, which would
-# otherwise take most of its time.
-compiled = njit(
-    cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True
-)
+# otherwise take most of its time. Wrappers for Python would take most of the compiler's.
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "_nrt": False}
+entry_point = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+compiled = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+"""For functions that only compiled code calls."""
+inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+"""For those called for each candidate or neighbour, when passing a `Site` would cost too much."""
 
 HUB_SCAN = 512
 """Of a larger neighbourhood only this many are looked at, which bounds the cost of an edge."""
 
 
-@compiled
+@inlined
 def uniform(random: np.ndarray) -> float:
     """The next number in [0, 1) from a SplitMix64 generator."""
     random[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -26,12 +29,12 @@ def uniform(random: np.ndarray) -> float:
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@compiled
+@inlined
 def below(random: np.ndarray, count: int) -> int:
     return int(uniform(random) * count)
 
 
-@compiled
+@inlined
 def root_of(node: np.ndarray, v: int) -> int:
     while node[v, at.PARENT] != v:
         node[v, at.PARENT] = node[node[v, at.PARENT], at.PARENT]
@@ -39,7 +42,7 @@ def root_of(node: np.ndarray, v: int) -> int:
     return v
 
 
-@compiled
+@inlined
 def withdraw(site: Site, v: int) -> None:
     """Take one of v's open ends out of the pool."""
     node, pool, block = site.node, site.pool, site.block
@@ -63,9 +66,9 @@ def begin_turn(site: Site, u: int, original: Original) -> None:
     for budget in range(len(site.peers)):
         site.peers[budget] = 0
     for i in range(first, first + node[u, at.DEGREE]):
-        _mark_neighbour(site, u, site.neighbours[i])
+        _mark_neighbour(site, u, np.int64(site.neighbours[i]))
     for i in range(first, first + node[u, at.DEGREE]):
-        _look_past(site, u, site.neighbours[i])
+        _look_past(site, u, np.int64(site.neighbours[i]))
     if len(original.indptr):
         for i in range(original.indptr[u], original.indptr[u + 1]):
             node[original.indices[i], at.ORIGINAL] = u
@@ -79,7 +82,17 @@ def retire(site: Site, u: int) -> None:
     site.node[u, at.DONE] = 1
 
 
-@compiled
+@inlined
+def thinned(site: Site, v: int, most: int) -> tuple[int, int, int]:
+    """The (start, stop, stride) of a fair sample of at most `most` of v's neighbours."""
+    first, degree = site.node[v, at.START], site.node[v, at.DEGREE]
+    if degree <= most:
+        return first, first + degree, 1
+    stride = 1 + (degree - 1) // most
+    return first + below(site.random, stride), first + degree, stride
+
+
+@inlined
 def _mark_neighbour(site: Site, u: int, v: int) -> None:
     site.node[v, at.BESIDE] = u
     if site.node[v, at.BUDGET] < len(site.peers):
@@ -90,10 +103,8 @@ def _mark_neighbour(site: Site, u: int, v: int) -> None:
 def _look_past(site: Site, u: int, w: int) -> None:
     """Mark the 2-paths from u through its neighbour w."""
     node, cursor = site.node, site.cursor
-    first, degree = node[w, at.START], node[w, at.DEGREE]
-    stride = 1 + (degree - 1) // HUB_SCAN
-    offset = below(site.random, stride) if stride > 1 else 0
-    for i in range(first + offset, first + degree, max(stride, 1)):
+    start, stop, stride = thinned(site, w, HUB_SCAN)
+    for i in range(start, stop, stride):
         x = site.neighbours[i]
         if x == u:
             continue
@@ -110,7 +121,7 @@ def _look_past(site: Site, u: int, w: int) -> None:
         node[x, at.PATHS] += stride
 
 
-@compiled
+@inlined
 def _append(items: np.ndarray, cursor: np.ndarray, length: int, item: int) -> None:
     items[cursor[length]] = item
     cursor[length] += 1
@@ -137,6 +148,9 @@ def link(site: Site, v: int) -> None:
     _look_past(site, u, v)
     if node[v, at.OPEN] > 0:
         withdraw(site, v)
+    if node[v, at.EAGER]:
+        node[v, at.EAGER] = 0
+        _append(site.queue, cursor, at.CALLED, v)
     for a, b in ((np.int64(u), np.int64(v)), (np.int64(v), np.int64(u))):
         node[a, at.TRIANGLES] += common
         total[at.CLUSTERED] += common * trait[a, at.PER_PAIR]

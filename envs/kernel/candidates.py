@@ -13,7 +13,7 @@ import numpy as np
 
 from envs.kernel import features
 from envs.kernel import layout as at
-from envs.kernel.bookkeeping import below, compiled, uniform
+from envs.kernel.bookkeeping import below, compiled, inlined, uniform
 from envs.kernel.layout import Site, Taste
 
 
@@ -34,7 +34,7 @@ def new_slate(groups: int, draws: int) -> Slate:
     """Space for `draws` near and `draws` far candidates, half as many 3-hop ones, and one more."""
     size = 1 + 2 * draws + draws // 2
     return Slate(
-        np.zeros(size, np.int32),
+        np.zeros(size, np.int64),
         np.zeros(size),
         np.zeros((size, features.COUNT), np.float32),
         np.zeros(groups),
@@ -54,7 +54,7 @@ def weigh_groups(site: Site, slate: Slate) -> float:
     return running
 
 
-@compiled
+@inlined
 def enter(site: Site, taste: Taste, slate: Slate, k: int, x: int) -> float:
     """Put x in place k with its prior as its mass. Return what `describe` does."""
     node = site.node
@@ -77,31 +77,34 @@ def nominate(site: Site, taste: Taste, slate: Slate, known: int) -> int:
     if total == 0:
         return 0
     if known >= 0:
-        enter(site, taste, slate, 0, known)
-        k = 1
+        slate.nodes[0], k = known, 1
 
     all_near = cursor[at.NEAR] <= draws
     for i in range(min(cursor[at.NEAR], draws)):
         x = site.near[i] if all_near else site.wedges[below(random, cursor[at.WEDGES])]
         if x != known and node[x, at.BESIDE] != u:
-            enter(site, taste, slate, k, x)
-            if not all_near:
-                slate.mass[k] *= cursor[at.WEDGES] / (draws * node[x, at.HITS])
+            slate.nodes[k] = x
             k += 1
-
     walks = draws // 2 if cursor[at.BRIDGES] else 0
     for i in range(draws + walks):
         x = _from_prior(site, slate, total) if i < draws else _three_hops_away(site)
-        if x == known or x == u or node[x, at.BESIDE] == u:
-            continue
-        if node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
-            arrivals = enter(site, taste, slate, k, x)
-            slate.mass[k] /= draws * slate.mass[k] + walks * arrivals / max(cursor[at.BRIDGES], 1)
+        is_new = x != known and x != u and node[x, at.BESIDE] != u
+        if is_new and node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
+            slate.nodes[k] = x
             k += 1
+
+    for i in range(k):
+        arrivals, hits = enter(site, taste, slate, i, slate.nodes[i]), node[slate.nodes[i], at.HITS]
+        if slate.nodes[i] == known:
+            continue
+        if hits == 0:
+            slate.mass[i] /= draws * slate.mass[i] + walks * arrivals / max(cursor[at.BRIDGES], 1)
+        elif not all_near:
+            slate.mass[i] *= cursor[at.WEDGES] / (draws * hits)
     return k
 
 
-@compiled
+@inlined
 def _from_prior(site: Site, slate: Slate, total: float) -> int:
     mark = uniform(site.random) * total
     low, high = 0, len(site.block) - 1
@@ -114,16 +117,16 @@ def _from_prior(site: Site, slate: Slate, total: float) -> int:
     return site.pool[site.block[low, 0] + below(site.random, site.block[low, 1]), 0]
 
 
-@compiled
+@inlined
 def _three_hops_away(site: Site) -> int:
     bridge = site.bridges[below(site.random, site.cursor[at.BRIDGES])]
     first, degree = site.node[bridge, at.START], site.node[bridge, at.DEGREE]
     return site.neighbours[first + below(site.random, degree)]
 
 
-@compiled
+@inlined
 def logit(slate: Slate, k: int, weights: np.ndarray) -> float:
     total = np.float32(0)
     for f in range(features.COUNT):
         total += slate.features[k, f] * weights[f]
-    return min(max(total, -200.0), 200.0)
+    return min(max(total, -300.0), 300.0)

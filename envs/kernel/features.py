@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from envs.blueprint import EAGER_CLUSTERING
 from envs.kernel import layout as at
-from envs.kernel.bookkeeping import compiled, root_of
+from envs.kernel.bookkeeping import inlined, root_of, thinned
 from envs.kernel.layout import Site, Taste
 
 NAMES = (
@@ -17,15 +18,21 @@ NAMES = (
     "shared_neighbours_clustering",
     "closure_with_clustered_partner",
     "closure_by_clustered_chooser",
+    "closure_by_eager_chooser",
     "partner_open_pairs",
     "clustered_partner_open_pairs",
     "clustered_chooser_open_pairs",
     "completes_clique",
-    "closes_four_cycle",
+    "same_ends_left",
+    "too_few_ends_left",
+    "within_three_hops",
     "three_paths",
     "three_path_density",
     "partner_prominence",
+    "prominence_product",
+    "prominence_for_eager_chooser",
     "degree_ratio",
+    "degree_ratio_for_eager_chooser",
     "same_degree",
     "clustering_gap",
     "partner_clustering",
@@ -39,17 +46,19 @@ NAMES = (
     "encoder",
     "content",
 )
+PARTNER_SCAN = 64
+"""Of a candidate with more neighbours than this, only a sample is looked at."""
 COUNT = len(NAMES)
 
 _LOG1P = np.log1p(np.arange(4096)).astype(np.float32)
 
 
-@compiled
+@inlined
 def _log1p(count: int) -> float:
     return _LOG1P[count] if count < len(_LOG1P) else np.float32(math.log1p(count))
 
 
-@compiled
+@inlined
 def _dot(left: np.ndarray, u: int, right: np.ndarray, x: int) -> float:
     total = np.float32(0)
     for i in range(left.shape[1]):
@@ -57,7 +66,7 @@ def _dot(left: np.ndarray, u: int, right: np.ndarray, x: int) -> float:
     return total
 
 
-@compiled
+@inlined
 def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray) -> float:
     """Fill `out` with the features of the edge from the active node to x, in the order of NAMES.
 
@@ -66,20 +75,24 @@ def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray)
     node, trait, u = site.node, site.trait, site.cursor[at.ACTIVE]
     common = three = 0
     minor = gain = clustered = arrivals = 0.0
-    degree = node[x, at.DEGREE]
-    for i in range(node[x, at.START], node[x, at.START] + degree):
+    start, stop, stride = thinned(site, x, PARTNER_SCAN)
+    for i in range(start, stop, stride):
         w = site.neighbours[i]
         if node[w, at.PATHS] > 0:
-            three += node[w, at.PATHS]
-            arrivals += node[w, at.DONE] / node[w, at.DEGREE]
+            three += stride * node[w, at.PATHS]
+            arrivals += stride * node[w, at.DONE] / node[w, at.DEGREE]
         if node[w, at.BESIDE] == u:
             common += 1
             minor += trait[w, at.PER_EDGE]
             gain += trait[w, at.PER_PAIR]
             clustered += trait[w, at.CLUSTERING]
+    degree, budget, earlier = node[x, at.DEGREE], node[x, at.BUDGET], site.cursor[at.EARLIER]
+    clustered /= max(common, 1)
+    if stride > 1:
+        common, minor, gain = min(node[x, at.PATHS], degree), stride * minor, stride * gain
     gain += common * (trait[u, at.PER_PAIR] + trait[x, at.PER_PAIR])
-    earlier = site.cursor[at.EARLIER]
-    budget = node[x, at.BUDGET]
+    ours, theirs = trait[u, at.CLUSTERING], trait[x, at.CLUSTERING]
+    eager, to_make = ours >= np.float32(EAGER_CLUSTERING), node[u, at.BUDGET] - earlier
     # In a clique, a node of degree d stands beside d - 1 others of that degree.
     peers = site.peers[budget] % budget if 1 < budget < len(site.peers) else 0
 
@@ -88,37 +101,44 @@ def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray)
     out[2] = math.sqrt(minor)
     out[3] = math.sqrt(gain)
     out[4] = 2 * common / max(earlier + degree - common, 1)
-    out[5] = 2 * clustered / max(common, 1)
-    out[6] = 2 * _log1p(common) * trait[x, at.CLUSTERING]
-    out[7] = 2 * _log1p(common) * trait[u, at.CLUSTERING]
-    out[8] = _log1p(degree - common)
-    out[9] = 2 * _log1p(degree - common) * trait[x, at.CLUSTERING] ** 2
-    out[10] = 2 * _log1p(max(earlier - common, 0)) * trait[u, at.CLUSTERING] ** 2
-    out[11] = 2 * (peers > 0) * trait[x, at.CLUSTERING] ** 2
+    out[5] = 2 * clustered
+    out[6] = 2 * _log1p(common) * theirs
+    out[7] = 2 * _log1p(common) * ours
+    out[8] = 2 * eager * common / max(earlier, common, 1)
+    out[9] = _log1p(degree - common)
+    out[10] = 2 * _log1p(degree - common) * theirs**2
+    out[11] = 2 * _log1p(max(earlier - common, 0)) * ours**2
+    out[12] = 2 * (peers > 0) * theirs**2
+    out[13] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
+    out[14] = 2 * _log1p(max(to_make - node[x, at.OPEN], 0)) * ours**2
 
-    out[12] = three > 0
-    out[13] = _log1p(three)
-    out[14] = 2 * math.sqrt(three / max(float(node[u, at.DEGREE]) * degree, 1.0))
+    out[15] = three + common > 0
+    out[16] = _log1p(three)
+    out[17] = 2 * math.sqrt(three / max(float(node[u, at.DEGREE]) * degree, 1.0))
 
-    out[15] = trait[x, at.PROMINENCE]
-    out[16] = 2 * min(budget * trait[u, at.PER_EDGE], 1.0)
-    out[17] = budget == node[u, at.BUDGET]
-    out[18] = 2 * abs(trait[x, at.CLUSTERING] - trait[u, at.CLUSTERING])
-    out[19] = 2 * trait[x, at.CLUSTERING]
-    out[20] = 2 * degree * trait[x, at.PER_EDGE]
-    out[21] = degree == 0
-    out[22] = node[x, at.GROUP] == node[u, at.GROUP]
-    out[23] = affinity * (three + common > 0)
+    ratio = 2 * min(budget * trait[u, at.PER_EDGE], node[u, at.BUDGET] * trait[x, at.PER_EDGE])
+    out[18] = trait[x, at.PROMINENCE]
+    out[19] = trait[x, at.PROMINENCE] * trait[u, at.PROMINENCE]
+    out[20] = trait[x, at.PROMINENCE] * eager
+    out[21] = ratio
+    out[22] = ratio * eager
+    out[23] = budget == node[u, at.BUDGET]
+    out[24] = 2 * abs(theirs - ours)
+    out[25] = 2 * theirs
+    out[26] = 2 * degree * trait[x, at.PER_EDGE]
+    out[27] = degree == 0
+    out[28] = node[x, at.GROUP] == node[u, at.GROUP]
+    out[29] = affinity * (three + common > 0)
 
-    mine, theirs = root_of(node, u), root_of(node, x)
-    apart = mine != theirs
-    size = node[mine, at.SIZE] + apart * node[theirs, at.SIZE]
-    stubs = node[mine, at.STUBS] + apart * node[theirs, at.STUBS] - 2
+    home, away = root_of(node, u), root_of(node, x)
+    apart = home != away
+    size = node[home, at.SIZE] + apart * node[away, at.SIZE]
+    stubs = node[home, at.STUBS] + apart * node[away, at.STUBS] - 2
     room = min(node[u, at.ROOM], node[x, at.ROOM])
-    out[24] = not apart
-    out[25] = 3 * (stubs <= 0 and size < room)
-    out[26] = 3 * (apart and size > room)
+    out[30] = not apart
+    out[31] = 3 * (stubs <= 0 and size < room)
+    out[32] = 2 + _log1p(size // room) if apart and size > room else 0
 
-    out[27] = _dot(taste.query, u, taste.key, x)
-    out[28] = _dot(taste.content, u, taste.content, x)
+    out[33] = _dot(taste.query, u, taste.key, x)
+    out[34] = _dot(taste.content, u, taste.content, x)
     return arrivals

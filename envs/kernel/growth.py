@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from envs.kernel import layout as at
-from envs.kernel.bookkeeping import begin_turn, below, compiled, link, retire, uniform
+from envs.kernel.bookkeeping import begin_turn, below, compiled, entry_point, link, retire, uniform
 from envs.kernel.candidates import Slate, enter, logit, nominate, weigh_groups
 from envs.kernel.layout import Original, Site, Taste
 
@@ -14,7 +14,7 @@ SEARCH = 4096
 """How far the last resorts look for a partner."""
 
 
-@compiled
+@entry_point
 def grow(site: Site, taste: Taste, slate: Slate, original: Original, until: int) -> None:
     """Let nodes take their turns until the site has `until` edges, or nobody can add one."""
     node, cursor = site.node, site.cursor
@@ -25,10 +25,14 @@ def grow(site: Site, taste: Taste, slate: Slate, original: Original, until: int)
             if partner >= 0:
                 link(site, partner)
                 continue
-        if cursor[at.TURN] == len(site.turns):
+        if cursor[at.SERVED] < cursor[at.CALLED]:
+            u = site.queue[cursor[at.SERVED]]
+            cursor[at.SERVED] += 1
+        elif cursor[at.TURN] < len(site.turns):
+            u = site.turns[cursor[at.TURN]]
+            cursor[at.TURN] += 1
+        else:
             return
-        u = site.turns[cursor[at.TURN]]
-        cursor[at.TURN] += 1
         has_ends = node[u, at.OPEN] > 0
         retire(site, u)
         if has_ends:
@@ -38,13 +42,14 @@ def grow(site: Site, taste: Taste, slate: Slate, original: Original, until: int)
 @compiled
 def choose(site: Site, taste: Taste, slate: Slate, original: Original) -> int:
     """Draw a partner for the active node; -1 if there is none."""
-    count = nominate(site, taste, slate, -1)
-    if count == 0:
+    u, total = site.cursor[at.ACTIVE], 0.0
+    copies_allowed = site.cursor[at.COPIES] < original.allowed or len(original.indptr) == 0
+    count = nominate(site, taste, slate, np.int64(-1))
+    if count == 0 or not (copies_allowed or _has_new_edge(site, slate, count)):
         count = _any_open(site, taste, slate)
     if count == 0:
         return _any_with_spare_slot(site)
-    u, total = site.cursor[at.ACTIVE], 0.0
-    penalty = original.penalty if site.cursor[at.COPIES] < original.allowed else FORBIDDEN
+    penalty = original.penalty if copies_allowed else FORBIDDEN
     for k in range(count):
         copied = site.node[slate.nodes[k], at.ORIGINAL] == u
         total += slate.mass[k] * math.exp(logit(slate, k, taste.weights) - copied * penalty)
@@ -56,14 +61,22 @@ def choose(site: Site, taste: Taste, slate: Slate, original: Original) -> int:
 
 
 @compiled
+def _has_new_edge(site: Site, slate: Slate, count: int) -> bool:
+    found = False
+    for k in range(count):
+        found |= site.node[slate.nodes[k], at.ORIGINAL] != site.cursor[at.ACTIVE]
+    return found
+
+
+@compiled
 def _any_open(site: Site, taste: Taste, slate: Slate) -> int:
-    """When every draw hit a neighbour, go through the pool for open nodes that are not."""
-    u, k = site.cursor[at.ACTIVE], 0
+    """When no draw gave a usable candidate, go through the pool for open nodes."""
+    u, k = site.cursor[at.ACTIVE], np.int64(0)
     weigh_groups(site, slate)
     for group in range(len(site.block)):
         first, length = site.block[group, 0], site.block[group, 1]
         for i in range(first, first + min(length, SEARCH)):
-            x = site.pool[i, 0]
+            x = np.int64(site.pool[i, 0])
             is_first_end = site.pool[i, 1] == site.node[x, at.START]
             if is_first_end and site.node[x, at.BESIDE] != u and k < len(slate.nodes):
                 enter(site, taste, slate, k, x)
@@ -85,7 +98,7 @@ def _any_with_spare_slot(site: Site) -> int:
     return -1
 
 
-@compiled
+@entry_point
 def replay(
     site: Site,
     taste: Taste,
@@ -103,7 +116,7 @@ def replay(
     arrays, with the expert's partner first.
     """
     for e in range(len(edges)):
-        u, v, row = edges[e, 0], edges[e, 1], row_of[e]
+        u, v, row = np.int64(edges[e, 0]), np.int64(edges[e, 1]), row_of[e]
         if u != site.cursor[at.ACTIVE]:
             retire(site, u)
             begin_turn(site, u, original)

@@ -22,12 +22,13 @@ BESIDE = 11  # the active node, if it is a neighbour of that node
 PATHS = 12  # 2-paths from the active node; an estimate where they pass a large hub
 HITS = 13  # of those, the ones that were looked at
 ORIGINAL = 14  # the active node, if the two are joined in the observed graph
+EAGER = 15  # it will take its turn as soon as it has been chosen
 
 # Columns of `Site.trait`.
 PROMINENCE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
 
 # Entries of `Site.cursor`.
-EDGES, TURN, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(9)
+EDGES, TURN, CALLED, SERVED, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(11)
 
 # Entries of `Site.total`, the running statistics.
 CLOSED, CLUSTERED, CYCLES, DEGREE_PRODUCT, DEGREE_SUM, LARGEST, MERGES, INSIDE = range(8)
@@ -45,6 +46,8 @@ class Site(NamedTuple):
     edges: np.ndarray
     """In the order made."""
     turns: np.ndarray
+    queue: np.ndarray
+    """Eager nodes that have been chosen. They go before the next of `turns`."""
     pool: np.ndarray
     """The open edge ends as (node, slot in `neighbours`), a block for each group."""
     place: np.ndarray
@@ -110,7 +113,7 @@ def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
     start, slots = np.cumsum(capacity) - capacity, int(capacity.sum())
     node = np.zeros((n, 16), np.int32)
     columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: plan.group}
-    columns |= {ROOM: plan.room, PARENT: np.arange(n)}
+    columns |= {ROOM: plan.room, EAGER: plan.eager, PARENT: np.arange(n)}
     for column, values in columns.items():
         node[:, column] = values
     node[:, SIZE], node[:, BESIDE], node[:, ORIGINAL] = 1, -1, -1
@@ -126,7 +129,7 @@ def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
     length = np.bincount(plan.group, degree, len(plan.links)).astype(np.int64)
     usual = plan.links / np.maximum(plan.links.sum(axis=1, keepdims=True), 1)
 
-    cursor, total = np.zeros(9, np.int64), np.zeros(8)
+    cursor, total = np.zeros(11, np.int64), np.zeros(8)
     cursor[ACTIVE], total[LARGEST] = -1, 1
     return Site(
         node=node,
@@ -134,6 +137,7 @@ def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
         neighbours=np.zeros(slots, np.int32),
         edges=np.zeros((plan.m, 2), np.int32),
         turns=plan.turns(rng),
+        queue=np.empty(n, np.int32),
         pool=np.stack([owner, slot], axis=1).astype(np.int32),
         place=place,
         block=np.stack([np.cumsum(length) - length, length], axis=1),

@@ -102,14 +102,12 @@ def compare(
     if as_json:
         print_json({name: column.dropna().to_dict() for name, column in table.items()})
         return
+    footnote = table.attrs["note"]
     if not 1 < len(graphs) <= SHOWN_GRAPHS:
         table = table.drop(columns=list(map(str, graphs)), errors="ignore")
     header = ["", *(Path(name).name.split(".")[0] for name in table.columns)]
     print_table(header, ([name, *map(_number, row)] for name, row in table.iterrows()))
-    note(
-        "Errors are mean absolute differences, in % of the real value (assortativity: plain). "
-        "Overlap and structural copying are in %."
-    )
+    note(footnote)
 
 
 @app.command()
