@@ -1,11 +1,7 @@
 """What LDS is compared with in every run, on exactly its labels."""
 
-import warnings
-
 import numpy as np
 import torch
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from graph_data.graph import Features
 from lds.candidates import Candidates
@@ -13,6 +9,7 @@ from lds.devices import choose_device
 from lds.edges import EdgeDistribution
 from lds.gcn import GCN
 from lds.inner import InnerProblem
+from lds.logistic import logistic_classes
 from lds.noise import Noise
 from lds.pairs import Pairs
 from lds.problem import Problem
@@ -26,13 +23,8 @@ PLAIN_GCN = LDSSettings(**PRESETS["paper"])
 def logistic_regression(problem: Problem, settings: LDSSettings) -> np.ndarray:
     """Classes from the training and outer rows, with the penalty chosen on the early-stop rows."""
     inputs, labels = problem.geometry(settings).points.inputs, problem.labels
-    guesses = []
-    for inverse in PENALTY_INVERSES:
-        model = LogisticRegression(C=inverse, class_weight="balanced", max_iter=300)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(inputs[labels.fitting], labels.targets[labels.fitting])
-        guesses.append(model.predict(inputs))
+    known, targets = inputs[labels.fitting], labels.targets[labels.fitting]
+    guesses = [logistic_classes(known, targets, inputs, inverse) for inverse in PENALTY_INVERSES]
     return max(guesses, key=lambda classes: np.sum((classes == labels.targets)[labels.stop]))
 
 
@@ -52,10 +44,8 @@ def fixed_gcn(
     graph = EdgeDistribution(Candidates(edges, problem.n, device), ones, ones.new_ones(()))
     gcn = GCN(plain_inputs(problem), PLAIN_GCN, device)
     noise = Noise(device, seed)
-    inner, whole = InnerProblem(gcn, graph, problem.labels, rows, noise), graph.sample(noise)
-    while not inner.finished():
-        inner.step(whole)
-    return gcn.probabilities([inner.weights], [whole]).argmax(1).cpu().numpy()
+    weights = InnerProblem(gcn, graph, problem.labels, rows, noise).solve()
+    return gcn.probabilities([weights], graph.samples(1, noise)).argmax(1).cpu().numpy()
 
 
 def plain_inputs(problem: Problem) -> Features:

@@ -28,6 +28,7 @@ from lds.noise import Noise
 from lds.pairs import Pairs
 from lds.problem import Problem
 from lds.settings import LDSSettings
+from lds.teachers import Spreading, best_teacher
 
 EPISODE = 2
 ROTATING_SHARE = 0.4
@@ -45,8 +46,10 @@ class Episode:
     outer_steps: int = 0
     """So far, over all episodes."""
     outer_loss: float | None = None
+    start: str = ""
+    """Where the run started: `given`, `knn`, `soft` or `tight`."""
 
-    def row(self) -> dict[str, float | None]:
+    def row(self) -> dict[str, float | str | None]:
         return asdict(self)
 
 
@@ -68,7 +71,10 @@ class Bilevel:
         self.pairs = Pairs.among(self.geometry.neighbours, problem.given_edges(settings))
         self.pair_features: PairFeatures | None = None
         self.edges = self._starting_edges()
+        teaching = settings.teacher and settings.consistency
+        self.teacher = best_teacher(self.geometry, self.labels) if teaching else None
         self.history: list[Episode] = []
+        self._started_at = ""
         self._best_edges: State = {}
         self._best_weights: list[Tensor] = []
 
@@ -102,18 +108,32 @@ class Bilevel:
             yield self._learn(number)
 
     def _start(self) -> Episode:
-        weights = self._fit(0)
-        episode = self._judge(weights)
-        if isinstance(self.edges, MetricEdges) and self.pairs.given.any():
-            # A given graph may be worse than none.
-            trusting = self.edges.state()
-            self.edges.begin(trust_graph=False)
-            other_weights = self._fit(0)
-            other = self._judge(other_weights)
-            if other.stop_accuracy > episode.stop_accuracy:
-                return self._record(other, other_weights)
-            self.edges.restore(trusting)
+        """Judge each start on offer, and go on from the best. A tie goes to the given graph."""
+        tried = []
+        for name in self._starts():
+            self._started_at = name
+            if isinstance(self.edges, MetricEdges):
+                self.edges.begin(name)
+            weights = self._fit(0)
+            tried.append((self._judge(weights), weights, self.edges.state()))
+        episode, weights, state = max(tried, key=lambda start: start[0].stop_accuracy)
+        self._started_at = episode.start
+        self.edges.restore(state)
         return self._record(episode, weights)
+
+    def _starts(self) -> list[str]:
+        given = ["given"] if self.pairs.given.any() else []
+        if self.settings.edge_model == "free":
+            return given or ["knn"]
+        # A given graph may be worse than none, so it has to beat a start without it.
+        return [*given, "tight" if isinstance(self.teacher, Spreading) else "soft"]
+
+    def _inner(self, rows: np.ndarray, noise: Noise) -> InnerProblem:
+        taught = None
+        # A teacher knows nothing of given edges, and would pull against good ones.
+        if self.teacher and self._started_at != "given":
+            taught = torch.tensor(self.teacher(rows), dtype=torch.float32, device=self.device)
+        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise, taught)
 
     def _learn(self, number: int) -> Episode:
         settings, labels = self.settings, self.labels
@@ -122,7 +142,7 @@ class Bilevel:
         if settings.edge_model == "metric":
             train, outer = hold_out(labels.fitting, labels.targets, ROTATING_SHARE, noise.numpy)
         rows, targets = torch.tensor(np.stack([outer, labels.targets[outer]]), device=self.device)
-        inner = InnerProblem(self.gcn, self.edges, labels, train, noise)
+        inner = self._inner(train, noise)
         steps = self.history[-1].outer_steps
         while not inner.finished():
             gradient = hypergradient(inner, rows, targets)
@@ -136,7 +156,7 @@ class Bilevel:
         """Fit a GCN on the distribution as it stands. Equal numbers get equal luck."""
         rows = self.labels.fitting if self.settings.refits else self.labels.train
         noise = Noise(self.device, self.seed, FIT, number)
-        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise).solve()
+        return self._inner(rows, noise).solve()
 
     def _judge(self, weights: list[Tensor], steps: int = 0, loss: float | None = None) -> Episode:
         graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
@@ -150,6 +170,7 @@ class Bilevel:
             self_loop=self.edges.self_loop.item(),
             outer_steps=steps,
             outer_loss=loss,
+            start=self._started_at,
         )
 
     def _record(self, episode: Episode, weights: list[Tensor]) -> Episode:
@@ -192,3 +213,4 @@ class Bilevel:
         self._best_edges = {name: tensor(f"best.{name}") for name in names}
         self._best_weights = [tensor("weights.0"), tensor("weights.1")]
         self.history = list(history)
+        self._started_at = history[0].start

@@ -21,8 +21,8 @@ class Candidates:
         # Both directions in row order, each entry with the number of its pair.
         rows, columns = np.concatenate([pairs[:, ::-1], pairs]).T
         order = np.argsort(rows, kind="stable")
-        self._starts = index(np.searchsorted(rows[order], np.arange(n + 1)))
-        self._columns = index(columns[order])
+        starts = np.searchsorted(rows[order], np.arange(n + 1))
+        self._both_ways = Rows(index(starts), index(columns[order]))
         self._pair_of_entry = index(order % max(len(pairs), 1))
         self._upper = Rows(
             index(np.searchsorted(pairs[:, 0], np.arange(n + 1))), index(pairs[:, 1])
@@ -30,9 +30,7 @@ class Candidates:
 
     def adjacency(self, chosen: Tensor, tape: Tape | None = None) -> SparseMatrix:
         """The symmetric 0/1 matrix of the chosen pairs."""
-        entries = chosen.index_select(0, self._pair_of_entry).nonzero().squeeze(1).int()
-        starts = torch.searchsorted(entries, self._starts, out_int32=True)
-        rows = Rows(starts, self._columns.index_select(0, entries))
+        rows = self._both_ways.subset(chosen.index_select(0, self._pair_of_entry))
         return SparseMatrix(rows, rows, tape)
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
@@ -47,7 +45,7 @@ class Candidates:
 
     def gradient(self, tape: Tape) -> Tensor:
         """Empty the tape into a gradient for each pair, which stands for two matrix entries."""
-        total = torch.zeros(len(self.pairs), device=self._starts.device)
+        total = torch.zeros(len(self.pairs), device=tape.anchor.device)
         while tape.factors:
             gradients, inputs = tape.take()
             total += self.dots(torch.cat(gradients + inputs, 1), torch.cat(inputs + gradients, 1))

@@ -52,27 +52,29 @@ class GCN:
         self, weights: Sequence[Tensor], graph: Propagation, noise: Noise | None = None
     ) -> Tensor:
         """Each node's class scores, with dropout if `noise` is given."""
-        return self._from_first_layer(self._features(noise) @ weights[0], weights[1], graph, noise)
+        return self._from_first_layer(
+            self._first_layer(weights[0], noise), weights[1], graph, noise
+        )
 
     @torch.no_grad()
     def probabilities(
         self, networks: Sequence[Sequence[Tensor]], graphs: Iterable[Propagation]
     ) -> Tensor:
         """Class probabilities, averaged over every network on every graph."""
-        first_layers = [self._features(None) @ weights[0] for weights in networks]
+        first_layers = [self._first_layer(weights[0], None) for weights in networks]
         total = first_layers[0].new_zeros(networks[0][1].shape[1], self.n)
         for graph in graphs:
             for first, (_, second) in zip(first_layers, networks, strict=True):
                 total += by_class(self._from_first_layer(first, second, graph, None)).softmax(0)
         return (total / total.sum(0)).T
 
-    def _features(self, noise: Noise | None) -> Tensor | SparseMatrix:
-        def drop(values: Tensor) -> Tensor:
-            return noise.dropout(values, self.input_dropout) if noise else values
-
-        if isinstance(self.inputs, Tensor):
-            return drop(self.inputs)
-        return self.inputs.matrix(drop(self.inputs.values))
+    def _first_layer(self, weights: Tensor, noise: Noise | None) -> Tensor:
+        inputs, rate = self.inputs, self.input_dropout
+        if isinstance(inputs, Tensor):
+            return (noise.dropout(inputs, rate) if noise else inputs) @ weights
+        if noise is None:
+            return inputs.whole @ weights
+        return inputs.subset(noise.kept(inputs.count, rate)) @ (weights / (1 - rate))
 
     def _from_first_layer(
         self, first: Tensor, second: Tensor, graph: Propagation, noise: Noise | None

@@ -1,11 +1,12 @@
 """The inner problem: fit a GCN's weights on graphs drawn from the distribution."""
 
 import math
+from itertools import cycle
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from graph_data.errors import GraphOptError
 from graph_data.label_splits import LabelSplit
@@ -17,12 +18,11 @@ from lds.noise import Noise
 # The consistency loss starts at the first of these steps, and has its full weight at the second.
 RAMP = (20, 60)
 GUESS_EVERY = 10
-GUESS_SAMPLES = 2
 SHARPNESS = 2.0
 LEAST_PROGRESS = 1e-3
-LIKELY = 0.6
-LABEL_WEIGHT = 1.0
-SPREADING_STEPS = 10
+SOLVING_SAMPLES = 16
+# Guesses that a teacher backs count for more.
+TAUGHT_WEIGHT = 3.0
 
 
 class Diverged(GraphOptError):
@@ -36,11 +36,17 @@ class InnerProblem:
     """A fresh GCN, trained step by step on some of the labelled rows.
 
     Beyond the paper, a consistency loss asks every row, under dropout, for the class that the
-    network gives it without.
+    network gives it without, weighed together with any log-probabilities that it is `taught`.
     """
 
     def __init__(
-        self, gcn: GCN, edges: EdgeDistribution, labels: LabelSplit, rows: np.ndarray, noise: Noise
+        self,
+        gcn: GCN,
+        edges: EdgeDistribution,
+        labels: LabelSplit,
+        rows: np.ndarray,
+        noise: Noise,
+        taught: Tensor | None = None,
     ) -> None:
         self.gcn, self.edges, self.noise, self.settings = gcn, edges, noise, gcn.settings
         self.rows = torch.tensor(rows, device=noise.device)
@@ -48,6 +54,7 @@ class InnerProblem:
         self.adam = Adam.start(gcn.new_weights(len(labels.classes), noise))
         self.guesses: Tensor | None = None
         """The network's own sharpened class probabilities, shape (classes, nodes)."""
+        self._taught = None if taught is None else by_class(taught)
         self._losses: list[float] = []
 
     def step(self, graph: Propagation, unroll: bool = False) -> None:
@@ -55,11 +62,12 @@ class InnerProblem:
         settings, weights, steps = self.settings, self.adam.weights, self.adam.steps
         guessing = settings.consistency or settings.self_supervision
         if guessing and steps >= RAMP[0] and steps % GUESS_EVERY == 0:
-            self._guess()
+            self._guess(self.edges.sample(self.noise))
         logits = self.gcn.logits(weights, graph, self.noise)
         loss = cross_entropy(logits.index_select(0, self.rows), self.targets)
         if settings.consistency and self.guesses is not None:
-            loss = loss + settings.consistency * min(1, steps / RAMP[1]) * self.disagreement(logits)
+            weight = settings.consistency * (1 if self._taught is None else TAUGHT_WEIGHT)
+            loss = loss + weight * min(1, steps / RAMP[1]) * self.disagreement(logits)
         gradients = torch.autograd.grad(loss, weights, create_graph=unroll)
         decays = settings.weight_decay, settings.output_decay
         with torch.set_grad_enabled(unroll):
@@ -90,29 +98,17 @@ class InnerProblem:
 
     def solve(self) -> list[Tensor]:
         """Train to the end on the distribution as it stands, and return the weights."""
+        # Drawing a graph costs as much as a step on it, so a few draws take turns.
+        graphs = cycle(self.edges.samples(SOLVING_SAMPLES, self.noise))
         while not self.finished():
-            self.step(self.edges.sample(self.noise))
+            self.step(next(graphs))
         return self.weights
 
     @property
     def weights(self) -> list[Tensor]:
         return [weight.detach() for weight in self.adam.weights]
 
-    def _guess(self) -> None:
-        graphs = self.edges.samples(GUESS_SAMPLES, self.noise)
-        chances = self.gcn.probabilities([self.weights], graphs)
-        if self.settings.spreading:
-            chances = self._spread(chances.contiguous())
-        sharpened = by_class(chances) ** SHARPNESS
-        self.guesses = sharpened / sharpened.sum(0)
-
-    def _spread(self, chances: Tensor) -> Tensor:
-        """Let guesses and labels diffuse over the likely edges, further than two layers reach."""
-        share, edges = self.settings.spreading, self.edges
-        likely = edges.candidates.adjacency(edges.probabilities > LIKELY)
-        graph = Propagation(likely, self.gcn.n, chances.new_ones(()))
-        chances[self.rows] = LABEL_WEIGHT * one_hot(self.targets, chances.shape[1]).float()
-        spread = chances
-        for _ in range(SPREADING_STEPS):
-            spread = chances.lerp(graph(spread), share)
-        return spread
+    def _guess(self, graph: Propagation) -> None:
+        chances = by_class(self.gcn.probabilities([self.weights], [graph]))
+        own = (chances + 1e-9).log()
+        self.guesses = (SHARPNESS * own if self._taught is None else own + self._taught).softmax(0)

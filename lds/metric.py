@@ -18,12 +18,29 @@ from lds.edges import LearnedEdges, State
 from lds.pairs import Pairs
 from lds.settings import LDSSettings
 
-# Log-odds at the start: of a given edge, of a k-th neighbour beside a given graph, and their fall
-# with the logarithm of a neighbour's rank.
-GIVEN_START = 3.0
-NEAR_START_WITH_GRAPH = -3.5
-RANK_SLOPE = 1.5
-LOOP_START_WITH_GRAPH = 1.5
+
+@dataclass(frozen=True)
+class Start:
+    """The metric before any learning."""
+
+    near: float
+    """The log-odds of an edge to a row's k-th neighbour."""
+    given: float
+    """The log-odds of a given edge."""
+    slope: float
+    """How fast the log-odds fall with the logarithm of a neighbour's rank."""
+    loop: float
+    """The self-loop weight over the expected number of neighbours, as a share of `self_loop`."""
+
+
+STARTS = {
+    # The given edges, and a neighbour or two.
+    "given": Start(near=-4.5, given=3.0, slope=1.5, loop=0.6),
+    # About 2k neighbours, which together count for less than the row itself.
+    "soft": Start(near=0.0, given=-3.0, slope=1.5, loop=1.0),
+    # The nearest few, which count for more: for classes that follow the neighbours closely.
+    "tight": Start(near=-3.5, given=-5.0, slope=3.0, loop=0.1),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +82,15 @@ class MetricEdges(LearnedEdges):
 
     def __init__(self, candidates: Candidates, features: Tensor, settings: LDSSettings) -> None:
         self.candidates, self.features, self.settings = candidates, features, settings
-        self.begin(trust_graph=bool(features[:, 1].any()))
+        self.begin("soft")
 
-    def begin(self, trust_graph: bool) -> None:
-        """Start at the given edges with a few neighbours, or else at a soft kNN graph."""
-        weights = self.features.new_zeros(self.features.shape[1])
-        weights[2] = RANK_SLOPE
-        weights[0] = NEAR_START_WITH_GRAPH if trust_graph else 0.0
-        weights[1] = GIVEN_START if trust_graph else -GIVEN_START
-        near_degree = (
-            2 * (self.features @ weights).sigmoid() @ self.features[:, 0] / self.candidates.n
-        )
-        loop = (self.settings.self_loop * near_degree).clamp(min=1e-3)
-        if trust_graph:
-            loop = torch.full_like(loop, LOOP_START_WITH_GRAPH)
+    def begin(self, name: str) -> None:
+        """Forget what was learned, and go to one of `STARTS`."""
+        start, features = STARTS[name], self.features
+        weights = features.new_zeros(features.shape[1])
+        weights[:3] = features.new_tensor([start.near, start.given, start.slope])
+        neighbours = 2 * (features @ weights).sigmoid() @ features[:, 0] / self.candidates.n
+        loop = self.settings.self_loop * start.loop * neighbours.clamp(min=1)
         self._use(Adam.start([torch.cat([weights, loop.log()[None]])]))
 
     @property

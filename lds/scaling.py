@@ -15,8 +15,9 @@ Weighting = Literal["tfidf", "plain"]
 
 SPARSE_SHARE = 0.25
 COMMON_COLUMN = 0.5
-# A column's unit is at least this share of its range, or a rare value would outweigh the others.
+# A column is measured in quarters of its range, or in its middle 98% if outliers make that less.
 RANGE_SHARE = 0.25
+LARGEST_VALUE = 10.0
 CONSTANT_FEATURE = 0.3
 
 
@@ -54,17 +55,19 @@ class Scaler:
             plain = np.ones(features.shape[1])
             return cls(weighting, plain if weighting == "plain" else _word_weights(features), None)
         values = np.ma.masked_invalid(features)
-        spread = np.ma.ptp(values, axis=0).filled(0)
-        units = np.maximum(values.std(axis=0).filled(0), RANGE_SHARE * spread)
-        factors = np.divide(1, units, out=np.zeros_like(units), where=spread > 0)
+        units = np.array([_unit(column.compressed()) for column in values.T])
+        factors = np.divide(1, units, out=np.zeros_like(units), where=units > 0)
         if weighting == "tfidf":  # Rows of mean length one, as counts have.
-            factors /= np.linalg.norm(values.std(axis=0).filled(0) * factors) or 1
+            scaled = (values - values.mean(axis=0)) * factors
+            spreads = scaled.clip(-LARGEST_VALUE, LARGEST_VALUE).std(axis=0).filled(0)
+            factors /= np.linalg.norm(spreads) or 1
         return cls(weighting, factors, values.mean(axis=0).filled(0))
 
     def __call__(self, features: Features) -> Features:
         values = tidy_features(features, counts=self.means is None)
         if isinstance(values, np.ndarray):
             scaled = np.nan_to_num((values - self.means) * self.factors, posinf=0, neginf=0)
+            scaled = scaled.clip(-LARGEST_VALUE, LARGEST_VALUE)
             # The GCN has no bias terms; a constant feature stands in for them.
             constant = np.full((len(scaled), 1), CONSTANT_FEATURE)
             return np.hstack([scaled, constant], dtype=np.float32)
@@ -76,16 +79,26 @@ class Scaler:
         return sp.csr_array(normalize(values))
 
 
+def _unit(values: np.ndarray) -> float:
+    """A column's scale. Its standard deviation would let a rare value outweigh all the others."""
+    if len(values) == 0:
+        return 0.0
+    least, low, high, most = np.percentile(values, [0, 1, 99, 100])
+    if np.isin(values, (least, most)).all():  # Flags sit at their ends, and would stand out.
+        return float(most - least) / 2
+    return float(min(RANGE_SHARE * (most - least), high - low or np.inf))
+
+
 def _word_weights(counts: sp.csr_array) -> np.ndarray:
     """Inverse document frequency, unless the values are fractions and so are weighted already."""
     n, width = counts.shape
     sizes = np.abs(np.nan_to_num(counts.data, posinf=0, neginf=0))
     rows = np.bincount(counts.indices, minlength=width)
-    whole = (sizes == np.round(sizes)).all()
-    weights = np.log((1 + n) / (1 + rows)) + 1 if whole else np.ones(width)
-    # A column that most rows have may be a measurement in any unit: bring it down to the others.
     common = rows > COMMON_COLUMN * n
     rare_sizes = sizes[~common[counts.indices]]
+    whole = (rare_sizes == np.round(rare_sizes)).all()
+    weights = np.log((1 + n) / (1 + rows)) + 1 if whole else np.ones(width)
+    # A column that most rows have may be a measurement in any unit: bring it down to the others.
     if common.any() and rare_sizes.any():
         means = np.bincount(counts.indices, sizes, width) / np.maximum(rows, 1)
         weights[common] /= np.sqrt(np.maximum(means[common] / rare_sizes.mean(), 1))

@@ -33,9 +33,9 @@ class LDSSettings(Settings):
     weight_decay: float = Field(1e-3, ge=0)
     output_decay: float = Field(1e-3, ge=0)
     consistency: float = Field(1.0, ge=0)
-    spreading: float = Field(0.0, ge=0, lt=1)
+    teacher: bool = True
     inner_rate: float = Field(0.02, gt=0)
-    inner_steps: int = Field(150, ge=1)
+    inner_steps: int = Field(100, ge=1)
     inner_patience: int = Field(20, ge=1)
 
     # The outer problem
@@ -43,12 +43,12 @@ class LDSSettings(Settings):
     outer_rate: float = Field(0.05, ge=0)
     outer_decay: float = Field(0.001, ge=0)
     self_supervision: float = Field(0.0, ge=0)
-    episodes: int = Field(4, ge=0)
-    outer_patience: int = Field(3, ge=1)
+    episodes: int = Field(3, ge=0)
+    outer_patience: int = Field(2, ge=1)
 
     # The result
     keep_start: bool = True
-    refits: int = Field(4, ge=0, le=100)
+    refits: int = Field(3, ge=0, le=100)
     samples: int = Field(16, ge=1, le=1000)
 
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -70,8 +70,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "tau": 20,
         "outer_rate": 100.0,
         "self_supervision": 0.0,
-        "episodes": 10,
-        "outer_patience": 4,
+        "episodes": 8,
+        "outer_patience": 3,
         "keep_start": False,
         "refits": 0,
     },

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,18 @@ class Rows:
             torch.tensor(matrix.indptr, dtype=torch.int32, device=device),
             torch.tensor(matrix.indices, dtype=torch.int32, device=device),
             torch.tensor(matrix.data, dtype=torch.float32, device=device),
+        )
+
+    def subset(self, kept: Tensor) -> Rows:
+        """The matrix with only those stored entries for which `kept` is true."""
+        if kept.is_cpu:  # NumPy is several times faster at this.
+            entries = torch.from_numpy(np.flatnonzero(kept.numpy()).astype(np.int32))
+        else:
+            entries = kept.nonzero().squeeze(1).int()
+        return Rows(
+            torch.searchsorted(entries, self.starts, out_int32=True),
+            self.columns.index_select(0, entries),
+            None if self.values is None else self.values.index_select(0, entries),
         )
 
     def times(self, dense: Tensor) -> Tensor:
@@ -105,20 +117,15 @@ class _Product(torch.autograd.Function):
 
 
 class SparseFeatures:
-    """Sparse node features, whose stored values can be swapped for others, as dropout needs."""
+    """Sparse node features. Dropout removes stored entries, so it makes a product cheaper."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
-        self.values = torch.tensor(matrix.data, dtype=torch.float32, device=device)
-        positions = sp.csr_array(
-            (np.arange(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape
-        )
-        flipped = positions.T.tocsr()
-        self._rows = replace(Rows.of(matrix, device), values=None)
-        self._transposed = replace(Rows.of(flipped, device), values=None)
-        self._order = torch.tensor(flipped.data, dtype=torch.int32, device=device)
+        self.count = matrix.nnz
+        positions = np.arange(matrix.nnz), matrix.indices, matrix.indptr
+        order = sp.csr_array(positions, matrix.shape).T.tocsr().data
+        self._order = torch.tensor(order, dtype=torch.int32, device=device)
+        self.whole = SparseMatrix(Rows.of(matrix, device), Rows.of(matrix.T.tocsr(), device))
 
-    def matrix(self, values: Tensor) -> SparseMatrix:
-        return SparseMatrix(
-            replace(self._rows, values=values),
-            replace(self._transposed, values=values.index_select(0, self._order)),
-        )
+    def subset(self, kept: Tensor) -> SparseMatrix:
+        flipped = kept.index_select(0, self._order)
+        return SparseMatrix(self.whole.rows.subset(kept), self.whole.transposed.subset(flipped))

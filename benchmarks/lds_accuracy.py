@@ -1,0 +1,63 @@
+"""Test accuracy with no graph given: python -m benchmarks.lds_accuracy default|sweep|paper"""
+
+import json
+import sys
+
+import pandas as pd
+
+from benchmarks.cells import RESULTS, WORK, Cell, run_cells
+from benchmarks.lds_data import NAMES, fit, load, scores
+from cluster.session import ray_session
+from graphopt.lds.classifier import LDSClassifier
+from graphopt.lds.sweep import SweepRequest, sweep_lds
+
+SEEDS = range(5)
+TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 8, "citeseer": 8, "20news10": 8}
+SWEPT = RESULTS / "lds_swept.json"
+
+
+def swept_settings() -> dict[str, Cell]:
+    return json.loads(SWEPT.read_text()) if SWEPT.exists() else {}
+
+
+def sweep(names: list[str]) -> None:
+    """Sweep the `paper` preset on seed 0, by early-stop accuracy."""
+    with ray_session():
+        for name in names or TRIALS:
+            if name not in swept_settings():
+                folder = WORK / f"lds-sweep-{name}"
+                request = SweepRequest(
+                    LDSClassifier("paper"), folder, None, TRIALS[name], resume=True
+                )
+                best = sweep_lds(request, load(name, 0)[0].graph).best
+                SWEPT.write_text(
+                    json.dumps(swept_settings() | {name: best.settings}, indent=2) + "\n"
+                )
+
+
+def measure(name: str, preset: str, seed: int, settings: Cell) -> Cell:
+    return scores(fit(*load(name, seed), preset, seed, **settings))
+
+
+def accuracy(preset: str) -> pd.DataFrame:
+    if preset == "default":
+        cells = [(name, seed, {}) for name in NAMES for seed in SEEDS]
+    else:
+        cells = [(name, seed, best) for name, best in swept_settings().items() for seed in SEEDS]
+        cells.append(("pubmed", 0, {}))
+    described = [{"name": n, "preset": preset, "seed": s, "settings": best} for n, s, best in cells]
+    return run_cells("lds_accuracy", measure, described).drop(columns=["preset", "settings"])
+
+
+def summary(results: pd.DataFrame, *groups: str) -> pd.DataFrame:
+    """Mean (standard deviation) over seeds."""
+    grouped = results.drop(columns="seed").groupby(list(groups), sort=False)
+    cells = grouped.agg(lambda values: f"{values.mean():.1f} ({values.std(ddof=0):.1f})")
+    return cells.assign(seeds=grouped.size())
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "sweep":
+        sweep(sys.argv[2:])
+    else:
+        print(summary(accuracy(sys.argv[1]), "name").to_string())

@@ -1,0 +1,127 @@
+"""Time, memory, and the accuracy of `classify`: python -m benchmarks.lds_cost"""
+
+import multiprocessing
+import resource
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import torch
+
+from benchmarks.cells import DATA, Cell, run_cells
+from benchmarks.lds_data import fit, load
+from graph_data.feature_tables import Reading
+from graphopt.cli import build_app
+from graphopt.lds.classifier import LDSClassifier
+from graphopt.lds.data import read_dataset
+from lds.bilevel import Bilevel
+from lds.dense import dense_hypergradient
+from lds.devices import computing
+from lds.hypergradient import hypergradient
+from lds.inner import RAMP, InnerProblem
+from lds.noise import Noise
+from lds.problem import Problem
+from lds.settings import PRESETS, LDSSettings
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def stepper(run: Bilevel, problem: Problem) -> Callable[[Callable], float]:
+    """A function that times one hypergradient step, with its tau inner steps, by some method."""
+    labels, noise = problem.labels, Noise(run.device, 0)
+    inner = InnerProblem(run.gcn, run.edges, labels, labels.train, noise)
+    graph = run.edges.sample(noise)
+    for _ in range(RAMP[0]):
+        inner.step(graph)
+    outer = torch.tensor(labels.outer), torch.tensor(labels.targets[labels.outer])
+
+    def timed(method: Callable) -> float:
+        started = time.process_time()
+        method(inner, *outer)
+        return time.process_time() - started
+
+    return timed
+
+
+def against_dense(preset: str) -> Cell:
+    """Median seconds for a step on Cora at tau = 5. The two methods take turns."""
+    problem = load("cora", 0)[1]
+    settings = LDSSettings(
+        **PRESETS[preset] | {"tau": 5, "inner_steps": 999, "inner_patience": 999}
+    )
+    timed = stepper(Bilevel(problem, settings, 0), problem)
+    turns = [
+        (np.median([timed(hypergradient) for _ in range(5)]), timed(dense_hypergradient))
+        for _ in range(3)
+    ]
+    sparse, dense = np.median(turns, axis=0)
+    return {"sparse": sparse, "dense": dense, "ratio": dense / sparse}
+
+
+def synthetic(rows: int) -> Cell:
+    """Five Gaussian classes in 32 columns, with 1% of the rows labelled."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(rows) % 5
+    features = 0.5 * rng.normal(size=(5, 32))[truth] + rng.normal(size=(rows, 32))
+    labels = np.where(np.arange(rows) < rows // 100, truth, -1)
+    problem = read_dataset(features, Reading(), labels).problem(0)
+    started = time.process_time()
+    run = Bilevel(problem, LDSSettings(teacher=False), 0)
+    setup, timed = time.process_time() - started, stepper(run, problem)
+    before = psutil.Process().memory_info().rss / 2**20
+    seconds = np.median([timed(hypergradient) for _ in range(5)])
+    peak = peak_megabytes()
+    return {"setup": setup, "step": seconds, "peak_mb": peak, "step_mb": peak - before}
+
+
+def command(name: str) -> Cell:
+    """`graphopt lds` on a folder without its edges, from reading to writing."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in ("nodes.tsv", "features.npz"):
+            shutil.copy(DATA / name / file, scratch)
+        started = time.perf_counter()
+        build_app()(["lds", scratch, "-o", str(Path(scratch, "run"))], standalone_mode=False)
+    return {"seconds": time.perf_counter() - started, "peak_mb": peak_megabytes()}
+
+
+def unseen(name: str) -> Cell:
+    """Accuracy on half the test rows when training sees their features, and when it does not."""
+    dataset, problem = load(name, 0)
+    graph = dataset.graph
+    new = np.flatnonzero(graph.split == "test")[::2]
+    old = np.setdiff1d(np.arange(graph.n), new)
+    inside = fit(dataset, problem, "default", 0).transduction_[new]
+    model = LDSClassifier().fit(graph.features[old], graph.labels[old], split=graph.split[old])
+    answers = {"in_training": inside, "classify": model.predict(graph.features[new])}
+    return {k: 100 * np.mean(v.astype(str) == graph.labels[new]) for k, v in answers.items()}
+
+
+def measure(task: str, on: str | int) -> Cell:
+    """Run a task in a process of its own, so that the peak memory is that task's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_one_thread, task, on).result()
+
+
+def _one_thread(task: str, on: str | int) -> Cell:
+    with computing(1):
+        return {f.__name__: f for f in (against_dense, synthetic, command, unseen)}[task](on)
+
+
+TASKS = {
+    "synthetic": (200_000, 20_000),
+    "command": ("pubmed", "cora"),
+    "against_dense": tuple(PRESETS),
+    "unseen": ("cora", "citeseer", "digits"),
+}
+
+if __name__ == "__main__":
+    cells = [{"task": task, "on": on} for task, cases in TASKS.items() for on in cases]
+    for _, row in run_cells("lds_cost", measure, cells).round(3).iterrows():
+        print(row.dropna().to_dict())

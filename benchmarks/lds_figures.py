@@ -1,0 +1,119 @@
+"""The poster's three figures, and false edges: python -m benchmarks.lds_figures"""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from benchmarks.cells import HERE, Cell, run_cells
+from benchmarks.lds_accuracy import summary, swept_settings
+from benchmarks.lds_data import fit, load, scores, test_accuracy
+from lds.baselines import fixed_gcn, knn_edges
+
+SEEDS = range(3)
+SHARES = (0.25, 0.5, 0.75, 1.0)
+TAUS = (0, 1, 5, 20)
+TAU_SHARE = 0.5
+FIGURES = HERE.parent / "docs" / "figures"
+LINES = {
+    ("default", "LDS"): "LDS, default",
+    ("paper", "LDS"): "LDS, paper",
+    ("paper", "GCN on the given graph"): "GCN, training + outer labels",
+    ("paper", "GCN on training labels"): "GCN, training labels",
+}
+
+
+def measure(name: str, preset: str, kept: float, false: float, tau: int, seed: int) -> Cell:
+    dataset, problem = load(name, seed, kept, false)
+    model = fit(dataset, problem, preset, seed, tau=tau)
+    fewer = fixed_gcn(problem, problem.edges, problem.labels.train, seed)
+    result = scores(model) | {"GCN on training labels": test_accuracy(dataset, problem, fewer)}
+    if false:
+        fitted, n = model.run_.outcome.fitted, problem.n
+        keys, true_keys = fitted.pairs @ [n, 1], load(name, seed, 1)[1].edges @ [n, 1]
+        true, given = np.isin(keys, true_keys), np.isin(keys, problem.edges @ [n, 1])
+        result["true edges, %"] = 100 * fitted.probabilities[given & true].mean()
+        result["false edges, %"] = 100 * fitted.probabilities[given & ~true].mean()
+    return result
+
+
+def one_node(name: str, seed: int) -> Cell:
+    """The edges of the first test node that kNN-GCN gets wrong and LDS gets right."""
+    dataset, problem = load(name, seed)
+    model = fit(dataset, problem, "paper", seed, **swept_settings().get(name, {}))
+    labels, truth, fitted = problem.labels, dataset.graph.labels, model.run_.outcome.fitted
+    start = knn_edges(problem, model.settings_)
+    before = labels.classes[fixed_gcn(problem, start, labels.train, seed)]
+    mended = (dataset.graph.split == "test") & (before != truth) & (model.transduction_ == truth)
+    node = int(mended.argmax())
+    touching = (fitted.pairs == node).any(axis=1)
+    return {
+        "node": node,
+        "class": truth[node],
+        "classes": truth[fitted.pairs[touching].sum(axis=1) - node].tolist(),
+        "probabilities": fitted.probabilities[touching].round(3).tolist(),
+        "at_start": truth[start[(start == node).any(axis=1)].sum(axis=1) - node].tolist(),
+    }
+
+
+def cells() -> list[Cell]:
+    runs = [
+        (name, preset, kept, false, tau)
+        for preset, tau in (("default", 5), ("paper", 20))
+        for name, kept, false in [
+            *((name, kept, 0) for name in ("cora", "citeseer") for kept in SHARES),
+            *(("cora", 1.0, false) for false in (0.25, 0.5)),
+        ]
+    ]
+    runs += [("citeseer", "paper", TAU_SHARE, 0, tau) for tau in TAUS[:-1]]
+    names = "name", "preset", "kept", "false", "tau"
+    return [dict(zip(names, run, strict=True), seed=seed) for seed in SEEDS for run in runs]
+
+
+def band(axes: plt.Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: str = "o-") -> None:
+    grouped = rows.groupby(x)[y]
+    mean, deviation = grouped.mean(), grouped.std(ddof=0)
+    axes.plot(mean.index, mean, style, label=label)
+    axes.fill_between(mean.index, mean - deviation, mean + deviation, alpha=0.2)
+
+
+def draw_edges_and_tau(results: pd.DataFrame) -> None:
+    figure, (*panels, last) = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
+    clean = results[results["false"] == 0].assign(percent=100 * results["kept"])
+    usual = clean[(clean["preset"] == "default") | (clean["tau"] == TAUS[-1])]
+    for axes, name in zip(panels, ("cora", "citeseer"), strict=True):
+        for (preset, method), label in LINES.items():
+            rows = usual[(usual["name"] == name) & (usual["preset"] == preset)]
+            band(axes, rows, "percent", method, label)
+        axes.set(title=name.title(), xlabel="edges kept, %", ylabel="test accuracy, %")
+        axes.set_xticks([100 * share for share in SHARES])
+    panels[0].legend()
+    rows = clean.query("name == 'citeseer' and preset == 'paper' and kept == @TAU_SHARE")
+    band(last, rows, "tau", "LDS", "test")
+    band(last, rows, "tau", "early_stop", "early stop", "o--")
+    last.set(
+        title="Citeseer, half the edges, paper", xlabel="tau", ylabel="accuracy, %", xticks=TAUS
+    )
+    last.legend()
+    figure.savefig(FIGURES / "lds-edges.png", dpi=90)
+
+
+def draw_node(node: pd.Series) -> None:
+    figure, axes = plt.subplots(figsize=(6, 3.2), layout="constrained")
+    learned = pd.Series(node["probabilities"]).groupby(node["classes"]).sum()
+    table = pd.DataFrame(
+        {"kNN start": pd.Series(node["at_start"]).value_counts(), "learned": learned}
+    )
+    table.rename(index={"": "none"}).sort_index().plot.bar(ax=axes, rot=0)
+    title = f"Citeseer node {node['node']}, of class {node['class']}"
+    axes.set(title=title, xlabel="class of the other end", ylabel="sum of edge probabilities")
+    figure.savefig(FIGURES / "lds-node.png", dpi=90)
+
+
+if __name__ == "__main__":
+    FIGURES.mkdir(exist_ok=True)
+    results = run_cells("lds_edges", measure, cells())
+    print(summary(results, "name", "preset", "kept", "false", "tau").to_string())
+    draw_edges_and_tau(results)
+    if "citeseer" in swept_settings():
+        for _, row in run_cells("lds_node", one_node, [{"name": "citeseer", "seed": 0}]).iterrows():
+            draw_node(row)
