@@ -1,6 +1,7 @@
 """A table of rows to classify, with its numbers parsed and its categories encoded."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -32,7 +33,7 @@ class Column:
 
     name: str
     categories: list[str] | None = None
-    """The values that get a 0/1 feature each, or None for a column of numbers."""
+    """The values that get a 0/1 feature each, or None for numbers. Without any, it is unused."""
 
 
 @dataclass(frozen=True)
@@ -103,18 +104,23 @@ def encode_frame(
     if not names:
         raise InputError(f"{locate(0)}: there is no feature column. Add at least one.")
     categorical = {_position(name, names) for name in reading.categorical}
-    blocks, columns = [], []
-    for number, name in enumerate([c.name for c in reading.columns] if reading.columns else names):
-        cells = frame.iloc[:, _position(name, names)].reset_index(drop=True)
-        if reading.columns:
-            column = reading.columns[number]
-        else:
-            column = _describe(name, cells, number in categorical)
+    if reading.columns is None:  # New rows will find their columns by name.
+        for name in {name for name in names if name and names.count(name) > 1}:
+            _position(name, names)
+    blocks, columns = [np.empty((len(frame), 0))], []
+    for number, old in enumerate(reading.columns or [None] * len(names)):
+        if old and old.categories == []:
+            columns.append(old)
+            continue
+        cells = frame.iloc[:, _position(old.name, names) if old else number].reset_index(drop=True)
+        as_text = bool(old.categories) if old else number in categorical
+        cells = cells if as_text else _plain_numbers(cells)
+        column = old or _describe(names[number], cells, as_text)
         block = _encode(cells, column, locate)
         blank = np.flatnonzero(~np.isfinite(block).all(axis=1))
         if len(blank) and not reading.fill_missing:
             value = "infinite" if np.isinf(block[blank[0]]).any() else "blank"
-            raise InputError(f"{locate(blank[0])}, column {name!r} is {value}. {FILL_HINT}")
+            raise InputError(f"{locate(blank[0])}, column {column.name!r} is {value}. {FILL_HINT}")
         blocks.append(block)
         columns.append(column)
     return np.concatenate(blocks, axis=1), columns
@@ -129,19 +135,32 @@ def _position(name: str, names: list[str]) -> int:
     return found[0]
 
 
+def _plain_numbers(cells: pd.Series) -> pd.Series:
+    """Text as floats if every cell is a plain number: the usual case, and the fast one."""
+    if pd.api.types.infer_dtype(cells) == "string":
+        with suppress(ValueError, TypeError):
+            return pd.Series(cells.to_numpy(object).astype(float))
+    return cells
+
+
 def _text(cells: pd.Series) -> pd.Series:
     """Cells as lower-case text, empty where missing."""
-    return cells.astype(object).where(cells.notna(), "").astype(str).str.strip().str.lower()
+    text = cells.astype(object).where(cells.notna(), "").astype(str)
+    return text.str.normalize("NFKC").str.strip().str.lower()
 
 
 def _describe(name: str, cells: pd.Series, categorical: bool) -> Column:
     """A column holds numbers if most of its cells look like them."""
+    if cells.isna().all():
+        return Column(name, [])
     if not (categorical or isinstance(cells.dtype, pd.CategoricalDtype)):
         if cells.dtype.kind in "iuf":
             return Column(name)
         text = _text(cells)
         filled = text[~text.isin(BLANKS)]
-        if filled.empty or filled.str.fullmatch(NUMBER_LIKE).mean() > 0.5:
+        if filled.empty:
+            return Column(name, [])
+        if filled.str.fullmatch(NUMBER_LIKE).mean() > 0.5:
             return Column(name)
     counts = _text(cells).value_counts().drop("", errors="ignore")
     # A value that occurs once, such as a name, says nothing about any other row.

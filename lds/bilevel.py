@@ -128,10 +128,14 @@ class Bilevel:
         # A given graph may be worse than none, so it has to beat a start without it.
         return [*given, "tight" if isinstance(self.teacher, Spreading) else "soft"]
 
+    @property
+    def taught(self) -> bool:
+        """A teacher knows nothing of given edges, and would pull against good ones."""
+        return self.teacher is not None and self._started_at != "given"
+
     def _inner(self, rows: np.ndarray, noise: Noise) -> InnerProblem:
         taught = None
-        # A teacher knows nothing of given edges, and would pull against good ones.
-        if self.teacher and self._started_at != "given":
+        if self.teacher and self.taught:
             taught = torch.tensor(self.teacher(rows), dtype=torch.float32, device=self.device)
         return InnerProblem(self.gcn, self.edges, self.labels, rows, noise, taught)
 

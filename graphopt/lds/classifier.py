@@ -175,8 +175,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         self.history_ = pd.DataFrame(episode.row() for episode in outcome.history)
         if run.columns:
             self.feature_names_in_ = np.array([column.name for column in run.columns], object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def _sorted(self, chances: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ class Dataset:
         """What the learner may see: no test label goes further than this."""
         graph = self.graph
         if graph.labels is None:
-            raise InputError("The rows have no labels. Add a label column, or give y.")
+            raise InputError("The rows have no labels. Name a label column, or give y.")
         assert graph.features is not None
         categories = any(column.categories for column in self.columns or ())
         features = tidy_features(graph.features, counts=False if categories else None)
@@ -142,7 +142,9 @@ def _from_path(path: Path, reading: Reading) -> Dataset:
 
 def _from_frame(frame: pd.DataFrame, reading: Reading) -> Dataset:
     labels = values = None
-    if reading.label in frame.columns:
+    if reading.label is not None:
+        if reading.label not in frame.columns:
+            raise InputError(f"The data frame has no label column {reading.label!r}.")
         labels, values = _as_labels(frame[reading.label].to_numpy(object))
         frame = frame.drop(columns=reading.label)
     if frame.empty:

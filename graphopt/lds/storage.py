@@ -64,7 +64,7 @@ def write_lds_run(run: Run, folder: Path) -> None:
         "report": outcome.report,
         "history": [episode.row() for episode in outcome.history],
         "classes": runs.pack_ids(run.classes),
-        "columns": run.columns and [asdict(column) for column in run.columns],
+        "columns": [asdict(column) for column in run.columns or ()],
     }
     runs.write_run(folder, KIND, manifest, {"model": _pack(fitted) | {"chances": outcome.chances}})
 
@@ -77,7 +77,7 @@ def read_lds_run(folder: Path) -> Run:
         Outcome(fitted, arrays["chances"], history, manifest["report"], manifest["data"]),
         runs.unpack_ids(runs.read_json(folder / "nodes.json")["ids"]),
         class_array(manifest["classes"]),
-        manifest["columns"] and [Column(**column) for column in manifest["columns"]],
+        [Column(**column) for column in manifest["columns"]] or None,
         manifest["preset"],
         manifest["dropped"],
     )

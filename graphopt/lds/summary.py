@@ -14,9 +14,14 @@ def announce_input(run: Run) -> None:
     if encoded := [column.name for column in columns if column.categories]:
         note(f"Read as categories: {', '.join(encoded)}.")
     if unused := [column.name for column in columns if column.categories == []]:
-        note(f"Left out, as text in which no value repeats: {', '.join(unused)}.")
-    for name in run.classes:
-        if str(name).lower() in (*BLANKS, "-1"):
+        note(f"Left out, as empty or as text in which no value repeats: {', '.join(unused)}.")
+    spellings: dict[str, str] = {}
+    for name in map(str, run.classes):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            note(
+                f"{other!r} and {name!r} were learned as two classes. If they are one, respell it."
+            )
+        if name.lower() in (*BLANKS, "-1"):
             note(f"{name!r} was learned as a class. To have a row labelled, leave its cell empty.")
 
 
@@ -39,6 +44,8 @@ def print_report(report: dict[str, Any]) -> None:
             for name, method in report["methods"].items()
         ],
     )
+    if report["given_edges"] and report["start"] != "given":
+        print("Started from nearest neighbours: the given graph was less accurate than they are.")
     if report["episodes"] == 0:
         print("Kept the starting graph: no episode of learning was asked for.")
     elif report["kept_start"]:

@@ -91,6 +91,8 @@ def _report(
         "classes": len(labels.classes),
         "labels": {name: len(part) for name, part in parts.items()},
         "methods": scores,
+        "start": run.best.start,
+        "teacher": type(run.teacher).__name__.lower() if run.taught else None,
         "episodes": len(run.history) - 1,
         "best_episode": run.best.epoch,
         "kept_start": run.best.epoch == 0,

@@ -63,6 +63,12 @@ def test_names_are_left_out_and_codes_can_be_categories(read):
     assert columns == [Column("name", []), Column("zip", ["10"])]
 
 
+def test_an_empty_column_is_left_out(read):
+    graph, columns = read("a,note,b,label\n1,,2,x\n3,,4,y\n")
+    assert graph.features.tolist() == [[1, 2], [3, 4]]
+    assert read("b,a\n6,5\n", columns=columns)[0].features.tolist() == [[5, 6]]
+
+
 def test_new_rows_follow_the_old_encoding(read):
     _, columns = read(CLEAN)
     graph, _ = read("Colour,other,size\nred,x,7\ngreen,x,8\n", columns=columns)
