@@ -15,7 +15,8 @@ import pandas as pd
 from benchmarks.cells import DATA, Cell, run_cells
 
 SEEDS = range(5)
-TOP = 100
+TOP, TOP_SEEDS = 100, 2
+"""The length of the list whose precision is measured, and on how many of the seeds."""
 PLAIN = ("polblogs", "ecoli", "usair", "yeast", "power")
 WITH_FEATURES = ("cora_ml", "cora", "citeseer", "pubmed")
 IN_THE_PAPER = ("cora_ml", "polblogs", "ecoli")
@@ -34,8 +35,9 @@ def ranker(graph: str, features: bool, seed: int) -> Cell:
     train, start = split.train, time.process_time()
     scorer = Ranker(train, train_ranker(train, link_content(train.features, train.n, seed), seed))
     seconds = time.process_time() - start
-    _, ours = measure(scorer, split, TOP)
-    _, classic = measure(NeighbourScorer(train, "resource allocation"), split, TOP)
+    top = TOP if seed < TOP_SEEDS else None
+    _, ours = measure(scorer, split, top)
+    _, classic = measure(NeighbourScorer(train, "resource allocation"), split, top)
     return ours | {f"RA {name}": value for name, value in classic.items()} | {"seconds": seconds}
 
 
@@ -95,7 +97,7 @@ def main(parts: list[str]) -> None:
             cells = [{"graph": g, "preset": preset, "seed": s} for s in SEEDS for g in IN_THE_PAPER]
             show(run_cells("links-formation", formation, cells), ["graph", "preset"])
     if "cost" in parts:
-        cells = [{"graph": name} for name in ("pubmed", "github")]
+        cells = [{"graph": "pubmed"}]
         print(run_cells("links-cost", cost, cells, workers=1).round(1).to_string(index=False))
 
 

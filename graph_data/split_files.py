@@ -31,9 +31,18 @@ class NamedPairs:
     """The table's remaining columns."""
     error: Callable[[int, str], InputError]
     """Makes an error that says where a row stands."""
+    lacks_header: bool = False
+
+    def check_first_row(self, graph: Graph) -> None:
+        """Refuse a first row of two unknown names, which may be a header of the user's own."""
+        if self.lacks_header and (graph.find(self.ids[0]) < 0).all():
+            source, target = self.ids[0]
+            remedy = "If this is a header, name the columns source and target; if not, add one."
+            raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
 
     def numbers(self, graph: Graph, remedy: str) -> np.ndarray:
         """The pairs as node numbers. An unknown id is an error that names it."""
+        self.check_first_row(graph)
         found = graph.find(self.ids.ravel())
         if (found < 0).any():
             at = int(found.argmin())
@@ -45,7 +54,8 @@ def named_pairs(data: Any) -> NamedPairs:
     """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
     if isinstance(data, str | os.PathLike):
         table, ids = read_pairs(Path(data), queries=True)
-        return NamedPairs(ids, np.delete(table.cells, _ends(table.header), axis=1), table.error)
+        others = np.delete(table.cells, _ends(table.header), axis=1)
+        return NamedPairs(ids, others, table.error, lacks_header=table.header is None)
     if isinstance(data, nx.Graph):
         data = data.edges()
     elif kind_of(data) in ("pyg", "scipy"):
@@ -130,6 +140,7 @@ def _lists_nodes(data: Any) -> bool:
 
 def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray, np.ndarray]:
     """The graph with any new nodes, the pairs' numbers in it, and which of them are edges."""
+    given.check_first_row(graph)
     names = given.ids.ravel()
     new = pd.unique(names[graph.find(names) < 0])
     if len(new) and not closed and graph.features is None:

@@ -71,7 +71,7 @@ def roll_out(
     """Let the formation go on from the observed graph, and return its next `count` edges."""
     rng, prior = np.random.default_rng(seed), graph.degrees + SMOOTHING
     extra = rng.multinomial(2 * count, prior / prior.sum())
-    building = reopen(formation, graph, extra, formation.settings.draws, rng)
+    building = reopen(formation, graph, extra, formation.settings.draws_for(graph.m), rng)
     building.refresh(formation.embed)
     cuts = np.linspace(graph.m, graph.m + count, len(tastes) + 1).round().astype(int)
     for taste, until in zip(tastes, cuts[1:], strict=True):
@@ -101,11 +101,12 @@ def _log_choices(
         weights = tastes[steps[choosers[pair]]]
         if choosers[pair] != active:
             active, total = choosers[pair], 0.0
-            # Draws depend on the chooser alone, so a score is the same whatever else is asked.
+            # Draws are seeded by the nodes, so a score is the same whatever else is asked.
             site.random[0] = seed * len(steps) + active
             begin_turn(site, active, original)
             for k in range(nominate(site, taste, slate, -1)):
                 total += slate.mass[k] * math.exp(logit(slate, k, weights))
+        site.random[0] = active * len(steps) + partners[pair]
         enter(site, taste, slate, 0, partners[pair])
         own = math.log(slate.mass[0]) + logit(slate, 0, weights)
         result[pair] = own - max(math.log(total + 1e-300), own)

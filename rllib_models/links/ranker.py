@@ -104,7 +104,7 @@ def _fit(folds: list[Examples]) -> Network:
     steps = max(EPOCHS * len(table) // BATCH, FEWEST_STEPS)
     matrices = [weights for weights in network.parameters() if weights.dim() > 1]
     biases = [weights for weights in network.parameters() if weights.dim() == 1]
-    groups = [{"params": matrices}, {"params": biases, "weight_decay": 0.0}]
+    groups: list[dict] = [{"params": matrices}, {"params": biases, "weight_decay": 0.0}]
     optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, steps, pct_start=0.1, cycle_momentum=False

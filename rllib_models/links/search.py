@@ -119,4 +119,4 @@ def _near_pairs(
                 made += 1
         for other in voted[:voted_count]:
             votes[other] = 0
-    return made
+    return int(made)

@@ -50,6 +50,7 @@ def test_a_column_of_ones_and_zeros_marks_the_non_edges(tmp_path):
             {"test": "source,target,label\na,c,1\nc,a,0\n"},
             "line 3: .* both as an edge and as a non-edge",
         ),
+        ({"test": "who,whom\na,c\n"}, "line 1: .* If this is a header"),
         ({"test": "source,target\na,a\n"}, "hold no edge"),
         (
             {"test": "source,target\na,z\n", "nodes": "node\na\nb\nc\nd\ne\nf\n"},
