@@ -7,6 +7,7 @@ import numpy as np
 
 from graph_data.communities import louvain
 from graph_data.counting import triangles_per_node
+from graph_data.generators import configuration_model
 from graph_data.graph import Graph
 from graph_data.statistics import component_sizes, local_clustering
 
@@ -61,21 +62,21 @@ class Blueprint:
 
     @cached_property
     def eager(self) -> np.ndarray:
-        """Nodes so clustered that they take their turn as soon as they are chosen.
+        """Nodes so clustered that they go first, and at once if another chooses them.
 
-        Their chooser's other neighbours are then still open, so their triangles can close.
+        A clique is thus built in one piece, while its members still have their ends to spend.
         """
         return self.clustering >= EAGER_CLUSTERING
 
     def turns(self, rng: np.random.Generator) -> np.ndarray:
-        """An order for the nodes to act in: largest degree first, and ties at random."""
+        """An order for the nodes to act in: the eager ones, then the others, each by degree."""
+        ranked = self.by_degree(rng)
+        return ranked[np.argsort(~self.eager[ranked], kind="stable")]
+
+    def by_degree(self, rng: np.random.Generator) -> np.ndarray:
+        """The nodes from the largest degree down, with ties at random."""
         shuffled = rng.permutation(self.n)
         return shuffled[np.argsort(-self.degree[shuffled], kind="stable")]
-
-
-def shuffled_ends(graph: Graph, rng: np.random.Generator) -> Graph:
-    """The configuration model: all edge ends paired at random, less loops and repeats."""
-    return graph.with_edges(rng.permutation(graph.edges.ravel()).reshape(-1, 2))
 
 
 def _groups(graph: Graph, room: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -84,7 +85,7 @@ def _groups(graph: Graph, room: np.ndarray, rng: np.random.Generator) -> np.ndar
     There is one pool for each range of component sizes.
     """
     community, modularity = louvain(graph.adjacency(), rng)
-    by_chance = louvain(shuffled_ends(graph, rng).adjacency(), rng)[1]
+    by_chance = louvain(configuration_model(graph, rng).adjacency(), rng)[1]
     sizes = np.bincount(community)
     kept = np.argsort(-sizes, kind="stable")[:MOST_COMMUNITIES]
     kept = kept[(sizes[kept] >= SMALLEST_COMMUNITY) & (modularity > by_chance + MODULARITY_MARGIN)]

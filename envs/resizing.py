@@ -66,7 +66,7 @@ def resample(
     source: Blueprint, n: int, m: int, rng: np.random.Generator
 ) -> tuple[Blueprint, np.ndarray]:
     """Draw n nodes evenly from the source's ranks of degree, with a tail that grows with n."""
-    ranked = source.turns(rng)
+    ranked = source.by_degree(rng)
     rank = np.arange(n) * source.n // n
     degree = source.degree[ranked][rank].astype(float)
 

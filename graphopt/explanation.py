@@ -23,7 +23,7 @@ from irl_service.weights import one_thread
 if TYPE_CHECKING:
     from graphopt.model import GraphModel
 
-PHASES = ("early (hubs choose)", "middle", "late (small nodes choose)")
+PHASES = ("early (cliques and hubs)", "middle", "late (small nodes)")
 EPISODES = 4
 MARKED = 1.5
 """A rate must be this many times that of chance, or as far below it, to be named."""

@@ -15,13 +15,13 @@ class LikelihoodSettings(Settings):
 
 
 class SacSettings(Settings):
-    epochs: int = Field(30, ge=0, description="Rounds of SAC and inverse RL. 0 starts no Ray.")
+    epochs: int = Field(20, ge=0, description="Rounds of SAC and inverse RL. 0 starts no Ray.")
     episodes: int = Field(8, ge=1, le=65_536, description="Episodes sampled in an epoch.")
     updates: int = Field(100, ge=1, description="SAC updates in an epoch.")
     batch_size: int = Field(128, ge=2, le=65_536, description="Transitions in an update.")
     width: int = Field(64, ge=1, le=4096, description="Hidden units of the policy and critics.")
-    discount: float = Field(0.8, ge=0, lt=1, description="SAC's discount.")
-    policy_rate: float = Field(1e-3, gt=0, description="Learning rate of the policy.")
+    discount: float = Field(0.9, ge=0, lt=1, description="SAC's discount.")
+    policy_rate: float = Field(6e-4, gt=0, description="Learning rate of the policy.")
     critic_rate: float = Field(2e-3, gt=0, description="Learning rate of the critics.")
     initial_alpha: float = Field(0.003, gt=0, description="Starting weight of the entropy.")
     target_entropy: float = Field(-0.3, description="For each number in the action.")
@@ -30,7 +30,7 @@ class SacSettings(Settings):
     action_penalty: float = Field(0.005, ge=0, description="L2 penalty on the action.")
     replay_size: int = Field(100_000, ge=2048, description="Transitions that the replay keeps.")
     judge_every: int = Field(
-        3, ge=0, description="Epochs between trials of the policy; the best is kept. 0: the last."
+        4, ge=0, description="Epochs between trials of the policy; the best is kept. 0: the last."
     )
     runners: int = Field(0, ge=0, description="Remote env runners. With 0, this process samples.")
     learners: int = Field(0, ge=0, description="Remote learners. With 0, this process learns.")

@@ -106,7 +106,7 @@ class GraphOpt(SAC):
         return row
 
     def _sample(self, epoch: int) -> list[Rollout]:
-        """Remote runners sample an epoch ahead, with the policy from before this epoch's updates."""
+        """Remote runners sample an epoch ahead, with the policy from before these updates."""
         seed, settings = self.task.seed, self.task.settings
         if not settings.runners:
             return self.sampler.start(self.policy, True, seed, epoch).result()

@@ -43,7 +43,7 @@ class FormationModule(TorchRLModule, InferenceOnlyAPI, TargetNetworkAPI, QNetAPI
         """`SacNetworks` has made them."""
 
     def get_target_network_pairs(self) -> list[tuple[nn.Module, nn.Module]]:
-        """None for RLlib to move: it would do so once an epoch, and the learner does each update."""
+        """None for RLlib to move once an epoch: the learner moves them at each update."""
         return []
 
     def forward_target(self, batch: Batch) -> Tensor:
