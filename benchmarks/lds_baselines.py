@@ -44,7 +44,8 @@ def rbf_gcn(problem: Problem, inputs: Features, seed: int) -> np.ndarray:
 def measure(name: str, seed: int) -> Cell:
     warnings.simplefilter("ignore")
     dataset, problem = load(name, seed)
-    labels, inputs = problem.labels, Scaler.fit(problem.features, "tfidf")(problem.features)
+    labels, scaler = problem.labels, Scaler.fit(problem.features, "tfidf")
+    inputs = scaler.for_comparing(scaler(problem.features))
     known = inputs[labels.fitting], labels.targets[labels.fitting]
     network = MLPClassifier(
         (32,), alpha=0.1, learning_rate_init=0.01, max_iter=60, random_state=seed

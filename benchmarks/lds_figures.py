@@ -9,7 +9,7 @@ from benchmarks.lds_accuracy import summary, swept_settings
 from benchmarks.lds_data import fit, load, scores, test_accuracy
 from lds.baselines import fixed_gcn, knn_edges
 
-SEEDS = range(3)
+SEEDS = range(2)
 SHARES = (0.25, 0.5, 0.75, 1.0)
 TAUS = (0, 1, 5, 20)
 TAU_SHARE = 0.5

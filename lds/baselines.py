@@ -22,7 +22,8 @@ PLAIN_GCN = LDSSettings(**PRESETS["paper"])
 
 def logistic_regression(problem: Problem, settings: LDSSettings) -> np.ndarray:
     """Classes from the training and outer rows, with the penalty chosen on the early-stop rows."""
-    inputs, labels = problem.geometry(settings).points.inputs, problem.labels
+    points, labels = problem.geometry(settings).points, problem.labels
+    inputs = points.scaler.for_comparing(points.inputs)
     known, targets = inputs[labels.fitting], labels.targets[labels.fitting]
     guesses = [logistic_classes(known, targets, inputs, inverse) for inverse in PENALTY_INVERSES]
     return max(guesses, key=lambda classes: np.sum((classes == labels.targets)[labels.stop]))

@@ -191,7 +191,6 @@ class Bilevel:
         return Fitted(
             settings=self.settings,
             seed=self.seed,
-            scaler=self.geometry.scaler,
             points=self.geometry.points,
             pairs=self.pairs.ends,
             probabilities=self.edges.probabilities.cpu().numpy(),

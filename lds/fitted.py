@@ -20,7 +20,6 @@ from lds.metric import PairFeatures
 from lds.neighbours import nearest
 from lds.noise import Noise
 from lds.pairs import Pairs
-from lds.scaling import Scaler
 from lds.settings import LDSSettings
 from lds.sparse import Rows, SparseMatrix
 
@@ -34,7 +33,6 @@ class Fitted:
 
     settings: LDSSettings
     seed: int
-    scaler: Scaler
     points: Points
     pairs: np.ndarray
     probabilities: np.ndarray
@@ -58,10 +56,10 @@ class Fitted:
         probability, and changes nothing for them. So without given edges between new rows, its
         label does not depend on which others come with it.
         """
-        new = replace(self.points, inputs=self.scaler(features))
+        new = replace(self.points, inputs=self.points.scaler(features))
         stack = sp.vstack if sp.issparse(new.inputs) else np.vstack
         inputs = stack([self.points.inputs, new.inputs])
-        links = self._links(new, edges if self.settings.use_graph else edges[:0])
+        links = self._links(new, edges)
         graphs = _with_new_rows(self._samples(), Rows.of(links, self._device))
         return self._average(inputs, graphs)[self.n :]
 

@@ -11,8 +11,9 @@ from lds.noise import Noise
 from lds.settings import LDSSettings
 from lds.sparse import SparseFeatures, SparseMatrix
 
-# What input dropout leaves of a row when no rate is set: this many values, within these rates.
-VALUES_KEPT = 4
+# Unless a rate is set, input dropout leaves about this many columns, within these rates: the wider
+# the vocabulary, the easier it is to learn a few labels by heart.
+COLUMNS_KEPT = 250
 DROPOUT_RANGE = (0.5, 0.9)
 
 
@@ -37,10 +38,10 @@ class GCN:
         self.settings = settings
         self.inputs: Tensor | SparseFeatures
         if isinstance(inputs, np.ndarray):
-            self.inputs, rate = torch.tensor(inputs, device=device), DROPOUT_RANGE[0]
+            self.inputs = torch.tensor(inputs, device=device)
         else:
             self.inputs = SparseFeatures(inputs, device)
-            rate = float(np.clip(1 - VALUES_KEPT * self.n / max(inputs.nnz, 1), *DROPOUT_RANGE))
+        rate = float(np.clip(1 - COLUMNS_KEPT / self.width, *DROPOUT_RANGE))
         self.input_dropout = rate if settings.input_dropout is None else settings.input_dropout
 
     def new_weights(self, classes: int, noise: Noise) -> list[Tensor]:

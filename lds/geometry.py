@@ -57,26 +57,27 @@ class Points:
     """Rows, scaled for the GCN and placed for the neighbour search."""
 
     inputs: Features
+    scaler: Scaler
     metric: Metric
     projection: Projection | None
 
     @cached_property
     def coordinates(self) -> np.ndarray:
         assert self.projection is not None
-        return self.projection(self.inputs)
+        return self.projection(self.scaler.for_comparing(self.inputs))
 
     def placed(self) -> Features:
         """Positions whose Euclidean distances order the rows as the metric does."""
         if self.metric == "spectral":
             return self.coordinates
-        return normalize(self.inputs) if self.metric == "cosine" else self.inputs
+        rows = self.scaler.for_comparing(self.inputs)
+        return normalize(rows) if self.metric == "cosine" else rows
 
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """The rows of a problem, with each one's nearest others."""
 
-    scaler: Scaler
     points: Points
     neighbours: np.ndarray
 
@@ -91,5 +92,6 @@ class Geometry:
         scaler = Scaler.fit(features, settings.weighting)
         inputs = scaler(features)
         projected = settings.metric == "spectral" or settings.edge_model == "metric"
-        points = Points(inputs, settings.metric, Projection.fit(inputs) if projected else None)
-        return cls(scaler, points, nearest(points.placed(), max(settings.candidates, settings.k)))
+        projection = Projection.fit(scaler.for_comparing(inputs)) if projected else None
+        points = Points(inputs, scaler, settings.metric, projection)
+        return cls(points, nearest(points.placed(), max(settings.candidates, settings.k)))

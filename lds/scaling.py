@@ -48,12 +48,16 @@ class Scaler:
     factors: np.ndarray
     means: np.ndarray | None
     """None for counts."""
+    rarities: np.ndarray | None = None
+    """Inverse document frequencies. They help to find neighbours, but make the GCN overfit."""
 
     @classmethod
     def fit(cls, features: Features, weighting: Weighting) -> Scaler:
         if not isinstance(features, np.ndarray):
-            plain = np.ones(features.shape[1])
-            return cls(weighting, plain if weighting == "plain" else _word_weights(features), None)
+            if weighting == "plain":
+                return cls(weighting, np.ones(features.shape[1]), None)
+            factors, rarities = _word_weights(features)
+            return cls(weighting, factors, None, rarities)
         values = np.ma.masked_invalid(features)
         units = np.array([_unit(column.compressed()) for column in values.T])
         factors = np.divide(1, units, out=np.zeros_like(units), where=units > 0)
@@ -78,6 +82,12 @@ class Scaler:
         values.data *= self.factors[values.indices]
         return sp.csr_array(normalize(values))
 
+    def for_comparing(self, inputs: Features) -> Features:
+        """Scaled rows, with rare words counting for more."""
+        if self.rarities is None:
+            return inputs
+        return sp.csr_array(normalize(inputs @ sp.diags_array(self.rarities.astype(np.float32))))
+
 
 def _unit(values: np.ndarray) -> float:
     """A column's scale. Its standard deviation would let a rare value outweigh all the others."""
@@ -89,17 +99,17 @@ def _unit(values: np.ndarray) -> float:
     return float(min(RANGE_SHARE * (most - least), high - low or np.inf))
 
 
-def _word_weights(counts: sp.csr_array) -> np.ndarray:
-    """Inverse document frequency, unless the values are fractions and so are weighted already."""
+def _word_weights(counts: sp.csr_array) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each column's factor, and its rarity unless the values are fractions, weighted already."""
     n, width = counts.shape
     sizes = np.abs(np.nan_to_num(counts.data, posinf=0, neginf=0))
     rows = np.bincount(counts.indices, minlength=width)
     common = rows > COMMON_COLUMN * n
     rare_sizes = sizes[~common[counts.indices]]
     whole = (rare_sizes == np.round(rare_sizes)).all()
-    weights = np.log((1 + n) / (1 + rows)) + 1 if whole else np.ones(width)
+    weights = np.ones(width)
     # A column that most rows have may be a measurement in any unit: bring it down to the others.
     if common.any() and rare_sizes.any():
         means = np.bincount(counts.indices, sizes, width) / np.maximum(rows, 1)
         weights[common] /= np.sqrt(np.maximum(means[common] / rare_sizes.mean(), 1))
-    return weights
+    return weights, np.log((1 + n) / (1 + rows)) + 1 if whole else None

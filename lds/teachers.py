@@ -10,7 +10,6 @@ import scipy.sparse as sp
 import torch
 from scipy.special import log_softmax, softmax
 
-from graph_data.graph import Features
 from graph_data.label_splits import LabelSplit
 from lds.geometry import Geometry
 from lds.logistic import logistic_classes
@@ -93,8 +92,10 @@ class Gaussians:
 def best_teacher(geometry: Geometry, labels: LabelSplit) -> Teacher | None:
     """The teacher with the fewest held-out errors, unless logistic regression has fewer still."""
     inputs = geometry.points.inputs
+    if not isinstance(inputs, np.ndarray):
+        return None  # On word counts the GCN's own guesses are better than either's.
     teachers: dict[str, Teacher] = {}
-    if isinstance(inputs, np.ndarray) and inputs.shape[1] <= Gaussians.MOST_COLUMNS:
+    if inputs.shape[1] <= Gaussians.MOST_COLUMNS:
         teachers["gaussians"] = Gaussians(inputs, labels)
     teachers["spreading"] = Spreading(geometry.neighbours, labels)
     errors = _held_out_errors(teachers, inputs, labels)
@@ -102,7 +103,7 @@ def best_teacher(geometry: Geometry, labels: LabelSplit) -> Teacher | None:
 
 
 def _held_out_errors(
-    teachers: Mapping[str, Teacher], inputs: Features, labels: LabelSplit
+    teachers: Mapping[str, Teacher], inputs: np.ndarray, labels: LabelSplit
 ) -> dict[str, int]:
     """Errors in cross-validation on the training and outer rows, and on the early-stop rows."""
     targets = labels.targets

@@ -15,9 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from graph_data.errors import InputError
 from graph_data.feature_tables import Reading
-from graph_data.graph import Graph, simple_edges
 from graph_data.outputs import atomic_folder, check_output
-from graphopt.lds.data import NO_EDGES, Dataset, edge_file, edge_numbers, read_dataset, read_rows
+from graphopt.lds.data import NO_EDGES, Dataset, new_edges, read_dataset, read_rows
 from graphopt.lds.storage import LDS_FILES, Run, class_array, read_lds_run, write_lds_run
 from graphopt.lds.training import check_same_run, has_checkpoint, run_identity, train
 from graphopt.runs import read_run
@@ -170,7 +169,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = run.classes[self._order]
         self.label_distributions_ = self._sorted(outcome.chances)
         self.transduction_ = run.classes[outcome.chances.argmax(axis=1)]
-        self.n_features_in_ = len(run.columns or outcome.fitted.scaler.factors)
+        self.n_features_in_ = len(run.columns or outcome.fitted.points.scaler.factors)
         self.settings_, self.report_ = outcome.fitted.settings, outcome.report
         self.history_ = pd.DataFrame(episode.row() for episode in outcome.history)
         if run.columns:
@@ -213,17 +212,14 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         fill = fill or fitted.settings.fill_missing
         rows = read_rows(X, Reading(fill_missing=fill, columns=run.columns or ())).graph
         assert rows.features is not None
-        found, wanted = rows.features.shape[1], len(fitted.scaler.factors)
+        found, wanted = rows.features.shape[1], len(fitted.points.scaler.factors)
         if found != wanted:
             raise InputError(
                 f"The rows have {found} features, but the run was trained on {wanted}."
             )
-        edges = edge_file(X) if edges is None else edges
-        pairs = rows.edges + fitted.n
-        if edges is not None:
-            # A new row hides an old one of the same id.
-            both = Graph(np.concatenate([run.ids, rows.ids]), NO_EDGES)
-            pairs = simple_edges(edge_numbers(edges, both), both.n)
+        pairs = new_edges(run.ids, rows, X, edges) if self.report_["given_edges"] else NO_EDGES
+        if edges is not None and not self.report_["given_edges"]:
+            raise InputError("The run was trained without a graph, so it cannot use edges.")
         with computing(fitted.settings.threads):
             return rows.ids, fitted.classify(rows.features, pairs)
 

@@ -22,7 +22,7 @@ from graph_data.feature_tables import (
     read_feature_table,
 )
 from graph_data.folders import SPLIT_NAMES, find_file, read_edges, read_nodes
-from graph_data.graph import Graph, id_array
+from graph_data.graph import Graph, id_array, simple_edges
 from graph_data.label_splits import split_labels
 from graph_data.tables import read_table
 from lds.problem import Problem
@@ -86,22 +86,32 @@ def read_dataset(
     if split is not None:
         names = (str(name).strip().lower() for name in _one_per_row(split, "split", graph.n))
         graph = replace(graph, split=id_array(SPLIT_NAMES.get(name, name) for name in names))
-    edges = edge_file(source) if edges is None else edges
+    edges = _edge_file(source) if edges is None else edges
     if isinstance(edges, str | os.PathLike):
         graph = read_edges(Path(edges), graph)
     elif edges is not None:
-        joined = Graph.from_pairs(graph.ids, edge_numbers(edges, graph))
+        joined = Graph.from_pairs(graph.ids, _edge_numbers(edges, graph))
         graph = replace(graph, edges=joined.edges)
     return Dataset(graph, rows.columns, values)
 
 
-def edge_file(source: Any) -> Path | None:
+def new_edges(stored_ids: np.ndarray, rows: Graph, source: Any, edges: Any) -> np.ndarray:
+    """Edges that come with new rows, which are numbered after the stored ones."""
+    edges = _edge_file(source) if edges is None else edges
+    if edges is None:
+        return rows.edges + len(stored_ids)
+    # A new row hides a stored one of the same id.
+    both = Graph(np.concatenate([stored_ids, rows.ids]), NO_EDGES)
+    return simple_edges(_edge_numbers(edges, both), both.n)
+
+
+def _edge_file(source: Any) -> Path | None:
     """The edge table of a data folder, if the source is a folder and has one."""
     is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
     return find_file(Path(source), "edges") if is_folder else None
 
 
-def edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
+def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
     """Edges as pairs of row numbers. Matrices go by position; all else names rows by their ids."""
     if isinstance(edges, str | os.PathLike):
         table, ends = read_pairs(Path(edges), queries=True)

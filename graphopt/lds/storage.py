@@ -89,16 +89,17 @@ def class_array(values: list[Any]) -> np.ndarray:
 
 
 def _pack(fitted: Fitted) -> runs.Arrays:
+    scaler = fitted.points.scaler
     arrays = runs.pack_features(fitted.points.inputs) | {
-        "factors": fitted.scaler.factors,
+        "factors": scaler.factors,
         "pairs": fitted.pairs,
         "probabilities": fitted.probabilities,
         "self_loop": np.array([fitted.self_loop]),
         "first_layers": np.stack([weights[0] for weights in fitted.networks]),
         "second_layers": np.stack([weights[1] for weights in fitted.networks]),
     }
-    if fitted.scaler.means is not None:
-        arrays["means"] = fitted.scaler.means
+    optional = {"means": scaler.means, "rarities": scaler.rarities}
+    arrays |= {name: array for name, array in optional.items() if array is not None}
     if fitted.points.projection:
         arrays |= {"axes": fitted.points.projection.axes, "centre": fitted.points.projection.centre}
     if fitted.pair_features and fitted.metric_weights is not None:
@@ -115,12 +116,14 @@ def _unpack(arrays: runs.Arrays, manifest: dict[str, Any]) -> Fitted:
     pair_features = None
     if "metric_weights" in arrays:
         pair_features = PairFeatures(arrays["band_means"], arrays["band_deviations"])
+    scaler = Scaler(
+        settings.weighting, arrays["factors"], arrays.get("means"), arrays.get("rarities")
+    )
     layers = zip(arrays["first_layers"], arrays["second_layers"], strict=True)
     return Fitted(
         settings=settings,
         seed=manifest["seed"],
-        scaler=Scaler(settings.weighting, arrays["factors"], arrays.get("means")),
-        points=Points(runs.unpack_features(arrays), settings.metric, projection),
+        points=Points(runs.unpack_features(arrays), scaler, settings.metric, projection),
         pairs=arrays["pairs"],
         probabilities=arrays["probabilities"],
         self_loop=arrays["self_loop"].item(),

@@ -90,8 +90,9 @@ def sweep_lds(
         check_same_run(request.output, earlier.identity, log.identity)
         log = earlier
     else:
-        shutil.rmtree(folder / "best", ignore_errors=True)
-        (folder / "best.yaml").unlink(missing_ok=True)
+        if (folder / RECORD).is_file():  # The best of an earlier sweep is not this one's.
+            shutil.rmtree(folder / "best", ignore_errors=True)
+            (folder / "best.yaml").unlink(missing_ok=True)
         log.write()
     if len(log.trials) < request.trials:
         _run_trials(request, space, (problem, settings, seed), log)
