@@ -1,23 +1,28 @@
-"""Graphs from and to the objects of other libraries."""
+"""Take a graph in whatever form it comes, and give results back in the same."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graph_data.edge_tables import SOURCES, TARGETS
+from graph_data.datasets import locate
 from graph_data.errors import InputError
-from graph_data.folders import edge_frame, read_graph
-from graph_data.graph import Graph, id_array
-from graph_data.tables import column_key
+from graph_data.folders import read_graph
+from graph_data.graph import Graph
+from graph_data.objects import (
+    edge_frame,
+    from_frame,
+    from_matrix,
+    from_networkx,
+    from_pyg,
+    to_networkx,
+    to_pyg,
+)
 
 Kind = Literal["networkx", "pyg", "scipy", "frame"]
-MASKS = {"train": "train_mask", "val": "val_mask", "test": "test_mask"}
 
 
 def kind_of(data: Any) -> Kind:
@@ -34,10 +39,10 @@ def as_graph(data: Any) -> Graph:
     if isinstance(data, Graph):
         return data
     if isinstance(data, str | os.PathLike):
-        return read_graph(Path(data))
+        return read_graph(Path(locate(data)))
     if isinstance(data, nx.Graph):
-        return _from_networkx(data)
-    readers = {"frame": _from_frame, "scipy": _from_matrix, "pyg": _from_pyg}
+        return from_networkx(data)
+    readers = {"frame": from_frame, "scipy": from_matrix, "pyg": from_pyg}
     if kind_of(data) not in readers:
         raise InputError(
             f"A {type(data).__name__} is not a graph. Give a path, a NetworkX graph, "
@@ -50,94 +55,8 @@ def to_kind(graph: Graph, kind: Kind) -> Any:
     """Give a graph back as another library's object."""
     writers: dict[Kind, Any] = {
         "networkx": to_networkx,
-        "pyg": _to_pyg,
+        "pyg": to_pyg,
         "scipy": Graph.adjacency,
         "frame": edge_frame,
     }
     return writers[kind](graph)
-
-
-def to_networkx(graph: Graph) -> nx.Graph:
-    result = nx.empty_graph(graph.ids)
-    result.add_edges_from(graph.ids[graph.edges].tolist())
-    if graph.labels is not None:
-        known = {i: label for i, label in zip(graph.ids, graph.labels, strict=True) if label}
-        nx.set_node_attributes(result, known, "label")
-    return result
-
-
-def _from_networkx(source: nx.Graph) -> Graph:
-    number = {node: i for i, node in enumerate(source)}
-    pairs = np.array([(number[u], number[v]) for u, v in source.edges()])
-    labels = id_array(str(label) for _, label in source.nodes(data="label", default=""))
-    graph = Graph.from_pairs(id_array(source), pairs).noting(
-        {
-            "edge directions": len(pairs) * source.is_directed(),
-            "edge weights": sum("weight" in data for *_, data in source.edges(data=True)),
-        }
-    )
-    return replace(graph, labels=labels if any(labels) else None)
-
-
-def _from_frame(frame: pd.DataFrame) -> Graph:
-    if frame.shape[1] < 2:
-        raise InputError("A data frame of edges needs two columns, source and target.")
-    keys = [column_key(name) for name in frame.columns]
-    named = [[keys.index(k) for k in names if k in keys] for names in (SOURCES, TARGETS)]
-    ends = frame.iloc[:, [found[0] for found in named] if all(named) else [0, 1]].astype(object)
-    missing = (ends.isna() | (ends == "")).any(axis=1)
-    if missing.any():
-        raise InputError(f"Row {missing.idxmax()} of the data frame lacks a source or a target.")
-    numbers, ids = pd.factorize(ends.to_numpy().ravel())
-    graph = Graph.from_pairs(id_array(ids), numbers)
-    return graph.noting({"other columns, such as weights": frame.shape[1] - 2})
-
-
-def _from_matrix(matrix: Any) -> Graph:
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"An adjacency matrix must be square; this one is {matrix.shape}.")
-    entries = sp.coo_array(matrix)
-    graph = _from_entries(matrix.shape[0], np.stack(entries.nonzero(), axis=1))
-    return graph.noting({"edge weights": int((~np.isin(entries.data, (0, 1))).sum())})
-
-
-def _from_entries(n: int, pairs: np.ndarray) -> Graph:
-    """A graph from a format in which an undirected edge is listed both ways."""
-    graph = Graph.from_pairs(id_array(range(n)), pairs)
-    dropped = dict(graph.dropped)
-    one_way = graph.m - dropped.pop("edges also listed in the other direction", 0)
-    return replace(graph, dropped=dropped).noting({"edge directions": one_way})
-
-
-def _from_pyg(data: Any) -> Graph:
-    n = data.num_nodes
-    graph = _from_entries(n, data.edge_index.cpu().numpy().T)
-    if data.x is not None:
-        graph = replace(graph, features=data.x.cpu().to_dense().float().numpy().reshape(n, -1))
-    if data.y is not None and data.y.numel() == n and not data.y.is_floating_point():
-        labels = id_array(str(y) if y >= 0 else "" for y in data.y.ravel().tolist())
-        graph = replace(graph, labels=labels)
-    split = np.full(n, "", dtype=object)
-    for name, mask in MASKS.items():
-        if mask in data and data[mask].dim() == 1:
-            split[data[mask].cpu().numpy()] = name
-    graph = graph.noting({"edge weights": graph.m * (data.edge_weight is not None)})
-    return replace(graph, split=split if any(split) else None)
-
-
-def _to_pyg(graph: Graph) -> Any:
-    import torch
-    from torch_geometric.data import Data
-
-    both_ways = np.stack(graph.adjacency().nonzero()).astype(np.int64)
-    data = Data(edge_index=torch.from_numpy(both_ways), num_nodes=graph.n)
-    if graph.features is not None:
-        data.x = torch.tensor(sp.csr_array(graph.features).toarray())
-    if graph.labels is not None:
-        numbers = pd.to_numeric(pd.Series(graph.labels).replace("", "-1"), errors="coerce")
-        classes = pd.factorize(graph.labels, sort=True)[0] if numbers.isna().any() else numbers
-        data.y = torch.tensor(np.where(graph.labels == "", -1, classes), dtype=torch.long)
-    if graph.split is not None:
-        for name, mask in MASKS.items():
-            data[mask] = torch.from_numpy(graph.split == name)
-    return data

@@ -16,7 +16,10 @@ def read_pairs(path: Path, queries: bool = False) -> tuple[Table, np.ndarray]:
 
     With `queries` the ids come from a known graph, so a first row of names needs no second look.
     """
-    table = read_table(path, SOURCES + TARGETS)
+    return edge_ends(read_table(path, SOURCES + TARGETS), queries)
+
+
+def edge_ends(table: Table, queries: bool = False) -> tuple[Table, np.ndarray]:
     if table.cells.shape[1] < 2:
         raise table.error(
             0, "only one column. An edge needs a source and a target, separated by a tab or comma."
@@ -45,7 +48,7 @@ def _settle_first_row(table: Table, queries: bool) -> Table:
     raise table.error(
         0,
         f"{first[0]!r} and {first[1]!r} occur nowhere else, so this may be a header or an edge. "
-        "Name the two columns source and target.",
+        "Put the header source,target above the edges, or name the columns with --columns.",
     )
 
 

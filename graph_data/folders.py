@@ -8,20 +8,22 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graph_data.edge_tables import read_pairs
+from graph_data.edge_tables import SOURCES, TARGETS, edge_ends
 from graph_data.errors import InputError
+from graph_data.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
 from graph_data.graph import Features, Graph
+from graph_data.graph_files import read_graph_file, write_graph_file
+from graph_data.limits import MOST_FEATURES
+from graph_data.objects import edge_frame
 from graph_data.outputs import atomic_file
-from graph_data.tables import read_table, write_table
+from graph_data.tables import Table, read_table, write_table
 
 SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 
 def find_file(folder: Path, name: str) -> Path | None:
-    """The folder's table called `name`, as TSV, CSV or TXT, gzipped or not."""
-    wanted = {
-        name + suffix + packed for suffix in (".tsv", ".csv", ".txt") for packed in ("", ".gz")
-    }
+    """The folder's table called `name`, in any format of tables, gzipped or not."""
+    wanted = {f"{name}.{kind}{packed}" for kind in TABLE_FORMATS for packed in ("", ".gz")}
     found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
@@ -29,9 +31,9 @@ def find_file(folder: Path, name: str) -> Path | None:
 
 
 def read_graph(path: Path) -> Graph:
-    """Read an edge table, or a folder of edges with optional nodes and features."""
+    """Read a file, or a folder of edges with optional nodes and features."""
     if not path.is_dir():
-        return read_edges(path)
+        return read_graph_file(path) if format_of(path) in GRAPH_FORMATS else read_edges(path)
     edges = find_file(path, "edges")
     if edges is None:
         raise InputError(f"{path} has no edges.tsv. Add it, or name an edge table instead.")
@@ -40,7 +42,11 @@ def read_graph(path: Path) -> Graph:
 
 def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
     """Read an edge table, among the given nodes or else those that it names."""
-    table, ends = read_pairs(path)
+    return graph_of_table(read_table(path, SOURCES + TARGETS), nodes)
+
+
+def graph_of_table(table: Table, nodes: Graph | None = None) -> Graph:
+    table, ends = edge_ends(table)
     if nodes is None:
         numbers, ids = pd.factorize(ends.ravel())
         graph = Graph.from_pairs(np.asarray(ids, dtype=object), numbers)
@@ -94,12 +100,17 @@ def _read_features(path: Path, n: int) -> Features:
         ) from None
     if matrix.ndim != 2 or matrix.shape[0] != n:
         raise InputError(f"{path} has shape {matrix.shape}; it needs a row for each of {n} nodes.")
+    if matrix.shape[1] > MOST_FEATURES:
+        raise InputError(f"{path} has {matrix.shape[1]:,} columns; the limit is {MOST_FEATURES:,}.")
     return matrix
 
 
-def edge_frame(graph: Graph) -> pd.DataFrame:
-    """The edges in the user's ids."""
-    return pd.DataFrame(graph.ids[graph.edges], columns=["source", "target"], dtype=object)
+def write_graph(graph: Graph, path: Path) -> None:
+    """Write the edges in the format that the extension names."""
+    if format_of(path) in GRAPH_FORMATS:
+        write_graph_file(graph, path)
+    else:
+        write_table(edge_frame(graph), path)
 
 
 def write_nodes(graph: Graph, folder: Path) -> None:

@@ -6,6 +6,7 @@ from graph_data.errors import InputError
 
 FEWEST_NODES, FEWEST_EDGES = 10, 20
 MOST_NODES, MOST_EDGES = 10_000_000, 50_000_000
+MOST_FEATURES = 1_000_000
 BYTES_PER_NODE, BYTES_PER_EDGE = 900, 500
 
 
@@ -16,6 +17,11 @@ def check_size(subject: str, nodes: int, edges: int) -> None:
         raise InputError(
             f"{size}, which is too small: it takes {FEWEST_NODES} nodes and {FEWEST_EDGES} edges."
         )
+    check_limits(subject, nodes, edges)
+
+
+def check_limits(subject: str, nodes: int, edges: int) -> None:
+    size = f"{subject} has {nodes:,} nodes" + f" and {edges:,} edges" * (edges > 0)
     if nodes > MOST_NODES or edges > MOST_EDGES:
         raise InputError(f"{size}. The limits are {MOST_NODES:,} nodes and {MOST_EDGES:,} edges.")
     needed, memory = graph_bytes(nodes, edges), psutil.virtual_memory().total

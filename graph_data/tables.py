@@ -1,7 +1,6 @@
-"""Text tables as people save them: any common separator, a title, blank rows, gzip."""
+"""Tables as people save them: any common separator, a title, blank rows, gzip, a workbook."""
 
 import csv
-import gzip
 import re
 import zlib
 from collections import Counter
@@ -14,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from graph_data.errors import InputError
+from graph_data.formats import GRAPH_FORMATS, TABLE_FORMATS, check_readable, format_of, opener
 from graph_data.outputs import atomic_file
+from graph_data.sheets import read_sheets, write_parquet, write_workbook
 
 SEPARATORS = "\t,;| "
 SAMPLE_LINES = 200
 TITLE_ROWS = 20
-FORMATS = ("tsv", "csv", "parquet")
 
 Row = tuple[int, list[str]]
 
@@ -60,28 +60,38 @@ class Table:
         return values
 
 
-def read_table(path: Path, known: Collection[str] = (), rows: int | None = None) -> Table:
+def read_table(
+    path: Path, known: Collection[str] = (), rows: int | None = None, sheet: str | None = None
+) -> Table:
     """Read a table, or its first `rows` rows.
 
     The header is the first row near the top with two of the `known` column names, or with one
     if that is all there is; whatever stands above it is a title. Without one, `header` is None.
     """
-    if not path.is_file():
-        cause = "is a folder; name a file" if path.is_dir() else "does not exist. Check the path"
-        raise InputError(f"{path} {cause}.")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    keys = {column_key(name) for name in known}
+    check_readable(path)
+    kind, keys = format_of(path), {column_key(name) for name in known}
+    if kind in GRAPH_FORMATS:
+        raise InputError(f"{path} is a graph file, and a table is needed here. Save it as CSV.")
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            sample = list(islice(file, SAMPLE_LINES))
-            separator = _separator(sample, keys)
-            found = list(islice(_rows(path, chain(sample, file), separator), rows))
+        if kind in ("xlsx", "parquet"):
+            with opener(path)(path, "rb") as file:
+                found = _one_sheet(path, read_sheets(path, file, kind), keys, sheet)[:rows]
+        else:
+            with opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
+                sample = list(islice(file, SAMPLE_LINES))
+                found = list(
+                    islice(_rows(path, chain(sample, file), _separator(sample, keys)), rows)
+                )
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV or TSV in UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
 
-    at = _header_row([cells for _, cells in found[:TITLE_ROWS]], keys)
+    at = (
+        0
+        if kind == "parquet" and found
+        else _header_row([cells for _, cells in found[:TITLE_ROWS]], keys)
+    )
     header = None if at is None else found[at][1]
     found = found[_comment_rows(found) if at is None else at + 1 :]
     if not found:
@@ -98,20 +108,45 @@ def read_table(path: Path, known: Collection[str] = (), rows: int | None = None)
     return Table(path, header, np.array([cells for _, cells in found], dtype=object), lines)
 
 
+def _trimmed(raw: list[str]) -> list[str]:
+    """Cells without the spaces around them, and a row without its trailing empty cells."""
+    cells = [cell.strip() for cell in raw]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _one_sheet(
+    path: Path, sheets: dict[str, list[list[str]]], keys: set[str], name: str | None
+) -> list[Row]:
+    """The sheet of that name, or else the only one with data, or the only one with our header."""
+    filled = {
+        title: [(i, cells) for i, raw in enumerate(rows, 1) if (cells := _trimmed(raw))]
+        for title, rows in sheets.items()
+    }
+    titles = [t for t in filled if (t.casefold() == name.casefold() if name else filled[t])]
+    if len(titles) > 1:
+        tops = {title: [cells for _, cells in filled[title][:TITLE_ROWS]] for title in titles}
+        titles = [title for title in titles if _header_row(tops[title], keys) is not None]
+    if len(titles) != 1 and any(filled.values()):
+        raise InputError(
+            f"{path} has the sheets {', '.join(map(repr, sheets))}. Name one with --sheet, "
+            "or save it as a file of its own."
+        )
+    return filled[titles[0]] if titles else []
+
+
 def _rows(path: Path, text: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that hold anything, less their trailing empty cells."""
+    """The rows that hold anything."""
     if separator == " ":
         text = (line.lstrip() for line in text)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for raw in reader:
-            cells = [cell.strip() for cell in raw]
-            if cells and cells[-1].count("\n") > 1 and separator in cells[-1]:
+            if raw and raw[-1].count("\n") > 1 and separator in raw[-1]:
                 raise csv.Error("a quote is never closed")
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
+            if cells := _trimmed(raw):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -127,7 +162,7 @@ def _separator(sample: list[str], keys: set[str]) -> str:
         split = sum(len(row) > 1 for row in rows) / max(len(rows), 1)
         named = max((len(keys.intersection(map(column_key, row))) for row in rows[:3]), default=0)
         if separator == " ":  # Names hold spaces more often than they hold the others.
-            return 0, split / 2
+            return named > 1 and named == len(rows[0]), split / 2
         return named > 1 and split > 0.5, round(split, 1)
 
     tops = {column_key(line) for line in lines[:1]}
@@ -163,11 +198,14 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Write a table with a header: CSV or Parquet if the extension says so, otherwise TSV."""
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    with atomic_file(path) as draft:
-        if ".parquet" in suffixes:
-            text = dict.fromkeys(frame.select_dtypes(object, exclude="str").columns, str)
-            frame.astype(text).to_parquet(draft, index=False)
+    """Write a table with a header, in the format that the extension names, or else as TSV."""
+    kind = format_of(path)
+    if kind in GRAPH_FORMATS:
+        raise InputError(f"{path}: a table is written as one of {', '.join(TABLE_FORMATS)}.")
+    with atomic_file(path) as draft, opener(path)(draft, "wb") as file:
+        if kind == "parquet":
+            write_parquet(frame, file)
+        elif kind == "xlsx":
+            write_workbook(frame, file)
         else:
-            frame.to_csv(draft, sep="," if ".csv" in suffixes else "\t", index=False)
+            frame.to_csv(file, sep={"csv": ",", "txt": " "}.get(kind, "\t"), index=False)

@@ -22,6 +22,8 @@ _HOMES = {
     "evaluate": "graphopt.links.evaluate",
     "fit": "graphopt.api",
     "load": "graphopt.api",
+    "read": "graphopt.api",
+    "report": "graphopt.reports.writing",
 }
 __all__ = list(_HOMES)
 

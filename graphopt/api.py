@@ -1,10 +1,12 @@
 """The functions of the Python API."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from graph_data.datasets import locate
 from graph_data.errors import InputError
 from graph_data.triples import holds_triples
 from graphopt.runs import read_run
@@ -27,7 +29,8 @@ def fit(
     """Learn how a graph formed. Return a `GraphModel`, or a `KnowledgeModel` for triples.
 
     Args:
-        data: A file or folder, a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame.
+        data: A file, a folder, a data set's name,
+            a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame.
         output: A run folder to write as training goes.
         preset: `default`, `quick` (no SAC, no reward, no Ray) or `paper`.
         config: A YAML file of settings.
@@ -45,6 +48,7 @@ def fit(
     >>> graphopt.fit(networkx.les_miserables_graph(), preset="quick", seed=1)
     GraphModel(nodes=77, edges=254, epochs=0)
     """
+    data = locate(data)
     if resume and output is None:
         raise InputError("To resume, name the run's folder as the output.")
     if not 0 <= seed < 2**31:
@@ -69,6 +73,25 @@ def fit(
     from graphopt.knowledge.fitting import fit_knowledge
 
     return fit_knowledge(data, **options)
+
+
+def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None = None) -> Any:
+    """Read a table by naming its columns or its sheet. Give the result to `fit` and the others.
+
+    Two columns are source and target; three are head, relation and tail. Each is a name in the
+    header, or a number from 1.
+
+    >>> import graphopt, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "calls.csv")
+    ...     _ = path.write_text("day,caller,called\\nMon,Ann,Bob\\nTue,Bob,Cy\\n")
+    ...     graph = graphopt.read(path, ["caller", "called"])
+    >>> graphopt.compare(graph, graph).loc["edges", "real"].item()
+    2.0
+    """
+    from graph_data.named_columns import read_columns
+
+    return read_columns(Path(path), [str(name).strip() for name in columns], sheet)
 
 
 def load(path: Path | str) -> Any:
@@ -98,6 +121,7 @@ def compare(data: Any, graphs: Any) -> pd.DataFrame:
     >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
     (50.0, 100.0)
     """
+    data = locate(data)
     graphs = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")

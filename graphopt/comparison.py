@@ -10,6 +10,7 @@ import pandas as pd
 from graph_data.convert import as_graph
 from graph_data.errors import InputError
 from graph_data.folders import read_edges, read_nodes
+from graph_data.formats import TABLE_FORMATS, format_of
 from graph_data.graph import Graph
 from graph_data.statistics import errors, overlap, statistics, structural_copying
 
@@ -55,7 +56,11 @@ def _read(source: Any, real: Graph) -> Graph:
     graph if the table names no others.
     """
     graph = as_graph(source)
-    is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
+    is_file = (
+        isinstance(source, str | os.PathLike)
+        and Path(source).is_file()
+        and format_of(Path(source)) in TABLE_FORMATS
+    )
     if is_file and Path(source).name.startswith("graph-"):
         nodes = read_nodes(Path(source).parent, with_features=False)
         if nodes is not None:

@@ -18,12 +18,11 @@ from envs.resizing import resized
 from graph_data.convert import as_graph
 from graph_data.errors import InputError
 from graph_data.features import content_vectors
-from graph_data.folders import edge_frame, write_nodes
+from graph_data.folders import write_graph, write_nodes
 from graph_data.graph import Graph, id_array
 from graph_data.limits import check_size, graph_bytes
 from graph_data.outputs import atomic_folder
 from graph_data.statistics import overlap
-from graph_data.tables import write_table
 from irl_service.weights import one_thread
 
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ def write_samples(
     with atomic_folder(folder, SAMPLE_FILES) as draft:
         for number, graph in enumerate(graphs):
             name = f"graph-{number}.{file_format}"
-            write_table(edge_frame(graph), draft / name)
+            write_graph(graph, draft / name)
             if number == 0:
                 write_nodes(graph, draft)
             record = {"file": str(folder / name), "nodes": graph.n, "edges": graph.m}

@@ -1,6 +1,7 @@
 """A fitted model of one plain graph."""
 
 import json
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +16,9 @@ from envs.single_edge import SingleEdgeProcess, node_inputs
 from envs.view import View
 from graph_data.convert import Kind, to_kind
 from graph_data.errors import InputError
+from graph_data.formats import check_format
 from graph_data.graph import Graph
 from graph_data.outputs import atomic_folder, check_output
-from graph_data.tables import FORMATS
 from graphopt import generation, runs
 from graphopt.explanation import Explanation, explain
 from graphopt.formation_store import pack_formation, unpack_formation
@@ -79,17 +80,33 @@ class GraphModel:
         overwrite: bool = False,
     ) -> list[dict[str, Any]]:
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
-        if format.lower() not in FORMATS:
-            raise InputError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
+        extension = check_format(format)
         check_output(Path(folder), overwrite, (like, self.path))
         graphs = generation.samples(self, count, seed, nodes, like)
         own_nodes = nodes is None and like is None
-        return generation.write_samples(self, graphs, Path(folder), format.lower(), own_nodes)
+        return generation.write_samples(self, graphs, Path(folder), extension, own_nodes)
 
-    def predict(self, *arguments: Any, **options: Any) -> pd.DataFrame:
+    def predict(
+        self,
+        pairs: Any = None,
+        *,
+        top: int | None = None,
+        node: Hashable | None = None,
+        method: str = "ranker",
+    ) -> pd.DataFrame:
+        """Score `pairs` in their order, or list the `top` missing links, of one `node` or of all.
+
+        `pairs` is a file, a data frame or a list of pairs of ids. `method` is `ranker`, `policy`
+        or `embed`. The result has the columns source, target and score.
+
+        >>> import graphopt, networkx
+        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+        >>> model.predict(top=3, node=0).shape
+        (3, 3)
+        """
         from graphopt.links.predict import predict
 
-        return predict(self, *arguments, **options)
+        return predict(self, pairs, top=top, node=node, method=method)
 
     def explain(self, *graphs: Any) -> Explanation:
         """What drives the formation, what the reward values, and its score for other graphs.

@@ -13,9 +13,10 @@ import scipy.sparse as sp
 from graph_data.errors import InputError
 from graph_data.graph import Features, Graph, id_array
 from graph_data.outputs import atomic_file
+from graphopt import __version__
 
 FORMAT = 1
-LIBRARIES = ("graphopt", "numba", "numpy", "ray", "torch", "torch-geometric")
+LIBRARIES = ("numba", "numpy", "ray", "torch", "torch-geometric")
 # What a run may hold, for `atomic_folder` to clear when another run replaces it.
 RUN_FILES = (
     "run.json",
@@ -25,6 +26,8 @@ RUN_FILES = (
     "ray.log",
     "job.json",
     "checkpoint",
+    "report.html",
+    "tensorboard",
 )
 
 Arrays = dict[str, np.ndarray]
@@ -36,7 +39,7 @@ def write_run(
     """Write each group of arrays, and then `run.json`, which marks the run as finished."""
     for name, group in arrays.items():
         store_arrays(folder, name, group)
-    libraries = {name: version(name) for name in LIBRARIES}
+    libraries = {"graphopt": __version__} | {name: version(name) for name in LIBRARIES}
     head = {"format": FORMAT, "kind": kind, **manifest, "libraries": libraries}
     write_json(folder / "run.json", head, indent=2)
 

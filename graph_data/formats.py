@@ -1,0 +1,52 @@
+"""File formats, as their extensions name them."""
+
+import gzip
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from graph_data.errors import InputError
+
+TABLE_FORMATS = ("tsv", "csv", "txt", "parquet", "xlsx")
+GRAPH_FORMATS = ("graphml", "gml", "gexf", "mtx", "npz")
+FORMATS = TABLE_FORMATS + GRAPH_FORMATS
+MEMORY_PER_BYTE = 20
+"""About how much larger a file's contents become in memory; four times that if it is packed."""
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def format_of(path: Path) -> str:
+    """The format that the extension names. Any other file is a text table."""
+    extension = (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()[1:]
+    return extension if extension in FORMATS else "tsv"
+
+
+def check_format(name: str, known: tuple[str, ...] = FORMATS) -> str:
+    """A `--format` value as an extension."""
+    extension = name.lower().lstrip(".")
+    if extension.removesuffix(".gz") not in known:
+        raise InputError(f"Unknown format {name!r}. Choose from: {', '.join(known)}.")
+    return extension
+
+
+def opener(path: Path) -> Callable[..., IO[Any]]:
+    return gzip.open if is_gzipped(path) else open  # type: ignore[return-value]
+
+
+def check_readable(path: Path) -> None:
+    """Refuse what is no file, or too large to read into memory."""
+    if not path.is_file():
+        cause = "is a folder; name a file" if path.is_dir() else "does not exist. Check the path"
+        raise InputError(f"{path} {cause}.")
+    packed = is_gzipped(path) or format_of(path) in ("parquet", "xlsx")
+    needed = path.stat().st_size * MEMORY_PER_BYTE * (4 if packed else 1)
+    if needed > (memory := psutil.virtual_memory().total):
+        raise InputError(
+            f"{path} would take about {needed / 1e9:.0f} GB to read, and this machine has "
+            f"{memory / 1e9:.0f}. Use a part of it, or a larger machine."
+        )
