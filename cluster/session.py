@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import site
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ LOOPBACK = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "GLOO_SOCKET_IFNAME": "lo" if psutil.LINUX else "lo0",
 }
+IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 OBJECT_STORE_SHARE = 0.15
 
 
@@ -42,14 +44,20 @@ def ray_session(
         import ray
 
         stack.enter_context(_ray_log(log_file))
-        if ray.is_initialized():
-            yield
-            return
-        stack.enter_context(_kept_termination_handler())
-        stack.enter_context(
-            _private_ray(request or Request()) if address is None else _remote_ray(address)
-        )
+        request = request or Request()
+        with _kept_termination_handler():
+            if is_private(address):
+                stack.enter_context(_private_ray(request))
+            elif not ray.is_initialized():
+                stack.enter_context(_remote_ray(address or "auto"))
+        request.check_cluster()
         yield
+
+
+def is_private(address: str | None) -> bool:
+    """Whether a session would start a Ray of its own. In a Ray job it joins that job's cluster."""
+    ray = sys.modules.get("ray")
+    return not (address or IN_A_JOB in os.environ or (ray and ray.is_initialized()))
 
 
 @contextmanager
@@ -67,12 +75,11 @@ def _remote_ray(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _private_ray(request: Request) -> Iterator[None]:
-    import ray
+def loopback_only() -> Iterator[Path]:
+    """Make any Ray that starts in the block keep to loopback. Yield the home that it gets."""
     from ray._private import ray_constants
     from ray._raylet import AuthenticationTokenLoader
 
-    request.check_this_machine()
     with ExitStack() as stack:
         # Ray asks the cloud metadata addresses who it runs on unless this file is in the home
         # folder, so its processes get a home of their own.
@@ -90,6 +97,15 @@ def _private_ray(request: Request) -> Iterator[None]:
         tokens = AuthenticationTokenLoader.instance()
         tokens.reset_cache()
         stack.callback(tokens.reset_cache)
+        yield home
+
+
+@contextmanager
+def _private_ray(request: Request) -> Iterator[None]:
+    import ray
+
+    request.check_this_machine()
+    with loopback_only() as home, ExitStack() as stack:
         stack.callback(_shut_down, home)
         ray.init(
             address="local",

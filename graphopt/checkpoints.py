@@ -1,10 +1,13 @@
 """The folder of a run in training: its metrics as they come, and its last checkpoint."""
 
+import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from graph_data.errors import GraphOptError, InputError
 from graph_data.outputs import atomic_file, check_output
@@ -24,13 +27,7 @@ def check_run(
     """
     record, finished = folder / "job.json", (folder / "run.json").exists()
     if resume and record.exists():
-        before = runs.read_json(record)
-        for name, value in json.loads(json.dumps(job)).items():
-            if name not in MOVABLE and before.get(name, value) != value:
-                raise InputError(
-                    f"{folder} was begun with another {name} ({before[name]}). Resume it as it "
-                    "was begun, or start again with --overwrite and without --resume."
-                )
+        check_same_job(folder, runs.read_json(record), job)
         return finished
     if record.exists() and not finished and not overwrite:
         raise InputError(f"{folder} holds an unfinished run. Add --resume, or --overwrite.")
@@ -38,6 +35,20 @@ def check_run(
     if folder.is_file():
         raise InputError(f"{folder} is a file, but a run is a folder. Choose another name.")
     return False
+
+
+def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, Any]) -> None:
+    for name, value in json.loads(json.dumps(job)).items():
+        if name not in MOVABLE and before.get(name, value) != value:
+            raise InputError(
+                f"{folder} was begun with another {name} ({before[name]}). Resume it as it was "
+                "begun, or start again with --overwrite and without --resume."
+            )
+
+
+def digest(*arrays: np.ndarray) -> str:
+    """A short name for some data, by which a job knows it again."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
 
 def open_run(folder: Path, job: Mapping[str, Any], resume: bool) -> None:
@@ -53,8 +64,10 @@ def open_run(folder: Path, job: Mapping[str, Any], resume: bool) -> None:
 class Journal:
     """Records training. Without a folder it keeps the same in memory."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path | None, on_epoch: Callable[[dict[str, Any]], None] | None = None
+    ) -> None:
+        self.folder, self.on_epoch = folder, on_epoch
         self.rows: list[dict[str, Any]] = []
         self._snapshot: Arrays | None = None
 
@@ -62,6 +75,8 @@ class Journal:
         self.rows.append(row)
         if self.folder:
             runs.append_metrics(self.folder, row)
+        if self.on_epoch:
+            self.on_epoch(row)
 
     def checkpoint(self, snapshot: Arrays) -> None:
         if self.folder is None:

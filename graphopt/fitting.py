@@ -1,17 +1,18 @@
 """Fit a plain graph: check the input, fit the likelihood start, then train on Ray."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cluster.session import is_private
 from envs.construction import Embed
 from envs.originality import limit_overlap
 from graph_data.convert import as_graph, kind_of
 from graph_data.errors import InputError
 from graph_data.features import check_finite
+from graph_data.graph import Graph
 from graph_data.limits import check_size
-from graphopt.checkpoints import check_run, open_run
+from graphopt.checkpoints import check_run, digest, open_run
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
 from graphopt.settings import choose_preset, resolve
@@ -42,28 +43,41 @@ def fit_graph(
     check_size(str(data) if isinstance(data, str | Path) else "The graph", graph.n, graph.m)
     if settings.use_features:
         check_finite(graph)
-    if settings.epochs and address is None:
+    if settings.epochs and is_private(address):
         request_for(settings).check_this_machine()
     embed, reward = _lent_reward(reward_from, settings) if reward_from else (None, None)
     inputs = (data, config, reward_from)
-    job = {"graph": _digest(graph.edges), "seed": seed, **settings.model_dump()}
-    job["reward_from"] = reward and _digest(*(reward[name] for name in sorted(reward)))
+    job = {"graph": digest(graph.edges), "seed": seed, **settings.model_dump()}
+    job["reward_from"] = reward and digest(*(reward[name] for name in sorted(reward)))
     if output and check_run(output, job, overwrite, resume, inputs):
         return GraphModel.load(output)
 
-    formation = limit_overlap(fit_formation(graph, settings, settings, seed, embed), graph, seed)
-    model = GraphModel(graph, settings, seed, formation, kind=kind_of(data))
+    model = fit_start(graph, settings, seed, embed)
+    model.kind = kind_of(data)
     if output:
         open_run(output, job, resume)
-    if settings.epochs:
-        task = Task(model.process, settings, seed, model.view, reward)
-        trained = train_policy(task, output, address, progress)
-        model.policy, model.reward = Policy(trained.policy, model.view), trained.reward
-        model.metrics, model.best_epoch = trained.metrics, trained.best_epoch
+    train(model, reward, folder=output, address=address, progress=progress)
     if output:
         model.write(output)
         model.path = output
     return model
+
+
+def fit_start(
+    graph: Graph, settings: FitSettings, seed: int, embed: Embed | None = None
+) -> GraphModel:
+    """The model before SAC."""
+    formation = limit_overlap(fit_formation(graph, settings, settings, seed, embed), graph, seed)
+    return GraphModel(graph, settings, seed, formation)
+
+
+def train(model: GraphModel, reward: Arrays | None = None, **options: Any) -> None:
+    """Give a model its policy and reward, if its settings ask for any epochs."""
+    if model.settings.epochs:
+        task = Task(model.process, model.settings, model.seed, model.view, reward)
+        trained = train_policy(task, **options)
+        model.policy, model.reward = Policy(trained.policy, model.view), trained.reward
+        model.metrics, model.best_epoch = trained.metrics, trained.best_epoch
 
 
 def _lent_reward(source: GraphModel | Path | str, settings: FitSettings) -> tuple[Embed, Arrays]:
@@ -74,7 +88,3 @@ def _lent_reward(source: GraphModel | Path | str, settings: FitSettings) -> tupl
     if not settings.epochs or settings.process != "taste" or settings.reward != "learned":
         raise InputError("--reward-from trains a policy on that reward: use the default preset.")
     return lender.formation.embed, lender.reward
-
-
-def _digest(*arrays: Any) -> str:
-    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]

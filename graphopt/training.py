@@ -41,19 +41,27 @@ def request_for(settings: SacSettings) -> Request:
 
 
 def train_policy(
-    task: Task, folder: Path | None = None, address: str | None = None, progress: bool = False
+    task: Task,
+    folder: Path | None = None,
+    address: str | None = None,
+    progress: bool = False,
+    on_epoch: Callable[[dict[str, Any]], None] | None = None,
 ) -> Trained:
     """Run SAC and inverse RL. A `folder` from `open_run` gets the metrics and the checkpoints.
 
     If it has a checkpoint, training goes on from there, as it does when a learner dies.
     """
-    journal, log_file = Journal(folder), folder / "ray.log" if folder else None
+    journal, log_file = Journal(folder, on_epoch), folder / "ray.log" if folder else None
     with _contained(task.seed), ray_session(address, log_file, request_for(task.settings)):
         import ray
 
         for _ in range(RECOVERIES + 1):
             try:
                 return _train(task, journal, progress)
+            except KeyboardInterrupt:
+                if folder and progress:
+                    print("Stopped. Run the same command with --resume to go on.", file=sys.stderr)
+                raise
             except ray.exceptions.RayActorError as error:
                 cause = str(error).strip().splitlines()[0]
     raise GraphOptError(f"Ray's workers keep dying ({cause}). Mend that, then use --resume.")

@@ -1,6 +1,7 @@
 """The command line: a thin layer on the Python API."""
 
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -42,8 +43,23 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"Error: {error}")
     from graph_data.errors import GraphOptError
 
+    # Being terminated, as a stopped job is, tidies up in the same way as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        build_app()(arguments, prog_name="graphopt")
+        _run(sys.argv[1:] if arguments is None else arguments)
     except (GraphOptError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+
+
+def _run(words: list[str]) -> None:
+    from graphopt.cli.words import is_uri, split_output
+
+    rest, output = split_output(words)
+    if output is None or not is_uri(output) or words[0] == "submit":
+        build_app()(words, prog_name="graphopt")
+        return
+    from cluster.storage import mirrored
+
+    with mirrored(output) as local:
+        build_app()([*rest, "--output", str(local)], prog_name="graphopt")

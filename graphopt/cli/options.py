@@ -5,7 +5,26 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A table, or a data folder.")]
+
+def _located(data: Path) -> Path:
+    from graph_data.datasets import locate
+
+    return locate(data)
+
+
+Data = Annotated[
+    Path,
+    Argument(metavar="DATA", help="A file, a data folder or a data set's name.", callback=_located),
+]
+Columns = Annotated[
+    str | None,
+    Option(metavar="A,B[,C]", help="DATA's source and target, or head, relation and tail."),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="DATA's sheet, in an Excel workbook.")]
+TensorBoard = Annotated[
+    bool, Option("--tensorboard", help="Also write the metrics to the output's tensorboard/.")
+]
+Report = Annotated[bool, Option(help="Write report.html in the output.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that training wrote.")]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
@@ -26,6 +45,15 @@ Learners = Annotated[
 ]
 Gpus = Annotated[float | None, Option(min=0, help="GPUs for each learner.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier call stopped.")]
+
+
+def source(data: Path, columns: str | None, sheet: str | None) -> Any:
+    """DATA as the API should get it."""
+    import graphopt
+
+    if columns is None and sheet is None:
+        return data
+    return graphopt.read(data, columns.split(",") if columns else (), sheet)
 
 
 def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:

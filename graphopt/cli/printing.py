@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 
@@ -36,3 +37,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for first, *rest in lines:
         others = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
         print("  ".join([first.ljust(widths[0]), *others]).rstrip())
+
+
+def readable(value: Any) -> str:
+    """A number to three figures, or whole; anything else as text."""
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return "-" if value is None else str(value)
+    number = float(value)
+    if not math.isfinite(number):
+        return "-"
+    return f"{number:,.0f}" if abs(number) >= 100 or number.is_integer() else f"{number:.3g}"

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from graphopt.cli import options
-from graphopt.cli.commands.lds import Edges, FillMissing, Label, Preset, Resume
+from graphopt.cli.commands.lds import Edges, FillMissing, Label, Preset
 from graphopt.cli.printing import note, print_json, print_table
+from graphopt.cli.recording import recorded
 
 app = typer.Typer()
 sweep = typer.Typer(no_args_is_help=True, help="Search for good settings with Ray Tune.")
@@ -18,10 +19,58 @@ SpaceFile = Annotated[
     Path | None, typer.Option("--space", metavar="FILE", help="The values to try, as YAML.")
 ]
 Trials = Annotated[int, typer.Option(min=1, help="How many trials in all.")]
+Html = Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")]
 TrialGpus = Annotated[
     float | None,
     typer.Option("--gpus", min=0, help="GPUs for each trial, perhaps a fraction. One, if any."),
 ]
+
+
+@sweep.command("fit")
+def sweep_fit_command(
+    data: options.Data,
+    output: options.Output,
+    space: SpaceFile = None,
+    trials: Trials = 12,
+    score: Annotated[
+        str, typer.Option(help="rollouts: the error of fresh graphs. links: the policy's AUC.")
+    ] = "rollouts",
+    preset: Annotated[str, typer.Option(help="As for fit.")] = "default",
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    resume: options.Resume = False,
+    address: options.Address = None,
+    html: Html = True,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Try settings of `fit` on a plain graph, and keep the best run."""
+    from graphopt.sweeps.fit import FitSweep, sweep_fit
+
+    request = FitSweep(
+        output=output,
+        score=score,
+        trials=trials,
+        space=space,
+        preset=preset,
+        seed=seed,
+        config=config,
+        overrides=options.settings(assignments),
+        address=address,
+        resume=resume,
+        overwrite=overwrite,
+    )
+    with recorded(output, html), recorded(output / "best", html):
+        log, best = sweep_fit(options.source(data, columns, sheet), request)
+    if as_json:
+        print_json({"trials": [asdict(trial) for trial in log.trials], "best": asdict(best)})
+    else:
+        print_trials(log)
+        print(f"\nTrial {best.number} is the best.")
+    _announce(output)
 
 
 @sweep.command("lds")
@@ -34,9 +83,10 @@ def sweep_lds_command(
     label: Label = None,
     edges: Edges = None,
     fill_missing: FillMissing = False,
-    resume: Resume = False,
+    resume: options.Resume = False,
     address: options.Address = None,
     gpus: TrialGpus = None,
+    html: Html = True,
     seed: options.Seed = 0,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -58,7 +108,8 @@ def sweep_lds_command(
         verbose=True,
     )
     request = SweepRequest(model, output, space, trials, resume, overwrite, address, gpus)
-    result = sweep_lds(request, data, label, edges)
+    with recorded(output, html), recorded(output / "best", html):
+        result = sweep_lds(request, data, label, edges)
     best, report = result.best, result.model.report_
     announce_input(result.model.run_)
     if as_json:
@@ -70,6 +121,10 @@ def sweep_lds_command(
         print_report(report)
     if report["methods"]["LDS"][GOAL.metric] != best.metrics[GOAL.metric]:
         note("The run's score differs from its trial's, as it may on other hardware.")
+    _announce(output)
+
+
+def _announce(output: Path) -> None:
     note(f"Wrote {output / 'trials.tsv'}, {output / 'best.yaml'} and the run {output / 'best'}.")
 
 

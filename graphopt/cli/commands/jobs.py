@@ -1,0 +1,106 @@
+"""submit and job."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from cluster.jobs import Jobs
+from graph_data.errors import InputError
+from graph_data.outputs import check_output
+from graphopt.cli import options
+from graphopt.cli.printing import note, print_json
+from graphopt.cli.words import is_uri, parse_training
+
+app = typer.Typer()
+job = typer.Typer(no_args_is_help=True, help="Look at, stop or fetch a submitted job.")
+app.add_typer(job, name="job")
+
+Server = Annotated[
+    str, Option("--address", metavar="URL", help="The cluster's Jobs server: http://HOST:8265.")
+]
+JobId = Annotated[str, Argument(metavar="ID", help="As `submit` printed it.")]
+
+
+@app.command()
+def submit(
+    words: Annotated[
+        list[str], Argument(metavar="-- COMMAND...", help="fit, evaluate, lds or sweep.")
+    ],
+    address: Server,
+    wait: Annotated[bool, Option(help="Follow the log, and fetch the output at the end.")] = True,
+    driver_gpus: Annotated[
+        float, Option(min=0, help="GPUs for the command itself: for LDS, or for embeddings.")
+    ] = 0,
+) -> None:
+    """Run a training command as a job on a Ray cluster."""
+    from graphopt.cli import build_app
+    from graphopt.jobs import client
+
+    command, jobs = parse_training(build_app(), words), Jobs(address)
+    name = client.submit(jobs, command, driver_gpus)
+    if not wait:
+        print(name)
+        return
+    note(f"Submitted {name}")
+    try:
+        status = jobs.follow(name)
+    except KeyboardInterrupt:
+        note(f"The job goes on. To end it: graphopt job stop {name} --address {address}")
+        raise
+    if not is_uri(command.output) and client.fetch(jobs, name, Path(command.output)):
+        note(f"Fetched the output to {command.output}")
+    raise typer.Exit(status)
+
+
+@job.command()
+def status(name: JobId, address: Server, as_json: options.Json = False) -> None:
+    """Print a job's status."""
+    info = Jobs(address).info(name)
+    if as_json:
+        print_json({"id": name, "status": info.status.value, "exit_code": info.driver_exit_code})
+    else:
+        print(info.status.value)
+
+
+@job.command()
+def logs(
+    name: JobId,
+    address: Server,
+    follow: Annotated[bool, Option("--follow", "-f", help="Go on until the job ends.")] = False,
+) -> None:
+    """Print a job's log."""
+    if follow:
+        raise typer.Exit(Jobs(address).follow(name))
+    print(Jobs(address).logs(name), end="")
+
+
+@job.command()
+def stop(name: JobId, address: Server) -> None:
+    """Stop a job. Fetch its output, and the same command with --resume goes on."""
+    print(Jobs(address).stop(name).status.value)
+
+
+@job.command()
+def fetch(
+    name: JobId,
+    address: Server,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Default: the submitted command's.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Bring a job's output to this machine."""
+    from graphopt.jobs import client
+
+    jobs = Jobs(address)
+    submitted = (jobs.info(name).metadata or {}).get("output")
+    if submitted is None or is_uri(submitted):
+        where = f"writes to {submitted}" if submitted else "was not sent by `graphopt submit`"
+        raise InputError(f"{name} {where}, so there is nothing to fetch.")
+    output = output or Path(submitted)
+    check_output(output, overwrite)
+    if not client.fetch(jobs, name, output):
+        raise InputError(f"{name} has written nothing. See `graphopt job logs`.")
+    note(f"Fetched the output to {output}")

@@ -1,0 +1,1 @@
+"""Sweeps of `fit` and `lds`. `cluster.sweep` runs their trials."""

@@ -1,0 +1,9 @@
+"""What each kind of sweep optimises."""
+
+from cluster.sweep_log import Goal
+
+GOALS = {
+    "rollouts": Goal("error", "min"),
+    "links": Goal("auc", "max"),
+    "lds": Goal("early_stop_accuracy", "max", tie_break="early_stop_loss"),
+}

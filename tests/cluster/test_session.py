@@ -1,0 +1,69 @@
+"""The private Ray, seen from outside the command that starts it."""
+
+import ipaddress
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import networkx as nx
+import psutil
+import pytest
+
+pytestmark = pytest.mark.ray
+
+
+def is_loopback(address):
+    ip = ipaddress.ip_address(address)
+    return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "terminate"])
+def test_a_stopped_fit_leaves_nothing_but_a_run_that_resumes(tmp_path, stop):
+    home, run = tmp_path / "home", tmp_path / "run"
+    home.mkdir()
+    nx.write_edgelist(nx.karate_club_graph(), tmp_path / "edges.txt", data=False)
+    command = [sys.executable, "-m", "graphopt", "fit", "edges.txt", "-o", "run"]
+    command += ["--set", "epochs=9999", "--set", "updates=5", "--set", "encoder_updates=0"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        env=os.environ | {"HOME": str(home)},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as fit:
+        try:
+            deadline = time.monotonic() + 300
+            while not (run / "checkpoint" / "state.safetensors").exists():
+                assert fit.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+            family = [psutil.Process(fit.pid), *psutil.Process(fit.pid).children(recursive=True)]
+            sockets = []
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    sockets += process.net_connections()
+                    if "dashboard.py" in " ".join(process.cmdline()):
+                        private_home = process.environ()["HOME"]
+            assert "ray_bootstrap_config.yaml" in os.listdir(private_home)  # noqa: PTH208
+            (os.killpg if stop == signal.SIGINT else os.kill)(fit.pid, stop)
+            errors = fit.communicate(timeout=120)[1]
+        finally:
+            fit.kill()
+
+    assert len(family) > 5
+    assert all(is_loopback(end.ip) for s in sockets for end in (s.laddr, s.raddr) if end)
+    assert [process for process in family if is_running(process)] == []
+    assert list(home.iterdir()) == []
+    assert fit.returncode != 0
+    assert "--resume" in errors
+    assert len(errors.splitlines()) < 4
