@@ -1,6 +1,5 @@
 """fit, generate, compare and explain."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,8 @@ from typer import Argument, Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.printing import announce_dropped, note, print_json, print_table
+from graphopt.cli.printing import announce_dropped, note, print_json, print_table, readable
+from graphopt.cli.recording import recorded
 
 app = typer.Typer()
 SHOWN_GRAPHS = 5
@@ -25,6 +25,8 @@ def fit(
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
     ] = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
     resume: options.Resume = False,
     seed: options.Seed = 0,
     config: options.Config = None,
@@ -33,24 +35,27 @@ def fit(
     runners: options.Runners = None,
     learners: options.Learners = None,
     gpus: options.Gpus = None,
+    tensorboard: options.TensorBoard = False,
+    report: options.Report = True,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Learn how a graph or a knowledge graph formed."""
     settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
-    model = graphopt.fit(
-        data,
-        output,
-        preset=preset,
-        seed=seed,
-        config=config,
-        reward_from=reward_from,
-        address=address,
-        resume=resume,
-        overwrite=overwrite,
-        progress=True,
-        **settings,
-    )
+    with recorded(output, report, tensorboard):
+        model = graphopt.fit(
+            options.source(data, columns, sheet),
+            output,
+            preset=preset,
+            seed=seed,
+            config=config,
+            reward_from=reward_from,
+            address=address,
+            resume=resume,
+            overwrite=overwrite,
+            progress=True,
+            **settings,
+        )
     summary = model.summary()
     if as_json:
         print_json(summary | {"run": output})
@@ -58,7 +63,7 @@ def fit(
     announce_dropped(summary.pop("dropped", {}))
     for name, value in summary.items():
         if isinstance(value, dict):
-            value = ", ".join(f"{key} {_number(figure)}" for key, figure in value.items())
+            value = ", ".join(f"{key} {readable(figure)}" for key, figure in value.items())
         if value:
             print(f"{name.replace('_', ' ')}: {value}")
     print(f"Wrote {output}")
@@ -75,7 +80,10 @@ def generate(
     like: Annotated[
         Path | None, Option(metavar="DATA", help="That graph's nodes and edge count.")
     ] = None,
-    file_format: Annotated[str, Option("--format", help="Of the graphs' files.")] = "tsv",
+    file_format: Annotated[
+        str,
+        Option("--format", help="tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz."),
+    ] = "tsv",
     seed: options.Seed = 0,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
@@ -88,17 +96,19 @@ def generate(
         print_json(records)
         return
     header = [f"{name} %" if name == "overlap" else name for name in records[0]]
-    print_table(header, ([_number(value) for value in record.values()] for record in records))
+    print_table(header, ([readable(value) for value in record.values()] for record in records))
 
 
 @app.command()
 def compare(
     data: options.Data,
     graphs: Annotated[list[Path], Argument(metavar="GRAPH...", help="Graphs to measure.")],
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Show statistics side by side, with edge overlap."""
-    table = graphopt.compare(data, graphs)
+    table = graphopt.compare(options.source(data, columns, sheet), graphs)
     if as_json:
         print_json({name: column.dropna().to_dict() for name, column in table.items()})
         return
@@ -106,7 +116,7 @@ def compare(
     if not 1 < len(graphs) <= SHOWN_GRAPHS:
         table = table.drop(columns=list(map(str, graphs)), errors="ignore")
     header = ["", *(Path(name).name.split(".")[0] for name in table.columns)]
-    print_table(header, ([name, *map(_number, row)] for name, row in table.iterrows()))
+    print_table(header, ([name, *map(readable, row)] for name, row in table.iterrows()))
     note(footnote)
 
 
@@ -134,7 +144,7 @@ def explain(
         return
     print("\nThe reward's change when one statistic is shifted from its observed value:")
     header = [name.replace("_", " ") for name in result.reward[0]]
-    print_table(header, ([_number(value) for value in row.values()] for row in result.reward))
+    print_table(header, ([readable(value) for value in row.values()] for row in result.reward))
     print()
     print_table(["graph", "reward"], ([k, f"{v:.2f}"] for k, v in result.scores.items()))
 
@@ -144,11 +154,3 @@ def _formation_model(run: Path) -> Any:
     if not hasattr(model, "write_samples"):
         raise graphopt.InputError(f"{run} is an LDS run. This needs one from `graphopt fit`.")
     return model
-
-
-def _number(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if math.isnan(value):
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.3g}"

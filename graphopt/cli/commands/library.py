@@ -1,0 +1,33 @@
+"""report and datasets."""
+
+import typer
+
+import graphopt
+from graphopt.cli import options
+from graphopt.cli.printing import note, print_json, print_table
+
+app = typer.Typer()
+
+
+@app.command()
+def report(run: options.Run) -> None:
+    """Write RUN/report.html again, for a run, an evaluation or a sweep."""
+    print(graphopt.report(run))
+
+
+@app.command()
+def datasets(as_json: options.Json = False) -> None:
+    """List the data sets that can be given by name as DATA."""
+    from graph_data.datasets import cache_folder, catalogue, stored
+
+    rows = [
+        {"name": name, **{key: entry[key] for key in ("kind", "holds", "credit")}}
+        | {"folder": stored(name)}
+        for name, entry in catalogue().items()
+    ]
+    if as_json:
+        print_json(rows)
+        return
+    cells = ([r["name"], r["kind"], "yes" if r["folder"] else "no", r["holds"]] for r in rows)
+    print_table(["name", "kind", "here", "holds"], cells)
+    note(f"Each downloads on first use, to {cache_folder()}. --json adds the credits.")

@@ -1,0 +1,22 @@
+"""What a training command adds to its output: a report, and metrics for TensorBoard."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from graphopt.cli.printing import note
+
+
+@contextmanager
+def recorded(output: Path, report: bool, tensorboard: bool = False) -> Iterator[None]:
+    """Wrap the training that writes `output`."""
+    with ExitStack() as stack:
+        if tensorboard:
+            from graphopt.reports.tensorboard import mirroring
+
+            stack.enter_context(mirroring(output))
+        yield
+    if report:
+        from graphopt.reports.writing import report as write_report
+
+        note(f"Report: {write_report(output)}")

@@ -1,0 +1,64 @@
+"""The report on an evaluation of link prediction."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from graphopt.links.methods import METHODS
+from graphopt.reports.page import Page, Section, learning_curves, panels
+from graphopt.runs import read_json, read_metrics
+
+RANKS_SHOWN = 100
+
+
+def page(folder: Path) -> Page:
+    record = read_json(folder / "metrics.json")
+    table = pd.DataFrame.from_dict(record["metrics"], orient="index")
+    scores = pd.read_csv(folder / "scores.tsv", sep="\t", keep_default_na=False, low_memory=False)
+    measure = "auc" if "auc" in table else "mrr"
+    figures, sentences = table[measure].drop("policy rollout", errors="ignore"), []
+    for kind, names in (
+        ("method", figures.index.isin(METHODS)),
+        ("baseline", ~figures.index.isin(METHODS)),
+    ):
+        if names.any():
+            best = figures[names]
+            sentences.append(
+                f"The best {kind} is {best.idxmax()}: {measure.upper()} {best.max():.3g}."
+            )
+    curves = _pair_curves if measure == "auc" else _rank_curves
+    result = Section("Result", [" ".join(sentences), *record["notes"]], table)
+    sections = [
+        curves(scores, list(figures.index)),
+        learning_curves(read_metrics(folder / "run"), []),
+    ]
+    return Page(f"Link prediction in {folder.resolve().name}", result, sections)
+
+
+def _pair_curves(scores: pd.DataFrame, names: list[str]) -> Section:
+    figure, (roc, recall) = panels(2, height=3.8)
+    for name in names:
+        style = "-" if name in METHODS else ":"
+        roc.plot(*roc_curve(scores["label"], scores[name])[:2], style, label=name)
+        precision, found, _ = precision_recall_curve(scores["label"], scores[name])
+        recall.plot(found, precision, style, drawstyle="steps-post")
+    roc.set(xlabel="share of non-edges taken for edges", ylabel="share of edges found", title="ROC")
+    recall.set(xlabel="share of edges found", ylabel="precision", title="precision and recall")
+    roc.legend(frameon=False, fontsize="small")
+    sentence = "Among all pairs, non-edges are far more common than here, and precision is lower."
+    return Section("ROC and precision-recall", [sentence], figure=figure)
+
+
+def _rank_curves(scores: pd.DataFrame, names: list[str]) -> Section:
+    figure, axes = panels(2, height=3.6)
+    places = np.arange(1, RANKS_SHOWN + 1)
+    for one, side in zip(axes, ("tail", "head"), strict=True):
+        for name in names:
+            ranks = np.sort(scores[f"{name} {side} rank"])
+            hits = np.searchsorted(ranks, places, "right") / len(ranks)
+            one.semilogx(places, hits, "-" if name in METHODS else ":", label=name)
+        one.set(xlabel="K", ylabel="Hits@K", title=f"{side}s", ylim=(0, 1.02))
+    axes[0].legend(frameon=False, fontsize="small")
+    return Section("How often the answer is among the first K", figure=figure)

@@ -1,0 +1,137 @@
+"""The report on a fitted plain graph."""
+
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from graph_data.counting import triangles_per_node
+from graph_data.generators import BASELINES
+from graph_data.graph import Graph
+from graph_data.statistics import local_clustering
+from graphopt.comparison import COPYING, compare_graphs
+from graphopt.generation import samples
+from graphopt.model import GraphModel
+from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
+
+SAMPLES, LARGE = 3, 30_000
+DRAWN_NODES = 250
+CURVES = "The errors are those of the exploring policy, whose actions are noisy on purpose."
+
+
+def page(folder: Path) -> Page:
+    model = GraphModel.load(folder)
+    real, rng = model.graph, np.random.default_rng(model.seed)
+    count = SAMPLES if real.m < LARGE else 1
+    graphs = [graph for graph in samples(model, count, seed=0) if graph.m]
+    title, curves = (
+        f"Look-alikes from {folder.resolve().name}",
+        learning_curves(model.metrics, [CURVES]),
+    )
+    if not graphs:
+        return Page(title, Section("Result", ["The policy formed no edge."]), [curves])
+    ours = compare_graphs(real, graphs)
+    others = {name: compare_graphs(real, [make(real, rng)]) for name, make in BASELINES.items()}
+    sections = [
+        _distributions(real, graphs[0]),
+        _drawings(real, graphs[0]),
+        curves,
+        *(_explanation(model) if model.settings.process == "taste" else []),
+    ]
+    return Page(title, _result(model, len(graphs), ours, others), sections)
+
+
+def _result(
+    model: GraphModel, count: int, ours: pd.DataFrame, others: dict[str, pd.DataFrame]
+) -> Section:
+    def errors(table: pd.DataFrame) -> pd.Series:
+        return table["error"].fillna(table["mean"][list(COPYING)])
+
+    table = pd.DataFrame({"real": ours["real"], "generated": ours["mean"], "error": errors(ours)})
+    for name, baseline in others.items():
+        table[f"{name} error"] = errors(baseline)
+    mean = table.drop(["nodes", "edges", "assortativity", *COPYING]).filter(like="error").mean()
+    rival, summary = mean.drop("error").idxmin(), model.summary()
+    sentences = [
+        f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes differ "
+        f"from it by {mean['error']:.1f}% on average over eight statistics; the best classical "
+        f"generator here, {rival.removesuffix(' error')}, differs by {mean[rival]:.1f}%.",
+        f"They share {ours['mean']['overlap']:.1f}% of its edges, and "
+        f"{ours['mean']['structural_copying']:.1f}% of their nodes of degree 3 or more look like a "
+        "real node. Low figures are no formal guarantee of privacy.",
+        f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC.",
+        f"Graphs measured: {count} of ours, and one of each baseline. Errors are in % of the real "
+        "value; for assortativity, the plain difference. The last two rows are shares, in %.",
+    ]
+    if dropped := ", ".join(f"{what} ({n:,})" for what, n in summary["dropped"].items()):
+        sentences.append(f"Dropped from the input: {dropped}.")
+    return Section("Result", sentences, table.rename(lambda name: name.replace("_", " ")))
+
+
+def _distributions(real: Graph, generated: Graph) -> Section:
+    figure, (degrees, clustering) = panels(2)
+    for graph, label, colour, style in (
+        (real, "real", REAL, "-"),
+        (generated, "generated", GENERATED, "--"),
+    ):
+        values, counts = np.unique(graph.degrees[graph.degrees > 0], return_counts=True)
+        at_least = counts[::-1].cumsum()[::-1] / graph.n
+        degrees.loglog(values, at_least, style, color=colour, label=label)
+        adjacency = graph.adjacency()
+        local = local_clustering(
+            graph.degrees, triangles_per_node(adjacency.indptr, adjacency.indices)
+        )
+        clustering.hist(local, 20, (0, 1), histtype="step", color=colour, linestyle=style, log=True)
+    degrees.set(xlabel="degree", ylabel="share of nodes with at least that")
+    clustering.set(xlabel="local clustering", ylabel="nodes")
+    degrees.legend(frameon=False)
+    return Section("Degrees and clustering", figure=figure)
+
+
+def _drawings(real: Graph, generated: Graph) -> Section:
+    figure, axes = panels(2, height=4.4)
+    for one, graph, title, colour in zip(
+        axes, (real, generated), ("real", "generated"), (REAL, GENERATED), strict=True
+    ):
+        adjacency, shown = graph.adjacency(), np.arange(graph.n)
+        if graph.n > DRAWN_NODES:
+            shown = sp.csgraph.breadth_first_order(adjacency, graph.degrees.argmax())[0][
+                :DRAWN_NODES
+            ]
+        part = nx.from_scipy_sparse_array(adjacency[shown][:, shown])
+        place = nx.spring_layout(part, seed=0)
+        nx.draw_networkx_edges(part, place, ax=one, width=0.4, alpha=0.4)
+        sizes = 5 * np.sqrt(graph.degrees[shown])
+        one.scatter(*np.array(list(place.values())).T, sizes, colour, zorder=2)
+        one.set_title(title)
+        one.set_axis_off()
+    hub = real.ids[real.degrees.argmax()]
+    sentence = (
+        f"Up to {DRAWN_NODES} nodes of each, nearest to its largest hub. The real one is {hub}."
+    )
+    return Section("Drawings", [sentence], figure=figure)
+
+
+def _explanation(model: GraphModel) -> list[Section]:
+    found = model.explain()
+    sentences = [f"The formation is most like {found.mechanism}."]
+    sentences += [f"It {trait}: {evidence}." for trait, evidence in found.traits.items()]
+    sentences += [
+        f"{phase.capitalize()}: {', '.join(habits) or 'no marked taste'}."
+        for phase, habits in found.phases.items()
+    ]
+    sections = [Section("How the graph forms", sentences)]
+    if found.reward:
+        changes = pd.DataFrame(found.reward[::-1]).set_index("statistic")
+        figure, (axes,) = panels(1, height=3.4)
+        rows = np.arange(len(changes))
+        axes.barh(rows + 0.2, changes["if_lower"], 0.4, color=REAL, label="if lower")
+        axes.barh(rows - 0.2, changes["if_higher"], 0.4, color=GENERATED, label="if higher")
+        axes.set_yticks(rows, changes.index.str.replace("_", " "))
+        axes.set_xlabel("change in reward")
+        axes.legend(frameon=False)
+        sentence = "How the reward of the finished graph changes when one statistic is shifted."
+        sections.append(Section("What the reward values", [sentence], figure=figure))
+    return sections

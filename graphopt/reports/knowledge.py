@@ -1,0 +1,28 @@
+"""The report on a fitted knowledge graph."""
+
+from pathlib import Path
+
+from graph_data.triple_patterns import PATTERNS
+from graphopt.knowledge.compare import compare_knowledge
+from graphopt.knowledge.model import KnowledgeModel
+from graphopt.reports.page import Page, Section, learning_curves
+
+
+def page(folder: Path) -> Page:
+    model = KnowledgeModel.load(folder)
+    table, summary = compare_knowledge(model.graph, model.generate()), model.summary()
+    ours, control = table.loc[list(PATTERNS), ["error", "control_error"]].mean()
+    sentences = [
+        "The graph has {entities:,} entities, {relations:,} relations and {triples:,} "
+        "triples.".format(**summary),
+        f"In one synthetic graph, a relation's rates of inverse edges and closed 2-paths are off by "
+        f"{ours:.1f} points on average. With the real tails shuffled they are off by {control:.1f}. "
+        f"It shares {table['mean']['overlap']:.1f}% of the real triples.",
+        "The model was given: {given}. It had {epochs} epochs of SAC. To measure how well it "
+        "completes triples, use graphopt evaluate.".format(**summary),
+        table.attrs["note"],
+    ]
+    shown = table[["real", "mean", "error", "control", "control_error"]]
+    shown = shown.rename(index=lambda name: name.replace("_", " "), columns={"mean": "generated"})
+    title = f"Knowledge graph {folder.resolve().name}"
+    return Page(title, Section("Result", sentences, shown), [learning_curves(model.metrics, [])])

@@ -1,0 +1,81 @@
+"""A report's parts, and their HTML. Every text is escaped, and every picture is inline."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+import graphopt
+from graphopt.cli.printing import readable
+
+REAL, GENERATED = "#1f4e79", "#d9661f"
+MOST_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    sentences: list[str] = field(default_factory=list)
+    table: pd.DataFrame | None = None
+    figure: Figure | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    result: Section
+    """What came out, in a few plain sentences, beside the baselines."""
+    sections: list[Section | None]
+
+    def html(self) -> str:
+        pages = jinja2.Environment(
+            loader=jinja2.PackageLoader("graphopt", "reports"), autoescape=True
+        )
+        pages.filters |= {"readable": readable, "picture": _data_uri}
+        sections = [self.result, *filter(None, self.sections)]
+        template = pages.get_template("page.html")
+        return template.render(title=self.title, sections=sections, version=graphopt.__version__)
+
+
+def panels(count: int, height: float = 3.0) -> tuple[Figure, list[Any]]:
+    """A figure with that many axes. It is not pyplot's, so the caller's plots are left alone."""
+    columns = min(count, MOST_COLUMNS)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(min(9.6, 4.8 * columns), height * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+    for one in axes:
+        one.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def learning_curves(metrics: list[dict[str, Any]], sentences: list[str]) -> Section | None:
+    """The errors in one panel, if there are any, and a panel for each loss or accuracy."""
+    if len(metrics) < 2:
+        return None
+    frame = pd.json_normalize(metrics).set_index("epoch").select_dtypes("number")
+    groups = {"error, %": frame.filter(regex=r"^errors\.")} | {
+        name.replace("_", " "): frame[[name]]
+        for name in frame.filter(regex="(reward|critic|stop)_loss$|^loss$|accuracy$|mrr$")
+    }
+    groups = {title: columns for title, columns in groups.items() if columns.size}
+    if not groups:
+        return None
+    figure, axes = panels(len(groups))
+    for one, (title, columns) in zip(axes, groups.items(), strict=True):
+        for name, values in columns.items():
+            one.plot(values.dropna(), label=name.removeprefix("errors.").replace("_", " "))
+        one.set(xlabel="epoch", title=title)
+        one.xaxis.get_major_locator().set_params(integer=True)
+        if columns.shape[1] > 1:
+            one.legend(frameon=False, fontsize="x-small")
+    return Section("Learning curves", sentences, figure=figure)
+
+
+def _data_uri(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=130)
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,46 @@
+"""The report on a sweep."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from cluster.sweep_log import SweepLog
+from graphopt.cli.printing import readable
+from graphopt.reports.page import GENERATED, REAL, Page, Section, panels
+from graphopt.sweeps.goals import GOALS
+
+
+def page(folder: Path) -> Page:
+    log = SweepLog.read(folder)
+    frame = log.frame().set_index("trial")
+    goal = next((goal for goal in GOALS.values() if goal.metric in frame), GOALS["rollouts"])
+    best, first, metric = log.best(goal), log.trials[0], goal.metric.replace("_", " ")
+    counts = ", ".join(f"{n} {status}" for status, n in frame["status"].value_counts().items())
+    chosen = ", ".join(f"{name} = {readable(value)}" for name, value in best.settings.items())
+    sentences = [
+        f"Trials: {counts}. Trial {best.number} is the best, with {metric} "
+        f"{readable(best.metrics[goal.metric])}; the first had "
+        f"{readable(first.metrics.get(goal.metric))}.",
+        f"Its settings, which best.yaml holds with all the others: {chosen}.",
+        "The best of many scores leans high. best/report.html sets that run beside the baselines.",
+    ]
+    figure, axes = panels(len(best.settings), height=2.6)
+    for one, name in zip(axes, best.settings, strict=True):
+        values = frame[name]
+        if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values):
+            values = values.map(str)
+        elif 0 < 10 * values.min() < values.max():
+            one.set_xscale("log")
+        for status, marker in ("finished", "o"), ("stopped", "x"):
+            rows = frame["status"] == status
+            one.plot(values[rows], frame[goal.metric][rows], marker, color=REAL, label=status)
+        one.plot(
+            [values[best.number]], [best.metrics[goal.metric]], "o", color=GENERATED, label="best"
+        )
+        one.set(xlabel=name, ylabel=metric)
+    axes[0].legend(fontsize="x-small")
+    sections: list[Section | None] = [
+        Section("Scores against settings", figure=figure),
+        Section("All trials", table=frame),
+    ]
+    return Page(f"Sweep {folder.resolve().name}", Section("Result", sentences), sections)
