@@ -26,7 +26,8 @@ def resized(
     """Return a formation of n nodes and m edges, and the observed node that each takes after.
 
     Short cycles have two sources. Those that degrees and groups give by chance thin out as a
-    graph grows; those beyond chance keep their rate per edge.
+    graph grows; those beyond chance keep their rate per edge. Where there are twice as many as
+    by chance, most are taken to be of the second kind.
     """
     source = formation.plan
     plan, template = resample(source, n, m, rng)
@@ -36,7 +37,7 @@ def resized(
     after[:, CYCLES] *= shrink
 
     observed, tiny = formation.reference[-1, CYCLES], 1e-9
-    deliberate = np.clip(1 - CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny), 0, 1)
+    deliberate = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
     thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
     experts = formation.experts.copy()
     experts[..., CYCLES] *= deliberate + (1 - deliberate) * thinning
@@ -44,8 +45,10 @@ def resized(
 
     # Among more nodes, the near ones need more weight to be chosen as often.
     tastes = formation.tastes.copy()
-    stretch = np.log1p(deliberate.max() * (n / source.n - 1))
-    tastes[:, features.NAMES.index("within_three_hops")] += stretch
+    triangles, _, squares = np.log1p(deliberate * (n / source.n - 1))
+    tastes[:, features.NAMES.index("closes_triangle")] += triangles
+    if deliberate[2] > deliberate[0]:
+        tastes[:, features.NAMES.index("within_three_hops")] += squares - triangles
     changed = replace(formation, plan=plan, tastes=tastes, experts=experts, original=NO_ORIGINAL)
     return replace(changed, content=formation.content[template], unknown=UNKNOWN), template
 
@@ -70,13 +73,9 @@ def resample(
     rank = np.arange(n) * source.n // n
     degree = source.degree[ranked][rank].astype(float)
 
-    tail = min(int(2 * np.sqrt(source.n)), np.count_nonzero(source.degree) - 1)
-    logs = np.log(source.degree[ranked[: tail + 1]])
-    growth = min(np.mean(logs[:-1] - logs[-1]), STEEPEST_GROWTH)  # Hill's estimator
-    position = np.log((np.arange(n) + 1) * source.n / n)
-    smooth = np.interp(position, np.log(np.arange(tail + 1) + 1), logs)
-    smooth -= growth * np.minimum(position, 0)
-    degree = np.where(rank < tail, np.exp(smooth), degree)
+    hubs = _hub_degrees(source.degree[ranked], n)
+    degree[: len(hubs)] = hubs
+    degree *= (m / n) / (source.m / source.n)
 
     order = rng.permutation(n)
     template, degree = ranked[rank][order], _whole_degrees(degree, m, rng)[order]
@@ -89,14 +88,37 @@ def resample(
     return Blueprint(degree, source.clustering[template], room, group, links), template
 
 
+def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
+    """The largest degrees among n nodes, if degree falls as a power of rank.
+
+    The power is fitted below the very top, which a finite graph flattens. A hub can then be taken
+    after the observed one of the same rank or of the same quantile. On preferential attachment
+    the first gives too heavy a tail and the second too light, so their geometric mean is used.
+    """
+    logs, ratio = np.log(descending[descending > 0]), n / len(descending)
+    root = np.sqrt(len(logs))
+    fitted = np.arange(int(root / 2), int(min(3 * root, len(logs))))
+    power = np.clip(-np.polyfit(np.log(fitted + 1), logs[fitted], 1)[0], 0, STEEPEST_GROWTH)
+    tail = int(2 * root)
+    observed = np.log(np.arange(tail) + 1)
+
+    def log_degree(log_rank: np.ndarray) -> np.ndarray:
+        beyond = log_rank - np.clip(log_rank, 0, observed[-1])
+        return np.interp(log_rank, observed, logs[:tail]) - power * beyond
+
+    log_rank, growth = np.log(np.arange(int(tail * ratio)) + 1), np.log(ratio)
+    return np.exp((log_degree(log_rank) + power * growth + log_degree(log_rank - growth)) / 2)
+
+
 def _whole_degrees(degree: np.ndarray, m: int, rng: np.random.Generator) -> np.ndarray:
-    """Whole numbers in about these proportions that add up to 2m."""
+    """Whole numbers near these that add up to 2m. No hub gives up more ends than another node."""
     most, least = len(degree) - 1, (degree > 0) * (2 * m >= len(degree))
-    scaled = np.floor(degree * 2 * m / degree.sum() + rng.random(len(degree)))
+    scaled = np.floor(degree + rng.random(len(degree)))
     whole = np.clip(scaled, least, most).astype(np.int64)
     while gap := 2 * m - whole.sum():
-        free = np.flatnonzero(whole < most if gap > 0 else whole > least)
-        weight = whole[free] + 0.01
-        chosen = rng.choice(free, min(abs(gap), len(free)), False, weight / weight.sum())
+        movable = whole < most if gap > 0 else whole > least
+        linked = movable & (degree > 0)
+        free = np.flatnonzero(linked if linked.any() else movable)
+        chosen = rng.choice(free, min(abs(gap), len(free)), replace=False)
         whole[chosen] += np.sign(gap)
     return whole

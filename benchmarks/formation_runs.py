@@ -1,0 +1,127 @@
+"""The graphs and fitted runs that the generation benchmarks share."""
+
+import atexit
+import shutil
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import graphopt
+from benchmarks.cells import DATA, WORK
+from cluster.session import ray_session
+from graph_data.convert import as_graph
+from graph_data.graph import Graph
+
+SAMPLES = 5
+SEEDS = (0, 1, 2)
+VARIANTS = {
+    "default": {},
+    "quick": {"epochs": 0},
+    "features": {"use_features": True},
+    "features, quick": {"use_features": True, "epochs": 0},
+    "no importance weights": {"importance_weights": False},
+    "fixed distance": {"reward": "distance"},
+    "no likelihood start": {"likelihood_start": False},
+    "no GNN": {"encoder_updates": 0},
+}
+COLUMNS = [
+    "triangles",
+    "clustering",
+    "largest_component",
+    "max_degree",
+    "four_cycles",
+    "path_length",
+    "spectral_radius",
+    "mean_core",
+    "assortativity",
+    "overlap",
+    "structural_copying",
+]
+
+
+def cliques(seed=0):
+    """600 cliques of 2 to 8 nodes. Each place in one goes to an earlier node 15 times in 100."""
+    rng, graph = np.random.default_rng(seed), nx.Graph()
+    for size in rng.integers(2, 9, 600):
+        shared = min(rng.binomial(size, 0.15), len(graph))
+        old = rng.choice(len(graph), shared, replace=False).tolist()
+        graph.add_edges_from(
+            combinations([*old, *range(len(graph), len(graph) + size - shared)], 2)
+        )
+    return graph
+
+
+SYNTHETIC = {
+    "BA-100": lambda: nx.barabasi_albert_graph(100, 4, seed=0),
+    "ER-500": lambda: nx.gnm_random_graph(500, 6152, seed=0),
+    "cliques": cliques,
+    "Holme-Kim": lambda: nx.powerlaw_cluster_graph(500, 3, 0.6, seed=1),
+    "Watts-Strogatz": lambda: nx.watts_strogatz_graph(500, 6, 0.1, seed=1),
+    "block model": lambda: nx.planted_partition_graph(5, 100, 0.08, 0.003, seed=1),
+} | {f"BA-200-{i}": lambda i=i: nx.barabasi_albert_graph(200, 4, seed=i) for i in range(5)}
+
+
+@cache
+def load_graph(name) -> Graph:
+    return as_graph(SYNTHETIC[name]() if name in SYNTHETIC else DATA / name)
+
+
+@cache
+def keep_ray():
+    """Start one Ray for all of this worker's fits."""
+    stack = ExitStack()
+    stack.enter_context(ray_session())
+    atexit.register(stack.close)
+
+
+def fitted(name, seed, variant="default", reward_from=None):
+    """A fit without node features unless the variant has them, kept for other benchmarks."""
+    folder = WORK / "formation" / f"{name} {variant} {seed}"
+    if (folder / "run.json").exists():
+        return graphopt.load(folder)
+    settings = {"use_features": False} | VARIANTS.get(variant, {})
+    if settings.get("epochs") != 0:
+        keep_ray()
+    model = graphopt.fit(load_graph(name), seed=seed, reward_from=reward_from, **settings)
+    shutil.rmtree(folder, ignore_errors=True)
+    model.save(folder)
+    return model
+
+
+def quality(real, graphs):
+    """Mean errors, and the two measures of copying."""
+    table = graphopt.compare(real, [replace(as_graph(one), features=None) for one in graphs])
+    copying = table["mean"][["overlap", "structural_copying"]]
+    return table["error"].dropna().to_dict() | copying.to_dict()
+
+
+def measure_fit(graph, seed, variant):
+    began = time.process_time()
+    model = fitted(graph, seed, variant)
+    seconds = {"cpu_seconds": time.process_time() - began}
+    return quality(model.graph, model.generate(SAMPLES)) | seconds
+
+
+def show(results, by, columns=COLUMNS):
+    """Print the means over seeds as a Markdown table."""
+    if results.empty:
+        return
+    groups = results.groupby(by, sort=False)
+    means = groups[columns].mean().assign(runs=groups.size()).reset_index()
+    print("|", " | ".join(name.replace("_", " ") for name in means.columns), "|")
+    print("|" + "---|" * means.shape[1])
+    for _, row in means.iterrows():
+        print("|", " | ".join(_cell(name, value) for name, value in row.items()), "|")
+    print()
+
+
+def _cell(name, value):
+    if isinstance(value, str | int):
+        return str(value)
+    return "-" if pd.isna(value) else f"{value:.3f}" if name == "assortativity" else f"{value:.1f}"

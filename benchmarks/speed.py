@@ -1,0 +1,106 @@
+"""Time and memory of the formation: `python -m benchmarks.speed [PART...]`.
+
+Parts: fits, update, repeat. Cells run one at a time, with the whole machine.
+"""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import torch
+
+from benchmarks.cells import DATA, WORK, run_cells
+from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, load_graph, quality
+
+RUNS = WORK / "speed"
+
+
+def timed(*words):
+    """Run a command. Memory is the peak sum over its processes, with shared pages counted once."""
+    began, peak = time.monotonic(), 0
+    process = psutil.Popen([sys.executable, "-m", "graphopt", *map(str, words)])
+    while True:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(one.memory_full_info().pss for one in family))
+        with suppress(psutil.TimeoutExpired):
+            if status := process.wait(timeout=2):
+                raise subprocess.CalledProcessError(status, words)
+            return {"seconds": time.monotonic() - began, "gigabytes": peak / 1e9}
+
+
+def measure_fit(graph, preset):
+    import graphopt
+
+    run = RUNS / f"{graph}-{preset}"
+    cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite")
+    errors = quality(load_graph(graph), graphopt.load(run).generate(SAMPLES))
+    return cost | {name: errors[name] for name in ("triangles", "clustering", "overlap")}
+
+
+def measure_update():
+    """Milliseconds for an update through RLlib, drawing the batch included, and in a bare loop."""
+    keep_ray()
+    from irl_service.weights import one_thread
+    from rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
+    from rllib_models.training.algorithm import GraphOpt
+    from rllib_models.training.task import Task
+
+    model = fitted("cora", 0)
+    settings, process = model.settings, model.formation
+    algorithm = GraphOpt(Task(process, settings, 0, frozen_reward=model.reward))
+    algorithm.epoch()
+    networks = SacNetworks(process.state_size, process.action_size, settings, None)
+    log_alpha = torch.zeros(1, requires_grad=True)
+    groups = [*networks.parameter_groups().values(), ([log_alpha], ALPHA_RATE)]
+    optimisers = [torch.optim.Adam(*group, fused=True) for group in groups]
+    rows = algorithm.replay.sample(
+        settings.batch_size, lambda _, b: b[:, 0], np.random.default_rng()
+    )
+    batch = {name: torch.tensor(column) for name, column in rows.items()}
+
+    def plain():
+        for _ in range(settings.updates):
+            for optimiser in optimisers:
+                optimiser.zero_grad()
+            sum(sac_losses(batch, networks(batch), log_alpha, settings).values()).backward()
+            for optimiser in optimisers:
+                optimiser.step()
+            networks.follow()
+
+    times = {"rllib": [], "plain": []}
+    with one_thread():
+        for _ in range(7):
+            for name, work in (("rllib", lambda: algorithm.update_learners(1)), ("plain", plain)):
+                began = time.process_time()
+                work()
+                times[name].append(1000 * (time.process_time() - began) / settings.updates)
+    algorithm.stop()
+    medians = {name: np.median(values) for name, values in times.items()}
+    return medians | {"ratio": medians["rllib"] / medians["plain"]}
+
+
+def measure_repeat():
+    """The command's fit of Cora against the API's, in another process and another Ray."""
+    import graphopt
+
+    first, second = graphopt.load(RUNS / "cora-default"), fitted("cora", 0, "features")
+    pairs = [(first.policy.arrays, second.policy.arrays), (first.reward, second.reward)]
+    return {
+        "same_weights": all(np.array_equal(a[name], b[name]) for a, b in pairs for name in a),
+        "same_graphs": first.generate()[0].edges == second.generate()[0].edges,
+    }
+
+
+PARTS = {
+    "fits": (measure_fit, [{"graph": "cora", "preset": p} for p in ("quick", "default")]),
+    "update": (measure_update, [{}]),
+    "repeat": (measure_repeat, [{}]),
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        print(run_cells(f"speed-{part}", *PARTS[part], workers=1).round(2).to_string(), "\n")

@@ -1,0 +1,144 @@
+"""What a fitted model is good for elsewhere: `python -m benchmarks.transfer [PART...]`.
+
+Parts: size, reward, scores, mechanisms, use, paper.
+"""
+
+import sys
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.preprocessing import normalize
+from torch_geometric.nn.models import GCN
+
+import graphopt
+from benchmarks.cells import run_cells
+from benchmarks.formation_runs import SAMPLES, SEEDS, fitted, keep_ray, load_graph, quality, show
+from graph_data.convert import as_graph, to_kind, to_networkx
+from graph_data.statistics import overlap, statistics
+from graphopt.generation import samples
+from irl_service.reward import RewardTrainer
+from irl_service.weights import arrays_of, seeded
+
+SIZE_STATISTICS = ["triangles", "clustering", "max_degree"]
+PAPER_EPOCHS = 6
+
+
+def mean_statistics(graphs):
+    return pd.DataFrame([statistics(as_graph(graph)) for graph in graphs]).mean().to_dict()
+
+
+def measure_size(source):
+    if source == "real":
+        return mean_statistics(nx.barabasi_albert_graph(1000, 4, seed=100 + i) for i in range(100))
+    return mean_statistics(fitted(source, 0).generate(10, nodes=1000))
+
+
+def size():
+    """From BA-200 to 1,000 nodes. The nodes are new, so there is no overlap to measure."""
+    sources = ["real", *(f"BA-200-{i}" for i in range(5))]
+    results = run_cells("transfer-size", measure_size, [{"source": s} for s in sources])
+    real, ours = results[SIZE_STATISTICS].iloc[0], results[SIZE_STATISTICS].iloc[1:].mean()
+    print(pd.DataFrame({"real": real, "ours": ours, "error %": 100 * (ours / real - 1)}), "\n")
+
+
+def measure_reward(seed, variant):
+    source, target = fitted("cora", seed), load_graph("citeseer")
+    if variant == "blind":
+        return quality(target, source.generate(SAMPLES, like=target))
+    if variant == "untrained reward":
+        blank = RewardTrainer(source.formation.state_size, source.settings, seed).network
+        source = replace(source, reward=arrays_of(blank))
+    lent = "untrained reward" if variant == "untrained reward" else "cora's reward"
+    model = fitted("citeseer", seed, lent, reward_from=source)
+    if variant == "same start, no SAC":
+        model.policy = None
+    return quality(target, model.generate(SAMPLES))
+
+
+def reward():
+    for variants in (["cora's reward", "untrained reward", "blind"], ["same start, no SAC"]):
+        cells = [{"seed": seed, "variant": variant} for variant in variants for seed in SEEDS]
+        show(run_cells("transfer-reward", measure_reward, cells), ["variant"])
+
+
+def measure_scores(graph, seed):
+    """A degree-preserving swap moves two edges; 100% takes enough swaps to move nearly all."""
+    model, copies = fitted(graph, seed), []
+    for swaps_per_edge in (0.053, 0.18, 3):
+        swaps = int(swaps_per_edge * model.graph.m)
+        copies.append(nx.double_edge_swap(to_networkx(model.graph), swaps, 100 * swaps, seed=seed))
+    values = list(model.explain(*copies).scores.values())
+    ordered = {"in_order": values == sorted(values, reverse=True)}
+    return dict(zip(["source", "10%", "30%", "100%"], values, strict=True)) | ordered
+
+
+def scores():
+    graphs = ["cora", "citeseer", "power", "yeast"]
+    cells = [{"graph": graph, "seed": seed} for graph in graphs for seed in SEEDS]
+    print(run_cells("transfer-scores", measure_scores, cells).round(2).to_string(), "\n")
+
+
+def measure_mechanism(graph):
+    explanation = fitted(graph, 0).explain()
+    return {"mechanism": explanation.mechanism, "traits": ", ".join(explanation.traits)}
+
+
+def mechanisms():
+    cells = [{"graph": graph} for graph in ("Holme-Kim", "Watts-Strogatz", "block model")]
+    print(run_cells("transfer-mechanisms", measure_mechanism, cells).to_string(), "\n")
+
+
+def measure_use(seed, trained_on):
+    """Kipf and Welling's GCN, trained and stopped early on one graph, and tested on real Cora."""
+    real = load_graph("cora")
+    graph = real if trained_on == "real" else next(samples(fitted("cora", seed), 1, seed))
+    seen, tested = to_kind(graph, "pyg"), to_kind(real, "pyg")
+    features = torch.tensor(normalize(real.features, "l1").toarray()).to_sparse_csr()
+    with seeded(seed):
+        network = GCN(features.shape[1], 16, 2, int(seen.y.max()) + 1, dropout=0.5)
+        optimiser, best = (
+            torch.optim.Adam(network.parameters(), 0.01, weight_decay=5e-4),
+            (-1.0, 0.0),
+        )
+
+        def accuracy(data, mask):
+            guesses = network.eval()(features, data.edge_index).argmax(dim=1)
+            return 100 * (guesses == data.y)[mask].float().mean().item()
+
+        for _ in range(200):
+            logits = network.train()(features, seen.edge_index)[seen.train_mask]
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(logits, seen.y[seen.train_mask]).backward()
+            optimiser.step()
+            if (validation := accuracy(seen, seen.val_mask)) > best[0]:
+                best = validation, accuracy(tested, tested.test_mask)
+    return {"accuracy": best[1], "overlap": overlap(real, graph)}
+
+
+def use():
+    cells = [{"seed": seed, "trained_on": on} for on in ("real", "generated") for seed in SEEDS]
+    show(run_cells("transfer-use", measure_use, cells), ["trained_on"], ["accuracy", "overlap"])
+
+
+def measure_paper(epochs):
+    keep_ray()
+    model = graphopt.fit(load_graph("BA-100"), preset="paper", epochs=epochs)
+    graphs = model.generate(SAMPLES)
+    made = {"edges_made": np.mean([graph.number_of_edges() for graph in graphs])}
+    return (
+        quality(model.graph, graphs) | made | {"seconds": sum(r["seconds"] for r in model.metrics)}
+    )
+
+
+def paper():
+    print(run_cells("transfer-paper", measure_paper, [{"epochs": PAPER_EPOCHS}]).round(2).T, "\n")
+
+
+PARTS = {part.__name__: part for part in (size, reward, scores, mechanisms, use, paper)}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from envs.formation import KNOBS
+from envs.gym_env import FormationEnv
+from envs.originality import limit_overlap
+from envs.process import rollout
+from envs.resizing import resample, resized
+from envs.settings import FormationSettings
+from envs.single_edge import EMBEDDING_SIZE, SingleEdgeProcess, node_inputs
+from envs.view import View
+from graph_data.convert import as_graph
+from graph_data.errors import InputError
+from graph_data.graph import Graph
+from graph_data.statistics import overlap, statistics
+from rllib_models.likelihood import fit_formation
+from rllib_models.settings import LikelihoodSettings
+
+
+def sample(formation, graph, action=None, seed=0):
+    act = None if action is None else lambda _: action
+    return graph.with_edges(rollout(formation, act, np.random.default_rng(seed)).edges)
+
+
+def single_edge(steps=50, repeats=3):
+    graph = as_graph(nx.karate_club_graph())
+    process = SingleEdgeProcess(graph, node_inputs(np.zeros((34, 0)), 0), steps, repeats, 0)
+    return process.with_encoder(lambda inputs, edges: np.tile(inputs, 2) + len(edges) / 100)
+
+
+def test_envs_pass_gymnasiums_checker(formation):
+    viewed = replace(formation, settings=FormationSettings(subgraph_nodes=32))
+    for process in (formation, viewed, single_edge()):
+        env = FormationEnv(process, process.view.size if process.view else 0)
+        check_env(env, skip_render_check=True)
+
+
+def test_an_episode_ends_with_the_sources_edges_and_degrees(formation, clustered):
+    env = FormationEnv(formation)
+    env.reset(seed=0)
+    ends = [env.step(np.zeros(formation.action_size))[2] for _ in range(formation.steps)]
+    assert ends == [False] * (formation.steps - 1) + [True]
+    made = sample(formation, clustered)
+    assert made.m == clustered.m
+    assert np.mean(made.degrees == clustered.degrees) > 0.97
+
+
+def test_the_action_steers_the_triangles(formation, clustered):
+    push = np.eye(formation.action_size)[list(KNOBS).index("closes_triangle")]
+    counts = [statistics(sample(formation, clustered, a))["triangles"] for a in (-push, None, push)]
+    assert 1.2 * counts[0] < counts[1] < counts[2] / 1.1
+
+
+def test_expert_states_end_at_zero(formation):
+    states = formation.expert_states()
+    assert states.shape[1:] == (formation.steps + 1, formation.state_size)
+    assert np.abs(states[:, -1, :4]).max() < 1e-3
+    assert not np.allclose(states[0], states[1])
+
+
+@pytest.mark.parametrize("limit", [0, 4])
+def test_a_limit_on_overlap_holds(formation, clustered, limit):
+    assert overlap(clustered, sample(formation, clustered)) > 6
+    settings = FormationSettings(max_overlap=limit + 0.5)
+    limited = limit_overlap(replace(formation, settings=settings), clustered, 0)
+    assert (
+        max(overlap(clustered, sample(limited, clustered, seed=s)) for s in range(4)) <= limit + 0.5
+    )
+
+
+def test_a_limit_that_cannot_be_met_is_reported():
+    graph, settings = as_graph(nx.complete_graph(12)), FormationSettings(max_overlap=50)
+    formation = fit_formation(graph, settings, LikelihoodSettings(encoder_updates=0), 0)
+    with pytest.raises(InputError, match="cannot be met.*100.00%"):
+        limit_overlap(formation, graph, 0)
+
+
+@pytest.mark.parametrize("n", [12, 100, 300, 3000])
+def test_resampled_budgets_add_up(formation, n):
+    plan, template = resample(formation.plan, n, 3 * n, np.random.default_rng(0))
+    assert (plan.n, plan.m, len(template)) == (n, 3 * n, n)
+    assert 1 <= plan.degree.min() <= plan.degree.max() < n
+
+
+def test_a_larger_graph_has_a_longer_tail_and_keeps_its_clustering(formation, clustered):
+    larger, _ = resized(formation, 3000, 10 * clustered.m, np.random.default_rng(0))
+    big = statistics(sample(larger, Graph.numbered(3000, clustered.edges)))
+    small = statistics(sample(formation, clustered))
+    assert big["max_degree"] > 2 * small["max_degree"]
+    assert big["clustering"] == pytest.approx(small["clustering"], rel=0.4)
+
+
+def test_the_papers_process_rejects_loops_and_ends_on_repeats():
+    process = single_edge(repeats=3)
+    episode, one = process.episode(np.random.default_rng(0)), np.eye(EMBEDDING_SIZE)
+    assert episode.advance(np.append(one[0], one[0])) is False
+    assert len(episode.edges) == 0
+    ends = [episode.advance(np.append(one[0], -one[0])) for _ in range(4)]
+    assert ends == [False, False, False, True]
+    column = process.inputs[:, 0]
+    assert set(episode.edges[0]) == {column.argmax(), column.argmin()}
+
+
+def test_a_view_holds_the_newest_edges_that_fit():
+    view, inputs = View(nodes=3, edges=4, inputs=1, width=2), np.arange(10.0)[:, None]
+    row = view.pack(inputs, np.array([[0, 1], [5, 7], [7, 9]]))
+    assert row.tolist() == [3, 2, 5, 7, 9, 1, 2, 0, 1, 0, 0, 0, 0]

@@ -1,0 +1,197 @@
+"""The commands and the API on `quick` runs, which need no Ray."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+import torch
+
+import graphopt
+from graph_data.convert import as_graph
+
+QUICK = ("--preset", "quick", "--set", "encoder_updates=4")
+
+
+def quick(data, **settings):
+    return graphopt.fit(data, preset="quick", encoder_updates=4, **settings)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    graph = nx.les_miserables_graph()
+    graph.add_node("Nobody")
+    nx.to_pandas_edgelist(graph).to_csv(folder / "edges.tsv", sep="\t", index=False)
+    nodes = pd.DataFrame({"node": list(graph), "label": [name[0] for name in graph]})
+    nodes.to_csv(folder / "nodes.tsv", sep="\t", index=False)
+    sp.save_npz(folder / "features.npz", sp.csr_array(np.eye(len(graph), 5) + 1))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(data, tmp_path_factory):
+    return quick(data, output=tmp_path_factory.mktemp("run")).path
+
+
+def test_fit_generate_and_compare(cli, data, tmp_path):
+    fitted = cli("fit", data, "-o", tmp_path / "run", *QUICK)
+    assert fitted.status == 0
+    assert "weights" in fitted.err
+    generated = cli("generate", tmp_path / "run", "-n", 2, "-o", tmp_path / "out")
+    assert "overlap" in generated.out
+    files = sorted((tmp_path / "out").iterdir())
+    assert [f.name for f in files] == ["features.npz", "graph-0.tsv", "graph-1.tsv", "nodes.tsv"]
+    assert files[1].read_text().startswith("source\ttarget\n")
+    assert "Valjean" in files[1].read_text()
+
+    table = json.loads(cli("compare", data, *files[1:3], "--json").out)
+    assert (table["mean"]["nodes"], table["mean"]["edges"]) == (78, 254)
+    assert table["error"]["triangles"] < 50
+    assert 0 < table["mean"]["overlap"] < 60
+    assert "structural_copying" in cli("compare", data, files[1]).out
+
+
+def test_a_graph_compared_with_itself(data):
+    table = graphopt.compare(data, data / "edges.tsv")
+    assert table["error"].dropna().abs().max() < 1e-6
+    assert table.loc[["overlap", "structural_copying"], "mean"].tolist() == [100, 100]
+
+
+def test_a_moved_run_gives_the_same_graphs_without_ray(data, run, tmp_path):
+    shutil.copytree(run, tmp_path / "moved")
+    script = (
+        "import graphopt, sys; graph = graphopt.load('moved').generate(seed=3)[0];"
+        "assert 'ray' not in sys.modules; print(sorted(graph.edges))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.strip() == str(sorted(quick(data).generate(seed=3)[0].edges))
+    assert {path.suffix for path in run.iterdir()} == {".json", ".jsonl", ".safetensors"}
+
+
+def test_seeds_decide_the_graphs(run):
+    model = graphopt.load(run)
+    three, one, other = model.generate(3), model.generate(1), model.generate(1, seed=1)
+    assert three[0].edges == one[0].edges
+    assert three[0].edges != three[1].edges != other[0].edges
+
+
+def test_ids_of_any_type_survive_a_save(tmp_path):
+    grid = nx.grid_2d_graph(5, 5)
+    quick(grid).save(tmp_path / "run")
+    assert set(graphopt.load(tmp_path / "run").generate()[0]) == set(grid)
+
+
+def test_the_api_leaves_global_random_state_alone():
+    before = np.random.get_state()[1].copy(), torch.get_rng_state(), torch.get_num_threads()
+    quick(nx.karate_club_graph()).generate()
+    assert np.array_equal(before[0], np.random.get_state()[1])
+    assert torch.equal(before[1], torch.get_rng_state())
+    assert before[2] == torch.get_num_threads()
+
+
+def test_new_nodes_keep_labels_and_features(cli, run, tmp_path):
+    assert cli("generate", run, "--nodes", 780, "-o", tmp_path / "out").status == 0
+    (tmp_path / "out" / "graph-0.tsv").rename(tmp_path / "out" / "edges.tsv")
+    graph = as_graph(tmp_path / "out")
+    assert graph.ids.tolist() == [str(i) for i in range(780)]
+    assert graph.m == pytest.approx(2540, rel=0.01)
+    assert graph.features.shape == (780, 5)
+    assert graph.labels[graph.degrees.argmax()] == "V"
+
+
+def test_like_takes_only_the_targets_nodes_and_edge_count(run):
+    names = {i: f"n{i}" for i in range(200)}
+    first, second = (nx.relabel_nodes(nx.gnm_random_graph(200, 500, s), names) for s in (0, 1))
+    made = [graphopt.load(run).generate(like=target)[0] for target in (first, second)]
+    assert set(made[0]) == set(first)
+    assert made[0].number_of_edges() == pytest.approx(500, rel=0.01)
+    assert made[0].edges == made[1].edges
+    assert nx.average_clustering(made[0]) > 5 * nx.average_clustering(first)
+
+
+@pytest.mark.parametrize(
+    ("graph", "mechanism"),
+    [
+        (nx.powerlaw_cluster_graph(500, 3, 0.7, seed=0), "Holme-Kim"),
+        (nx.watts_strogatz_graph(500, 6, 0.1, seed=0), "Watts-Strogatz"),
+        (nx.planted_partition_graph(5, 100, 0.08, 0.003, seed=0), "a block model"),
+        (nx.barabasi_albert_graph(500, 3, seed=0), "Barabasi-Albert"),
+        (nx.gnm_random_graph(500, 2000, seed=0), "Erdos-Renyi"),
+    ],
+)
+def test_explain_names_a_known_mechanism(graph, mechanism):
+    assert mechanism in quick(graph).explain().mechanism
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fit missing.tsv -o new", "missing.tsv does not exist"),
+        ("fit tiny.tsv -o new", "too small"),
+        ("fit {data} -o new --set epoch=3", "Did you mean 'epochs'?"),
+        ("fit {data} -o new --set epochs=-1", "epochs = -1"),
+        ("fit {data} -o new --set seed=1", "not a setting"),
+        ("fit {data} -o new --config tiny.tsv", "name: value"),
+        ("fit {data} -o new --preset best", "default, quick, paper"),
+        ("fit {data} -o new --runners 100000", "Ask for fewer"),
+        ("fit {data} -o new --gpus 64", "GPUs"),
+        ("fit {data} -o new --reward-from {run}", "needs a run with a reward"),
+        ("fit {data} -o {run}", "--overwrite"),
+        ("fit {data} -o {run} --resume", "begun with another"),
+        ("fit {data} -o {data} --overwrite", "would replace the input"),
+        ("generate {data} -o new", "no run.json"),
+        ("generate {run} -o new --nodes 999999999", "limits"),
+        ("generate {run} -o new --nodes 3", "too small"),
+        ("generate {run} -o new --nodes 99 --like {data}", "not both"),
+        ("generate {run} -o new --format pdf", "Unknown format"),
+        ("explain {run} {data}", "no reward"),
+    ],
+)
+def test_bad_input_gets_one_message_before_ray(
+    cli, data, run, tmp_path, monkeypatch, words, message
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("graphopt.training.ray_session", None)
+    (tmp_path / "tiny.tsv").write_text("1\t2\n2\t3\n")
+    outcome = cli(*(word.format(data=data, run=run) for word in words.split()))
+    assert outcome.status != 0
+    assert message in outcome.err
+    assert [path.name for path in tmp_path.iterdir()] == ["tiny.tsv"]
+    assert (run / "run.json").exists()
+
+
+def test_a_damaged_or_newer_run_is_named(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    (copy / "formation.safetensors").write_bytes(b"half")
+    with pytest.raises(graphopt.InputError, match=r"formation\.safetensors is missing or damaged"):
+        graphopt.load(copy)
+    (copy / "run.json").write_text('{"format": 99}')
+    with pytest.raises(graphopt.InputError, match="newer"):
+        graphopt.load(copy)
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "graphopt", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rsplit("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "generate" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "ray", "pandas", "numba", "scipy"}
+
+
+def test_a_users_module_that_hides_ours_is_named(tmp_path):
+    (tmp_path / "cluster.py").touch()
+    command, shadowed = (
+        [sys.executable, "-m", "graphopt"],
+        os.environ | {"PYTHONPATH": str(tmp_path)},
+    )
+    done = subprocess.run(command, capture_output=True, text=True, env=shadowed, cwd=tmp_path)
+    assert done.returncode == 1
+    assert "cluster.py hides" in done.stderr

@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import torch
+
+from envs.construction import POOLED, no_encoder
+from envs.expert import expert_choices
+from envs.process import rollout
+from envs.settings import FormationSettings
+from graph_data.convert import as_graph
+from graph_data.statistics import statistics
+from rllib_models.likelihood import CONTENT, ENCODER, fit_formation
+from rllib_models.settings import LikelihoodSettings
+from rllib_models.taste import fit_taste, log_likelihood
+
+GRAPH = as_graph(nx.powerlaw_cluster_graph(400, 3, 0.6, seed=0))
+
+
+def fit(graph=GRAPH, seed=0, **settings):
+    return fit_formation(graph, FormationSettings(draws=8), LikelihoodSettings(**settings), seed)
+
+
+def test_newton_recovers_known_weights():
+    generator = torch.Generator().manual_seed(0)
+    truth, features = torch.tensor([1.5, -1.0, 0.0]), torch.randn(4000, 8, 3, generator=generator)
+    chosen = torch.multinomial((features @ truth).softmax(dim=1), 1, generator=generator)
+    order = (chosen + torch.arange(8)) % 8
+    slates = features[torch.arange(4000)[:, None], order].split(2000)
+    taste = fit_taste([(x, torch.zeros(2000, 8)) for x in slates], 1.0, torch.zeros(2, 3))
+    assert (taste - truth).abs().max() < 0.12
+
+
+def test_the_start_closes_triangles_that_no_taste_misses():
+    def triangles(formation):
+        edges = rollout(formation, None, np.random.default_rng(0)).edges
+        return statistics(GRAPH.with_edges(edges))["triangles"]
+
+    real = statistics(GRAPH)["triangles"]
+    start, none = triangles(fit(encoder_updates=0)), triangles(fit(likelihood_start=False))
+    assert abs(start - real) < 0.5 * abs(none - real)
+
+
+def test_the_encoder_raises_the_likelihood_of_a_fresh_ordering():
+    def likelihood(formation):
+        rng, values = np.random.default_rng(99), []
+        for span in expert_choices(GRAPH.edges, formation.plan, formation.settings, 1.0, rng):
+            query, key, _ = formation.embed(span.inputs, span.edges)
+            span.features[..., ENCODER] = np.einsum(
+                "cd,ckd->ck", query[span.chooser], key[span.nodes]
+            )
+            logits = np.einsum("ckf,cf->ck", span.features, formation.tastes[span.step])
+            values.append(log_likelihood(torch.tensor(logits) + torch.tensor(span.mass).log()))
+        return torch.cat(values).mean()
+
+    assert likelihood(fit()) > likelihood(fit(encoder_updates=0)) + 0.005
+
+
+def test_the_encoder_is_used_in_the_choices_and_in_the_state():
+    formation = fit()
+    blind = replace(formation, embed=no_encoder)
+    seeing, unseeing = (rollout(f, None, np.random.default_rng(0)) for f in (formation, blind))
+    assert not np.array_equal(seeing.edges, unseeing.edges)
+    assert np.abs(formation.experts[:, -1] - formation.experts[:, 0])[:, -POOLED:].max() > 0.01
+
+
+def test_node_features_guide_the_choice():
+    points = nx.random_geometric_graph(300, 0.09, seed=0)
+    graph = as_graph(points)
+    graph = replace(graph, features=np.array([points.nodes[v]["pos"] for v in graph.ids]))
+    assert fit(graph, encoder_updates=0).tastes[:, CONTENT].mean() > 0.5
+    assert fit(graph, encoder_updates=0, use_features=False).content.shape[1] == 0
+
+
+def test_a_seed_repeats():
+    first, again, other = (fit(seed=seed, encoder_updates=8) for seed in (1, 1, 2))
+    np.testing.assert_equal(first.embed.arrays, again.embed.arrays)
+    assert np.array_equal(first.tastes, again.tastes)
+    assert not np.array_equal(first.tastes, other.tastes)
