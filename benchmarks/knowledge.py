@@ -2,14 +2,16 @@
 
 python -m benchmarks.knowledge [quick|default] [NAME...]
 
-A cell runs the commands as a user would. Its run is kept in benchmarks/work, so an interrupted
-fit resumes.
+A cell runs the commands as a user would. A default fit begins with all that a quick one does, so
+it takes that over from the quick cell, and its time is the sum of the two.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from benchmarks.cells import DATA, WORK, Cell, run_cells
 from graph_data.tables import write_table
 from graph_data.triple_splits import split_for_test
 from graphopt.knowledge.evaluate import BASELINE, metrics_table, rank_test
+from graphopt.runs import read_json, write_json
 
 GRAPHS = ("fb15k237", "wn18rr", "kinship", "umls")
 PRESETS = ("quick", "default")
@@ -35,10 +38,20 @@ def command(*words: object) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / 2**20
 
 
+def take_over_start(quick: Path, run: Path) -> None:
+    """Make `run` a default fit that was interrupted just before SAC."""
+    job = read_json(quick / "job.json")
+    del job["epochs"]
+    write_json(run / "job.json", job)
+    shutil.copy(quick / "start.safetensors", run)
+
+
 def measure(graph: str, preset: str) -> Cell:
     data, folder = DATA / graph, WORK / f"knowledge-{graph}-{preset}"
     run, queries = folder / "run", folder / "queries.tsv"
-    resumed = run.exists()
+    shutil.rmtree(folder, ignore_errors=True)
+    if preset == "default":
+        take_over_start(WORK / f"knowledge-{graph}-quick" / "run", run)
     fit_seconds, fit_memory = command("fit", data, "-o", run, "--preset", preset, "--resume")
 
     model = graphopt.load(run)
@@ -55,7 +68,7 @@ def measure(graph: str, preset: str) -> Cell:
         "errors": table.loc[list(PATTERNS), ["error", "control_error"]].round(2).to_dict("index"),
         "mean": table["mean"].round(2).to_dict(),
         "control": table["control"].round(2).to_dict(),
-        "fit_seconds": None if resumed else round(fit_seconds),
+        "fit_seconds" if preset == "quick" else "added_fit_seconds": round(fit_seconds),
         "complete_seconds": round(seconds),
         "peak_gb": round(max(fit_memory, memory), 2),
     }
@@ -64,13 +77,12 @@ def measure(graph: str, preset: str) -> Cell:
 def main() -> None:
     presets = [word for word in sys.argv[1:] if word in PRESETS] or PRESETS
     graphs = [word for word in sys.argv[1:] if word not in PRESETS] or GRAPHS
-    cells = [{"graph": graph, "preset": preset} for preset in presets for graph in graphs]
-    for row in run_cells("knowledge", measure, cells).to_dict("records"):
-        print(f"\n{row.pop('graph')}, {row.pop('preset')}")
-        for name, value in row.pop("ranking").items():
-            print(f"  {name}: {value}")
-        for name, value in row.items():
-            print(f"  {name}: {value}")
+    for preset in presets:
+        cells = [{"graph": graph, "preset": preset} for graph in graphs]
+        for row in run_cells("knowledge", measure, cells).to_dict("records"):
+            print(f"\n{row.pop('graph')}, {row.pop('preset')}")
+            for name, value in (row.pop("ranking") | row).items():
+                print(f"  {name}: {value}")
 
 
 if __name__ == "__main__":

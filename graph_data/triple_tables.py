@@ -10,6 +10,7 @@ import pandas as pd
 
 from graph_data.edge_tables import SOURCES, TARGETS
 from graph_data.errors import InputError
+from graph_data.formats import GRAPH_FORMATS, format_of
 from graph_data.tables import Table, read_table
 
 COLUMNS = ["head", "relation", "tail"]
@@ -21,12 +22,17 @@ SAMPLE_ROWS = 5000
 # Numbers in any national spelling, dates and times of day.
 MEASURE = r"[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*([eE][-+]?\d+|%|[AaPp][Mm]|UTC)?"
 WORDED_DATE = r"(\d\d?[ -])?(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ -]\d[\d ,:]*"
-REMEDY = "Add the header head,relation,tail for triples, or source,target,weight for edges."
+REMEDY = (
+    "Add the header head,relation,tail for triples or source,target,weight for edges, "
+    "or name the columns with --columns."
+)
 
 
 def as_table(data: Any, rows: int | None = None) -> Table | None:
     """A file, data frame, list of triples or graph with typed edges as a table, or else None."""
     if isinstance(data, str | os.PathLike):
+        if format_of(Path(data)) in GRAPH_FORMATS:
+            return None
         return read_table(Path(data), HEADS + RELATIONS + TAILS + SOURCES + TARGETS, rows)
     frame = _as_frame(data)
     if frame is None:

@@ -1,16 +1,16 @@
 """Fit a knowledge graph: check the input, fit the start, then train on Ray."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cluster.session import is_private
 from graph_data.triple_splits import with_validation
 from graph_data.triples import as_knowledge_graph
 from graphopt import runs
-from graphopt.checkpoints import Journal, check_run, open_run
+from graphopt.checkpoints import Journal, check_run, digest, open_run
 from graphopt.knowledge.model import KnowledgeModel
 from graphopt.knowledge.settings import check_memory, knowledge_settings
 from graphopt.knowledge.start import fit_start
@@ -35,11 +35,10 @@ def fit_knowledge(
     graph = as_knowledge_graph(data)
     settings = knowledge_settings(len(graph.known), preset, config, overrides)
     check_memory(graph, settings)
-    if settings.epochs and address is None:
+    if settings.epochs and is_private(address):
         request_for(settings).check_this_machine()
     graph = with_validation(graph, settings.valid_share, np.random.default_rng(seed))
-    digest = hashlib.sha256(graph.known.tobytes()).hexdigest()[:16]
-    job = {"graph": digest, "seed": seed, **settings.model_dump()}
+    job = {"graph": digest(graph.known), "seed": seed, **settings.model_dump()}
     if output:
         if check_run(output, job, overwrite, resume, (data, config)):
             return KnowledgeModel.load(output)

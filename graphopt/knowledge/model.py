@@ -12,6 +12,7 @@ import pandas as pd
 from envs.process import rollout
 from envs.typed.process import ACTION_REACH, TypedProcess
 from graph_data.errors import InputError
+from graph_data.formats import TABLE_FORMATS, check_format
 from graph_data.outputs import atomic_folder, check_output
 from graph_data.tables import write_table
 from graph_data.triples import KnowledgeGraph
@@ -26,12 +27,23 @@ from rllib_models.knowledge.completer import Completer
 from rllib_models.policy import Policy
 
 KIND = "knowledge"
-TABLE_FORMATS = ("tsv", "csv", "parquet")
 
 
 @dataclass(eq=False, repr=False)
 class KnowledgeModel:
-    """What `graphopt.fit` returns for triples."""
+    """What `graphopt.fit` returns for triples. `graphopt.load` reads a saved one.
+
+    >>> import graphopt
+    >>> facts = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(200)]
+    >>> model = graphopt.fit(facts[1:], preset="quick", embedding_size=8)
+    >>> model
+    KnowledgeModel(entities=200, relations=1, triples=199)
+    >>> model.complete(("p0", "married_to", "?"), top=1)[["head", "tail", "rank"]]
+      head tail  rank
+    0   p0   p1     1
+    >>> model.generate(2)[0].shape
+    (199, 3)
+    """
 
     graph: KnowledgeGraph
     settings: KnowledgeSettings
@@ -110,13 +122,12 @@ class KnowledgeModel:
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
         if nodes is not None or like is not None:
             raise InputError("Triples form among their own entities. Leave out --nodes and --like.")
-        if format.lower() not in TABLE_FORMATS:
-            raise InputError(f"Triples are written as {', '.join(TABLE_FORMATS)}, not {format!r}.")
+        extension = check_format(format, TABLE_FORMATS)
         check_output(Path(folder), overwrite, [self.path])
         records = []
         with atomic_folder(Path(folder), SAMPLE_FILES) as draft:
             for number, triples in enumerate(self._samples(count, seed)):
-                name = f"graph-{number}.{format.lower()}"
+                name = f"graph-{number}.{extension}"
                 write_table(self.graph.frame(triples), draft / name)
                 record = {"file": str(Path(folder) / name), "triples": len(triples)}
                 records.append(record | {"overlap": overlap(self.graph, triples)})
@@ -181,9 +192,3 @@ class KnowledgeModel:
             manifest["best_epoch"],
             folder,
         )
-
-
-def fit_knowledge(data: Any, **options: Any) -> KnowledgeModel:
-    from graphopt.knowledge import fitting
-
-    return fitting.fit_knowledge(data, **options)

@@ -51,7 +51,7 @@ def train_embedding(
     relations = 1e-3 * rng.standard_normal((role_count, 2 * plan.size), dtype=np.float32)
     rates = Rates(settings.embedding_rate, plan.penalty)
     trainer = _trainer(entities, relations, rates, settings.embedding_device)
-    inclusion = _inclusion_chances(arcs, entity_count, settings.embedding_negatives)
+    inclusion = _inclusion_chances(arcs, entity_count, plan.negatives)
     for epoch in range(1, plan.epochs + 1):
         loss = sum(trainer.step(batch) for batch in batches(arcs, inclusion, plan.batch, rng))
         if on_epoch is not None:

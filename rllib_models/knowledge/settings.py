@@ -13,6 +13,7 @@ class Plan(NamedTuple):
     size: int
     epochs: int
     batch: int
+    negatives: int
     penalty: float
 
 
@@ -23,17 +24,18 @@ class EmbeddingSettings(Settings):
     embedding_epochs: int | None = Field(None, ge=1)
     embedding_batch: int | None = Field(None, ge=1, description="queries in a batch")
     embedding_penalty: float | None = Field(None, ge=0, description="weight of the N3 penalty")
-    embedding_negatives: int = Field(600, ge=10, description="entities a batch is ranked against")
+    embedding_negatives: int | None = Field(None, ge=10, description="entities shared by a batch")
     embedding_rate: float = Field(0.1, gt=0, le=10, description="Adagrad's step size")
     embedding_device: Literal["auto", "cpu"] = Field("auto", description="auto prefers a GPU")
 
     def plan(self, triples: int, entities: int) -> Plan:
         """Fill in the open settings: sparse graphs need more penalty, small ones more epochs."""
-        penalty = min(max(0.6 * entities / triples, 0.015), 0.1)
+        penalty = min(max(0.6 * entities / triples, 0.015), 0.08)
         return Plan(
             size=self.embedding_size or (256 if triples <= 150_000 else 128),
-            epochs=self.embedding_epochs or min(max(3_000_000 // triples, 10), 60),
+            epochs=self.embedding_epochs or min(max(1_200_000 // triples, 10), 60),
             batch=self.embedding_batch or min(max(triples // 100, 64), 1000),
+            negatives=self.embedding_negatives or min(max(entities // 20, 600), 2000),
             penalty=penalty if self.embedding_penalty is None else self.embedding_penalty,
         )
 
