@@ -6,6 +6,7 @@ python -m benchmarks.knowledge_pykeen [metrics|speed]
 import contextlib
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import torch
@@ -106,14 +107,17 @@ def pykeen_mrr(data: Ranking, recipe: str, seconds: float) -> float:
     """Train PyKEEN's ComplEx for so long, at the same size, and return its MRR."""
     tuned = recipe == "tuned"
     factory = CoreTriplesFactory(torch.tensor(data.graph.train), *data.counts, tuned)
-    options = {"loss": "crossentropy", "regularizer": None} if tuned else {}
+    small = partial(torch.nn.init.normal_, std=1e-3)
+    options = {"loss": "crossentropy", "regularizer": None}
+    options = (
+        options | {"entity_initializer": small, "relation_initializer": small} if tuned else {}
+    )
     model = ComplEx(triples_factory=factory, embedding_dim=128, random_seed=0, **options)
     if tuned:  # reciprocal relations, all entities as negatives, Adagrad from a small start
-        for table in model.parameters():
-            table.data *= 1e-3
-        loop = LCWATrainingLoop(model, factory, torch.optim.Adagrad(model.parameters(), 0.1))
+        optimizer = torch.optim.Adagrad(model.parameters(), 0.1)
+        loop = LCWATrainingLoop(model=model, triples_factory=factory, optimizer=optimizer)
     else:
-        loop = SLCWATrainingLoop(model, factory)
+        loop = SLCWATrainingLoop(model=model, triples_factory=factory)
 
     class Deadline(TrainingCallback):
         end = None
