@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from graph_data.errors import InputError
 
-Features = sp.csr_array | np.ndarray
+Features: TypeAlias = sp.csr_array | np.ndarray
 
 
 def id_array(ids: Iterable[Hashable]) -> np.ndarray:

@@ -33,8 +33,8 @@ COMMUNITY_MODULARITY = 0.2
 MIXING = 0.03
 PROBE = 3.0
 """The reward is probed this many tolerances either side of the observed value."""
-TRIANGLES, CYCLES, ASSORTATIVITY = map(
-    STATISTICS.index, ("triangles", "four_cycles", "assortativity")
+TRIANGLES, CLUSTERING, CYCLES, ASSORTATIVITY = map(
+    STATISTICS.index, ("triangles", "clustering", "four_cycles", "assortativity")
 )
 
 
@@ -69,7 +69,7 @@ def explain(model: "GraphModel", graphs: Sequence[Any]) -> Explanation:
         spans = zip(
             PHASES, np.diff(ours[marks], axis=0), np.diff(chance[marks], axis=0), strict=True
         )
-        phases = {name: list(_habits(*gains, formation.plan.m)) for name, *gains in spans}
+        phases = {name: list(_habits(gain, usual, formation.plan.m)) for name, gain, usual in spans}
         traits = _habits(ours[-1], chance[-1], formation.plan.m) | _given_traits(formation.plan)
         responses, scores = [], {}
         if model.reward is not None:
@@ -93,11 +93,13 @@ def _course(formation: Formation, act: Act | None, rng: np.random.Generator) -> 
 def _habits(ours: np.ndarray, chance: np.ndarray, edges: int) -> dict[str, str]:
     """What the policy does beyond chance, which has the same degrees and groups but no taste."""
     habits, few = {}, 5 / edges
-    for name, column in (("triangles", TRIANGLES), ("4-cycles", CYCLES)):
-        lift = (ours[column] + few) / (chance[column] + few)
+    lifts = (ours[: CYCLES + 1] + few) / (chance[: CYCLES + 1] + few)
+    # Hubs close many triangles by chance. Clustering shows closure among the other nodes.
+    closure = max(lifts[[TRIANGLES, CLUSTERING]], key=lambda lift: abs(np.log(lift)))
+    for name, lift in ("triangles", closure), ("4-cycles", lifts[CYCLES]):
         if not 1 / MARKED < lift < MARKED:
             verb = "closes" if lift > 1 else "avoids"
-            habits[f"{verb} {name}"] = f"{lift:.2g} times as many as by chance"
+            habits[f"{verb} {name}"] = f"{lift:.1f} times as often as by chance"
     mixing = ours[ASSORTATIVITY] - chance[ASSORTATIVITY]
     if abs(mixing) > MIXING:
         habit = "joins nodes of like degree" if mixing > 0 else "joins hubs to small nodes"

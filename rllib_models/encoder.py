@@ -52,8 +52,8 @@ class FormationEncoder(nn.Module):
         self.query = nn.Linear(WIDTH, PAIR_SIZE)
         self.key = nn.Linear(WIDTH, PAIR_SIZE)
         with torch.no_grad():  # Training starts from the taste without it.
-            self.query.weight *= 0.1
-            self.query.bias *= 0.1
+            self.query.weight.mul_(0.1)
+            self.query.bias.mul_(0.1)
 
     def forward(self, inputs: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.graph(inputs, edges)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -85,4 +86,5 @@ class Policy:
         """The process as this policy's encoder sees it. Most do not depend on that."""
         if not isinstance(process, Adaptive):
             return process
-        return process.with_encoder(self.actor.reader.embed_nodes)
+        reader: Any = self.actor.reader
+        return process.with_encoder(reader.embed_nodes)

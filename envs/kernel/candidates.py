@@ -129,4 +129,4 @@ def logit(slate: Slate, k: int, weights: np.ndarray) -> float:
     total = np.float32(0)
     for f in range(features.COUNT):
         total += slate.features[k, f] * weights[f]
-    return min(max(total, -300.0), 300.0)
+    return min(max(float(total), -300.0), 300.0)

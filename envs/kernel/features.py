@@ -54,12 +54,12 @@ _LOG1P = np.log1p(np.arange(4096)).astype(np.float32)
 
 
 @inlined
-def _log1p(count: int) -> float:
+def _log1p(count: int) -> np.float32:
     return _LOG1P[count] if count < len(_LOG1P) else np.float32(math.log1p(count))
 
 
 @inlined
-def _dot(left: np.ndarray, u: int, right: np.ndarray, x: int) -> float:
+def _dot(left: np.ndarray, u: int, right: np.ndarray, x: int) -> np.float32:
     total = np.float32(0)
     for i in range(left.shape[1]):
         total += left[u, i] * right[x, i]

@@ -81,7 +81,7 @@ def _any_open(site: Site, taste: Taste, slate: Slate) -> int:
             if is_first_end and site.node[x, at.BESIDE] != u and k < len(slate.nodes):
                 enter(site, taste, slate, k, x)
                 k += 1
-    return k
+    return int(k)
 
 
 @compiled

@@ -55,8 +55,8 @@ def _result(
     mean = table.drop(["nodes", "edges", "assortativity", *COPYING]).filter(like="error").mean()
     rival, summary = mean.drop("error").idxmin(), model.summary()
     sentences = [
-        f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes differ "
-        f"from it by {mean['error']:.1f}% on average over eight statistics; the best classical "
+        f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes "
+        f"differ by {mean['error']:.1f}% on average over eight statistics; the best classical "
         f"generator here, {rival.removesuffix(' error')}, differs by {mean[rival]:.1f}%.",
         f"They share {ours['mean']['overlap']:.1f}% of its edges, and "
         f"{ours['mean']['structural_copying']:.1f}% of their nodes of degree 3 or more look like a "

@@ -15,8 +15,8 @@ def page(folder: Path) -> Page:
     sentences = [
         "The graph has {entities:,} entities, {relations:,} relations and {triples:,} "
         "triples.".format(**summary),
-        f"In one synthetic graph, a relation's rates of inverse edges and closed 2-paths are off by "
-        f"{ours:.1f} points on average. With the real tails shuffled they are off by {control:.1f}. "
+        "In one synthetic graph, a relation's rates of inverse edges and closed 2-paths are off "
+        f"by {ours:.1f} points on average; with the real tails shuffled, by {control:.1f}. "
         f"It shares {table['mean']['overlap']:.1f}% of the real triples.",
         "The model was given: {given}. It had {epochs} epochs of SAC. To measure how well it "
         "completes triples, use graphopt evaluate.".format(**summary),

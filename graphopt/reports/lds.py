@@ -24,8 +24,8 @@ def page(folder: Path) -> Page:
     rivals = accuracy.drop("LDS")
     sentences = [
         f"LDS labelled {report['rows']:,} rows with {report['classes']} classes. It is right on "
-        f"{accuracy['LDS']:.1f}% of the {report['labels'][part]:,} {part.replace('_', '-')} labels; "
-        f"the best baseline on the same labels, {rivals.idxmax()}, on {rivals.max():.1f}%.",
+        f"{accuracy['LDS']:.1f}% of the {report['labels'][part]:,} {part.replace('_', '-')} "
+        f"labels, against {rivals.max():.1f}% for the best baseline, {rivals.idxmax()}.",
         " ".join(graph_sentences(report)),
     ]
     if part != "test":

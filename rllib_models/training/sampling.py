@@ -11,7 +11,6 @@ import ray
 from ray.rllib.core.columns import Columns
 
 from envs.gym_env import FormationEnv
-from envs.process import Adaptive
 from graph_data.errors import GraphOptError
 from irl_service import weights
 from rllib_models.policy import Policy
@@ -45,7 +44,7 @@ def fill(order: Order, runner: Any) -> tuple[tuple[int, ...], list[Rollout]]:
     for number, wrapped in enumerate(runner.env.unwrapped.envs):
         env = wrapped.unwrapped
         env.np_random = np.random.default_rng([*order.entropy, number])
-        if isinstance(env.process, Adaptive):
+        if env.view:
             env.process = Policy(order.policy, env.view).adapt(env.process)
     with weights.seeded(*order.entropy):
         episodes = runner.sample(num_episodes=order.episodes, explore=order.explore)

@@ -75,7 +75,7 @@ def test_a_limit_on_overlap_holds(formation, clustered, limit):
 def test_a_limit_that_cannot_be_met_is_reported():
     graph, settings = as_graph(nx.complete_graph(12)), FormationSettings(max_overlap=50)
     formation = fit_formation(graph, settings, LikelihoodSettings(encoder_updates=0), 0)
-    with pytest.raises(InputError, match="cannot be met.*100.00%"):
+    with pytest.raises(InputError, match=r"cannot be met.*100.00%"):
         limit_overlap(formation, graph, 0)
 
 

@@ -60,7 +60,7 @@ def test_direction_and_weights_in_a_graph_file_are_announced(tmp_path):
 def test_a_huge_matrix_is_refused_at_once(tmp_path):
     head = "%%MatrixMarket matrix coordinate pattern general\n"
     (tmp_path / "big.mtx").write_text(head + "2000000000 2000000000 1\n1 2\n")
-    with pytest.raises(InputError, match="2,000,000,000 nodes. The limits"):
+    with pytest.raises(InputError, match=r"2,000,000,000 nodes. The limits"):
         read_graph(tmp_path / "big.mtx")
 
 
@@ -70,7 +70,7 @@ def test_sheets_and_columns_can_be_named(tmp_path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"notes": ["see the next sheet"]}).to_excel(book, sheet_name="About")
         calls.to_excel(book, sheet_name="Calls", index=False, startrow=2)
-    with pytest.raises(InputError, match="'About', 'Calls'.*--sheet"):
+    with pytest.raises(InputError, match=r"'About', 'Calls'.*--sheet"):
         read_graph(path)
     expected = {frozenset("12"), frozenset("23")}
     assert named_edges(graphopt.read(path, ["caller", "called"])) == expected

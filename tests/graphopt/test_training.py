@@ -137,7 +137,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     full.symlink_to("/dev/full")
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     after_epoch(monkeypatch, 2, fill_disk)
-    with pytest.raises(graphopt.GraphOptError, match="No space left.*--resume"):
+    with pytest.raises(graphopt.GraphOptError, match=r"No space left.*--resume"):
         graphopt.fit(GRAPH, tmp_path / "run", reward="distance", **BRIEF)
     assert load_arrays(tmp_path / "run" / "checkpoint", "state")["counters/epochs_done"] == 2
 

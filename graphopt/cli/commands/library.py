@@ -1,5 +1,7 @@
 """report and datasets."""
 
+from typing import Any
+
 import typer
 
 import graphopt
@@ -20,7 +22,7 @@ def datasets(as_json: options.Json = False) -> None:
     """List the data sets that can be given by name as DATA."""
     from graph_data.datasets import cache_folder, catalogue, stored
 
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"name": name, **{key: entry[key] for key in ("kind", "holds", "credit")}}
         | {"folder": stored(name)}
         for name, entry in catalogue().items()
