@@ -1,6 +1,6 @@
 """Link prediction with a tenth of the edges held out, as the mean of five seeds.
 
-python -m benchmarks.links [ranker] [quick] [default] [cost]
+python -m benchmarks.links [ranker] [formation] [cost]
 """
 
 import subprocess
@@ -41,24 +41,21 @@ def ranker(graph: str, features: bool, seed: int) -> Cell:
     return ours | {f"RA {name}": value for name, value in classic.items()} | {"seconds": seconds}
 
 
-def formation(graph: str, preset: str, seed: int) -> Cell:
-    """`policy` and its rollout; on a quick run also `embed` and the baselines."""
+def formation(graph: str, seed: int) -> Cell:
+    """`evaluate --rollout` of `policy` and `embed`, and `policy` again without SAC."""
     import graphopt
+    from graph_data.folders import read_graph
+    from graph_data.splits import split_edges
+    from graphopt.links.measure import measure
+    from graphopt.links.predict import scorer_for
 
-    quick = preset == "quick"
-    result = graphopt.evaluate(
-        DATA / graph,
-        methods=["policy", "embed"] if quick else ["policy"],
-        baselines=quick,
-        rollout=True,
-        preset=preset,
-        seed=seed,
-    )
-    figures = {
-        f"{row} {name}": result.metrics.at[row, name]
-        for row in result.metrics.index
-        for name in ("auc", "ap")
-    }
+    result = graphopt.evaluate(DATA / graph, methods=["policy", "embed"], rollout=True, seed=seed)
+    metrics = result.metrics[["auc", "ap"]]
+    # A quick fit is exactly the part of a default one that comes before SAC.
+    quick = scorer_for(replace(result.model, policy=None), "policy")
+    _, without_sac = measure(quick, split_edges(read_graph(DATA / graph), 0.1, seed))
+    metrics.loc["policy, quick"] = [without_sac["auc"], without_sac["ap"]]
+    figures = {f"{row} {name}": metrics.at[row, name] for row in metrics.index for name in metrics}
     counts = ("created", "held_out_created", "by_chance")
     return figures | {name: result.details["rollout"][name] for name in counts}
 
@@ -92,14 +89,13 @@ def main(parts: list[str]) -> None:
         graphs += [(name, False) for name in (*PLAIN, *WITH_FEATURES[1:])]
         cells = [{"graph": g, "features": f, "seed": seed} for seed in SEEDS for g, f in graphs]
         show(run_cells("links-ranker", ranker, cells), ["graph", "features"])
-    for preset in ("quick", "default"):
-        if preset in parts:
-            cells = [{"graph": g, "preset": preset, "seed": s} for s in SEEDS for g in IN_THE_PAPER]
-            show(run_cells("links-formation", formation, cells), ["graph", "preset"])
+    if "formation" in parts:
+        cells = [{"graph": name, "seed": seed} for seed in SEEDS for name in IN_THE_PAPER]
+        show(run_cells("links-formation", formation, cells), ["graph"])
     if "cost" in parts:
         cells = [{"graph": "pubmed"}]
         print(run_cells("links-cost", cost, cells, workers=1).round(1).to_string(index=False))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["ranker", "quick", "default", "cost"])
+    main(sys.argv[1:] or ["ranker", "formation", "cost"])

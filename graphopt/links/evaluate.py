@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graph_data.datasets import locate
 from graph_data.errors import InputError
-from graph_data.folders import edge_frame
+from graph_data.objects import edge_frame
 from graph_data.outputs import check_output
 from graph_data.split_files import own_split, read_split_folder
 from graph_data.splits import LinkSplit, split_edges
@@ -53,6 +54,12 @@ def evaluate(
     protocol for the policy, and `top` the precision of a list of that many links. SAC changes
     `policy` alone, so the preset defaults to `quick` when that is not asked for. The other
     arguments are those of `fit`.
+
+    >>> import graphopt, networkx
+    >>> graph = networkx.les_miserables_graph()
+    >>> result = graphopt.evaluate(graph, methods="ranker", baselines=False)
+    >>> result.details["held_out_edges"], result.metrics.at["ranker", "auc"].item() > 80
+    (25, True)
     """
     asked = [methods] if isinstance(methods, str) else list(methods or METHODS)
     chosen = list(dict.fromkeys(map(check_method, asked)))
@@ -60,6 +67,7 @@ def evaluate(
         check_top(top)
     if output is not None:
         check_output(Path(output), overwrite, [data, test, config])
+    data = locate(data)
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
     fitting: dict[str, Any] = {"preset": preset, "seed": seed, "config": config, "address": address}
     fitting |= {"progress": progress, **settings}

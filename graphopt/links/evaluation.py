@@ -12,7 +12,7 @@ from graph_data.outputs import atomic_folder, check_output
 from graph_data.tables import write_table
 from graphopt.runs import write_json
 
-OWN_FILES = ("metrics.json", "metrics.tsv", "scores.tsv", "split", "run")
+OWN_FILES = ("metrics.json", "metrics.tsv", "scores.tsv", "report.html", "split", "run")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         rows = {name: row.dropna().to_dict() for name, row in self.metrics.iterrows()}
-        return {"metrics": rows, **self.details}
+        return {"metrics": rows, **self.details, "notes": self.notes}
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write `metrics.json`, `metrics.tsv`, the tables, and the model as `run/`."""

@@ -10,22 +10,24 @@ from envs.formation import Formation
 from envs.kernel import layout as at
 from envs.kernel.bookkeeping import begin_turn
 from envs.kernel.candidates import Slate, enter, logit, nominate
+from envs.kernel.features import PARTNER_SCAN
 from envs.kernel.layout import NO_ORIGINAL, Original, Site, Taste, empty_site
 from graph_data.graph import Graph
 from rllib_models.links.reopening import reopen
 from rllib_models.links.scorer import Limits, alike_pairs
 
-SMOOTHING = 3
+SMOOTHING = 5
 """Added to each degree in the prior, so that a node without edges can gain one."""
-TEMPERING = 0.6
+TEMPERING = 0.5
 """Tastes are learned on partial graphs, and at full strength are too sure of a finished one."""
+MOST_LOOKS = 8
 ALL_DRAWS, FEWEST_DRAWS, MOST_DRAWS = 300_000, 32, 512
 """Candidates that stand in for a chooser's possible partners: more where nodes are few."""
 
 
-def turn_steps(graph: Graph, steps: int) -> np.ndarray:
+def turn_steps(graph: Graph, turns: np.ndarray, steps: int) -> np.ndarray:
     """The step of the formation in which each node would be half way through its turn."""
-    position = np.argsort(np.argsort(-graph.degrees, kind="stable"))
+    position = np.argsort(turns)
     made = np.bincount(position[graph.edges].min(axis=1), minlength=graph.n)
     progress = (np.cumsum(made) - made / 2) / graph.m
     return np.minimum(progress * steps, steps - 1).astype(np.int64)[position]
@@ -39,9 +41,9 @@ class PolicyScorer:
     def __init__(self, graph: Graph, formation: Formation, tastes: np.ndarray, seed: int) -> None:
         self.graph, self.formation, self.seed = graph, formation, seed
         self.tastes = (TEMPERING * tastes).astype(np.float32)
-        self.steps = turn_steps(graph, len(tastes))
         self.ends = graph.degrees + SMOOTHING
         rng = np.random.default_rng(seed)
+        self.steps = turn_steps(graph, formation.plan.turns(rng), len(tastes))
         draws = min(max(ALL_DRAWS // graph.n, FEWEST_DRAWS), MOST_DRAWS)
         self.building = reopen(formation, graph, self.ends, draws, rng)
         # The open ends are only a prior. To the features, each node lacks just one more edge.
@@ -107,7 +109,11 @@ def _log_choices(
             for k in range(nominate(site, taste, slate, -1)):
                 total += slate.mass[k] * math.exp(logit(slate, k, weights))
         site.random[0] = active * len(steps) + partners[pair]
-        enter(site, taste, slate, 0, partners[pair])
-        own = math.log(slate.mass[0]) + logit(slate, 0, weights)
+        # The kernel looks at a sample of a large partner's neighbours, so several are averaged.
+        looks = min(1 + site.node[partners[pair], at.DEGREE] // PARTNER_SCAN, MOST_LOOKS)
+        own = 0.0
+        for _ in range(looks):
+            enter(site, taste, slate, 0, partners[pair])
+            own += (math.log(slate.mass[0]) + logit(slate, 0, weights)) / looks
         result[pair] = own - max(math.log(total + 1e-300), own)
     return result

@@ -7,6 +7,7 @@ import typer
 
 from graphopt.cli import options
 from graphopt.cli.printing import announce_dropped, note, print_json
+from graphopt.cli.recording import recorded
 
 app = typer.Typer()
 
@@ -76,6 +77,9 @@ def evaluate(
     preset: Annotated[
         str | None, typer.Option(help="As for fit. Default: default, or quick without policy.")
     ] = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    report: options.Report = True,
     seed: options.Seed = 0,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -92,23 +96,24 @@ def evaluate(
     settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
     for name in sorted(settings.keys() & OWN_OPTIONS):
         raise typer.BadParameter(f"{name} is an option, not a setting.", param_hint="--set")
-    result = evaluation.evaluate(
-        data,
-        output,
-        test=test,
-        hold_out=hold_out,
-        methods=method,
-        baselines=baselines,
-        rollout=rollout,
-        top=top,
-        preset=preset,
-        seed=seed,
-        config=config,
-        overwrite=overwrite,
-        address=address,
-        progress=True,
-        **settings,
-    )
+    with recorded(output, report):
+        result = evaluation.evaluate(
+            options.source(data, columns, sheet),
+            output,
+            test=test,
+            hold_out=hold_out,
+            methods=method,
+            baselines=baselines,
+            rollout=rollout,
+            top=top,
+            preset=preset,
+            seed=seed,
+            config=config,
+            overwrite=overwrite,
+            address=address,
+            progress=True,
+            **settings,
+        )
     announce_dropped(result.details.get("dropped", {}))
     if as_json:
         print_json(result.to_dict())
