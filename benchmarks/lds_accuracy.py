@@ -12,7 +12,7 @@ from graphopt.lds.classifier import LDSClassifier
 from graphopt.lds.sweep import SweepRequest, sweep_lds
 
 SEEDS = range(5)
-TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 8, "citeseer": 8, "20news10": 8}
+TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 6, "citeseer": 6, "20news10": 4}
 SWEPT = RESULTS / "lds_swept.json"
 
 

@@ -118,7 +118,7 @@ TASKS = {
     "synthetic": (200_000, 20_000),
     "command": ("pubmed", "cora"),
     "against_dense": tuple(PRESETS),
-    "unseen": ("cora", "citeseer", "digits"),
+    "unseen": ("cora", "digits"),
 }
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.extmath import randomized_svd, row_norms
 
 from graph_data.graph import Features
 from lds.neighbours import nearest
@@ -71,6 +71,10 @@ class Points:
         if self.metric == "spectral":
             return self.coordinates
         rows = self.scaler.for_comparing(self.inputs)
+        if sp.issparse(rows):
+            # At the origin, an empty row would be nearer to every row than its true neighbours.
+            empty = sp.csr_array((row_norms(rows) == 0)[:, None], dtype=np.float32)
+            rows = sp.hstack([rows, empty], format="csr")
         return normalize(rows) if self.metric == "cosine" else rows
 
 

@@ -20,6 +20,7 @@ RAMP = (20, 60)
 GUESS_EVERY = 10
 SHARPNESS = 2.0
 LEAST_PROGRESS = 1e-3
+BEGUN = 0.9
 SOLVING_SAMPLES = 16
 # Guesses that a teacher backs count for more.
 TAUGHT_WEIGHT = 3.0
@@ -55,6 +56,7 @@ class InnerProblem:
         self.guesses: Tensor | None = None
         """The network's own sharpened class probabilities, shape (classes, nodes)."""
         self._taught = None if taught is None else by_class(taught)
+        self._guessing_loss = math.log(len(labels.classes)) * (1 + self.settings.consistency)
         self._losses: list[float] = []
 
     def step(self, graph: Propagation, unroll: bool = False) -> None:
@@ -94,7 +96,9 @@ class InnerProblem:
         settled = RAMP[1] if self.settings.consistency else 0
         if len(losses) < settled + 2 * window or len(losses) % window:
             return False
-        return sum(losses[-window:]) > (1 - LEAST_PROGRESS) * sum(losses[-2 * window : -window])
+        recent, before = np.mean(losses[-window:]), np.mean(losses[-2 * window : -window])
+        # With small features the loss is flat at first too, before learning has begun.
+        return bool((1 - LEAST_PROGRESS) * before < recent < BEGUN * self._guessing_loss)
 
     def solve(self) -> list[Tensor]:
         """Train to the end on the distribution as it stands, and return the weights."""

@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from graph_data.convert import as_graph
+from graph_data.datasets import locate
 from graph_data.edge_tables import read_pairs
 from graph_data.errors import InputError
 from graph_data.feature_tables import (
@@ -55,7 +56,7 @@ class Dataset:
 def read_rows(source: Any, reading: Reading) -> Dataset:
     """Read the rows of a folder, table, data frame, matrix or PyG `Data`. A folder's edges wait."""
     if isinstance(source, str | os.PathLike):
-        rows = _from_path(Path(source), reading)
+        rows = _from_path(Path(locate(source)), reading)
     elif isinstance(source, pd.DataFrame):
         rows = _from_frame(source, reading)
     elif isinstance(source, Graph) or hasattr(source, "edge_index"):
@@ -107,6 +108,7 @@ def new_edges(stored_ids: np.ndarray, rows: Graph, source: Any, edges: Any) -> n
 
 def _edge_file(source: Any) -> Path | None:
     """The edge table of a data folder, if the source is a folder and has one."""
+    source = locate(source)
     is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
     return find_file(Path(source), "edges") if is_folder else None
 

@@ -44,21 +44,26 @@ def print_report(report: dict[str, Any]) -> None:
             for name, method in report["methods"].items()
         ],
     )
-    if report["given_edges"] and report["start"] != "given":
-        print("Started from nearest neighbours: the given graph was less accurate than they are.")
-    if report["episodes"] == 0:
-        print("Kept the starting graph: no episode of learning was asked for.")
-    elif report["kept_start"]:
-        print("Kept the starting graph: learning it did not improve early-stop accuracy.")
-    else:
-        print(
-            f"Kept the graph learned in episode {report['best_episode']} of {report['episodes']}."
-        )
-    given = ""
+    print("\n".join(graph_sentences(report)))
+
+
+def graph_sentences(report: dict[str, Any]) -> list[str]:
+    """Which graph the run kept, and what it is like."""
+    sentences, given = [], ""
     if report["given_edges"]:
         kept = report["expected_given_edges"]
         given = f", {kept:,.0f} of them among the {report['given_edges']:,} given"
-    print(
-        f"It has {report['expected_edges']:,.0f} expected edges{given}; "
-        f"a row's own weight is {report['self_loop']:.3g}."
-    )
+        if report["start"] != "given":
+            sentences.append("Started from nearest neighbours: the given graph scored lower.")
+    if report["episodes"] == 0:
+        choice = "the starting graph: no episode of learning was asked for"
+    elif report["kept_start"]:
+        choice = "the starting graph: learning it did not improve early-stop accuracy"
+    else:
+        choice = f"the graph learned in episode {report['best_episode']} of {report['episodes']}"
+    size = f"It has {report['expected_edges']:,.0f} expected edges{given}"
+    return [
+        *sentences,
+        f"Kept {choice}.",
+        f"{size}; a row's own weight is {report['self_loop']:.3g}.",
+    ]

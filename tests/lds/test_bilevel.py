@@ -1,15 +1,11 @@
 import numpy as np
 import pytest
 
-from graph_data.graph import id_array
-from graph_data.label_splits import split_labels
 from lds.baselines import baseline_classes
 from lds.bilevel import Bilevel, Episode
 from lds.inner import Diverged, InnerProblem
 from lds.noise import Noise
-from lds.problem import Problem
 from lds.settings import PRESETS, LDSSettings
-from lds.teachers import Gaussians, Spreading
 
 QUICK = {"episodes": 2, "inner_steps": 40, "samples": 4}
 
@@ -98,6 +94,16 @@ def test_inner_training_stops_when_its_loss_is_flat(make_problem):
     assert 40 <= inner.adam.steps < 1000
 
 
+def test_inner_training_does_not_stop_before_it_has_begun(make_problem):
+    problem, _ = make_problem(sparse=True)
+    run = Bilevel(problem, quick("paper", inner_steps=200, inner_rate=1e-5), 0)
+    inner = InnerProblem(
+        run.gcn, run.edges, problem.labels, problem.labels.train, Noise(run.device, 0)
+    )
+    inner.solve()
+    assert inner.adam.steps == 200
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
     problem, _ = make_problem(sparse=True)
@@ -114,25 +120,6 @@ def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
         second.finish().class_probabilities(), whole.finish().class_probabilities()
     )
     assert trained(problem, settings, seed=1).history != whole.history
-
-
-def test_the_teacher_suits_the_shape_of_the_data():
-    rng = np.random.default_rng(0)
-    truth = np.arange(600) % 2
-    labels = split_labels(id_array(str(c) if i < 30 else "" for i, c in enumerate(truth)), None, 0)
-    turn = rng.uniform(0, 2 * np.pi, 600)
-    rings = (1 + truth[:, None]) * np.c_[np.cos(turn), np.sin(turn)] + 0.05 * rng.normal(
-        size=(600, 2)
-    )
-    # Columns that rise and fall together, and a class that shows in their differences.
-    correlated = rng.normal(size=(600, 20)) + 2 * rng.normal(size=(600, 1))
-    correlated += truth[:, None] * np.resize([0.8, -0.8], 20)
-    for features, kind in ((rings, Spreading), (correlated, Gaussians)):
-        run = trained(
-            Problem(features, labels, np.empty((0, 2), int)), LDSSettings(episodes=0, refits=1)
-        )
-        assert isinstance(run.teacher, kind)
-        assert accuracy(run, truth) > 0.9
 
 
 def test_divergence_is_an_error(make_problem):

@@ -28,6 +28,14 @@ def test_duplicates_are_never_their_own_neighbours():
     assert (found != np.arange(20)[:, None]).all()
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "spectral"])
+def test_an_empty_row_is_not_everyones_neighbour(metric):
+    counts = sp.random_array((200, 300), density=0.05, format="csr", dtype=np.float32, rng=0)
+    counts = sp.vstack([sp.csr_array((1, 300), dtype=np.float32), counts], format="csr")
+    geometry = Geometry.build(counts, LDSSettings(metric=metric, k=3, candidates=3))
+    assert (geometry.neighbours == 0).sum() < 20
+
+
 def test_large_inputs_get_an_approximate_search_that_finds_most(monkeypatch):
     points = np.random.default_rng(0).normal(size=(3000, 6)).astype(np.float32)
     exact = nearest(points, 10)

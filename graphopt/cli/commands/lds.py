@@ -7,6 +7,7 @@ import typer
 
 from graphopt.cli import options
 from graphopt.cli.printing import note, print_json
+from graphopt.cli.recording import recorded
 
 app = typer.Typer()
 
@@ -22,7 +23,6 @@ FillMissing = Annotated[
     bool,
     typer.Option("--fill-missing", help="Fill blank or infinite features instead of stopping."),
 ]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on from where it was interrupted.")]
 
 
 @app.command()
@@ -33,7 +33,9 @@ def lds(
     label: Label = None,
     edges: Edges = None,
     fill_missing: FillMissing = False,
-    resume: Resume = False,
+    resume: options.Resume = False,
+    report: options.Report = True,
+    tensorboard: options.TensorBoard = False,
     seed: options.Seed = 0,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -53,7 +55,8 @@ def lds(
         random_state=seed,
         verbose=True,
     )
-    model.fit(data, graph=edges, label=label, output=output, resume=resume, overwrite=overwrite)
+    with recorded(output, report, tensorboard):
+        model.fit(data, graph=edges, label=label, output=output, resume=resume, overwrite=overwrite)
     announce_input(model.run_)
     (print_json if as_json else print_report)(model.report_)
     note(f"Wrote {output / 'predictions.tsv'} and {output / 'edges.tsv'}.")
