@@ -11,10 +11,11 @@ from lds.noise import Noise
 from lds.settings import LDSSettings
 from lds.sparse import SparseFeatures, SparseMatrix
 
-# Unless a rate is set, input dropout leaves about this many columns, within these rates: the wider
-# the vocabulary, the easier it is to learn a few labels by heart.
+# The input dropout for a number of columns, unless one is set. A few columns are all needed, while
+# a wide vocabulary makes it easy to learn a few labels by heart.
+DROPOUT_BY_WIDTH = {6: 0.05, 14: 0.5}
 COLUMNS_KEPT = 250
-DROPOUT_RANGE = (0.5, 0.9)
+MOST_DROPOUT = 0.9
 
 
 class Propagation:
@@ -41,8 +42,8 @@ class GCN:
             self.inputs = torch.tensor(inputs, device=device)
         else:
             self.inputs = SparseFeatures(inputs, device)
-        rate = float(np.clip(1 - COLUMNS_KEPT / self.width, *DROPOUT_RANGE))
-        self.input_dropout = rate if settings.input_dropout is None else settings.input_dropout
+        rate = settings.input_dropout
+        self.input_dropout = _dropout_for(self.width) if rate is None else rate
 
     def new_weights(self, classes: int, noise: Noise) -> list[Tensor]:
         """Glorot's uniform start."""
@@ -84,6 +85,11 @@ class GCN:
         if noise:
             hidden = noise.dropout(hidden, self.settings.dropout)
         return graph(hidden @ second)
+
+
+def _dropout_for(width: int) -> float:
+    least = np.interp(width, [*DROPOUT_BY_WIDTH], [*DROPOUT_BY_WIDTH.values()])
+    return float(np.clip(1 - COLUMNS_KEPT / width, least, MOST_DROPOUT))
 
 
 def by_class(scores: Tensor) -> Tensor:

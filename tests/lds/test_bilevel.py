@@ -46,18 +46,19 @@ def test_free_edges_move_to_pairs_of_one_class(make_problem):
     assert 0 <= run.edges.probabilities.min() <= run.edges.probabilities.max() <= 1
 
 
-def test_hypergradients_trust_a_good_graph_and_not_a_false_one(make_problem):
-    loops = []
+def test_hypergradients_keep_true_edges_and_drop_false_ones(make_problem):
+    kept = []
     for edges in ({"true_edges": 600}, {"false_edges": 600}):
-        problem, _ = make_problem(**edges)
-        run = Bilevel(problem, quick(episodes=3, outer_rate=0.1), 0)
+        problem, _ = make_problem(labelled=180, **edges)
+        run = Bilevel(
+            problem, quick(episodes=3, outer_patience=3, outer_rate=0.2, teacher=False), 0
+        )
         episodes = run.episodes()
         next(episodes)
         run.edges.begin("given")
-        start = run.edges.self_loop
         list(episodes)
-        loops.append(run.edges.self_loop / start)
-    assert loops[0] < 1 < loops[1]
+        kept.append(run.edges.probabilities[run.pairs.given].mean().item())
+    assert kept[0] > 0.96 and kept[1] < 0.8  # Both start at 0.95.
 
 
 def test_a_good_graph_helps_and_a_false_one_does_no_harm(make_problem):
