@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numba import njit
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
@@ -13,6 +14,17 @@ WIDTH = 16
 PAIR_SIZE = 8
 
 
+@njit(cache=True, nogil=True)
+def _loudest(sent: np.ndarray, edge_index: np.ndarray) -> np.ndarray:
+    """What PyG's max aggregation gives for non-negative messages, without a copy for each edge."""
+    heard = np.zeros_like(sent)
+    for edge in range(edge_index.shape[1]):
+        source, target = edge_index[0, edge], edge_index[1, edge]
+        for i in range(sent.shape[1]):
+            heard[target, i] = max(heard[target, i], sent[source, i])
+    return heard
+
+
 class MaxRound(MessagePassing):
     """One round. A message depends on its sender alone, so it is computed once for each node."""
 
@@ -22,7 +34,11 @@ class MaxRound(MessagePassing):
         self.merge = nn.Sequential(nn.Linear(2 * width, width), nn.Tanh())
 
     def forward(self, hidden: Tensor, edge_index: Tensor) -> Tensor:
-        heard = self.propagate(edge_index, x=self.send(hidden))
+        sent = self.send(hidden)
+        if sent.requires_grad or not sent.is_cpu:
+            heard = self.propagate(edge_index, x=sent)
+        else:
+            heard = torch.from_numpy(_loudest(sent.numpy(), edge_index.contiguous().numpy()))
         return self.merge(torch.cat([hidden, heard], dim=-1))
 
 
