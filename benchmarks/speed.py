@@ -1,19 +1,26 @@
 """Time and memory of the formation: `python -m benchmarks.speed [PART...]`.
 
-Parts: fits, update, repeat. Cells run one at a time, with the whole machine.
+Parts: fits, update, repeat, kernel, large-fits, million, runners, subgraph. Cells run one at a
+time, with the whole machine. Run `subgraph` through scripts/loopback-only.
 """
 
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import psutil
 import torch
 
+import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, load_graph, quality
+from envs.process import rollout
+from irl_service.weights import arrays_of, one_thread, seeded
+from rllib_models.policy import Actor
 
 RUNS = WORK / "speed"
 
@@ -33,8 +40,6 @@ def timed(*words):
 
 
 def measure_fit(graph, preset):
-    import graphopt
-
     run = RUNS / f"{graph}-{preset}"
     cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite")
     errors = quality(load_graph(graph), graphopt.load(run).generate(SAMPLES))
@@ -44,7 +49,6 @@ def measure_fit(graph, preset):
 def measure_update():
     """Milliseconds for an update through RLlib, drawing the batch included, and in a bare loop."""
     keep_ray()
-    from irl_service.weights import one_thread
     from rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
     from rllib_models.training.algorithm import GraphOpt
     from rllib_models.training.task import Task
@@ -85,8 +89,6 @@ def measure_update():
 
 def measure_repeat():
     """The command's fit of Cora against the API's, in another process and another Ray."""
-    import graphopt
-
     first, second = graphopt.load(RUNS / "cora-default"), fitted("cora", 0, "features")
     pairs = [(first.policy.arrays, second.policy.arrays), (first.reward, second.reward)]
     return {
@@ -95,10 +97,96 @@ def measure_repeat():
     }
 
 
+def peer(nodes):
+    """NetworkX's growth model with triangles, at about PubMed's mean degree."""
+    return nx.powerlaw_cluster_graph(nodes, 2, 0.3, seed=0)
+
+
+def measure_kernel():
+    """Edges a second on one core. `episode` adds the encoder, the state and the policy."""
+    model = fitted("pubmed", 0)
+    formation, tastes, rates = model.formation, model.tastes(), {}
+
+    def kernel():
+        building = formation.episode(np.random.default_rng(0)).building
+        for taste, until in zip(tastes, formation.cuts[1:], strict=True):
+            building.grow(taste, until)
+        return len(building.edges)
+
+    def episode():
+        return len(rollout(formation, model.policy, np.random.default_rng(0)).edges)
+
+    works = {"kernel": kernel, "episode": episode}
+    works["networkx"] = lambda: peer(model.graph.n).number_of_edges()
+    with one_thread():
+        for name in [*works] * 5:
+            began = time.process_time()
+            rates[name] = max(rates.get(name, 0), works[name]() / (time.process_time() - began))
+    return rates | {"ratio": rates["kernel"] / rates["networkx"]}
+
+
+def measure_million(nodes):
+    model = fitted("pubmed", 0)
+    cost = timed("generate", model.path, "--nodes", nodes, "-o", RUNS / "large", "--overwrite")
+    began = time.monotonic()
+    theirs = peer(nodes)
+    nx.write_edgelist(theirs, RUNS / "large" / "networkx.txt", data=False)
+    their_rate = theirs.number_of_edges() / (time.monotonic() - began)
+    edges = round(nodes * model.graph.m / model.graph.n)
+    return cost | {"edges": edges, "rate_ratio": edges / cost["seconds"] / their_rate}
+
+
+def measure_runners():
+    """Seconds for 8 PubMed episodes, once the runners have started."""
+    keep_ray()
+    from rllib_models.training.algorithm import GraphOpt
+    from rllib_models.training.task import Task
+
+    model, seconds = fitted("pubmed", 0), {}
+    for runners in (1, 2):
+        settings = model.settings.model_copy(update={"runners": runners})
+        algorithm = GraphOpt(Task(model.formation, settings, 0, frozen_reward=model.reward))
+        rounds = []
+        for number in range(4):
+            began = time.monotonic()
+            algorithm.sampler.start(model.policy.arrays, True, number).result()
+            rounds.append(time.monotonic() - began)
+        seconds[f"runners_{runners}"] = min(rounds)
+        algorithm.stop()
+    return seconds | {"speed_up": seconds["runners_1"] / seconds["runners_2"]}
+
+
+def measure_subgraph(epochs):
+    """Cora with a GNN trained end to end, on two remote runners and a remote learner."""
+    run, options = RUNS / "subgraph", ["--runners", 2, "--learners", 1, "--overwrite"]
+    for setting in (f"epochs={epochs}", "subgraph_nodes=64", "use_features=false"):
+        options += ["--set", setting]
+    cost = timed("fit", DATA / "cora", "-o", run, "--no-report", *options)
+    model = graphopt.load(run)
+    with seeded(model.seed):
+        first = arrays_of(Actor(model.formation.state_size, 1, 1, model.view).reader)
+    moved = [model.policy.arrays[f"reader.{name}"] - weights for name, weights in first.items()]
+    ours = quality(model.graph, model.generate(SAMPLES))
+    start = quality(model.graph, replace(model, policy=None).generate(SAMPLES))
+    seconds = np.median([row["update_seconds"] for row in model.metrics])
+    return (
+        cost
+        | {name: ours[name] for name in ("triangles", "clustering", "overlap")}
+        | {f"start_{name}": start[name] for name in ("triangles", "clustering")}
+        | {"update_ms": 1000 * seconds / model.settings.updates}
+        | {"encoder_moved": max(np.abs(change).max() for change in moved)}
+    )
+
+
 PARTS = {
     "fits": (measure_fit, [{"graph": "cora", "preset": p} for p in ("quick", "default")]),
     "update": (measure_update, [{}]),
     "repeat": (measure_repeat, [{}]),
+    "kernel": (measure_kernel, [{}]),
+    "large-fits": (measure_fit, [{"graph": g, "preset": "default"} for g in ("pubmed", "github")]),
+    "million": (measure_million, [{"nodes": 50_000}, {"nodes": 500_000}]),
+    "runners": (measure_runners, [{}]),
+    "subgraph": (measure_subgraph, [{"epochs": 8}]),
 }
 
 if __name__ == "__main__":

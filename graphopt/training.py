@@ -87,11 +87,10 @@ def _train(task: Task, journal: Journal, progress: bool) -> Trained:
 def _run_epochs(algorithm: Any, journal: Journal, advance: Callable[[str], None]) -> None:
     saved, epochs = -np.inf, algorithm.task.settings.epochs
     while algorithm.epochs_done < epochs:
-        began = time.monotonic()
         row = algorithm.epoch()
         if not np.isfinite(row["critic_loss"]):
             raise GraphOptError(f"Training diverged in epoch {row['epoch']}. Lower the rates.")
-        journal.add(row | {"seconds": round(time.monotonic() - began, 3)})
+        journal.add(row)
         if time.monotonic() - saved > CHECKPOINT_SECONDS or algorithm.epochs_done == epochs:
             journal.checkpoint(algorithm.snapshot())
             saved = time.monotonic()

@@ -1,6 +1,7 @@
 """GraphOpt as an RLlib algorithm: each `epoch` samples, refits the reward and updates SAC."""
 
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -94,14 +95,19 @@ class GraphOpt(SAC):
 
     def epoch(self) -> dict[str, Any]:
         """Train for one epoch, and return its line of metrics."""
-        epoch = self.epochs_done + 1
+        epoch, began = self.epochs_done + 1, time.monotonic()
         rollouts = self._sample(epoch)
         for rollout in rollouts:
             self.replay.add(rollout)
         row = {"epoch": epoch, "errors": _mean_errors(rollouts)}
-        row |= (
-            self._refit_reward(rollouts, epoch) | self.update_learners(epoch) | self._judge(epoch)
-        )
+        sampled = time.monotonic()
+        row |= self._refit_reward(rollouts, epoch)
+        refitted = time.monotonic()
+        row |= self.update_learners(epoch)
+        spans = np.diff([began, sampled, refitted, time.monotonic()]).round(3).tolist()
+        row |= zip(("sample_seconds", "refit_seconds", "update_seconds"), spans, strict=True)
+        row |= self._judge(epoch)
+        row["seconds"] = round(time.monotonic() - began, 3)
         self.epochs_done = epoch
         return row
 
