@@ -89,6 +89,8 @@ def loopback_only() -> Iterator[Path]:
             "HOME": str(home),
             "USERPROFILE": str(home),
             "PYTHONUSERBASE": site.getuserbase(),
+            # Ray would run its workers at low priority, while this process waits for them.
+            "RAY_worker_niceness": "0",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
         stack.enter_context(mock.patch.dict(os.environ, LOOPBACK | private))

@@ -83,7 +83,9 @@ def _distributions(real: Graph, generated: Graph) -> Section:
         local = local_clustering(
             graph.degrees, triangles_per_node(adjacency.indptr, adjacency.indices)
         )
-        clustering.hist(local, 20, (0, 1), histtype="step", color=colour, linestyle=style, log=True)
+        clustering.hist(
+            local, bins=20, range=(0, 1), histtype="step", color=colour, linestyle=style, log=True
+        )
     degrees.set(xlabel="degree", ylabel="share of nodes with at least that")
     clustering.set(xlabel="local clustering", ylabel="nodes")
     degrees.legend(frameon=False)

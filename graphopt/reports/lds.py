@@ -43,7 +43,9 @@ def _edges_by_class(run: Run) -> Section:
         (within, "same class", REAL),
         (~within, "different classes", GENERATED),
     ):
-        spread.hist(chances[pairs], 25, (0, 1), histtype="step", color=colour, label=label)
+        spread.hist(
+            chances[pairs], bins=25, range=(0, 1), histtype="step", color=colour, label=label
+        )
     spread.set(xlabel="edge probability", ylabel="candidate pairs", yscale="symlog")
     spread.legend(frameon=False)
 
