@@ -1,33 +1,32 @@
 """Sweep the hypergradient settings of LDS, and train the best."""
 
-import shutil
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from cluster.session import ray_session
-from cluster.sweep_log import RECORD, Goal, Metrics, SweepLog, Trial
-from cluster.sweep_space import Choice, Space, parse_space
-from graph_data.errors import InputError
+from cluster.sweep_log import Metrics, SweepLog, Trial
+from cluster.sweep_space import Choice, Space
 from graph_data.feature_tables import Reading
-from graph_data.outputs import atomic_file, check_output
 from graphopt.lds.classifier import LDSClassifier
 from graphopt.lds.data import Dataset, read_dataset
 from graphopt.lds.training import check_same_run, run_identity
 from graphopt.progress import progress_bar
-from graphopt.settings import read_yaml, resolve
+from graphopt.settings import resolve
+from graphopt.sweeps.folder import check_folder, open_log, read_space, write_best_settings
+from graphopt.sweeps.goals import GOALS
 from lds.bilevel import Bilevel, stop_scores
 from lds.devices import computing
 from lds.problem import Problem
 from lds.settings import LDSSettings
 
-GOAL = Goal("early_stop_accuracy", "max", tie_break="early_stop_loss")
+GOAL = GOALS["lds"]
 # The start and two episodes: before that, a slow outer rate has had no chance.
 GRACE = 3
-READING = {"fill_missing", "categorical"}
+BARRED = dict.fromkeys(
+    ("fill_missing", "categorical"), "says how to read the data, and cannot be swept. Use --set."
+)
 
 # Free probabilities take plain gradient steps and the metric takes Adam's, so their rates differ.
 OUTER_RATES = {"free": (10, 1000), "metric": (0.01, 0.2)}
@@ -74,49 +73,21 @@ def sweep_lds(
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
     model, folder = request.model, request.output.resolve()
     settings, seed = model.resolved_settings(), model.random_state or 0
-    space = _space(request, settings)
-    resuming = request.resume and (folder / RECORD).is_file()
-    if (folder / RECORD).is_file() and not (resuming or request.overwrite):
-        raise InputError(f"{request.output} holds a sweep. Add --resume, or --overwrite.")
-    check_output(request.output, request.overwrite or resuming, [data, edges])
+    # What the user has set by hand stays as it is.
+    default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
+    space = read_space(request.space, default, settings, BARRED)
+    resuming = check_folder(request.output, request.resume, request.overwrite, [data, edges])
     reading = Reading(label, settings.fill_missing, settings.categorical)
     dataset = read_dataset(data, reading, edges=edges)
     problem = dataset.problem(seed)
 
-    described = {name: asdict(values) for name, values in space.items()}
-    log = SweepLog(folder, run_identity(problem, settings, seed) | {"space": described})
-    if resuming:
-        earlier = SweepLog.read(folder)
-        check_same_run(request.output, earlier.identity, log.identity)
-        log = earlier
-    else:
-        if (folder / RECORD).is_file():  # The best of an earlier sweep is not this one's.
-            shutil.rmtree(folder / "best", ignore_errors=True)
-            (folder / "best.yaml").unlink(missing_ok=True)
-        log.write()
+    identity = run_identity(problem, settings, seed)
+    log = open_log(request.output, identity, space, resuming, check_same_run)
     if len(log.trials) < request.trials:
         _run_trials(request, space, (problem, settings, seed), log)
     best = log.best(GOAL)
     chosen = resolve(LDSSettings, settings.model_dump(), None, best.settings)
     return SweepResult(log, best, _train_best(model, chosen, dataset, problem, folder))
-
-
-def _space(request: SweepRequest, settings: LDSSettings) -> Space:
-    def validate(name: str, value: Any) -> Any:
-        if name in READING:
-            raise InputError(f"{name} says how to read the data, and cannot be swept. Use --set.")
-        return getattr(resolve(LDSSettings, settings.model_dump(), None, {name: value}), name)
-
-    if request.space is None:
-        # What the user has set by hand stays as it is.
-        fixed = request.model.chosen_settings()
-        entries = {k: v for k, v in default_space(settings).items() if k not in fixed}
-        return parse_space(entries, validate)
-    entries = read_yaml(request.space)
-    try:
-        return parse_space(entries, validate)
-    except InputError as error:
-        raise InputError(f"{request.space}: {error}") from None
 
 
 def _run_trials(
@@ -176,9 +147,7 @@ def _train_best(
     base: LDSClassifier, settings: LDSSettings, dataset: Dataset, problem: Problem, folder: Path
 ) -> LDSClassifier:
     """Train the best settings again here, which also shows that their score can be repeated."""
-    values = settings.model_dump(mode="json")
-    with atomic_file(folder / "best.yaml") as draft:
-        draft.write_text(yaml.safe_dump(values, sort_keys=False))
+    values = write_best_settings(folder, settings)
     seed = base.random_state or 0
     model = LDSClassifier(base.preset, settings=values, random_state=seed, verbose=base.verbose)
     return model.fit_problem(dataset, problem, seed, folder / "best")

@@ -1,23 +1,20 @@
 """Sweep the settings of `fit` with Ray Tune, and train the best."""
 
-import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from cluster.session import ray_session
-from cluster.sweep_log import RECORD, Metrics, SweepLog, Trial
-from cluster.sweep_space import Space, parse_space
+from cluster.sweep_log import Metrics, SweepLog, Trial
+from cluster.sweep_space import Space
 from graph_data.convert import as_graph
 from graph_data.errors import InputError
 from graph_data.graph import Graph
 from graph_data.limits import check_size
 from graph_data.link_metrics import auc
-from graph_data.outputs import atomic_file, check_output
 from graph_data.splits import split_edges
 from graph_data.triples import holds_triples
 from graphopt.api import compare, fit
@@ -26,7 +23,8 @@ from graphopt.fitting import fit_start, train
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
 from graphopt.progress import progress_bar
-from graphopt.settings import choose_preset, read_yaml, resolve
+from graphopt.settings import choose_preset, resolve
+from graphopt.sweeps.folder import check_folder, open_log, read_space, write_best_settings
 from graphopt.sweeps.goals import GOALS
 
 SCORES = ("rollouts", "links")
@@ -37,7 +35,9 @@ DEFAULT_SPACE = {
     "gradient_penalty": {"low": 0.1, "high": 2.0, "log": True},
     "action_penalty": {"low": 1e-3, "high": 3e-2, "log": True},
 }
-PLACEMENT = ("runners", "learners", "gpus")
+BARRED = dict.fromkeys(
+    ("runners", "learners", "gpus"), "cannot be set in a sweep: each trial runs in one process."
+)
 SCORED = ["triangles", "clustering", "largest_component", "four_cycles", "path_length"]
 SAMPLES = 8
 VALIDATION_SHARE = 0.1
@@ -65,11 +65,13 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
         raise InputError(f"Unknown score {sweep.score!r}. Choose from: {', '.join(SCORES)}.")
     base = resolve(FitSettings, choose_preset(PRESETS, sweep.preset), sweep.config, sweep.overrides)
     space = _space(sweep, base)
+    resuming = check_folder(sweep.output, sweep.resume, sweep.overwrite, [data])
     if holds_triples(data):
         raise InputError(f"{data} holds triples, and `sweep fit` takes a plain graph.")
     graph = as_graph(data)
     check_size(str(data), graph.n, graph.m)
-    log = _open_log(sweep, data, {"graph": digest(graph.edges), **base.model_dump()}, space)
+    identity = {"graph": digest(graph.edges), "seed": sweep.seed, "score": sweep.score}
+    log = open_log(sweep.output, identity | base.model_dump(), space, resuming, check_same_job)
 
     with ray_session(sweep.address, log.folder / "ray.log"):
         from cluster.sweep import Sweep, run_sweep
@@ -81,50 +83,19 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
                 shared = graph, base, sweep.seed, sweep.score
                 run_sweep(plan, shared, log, lambda trial: advance(trial.error or trial.status))
         best = log.best(goal)
-        values = base.model_dump() | best.settings
-        with atomic_file(log.folder / "best.yaml") as draft:
-            draft.write_text(yaml.safe_dump(values, sort_keys=False))
+        values = write_best_settings(log.folder, FitSettings(**base.model_dump() | best.settings))
         fit(graph, log.folder / "best", seed=sweep.seed, overwrite=True, progress=True, **values)
     return log, best
 
 
 def _space(sweep: FitSweep, base: FitSettings) -> Space:
-    def validate(name: str, value: Any) -> Any:
-        if name in PLACEMENT:
-            raise InputError(f"{name} cannot be swept: each trial runs in one process.")
-        return getattr(resolve(FitSettings, base.model_dump(), None, {name: value}), name)
-
-    if any(getattr(base, name) for name in PLACEMENT):
-        raise InputError(f"Each trial runs in one process. Leave out {', '.join(PLACEMENT)}.")
-    if sweep.space is None:
-        if not base.epochs:
-            raise InputError("The default space holds SAC's settings. Give your own with --space.")
-        return parse_space(
-            {k: v for k, v in DEFAULT_SPACE.items() if k not in sweep.overrides}, validate
-        )
-    entries = read_yaml(sweep.space)
-    try:
-        return parse_space(entries, validate)
-    except InputError as error:
-        raise InputError(f"{sweep.space}: {error}") from None
-
-
-def _open_log(sweep: FitSweep, data: Any, identity: dict[str, Any], space: Space) -> SweepLog:
-    folder = sweep.output.resolve()
-    identity |= {"seed": sweep.seed, "score": sweep.score}
-    identity["space"] = {name: asdict(values) for name, values in space.items()}
-    if (folder / RECORD).is_file():
-        if sweep.resume:
-            log = SweepLog.read(folder)
-            check_same_job(sweep.output, log.identity, identity)
-            return log
-        if not sweep.overwrite:
-            raise InputError(f"{sweep.output} holds a sweep. Add --resume, or --overwrite.")
-    check_output(sweep.output, sweep.overwrite, [data])
-    shutil.rmtree(folder / "best", ignore_errors=True)
-    log = SweepLog(folder, identity)
-    log.write()
-    return log
+    for name, why in BARRED.items():
+        if getattr(base, name):
+            raise InputError(f"{name} {why}")
+    if sweep.space is None and not base.epochs:
+        raise InputError("The default space holds SAC's settings. Give your own with --space.")
+    default = {name: entry for name, entry in DEFAULT_SPACE.items() if name not in sweep.overrides}
+    return read_space(sweep.space, default, base, BARRED)
 
 
 def fit_trial(
