@@ -44,7 +44,7 @@ def accuracy(preset: str) -> pd.DataFrame:
         cells = [(name, seed, {}) for name in NAMES for seed in SEEDS]
     else:
         cells = [(name, seed, best) for name, best in swept_settings().items() for seed in SEEDS]
-        cells.append(("pubmed", 0, {}))
+        cells.insert(0, ("pubmed", 0, {}))
     described = [{"name": n, "preset": preset, "seed": s, "settings": best} for n, s, best in cells]
     return run_cells("lds_accuracy", measure, described).drop(columns=["preset", "settings"])
 

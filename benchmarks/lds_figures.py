@@ -1,4 +1,6 @@
-"""The poster's three figures, and false edges: python -m benchmarks.lds_figures"""
+"""The poster's three figures, and false edges: python -m benchmarks.lds_figures SEEDS"""
+
+import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,7 +11,6 @@ from benchmarks.lds_accuracy import summary, swept_settings
 from benchmarks.lds_data import fit, load, scores, test_accuracy
 from lds.baselines import fixed_gcn, knn_edges
 
-SEEDS = range(2)
 SHARES = (0.25, 0.5, 0.75, 1.0)
 TAUS = (0, 1, 5, 20)
 TAU_SHARE = 0.5
@@ -55,7 +56,7 @@ def one_node(name: str, seed: int) -> Cell:
     }
 
 
-def cells() -> list[Cell]:
+def cells(seeds: int) -> list[Cell]:
     runs = [
         (name, preset, kept, false, tau)
         for preset, tau in (("default", 5), ("paper", 20))
@@ -66,7 +67,7 @@ def cells() -> list[Cell]:
     ]
     runs += [("citeseer", "paper", TAU_SHARE, 0, tau) for tau in TAUS[:-1]]
     names = "name", "preset", "kept", "false", "tau"
-    return [dict(zip(names, run, strict=True), seed=seed) for seed in SEEDS for run in runs]
+    return [dict(zip(names, run, strict=True), seed=seed) for seed in range(seeds) for run in runs]
 
 
 def band(axes: plt.Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: str = "o-") -> None:
@@ -111,7 +112,7 @@ def draw_node(node: pd.Series) -> None:
 
 if __name__ == "__main__":
     FIGURES.mkdir(exist_ok=True)
-    results = run_cells("lds_edges", measure, cells())
+    results = run_cells("lds_edges", measure, cells(int(sys.argv[1])))
     print(summary(results, "name", "preset", "kept", "false", "tau").to_string())
     draw_edges_and_tau(results)
     if "citeseer" in swept_settings():
