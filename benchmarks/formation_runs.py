@@ -25,7 +25,7 @@ VARIANTS = {
     "quick": {"epochs": 0},
     "features": {"use_features": True},
     "features, quick": {"use_features": True, "epochs": 0},
-    "no importance weights": {"importance_weights": False},
+    "importance weights": {"importance_weights": True},
     "fixed distance": {"reward": "distance"},
     "no likelihood start": {"likelihood_start": False},
     "no GNN": {"encoder_updates": 0},

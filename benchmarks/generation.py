@@ -98,7 +98,7 @@ def baselines():
 KEYS = ["graph", "variant"]
 PARTS = {
     "cora": lambda: fits(
-        ["cora"], ["default", "quick", "features", "features, quick", "no importance weights"]
+        ["cora"], ["default", "quick", "features", "features, quick", "importance weights"]
     ),
     "graphs": lambda: fits(GRAPHS, ["default"]),
     "baselines": baselines,

@@ -19,7 +19,7 @@ class RewardSettings(Settings):
     reward_updates: int = Field(20, ge=1, description="Gradient steps in each refit.")
     expert_batch: int = Field(8, ge=1, description="Expert trajectories in a gradient step.")
     generated_batch: int = Field(16, ge=2, description="Generated trajectories in a gradient step.")
-    importance_weights: bool = Field(True, description="Weigh generated trajectories by 1 / q.")
+    importance_weights: bool = Field(False, description="Weigh generated trajectories by 1 / q.")
     gradient_penalty: float = Field(0.5, ge=0, description="Keeps the reward's slope small.")
     reward_l1: float = Field(0.0, ge=0, description="L1 penalty on the reward's mean weight.")
     store_size: int = Field(512, ge=2, description="Generated trajectories that the stores keep.")
