@@ -39,14 +39,14 @@ def measure(name: str, preset: str, seed: int, settings: Cell) -> Cell:
     return scores(fit(*load(name, seed), preset, seed, **settings))
 
 
-def accuracy(preset: str) -> pd.DataFrame:
-    if preset == "default":
-        cells = [(name, seed, {}) for name in NAMES for seed in SEEDS]
-    else:
-        cells = [(name, seed, best) for name, best in swept_settings().items() for seed in SEEDS]
-        cells.insert(0, ("pubmed", 0, {}))
-    described = [{"name": n, "preset": preset, "seed": s, "settings": best} for n, s, best in cells]
-    return run_cells("lds_accuracy", measure, described).drop(columns=["preset", "settings"])
+def cells(preset: str) -> list[Cell]:
+    """`paper` has its swept settings where there are any, and one seed on PubMed."""
+    swept = swept_settings() if preset == "paper" else {}
+    return [
+        {"name": name, "preset": preset, "seed": seed, "settings": swept.get(name, {})}
+        for name in NAMES
+        for seed in (SEEDS[:1] if (preset, name) == ("paper", "pubmed") else SEEDS)
+    ]
 
 
 def summary(results: pd.DataFrame, *groups: str) -> pd.DataFrame:
@@ -60,4 +60,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "sweep":
         sweep(sys.argv[2:])
     else:
-        print(summary(accuracy(sys.argv[1]), "name").to_string())
+        results = run_cells("lds_accuracy", measure, cells(sys.argv[1]))
+        print(summary(results.drop(columns=["preset", "settings"]), "name").to_string())

@@ -115,6 +115,5 @@ if __name__ == "__main__":
     results = run_cells("lds_edges", measure, cells(int(sys.argv[1])))
     print(summary(results, "name", "preset", "kept", "false", "tau").to_string())
     draw_edges_and_tau(results)
-    if "citeseer" in swept_settings():
-        for _, row in run_cells("lds_node", one_node, [{"name": "citeseer", "seed": 0}]).iterrows():
-            draw_node(row)
+    for _, row in run_cells("lds_node", one_node, [{"name": "citeseer", "seed": 0}]).iterrows():
+        draw_node(row)
