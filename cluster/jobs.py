@@ -31,7 +31,8 @@ class Jobs:
         self.address = address if "://" in address else f"http://{address}"
         if not self.address.startswith(("http://", "https://")):
             raise GraphOptError(f"{address} is no Jobs server. Give its URL: http://HOST:8265.")
-        logging.getLogger("ray.dashboard").setLevel(logging.WARNING)
+        for narrator in ("dashboard.modules.dashboard_sdk", "_private.runtime_env.packaging"):
+            logging.getLogger(f"ray.{narrator}").setLevel(logging.WARNING)
         with self._asking():
             self._client = JobSubmissionClient(self.address)
 

@@ -110,7 +110,7 @@ def fit_trial(
 
     def on_epoch(row: dict[str, Any]) -> None:
         if "trial_errors" in row:
-            report({"error": float(np.mean([row["trial_errors"][name] for name in SCORED]))})
+            report({"mean_error": float(np.mean([row["trial_errors"][name] for name in SCORED]))})
 
     model = fit_start(graph, settings, seed)
     train(model, on_epoch=on_epoch)
@@ -121,7 +121,7 @@ def rollout_score(model: GraphModel) -> Metrics:
     """The mean error of fresh graphs, over the statistics that are defined, and their overlap."""
     table = compare(model.graph, model.generate(SAMPLES))
     return {
-        "error": float(table.loc[SCORED, "error"].mean()),
+        "mean_error": float(table.loc[SCORED, "error"].mean()),
         "overlap": float(table["mean"]["overlap"]),
     }
 

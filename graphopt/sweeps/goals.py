@@ -3,7 +3,7 @@
 from cluster.sweep_log import Goal
 
 GOALS = {
-    "rollouts": Goal("error", "min"),
+    "rollouts": Goal("mean_error", "min"),
     "links": Goal("auc", "max"),
     "lds": Goal("early_stop_accuracy", "max", tie_break="early_stop_loss"),
 }

@@ -32,7 +32,11 @@ def cluster():
         nodes = Cluster()
         try:
             nodes.add_node(
-                num_cpus=0, include_dashboard=True, dashboard_host="127.0.0.1", dashboard_port=port
+                num_cpus=0,
+                dashboard_agent_listen_port=0,
+                include_dashboard=True,
+                dashboard_host="127.0.0.1",
+                dashboard_port=port,
             )
             nodes.add_node(num_cpus=2)
             nodes.url = f"http://127.0.0.1:{port}"

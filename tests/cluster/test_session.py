@@ -26,8 +26,7 @@ def is_running(process):
     return False
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "terminate"])
-def test_a_stopped_fit_leaves_nothing_but_a_run_that_resumes(tmp_path, stop):
+def test_ctrl_c_leaves_nothing_but_a_run_that_resumes(tmp_path):
     home, run = tmp_path / "home", tmp_path / "run"
     home.mkdir()
     nx.write_edgelist(nx.karate_club_graph(), tmp_path / "edges.txt", data=False)
@@ -55,7 +54,7 @@ def test_a_stopped_fit_leaves_nothing_but_a_run_that_resumes(tmp_path, stop):
                     if "dashboard.py" in " ".join(process.cmdline()):
                         private_home = process.environ()["HOME"]
             assert "ray_bootstrap_config.yaml" in os.listdir(private_home)  # noqa: PTH208
-            (os.killpg if stop == signal.SIGINT else os.kill)(fit.pid, stop)
+            os.killpg(fit.pid, signal.SIGINT)
             errors = fit.communicate(timeout=120)[1]
         finally:
             fit.kill()

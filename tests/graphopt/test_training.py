@@ -159,12 +159,11 @@ def test_the_encoder_trains_end_to_end(settings, tmp_path):
     assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
 
 
-@pytest.mark.parametrize(("score", "metric"), [("rollouts", "error"), ("links", "auc")])
-def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path, score, metric):
+def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
     from graphopt.sweeps.fit import rollout_score
 
     nx.write_edgelist(GRAPH, tmp_path / "edges.txt", data=False)
-    command = ["sweep", "fit", tmp_path / "edges.txt", "-o", tmp_path / "sweep", "--score", score]
+    command = ["sweep", "fit", tmp_path / "edges.txt", "-o", tmp_path / "sweep"]
     for name, value in (BRIEF | {"epochs": 2, "reward": "distance"}).items():
         command += ["--set", f"{name}={value}"]
     assert cli(*command, "--trials", 1, "--no-report").status == 0
@@ -174,7 +173,12 @@ def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path, score, metric):
     assert "Scores against settings" in (tmp_path / "sweep" / "report.html").read_text()
     best = graphopt.load(tmp_path / "sweep" / "best")
     assert best.settings.policy_rate == result["best"]["settings"]["policy_rate"]
-    if score == "rollouts":
-        assert rollout_score(best)[metric] == result["best"]["metrics"][metric]
-    else:
-        assert result["best"]["metrics"][metric] > 60
+    assert rollout_score(best)["mean_error"] == result["best"]["metrics"]["mean_error"]
+
+
+def test_a_trial_can_be_scored_on_validation_links():
+    from graphopt.presets import FitSettings
+    from graphopt.sweeps.fit import fit_trial
+
+    shared = as_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
+    assert fit_trial({"draws": 8}, shared, print)["auc"] > 60
