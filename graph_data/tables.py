@@ -96,6 +96,9 @@ def read_table(
     found = found[_comment_rows(found) if at is None else at + 1 :]
     if not found:
         raise InputError(f"{path} has no rows of data.")
+    while not (header and header[0]) and not any(cells[0] for _, cells in found):
+        # The table begins in a later column of its sheet.
+        header, found = header and header[1:], [(line, cells[1:]) for line, cells in found]
     width = len(header) if header else _usual_width(found)
     for line, cells in found:
         if len(cells) > width:

@@ -36,6 +36,8 @@ def read(tmp_path, text, name="edges.csv"):
         "Friends, as of May, 2024\n\nsource,target\n" + ROWS.format(","),
         "Friends;\n;\nsource;target\n;\n" + ROWS.format(";") + ";\n\n",
         "# Directed graph: friends\n# FromNodeId\tToNodeId\n" + ROWS.format("\t"),
+        ",,source,target\n" + "".join(f",,{row}\n" for row in ROWS.format(",").split()),
+        ",ann,bob\n,bob,cy\n,ann,cy\n,cy,dee\n",
         "from,to\n" + ROWS.format(","),
         "id,Target,Source\n1,bob,ann\n2,cy,bob\n3,cy,ann\n4,dee,cy\n",
     ],
