@@ -65,7 +65,7 @@ def _remote_ray(address: str) -> Iterator[None]:
     import ray
 
     try:
-        ray.init(address=address, log_to_driver=False, configure_logging=False)
+        ray.init(address=address, log_to_driver=False)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise GraphOptError(f"Cannot join the Ray cluster at {address}: {error}") from None
     try:
@@ -115,7 +115,6 @@ def _private_ray(request: Request) -> Iterator[None]:
             include_dashboard=False,
             object_store_memory=int(OBJECT_STORE_SHARE * psutil.virtual_memory().available),
             log_to_driver=False,
-            configure_logging=False,
         )
         yield
 

@@ -12,6 +12,7 @@ from graph_data.errors import InputError
 from graph_data.folders import read_edges, read_nodes
 from graph_data.formats import TABLE_FORMATS, format_of
 from graph_data.graph import Graph
+from graph_data.split_files import read_split_folder
 from graph_data.statistics import errors, overlap, statistics, structural_copying
 
 NOTE = (
@@ -27,7 +28,7 @@ def graph_name(data: Any, number: int) -> str:
 
 def compare_graphs(data: Any, graphs: Sequence[Any]) -> pd.DataFrame:
     """See `graphopt.compare`."""
-    real = _with_edges(as_graph(data), graph_name(data, 0))
+    real = _with_edges(read_split_folder(data)[0], graph_name(data, 0))
     truth, measured, gaps = statistics(real), [], []
     for number, source in enumerate(graphs):
         other = _with_edges(_read(source, real), graph_name(source, number))

@@ -7,11 +7,12 @@ from typing import Any
 from cluster.session import is_private
 from envs.construction import Embed
 from envs.originality import limit_overlap
-from graph_data.convert import as_graph, kind_of
+from graph_data.convert import kind_of
 from graph_data.errors import InputError
 from graph_data.features import check_finite
 from graph_data.graph import Graph
 from graph_data.limits import check_size
+from graph_data.split_files import read_split_folder
 from graphopt.checkpoints import check_run, digest, open_run
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
@@ -39,7 +40,7 @@ def fit_graph(
 ) -> GraphModel:
     """See `graphopt.fit`."""
     settings = resolve(FitSettings, choose_preset(PRESETS, preset), config, overrides)
-    graph = as_graph(data)
+    graph, _ = read_split_folder(data)
     check_size(str(data) if isinstance(data, str | Path) else "The graph", graph.n, graph.m)
     if settings.use_features:
         check_finite(graph)

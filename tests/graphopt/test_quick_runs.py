@@ -75,6 +75,26 @@ def test_a_moved_run_gives_the_same_graphs_without_ray(data, run, tmp_path):
     assert {path.suffix for path in run.iterdir()} == {".json", ".jsonl", ".safetensors"}
 
 
+def test_fit_reads_a_split_folder_but_not_its_test_table(tmp_path):
+    edges = nx.to_pandas_edgelist(nx.karate_club_graph())[["source", "target"]]
+    edges[:70].to_csv(tmp_path / "train.csv", index=False)
+    edges[70:].to_csv(tmp_path / "valid.csv", index=False)
+    (tmp_path / "test.csv").write_bytes(b"\xff unreadable")
+    assert quick(tmp_path).graph.m == 78
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [nx.star_graph(30), nx.cycle_graph(30), nx.complete_graph(10), nx.davis_southern_women_graph()],
+    ids=["star", "ring", "complete", "bipartite"],
+)
+def test_graphs_with_undefined_statistics_go_through(graph, tmp_path):
+    model = quick(graph, output=tmp_path)
+    assert graphopt.compare(graph, model.generate(2))["error"]["edges"] <= 1
+    assert len(model.generate(nodes=100)[0]) == 100
+    assert "nan%" not in graphopt.report(tmp_path).read_text()
+
+
 def test_seeds_decide_the_graphs(run):
     model = graphopt.load(run)
     three, one, other = model.generate(3), model.generate(1), model.generate(1, seed=1)
