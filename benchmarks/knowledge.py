@@ -41,8 +41,7 @@ def command(*words: object) -> tuple[float, float]:
 def take_over_start(quick: Path, run: Path) -> None:
     """Make `run` a default fit that was interrupted just before SAC."""
     job = read_json(quick / "job.json")
-    del job["epochs"]
-    write_json(run / "job.json", job)
+    write_json(run / "job.json", {name: job[name] for name in ("graph", "seed")})
     shutil.copy(quick / "start.safetensors", run)
 
 

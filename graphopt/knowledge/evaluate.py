@@ -125,7 +125,7 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "Test triples with an unseen name, ranked at chance: {unseen_test_triples:,}.",
     ]
     if details["test_self_loops"]:
-        notes.append("Test triples that are self-loops, ranked last: {test_self_loops:,}.")
+        notes.append("Test self-loops, which count as misses: {test_self_loops:,}.")
     if details["test_pairs_in_training"]:
         notes.append(
             "Test triples whose two entities another training triple joins: "
