@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from graph_data.errors import InputError
 from graph_data.graph import Features, Graph
@@ -37,6 +38,7 @@ def content_vectors(features: Features, size: int, seed: int) -> np.ndarray:
         matrix = scale(matrix.toarray().astype(np.float64)).astype(np.float32)
     elif matrix.min() >= 0:
         matrix = TfidfTransformer().fit_transform(matrix)
-    left, strength, _ = randomized_svd(matrix, min(size, *matrix.shape), random_state=seed)
+    with threadpool_limits(1):  # The last digits would depend on the number of cores.
+        left, strength, _ = randomized_svd(matrix, min(size, *matrix.shape), random_state=seed)
     vectors = left * strength
     return normalize(vectors - vectors.mean(axis=0)).astype(np.float32)
