@@ -6,7 +6,6 @@ import hashlib
 from dataclasses import dataclass, field
 
 import numpy as np
-import scipy.sparse as sp
 
 from graph_data.graph import Features
 from graph_data.label_splits import LabelSplit
@@ -42,7 +41,11 @@ class Problem:
     def fingerprint(self) -> str:
         """A digest of everything that training depends on, to recognise it on resuming."""
         matrix, labels = self.features, self.labels
-        arrays = [matrix.data, matrix.indices, matrix.indptr] if sp.issparse(matrix) else [matrix]
+        arrays = (
+            [matrix]
+            if isinstance(matrix, np.ndarray)
+            else [matrix.data, matrix.indices, matrix.indptr]
+        )
         digest = hashlib.sha256()
         for array in (*arrays, self.edges, labels.targets, labels.train, labels.outer):
             digest.update(np.ascontiguousarray(array).tobytes())

@@ -30,7 +30,9 @@ def tidy_features(features: Features, counts: bool | None = None) -> Features:
         stored = np.count_nonzero(features.data if sp.issparse(features) else features)
         counts = bool(stored < SPARSE_SHARE * np.prod(features.shape))
     if not counts:
-        return np.asarray(features.toarray() if sp.issparse(features) else features, np.float64)
+        return np.asarray(
+            sp.csr_array(features).toarray() if sp.issparse(features) else features, np.float64
+        )
     matrix = sp.csr_array(features, dtype=np.float32, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
