@@ -56,7 +56,18 @@ def desk(tmp_path, monkeypatch):
 
 def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk):
     server = ("--address", cluster.url)
-    command = ["fit", desk, "-o", "my run", "--set", "epochs=60", *BRIEF]
+    # These nodes share a disk, where an actor on the second would unpack the code over the job's.
+    command = [
+        "fit",
+        desk,
+        "-o",
+        "my run",
+        "--set",
+        "epochs=60",
+        "--set",
+        "reward=distance",
+        *BRIEF,
+    ]
     name = cli("submit", *server, "--no-wait", "--", *command).out.strip()
     deadline = time.monotonic() + 600
     while "epoch 6/60" not in cli("job", "logs", name, *server).out:
