@@ -38,11 +38,16 @@ def cluster():
                 dashboard_host="127.0.0.1",
                 dashboard_port=port,
             )
-            nodes.add_node(num_cpus=2)
             nodes.url = f"http://127.0.0.1:{port}"
             yield nodes
         finally:
             nodes.shutdown()
+
+
+@pytest.fixture(scope="module")
+def second_node(cluster):
+    """Added after the test that ships code, since it would unpack over the job's own copy."""
+    return cluster.add_node(num_cpus=2)
 
 
 @pytest.fixture
@@ -56,18 +61,7 @@ def desk(tmp_path, monkeypatch):
 
 def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk):
     server = ("--address", cluster.url)
-    # These nodes share a disk, where an actor on the second would unpack the code over the job's.
-    command = [
-        "fit",
-        desk,
-        "-o",
-        "my run",
-        "--set",
-        "epochs=60",
-        "--set",
-        "reward=distance",
-        *BRIEF,
-    ]
+    command = ["fit", desk, "-o", "my run", "--set", "epochs=60", *BRIEF]
     name = cli("submit", *server, "--no-wait", "--", *command).out.strip()
     deadline = time.monotonic() + 600
     while "epoch 6/60" not in cli("job", "logs", name, *server).out:
@@ -86,7 +80,7 @@ def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk):
     assert len(model.predict(top=3, method="policy")) == 3
 
 
-def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, cli, desk):
+def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, second_node, cli, desk):
     from ray.job_submission import JobSubmissionClient
 
     Path(desk).rename("club.txt")
@@ -124,7 +118,7 @@ def test_a_wrong_token_or_id_is_a_message(cluster, cli, monkeypatch):
     assert "RAY_AUTH_TOKEN" in outcome.err
 
 
-def test_a_run_outlives_the_node_of_a_runner(cluster, tmp_path):
+def test_a_run_outlives_the_node_of_a_runner(cluster, second_node, tmp_path):
     from graph_data.convert import as_graph
     from graphopt.fitting import fit_start, train
     from graphopt.presets import FitSettings
@@ -143,7 +137,7 @@ def test_a_run_outlives_the_node_of_a_runner(cluster, tmp_path):
     assert [json.loads(line)["epoch"] for line in lines] == [1, 2, 3, 4]
 
 
-def test_gpu_learners_are_counted_by_node(cluster):
+def test_gpu_learners_are_counted_by_node(cluster, second_node):
     for _ in range(2):
         cluster.add_node(num_cpus=0, num_gpus=1)
     with ray_session(cluster.address, request=Request(runners=2, learners=4, gpus=0.5)):
