@@ -41,6 +41,8 @@ def ray_session(
     """
     with ExitStack() as stack:
         stack.enter_context(_kept_logging())
+        # Otherwise Ray replaces the built-in print for good, and numba cannot compile a call to it.
+        stack.enter_context(mock.patch.dict(os.environ, RAY_TQDM_PATCH_PRINT="0"))
         import ray
 
         stack.enter_context(_ray_log(log_file))

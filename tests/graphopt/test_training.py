@@ -168,6 +168,7 @@ def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
         command += ["--set", f"{name}={value}"]
     assert cli(*command, "--trials", 1, "--no-report").status == 0
     assert "--resume" in cli(*command).err
+    assert print.__module__ == "builtins"
     result = json.loads(cli(*command, "--trials", 2, "--resume", "--json").out)
     assert [trial["error"] for trial in result["trials"]] == ["", ""]
     assert "Scores against settings" in (tmp_path / "sweep" / "report.html").read_text()
@@ -181,4 +182,4 @@ def test_a_trial_can_be_scored_on_validation_links():
     from graphopt.sweeps.fit import fit_trial
 
     shared = as_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
-    assert fit_trial({"draws": 8}, shared, print)["auc"] > 60
+    assert fit_trial({"draws": 8}, shared, print)["auc"] > 0.7
