@@ -25,7 +25,7 @@ class Blueprint:
     degree: np.ndarray
     """Each node's degree budget."""
     clustering: np.ndarray
-    """Each node's local clustering. It is a trait that the taste may use, and no budget."""
+    """Each node's local clustering. The taste may weigh it. Only a value of 1 forces edges."""
     room: np.ndarray
     """The size of component that each node aims at."""
     group: np.ndarray
@@ -60,18 +60,14 @@ class Blueprint:
         centred = logs - np.average(logs, weights=self.degree)
         return centred / (np.sqrt(np.average(centred**2, weights=self.degree)) + 0.01)
 
-    @cached_property
-    def eager(self) -> np.ndarray:
-        """Nodes so clustered that they go first, and at once if another chooses them.
-
-        A clique is thus built in one piece, while its members still have their ends to spend.
-        """
-        return self.clustering >= EAGER_CLUSTERING
-
     def turns(self, rng: np.random.Generator) -> np.ndarray:
-        """An order for the nodes to act in: the eager ones, then the others, each by degree."""
+        """An order for the nodes to act in: the most clustered first, and otherwise by degree.
+
+        A clique is thus built while its members still have their ends to spend.
+        """
         ranked = self.by_degree(rng)
-        return ranked[np.argsort(~self.eager[ranked], kind="stable")]
+        wave = np.digitize(self.clustering[ranked], [EAGER_CLUSTERING, 1])
+        return ranked[np.argsort(-wave, kind="stable")]
 
     def by_degree(self, rng: np.random.Generator) -> np.ndarray:
         """The nodes from the largest degree down, with ties at random."""

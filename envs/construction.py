@@ -84,6 +84,10 @@ class Construction:
         """Add edges under one taste until there are `until`."""
         grow(self.site, self.taste(weights), self.slate, original, until)
 
+    def allow_shortcuts(self, quota: float) -> None:
+        """Let each group act as if this many more of its ends were due, to anywhere."""
+        self.site.shortcut[:] = quota * self.plan.links.sum(axis=1) / (2 * self.plan.m)
+
     def node_inputs(self) -> np.ndarray:
         """What the encoder knows of each node: its budgets, and how much of them is spent."""
         node, trait = self.site.node, self.site.trait

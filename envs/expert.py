@@ -32,31 +32,38 @@ class Choices:
 
 
 def expert_order(edges: np.ndarray, site: Site, rng: np.random.Generator) -> np.ndarray:
-    """The edges as the nodes of a fresh site would make them, in random order within a turn."""
+    """The edges as the nodes of a fresh site would make them, in random order within a turn.
+
+    A row is the two nodes, and then 1 if the first chose the second in its turn, or 0 if both
+    were neighbours of an enclosed node.
+    """
     both = rng.permutation(np.concatenate([edges, edges[:, ::-1]]).astype(np.int32))
     both = both[np.argsort(both[:, 0], kind="stable")]
     indptr = np.searchsorted(both[:, 0], np.arange(len(site.node) + 1))
-    return _take_turns(both, indptr, site.turns, site.node[:, at.EAGER] > 0)
+    partners = np.ascontiguousarray(both[:, 1])
+    return _take_turns(partners, indptr, site.turns, site.node[:, at.ENCLOSED] > 0)
 
 
 @njit(cache=True, nogil=True)
 def _take_turns(
-    both: np.ndarray, indptr: np.ndarray, turns: np.ndarray, eager: np.ndarray
+    partners: np.ndarray, indptr: np.ndarray, turns: np.ndarray, enclosed: np.ndarray
 ) -> np.ndarray:
-    made, done = np.empty((len(both) // 2, 2), np.int32), np.zeros(len(turns), np.bool_)
-    count = 0
-    for first in turns:
-        queue = [first]
-        for u in queue:
-            if done[u]:
-                continue
-            done[u] = True
-            for v in both[indptr[u] : indptr[u + 1], 1]:
-                if not done[v]:
-                    made[count, 0], made[count, 1] = u, v
+    made, done = np.empty((len(partners) // 2, 3), np.int32), np.zeros(len(turns), np.bool_)
+    count, joined = 0, {(np.int32(-1), np.int32(-1))}
+    for u in turns.astype(np.int32):
+        done[u], before = True, count
+        around = partners[indptr[u] : indptr[u + 1]]
+        for v in around:
+            if not done[v] and (min(u, v), max(u, v)) not in joined:
+                made[count] = u, v, np.int32(1)
+                count += 1
+        for i in range(len(around) if enclosed[u] and count > before else 0):
+            for w in around[i + 1 :]:
+                v = around[i]
+                if not (done[v] or done[w] or (min(v, w), max(v, w)) in joined):
+                    joined.add((min(v, w), max(v, w)))
+                    made[count] = v, w, np.int32(0)
                     count += 1
-                    if eager[v]:
-                        queue.append(np.int64(v))
     return made
 
 
@@ -82,7 +89,7 @@ def expert_statistics(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The statistics along one ordering of the edges, shape (steps + 1, statistics)."""
-    building = Construction(plan, rng, settings.draws_for(plan.m))
+    building = Construction(plan, rng, settings.draws_for(plan.n))
     ordered, cuts = expert_order(edges, building.site, rng), settings.cuts(plan.m)
     rows = []
     for step in range(len(cuts)):
@@ -102,14 +109,14 @@ def expert_choices(
     rng: np.random.Generator,
 ) -> list[Choices]:
     """Record a `share` of the choices along one ordering of the edges."""
-    building = Construction(plan, rng, settings.draws_for(plan.m))
+    building = Construction(plan, rng, settings.draws_for(plan.n))
     building.refresh(no_encoder)
     ordered, cuts = expert_order(edges, building.site, rng), settings.cuts(plan.m)
     step = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
     marks, spans = cuts[settings.refresh_steps(len(cuts) - 1)], []
     for first, last in pairwise(marks):
         seen = building.node_inputs(), building.edges
-        watched = rng.random(last - first) < share
+        watched = (rng.random(last - first) < share) & (ordered[first:last, 2] == 1)
         slates = add_edges(building, ordered[first:last], watched)
         spans.append(
             Choices(*seen, step[first:last][watched], ordered[first:last][watched, 0], *slates)

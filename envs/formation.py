@@ -10,7 +10,7 @@ from envs.construction import NODE_INPUTS, POOLED, STATISTICS, Construction, Emb
 from envs.kernel import features
 from envs.kernel.layout import NO_ORIGINAL, Original
 from envs.process import standardise
-from envs.settings import FormationSettings
+from envs.settings import FormationSettings, even_cuts
 from envs.view import View
 
 KNOBS = {
@@ -27,6 +27,9 @@ KNOBS = {
 """The weights that an action corrects, and by how much at most."""
 SHARPEST = 3.0
 """The action's last number multiplies the whole taste, by at most this and at least its inverse."""
+SHORTCUTS = 0.05
+"""The one before it takes this quota of edges that ignore the groups to between none and twice.
+A few such edges shorten all long paths."""
 _KNOB_COLUMNS = [features.NAMES.index(name) for name in KNOBS]
 _REACH = np.array(list(KNOBS.values()))
 
@@ -71,7 +74,7 @@ class Formation:
 
     state_names = (*STATISTICS, "time")
     state_size = len(state_names)
-    action_size = len(KNOBS) + 1
+    action_size = len(KNOBS) + 2
 
     @property
     def steps(self) -> int:
@@ -79,7 +82,7 @@ class Formation:
 
     @cached_property
     def cuts(self) -> np.ndarray:
-        return np.linspace(0, self.plan.m, self.steps + 1).round().astype(np.int64)
+        return even_cuts(self.plan.m, self.steps)
 
     @cached_property
     def refresh_steps(self) -> np.ndarray:
@@ -109,7 +112,7 @@ class Formation:
     def weights(self, step: int, action: np.ndarray) -> np.ndarray:
         """The taste at a step, corrected by an action."""
         weights = self.tastes[step] * SHARPEST ** float(action[-1])
-        weights[_KNOB_COLUMNS] += _REACH * action[:-1]
+        weights[_KNOB_COLUMNS] += _REACH * action[: len(KNOBS)]
         return weights
 
     def episode(self, rng: np.random.Generator) -> "FormationEpisode":
@@ -125,7 +128,7 @@ class FormationEpisode:
     def __init__(self, formation: Formation, rng: np.random.Generator) -> None:
         self.formation = formation
         self.building = Construction(
-            formation.plan, rng, formation.settings.draws_for(formation.plan.m), formation.content
+            formation.plan, rng, formation.settings.draws_for(formation.plan.n), formation.content
         )
         self.building.refresh(formation.embed)
         self.step = 0
@@ -148,6 +151,7 @@ class FormationEpisode:
         formation, weights = self.formation, self.formation.weights(self.step, action)
         self.actions.append(action)
         self.step += 1
+        self.building.allow_shortcuts(SHORTCUTS * (1 + action[-2]))
         self.building.grow(weights, formation.cuts[self.step], formation.original)
         if self.step in formation.refresh_steps:
             self.building.refresh(formation.embed)

@@ -8,7 +8,8 @@ from envs.blueprint import Blueprint
 from envs.construction import POOLED, STATISTICS, Construction
 from envs.formation import Formation
 from envs.kernel import features
-from envs.kernel.layout import NO_ORIGINAL
+from envs.kernel.layout import ENCLOSED, NO_ORIGINAL
+from envs.settings import even_cuts
 
 CYCLES = [STATISTICS.index(name) for name in ("triangles", "clustering", "four_cycles")]
 ASSORTATIVITY = STATISTICS.index("assortativity")
@@ -39,8 +40,12 @@ def resized(
     observed, tiny = formation.reference[-1, CYCLES], 1e-9
     deliberate = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
     thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
+    rate = deliberate + (1 - deliberate) * thinning
+    # A clustering of 1 forces triangles, so only as many nodes keep it as the rate allows.
+    lapses = (plan.clustering == 1) & (rng.random(n) > rate[1])
+    plan = replace(plan, clustering=np.where(lapses, 0.0, plan.clustering))
     experts = formation.experts.copy()
-    experts[..., CYCLES] *= deliberate + (1 - deliberate) * thinning
+    experts[..., CYCLES] *= rate
     experts[..., ASSORTATIVITY] += after[:, ASSORTATIVITY] - before[:, ASSORTATIVITY]
 
     # Among more nodes, the near ones need more weight to be chosen as often.
@@ -58,7 +63,8 @@ def by_chance(formation: Formation, plan: Blueprint, rng: np.random.Generator) -
     episodes = []
     for _ in range(int(np.clip(CHANCE_EDGES // plan.m, 1, 16))):
         building, rows = Construction(plan, rng, draws=2), []
-        for until in np.linspace(0, plan.m, formation.steps + 1).round().astype(np.int64):
+        building.site.node[:, ENCLOSED] = 0
+        for until in even_cuts(plan.m, formation.steps):
             building.grow(np.zeros(features.COUNT), until)
             rows.append(building.statistics())
         episodes.append(rows)

@@ -8,6 +8,11 @@ from graph_data.settings import Settings
 FEWEST_EDGES_PER_STEP = 4
 
 
+def even_cuts(total: int, parts: int) -> np.ndarray:
+    """The whole numbers from 0 to `total` that cut it into nearly equal parts."""
+    return np.linspace(0, total, parts + 1).round().astype(np.int64)
+
+
 class FormationSettings(Settings):
     steps: int = Field(32, ge=2, le=256, description="Actions in an episode.")
     refreshes: int = Field(4, ge=1, le=256, description="Passes of the encoder in an episode.")
@@ -15,7 +20,7 @@ class FormationSettings(Settings):
         None,
         ge=2,
         le=256,
-        description="Near and far candidates for an edge. Unset: 6 to 32, by size.",
+        description="Near and far candidates for an edge. Unset: 5 to 32, by size.",
     )
     subgraph_nodes: int = Field(
         0, ge=0, le=4096, description="Show SAC a subgraph this large, and train a GNN on it."
@@ -24,15 +29,14 @@ class FormationSettings(Settings):
         None, ge=0, le=100, description="The most of the observed edges, in %, that a sample has."
     )
 
-    def draws_for(self, edges: int) -> int:
+    def draws_for(self, nodes: int) -> int:
         """More draws follow the taste more exactly, and a small graph can afford them."""
-        return self.draws or int(np.clip(1500 / np.sqrt(edges), 6, 32))
+        return self.draws or int(np.clip(800 / np.sqrt(nodes), 5, 32))
 
     def cuts(self, edges: int) -> np.ndarray:
         """The number of edges before each step, and at the end. A small graph has fewer steps."""
-        steps = max(2, min(self.steps, edges // FEWEST_EDGES_PER_STEP))
-        return np.linspace(0, edges, steps + 1).round().astype(np.int64)
+        return even_cuts(edges, max(2, min(self.steps, edges // FEWEST_EDGES_PER_STEP)))
 
     def refresh_steps(self, steps: int) -> np.ndarray:
         """The steps before which the encoder runs. The last is the end of the episode."""
-        return np.unique(np.linspace(0, steps, self.refreshes + 1).round().astype(np.int64))
+        return np.unique(even_cuts(steps, self.refreshes))

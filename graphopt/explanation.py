@@ -12,6 +12,7 @@ from envs.expert import expert_statistics
 from envs.formation import Formation
 from envs.process import Act
 from envs.resizing import by_chance
+from envs.settings import even_cuts
 from graph_data.convert import as_graph
 from graph_data.errors import InputError
 from graph_data.graph import Graph
@@ -65,7 +66,7 @@ def explain(model: "GraphModel", graphs: Sequence[Any]) -> Explanation:
     with one_thread():
         ours = np.mean([_course(formation, model.policy, rng) for _ in range(EPISODES)], axis=0)
         chance = by_chance(formation, formation.plan, rng).mean(axis=0)
-        marks = np.linspace(0, formation.steps, len(PHASES) + 1).round().astype(int)
+        marks = even_cuts(formation.steps, len(PHASES))
         spans = zip(
             PHASES, np.diff(ours[marks], axis=0), np.diff(chance[marks], axis=0), strict=True
         )

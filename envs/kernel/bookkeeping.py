@@ -148,9 +148,6 @@ def link(site: Site, v: int) -> None:
     _look_past(site, u, v)
     if node[v, at.OPEN] > 0:
         withdraw(site, v)
-    if node[v, at.EAGER]:
-        node[v, at.EAGER] = 0
-        _append(site.queue, cursor, at.CALLED, v)
     for a, b in ((np.int64(u), np.int64(v)), (np.int64(v), np.int64(u))):
         node[a, at.TRIANGLES] += common
         total[at.CLUSTERED] += common * trait[a, at.PER_PAIR]

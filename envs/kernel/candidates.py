@@ -43,13 +43,17 @@ def new_slate(groups: int, draws: int) -> Slate:
     )
 
 
+@inlined
+def _due(site: Site, group: int, other: int) -> float:
+    return site.quota[group, other] + site.floor[group, other] + site.shortcut[other]
+
+
 @compiled
 def weigh_groups(site: Site, slate: Slate) -> float:
     """Work out the prior for the active node, and return its sum."""
     group, running = site.node[site.cursor[at.ACTIVE], at.GROUP], 0.0
     for other in range(len(site.block)):
-        if site.block[other, 1] > 0:
-            running += site.quota[group, other] + site.floor[group, other]
+        running += (site.block[other, 1] > 0) * _due(site, group, other)
         slate.cumulative[other], slate.affinity[other] = running, 99.0
     return running
 
@@ -59,8 +63,7 @@ def enter(site: Site, taste: Taste, slate: Slate, k: int, x: int) -> float:
     """Put x in place k with its prior as its mass. Return what `describe` does."""
     node = site.node
     group, other = node[site.cursor[at.ACTIVE], at.GROUP], node[x, at.GROUP]
-    due = site.quota[group, other] + site.floor[group, other]
-    per_end = due / (site.block[other, 1] * slate.cumulative[-1])
+    per_end = _due(site, group, other) / (site.block[other, 1] * slate.cumulative[-1])
     if slate.affinity[other] == 99.0:
         ends = 2 * (len(site.edges) - site.cursor[at.EDGES])
         slate.affinity[other] = max(math.log(per_end * ends), -4.0) / 2
@@ -106,15 +109,10 @@ def nominate(site: Site, taste: Taste, slate: Slate, known: int) -> int:
 
 @inlined
 def _from_prior(site: Site, slate: Slate, total: float) -> int:
-    mark = uniform(site.random) * total
-    low, high = 0, len(site.block) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if slate.cumulative[middle] > mark:
-            high = middle
-        else:
-            low = middle + 1
-    return site.pool[site.block[low, 0] + below(site.random, site.block[low, 1]), 0]
+    mark, group = uniform(site.random) * total, 0
+    for other in range(len(site.block) - 1):  # Groups are few, so this is faster than bisection.
+        group += slate.cumulative[other] <= mark
+    return site.pool[site.block[group, 0] + below(site.random, site.block[group, 1]), 0]
 
 
 @inlined

@@ -25,6 +25,8 @@ NAMES = (
     "completes_clique",
     "same_ends_left",
     "too_few_ends_left",
+    "spoils_clique",
+    "leaves_one_clique",
     "within_three_hops",
     "three_paths",
     "three_path_density",
@@ -93,6 +95,7 @@ def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray)
     gain += common * (trait[u, at.PER_PAIR] + trait[x, at.PER_PAIR])
     ours, theirs = trait[u, at.CLUSTERING], trait[x, at.CLUSTERING]
     eager, to_make = ours >= np.float32(EAGER_CLUSTERING), node[u, at.BUDGET] - earlier
+    left = node[x, at.OPEN] - to_make + common  # x's ends, were it to join a clique around u
     # In a clique, a node of degree d stands beside d - 1 others of that degree.
     peers = site.peers[budget] % budget if 1 < budget < len(site.peers) else 0
 
@@ -110,35 +113,40 @@ def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray)
     out[11] = 2 * _log1p(max(earlier - common, 0)) * ours**2
     out[12] = 2 * (peers > 0) * theirs**2
     out[13] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
-    out[14] = 2 * _log1p(max(to_make - node[x, at.OPEN], 0)) * ours**2
+    out[14] = 2 * _log1p(max(-left, 0)) * ours**2
+    out[15] = out[16] = 0
+    if node[u, at.ENCLOSED]:
+        owed = theirs * budget * (budget - 1) / 2 - node[x, at.TRIANGLES]
+        out[15] = 3 * (left < 0 or (node[x, at.ENCLOSED] and left != 0))
+        out[16] = 2 * (abs(2 * owed - to_make * (to_make - 1) - left * (left - 1)) < 1)
 
-    out[15] = three + common > 0
-    out[16] = _log1p(three)
-    out[17] = 2 * math.sqrt(three / max(float(node[u, at.DEGREE]) * degree, 1.0))
+    out[17] = three + common > 0
+    out[18] = _log1p(three)
+    out[19] = 2 * math.sqrt(three / max(float(node[u, at.DEGREE]) * degree, 1.0))
 
     ratio = 2 * min(budget * trait[u, at.PER_EDGE], node[u, at.BUDGET] * trait[x, at.PER_EDGE])
-    out[18] = trait[x, at.PROMINENCE]
-    out[19] = trait[x, at.PROMINENCE] * trait[u, at.PROMINENCE]
-    out[20] = trait[x, at.PROMINENCE] * eager
-    out[21] = ratio
-    out[22] = ratio * eager
-    out[23] = budget == node[u, at.BUDGET]
-    out[24] = 2 * abs(theirs - ours)
-    out[25] = 2 * theirs
-    out[26] = 2 * degree * trait[x, at.PER_EDGE]
-    out[27] = degree == 0
-    out[28] = node[x, at.GROUP] == node[u, at.GROUP]
-    out[29] = affinity * (three + common > 0)
+    out[20] = trait[x, at.PROMINENCE]
+    out[21] = trait[x, at.PROMINENCE] * trait[u, at.PROMINENCE]
+    out[22] = trait[x, at.PROMINENCE] * eager
+    out[23] = ratio
+    out[24] = ratio * eager
+    out[25] = budget == node[u, at.BUDGET]
+    out[26] = 2 * abs(theirs - ours)
+    out[27] = 2 * theirs
+    out[28] = 2 * degree * trait[x, at.PER_EDGE]
+    out[29] = degree == 0
+    out[30] = node[x, at.GROUP] == node[u, at.GROUP]
+    out[31] = affinity * (three + common > 0)
 
     home, away = root_of(node, u), root_of(node, x)
     apart = home != away
     size = node[home, at.SIZE] + apart * node[away, at.SIZE]
     stubs = node[home, at.STUBS] + apart * node[away, at.STUBS] - 2
     room = min(node[u, at.ROOM], node[x, at.ROOM])
-    out[30] = not apart
-    out[31] = 3 * (stubs <= 0 and size < room)
-    out[32] = 2 + _log1p(size // room) if apart and size > room else 0
+    out[32] = not apart
+    out[33] = 3 * (stubs <= 0 and size < room)
+    out[34] = 2 + _log1p(size // room) if apart and size > room else 0
 
-    out[33] = _dot(taste.query, u, taste.key, x)
-    out[34] = _dot(taste.content, u, taste.content, x)
+    out[35] = _dot(taste.query, u, taste.key, x)
+    out[36] = _dot(taste.content, u, taste.content, x)
     return arrivals

@@ -5,7 +5,16 @@ import math
 import numpy as np
 
 from envs.kernel import layout as at
-from envs.kernel.bookkeeping import begin_turn, below, compiled, entry_point, link, retire, uniform
+from envs.kernel.bookkeeping import (
+    begin_turn,
+    below,
+    compiled,
+    entry_point,
+    link,
+    retire,
+    uniform,
+    withdraw,
+)
 from envs.kernel.candidates import Slate, enter, logit, nominate, weigh_groups
 from envs.kernel.layout import Original, Site, Taste
 
@@ -19,24 +28,47 @@ def grow(site: Site, taste: Taste, slate: Slate, original: Original, until: int)
     """Let nodes take their turns until the site has `until` edges, or nobody can add one."""
     node, cursor = site.node, site.cursor
     while cursor[at.EDGES] < until:
+        if cursor[at.HOST] >= 0:
+            _join_next_pair(site, original)
+            continue
         u = cursor[at.ACTIVE]
         if u >= 0 and node[u, at.DEGREE] < node[u, at.BUDGET]:
             partner = choose(site, taste, slate, original)
             if partner >= 0:
                 link(site, partner)
                 continue
-        if cursor[at.SERVED] < cursor[at.CALLED]:
-            u = site.queue[cursor[at.SERVED]]
-            cursor[at.SERVED] += 1
-        elif cursor[at.TURN] < len(site.turns):
-            u = site.turns[cursor[at.TURN]]
-            cursor[at.TURN] += 1
-        else:
+        cursor[at.ACTIVE] = -1
+        if u >= 0 and node[u, at.ENCLOSED]:
+            cursor[at.HOST], cursor[at.PAIR] = u, 0
+            continue
+        if cursor[at.TURN] == len(site.turns):
             return
+        u = site.turns[cursor[at.TURN]]
+        cursor[at.TURN] += 1
         has_ends = node[u, at.OPEN] > 0
         retire(site, u)
         if has_ends:
             begin_turn(site, u, original)
+
+
+@compiled
+def _join_next_pair(site: Site, original: Original) -> None:
+    """Join the host's next two neighbours, if they have ends left. After the last, let it go."""
+    node, cursor = site.node, site.cursor
+    first, degree = node[cursor[at.HOST], at.START], node[cursor[at.HOST], at.DEGREE]
+    if cursor[at.PAIR] == degree * np.int64(degree):
+        cursor[at.HOST] = cursor[at.ACTIVE] = -1
+        return
+    i, j = cursor[at.PAIR] // degree, cursor[at.PAIR] % degree
+    cursor[at.PAIR] += 1
+    u, v = np.int64(site.neighbours[first + i]), np.int64(site.neighbours[first + j])
+    if i < j and node[u, at.OPEN] > 0 and node[v, at.OPEN] > 0:
+        if u != cursor[at.ACTIVE]:
+            begin_turn(site, u, original)
+        forbidden = node[v, at.ORIGINAL] == u and cursor[at.COPIES] >= original.allowed
+        if node[v, at.BESIDE] != u and not forbidden:
+            withdraw(site, u)
+            link(site, v)
 
 
 @compiled
@@ -110,16 +142,21 @@ def replay(
     mass: np.ndarray,
     features: np.ndarray,
 ) -> None:
-    """Add an expert's edges, which come grouped by their first node.
+    """Add an expert's edges, which come as `envs.expert.expert_order` gives them.
 
     Where `row_of` is not -1, the slate of that choice is recorded in that row of the last three
     arrays, with the expert's partner first.
     """
     for e in range(len(edges)):
         u, v, row = np.int64(edges[e, 0]), np.int64(edges[e, 1]), row_of[e]
-        if u != site.cursor[at.ACTIVE]:
+        in_turn = edges[e, 2] == 1
+        turn_begins = in_turn and not site.node[u, at.DONE]
+        if turn_begins:
             retire(site, u)
+        if turn_begins or u != site.cursor[at.ACTIVE]:
             begin_turn(site, u, original)
+        if not in_turn:
+            withdraw(site, u)
         if row >= 0:
             for k in range(nominate(site, taste, slate, v)):
                 nodes[row, k], mass[row, k] = slate.nodes[k], slate.mass[k]

@@ -22,13 +22,14 @@ BESIDE = 11  # the active node, if it is a neighbour of that node
 PATHS = 12  # 2-paths from the active node; an estimate where they pass a large hub
 HITS = 13  # of those, the ones that were looked at
 ORIGINAL = 14  # the active node, if the two are joined in the observed graph
-EAGER = 15  # it will take its turn as soon as it has been chosen
+ENCLOSED = 15  # its clustering is 1, so its neighbours are all to be joined
 
 # Columns of `Site.trait`.
 PROMINENCE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
 
 # Entries of `Site.cursor`.
-EDGES, TURN, CALLED, SERVED, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(11)
+EDGES, TURN, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(9)
+HOST, PAIR = 9, 10  # the enclosed node whose neighbours are being joined, and the next pair of them
 
 # Entries of `Site.total`, the running statistics.
 CLOSED, CLUSTERED, CYCLES, DEGREE_PRODUCT, DEGREE_SUM, LARGEST, MERGES, INSIDE = range(8)
@@ -46,8 +47,6 @@ class Site(NamedTuple):
     edges: np.ndarray
     """In the order made."""
     turns: np.ndarray
-    queue: np.ndarray
-    """Eager nodes that have been chosen. They go before the next of `turns`."""
     pool: np.ndarray
     """The open edge ends as (node, slot in `neighbours`), a block for each group."""
     place: np.ndarray
@@ -58,6 +57,8 @@ class Site(NamedTuple):
     """Edge ends still due between groups."""
     floor: np.ndarray
     """A little weight for pairs of groups whose quota is spent."""
+    shortcut: np.ndarray
+    """More of it for each group, whichever the chooser's is."""
     reached: np.ndarray
     """Nodes two hops from the active one, each once."""
     near: np.ndarray
@@ -113,7 +114,7 @@ def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
     start, slots = np.cumsum(capacity) - capacity, int(capacity.sum())
     node = np.zeros((n, 16), np.int32)
     columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: plan.group}
-    columns |= {ROOM: plan.room, EAGER: plan.eager, PARENT: np.arange(n)}
+    columns |= {ROOM: plan.room, ENCLOSED: plan.clustering == 1, PARENT: np.arange(n)}
     for column, values in columns.items():
         node[:, column] = values
     node[:, SIZE], node[:, BESIDE], node[:, ORIGINAL] = 1, -1, -1
@@ -130,19 +131,19 @@ def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
     usual = plan.links / np.maximum(plan.links.sum(axis=1, keepdims=True), 1)
 
     cursor, total = np.zeros(11, np.int64), np.zeros(8)
-    cursor[ACTIVE], total[LARGEST] = -1, 1
+    cursor[ACTIVE], cursor[HOST], total[LARGEST] = -1, -1, 1
     return Site(
         node=node,
         trait=trait.astype(np.float32),
         neighbours=np.zeros(slots, np.int32),
         edges=np.zeros((plan.m, 2), np.int32),
         turns=plan.turns(rng),
-        queue=np.empty(n, np.int32),
         pool=np.stack([owner, slot], axis=1).astype(np.int32),
         place=place,
         block=np.stack([np.cumsum(length) - length, length], axis=1),
         quota=plan.links.astype(np.float64),
         floor=0.2 * usual + 0.002 * length / length.sum(),
+        shortcut=np.zeros(len(length)),
         reached=np.empty(n, np.int32),
         near=np.empty(n, np.int32),
         wedges=np.empty(slots, np.int32),

@@ -12,6 +12,7 @@ from envs.kernel.bookkeeping import begin_turn
 from envs.kernel.candidates import Slate, enter, logit, nominate
 from envs.kernel.features import PARTNER_SCAN
 from envs.kernel.layout import NO_ORIGINAL, Original, Site, Taste, empty_site
+from envs.settings import even_cuts
 from graph_data.graph import Graph
 from rllib_models.links.reopening import reopen
 from rllib_models.links.scorer import Limits, alike_pairs
@@ -73,9 +74,9 @@ def roll_out(
     """Let the formation go on from the observed graph, and return its next `count` edges."""
     rng, prior = np.random.default_rng(seed), graph.degrees + SMOOTHING
     extra = rng.multinomial(2 * count, prior / prior.sum())
-    building = reopen(formation, graph, extra, formation.settings.draws_for(graph.m), rng)
+    building = reopen(formation, graph, extra, formation.settings.draws_for(graph.n), rng)
     building.refresh(formation.embed)
-    cuts = np.linspace(graph.m, graph.m + count, len(tastes) + 1).round().astype(int)
+    cuts = graph.m + even_cuts(count, len(tastes))
     for taste, until in zip(tastes, cuts[1:], strict=True):
         building.grow(taste, until)
     return building.edges[graph.m :].astype(np.int64)

@@ -33,7 +33,7 @@ def reopen(
         links=plan.links + (due + due.T) / 2,
     )
     building = Construction(wider, rng, draws, formation.content)
-    building.site.node[:, at.EAGER] = 0  # Or the observed edges would call them to their turns.
+    building.site.node[:, at.ENCLOSED] = 0  # A new edge is one choice, with none to follow.
     _lay(building.site, NO_ORIGINAL, graph.edges)
     return building
 

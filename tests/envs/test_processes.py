@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import networkx as nx
 import numpy as np
@@ -53,6 +54,29 @@ def test_the_action_steers_the_triangles(formation, clustered):
     push = np.eye(formation.action_size)[list(KNOBS).index("closes_triangle")]
     counts = [statistics(sample(formation, clustered, a))["triangles"] for a in (-push, None, push)]
     assert 1.2 * counts[0] < counts[1] < counts[2] / 1.1
+
+
+def test_overlapping_cliques_are_formed_anew():
+    rng, cliques = np.random.default_rng(0), nx.Graph()
+    for size in rng.integers(3, 8, 80):
+        cliques.add_edges_from(combinations(rng.choice(1200, size, replace=False), 2))
+    graph = as_graph(cliques)
+    formation = fit_formation(graph, FormationSettings(), LikelihoodSettings(encoder_updates=0), 0)
+    made = sample(formation, graph)
+    assert made.m == graph.m
+    assert statistics(made)["triangles"] == pytest.approx(statistics(graph)["triangles"], rel=0.05)
+    assert overlap(graph, made) < 60
+
+
+def test_shortcuts_shorten_long_paths():
+    graph = as_graph(nx.watts_strogatz_graph(2000, 4, 0, seed=0))
+    formation = fit_formation(graph, FormationSettings(), LikelihoodSettings(encoder_updates=0), 0)
+    push = np.eye(formation.action_size)[-2]
+    fewest, most = (
+        np.mean([statistics(sample(formation, graph, a, s))["path_length"] for s in range(4)])
+        for a in (-push, push)
+    )
+    assert most < 0.9 * fewest
 
 
 def test_expert_states_end_at_zero(formation):
