@@ -41,7 +41,7 @@ def command(*words: object) -> tuple[float, float]:
 def take_over_start(quick: Path, run: Path) -> None:
     """Make `run` a default fit that was interrupted just before SAC."""
     job = read_json(quick / "job.json")
-    write_json(run / "job.json", {name: job[name] for name in ("graph", "seed")})
+    write_json(run / "job.json", {name: job[name] for name in ("data", "seed")})
     shutil.copy(quick / "start.safetensors", run)
 
 

@@ -9,7 +9,7 @@ from benchmarks.cells import RESULTS, WORK, Cell, run_cells
 from benchmarks.lds_data import NAMES, fit, load, scores
 from cluster.session import ray_session
 from graphopt.lds.classifier import LDSClassifier
-from graphopt.lds.sweep import SweepRequest, sweep_lds
+from graphopt.sweeps.lds import SweepRequest, sweep_lds
 
 SEEDS = range(5)
 TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 6, "citeseer": 6, "20news10": 4}

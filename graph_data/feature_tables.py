@@ -44,13 +44,16 @@ class Reading:
     fill_missing: bool = False
     categorical: Collection[str] = ()
     columns: Sequence[Column] | None = None
+    sheet: str | None = None
 
 
 def read_feature_table(path: Path, reading: Reading) -> tuple[Graph, list[Column]]:
     """Read a table as a graph without edges. Its ids are a `node` or `id` column, or 0, 1, ..."""
     label_names = [reading.label] if reading.label else LABEL_COLUMNS
     names = [column.name for column in reading.columns or ()] + [*label_names]
-    table = _with_header(read_table(path, [*names, *ID_COLUMNS, "split"]), names)
+    table = _with_header(
+        read_table(path, [*names, *ID_COLUMNS, "split"], sheet=reading.sheet), names
+    )
     training = reading.columns is None
     label = label_column(table, label_names) if training else None
     split = table.find("split")

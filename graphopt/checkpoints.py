@@ -10,12 +10,17 @@ from typing import Any
 import numpy as np
 
 from graph_data.errors import GraphOptError, InputError
-from graph_data.outputs import atomic_file, check_output
+from graph_data.outputs import check_output
 from graphopt import runs
 from graphopt.runs import Arrays
 
 # Where a run is trained may change when it resumes. What it computes may not.
-MOVABLE = ("gpus",)
+MOVABLE = {"gpus"}
+DESCRIBED = {
+    "data": "other data",
+    "reward_from": "another --reward-from",
+    "space": "another space",
+}
 
 
 def check_run(
@@ -38,11 +43,14 @@ def check_run(
 
 
 def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, Any]) -> None:
-    for name, value in json.loads(json.dumps(job)).items():
-        if name not in MOVABLE and before.get(name, value) != value:
+    """Refuse to resume with anything changed, and name it. A setting newer than the run passes."""
+    now = json.loads(json.dumps(job))
+    # Another seed also splits the data anew, so what the user typed is named first.
+    for name in sorted(now.keys() - MOVABLE, key=lambda name: (name in DESCRIBED, name)):
+        if before.get(name, now[name]) != now[name]:
             raise InputError(
-                f"{folder} was begun with another {name} ({before[name]}). Resume it as it was "
-                "begun, or start again with --overwrite and without --resume."
+                f"{folder} was begun with {DESCRIBED.get(name, f'{name}={before[name]}')}. Resume "
+                "it as it was begun, or start again with --overwrite and without --resume."
             )
 
 
@@ -99,8 +107,7 @@ class Journal:
         self.rows = self.rows[:epoch]
         if self.folder:
             path = self.folder / "metrics.jsonl"
-            lines = path.read_text().splitlines(keepends=True)[:epoch] if path.exists() else []
+            lines = path.read_text().splitlines()[:epoch] if path.exists() else []
             self.rows = [json.loads(line) for line in lines]
-            with atomic_file(path) as draft:
-                draft.write_text("".join(lines))
+            runs.write_metrics(self.folder, self.rows)
         return epoch, snapshot

@@ -48,7 +48,7 @@ def fit_graph(
         request_for(settings).check_this_machine()
     embed, reward = _lent_reward(reward_from, settings) if reward_from else (None, None)
     inputs = (data, config, reward_from)
-    job = {"graph": digest(graph.edges), "seed": seed, **settings.model_dump()}
+    job = {"data": digest(graph.edges), "seed": seed, **settings.model_dump()}
     job["reward_from"] = reward and digest(*(reward[name] for name in sorted(reward)))
     if output and check_run(output, job, overwrite, resume, inputs):
         return GraphModel.load(output)

@@ -1,6 +1,5 @@
 """A fitted model of one plain graph."""
 
-import json
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +17,7 @@ from graph_data.convert import Kind, to_kind
 from graph_data.errors import InputError
 from graph_data.formats import check_format
 from graph_data.graph import Graph
-from graph_data.outputs import atomic_folder, check_output
+from graph_data.outputs import check_output
 from graphopt import generation, runs
 from graphopt.explanation import Explanation, explain
 from graphopt.formation_store import pack_formation, unpack_formation
@@ -175,10 +174,7 @@ class GraphModel:
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a run folder. It holds the observed graph, so it is as private as that is."""
-        check_output(Path(path), overwrite)
-        with atomic_folder(Path(path), runs.RUN_FILES) as draft:
-            lines = (json.dumps(row) + "\n" for row in self.metrics)
-            (draft / "metrics.jsonl").write_text("".join(lines))
+        with runs.new_run(Path(path), overwrite, self.metrics) as draft:
             self.write(draft)
         self.path = Path(path)
 

@@ -1,7 +1,8 @@
 """Run folders: JSON and safetensors only, so that loading one runs no code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import scipy.sparse as sp
 
 from graph_data.errors import InputError
 from graph_data.graph import Features, Graph, id_array
-from graph_data.outputs import atomic_file
+from graph_data.outputs import atomic_file, atomic_folder, check_output
 from graphopt import __version__
 
 FORMAT = 1
@@ -42,6 +43,15 @@ def write_run(
     libraries = {"graphopt": __version__} | {name: version(name) for name in LIBRARIES}
     head = {"format": FORMAT, "kind": kind, **manifest, "libraries": libraries}
     write_json(folder / "run.json", head, indent=2)
+
+
+@contextmanager
+def new_run(folder: Path, overwrite: bool, metrics: Iterable[Mapping[str, Any]]) -> Iterator[Path]:
+    """Yield a folder that holds these metrics, and becomes `folder` once it is filled."""
+    check_output(folder, overwrite)
+    with atomic_folder(folder, RUN_FILES) as draft:
+        write_metrics(draft, metrics)
+        yield draft
 
 
 def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
@@ -83,6 +93,11 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):
         raise _damaged(path) from None
+
+
+def write_metrics(folder: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    with atomic_file(folder / "metrics.jsonl") as draft:
+        draft.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:

@@ -38,7 +38,7 @@ def fit_knowledge(
     if settings.epochs and is_private(address):
         request_for(settings).check_this_machine()
     graph = with_validation(graph, settings.valid_share, np.random.default_rng(seed))
-    job = {"graph": digest(graph.known), "seed": seed, **settings.model_dump()}
+    job = {"data": digest(graph.known), "seed": seed, **settings.model_dump()}
     if output:
         if check_run(output, job, overwrite, resume, (data, config)):
             return KnowledgeModel.load(output)

@@ -144,10 +144,7 @@ class KnowledgeModel:
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a run folder, which `graphopt.load` and the commands can use."""
-        check_output(Path(path), overwrite)
-        with atomic_folder(Path(path), runs.RUN_FILES) as draft:
-            for row in self.metrics:
-                runs.append_metrics(draft, row)
+        with runs.new_run(Path(path), overwrite, self.metrics) as draft:
             self.write(draft)
         self.path = Path(path)
 

@@ -16,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from graph_data.errors import InputError
 from graph_data.feature_tables import Reading
 from graph_data.outputs import atomic_folder, check_output
+from graphopt.checkpoints import check_same_job
 from graphopt.lds.data import NO_EDGES, Dataset, new_edges, read_dataset, read_rows
 from graphopt.lds.storage import LDS_FILES, Run, class_array, read_lds_run, write_lds_run
-from graphopt.lds.training import check_same_run, has_checkpoint, run_identity, train
+from graphopt.lds.training import has_checkpoint, run_identity, train
 from graphopt.runs import read_run
 from graphopt.settings import choose_preset, resolve
 from lds.devices import choose_device, computing
@@ -109,6 +110,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         graph: Any = None,
         split: Any = None,
         label: str | None = None,
+        sheet: str | None = None,
         output: PathLike | None = None,
         resume: bool = False,
         overwrite: bool = False,
@@ -116,8 +118,9 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         """Learn from a matrix, data frame, PyG `Data`, table file or data folder.
 
         `y` marks the rows to label with -1, None or NaN; a table may name its `label` column
-        instead. `graph` holds edges to start from, and `split` says train, val or test for each
-        row. With `output`, the run is written there, and can be resumed if interrupted.
+        instead, and a workbook its `sheet`. `graph` holds edges to start from, and `split` says
+        train, val or test for each row. With `output`, the run is written there, and can be
+        resumed if interrupted.
         """
         settings, seed = self.resolved_settings(), self._seed()
         choose_device(settings.device)
@@ -128,11 +131,14 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
             if unfinished and not (resume or overwrite):
                 raise InputError(f"{folder} is an unfinished run. Add --resume, or --overwrite.")
             check_output(folder, overwrite or (resume and (finished or unfinished)), [X, graph])
-        reading = Reading(label, settings.fill_missing, settings.categorical)
+        reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
         dataset = read_dataset(X, reading, y, graph, split)
         problem = dataset.problem(seed)
         if folder and resume and finished and not unfinished:
-            check_same_run(folder, read_run(folder, "lds"), run_identity(problem, settings, seed))
+            before = read_run(folder, "lds")
+            check_same_job(
+                folder, before | before["settings"], run_identity(problem, settings, seed)
+            )
             return self._adopt(read_lds_run(folder))
         return self.fit_problem(dataset, problem, seed, folder, resume)
 
@@ -201,16 +207,22 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         """Each new row's probability of each of `classes_`."""
         return self._sorted(self._classify(X, graph)[1])
 
-    def classify(self, X: Any, graph: Any = None, fill_missing: bool = False) -> pd.DataFrame:
+    def classify(
+        self, X: Any, graph: Any = None, *, fill_missing: bool = False, sheet: str | None = None
+    ) -> pd.DataFrame:
         """`node`, `label` and `confidence` for each new row."""
-        ids, chances = self._classify(X, graph, fill_missing)
+        ids, chances = self._classify(X, graph, fill_missing, sheet)
         return self.run_.label_frame(ids, chances)
 
-    def _classify(self, X: Any, edges: Any, fill: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def _classify(
+        self, X: Any, edges: Any, fill: bool = False, sheet: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         run, fitted = self.run_, self.run_.outcome.fitted
         fill = fill or fitted.settings.fill_missing
-        rows = read_rows(X, Reading(fill_missing=fill, columns=run.columns or ())).graph
+        rows = read_rows(
+            X, Reading(fill_missing=fill, columns=run.columns or (), sheet=sheet)
+        ).graph
         assert rows.features is not None
         found, wanted = rows.features.shape[1], len(fitted.points.scaler.factors)
         if found != wanted:
@@ -223,7 +235,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         with computing(fitted.settings.threads):
             return rows.ids, fitted.classify(rows.features, pairs)
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the run as a folder that needs no other file."""
         check_is_fitted(self)
         check_output(Path(path), overwrite)

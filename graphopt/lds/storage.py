@@ -10,7 +10,7 @@ import pandas as pd
 from graph_data.feature_tables import Column
 from graph_data.tables import write_table
 from graphopt import runs
-from graphopt.lds.training import Outcome, write_metrics
+from graphopt.lds.training import Outcome
 from lds.bilevel import Episode
 from lds.fitted import Fitted
 from lds.geometry import Points, Projection
@@ -53,7 +53,8 @@ def write_lds_run(run: Run, folder: Path) -> None:
     outcome, fitted = run.outcome, run.outcome.fitted
     write_table(run.label_frame(run.ids, outcome.chances), folder / "predictions.tsv")
     write_table(run.edge_frame(), folder / "edges.tsv")
-    write_metrics(folder, outcome.history)
+    history = [episode.row() for episode in outcome.history]
+    runs.write_metrics(folder, history)
     runs.write_json(folder / "nodes.json", {"ids": runs.pack_ids(run.ids)})
     manifest = {
         "preset": run.preset,
@@ -62,7 +63,7 @@ def write_lds_run(run: Run, folder: Path) -> None:
         "data": outcome.fingerprint,
         "dropped": run.dropped,
         "report": outcome.report,
-        "history": [episode.row() for episode in outcome.history],
+        "history": history,
         "classes": runs.pack_ids(run.classes),
         "columns": [asdict(column) for column in run.columns or ()],
     }

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from graph_data.errors import InputError
 from graph_data.graph import Graph
-from graph_data.outputs import atomic_file
+from graphopt.checkpoints import check_same_job
 from graphopt.progress import progress_bar
-from graphopt.runs import load_arrays, store_arrays
+from graphopt.runs import load_arrays, store_arrays, write_metrics
 from lds.baselines import baseline_classes
 from lds.bilevel import Bilevel, Episode
 from lds.devices import computing
@@ -108,47 +107,23 @@ def has_checkpoint(folder: Path) -> bool:
     return (folder / f"{CHECKPOINT}.safetensors").is_file()
 
 
-def write_metrics(folder: Path, history: list[Episode]) -> None:
-    with atomic_file(folder / "metrics.jsonl") as draft:
-        draft.write_text("".join(json.dumps(episode.row()) + "\n" for episode in history))
-
-
 def _checkpoint(run: Bilevel, folder: Path, identity: dict[str, Any]) -> None:
     """One file holds the arrays and their description, so the two cannot disagree."""
-    notes = json.dumps(identity | {"history": [episode.row() for episode in run.history]})
+    history = [episode.row() for episode in run.history]
+    notes = json.dumps(identity | {"history": history})
     store_arrays(
         folder, CHECKPOINT, run.checkpoint() | {"notes": np.frombuffer(notes.encode(), "u1")}
     )
-    write_metrics(folder, run.history)
+    write_metrics(folder, history)
 
 
 def _resume(run: Bilevel, folder: Path, identity: dict[str, Any]) -> None:
     arrays = load_arrays(folder, CHECKPOINT)
     notes = json.loads(arrays["notes"].tobytes())
-    check_same_run(folder, notes, identity)
+    check_same_job(folder, notes, identity)
     run.resume(arrays, [Episode(**row) for row in notes["history"]])
-
-
-def check_same_run(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
-    """Refuse to resume with anything changed, naming what was."""
-    changed = [name for name in reversed(now) if before.get(name) != now[name]]
-    if not changed:
-        return
-    name = changed[0]
-    detail = "other data" if name == "data" else f"{name} {before.get(name)}"
-    if name == "settings":
-        old = before[name]
-        detail = ", ".join(f"{k}={old.get(k)}" for k, v in now[name].items() if old.get(k) != v)
-    raise InputError(
-        f"{folder} was started with {detail}. Resume it as it was started, "
-        "or start again with --overwrite."
-    )
 
 
 def run_identity(problem: Problem, settings: LDSSettings, seed: int) -> dict[str, Any]:
     """What must be unchanged for a run to be resumed."""
-    return {
-        "data": problem.fingerprint(),
-        "settings": settings.model_dump(mode="json"),
-        "seed": seed,
-    }
+    return {"data": problem.fingerprint(), "seed": seed, **settings.model_dump(mode="json")}

@@ -18,7 +18,7 @@ from graph_data.link_metrics import auc
 from graph_data.splits import split_edges
 from graph_data.triples import holds_triples
 from graphopt.api import compare, fit
-from graphopt.checkpoints import check_same_job, digest
+from graphopt.checkpoints import digest
 from graphopt.fitting import fit_start, train
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
@@ -70,8 +70,8 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
         raise InputError(f"{data} holds triples, and `sweep fit` takes a plain graph.")
     graph = as_graph(data)
     check_size(str(data), graph.n, graph.m)
-    identity = {"graph": digest(graph.edges), "seed": sweep.seed, "score": sweep.score}
-    log = open_log(sweep.output, identity | base.model_dump(), space, resuming, check_same_job)
+    identity = {"data": digest(graph.edges), "seed": sweep.seed, "score": sweep.score}
+    log = open_log(sweep.output, identity | base.model_dump(), space, resuming)
 
     with ray_session(sweep.address, log.folder / "ray.log"):
         from cluster.sweep import Sweep, run_sweep

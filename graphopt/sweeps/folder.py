@@ -1,7 +1,7 @@
 """What every sweep does around its trials: read the space, open the record, keep the best."""
 
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,8 @@ from cluster.sweep_space import Space, parse_space
 from graph_data.errors import InputError
 from graph_data.outputs import atomic_file, check_output
 from graph_data.settings import Settings
+from graphopt.checkpoints import check_same_job
 from graphopt.settings import read_yaml, resolve
-
-Identity = dict[str, Any]
 
 
 def read_space(
@@ -46,19 +45,13 @@ def check_folder(output: Path, resume: bool, overwrite: bool, inputs: Iterable[A
     return begun and resume
 
 
-def open_log(
-    output: Path,
-    identity: Identity,
-    space: Space,
-    resuming: bool,
-    check_same: Callable[[Path, Identity, Identity], None],
-) -> SweepLog:
+def open_log(output: Path, identity: dict[str, Any], space: Space, resuming: bool) -> SweepLog:
     """The record so far, or a new one. Trials run elsewhere, so its path is absolute."""
     folder = output.resolve()
     identity = identity | {"space": {name: asdict(values) for name, values in space.items()}}
     if resuming:
         log = SweepLog.read(folder)
-        check_same(output, log.identity, identity)
+        check_same_job(output, log.identity, identity)
         return log
     if (folder / RECORD).is_file():  # The best of an earlier sweep is not this one's.
         shutil.rmtree(folder / "best", ignore_errors=True)

@@ -11,7 +11,7 @@ from cluster.sweep_space import Choice, Space
 from graph_data.feature_tables import Reading
 from graphopt.lds.classifier import LDSClassifier
 from graphopt.lds.data import Dataset, read_dataset
-from graphopt.lds.training import check_same_run, run_identity
+from graphopt.lds.training import run_identity
 from graphopt.progress import progress_bar
 from graphopt.settings import resolve
 from graphopt.sweeps.folder import check_folder, open_log, read_space, write_best_settings
@@ -68,7 +68,11 @@ class SweepResult:
 
 
 def sweep_lds(
-    request: SweepRequest, data: Any, label: str | None = None, edges: Any = None
+    request: SweepRequest,
+    data: Any,
+    label: str | None = None,
+    edges: Any = None,
+    sheet: str | None = None,
 ) -> SweepResult:
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
     model, folder = request.model, request.output.resolve()
@@ -77,12 +81,12 @@ def sweep_lds(
     default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
     space = read_space(request.space, default, settings, BARRED)
     resuming = check_folder(request.output, request.resume, request.overwrite, [data, edges])
-    reading = Reading(label, settings.fill_missing, settings.categorical)
+    reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
     dataset = read_dataset(data, reading, edges=edges)
     problem = dataset.problem(seed)
 
     identity = run_identity(problem, settings, seed)
-    log = open_log(request.output, identity, space, resuming, check_same_run)
+    log = open_log(request.output, identity, space, resuming)
     if len(log.trials) < request.trials:
         _run_trials(request, space, (problem, settings, seed), log)
     best = log.best(GOAL)

@@ -1,12 +1,16 @@
 """SAC and inverse RL on a real Ray."""
 
 import json
+import logging
 import os
+import random
 import signal
+import warnings
 
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
 import graphopt
 from graph_data.convert import as_graph, to_networkx
@@ -65,6 +69,20 @@ def kill(actor):
 def test_sac_and_the_reward_halve_the_starts_error(trained):
     assert mean_error(trained) < 0.5 * mean_error(graphopt.fit(GRAPH, preset="quick", **SMALL))
     assert trained.metrics[-1]["alpha"] != pytest.approx(trained.settings.initial_alpha, rel=0.01)
+
+
+def test_the_callers_ray_logging_and_random_state_are_left_alone():
+    import ray
+
+    def state():
+        loggers = [logging.getLogger(name) for name in ("", "ray", "ray.rllib")]
+        generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
+        return [(one.level, one.handlers[:]) for one in loggers], generators, warnings.filters[:]
+
+    kept, before = ray.put("the caller's"), state()
+    graphopt.fit(nx.karate_club_graph(), **BRIEF | {"epochs": 1}).generate()
+    np.testing.assert_equal(state(), before)
+    assert ray.get(kept) == "the caller's"
 
 
 def test_a_trained_run_survives_save_and_load(trained):

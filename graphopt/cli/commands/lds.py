@@ -31,6 +31,7 @@ def lds(
     output: options.Output,
     preset: Preset = "default",
     label: Label = None,
+    sheet: options.Sheet = None,
     edges: Edges = None,
     fill_missing: FillMissing = False,
     resume: options.Resume = False,
@@ -56,7 +57,15 @@ def lds(
         verbose=True,
     )
     with recorded(output, report, tensorboard):
-        model.fit(data, graph=edges, label=label, output=output, resume=resume, overwrite=overwrite)
+        model.fit(
+            data,
+            graph=edges,
+            label=label,
+            sheet=sheet,
+            output=output,
+            resume=resume,
+            overwrite=overwrite,
+        )
     announce_input(model.run_)
     (print_json if as_json else print_report)(model.report_)
     note(f"Wrote {output / 'predictions.tsv'} and {output / 'edges.tsv'}.")
@@ -67,6 +76,7 @@ def classify(
     run: options.Run,
     data: options.Data,
     output: options.Output,
+    sheet: options.Sheet = None,
     edges: Edges = None,
     fill_missing: FillMissing = False,
     as_json: options.Json = False,
@@ -78,7 +88,7 @@ def classify(
     from graphopt.lds.classifier import LDSClassifier
 
     check_output(output, overwrite, [run, data, edges])
-    labelled = LDSClassifier.load(run).classify(data, edges, fill_missing)
+    labelled = LDSClassifier.load(run).classify(data, edges, fill_missing=fill_missing, sheet=sheet)
     write_table(labelled, output)
     if as_json:
         counts = labelled["label"].astype(str).value_counts().sort_index().to_dict()

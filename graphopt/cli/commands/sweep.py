@@ -19,7 +19,6 @@ SpaceFile = Annotated[
     Path | None, typer.Option("--space", metavar="FILE", help="The values to try, as YAML.")
 ]
 Trials = Annotated[int, typer.Option(min=1, help="How many trials in all.")]
-Html = Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")]
 TrialGpus = Annotated[
     float | None,
     typer.Option("--gpus", min=0, help="GPUs for each trial, perhaps a fraction. One, if any."),
@@ -40,7 +39,7 @@ def sweep_fit_command(
     sheet: options.Sheet = None,
     resume: options.Resume = False,
     address: options.Address = None,
-    html: Html = True,
+    report: options.Report = True,
     seed: options.Seed = 0,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -63,7 +62,7 @@ def sweep_fit_command(
         resume=resume,
         overwrite=overwrite,
     )
-    with recorded(output, html), recorded(output / "best", html):
+    with recorded(output, report), recorded(output / "best", report):
         log, best = sweep_fit(options.source(data, columns, sheet), request)
     if as_json:
         print_json({"trials": [asdict(trial) for trial in log.trials], "best": asdict(best)})
@@ -81,12 +80,13 @@ def sweep_lds_command(
     trials: Trials = 12,
     preset: Preset = "default",
     label: Label = None,
+    sheet: options.Sheet = None,
     edges: Edges = None,
     fill_missing: FillMissing = False,
     resume: options.Resume = False,
     address: options.Address = None,
     gpus: TrialGpus = None,
-    html: Html = True,
+    report: options.Report = True,
     seed: options.Seed = 0,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -96,8 +96,8 @@ def sweep_lds_command(
     """Try hypergradient settings of LDS, and keep the best run."""
     from graphopt.lds.classifier import LDSClassifier
     from graphopt.lds.summary import announce_input, print_report
-    from graphopt.lds.sweep import GOAL, SweepRequest, sweep_lds
     from graphopt.settings import parse_assignments
+    from graphopt.sweeps.lds import GOAL, SweepRequest, sweep_lds
 
     model = LDSClassifier(
         preset,
@@ -108,18 +108,18 @@ def sweep_lds_command(
         verbose=True,
     )
     request = SweepRequest(model, output, space, trials, resume, overwrite, address, gpus)
-    with recorded(output, html), recorded(output / "best", html):
-        result = sweep_lds(request, data, label, edges)
-    best, report = result.best, result.model.report_
+    with recorded(output, report), recorded(output / "best", report):
+        result = sweep_lds(request, data, label, edges, sheet)
+    best, outcome = result.best, result.model.report_
     announce_input(result.model.run_)
     if as_json:
         ended = [asdict(trial) for trial in result.log.trials]
-        print_json({"trials": ended, "best": asdict(best), "report": report})
+        print_json({"trials": ended, "best": asdict(best), "report": outcome})
     else:
         print_trials(result.log)
         print(f"\nTrial {best.number} is the best. Its run:")
-        print_report(report)
-    if report["methods"]["LDS"][GOAL.metric] != best.metrics[GOAL.metric]:
+        print_report(outcome)
+    if outcome["methods"]["LDS"][GOAL.metric] != best.metrics[GOAL.metric]:
         note("The run's score differs from its trial's, as it may on other hardware.")
     _announce(output)
 

@@ -47,6 +47,18 @@ def test_labels_a_csv_and_then_new_rows(cli, lds, plants, plant_file, tmp_path):
     assert np.mean(labelled["label"].to_numpy() == plants["species"][180:].to_numpy()) > 0.85
 
 
+def test_sheets_of_one_workbook_train_and_are_classified(cli, plants, quick_words, tmp_path):
+    book, run, labels = tmp_path / "plants.xlsx", tmp_path / "run", tmp_path / "new.tsv"
+    with pd.ExcelWriter(book) as writer:
+        plants[:180].to_excel(writer, sheet_name="Known", index=False)
+        plants[180:].assign(species="").to_excel(writer, sheet_name="New", index=False)
+    command = ["lds", book, "--label", "species", "-o", run, "--no-report", *quick_words]
+    assert "--sheet" in cli(*command).err
+    assert cli(*command, "--sheet", "known").status == 0
+    assert cli("classify", run, book, "--sheet", "New", "-o", labels).status == 0
+    assert list(table(labels)["node"]) == list(plants["id"][180:])
+
+
 def test_a_folder_with_edges_and_a_split(cli, plants, quick_words, tmp_path):
     split = np.repeat(["train", "val", "test"], [30, 60, 150])
     nodes = pd.DataFrame({"node": plants["id"], "label": plants["species"], "split": split})

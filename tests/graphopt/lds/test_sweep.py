@@ -13,7 +13,7 @@ def test_the_best_run_repeats_its_trial(cli, local_ray, plant_file, quick_words,
     words = "sweep", "lds", *data, "-o", "out", "--space", "space.yaml", "--json", *quick_words
     first = json.loads(cli(*words, "--trials", 2).out)
     assert "--resume" in cli(*words, "--trials", 3).err
-    assert "seed 0" in cli(*words, "--trials", 3, "--resume", "--seed", 1).err
+    assert "seed=0" in cli(*words, "--trials", 3, "--resume", "--seed", 1).err
     result = json.loads(cli(*words, "--trials", 3, "--resume").out)
     assert result["trials"][:2] == first["trials"]
     trials = pd.read_csv("out/trials.tsv", sep="\t")
