@@ -2,7 +2,6 @@
 
 import atexit
 import shutil
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -102,10 +101,8 @@ def quality(real, graphs):
 
 
 def measure_fit(graph, seed, variant):
-    began = time.process_time()
     model = fitted(graph, seed, variant)
-    seconds = {"cpu_seconds": time.process_time() - began}
-    return quality(model.graph, model.generate(SAMPLES)) | seconds
+    return quality(model.graph, model.generate(SAMPLES))
 
 
 def show(results, by, columns=COLUMNS):

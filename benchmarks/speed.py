@@ -1,17 +1,17 @@
 """Time and memory of the formation: `python -m benchmarks.speed [PART...]`.
 
-Parts: fits, update, repeat, kernel, large-fits, million, runners, subgraph. Cells run one at a
-time, with the whole machine. Run `subgraph` through scripts/loopback-only.
+Parts: fits, update, repeat, kernel, large-fits, million. Cells run one at a time, with the whole
+machine.
 """
 
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import psutil
 import torch
 
@@ -19,8 +19,7 @@ import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, load_graph, quality
 from envs.process import rollout
-from irl_service.weights import arrays_of, one_thread, seeded
-from rllib_models.policy import Actor
+from irl_service.weights import one_thread
 
 RUNS = WORK / "speed"
 
@@ -42,8 +41,10 @@ def timed(*words):
 def measure_fit(graph, preset):
     run = RUNS / f"{graph}-{preset}"
     cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite")
-    errors = quality(load_graph(graph), graphopt.load(run).generate(SAMPLES))
-    return cost | {name: errors[name] for name in ("triangles", "clustering", "overlap")}
+    model = graphopt.load(run)
+    errors = quality(load_graph(graph), model.generate(SAMPLES))
+    spans = pd.DataFrame(model.metrics).filter(like="_seconds").median().to_dict()
+    return cost | spans | {name: errors[name] for name in ("triangles", "clustering", "overlap")}
 
 
 def measure_update():
@@ -103,7 +104,7 @@ def peer(nodes):
 
 
 def measure_kernel():
-    """Edges a second on one core. `episode` adds the encoder, the state and the policy."""
+    """Edges a second on one core. Both include setting up; `episode` adds the state and policy."""
     model = fitted("pubmed", 0)
     formation, tastes, rates = model.formation, model.tastes(), {}
 
@@ -136,48 +137,6 @@ def measure_million(nodes):
     return cost | {"edges": edges, "rate_ratio": edges / cost["seconds"] / their_rate}
 
 
-def measure_runners():
-    """Seconds for 8 PubMed episodes, once the runners have started."""
-    keep_ray()
-    from rllib_models.training.algorithm import GraphOpt
-    from rllib_models.training.task import Task
-
-    model, seconds = fitted("pubmed", 0), {}
-    for runners in (1, 2):
-        settings = model.settings.model_copy(update={"runners": runners})
-        algorithm = GraphOpt(Task(model.formation, settings, 0, frozen_reward=model.reward))
-        rounds = []
-        for number in range(4):
-            began = time.monotonic()
-            algorithm.sampler.start(model.policy.arrays, True, number).result()
-            rounds.append(time.monotonic() - began)
-        seconds[f"runners_{runners}"] = min(rounds)
-        algorithm.stop()
-    return seconds | {"speed_up": seconds["runners_1"] / seconds["runners_2"]}
-
-
-def measure_subgraph(epochs):
-    """Cora with a GNN trained end to end, on two remote runners and a remote learner."""
-    run, options = RUNS / "subgraph", ["--runners", 2, "--learners", 1, "--overwrite"]
-    for setting in (f"epochs={epochs}", "subgraph_nodes=64", "use_features=false"):
-        options += ["--set", setting]
-    cost = timed("fit", DATA / "cora", "-o", run, "--no-report", *options)
-    model = graphopt.load(run)
-    with seeded(model.seed):
-        first = arrays_of(Actor(model.formation.state_size, 1, 1, model.view).reader)
-    moved = [model.policy.arrays[f"reader.{name}"] - weights for name, weights in first.items()]
-    ours = quality(model.graph, model.generate(SAMPLES))
-    start = quality(model.graph, replace(model, policy=None).generate(SAMPLES))
-    seconds = np.median([row["update_seconds"] for row in model.metrics])
-    return (
-        cost
-        | {name: ours[name] for name in ("triangles", "clustering", "overlap")}
-        | {f"start_{name}": start[name] for name in ("triangles", "clustering")}
-        | {"update_ms": 1000 * seconds / model.settings.updates}
-        | {"encoder_moved": max(np.abs(change).max() for change in moved)}
-    )
-
-
 PARTS = {
     "fits": (measure_fit, [{"graph": "cora", "preset": p} for p in ("quick", "default")]),
     "update": (measure_update, [{}]),
@@ -185,8 +144,6 @@ PARTS = {
     "kernel": (measure_kernel, [{}]),
     "large-fits": (measure_fit, [{"graph": g, "preset": "default"} for g in ("pubmed", "github")]),
     "million": (measure_million, [{"nodes": 50_000}, {"nodes": 500_000}]),
-    "runners": (measure_runners, [{}]),
-    "subgraph": (measure_subgraph, [{"epochs": 8}]),
 }
 
 if __name__ == "__main__":

@@ -36,20 +36,14 @@ class Request:
                 f"{self.workers} runners and learners need {self.workers * PROCESS_BYTES / 1e9:.0f}"
                 f" GB, and this machine has {memory / 1e9:.0f}. Ask for fewer, or use --address."
             )
-        if self.gpus:
-            import torch
-
-            wanted, present = self.gpus * max(self.learners, 1), torch.cuda.device_count()
-            if wanted > present:
-                raise InputError(
-                    f"The learners need {wanted:g} GPUs, and torch sees {present} here. "
-                    "Leave --gpus out, or use --address."
-                )
+        _check_own_gpus(self.gpus * max(self.learners, 1), "use --address")
 
     def check_cluster(self) -> None:
         """Refuse what the connected cluster can never give. Ray would wait for it forever."""
         if not (self.workers or self.gpus):
             return
+        if not self.learners:
+            _check_own_gpus(self.gpus, "add --learners 1 to learn on another node")
         if self.gpus > 1 and self.gpus % 1:
             raise InputError(f"A learner takes part of one GPU or whole ones, not {self.gpus:g}.")
         nodes = possible_nodes()
@@ -66,6 +60,18 @@ class Request:
                 f"The runners and learners need {self.workers - on_gpus} CPUs, and the cluster "
                 f"has {cpus:g} at most. Ask for fewer, or add nodes."
             )
+
+
+def _check_own_gpus(wanted: float, remedy: str) -> None:
+    if not wanted:
+        return
+    import torch
+
+    if wanted > (present := torch.cuda.device_count()):
+        raise InputError(
+            f"Learning needs {wanted:g} GPUs, and torch sees {present} here. "
+            f"Leave --gpus out, or {remedy}."
+        )
 
 
 def _seats(gpus: float, each: float) -> float:

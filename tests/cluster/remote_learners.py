@@ -7,20 +7,54 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from cluster.resources import Request
-from cluster.session import ray_session
+from cluster.session import loopback_only, ray_session
 from graph_data.convert import as_graph
 from graphopt.fitting import fit_start, train
 from graphopt.presets import FitSettings
+from rllib_models.training.task import Task
 
 GRAPH = as_graph(nx.karate_club_graph())
 BRIEF = {"updates": 5, "steps": 8, "encoder_updates": 0, "reward": "distance", "batch_size": 16}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def session():
-    with ray_session(request=Request(runners=2, learners=2)):
-        yield
+def gpu_node():
+    """Join a node of CPUs and a node with a logical GPU. Yield the second's id."""
+    with loopback_only():
+        from ray.cluster_utils import Cluster
+
+        nodes = Cluster()
+        try:
+            nodes.add_node(num_cpus=3, include_dashboard=False)
+            node = nodes.add_node(num_cpus=0, num_gpus=1)
+            with ray_session(nodes.address):
+                yield node.node_id
+        finally:
+            nodes.shutdown()
+
+
+def test_a_gpu_learner_and_its_runner_go_to_their_own_nodes(gpu_node, monkeypatch):
+    import ray
+    from ray.train.torch import TorchConfig
+
+    from rllib_models.training.algorithm import GraphOpt
+
+    def place(_):
+        return ray.get_runtime_context().get_node_id(), len(ray.get_gpu_ids())
+
+    # NCCL needs a real GPU.
+    monkeypatch.setattr(
+        "ray.rllib.core.learner.learner_group._get_backend_config", lambda _: TorchConfig("gloo")
+    )
+    settings = FitSettings(runners=1, learners=1, gpus=1, epochs=1, **BRIEF)
+    algorithm = GraphOpt(Task(fit_start(GRAPH, settings, 0).formation, settings, 0))
+    try:
+        assert np.isfinite(algorithm.epoch()["critic_loss"])
+        assert algorithm.on_learners(place) == [(gpu_node, 1)]
+        runners = algorithm.env_runner_group.foreach_env_runner(place, local_env_runner=False)
+        assert [(node == gpu_node, gpus) for node, gpus in runners] == [(False, 0)]
+    finally:
+        algorithm.stop()
 
 
 def test_two_learners_stay_equal_and_a_dead_one_is_recovered(monkeypatch):

@@ -144,3 +144,5 @@ def test_gpu_learners_are_counted_by_node(cluster, second_node):
         for request in (Request(learners=1, gpus=2), Request(learners=3, gpus=0.6)):
             with pytest.raises(graphopt.InputError, match="add GPU nodes"):
                 request.check_cluster()
+        with pytest.raises(graphopt.InputError, match="--learners 1"):
+            Request(gpus=64).check_cluster()

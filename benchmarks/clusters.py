@@ -1,0 +1,158 @@
+"""Runners, remote learners, faults and jobs: `python -m benchmarks.clusters [PART...]`.
+
+Parts: runners, intake, subgraph, resume, jobs. Run it through scripts/loopback-only. `resume`
+needs `python -m benchmarks.speed fits` first.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+import graphopt
+from benchmarks.cells import DATA, run_cells
+from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, quality
+from benchmarks.speed import RUNS, timed
+from cluster.session import loopback_only
+from graphopt.runs import read_metrics
+from irl_service.weights import arrays_of, seeded
+from rllib_models.policy import Actor
+
+GRAPHOPT = [sys.executable, "-m", "graphopt"]
+KILLED_AFTER = 9
+
+
+def measure_runners():
+    """Seconds for 8 PubMed episodes, once the runners have started."""
+    keep_ray()
+    from rllib_models.training.algorithm import GraphOpt
+    from rllib_models.training.task import Task
+
+    model, seconds = fitted("pubmed", 0), {}
+    for runners in (1, 2):
+        settings = model.settings.model_copy(update={"runners": runners})
+        algorithm = GraphOpt(Task(model.formation, settings, 0, frozen_reward=model.reward))
+        rounds = []
+        for number in range(4):
+            began = time.monotonic()
+            algorithm.sampler.start(model.policy.arrays, True, number).result()
+            rounds.append(time.monotonic() - began)
+        seconds[f"runners_{runners}"] = min(rounds)
+        algorithm.stop()
+    return seconds | {"speed_up": seconds["runners_1"] / seconds["runners_2"]}
+
+
+def measure_intake():
+    """The driver's CPU time for each further episode that a remote runner sends it."""
+    keep_ray()
+    from rllib_models.training.algorithm import GraphOpt
+    from rllib_models.training.task import Task
+
+    model, seconds = fitted("BA-100", 0), {}
+    for episodes in (8, 264):
+        changes = {"runners": 1, "episodes": episodes, "updates": 1, "judge_every": 0}
+        algorithm = GraphOpt(Task(model.formation, model.settings.model_copy(update=changes), 0))
+        algorithm.epoch()
+        began = time.process_time()
+        for _ in range(3):
+            algorithm.epoch()
+        seconds[episodes] = (time.process_time() - began) / 3
+        algorithm.stop()
+    return {"episode_ms": 1000 * (seconds[264] - seconds[8]) / 256}
+
+
+def measure_subgraph(epochs):
+    """Cora with a GNN trained end to end, on two remote runners and a remote learner."""
+    run, options = RUNS / "subgraph", ["--runners", 2, "--learners", 1, "--overwrite"]
+    for setting in (f"epochs={epochs}", "subgraph_nodes=64", "use_features=false"):
+        options += ["--set", setting]
+    cost = timed("fit", DATA / "cora", "-o", run, "--no-report", *options)
+    model = graphopt.load(run)
+    with seeded(model.seed):
+        first = arrays_of(Actor(model.formation.state_size, 1, 1, model.view).reader)
+    moved = [model.policy.arrays[f"reader.{name}"] - weights for name, weights in first.items()]
+    ours = quality(model.graph, model.generate(SAMPLES))
+    start = quality(model.graph, replace(model, policy=None).generate(SAMPLES))
+    seconds = np.median([row["update_seconds"] for row in model.metrics])
+    return (
+        cost
+        | {name: ours[name] for name in ("triangles", "clustering", "overlap")}
+        | {f"start_{name}": start[name] for name in ("triangles", "clustering")}
+        | {"update_ms": 1000 * seconds / model.settings.updates}
+        | {"encoder_moved": max(np.abs(change).max() for change in moved)}
+    )
+
+
+def measure_resume():
+    """Kill Cora's fit and all its processes, resume it, and set it beside the unbroken one."""
+    run = RUNS / "killed"
+    shutil.rmtree(run, ignore_errors=True)
+    command = [*GRAPHOPT, "fit", DATA / "cora", "-o", run, "--no-report"]
+    process = psutil.Popen(command)
+    while len(read_metrics(run)) < KILLED_AFTER and process.poll() is None:
+        time.sleep(0.2)
+    for one in [process, *process.children(recursive=True)]:
+        one.kill()
+    killed_after = len(read_metrics(run))
+    subprocess.run([*command, "--resume"], check=True)
+    resumed, whole = graphopt.load(run), graphopt.load(RUNS / "cora-default")
+    gaps = [np.abs(resumed.policy.arrays[k] - v).max() for k, v in whole.policy.arrays.items()]
+    errors = quality(resumed.graph, resumed.generate(SAMPLES))
+    return {"killed_after": killed_after, "largest_weight_gap": max(gaps)} | {
+        name: errors[name] for name in ("triangles", "clustering", "overlap")
+    }
+
+
+@contextmanager
+def jobs_server():
+    """A Ray head on loopback, with the Jobs server. Yield its URL."""
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ["no_proxy"] = "127.0.0.1"
+    with loopback_only():
+        from ray.cluster_utils import Cluster
+
+        nodes = Cluster()
+        try:
+            head = nodes.add_node(num_cpus=2, include_dashboard=True, dashboard_host="127.0.0.1")
+            yield f"http://{head.webui_url}"
+        finally:
+            nodes.shutdown()
+
+
+def measure_job(graph):
+    """A default fit as a job, and then a prediction from the fetched run, with the cluster gone."""
+    run, began = RUNS / f"job-{graph}", time.monotonic()
+    shutil.rmtree(run, ignore_errors=True)
+    with jobs_server() as url:
+        fit = ["fit", DATA / graph, "-o", run]
+        subprocess.run([*GRAPHOPT, "submit", "--address", url, "--", *fit], check=True)
+    seconds, model = time.monotonic() - began, graphopt.load(run)
+    if isinstance(model, graphopt.KnowledgeModel):
+        queries = pd.read_csv(DATA / graph / "test.tsv.gz", sep="\t", header=None, nrows=10)
+        queries = [(head, relation, "?") for head, relation, _ in queries.to_numpy()]
+        answers = model.complete(queries, top=10)
+    else:
+        answers = model.predict(top=100)
+    megabytes = sum(path.stat().st_size for path in run.rglob("*")) / 1e6
+    return {"seconds": seconds, "fetched_megabytes": megabytes, "answers": len(answers)}
+
+
+PARTS = {
+    "runners": (measure_runners, [{}]),
+    "intake": (measure_intake, [{}]),
+    "subgraph": (measure_subgraph, [{"epochs": 12}]),
+    "resume": (measure_resume, [{}]),
+    "jobs": (measure_job, [{"graph": "pubmed"}, {"graph": "fb15k237"}]),
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        print(run_cells(f"clusters-{part}", *PARTS[part], workers=1).round(2).to_string(), "\n")
