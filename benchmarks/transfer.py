@@ -91,18 +91,14 @@ def mechanisms():
     print(run_cells("transfer-mechanisms", measure_mechanism, cells).to_string(), "\n")
 
 
-def measure_use(seed, trained_on):
-    """Kipf and Welling's GCN, trained and stopped early on one graph, and tested on real Cora."""
-    real = load_graph("cora")
-    graph = real if trained_on == "real" else next(samples(fitted("cora", seed), 1, seed))
+def gcn_accuracy(graph, real, seed):
+    """Kipf and Welling's GCN, trained and stopped early on one graph, and tested on the real."""
     seen, tested = to_kind(graph, "pyg"), to_kind(real, "pyg")
     features = torch.tensor(normalize(real.features, "l1").toarray()).to_sparse_csr()
     with seeded(seed):
         network = GCN(features.shape[1], 16, 2, int(seen.y.max()) + 1, dropout=0.5)
-        optimiser, best = (
-            torch.optim.Adam(network.parameters(), 0.01, weight_decay=5e-4),
-            (-1.0, 0.0),
-        )
+        optimiser = torch.optim.Adam(network.parameters(), 0.01, weight_decay=5e-4)
+        best = -1.0, 0.0
 
         def accuracy(data, mask):
             guesses = network.eval()(features, data.edge_index).argmax(dim=1)
@@ -115,11 +111,22 @@ def measure_use(seed, trained_on):
             optimiser.step()
             if (validation := accuracy(seen, seen.val_mask)) > best[0]:
                 best = validation, accuracy(tested, tested.test_mask)
-    return {"accuracy": best[1], "overlap": overlap(real, graph)}
+    return best[1]
+
+
+def measure_use(seed, trained_on):
+    """A GCN on each of five graphs: the real one, or those of a variant of the fit."""
+    real = load_graph("cora")
+    graphs = [real] * SAMPLES
+    if trained_on != "real":
+        graphs = list(samples(fitted("cora", seed, trained_on), SAMPLES, seed))
+    scores = [gcn_accuracy(graph, real, SAMPLES * seed + i) for i, graph in enumerate(graphs)]
+    return {"accuracy": np.mean(scores), "overlap": np.mean([overlap(real, g) for g in graphs])}
 
 
 def use():
-    cells = [{"seed": seed, "trained_on": on} for on in ("real", "generated") for seed in SEEDS]
+    sources = "real", "features", "default"
+    cells = [{"seed": seed, "trained_on": on} for on in sources for seed in SEEDS]
     show(run_cells("transfer-use", measure_use, cells), ["trained_on"], ["accuracy", "overlap"])
 
 
