@@ -1,6 +1,7 @@
 """How alike the look-alikes are: `python -m benchmarks.generation [PART...]`.
 
-Parts: cora, graphs, baselines, ablations. Each row is the mean of 5 graphs from each of 3 seeds.
+Parts: cora, graphs, features, limit, baselines, ablations, options. Each row is the mean of 5
+graphs from each of 3 seeds.
 """
 
 import sys
@@ -97,15 +98,16 @@ def baselines():
 
 KEYS = ["graph", "variant"]
 PARTS = {
-    "cora": lambda: fits(
-        ["cora"], ["default", "quick", "features", "features, quick", "importance weights"]
-    ),
+    "cora": lambda: fits(["cora"], ["default", "quick", "features", "features, quick"]),
     "graphs": lambda: fits(GRAPHS, ["default"]),
+    "features": lambda: fits(["cora_ml", "citeseer"], ["features"]),
+    "limit": lambda: fits(["usair", "ecoli"], ["overlap limit"]),
     "baselines": baselines,
     "ablations": lambda: fits(
         ABLATED,
         ["default", "quick", "fixed distance", "no likelihood start", "no GNN", "constant taste"],
     ),
+    "options": lambda: fits(ABLATED, ["default", "no aiming", "importance weights"]),
 }
 
 if __name__ == "__main__":

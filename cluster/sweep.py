@@ -14,11 +14,11 @@ from typing import Any
 from unittest import mock
 
 import optuna
-import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
+from cluster.resources import possible_nodes
 from cluster.sweep_log import Goal, Metrics, SweepLog, Trial
 from cluster.sweep_space import Space
 from graph_data.errors import GraphOptError
@@ -61,12 +61,16 @@ def run_sweep(
 ) -> None:
     """Run the trials that `log` still lacks, adding each as it ends. Ray must be running."""
     resources = {"CPU": sweep.cpus, "GPU": sweep.gpus}
-    for name, needed in resources.items():
-        if needed > max(node["Resources"].get(name, 0) for node in ray.nodes()):
-            raise GraphOptError(f"A trial asks for {needed} {name}, more than any Ray node has.")
+    seats = sum(
+        count * min(node.get(name, 0) // each for name, each in resources.items() if each)
+        for node, count in possible_nodes()
+    )
+    if not seats:
+        raise GraphOptError(
+            f"A trial needs {sweep.cpus:g} CPU and {sweep.gpus:g} GPU, more than any Ray node has."
+        )
     # `with_parameters` puts the data in the object store once, for all trials to read.
     trainable = tune.with_parameters(_trial, train=sweep.train, goal=sweep.goal, data=data)
-    at_once = min(ray.cluster_resources()[k] // v for k, v in resources.items() if v)
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, _quiet():
         tune.Tuner(
             tune.with_resources(trainable, resources),
@@ -74,7 +78,7 @@ def run_sweep(
                 metric=sweep.goal.metric,
                 mode=sweep.goal.mode,
                 num_samples=sweep.trials - len(log.trials),
-                max_concurrent_trials=int(at_once),
+                max_concurrent_trials=int(min(seats, sweep.trials)),
                 search_alg=_searcher(sweep, log),
                 scheduler=ASHAScheduler(
                     max_t=MOST_REPORTS, grace_period=sweep.grace, reduction_factor=2

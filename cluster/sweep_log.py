@@ -15,6 +15,7 @@ from graph_data.tables import write_table
 
 RECORD = "sweep.json"
 TABLE = "trials.tsv"
+FORMAT = 1
 
 Metrics = dict[str, float]
 
@@ -56,18 +57,21 @@ class SweepLog:
     def read(cls, folder: Path) -> SweepLog:
         try:
             record = json.loads((folder / RECORD).read_bytes())
-            return cls(folder, record["identity"], [Trial(**row) for row in record["trials"]])
+            if record["format"] <= FORMAT:
+                return cls(folder, record["identity"], [Trial(**row) for row in record["trials"]])
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{folder / RECORD} is damaged. Start again with --overwrite."
             ) from None
+        raise InputError(f"{folder} was written by a newer graphopt. Upgrade to open it.")
 
     def add(self, trial: Trial) -> None:
         self.trials.append(trial)
         self.write()
 
     def write(self) -> None:
-        record = {"identity": self.identity, "trials": [asdict(trial) for trial in self.trials]}
+        trials = [asdict(trial) for trial in self.trials]
+        record = {"format": FORMAT, "identity": self.identity, "trials": trials}
         with atomic_file(self.folder / RECORD) as draft:
             draft.write_text(json.dumps(record, indent=2) + "\n")
         write_table(self.frame(), self.folder / TABLE)

@@ -13,6 +13,8 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Evaluation": "graphopt.links.evaluation",
+    "Explanation": "graphopt.explanation",
     "GraphModel": "graphopt.model",
     "GraphOptError": "graph_data.errors",
     "InputError": "graph_data.errors",

@@ -41,6 +41,8 @@ TRIANGLES, CLUSTERING, CYCLES, ASSORTATIVITY = map(
 
 @dataclass(frozen=True)
 class Explanation:
+    """What `GraphModel.explain` found."""
+
     mechanism: str
     """The textbook model that the formation is most like."""
     traits: dict[str, str]

@@ -120,14 +120,13 @@ class GraphModel:
 
     def summary(self) -> dict[str, Any]:
         """The fit in a few figures."""
-        chosen = self.metrics[self.best_epoch - 1] if self.metrics else {}
         return {
             "nodes": self.graph.n,
             "edges": self.graph.m,
             "given": self._given(),
             "epochs": len(self.metrics),
             "best_epoch": self.best_epoch,
-            "errors": chosen.get("trial_errors", chosen.get("errors")),
+            "errors": runs.kept_errors(self.metrics, self.best_epoch),
             "dropped": self.graph.dropped,
         }
 

@@ -32,6 +32,7 @@ PAPER = {
     "average_rate": 1.0,
     "action_penalty": 0.0,
     "judge_every": 0,
+    "aiming_rounds": 0,
     "reward_form": "state",
     "reward_width": 256,
     "reward_rate": 0.01,

@@ -111,6 +111,14 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def kept_errors(metrics: list[dict[str, Any]], best_epoch: int) -> dict[str, float] | None:
+    """The errors of the policy that was kept, from its last trial if it had one."""
+    if not best_epoch:
+        return None
+    best = metrics[best_epoch - 1]
+    return metrics[-1].get("aimed_errors") or best.get("trial_errors") or best["errors"]
+
+
 def store_graph(folder: Path, graph: Graph) -> None:
     """Write a graph as `graph.safetensors` and the id map `nodes.json`."""
     store_arrays(folder, "graph", {"edges": graph.edges} | pack_features(graph.features))

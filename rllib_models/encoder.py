@@ -12,6 +12,8 @@ from irl_service import weights
 ROUNDS = 2
 WIDTH = 16
 PAIR_SIZE = 8
+FEW_MESSAGES = 30_000
+"""With more, a CPU spends most of a gradient step on PyG's copy of each message."""
 
 
 @njit(cache=True, nogil=True)
@@ -25,6 +27,19 @@ def _loudest(sent: np.ndarray, edge_index: np.ndarray) -> np.ndarray:
     return heard
 
 
+@njit(cache=True, nogil=True)
+def _loudest_senders(sent: np.ndarray, edge_index: np.ndarray) -> np.ndarray:
+    """The rows that `_loudest` takes its values from; the one past the last stands for none."""
+    heard, senders = np.zeros_like(sent), np.full(sent.shape, len(sent), np.int32)
+    for edge in range(edge_index.shape[1]):
+        source, target = edge_index[0, edge], edge_index[1, edge]
+        for i in range(sent.shape[1]):
+            louder = sent[source, i] > heard[target, i]
+            senders[target, i] = np.int32(source) if louder else senders[target, i]
+            heard[target, i] = max(heard[target, i], sent[source, i])
+    return senders
+
+
 class MaxRound(MessagePassing):
     """One round. A message depends on its sender alone, so it is computed once for each node."""
 
@@ -35,8 +50,12 @@ class MaxRound(MessagePassing):
 
     def forward(self, hidden: Tensor, edge_index: Tensor) -> Tensor:
         sent = self.send(hidden)
-        if sent.requires_grad or not sent.is_cpu:
+        if not sent.is_cpu or (sent.requires_grad and edge_index.shape[1] <= FEW_MESSAGES):
             heard = self.propagate(edge_index, x=sent)
+        elif sent.requires_grad:
+            senders = _loudest_senders(sent.detach().numpy(), edge_index.contiguous().numpy())
+            padded = nn.functional.pad(sent, (0, 0, 0, 1))
+            heard = padded.gather(0, torch.from_numpy(senders).long())
         else:
             heard = torch.from_numpy(_loudest(sent.numpy(), edge_index.contiguous().numpy()))
         return self.merge(torch.cat([hidden, heard], dim=-1))

@@ -22,7 +22,8 @@ from rllib_models.taste import fit_taste, log_likelihood
 RECORDED_CHOICES = 12_000
 MOST_ORDERINGS = 8
 EXPERT_TRAJECTORIES = 8
-CONTENT_SIZE = 32
+CONTENT_SIZE = 12
+"""More components tell single pairs apart, and raise the overlap without more homophily."""
 ENCODER_RATE = 0.01
 ENCODER, CONTENT = features.NAMES.index("encoder"), features.NAMES.index("content")
 

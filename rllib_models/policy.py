@@ -88,3 +88,13 @@ class Policy:
             return process
         reader: Any = self.actor.reader
         return process.with_encoder(reader.embed_nodes)
+
+
+def aimed(policy: weights.Arrays, miss: np.ndarray) -> weights.Arrays:
+    """The policy that acts as if each statistic were further off by `miss`, times the time.
+
+    The time follows the statistics in the state, so this only changes its weights.
+    """
+    first = policy["head.layers.0.weight"].copy()
+    first[:, len(miss)] += first[:, : len(miss)] @ miss
+    return policy | {"head.layers.0.weight": first}

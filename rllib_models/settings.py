@@ -32,6 +32,9 @@ class SacSettings(Settings):
     judge_every: int = Field(
         4, ge=0, description="Epochs between trials of the policy; the best is kept. 0: the last."
     )
+    aiming_rounds: int = Field(
+        4, ge=0, description="Last trials, each with the policy aimed past its mean miss so far."
+    )
     runners: int = Field(0, ge=0, description="Remote env runners. With 0, this process samples.")
     learners: int = Field(0, ge=0, description="Remote learners. With 0, this process learns.")
     gpus: float = Field(0, ge=0, description="GPUs for each learner.")

@@ -93,14 +93,13 @@ class KnowledgeModel:
 
     def summary(self) -> dict[str, Any]:
         """The fit in a few figures."""
-        chosen = self.metrics[self.best_epoch - 1] if self.policy else {}
         communities = self.start["formation/communities"].max() + 1
         return {
             **self.sizes(),
             "given": f"each entity's triple count in each relation, communities ({communities})",
             "epochs": self.settings.epochs,
             "best_epoch": self.best_epoch,
-            "errors": chosen.get("trial_errors", chosen.get("errors")),
+            "errors": runs.kept_errors(self.metrics, self.best_epoch),
             "dropped": self.graph.dropped,
         }
 

@@ -25,6 +25,7 @@ class KnowledgeSettings(
 ):
     """All that `fit` reads for a knowledge graph."""
 
+    aiming_rounds: int = Field(0, ge=0, description="As for plain graphs.")
     valid_share: float = Field(
         0.07, ge=0, le=0.5, description="Set aside if there is no valid.tsv."
     )

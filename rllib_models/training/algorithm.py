@@ -17,7 +17,7 @@ from irl_service import weights
 from irl_service.actors import RewardService
 from irl_service.reward import RewardNetwork, distance_reward
 from irl_service.weights import Arrays
-from rllib_models.policy import Policy
+from rllib_models.policy import Policy, aimed
 from rllib_models.replay import Replay, Rollout
 from rllib_models.training.learner import FormationLearner
 from rllib_models.training.module import FormationModule
@@ -107,6 +107,8 @@ class GraphOpt(SAC):
         spans = np.diff([began, sampled, refitted, time.monotonic()]).round(3).tolist()
         row |= zip(("sample_seconds", "refit_seconds", "update_seconds"), spans, strict=True)
         row |= self._judge(epoch)
+        if epoch == self.task.settings.epochs:
+            row |= self._aim()
         row["seconds"] = round(time.monotonic() - began, 3)
         self.epochs_done = epoch
         return row
@@ -165,12 +167,29 @@ class GraphOpt(SAC):
             return {}
         if (settings.epochs - epoch) % settings.judge_every:
             return {}
-        trials = self.sampler.start(self.average, False, self.task.seed, epoch).result()
-        gaps = [one.observations[-1, : self.task.process.state_size - 1] for one in trials]
-        score = float(np.mean(np.square(gaps)))
+        score, _, errors = self._trial(self.average, epoch)
         if score < self.best_score:
             self.best, self.best_score, self.best_epoch = self.average, score, epoch
-        return {"trial_errors": _mean_errors(trials), "trial_score": score}
+        return {"trial_errors": errors, "trial_score": score}
+
+    def _aim(self) -> dict[str, Any]:
+        """Take out the best policy's steady miss: it pushes only once it has fallen behind."""
+        rounds, policy, tried = self.task.settings.aiming_rounds, self.best, []
+        if not rounds:
+            return {}
+        for number in range(rounds + 1):
+            score, miss, errors = self._trial(policy, 0, number)
+            tried.append((score, policy, errors))
+            policy = aimed(policy, miss.clip(-1, 1))
+        self.best_score, self.best, errors = min(tried, key=lambda trial: trial[0])
+        return {"aimed_errors": errors}
+
+    def _trial(self, policy: Arrays, *entropy: int) -> tuple[float, np.ndarray, dict[str, float]]:
+        """The mean square and the means of the last gaps in fresh rollouts, and their errors."""
+        trials = self.sampler.start(policy, False, self.task.seed, *entropy).result()
+        gaps = np.array([one.observations[-1] for one in trials])
+        gaps = gaps[:, : self.task.process.state_size - 1]
+        return float(np.square(gaps).mean()), gaps.mean(axis=0), _mean_errors(trials)
 
     def on_learners(self, function: Callable[[FormationLearner], Any]) -> list[Any]:
         results = [result.get() for result in self.learner_group.foreach_learner(function)]

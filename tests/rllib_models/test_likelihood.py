@@ -10,6 +10,8 @@ from envs.process import rollout
 from envs.settings import FormationSettings
 from graph_data.convert import as_graph
 from graph_data.statistics import statistics
+from irl_service.weights import seeded
+from rllib_models import encoder
 from rllib_models.likelihood import CONTENT, ENCODER, fit_formation
 from rllib_models.settings import LikelihoodSettings
 from rllib_models.taste import fit_taste, log_likelihood
@@ -62,6 +64,22 @@ def test_the_encoder_is_used_in_the_choices_and_in_the_state():
     seeing, unseeing = (rollout(f, None, np.random.default_rng(0)) for f in (formation, blind))
     assert not np.array_equal(seeing.edges, unseeing.edges)
     assert np.abs(formation.experts[:, -1] - formation.experts[:, 0])[:, -POOLED:].max() > 0.01
+
+
+def test_the_compiled_aggregation_equals_pygs_in_value_and_gradient(monkeypatch):
+    with seeded(0):
+        network, inputs = encoder.GraphEncoder(3, 8), torch.randn(GRAPH.n + 1, 3)
+    edges = torch.tensor(GRAPH.edges)
+
+    def value_and_gradients():
+        hidden = network(inputs, edges)
+        return hidden, *torch.autograd.grad(hidden.square().mean(), list(network.parameters()))
+
+    by_pyg = value_and_gradients()
+    monkeypatch.setattr(encoder, "FEW_MESSAGES", 0)
+    torch.testing.assert_close(value_and_gradients(), by_pyg)
+    with torch.no_grad():
+        torch.testing.assert_close(network(inputs, edges), by_pyg[0])
 
 
 def test_node_features_guide_the_choice():

@@ -1,14 +1,24 @@
 import numpy as np
+import pytest
 import torch
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 
 from envs.view import View
-from irl_service.weights import seeded
-from rllib_models.policy import GaussianHead
+from irl_service.weights import arrays_of, seeded
+from rllib_models.policy import Actor, GaussianHead, Policy, aimed
 from rllib_models.replay import Replay, Rollout
 from rllib_models.sac import SacNetworks, sac_losses
 from rllib_models.settings import SacSettings
 from rllib_models.view_reader import ViewReader
+
+
+def test_an_aimed_policy_acts_as_if_it_had_missed_by_more():
+    with seeded(0):
+        arrays = arrays_of(Actor(3, 2, 8, None))
+    miss, state = np.array([1.0, -2.0]), np.array([0.3, 0.1, 0.5], np.float32)
+    further = state + np.array([0.5, -1.0, 0], np.float32)
+    assert Policy(aimed(arrays, miss))(state) == pytest.approx(Policy(arrays)(further), rel=1e-4)
+    assert Policy(arrays)(state) != pytest.approx(Policy(arrays)(further), rel=1e-2)
 
 
 def counting(first, steps):
