@@ -148,7 +148,7 @@ def measure_job(graph):
 PARTS = {
     "runners": (measure_runners, [{}]),
     "intake": (measure_intake, [{}]),
-    "subgraph": (measure_subgraph, [{"epochs": 12}]),
+    "subgraph": (measure_subgraph, [{"epochs": 8}]),
     "resume": (measure_resume, [{}]),
     "jobs": (measure_job, [{"graph": "pubmed"}, {"graph": "fb15k237"}]),
 }

@@ -27,7 +27,6 @@ VARIANTS = {
     "importance weights": {"importance_weights": True},
     "fixed distance": {"reward": "distance"},
     "no likelihood start": {"likelihood_start": False},
-    "no aiming": {"aiming_rounds": 0},
     "overlap limit": {"max_overlap": 44},
     "no GNN": {"encoder_updates": 0},
 }

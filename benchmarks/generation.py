@@ -1,6 +1,6 @@
 """How alike the look-alikes are: `python -m benchmarks.generation [PART...]`.
 
-Parts: cora, graphs, features, limit, baselines, ablations, options. Each row is the mean of 5
+Parts: cora, graphs, features, limit, baselines, ablations, weights. Each row is the mean of 5
 graphs from each of 3 seeds.
 """
 
@@ -107,7 +107,7 @@ PARTS = {
         ABLATED,
         ["default", "quick", "fixed distance", "no likelihood start", "no GNN", "constant taste"],
     ),
-    "options": lambda: fits(ABLATED, ["default", "no aiming", "importance weights"]),
+    "weights": lambda: fits(["cora"], ["default", "importance weights"]),
 }
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from irl_service.reward import RewardTrainer
 from irl_service.weights import arrays_of, seeded
 
 SIZE_STATISTICS = ["triangles", "clustering", "max_degree"]
-PAPER_EPOCHS = 6
+PAPER_EPOCHS = 4
 
 
 def mean_statistics(graphs):

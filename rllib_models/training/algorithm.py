@@ -1,7 +1,9 @@
 """GraphOpt as an RLlib algorithm: each `epoch` samples, refits the reward and updates SAC."""
 
+import gc
 import math
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -75,7 +77,14 @@ class GraphOpt(SAC):
         if settings.reward == "learned" and task.frozen_reward is None:
             shards = 1 + settings.runners // RUNNERS_PER_SHARD
             self.service = RewardService(process.state_size, settings, task.seed, shards)
-        super().__init__(config=sac_config(task))
+        try:
+            super().__init__(config=sac_config(task))
+        except BaseException as error:
+            # A half-built learner group calls Ray as it is collected. If that were after the
+            # session, Ray would start itself again, with none of our settings.
+            traceback.clear_frames(error.__traceback__)
+            gc.collect()
+            raise
         self.sampler = Sampler(self.env_runner_group, settings.runners, episodes_each(task))
         observation_size = process.state_size + (task.view.size if task.view else 0)
         capacity = max(settings.replay_size, process.steps + 1)
@@ -228,6 +237,7 @@ class GraphOpt(SAC):
         if self.service:
             self.service.close()
         super().cleanup()
+        self.sampler.join()
 
 
 _COUNTERS = ("epochs_done", "best_score", "best_epoch")

@@ -84,6 +84,10 @@ class Sampler:
         self._closed = True
         self._background.shutdown(wait=False, cancel_futures=True)
 
+    def join(self) -> None:
+        """Once the runners are stopped, wait out a last round, so that it calls Ray no more."""
+        self._background.shutdown()
+
     def _collect(self, orders: list[Order]) -> list[Rollout]:
         filled: dict[tuple[int, ...], list[Rollout]] = {}
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -6,6 +6,7 @@ import signal
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
 from cluster.session import loopback_only, ray_session
 from graph_data.convert import as_graph
@@ -38,11 +39,18 @@ def test_a_gpu_learner_and_its_runner_go_to_their_own_nodes(gpu_node, monkeypatc
     from ray.train.torch import TorchConfig
 
     from rllib_models.training.algorithm import GraphOpt
+    from rllib_models.training.learner import FormationLearner
 
     def place(_):
         return ray.get_runtime_context().get_node_id(), len(ray.get_gpu_ids())
 
-    # NCCL needs a real GPU.
+    class OnCpu(FormationLearner):
+        def _make_module(self):
+            self._device = torch.device("cpu")
+            return super()._make_module()
+
+    # The GPU is only a label, so CUDA and NCCL are left out.
+    monkeypatch.setattr("rllib_models.training.algorithm.FormationLearner", OnCpu)
     monkeypatch.setattr(
         "ray.rllib.core.learner.learner_group._get_backend_config", lambda _: TorchConfig("gloo")
     )
@@ -55,6 +63,21 @@ def test_a_gpu_learner_and_its_runner_go_to_their_own_nodes(gpu_node, monkeypatc
         assert [(node == gpu_node, gpus) for node, gpus in runners] == [(False, 0)]
     finally:
         algorithm.stop()
+
+
+def test_learners_that_fail_to_start_are_let_go_while_ray_runs(monkeypatch):
+    from ray.rllib.core.learner.learner_group import LearnerGroup
+
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    stopped = []
+    monkeypatch.setattr("ray.train._internal.backend_executor.BackendExecutor.start", interrupted)
+    monkeypatch.setattr(LearnerGroup, "shutdown", lambda _: stopped.append(True))
+    model = fit_start(GRAPH, FitSettings(learners=1, epochs=1, **BRIEF), 0)
+    with pytest.raises(KeyboardInterrupt) as held:
+        train(model)
+    assert stopped and held.tb
 
 
 def test_two_learners_stay_equal_and_a_dead_one_is_recovered(monkeypatch):

@@ -15,3 +15,4 @@ def test_remote_learners():
     command = [LOOPBACK_ONLY, sys.executable, "-m", "pytest", "-q", HERE / "remote_learners.py"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout[-6000:]
+    assert "Started a local Ray" not in done.stderr

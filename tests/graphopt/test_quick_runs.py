@@ -164,7 +164,7 @@ def test_explain_names_a_known_mechanism(graph, mechanism):
         ("fit {data} -o new --gpus 64", "GPUs"),
         ("fit {data} -o new --reward-from {run}", "needs a run with a reward"),
         ("fit {data} -o {run}", "--overwrite"),
-        ("fit {data} -o {run} --resume", "begun with epochs=0"),
+        ("fit {data} -o {run} --resume", "begun with encoder_updates=4"),
         ("fit {data} -o {data} --overwrite", "would replace the input"),
         ("generate {data} -o new", "no run.json"),
         ("generate {run} -o new --nodes 999999999", "limits"),
