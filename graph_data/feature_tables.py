@@ -21,7 +21,7 @@ BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 # Digits with whatever people put around them: signs, units of money, percent, group marks.
 NUMBER_LIKE = r"\W*\d[\d\s.,']*([eE][-+]?\d+)?\W*"
 DECIMAL_COMMA = r"[-+]?\d*(,\d+)?([eE][-+]?\d+)?"
-THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
+THOUSANDS = r"[-+]?[1-9]\d{0,2}[,.]\d{3}"
 FILL_HINT = "Fill it in, or add --fill-missing (in Python, fill_missing=True)."
 
 Locate = Callable[[int], str]
@@ -117,7 +117,9 @@ def encode_frame(
             continue
         cells = frame.iloc[:, _position(old.name, names) if old else number].reset_index(drop=True)
         as_text = bool(old.categories) if old else number in categorical
-        cells = cells if as_text else _plain_numbers(cells)
+        typed, cells = cells, cells if as_text else _plain_numbers(cells)
+        if cells is not typed:
+            _check_points(typed, cells, old.name if old else names[number], locate)
         column = old or _describe(names[number], cells, as_text)
         block = _encode(cells, column, locate)
         blank = np.flatnonzero(~np.isfinite(block).all(axis=1))
@@ -144,6 +146,18 @@ def _plain_numbers(cells: pd.Series) -> pd.Series:
         with suppress(ValueError, TypeError):
             return pd.Series(cells.to_numpy(object).astype(float))
     return cells
+
+
+def _check_points(typed: pd.Series, values: pd.Series, name: str, locate: Locate) -> None:
+    """Refuse a column such as 850, 1.723, 2.104, whose points may well mark thousands."""
+    if not 100 <= values.max() < 1000:
+        return
+    pointed = typed[typed.str.contains(".", regex=False)]
+    if 2 < len(pointed) < len(typed) and pointed.str.fullmatch(THOUSANDS).all():
+        raise InputError(
+            f"{locate(pointed.index[0])}, column {name!r}: the point in {pointed.iloc[0]!r} may "
+            "mark thousands. Remove such marks, or give the column's whole numbers decimals too."
+        )
 
 
 def _text(cells: pd.Series) -> pd.Series:

@@ -79,6 +79,10 @@ class Graph:
     def degrees(self) -> np.ndarray:
         return np.bincount(self.edges.ravel(), minlength=self.n)
 
+    def names(self) -> dict[str, np.ndarray]:
+        """The user's names, by what they name."""
+        return {"nodes": self.ids}
+
     def adjacency(self) -> sp.csr_array:
         """The symmetric 0/1 matrix in float32, with sorted indices."""
         rows, columns = np.concatenate([self.edges, self.edges[:, ::-1]]).T.astype(np.int32)

@@ -46,6 +46,10 @@ class KnowledgeGraph:
         columns = zip((entities, relations, entities), names.T, strict=True)
         return np.stack([lookup.find(column) for lookup, column in columns], axis=1)
 
+    def names(self) -> dict[str, np.ndarray]:
+        """The user's names, by what they name."""
+        return {"entities": self.entities, "relations": self.relations}
+
     def frame(self, triples: np.ndarray) -> pd.DataFrame:
         """Triples in the user's names."""
         heads, relations, tails = triples.T

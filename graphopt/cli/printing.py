@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -15,6 +16,16 @@ def note(message: str) -> None:
 def announce_dropped(dropped: Mapping[str, int]) -> None:
     if dropped:
         note("Dropped from the input: " + "; ".join(f"{k} ({v:,})" for k, v in dropped.items()))
+
+
+def announce_twins(names: Iterable[Any], kind: str) -> None:
+    """Name the first two that differ only in letter case, a full stop or how accents are stored."""
+    spellings: dict[str, str] = {}
+    for name in map(str, names):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := spellings.setdefault(plain, name)) != name:
+            note(f"{other!r} and {name!r} were read as two {kind}. If they are one, respell it.")
+            return
 
 
 def print_json(value: Any) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from graph_data.feature_tables import BLANKS
-from graphopt.cli.printing import announce_dropped, note, print_table
+from graphopt.cli.printing import announce_dropped, announce_twins, note, print_table
 from graphopt.lds.storage import Run
 
 
@@ -15,12 +15,8 @@ def announce_input(run: Run) -> None:
         note(f"Read as categories: {', '.join(encoded)}.")
     if unused := [column.name for column in columns if column.categories == []]:
         note(f"Left out, as empty or as text in which no value repeats: {', '.join(unused)}.")
-    spellings: dict[str, str] = {}
+    announce_twins(run.classes, "classes")
     for name in map(str, run.classes):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            note(
-                f"{other!r} and {name!r} were learned as two classes. If they are one, respell it."
-            )
         if name.lower() in (*BLANKS, "-1"):
             note(f"{name!r} was learned as a class. To have a row labelled, leave its cell empty.")
 

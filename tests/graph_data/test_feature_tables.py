@@ -75,3 +75,13 @@ def test_new_rows_follow_the_old_encoding(read):
     assert graph.features.tolist() == [[7, 0, 1], [8, 0, 0]]
     with pytest.raises(InputError, match="'colour' is missing"):
         read("size,other\n7,x\n", columns=columns)
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
+    def read(*prices):
+        (tmp_path / "t.csv").write_text("price;label\n" + "".join(f"{p};a\n" for p in prices))
+        return read_feature_table(tmp_path / "t.csv", Reading())[0].features[:, 0].tolist()
+
+    with pytest.raises(InputError, match=r"line 3, column 'price'.*thousands"):
+        read("850", "1.723", "2.104", "1.950")
+    assert read("850", "1.723", "2.104", "1.95") == [850, 1.723, 2.104, 1.95]

@@ -58,6 +58,13 @@ def test_fit_generate_and_compare(cli, data, tmp_path):
     assert "structural_copying" in cli("compare", data, files[1]).out
 
 
+def test_ids_that_differ_only_in_case_are_pointed_out(cli, tmp_path):
+    club = nx.relabel_nodes(nx.karate_club_graph(), {1: "Zoë", 2: "ZOË"})
+    nx.write_edgelist(club, tmp_path / "club.txt", data=False)
+    command = ["fit", tmp_path / "club.txt", "-o", tmp_path / "run", "--preset", "quick"]
+    assert "'Zoë' and 'ZOË' were read as two nodes" in cli(*command, "--no-report").err
+
+
 def test_a_graph_compared_with_itself(data):
     table = graphopt.compare(data, data / "edges.tsv")
     assert table["error"].dropna().abs().max() < 1e-6

@@ -8,7 +8,14 @@ from typer import Argument, Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.printing import announce_dropped, note, print_json, print_table, readable
+from graphopt.cli.printing import (
+    announce_dropped,
+    announce_twins,
+    note,
+    print_json,
+    print_table,
+    readable,
+)
 from graphopt.cli.recording import recorded
 
 app = typer.Typer()
@@ -56,6 +63,8 @@ def fit(
             progress=True,
             **settings,
         )
+    for kind, names in model.graph.names().items():
+        announce_twins(names, kind)
     summary = model.summary()
     if as_json:
         print_json(summary | {"run": output})
