@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from envs.blueprint import Blueprint
-from envs.construction import NODE_INPUTS, POOLED, STATISTICS, Construction, Embed
+from envs.construction import NODE_INPUTS, POOLED, STATISTICS, Construction, Embed, Embedding
 from envs.kernel import features
 from envs.kernel.layout import NO_ORIGINAL, Original
 from envs.process import standardise
@@ -99,6 +99,12 @@ class Formation:
         usual[np.isin(STATISTICS, self.unknown)] = np.inf
         return np.maximum(usual, 2 * self.experts.std(axis=0))
 
+    @cached_property
+    def first_embedding(self) -> Embedding:
+        """The encoder's view of the nodes before any edge, which is the same in every episode."""
+        empty = Construction(self.plan, np.random.default_rng(0), draws=1)
+        return self.embed(empty.node_inputs(), empty.edges)
+
     @property
     def view(self) -> View | None:
         nodes = min(self.settings.subgraph_nodes, self.plan.n)
@@ -130,7 +136,8 @@ class FormationEpisode:
         self.building = Construction(
             formation.plan, rng, formation.settings.draws_for(formation.plan.n), formation.content
         )
-        self.building.refresh(formation.embed)
+        # Copies, because read-only arrays from the object store would compile the kernel again.
+        self.building.embedding = Embedding(*map(np.copy, formation.first_embedding))
         self.step = 0
         self.actions: list[np.ndarray] = []
 
