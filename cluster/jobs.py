@@ -19,6 +19,12 @@ STOP_SECONDS = 60
 """How long a stopped job has to tidy up, before Ray kills it."""
 ARCHIVE_LINE = "graphopt-archive:"
 ARCHIVE_CHUNK = 3 * 2**14
+NARRATORS = (
+    "dashboard.modules.dashboard_sdk",
+    "dashboard.modules.job.sdk",
+    "_private.runtime_env.packaging",
+)
+"""Ray's loggers that would print each upload and closed socket among the job's own lines."""
 
 
 class Jobs:
@@ -31,7 +37,7 @@ class Jobs:
         self.address = address if "://" in address else f"http://{address}"
         if not self.address.startswith(("http://", "https://")):
             raise GraphOptError(f"{address} is no Jobs server. Give its URL: http://HOST:8265.")
-        for narrator in ("dashboard.modules.dashboard_sdk", "_private.runtime_env.packaging"):
+        for narrator in NARRATORS:
             logging.getLogger(f"ray.{narrator}").setLevel(logging.WARNING)
         with self._asking():
             self._client = JobSubmissionClient(self.address)
