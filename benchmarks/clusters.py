@@ -31,7 +31,7 @@ KILLED_AFTER = 9
 
 
 def measure_runners():
-    """Seconds for 8 PubMed episodes, once the runners have started."""
+    """Seconds for 8 PubMed episodes: the best round, as the first share the cores with start-up."""
     keep_ray()
     from rllib_models.training.algorithm import GraphOpt
     from rllib_models.training.task import Task
@@ -41,7 +41,7 @@ def measure_runners():
         settings = model.settings.model_copy(update={"runners": runners})
         algorithm = GraphOpt(Task(model.formation, settings, 0, frozen_reward=model.reward))
         rounds = []
-        for number in range(4):
+        for number in range(20):
             began = time.monotonic()
             algorithm.sampler.start(model.policy.arrays, True, number).result()
             rounds.append(time.monotonic() - began)
