@@ -7,6 +7,7 @@ import pandas as pd
 from cluster.sweep_log import SweepLog
 from graphopt.cli.printing import readable
 from graphopt.reports.page import GENERATED, REAL, Page, Section, panels
+from graphopt.reports.writing import page_of
 from graphopt.sweeps.goals import GOALS
 
 
@@ -14,16 +15,19 @@ def page(folder: Path) -> Page:
     log = SweepLog.read(folder)
     frame = log.frame().set_index("trial")
     goal = next((goal for goal in GOALS.values() if goal.metric in frame), GOALS["rollouts"])
-    best, first, metric = log.best(goal), log.trials[0], goal.metric.replace("_", " ")
+    best, metric = log.best(goal), goal.metric.replace("_", " ")
     counts = ", ".join(f"{n} {status}" for status, n in frame["status"].value_counts().items())
     chosen = ", ".join(f"{name} = {readable(value)}" for name, value in best.settings.items())
     sentences = [
         f"Trials: {counts}. Trial {best.number} is the best, with {metric} "
-        f"{readable(best.metrics[goal.metric])}; the first had "
-        f"{readable(first.metrics.get(goal.metric))}.",
+        f"{readable(best.metrics[goal.metric])}; the median is "
+        f"{readable(frame[goal.metric].median())}. The best of many scores leans high.",
         f"Its settings, which best.yaml holds with all the others: {chosen}.",
-        "The best of many scores leans high. best/report.html sets that run beside the baselines.",
     ]
+    result = Section("Result", sentences)
+    if (folder / "best" / "run.json").is_file():  # An interrupted sweep has not trained it yet.
+        run = page_of(folder / "best").result
+        result = Section("Result", [*sentences, *run.sentences], run.table)
     figure, axes = panels(len(best.settings), height=2.6)
     for one, name in zip(axes, best.settings, strict=True):
         values = frame[name]
@@ -43,4 +47,4 @@ def page(folder: Path) -> Page:
         Section("Scores against settings", figure=figure),
         Section("All trials", table=frame),
     ]
-    return Page(f"Sweep {folder.resolve().name}", Section("Result", sentences), sections)
+    return Page(f"Sweep {folder.resolve().name}", result, sections)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cluster.sweep_log import RECORD
 from graph_data.outputs import atomic_file
+from graphopt.reports.page import Page
 from graphopt.runs import read_run
 
 
@@ -18,13 +19,18 @@ def report(path: Path | str) -> Path:
     'report.html'
     """
     folder = Path(path)
+    html = page_of(folder).html()
+    with atomic_file(folder / "report.html") as draft:
+        draft.write_text(html, "utf-8")
+    return folder / "report.html"
+
+
+def page_of(folder: Path) -> Page:
     if (folder / RECORD).is_file():
         kind = "sweep"
     elif (folder / "metrics.json").is_file():
         kind = "evaluation"
     else:
         kind = read_run(folder)["kind"]
-    page = import_module(f"graphopt.reports.{kind}").page(folder)
-    with atomic_file(folder / "report.html") as draft:
-        draft.write_text(page.html(), "utf-8")
-    return folder / "report.html"
+    page: Page = import_module(f"graphopt.reports.{kind}").page(folder)
+    return page

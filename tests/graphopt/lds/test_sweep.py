@@ -19,6 +19,8 @@ def test_the_best_run_repeats_its_trial(cli, local_ray, plant_file, quick_words,
     trials = pd.read_csv("out/trials.tsv", sep="\t")
     assert trials["outer_rate"].nunique() == 3 and set(trials["tau"]) <= {0, 3}
 
+    assert "logistic regression" in Path("out/report.html").read_text()
+
     score = result["best"]["metrics"]["early_stop_accuracy"]
     assert score == pytest.approx(trials["early_stop_accuracy"].max())
     again = json.loads(cli("lds", *data, "-o", "again", "--config", "out/best.yaml", "--json").out)
