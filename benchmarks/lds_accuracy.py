@@ -12,7 +12,7 @@ from graphopt.lds.classifier import LDSClassifier
 from graphopt.sweeps.lds import SweepRequest, sweep_lds
 
 SEEDS = range(5)
-TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 6, "citeseer": 6, "20news10": 4}
+TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 12, "citeseer": 12, "20news10": 6}
 SWEPT = RESULTS / "lds_swept.json"
 
 
