@@ -12,7 +12,7 @@ from graphopt.lds.classifier import LDSClassifier
 from graphopt.sweeps.lds import SweepRequest, sweep_lds
 
 SEEDS = range(5)
-TRIALS = {"wine": 12, "cancer": 12, "digits": 12, "cora": 12, "citeseer": 12, "20news10": 6}
+TRIALS = 12
 SWEPT = RESULTS / "lds_swept.json"
 
 
@@ -21,14 +21,12 @@ def swept_settings() -> dict[str, Cell]:
 
 
 def sweep(names: list[str]) -> None:
-    """Sweep the `paper` preset on seed 0, by early-stop accuracy."""
+    """Sweep the `paper` preset on seed 0, by early-stop accuracy. On PubMed it need only run."""
     with ray_session():
-        for name in names or TRIALS:
+        for name in names or [name for name in NAMES if name != "pubmed"]:
             if name not in swept_settings():
                 folder = WORK / f"lds-sweep-{name}"
-                request = SweepRequest(
-                    LDSClassifier("paper"), folder, None, TRIALS[name], resume=True
-                )
+                request = SweepRequest(LDSClassifier("paper"), folder, None, TRIALS, resume=True)
                 best = sweep_lds(request, load(name, 0)[0].graph).best
                 SWEPT.write_text(
                     json.dumps(swept_settings() | {name: best.settings}, indent=2) + "\n"
