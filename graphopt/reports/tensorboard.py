@@ -18,6 +18,7 @@ POLL_SECONDS = 5
 def mirroring(run: Path) -> Iterator[None]:
     """Follow `metrics.jsonl`, which every kind of training writes, into `tensorboard/`."""
     began, ended, seen = time.time(), threading.Event(), set[str]()
+    folder = run / "tensorboard"
     writer: Any = None
 
     def copy() -> None:
@@ -26,10 +27,14 @@ def mirroring(run: Path) -> Iterator[None]:
             path = run / "metrics.jsonl"
             if path.stat().st_mtime < began:  # It is an earlier run's.
                 return
+            if writer and not folder.exists():  # Saving a run clears the folder of earlier output.
+                writer.close()
+                writer = None
+                seen.clear()
             for line in path.read_text().splitlines(keepends=True):
                 if line.endswith("\n") and line not in seen:
                     seen.add(line)
-                    writer = writer or SummaryWriter(str(run / "tensorboard"), flush_secs=5)
+                    writer = writer or SummaryWriter(str(folder), flush_secs=5)
                     row = pd.json_normalize(json.loads(line), sep="/").select_dtypes("number")
                     for name, value in row.drop(columns="epoch").iloc[0].items():
                         writer.add_scalar(name, value, int(row["epoch"].iloc[0]))

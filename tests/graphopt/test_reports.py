@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 
 import networkx as nx
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 from sklearn.datasets import load_wine
 
 import graphopt
+from graphopt.reports import tensorboard
+from graphopt.runs import new_run, write_metrics
 
 SCRIPT = "<script>document.title='ran'</script>"
 
@@ -79,3 +82,18 @@ def test_lds_writes_a_report_and_tensorboard_events(cli, tmp_path):
     assert titles(tmp_path / "run") == ["Result", "Edge probabilities by class", "Learning curves"]
     (events,) = (tmp_path / "run" / "tensorboard").iterdir()
     assert events.read_bytes().count(b"stop_accuracy") == 2
+
+
+def test_tensorboard_events_outlive_the_saving_of_their_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(tensorboard, "POLL_SECONDS", 0.01)
+    rows = [{"epoch": epoch, "loss": 0.5} for epoch in (1, 2)]
+    with tensorboard.mirroring(tmp_path):
+        for _ in range(500):
+            write_metrics(tmp_path, rows[:1])
+            time.sleep(0.02)
+            if any(tmp_path.glob("tensorboard/*")):
+                break
+        with new_run(tmp_path, True, rows):
+            assert (tmp_path / "tensorboard").exists()
+    (events,) = (tmp_path / "tensorboard").iterdir()
+    assert events.read_bytes().count(b"loss") == 2
