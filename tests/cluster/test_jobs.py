@@ -124,7 +124,9 @@ def test_a_run_outlives_the_node_of_a_runner(cluster, second_node, tmp_path):
     from graphopt.presets import FitSettings
 
     spare = [cluster.add_node(num_cpus=4)]
-    settings = FitSettings(runners=3, epochs=4, updates=5, steps=8, encoder_updates=0)
+    settings = FitSettings(
+        runners=3, epochs=4, updates=5, steps=8, encoder_updates=0, reward="distance"
+    )
     model = fit_start(as_graph(nx.karate_club_graph()), settings, 0)
 
     def remove_node(row):

@@ -163,7 +163,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"subgraph_nodes": 16, "batch_size": 16},
+        {"subgraph_nodes": 16, "batch_size": 16, "reward": "distance"},
         {"preset": "paper", "max_steps": 20, "batch_size": 16, "width": 16, "reward_width": 16},
     ],
     ids=["subgraph", "paper"],
