@@ -1,3 +1,4 @@
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,20 @@ def pytest_collection_modifyitems(items):
     """Files that start Ray take longest. With them first, the workers finish together."""
     slow = {item.path for item in items if item.get_closest_marker("ray")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_ray_folder():
+    """A job finds its cluster by a file in Ray's folder, which another worker's would replace.
+
+    pytest's own folders have paths too long for Ray's sockets.
+    """
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("RAY_TMPDIR", folder)
+        yield
 
 
 @pytest.fixture(scope="session")
