@@ -20,8 +20,8 @@ import psutil
 import graphopt
 from benchmarks.cells import DATA, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, quality
+from benchmarks.local_cluster import local_cluster
 from benchmarks.speed import RUNS, timed
-from cluster.session import loopback_only
 from graphopt.runs import read_metrics
 from irl_service.weights import arrays_of, seeded
 from rllib_models.policy import Actor
@@ -116,15 +116,9 @@ def jobs_server():
     """A Ray head on loopback, with the Jobs server. Yield its URL."""
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ["no_proxy"] = "127.0.0.1"
-    with loopback_only():
-        from ray.cluster_utils import Cluster
-
-        nodes = Cluster()
-        try:
-            head = nodes.add_node(num_cpus=2, include_dashboard=True, dashboard_host="127.0.0.1")
-            yield f"http://{head.webui_url}"
-        finally:
-            nodes.shutdown()
+    with local_cluster() as nodes:
+        head = nodes.add_node(num_cpus=2, include_dashboard=True, dashboard_host="127.0.0.1")
+        yield f"http://{head.webui_url}"
 
 
 def measure_job(graph):

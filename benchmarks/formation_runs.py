@@ -14,8 +14,8 @@ import pandas as pd
 import graphopt
 from benchmarks.cells import DATA, WORK
 from cluster.session import ray_session
-from graph_data.convert import as_graph
 from graph_data.graph import Graph
+from graph_data.reading import read_graph
 
 SAMPLES = 5
 SEEDS = (0, 1, 2)
@@ -69,7 +69,7 @@ SYNTHETIC = {
 
 @cache
 def load_graph(name) -> Graph:
-    return as_graph(SYNTHETIC[name]() if name in SYNTHETIC else DATA / name)
+    return read_graph(SYNTHETIC[name]() if name in SYNTHETIC else DATA / name)
 
 
 @cache
@@ -96,7 +96,7 @@ def fitted(name, seed, variant="default", reward_from=None):
 
 def quality(real, graphs):
     """Mean errors, and the two measures of copying."""
-    table = graphopt.compare(real, [replace(as_graph(one), features=None) for one in graphs])
+    table = graphopt.compare(real, [replace(read_graph(one), features=None) for one in graphs])
     copying = table["mean"][["overlap", "structural_copying"]]
     return table["error"].dropna().to_dict() | copying.to_dict()
 

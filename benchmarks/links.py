@@ -24,7 +24,7 @@ IN_THE_PAPER = ("cora_ml", "polblogs", "ecoli")
 
 def ranker(graph: str, features: bool, seed: int) -> Cell:
     """What `evaluate --method ranker --top 100` gives, less the fit, which it does not use."""
-    from graph_data.folders import read_graph
+    from graph_data.reading import read_graph
     from graph_data.splits import split_edges
     from graphopt.links.measure import NeighbourScorer, measure
     from graphopt.links.predict import link_content
@@ -44,7 +44,7 @@ def ranker(graph: str, features: bool, seed: int) -> Cell:
 def formation(graph: str, seed: int) -> Cell:
     """`evaluate --rollout` of `policy` and `embed`, and `policy` again without SAC."""
     import graphopt
-    from graph_data.folders import read_graph
+    from graph_data.reading import read_graph
     from graph_data.splits import split_edges
     from graphopt.links.measure import measure
     from graphopt.links.predict import scorer_for

@@ -16,7 +16,8 @@ from torch_geometric.nn.models import GCN
 import graphopt
 from benchmarks.cells import run_cells
 from benchmarks.formation_runs import SAMPLES, SEEDS, fitted, keep_ray, load_graph, quality, show
-from graph_data.convert import as_graph, to_kind, to_networkx
+from graph_data.objects import to_kind, to_networkx
+from graph_data.reading import read_graph
 from graph_data.statistics import overlap, statistics
 from graphopt.generation import samples
 from irl_service.reward import RewardTrainer
@@ -27,7 +28,7 @@ PAPER_EPOCHS = 4
 
 
 def mean_statistics(graphs):
-    return pd.DataFrame([statistics(as_graph(graph)) for graph in graphs]).mean().to_dict()
+    return pd.DataFrame([statistics(read_graph(graph)) for graph in graphs]).mean().to_dict()
 
 
 def measure_size(source):

@@ -5,15 +5,15 @@ import base64
 import io
 import logging
 import sys
-import tarfile
 import time
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from graph_data.errors import GraphOptError
+from graphopt_common.errors import GraphOptError
 
 STOP_SECONDS = 60
 """How long a stopped job has to tidy up, before Ray kills it."""
@@ -98,7 +98,7 @@ class Jobs:
             self._client.stop_job(job)
         return self.wait(job)
 
-    def fetch(self, job: str, entrypoint: str, code: Path, folder: Path) -> bool:
+    def fetch(self, job: str, entrypoint: str, code: Path, folder: Path) -> None:
         """Unpack into `folder` what `entrypoint JOB` prints with `print_archive`, if anything.
 
         The Jobs API has no files, so a second job on the same node sends them through its log.
@@ -117,11 +117,10 @@ class Jobs:
         packed = base64.b64decode("".join(line.removeprefix(ARCHIVE_LINE) for line in lines))
         if packed:
             try:
-                with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-                    archive.extractall(folder, filter="data")
-            except (tarfile.TarError, EOFError):
+                with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+                    archive.extractall(folder)
+            except zipfile.BadZipFile:
                 raise GraphOptError(f"The output of {job} arrived cut. Fetch it again.") from None
-        return bool(packed)
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -145,9 +144,9 @@ class Jobs:
 def print_archive(folder: Path) -> None:
     """Print a folder as lines that `Jobs.fetch` reads."""
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
-        for entry in folder.iterdir():
-            archive.add(entry, entry.name)
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for entry in folder.rglob("*"):
+            archive.write(entry, entry.relative_to(folder))
     packed.seek(0)
     while chunk := packed.read(ARCHIVE_CHUNK):
         print(ARCHIVE_LINE + base64.b64encode(chunk).decode())

@@ -4,14 +4,12 @@ Import this module inside `ray_session`.
 """
 
 import math
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 
 import optuna
 from ray import tune
@@ -19,9 +17,10 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
 from cluster.resources import possible_nodes
+from cluster.session import variables
 from cluster.sweep_log import Goal, Metrics, SweepLog, Trial
 from cluster.sweep_space import Space
-from graph_data.errors import GraphOptError
+from graphopt_common.errors import GraphOptError
 
 RANDOM_TRIALS = 5
 MOST_REPORTS = 10**6
@@ -168,7 +167,7 @@ def _quiet() -> Iterator[None]:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        with mock.patch.dict(os.environ, QUIET_TUNE), warnings.catch_warnings():
+        with variables(QUIET_TUNE), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
     finally:

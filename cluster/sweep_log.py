@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from graph_data.errors import GraphOptError, InputError
-from graph_data.outputs import atomic_file
 from graph_data.tables import write_table
+from graphopt_common.errors import GraphOptError, InputError
+from graphopt_common.files import atomic_file
 
 RECORD = "sweep.json"
 TABLE = "trials.tsv"

@@ -7,8 +7,8 @@ import numpy as np
 from envs.formation import Formation
 from envs.kernel.layout import Original, read_only
 from envs.process import rollout
-from graph_data.errors import InputError
 from graph_data.graph import Graph
+from graphopt_common.errors import InputError
 
 HARSHEST = 12.0
 BISECTIONS = 7
@@ -40,13 +40,21 @@ def limit_overlap(formation: Formation, graph: Graph, seed: int) -> Formation:
 
     if overlap(0) <= AIM * limit:
         return with_penalty(formation, graph, 0)
-    if (least := overlap(HARSHEST)) > limit:
+    if (least := _least_overlap(formation, graph, seed)) > limit:
         raise InputError(
-            f"max_overlap = {limit:g}% cannot be met: with its degrees kept, this graph shares "
-            f"{least:.2f}% of its edges even when they are avoided. Set a higher limit."
+            f"max_overlap = {limit:g}% cannot be met: this graph is so dense that {least:g}% of "
+            "its edges have nowhere else to go. Set at least that."
         )
     mild, harsh = 0.0, HARSHEST
     for _ in range(BISECTIONS):
         middle = (mild + harsh) / 2
         mild, harsh = (mild, middle) if overlap(middle) <= AIM * limit else (middle, harsh)
     return with_penalty(formation, graph, harsh)
+
+
+def _least_overlap(formation: Formation, graph: Graph, seed: int) -> int:
+    """The % of the edges that find no place if none may be copied. The limit plays no part."""
+    limited = with_penalty(formation, graph, HARSHEST)
+    strict = replace(limited, original=limited.original._replace(allowed=0))
+    formed = rollout(strict, None, np.random.default_rng(seed)).edges
+    return 100 * (graph.m - len(formed)) // graph.m

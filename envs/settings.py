@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from graph_data.settings import Settings
+from graphopt_common.settings import Settings
 
 FEWEST_EDGES_PER_STEP = 4
 

@@ -14,8 +14,9 @@ import scipy.sparse as sp
 from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from graph_data.folders import edge_frame, write_nodes
+from graph_data.folders import write_nodes
 from graph_data.graph import Graph, id_array
+from graph_data.objects import edge_frame
 from graph_data.tables import write_table
 
 Files = dict[str, Path]

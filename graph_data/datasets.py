@@ -2,12 +2,12 @@
 
 import json
 import os
+import tempfile
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from graph_data.errors import GraphOptError
-from graph_data.outputs import atomic_folder
+from graphopt_common.errors import GraphOptError
 
 
 @cache
@@ -45,8 +45,12 @@ def _install(name: str) -> Path:
     entry, folder = catalogue()[name], cache_folder() / name
     try:
         files = {file: _download(name, file, entry) for file in entry.get("files", ())}
-        with atomic_folder(folder) as draft:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (draft := Path(scratch, name)).mkdir()
             getattr(dataset_sources, entry["converter"])(name, files, draft)
+            if not folder.exists():  # Another process may have been quicker.
+                draft.rename(folder)
     except OSError as error:
         raise GraphOptError(
             f"Cannot download {name}: {error}\nCheck the connection and try again. Or copy the "

@@ -1,56 +1,81 @@
-"""Which columns of a table are an edge's two ends."""
+"""A table of edges as a graph."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from graph_data.graph import Graph, id_array
+from graph_data.table_layouts import SOURCES, TARGETS, are_numbers, tidied, with_header
 from graph_data.tables import Table, read_table
+from graphopt_common.errors import notice
 
-SOURCES = ("source", "src", "from", "node1", "id1", "fromnodeid", "sourceid")
-TARGETS = ("target", "dst", "to", "node2", "id2", "tonodeid", "targetid", "destination")
-
-
-def read_pairs(path: Path, queries: bool = False) -> tuple[Table, np.ndarray]:
-    """Read an edge table, and return it with its (source, target) ids, shape (rows, 2).
-
-    With `queries` the ids come from a known graph, so a first row of names needs no second look.
-    """
-    return edge_ends(read_table(path, SOURCES + TARGETS), queries)
+TWO_SIDED = re.compile(r"%\s*bip\b")
+"""How KONECT marks a file whose two columns are numbered apart."""
 
 
-def edge_ends(table: Table, queries: bool = False) -> tuple[Table, np.ndarray]:
-    if table.cells.shape[1] < 2:
+def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
+    """Read an edge table, among the given nodes or else those that it names."""
+    return graph_of_table(tidied(read_table(path, SOURCES + TARGETS)), nodes)
+
+
+def read_pairs(path: Path) -> tuple[Table, np.ndarray]:
+    """Read pairs of a known graph's nodes: the table, and its ids, shape (rows, 2)."""
+    table = tidied(read_table(path, SOURCES + TARGETS), is_graph_file=False)
+    return table, edge_ends(table)
+
+
+def end_columns(table: Table) -> list[int]:
+    source, target = table.find(*SOURCES), table.find(*TARGETS)
+    return [0, 1] if source is None or target is None else [source, target]
+
+
+def edge_ends(table: Table) -> np.ndarray:
+    if table.width < 2:
         raise table.error(
             0, "only one column. An edge needs a source and a target, separated by a tab or comma."
         )
-    if table.header is None:
-        table = _settle_first_row(table, queries)
-    source, target = table.find(*SOURCES), table.find(*TARGETS)
-    if source is None or target is None:
-        source, target = 0, 1
-    return table, np.stack([table.filled(source, "source"), table.filled(target, "target")], 1)
-
-
-def _settle_first_row(table: Table, queries: bool) -> Table:
-    """Decide whether a first row with no known column name is a header or an edge."""
-    first, rest = table.cells[0, :2], table.cells[1:, :2]
-    if not all(first):
+    if table.header is None and not all(table.cells[0, :2]):
         raise table.error(
             0, "this is not an edge. If it is a title, delete it or add the header source,target."
         )
-    if len(rest) == 0 or any((rest == name).any() for name in first) or _are_numbers(first).any():
-        return table
-    if _are_numbers(rest.ravel()).all():
-        return table.first_row_as_header()
-    if queries:
-        return table
-    raise table.error(
-        0,
-        f"{first[0]!r} and {first[1]!r} occur nowhere else, so this may be a header or an edge. "
-        "Put the header source,target above the edges, or name the columns with --columns.",
-    )
+    source, target = end_columns(table)
+    return np.stack([table.filled(source, "source"), table.filled(target, "target")], axis=1)
 
 
-def _are_numbers(cells: np.ndarray) -> np.ndarray:
-    return pd.Series(cells).str.fullmatch(r"[-+]?\d+(\.\d*)?").to_numpy(bool)
+def graph_of_table(table: Table, nodes: Graph | None = None) -> Graph:
+    table = with_header(table)
+    ends = edge_ends(table)
+    if table.header is None:
+        _check_first_edge(table, ends)
+    if nodes is None:
+        numbers, ids = pd.factorize(_with_sides(table, ends).ravel())
+        graph = Graph.from_pairs(id_array(ids), numbers)
+    else:
+        numbers = nodes.find(ends.ravel())
+        if (numbers < 0).any():
+            at = int(numbers.argmin())
+            raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
+        joined = Graph.from_pairs(nodes.ids, numbers)
+        graph = replace(nodes, edges=joined.edges).noting(joined.dropped)
+    return graph.noting(table.dropped | {"other columns, such as weights": table.width - 2})
+
+
+def _check_first_edge(table: Table, ends: np.ndarray) -> None:
+    first, rest = ends[0], ends[1:]
+    if len(rest) and not are_numbers(first).any() and not any((rest == n).any() for n in first):
+        raise table.error(
+            0,
+            f"{first[0]!r} and {first[1]!r} occur nowhere else, so this may be a header or an "
+            "edge. If it is a header, name the two columns source and target, or give their names "
+            "with --columns. If not, put the header source,target above it.",
+        )
+
+
+def _with_sides(table: Table, ends: np.ndarray) -> np.ndarray:
+    if not any(map(TWO_SIDED.match, table.comments)) or set(ends[:, 0]).isdisjoint(ends[:, 1]):
+        return ends
+    notice(f"{table.path} numbers its two sides apart, so its ids were read as L1, R1 and so on.")
+    return np.array(["L", "R"], dtype=object) + ends

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from graph_data.errors import InputError
 from graph_data.folders import SPLIT_NAMES
 from graph_data.graph import Graph, id_array
-from graph_data.tables import TITLE_ROWS, Table, column_key, read_table
+from graph_data.tables import TITLE_ROWS, Table, read_table
+from graph_data.text_rows import column_key
+from graphopt_common.errors import InputError
 
 ID_COLUMNS = ("node", "id")
 LABEL_COLUMNS = ("label", "class", "target")

@@ -1,4 +1,4 @@
-"""Node features as short unit vectors whose inner product is similarity of content."""
+"""Node features as short vectors whose inner product is similarity of content."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -7,10 +7,13 @@ from sklearn.preprocessing import normalize, scale
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
-from graph_data.errors import InputError
 from graph_data.graph import Features, Graph
+from graphopt_common.errors import InputError
 
 DENSE_SHARE = 0.5
+FEWEST_WORDS = 50
+ALMOST_ALL = 0.9
+MOST_DEVIATIONS = 5.0
 
 
 def check_finite(graph: Graph) -> None:
@@ -28,17 +31,35 @@ def check_finite(graph: Graph) -> None:
 
 
 def content_vectors(features: Features, size: int, seed: int) -> np.ndarray:
-    """At most `size` leading components, as unit rows in float32.
+    """At most `size` leading components, in float32, in rows of about unit length.
 
-    Mostly-zero, non-negative features are taken as word counts and weighted by TF-IDF. Others
-    are measurements, and each column is standardised.
+    Word counts are weighted by TF-IDF and scaled by row, since a text's length says little.
+    Measurements are standardised by column, and keep their size.
     """
     matrix = sp.csr_array(features, dtype=np.float32)
-    if matrix.nnz > DENSE_SHARE * np.prod(matrix.shape):
-        matrix = scale(matrix.toarray().astype(np.float64)).astype(np.float32)
-    elif matrix.min() >= 0:
-        matrix = TfidfTransformer().fit_transform(matrix)
+    is_measured = _measured_columns(matrix)
+    blocks = []
+    if not is_measured.all():
+        words = matrix[:, ~is_measured] if is_measured.any() else matrix
+        blocks.append(TfidfTransformer().fit_transform(words) if words.min() >= 0 else words)
+    if is_measured.any():
+        scores = scale(matrix[:, is_measured].toarray().astype(np.float64))
+        scores = scores.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS) / np.sqrt(is_measured.sum())
+        blocks.append(scores.astype(np.float32))
+    weighted = blocks[0] if len(blocks) == 1 else sp.hstack([*map(sp.csr_array, blocks)], "csr")
     with threadpool_limits(1):  # The last digits would depend on the number of cores.
-        left, strength, _ = randomized_svd(matrix, min(size, *matrix.shape), random_state=seed)
+        left, strength, _ = randomized_svd(weighted, min(size, *matrix.shape), random_state=seed)
     vectors = left * strength
-    return normalize(vectors - vectors.mean(axis=0)).astype(np.float32)
+    vectors -= vectors.mean(axis=0)
+    if not is_measured.any():
+        return normalize(vectors).astype(np.float32)
+    return (vectors / (np.sqrt(np.square(vectors).sum(axis=1).mean()) or 1)).astype(np.float32)
+
+
+def _measured_columns(matrix: sp.csr_array) -> np.ndarray:
+    """Words are many columns that are mostly zero. Among them, one that is not is a measurement."""
+    n, width = matrix.shape
+    filled = np.bincount(matrix.indices[matrix.data != 0], minlength=width) / n
+    if width < FEWEST_WORDS or filled.mean() > DENSE_SHARE:
+        return np.ones(width, bool)
+    return filled > ALMOST_ALL

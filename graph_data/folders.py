@@ -1,23 +1,23 @@
-"""Read and write a graph as an edge table or a data folder."""
+"""The node table and features of a data folder, and writing a graph."""
 
+import re
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graph_data.edge_tables import SOURCES, TARGETS, edge_ends
-from graph_data.errors import InputError
 from graph_data.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
 from graph_data.graph import Features, Graph
-from graph_data.graph_files import read_graph_file, write_graph_file
+from graph_data.graph_files import write_graph_file
 from graph_data.limits import MOST_FEATURES
 from graph_data.objects import edge_frame
-from graph_data.outputs import atomic_file
-from graph_data.tables import Table, read_table, write_table
+from graph_data.tables import read_table, write_table
+from graphopt_common.errors import InputError
+from graphopt_common.files import atomic_file
 
+DATA_FILE = re.compile(r"(edges|nodes|features|train|valid|test)\..+", re.IGNORECASE)
 SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 
@@ -30,34 +30,10 @@ def find_file(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_graph(path: Path) -> Graph:
-    """Read a file, or a folder of edges with optional nodes and features."""
-    if not path.is_dir():
-        return read_graph_file(path) if format_of(path) in GRAPH_FORMATS else read_edges(path)
-    edges = find_file(path, "edges")
-    if edges is None:
-        raise InputError(f"{path} has no edges.tsv. Add it, or name an edge table instead.")
-    return read_edges(edges, read_nodes(path))
-
-
-def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
-    """Read an edge table, among the given nodes or else those that it names."""
-    return graph_of_table(read_table(path, SOURCES + TARGETS), nodes)
-
-
-def graph_of_table(table: Table, nodes: Graph | None = None) -> Graph:
-    table, ends = edge_ends(table)
-    if nodes is None:
-        numbers, ids = pd.factorize(ends.ravel())
-        graph = Graph.from_pairs(np.asarray(ids, dtype=object), numbers)
-    else:
-        numbers = nodes.find(ends.ravel())
-        if (numbers < 0).any():
-            at = int(numbers.argmin())
-            raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
-        joined = Graph.from_pairs(nodes.ids, numbers)
-        graph = replace(nodes, edges=joined.edges, dropped=joined.dropped)
-    return graph.noting({"other columns, such as weights": table.cells.shape[1] - 2})
+def data_files(path: Path) -> tuple[Path, ...]:
+    """A path, and if it is a folder, the files in it that a command may read."""
+    inside = path.iterdir() if path.is_dir() else ()
+    return (path, *(file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()))
 
 
 def read_nodes(folder: Path, with_features: bool = True) -> Graph | None:
@@ -70,7 +46,8 @@ def read_nodes(folder: Path, with_features: bool = True) -> Graph | None:
     table = read_table(path, ("node", "id", "label", "split"))
     if table.header is None:
         raise table.error(0, "there is no header. Add one, with the column name node.")
-    ids = table.filled(table.find("node", "id") or 0, "node id")
+    id_column = table.find("node", "id") or 0
+    ids = table.filled(id_column, "node id")
     repeated = np.flatnonzero(pd.Index(ids).duplicated())
     if len(repeated):
         raise table.error(repeated[0], f"node {ids[repeated[0]]!r} is listed twice. Keep one.")
@@ -85,7 +62,9 @@ def read_nodes(folder: Path, with_features: bool = True) -> Graph | None:
     if split is not None:
         split = np.array([SPLIT_NAMES.get(s.lower(), s.lower()) for s in split], dtype=object)
     matrix = _read_features(features, len(ids)) if with_features and features.exists() else None
-    return Graph(ids, np.empty((0, 2), np.int64), matrix, optional("label"), split)
+    nodes = Graph(ids, np.empty((0, 2), np.int64), matrix, optional("label"), split)
+    unused = set(range(table.width)) - {id_column, *map(table.find, ("label", "split", ""))}
+    return nodes.noting({"node columns": len(unused)})
 
 
 def _read_features(path: Path, n: int) -> Features:

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
-from graph_data.errors import InputError
+from graphopt_common.errors import InputError
 
 Features: TypeAlias = sp.csr_array | np.ndarray
 
@@ -46,6 +47,8 @@ class Graph:
     """`train`, `val`, `test` or empty for each node."""
     dropped: dict[str, int] = field(default_factory=dict)
     """What the input held that this graph does not, and how many of each."""
+    files: tuple[Path, ...] = ()
+    """The file that `graphopt.read` took it from."""
 
     @classmethod
     def from_pairs(cls, ids: np.ndarray, pairs: np.ndarray) -> "Graph":

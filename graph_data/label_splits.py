@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graph_data.errors import InputError
+from graphopt_common.errors import InputError
 
 OUTER_SHARE = 0.3
 STOP_SHARE = 0.2

@@ -1,20 +1,55 @@
 """Graphs from and to the objects of other libraries."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graph_data.edge_tables import SOURCES, TARGETS
-from graph_data.errors import InputError
 from graph_data.graph import Graph, id_array
 from graph_data.limits import check_limits
-from graph_data.tables import column_key
+from graphopt_common.errors import InputError
 
 MASKS = {"train": "train_mask", "val": "val_mask", "test": "test_mask"}
+
+
+Kind = Literal["networkx", "pyg", "scipy", "frame"]
+
+
+def kind_of(data: Any) -> Kind:
+    """The kind of object that results should come back as. Files give NetworkX graphs."""
+    if isinstance(data, pd.DataFrame):
+        return "frame"
+    if sp.issparse(data):
+        return "scipy"
+    return "pyg" if hasattr(data, "edge_index") else "networkx"
+
+
+def from_object(data: Any) -> Graph:
+    """Read a NetworkX graph, a PyG `Data` or a SciPy matrix."""
+    if isinstance(data, nx.Graph):
+        return from_networkx(data)
+    if sp.issparse(data):
+        return from_matrix(data)
+    if kind_of(data) == "pyg":
+        return from_pyg(data)
+    raise InputError(
+        f"A {type(data).__name__} is not a graph. Give a path, a NetworkX graph, "
+        "a PyG Data, a SciPy sparse matrix or a data frame of edges."
+    )
+
+
+def to_kind(graph: Graph, kind: Kind) -> Any:
+    """Give a graph back as another library's object."""
+    writers: dict[Kind, Any] = {
+        "networkx": to_networkx,
+        "pyg": to_pyg,
+        "scipy": Graph.adjacency,
+        "frame": edge_frame,
+    }
+    return writers[kind](graph)
 
 
 def edge_frame(graph: Graph) -> pd.DataFrame:
@@ -39,23 +74,10 @@ def from_networkx(source: nx.Graph) -> Graph:
         {
             "edge directions": len(pairs) * source.is_directed(),
             "edge weights": sum("weight" in data for *_, data in source.edges(data=True)),
+            "node columns": len(set().union(*source.nodes.values()) - {"label"}),
         }
     )
     return replace(graph, labels=labels if any(labels) else None)
-
-
-def from_frame(frame: pd.DataFrame) -> Graph:
-    if frame.shape[1] < 2:
-        raise InputError("A data frame of edges needs two columns, source and target.")
-    keys = [column_key(name) for name in frame.columns]
-    named = [[keys.index(k) for k in names if k in keys] for names in (SOURCES, TARGETS)]
-    ends = frame.iloc[:, [found[0] for found in named] if all(named) else [0, 1]].astype(object)
-    missing = (ends.isna() | (ends == "")).any(axis=1)
-    if missing.any():
-        raise InputError(f"Row {missing.idxmax()} of the data frame lacks a source or a target.")
-    numbers, ids = pd.factorize(ends.to_numpy().ravel())
-    graph = Graph.from_pairs(id_array(ids), numbers)
-    return graph.noting({"other columns, such as weights": frame.shape[1] - 2})
 
 
 def from_matrix(matrix: Any) -> Graph:

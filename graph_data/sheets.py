@@ -7,7 +7,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from graph_data.errors import InputError
+from graph_data.xml_text import escaped, unescaped
+from graphopt_common.errors import InputError
 
 EXCEL_ROWS = 1_048_576
 
@@ -24,7 +25,7 @@ def read_sheets(path: Path, file: IO[bytes], kind: str) -> dict[str, list[list[s
         )
     except (ValueError, KeyError, OSError, zipfile.BadZipFile):
         raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
-    return {name: _text(frame) for name, frame in book.items()}
+    return {name: [[*map(unescaped, row)] for row in _text(frame)] for name, frame in book.items()}
 
 
 def _text(frame: pd.DataFrame) -> list[list[str]]:
@@ -41,21 +42,17 @@ def write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
     """Only scores are numbers. All else is text, so that `=1+1` is no formula and 007 no 7."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     if len(frame) >= EXCEL_ROWS:
         raise InputError(f"{len(frame):,} rows do not fit in an Excel sheet. Write TSV or Parquet.")
     rows = [tuple(frame.columns), *frame.astype(object).itertuples(index=False)]
-    for value in (value for row in rows for value in row if isinstance(value, str)):
-        if ILLEGAL_CHARACTERS_RE.search(value):
-            raise InputError(f"Excel cannot hold the control character in {value!r}. Write TSV.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("graphopt")
 
     def cell(value: Any) -> Any:
         if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
             return value
-        text = WriteOnlyCell(sheet, str(value))
+        text = WriteOnlyCell(sheet, escaped(str(value)))
         text.data_type = "s"
         return text
 

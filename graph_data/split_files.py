@@ -10,13 +10,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from graph_data.convert import as_graph, kind_of
-from graph_data.edge_tables import SOURCES, TARGETS, read_pairs
-from graph_data.errors import InputError
-from graph_data.folders import find_file, read_edges, read_nodes
+from graph_data.edge_tables import end_columns, read_pairs
 from graph_data.graph import Graph, id_array, simple_edges
+from graph_data.notices import announce_skipped
+from graph_data.objects import from_object, kind_of
 from graph_data.splits import LinkSplit, among, sample_non_edges
-from graph_data.tables import column_key
+from graph_data.table_layouts import tidied
+from graph_data.tables import Table
+from graphopt_common.errors import InputError
 
 YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "-1", "false", "no"}
 
@@ -40,6 +41,13 @@ class NamedPairs:
             remedy = "If this is a header, name the columns source and target; if not, add one."
             raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
 
+    def known(self, graph: Graph) -> np.ndarray:
+        """As node numbers, the pairs whose two ids the graph has. The others are counted."""
+        found = graph.find(self.ids.ravel()).reshape(-1, 2)
+        is_skipped = found.min(axis=1) < 0
+        announce_skipped(self.ids[found < 0], is_skipped, "pairs")
+        return found[~is_skipped]
+
     def numbers(self, graph: Graph, remedy: str) -> np.ndarray:
         """The pairs as node numbers. An unknown id is an error that names it."""
         self.check_first_row(graph)
@@ -53,15 +61,17 @@ class NamedPairs:
 def named_pairs(data: Any) -> NamedPairs:
     """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
     if isinstance(data, str | os.PathLike):
-        table, ids = read_pairs(Path(data), queries=True)
-        others = np.delete(table.cells, _ends(table.header), axis=1)
+        table, ids = read_pairs(Path(data))
+        others = np.delete(table.cells, end_columns(table), axis=1)
         return NamedPairs(ids, others, table.error, lacks_header=table.header is None)
     if isinstance(data, nx.Graph):
         data = data.edges()
     elif kind_of(data) in ("pyg", "scipy"):
-        data = as_graph(data).edges
+        data = from_object(data).edges
     if isinstance(data, pd.DataFrame):
-        cells, ends = data.to_numpy(object), _ends(list(data.columns))
+        table = Table.of_frame(data)
+        table = tidied(table, is_graph_file=False) if len(data) else table
+        cells, ends = table.cells, end_columns(table)
     else:
         rows = data.tolist() if hasattr(data, "tolist") else list(data)
         if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
@@ -76,41 +86,21 @@ def named_pairs(data: Any) -> NamedPairs:
     return NamedPairs(cells[:, ends], np.delete(cells, ends, axis=1), error)
 
 
-def _ends(header: list[str] | None) -> list[int]:
-    keys = [column_key(name) for name in header or []]
-    named = [[keys.index(key) for key in names if key in keys] for names in (SOURCES, TARGETS)]
-    return [found[0] for found in named] if all(named) else [0, 1]
+def with_valid_pairs(graph: Graph, valid: Path, closed: bool) -> Graph:
+    """The graph with the edges of a folder's valid.tsv, which are known edges too."""
+    graph, pairs, is_edge = _placed(graph, named_pairs(valid), closed)
+    return replace(graph, edges=simple_edges(np.vstack([graph.edges, pairs[is_edge]]), graph.n))
 
 
-def read_split_folder(data: Any) -> tuple[Graph, Path | None]:
-    """The known graph, and the test table if `data` is a folder with train.tsv and test.tsv.
-
-    The known edges are then those of train.tsv and valid.tsv.
-    """
-    folder = Path(data) if isinstance(data, str | os.PathLike) else None
-    if folder is None or not folder.is_dir():
-        return as_graph(data), None
-    train, valid, test = (find_file(folder, name) for name in ("train", "valid", "test"))
-    if train is None or (test is None and find_file(folder, "edges")):
-        return as_graph(data), test
-    graph = read_edges(train, read_nodes(folder))
-    if valid is not None:
-        graph, pairs, is_edge = _placed(graph, named_pairs(valid), _lists_nodes(folder))
-        graph = replace(
-            graph, edges=simple_edges(np.vstack([graph.edges, pairs[is_edge]]), graph.n)
-        )
-    return graph, test
-
-
-def own_split(graph: Graph, test: Any, seed: int, data: Any = None) -> LinkSplit:
-    """Check a user's test pairs against the known graph, which was read from `data`.
+def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkSplit:
+    """Check a user's test pairs against the known graph.
 
     A column of ones and zeros tells edges from non-edges. Without one, all rows are edges, and
     as many non-edges are drawn. A node that only the test names joins the graph without edges,
-    unless the nodes have a table or features of their own.
+    unless the nodes have features, or are `closed` by a table of their own.
     """
     given = named_pairs(test)
-    graph, pairs, is_edge = _placed(graph, given, _lists_nodes(data))
+    graph, pairs, is_edge = _placed(graph, given, closed)
 
     def refuse(rows: np.ndarray, problem: str) -> None:
         if rows.any():
@@ -131,11 +121,6 @@ def own_split(graph: Graph, test: Any, seed: int, data: Any = None) -> LinkSplit
         non_edges = sample_non_edges(whole, len(held_out), np.random.default_rng(seed))
     graph = graph.noting({"repeated or self-loop test pairs": unused})
     return LinkSplit(graph, held_out, non_edges)
-
-
-def _lists_nodes(data: Any) -> bool:
-    is_folder = isinstance(data, str | os.PathLike) and Path(data).is_dir()
-    return is_folder and find_file(Path(data), "nodes") is not None
 
 
 def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray, np.ndarray]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graph_data.errors import InputError
 from graph_data.graph import Graph, pair_keys
+from graphopt_common.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graph_data.errors import InputError
 from graph_data.graph import pair_keys
-from graph_data.triple_tables import triple_cells
-from graph_data.triples import KnowledgeGraph, among, as_knowledge_graph, folder_table, triple_table
+from graph_data.triple_tables import triple_cells, triple_table
+from graph_data.triples import KnowledgeGraph, among, are_loops, without_loops
+from graphopt_common.errors import InputError
 
 MOST_VALID = 20_000
 TEST_SHARE = 0.1
@@ -48,25 +48,28 @@ def with_validation(
     """Set some training triples aside for validation, unless the graph has its own."""
     if len(graph.valid):
         return graph
-    count = min(round(share * len(graph.train)), MOST_VALID)
-    train, valid = hold_out(graph.train, count, by_pair, rng)
-    return replace(graph, train=train, valid=valid)
+    links, loops = without_loops(graph.train), graph.train[are_loops(graph.train)]
+    train, valid = hold_out(links, min(round(share * len(links)), MOST_VALID), by_pair, rng)
+    return replace(graph, train=np.concatenate([train, loops]), valid=valid)
 
 
 def split_for_test(
-    data: Any, test: Any, share: float | None, valid_share: float, rng: np.random.Generator
+    graph: KnowledgeGraph,
+    test: Any,
+    share: float | None,
+    valid_share: float,
+    rng: np.random.Generator,
 ) -> tuple[KnowledgeGraph, TestTriples]:
     """A graph to fit, and the triples to test it on.
 
-    Those are `test` or a folder's `test.tsv`, checked for overlap, or else a `share` of all,
+    Those are `test`, checked for overlap, or else a `share` of all,
     held out by entity pair.
     """
-    graph = as_knowledge_graph(data)
-    table = folder_table(data, "test") if test is None else triple_table(test)
-    if table is None:
+    if test is None:
         return _random_split(graph, TEST_SHARE if share is None else share, valid_share, rng)
     if share is not None:
         raise InputError("The test triples are given, so none are held out. Leave out --hold-out.")
+    table = triple_table(test)
     names = triple_cells(table)
     triples = graph.numbers(names)
     leaked = np.flatnonzero(among(triples, graph.known))

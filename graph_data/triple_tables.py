@@ -1,6 +1,7 @@
 """Which tables hold triples, and which of their columns are head, relation and tail."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,22 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from graph_data.edge_tables import SOURCES, TARGETS
-from graph_data.errors import InputError
-from graph_data.formats import GRAPH_FORMATS, format_of
+from graph_data.table_layouts import (
+    COLUMN_NAMES,
+    HEADS,
+    RELATIONS,
+    SAMPLE_ROWS,
+    SOURCES,
+    TAILS,
+    TARGETS,
+    likeness,
+    tidied,
+)
 from graph_data.tables import Table, read_table
+from graphopt_common.errors import InputError
 
 COLUMNS = ["head", "relation", "tail"]
-HEADS = ("head", "subject", "headid", "headentity")
-RELATIONS = ("relation", "predicate", "rel", "relationship", "relationid", "relationtype")
-TAILS = ("tail", "object", "tailid", "tailentity")
 MEASURES = ("weight", "time", "timestamp", "date", "year", "score", "rating", "count", "value")
-SAMPLE_ROWS = 5000
 # Numbers in any national spelling, dates and times of day.
 MEASURE = r"[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*([eE][-+]?\d+|%|[AaPp][Mm]|UTC)?"
 WORDED_DATE = r"(\d\d?[ -])?(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ -]\d[\d ,:]*"
@@ -28,20 +34,28 @@ REMEDY = (
 )
 
 
-def as_table(data: Any, rows: int | None = None) -> Table | None:
-    """A file, data frame, list of triples or graph with typed edges as a table, or else None."""
-    if isinstance(data, str | os.PathLike):
-        if format_of(Path(data)) in GRAPH_FORMATS:
-            return None
-        return read_table(Path(data), HEADS + RELATIONS + TAILS + SOURCES + TARGETS, rows)
+def as_table(data: Any) -> Table | None:
+    """A data frame, list of triples or graph with typed edges as a table, or else None."""
     frame = _as_frame(data)
     if frame is None:
         return None
     if frame.empty:
         raise InputError("The table has no rows of data.")
-    frame = frame.iloc[:rows].astype(object)
-    cells = frame.where(frame.notna(), "").to_numpy()
-    return Table(Path("the table"), list(map(str, frame)), cells, np.arange(1, len(cells) + 1))
+    table = Table.of_frame(frame)
+    if frame is not data:
+        table = replace(table, path=Path("the table"), lines=np.arange(1, len(frame) + 1))
+    return tidied(table, is_graph_file=False)
+
+
+def triple_table(data: Any) -> Table:
+    """Test triples or queries, from a file or an object."""
+    if isinstance(data, str | os.PathLike):
+        return tidied(read_table(Path(data), COLUMN_NAMES), is_graph_file=False)
+    if (table := as_table(data)) is None:
+        raise InputError(
+            f"A {type(data).__name__} holds no triples. Give a table of head, relation and tail."
+        )
+    return table
 
 
 def _as_frame(data: Any) -> pd.DataFrame | None:
@@ -70,8 +84,10 @@ def is_triple_table(table: Table, expected: bool = False) -> bool:
         return _named_columns(table) is not None
     if None not in (table.find(*SOURCES), table.find(*TARGETS)) or table.find(*MEASURES) == 2:
         return False
-    first, second, third = (pd.Series(column).astype(str) for column in table.cells.T[:3])
-    as_triples, as_edges = _likeness(first, third), _likeness(first, second)
+    first, second, third = (
+        pd.Series(column).astype(str) for column in table.cells[:SAMPLE_ROWS, :3].T
+    )
+    as_triples, as_edges = likeness(first, third), likeness(first, second)
     if not _mostly(third, f"{WORDED_DATE}|{MEASURE}|"):
         if as_triples == as_edges:  # as in (user, item, kind of event): no column meets another
             return second.nunique() <= 3 * third.nunique()
@@ -126,8 +142,3 @@ def _mostly(cells: pd.Series, pattern: str) -> bool:
     return bool(
         cells.iloc[int(len(cells) > 1) :].astype(object).str.fullmatch(pattern).mean() >= 0.9
     )
-
-
-def _likeness(left: pd.Series, right: pd.Series) -> float:
-    """The Jaccard similarity of two columns' values."""
-    return len(set(left) & set(right)) / len(set(left) | set(right))

@@ -1,31 +1,23 @@
-"""The knowledge-graph type, and reading one."""
+"""The knowledge-graph type."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graph_data.errors import InputError
-from graph_data.folders import find_file
 from graph_data.graph import Graph, id_array
 from graph_data.tables import Table
 from graph_data.triple_tables import (
     COLUMNS,
-    SAMPLE_ROWS,
-    as_table,
     check_first_row,
-    is_triple_table,
     triple_cells,
 )
 
 
 @dataclass(frozen=True, eq=False)
 class KnowledgeGraph:
-    """Distinct (head, relation, tail) rows of numbers, without self-loops."""
+    """Distinct (head, relation, tail) rows of numbers."""
 
     entities: np.ndarray
     """The user's name for each entity, as objects."""
@@ -61,59 +53,23 @@ class KnowledgeGraph:
         return [Graph(ids, np.empty((0, 2), np.int64)) for ids in (self.entities, self.relations)]
 
 
-def holds_triples(data: Any, expected: bool = False) -> bool:
-    """Whether data is a knowledge graph, and not a plain one. See `is_triple_table`."""
-    if isinstance(data, KnowledgeGraph):
-        return True
-    if is_folder(data):
-        train = None if find_file(Path(data), "edges") else folder_table(data, "train", SAMPLE_ROWS)
-        return train is not None and is_triple_table(train, expected=True)
-    table = as_table(data, SAMPLE_ROWS)
-    return table is not None and is_triple_table(table, expected)
-
-
-def is_folder(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike) and Path(data).is_dir()
-
-
-def folder_table(data: Any, name: str, rows: int | None = None) -> Table | None:
-    """The table called `name`, if data is a folder that has one."""
-    path = find_file(Path(data), name) if is_folder(data) else None
-    return None if path is None else as_table(path, rows)
-
-
-def triple_table(data: Any) -> Table:
-    """The table of triples in a file or object, or in a folder's `train.tsv`."""
-    table = folder_table(data, "train") if is_folder(data) else as_table(data)
-    if table is None:
-        what = data if is_folder(data) else f"A {type(data).__name__}"
-        raise InputError(
-            f"{what} holds no triples. Give a table of head, relation and tail, "
-            "or a folder with train.tsv."
-        )
-    return table
-
-
-def as_knowledge_graph(data: Any) -> KnowledgeGraph:
-    """Read a table of triples, or a folder's `train.tsv` and `valid.tsv`, but never `test.tsv`."""
-    if isinstance(data, KnowledgeGraph):
-        return data
-    train, valid = triple_table(data), folder_table(data, "valid")
+def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
+    """Number the names of a table of triples, and of the validation triples that go with it."""
     parts = [triple_cells(table) for table in (train, valid) if table is not None]
     check_first_row(train)
     names = np.concatenate(parts)
     ends, entities = pd.factorize(names[:, ::2].ravel())
-    is_loop = ends[::2] == ends[1::2]
-    is_train = (np.arange(len(names)) < len(parts[0]))[~is_loop]
-    if not is_train.any():
+    is_train, is_loop = np.arange(len(names)) < len(parts[0]), ends[::2] == ends[1::2]
+    if is_loop[is_train].all():
         raise train.error(0, "every triple joins an entity to itself, so nothing can be learned.")
-    kinds, relations = pd.factorize(names[~is_loop, 1])
-    triples = np.stack([ends[::2][~is_loop], kinds, ends[1::2][~is_loop]], axis=1)
+    # Relations that only have self-loops are numbered last.
+    relations = pd.unique(np.concatenate([names[~is_loop, 1], names[is_loop, 1]]))
+    kinds = pd.Index(relations, dtype=object, tupleize_cols=False).get_indexer(names[:, 1])
+    triples = np.stack([ends[::2], kinds, ends[1::2]], axis=1)
     is_repeat = pd.DataFrame(triples).duplicated().to_numpy()
-    dropped = {
-        "self-loops": int(is_loop.sum()),
+    dropped = train.dropped | {
         "repeated triples": int(is_repeat.sum()),
-        "other columns, such as weights": train.cells.shape[1] - 3,
+        "other columns, such as weights": train.width - 3,
     }
     return KnowledgeGraph(
         id_array(entities),
@@ -122,6 +78,15 @@ def as_knowledge_graph(data: Any) -> KnowledgeGraph:
         triples[~is_train & ~is_repeat],
         {what: count for what, count in dropped.items() if count},
     )
+
+
+def are_loops(triples: np.ndarray) -> np.ndarray:
+    return triples[:, 0] == triples[:, 2]
+
+
+def without_loops(triples: np.ndarray) -> np.ndarray:
+    """The triples between two entities, which are what the formation and the paths work on."""
+    return triples[~are_loops(triples)]
 
 
 def among(triples: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -6,10 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from graph_data.datasets import locate
-from graph_data.errors import InputError
-from graph_data.triples import holds_triples
+from cluster.session import ONE_AT_A_TIME
+from graph_data.graph import Graph
+from graph_data.notices import announce
+from graph_data.reading import read_columns, read_input
 from graphopt.runs import read_run
+from graphopt_common.errors import InputError
 
 
 def fit(
@@ -48,7 +50,6 @@ def fit(
     >>> graphopt.fit(networkx.les_miserables_graph(), preset="quick", seed=1)
     GraphModel(nodes=77, edges=254, epochs=0)
     """
-    data = locate(data)
     if resume and output is None:
         raise InputError("To resume, name the run's folder as the output.")
     if not 0 <= seed < 2**31:
@@ -64,15 +65,18 @@ def fit(
         "address": address,
         "progress": progress,
     }
-    if not holds_triples(data):
-        from graphopt.fitting import fit_graph
+    with ONE_AT_A_TIME:
+        source = read_input(data)
+        announce(source.graph)
+        if isinstance(source.graph, Graph):
+            from graphopt.fitting import fit_graph
 
-        return fit_graph(data, reward_from=reward_from, **options)
-    if reward_from is not None:
-        raise InputError("--reward-from works on plain graphs, and these are triples.")
-    from graphopt.knowledge.fitting import fit_knowledge
+            return fit_graph(source, reward_from=reward_from, **options)
+        if reward_from is not None:
+            raise InputError("--reward-from works on plain graphs, and these are triples.")
+        from graphopt.knowledge.fitting import fit_knowledge
 
-    return fit_knowledge(data, **options)
+        return fit_knowledge(source.graph, source.files, **options)
 
 
 def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None = None) -> Any:
@@ -89,8 +93,6 @@ def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None 
     >>> graphopt.compare(graph, graph).loc["edges", "real"].item()
     2.0
     """
-    from graph_data.named_columns import read_columns
-
     return read_columns(Path(path), [str(name).strip() for name in columns], sheet)
 
 
@@ -121,14 +123,15 @@ def compare(data: Any, graphs: Any) -> pd.DataFrame:
     >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
     (50.0, 100.0)
     """
-    data = locate(data)
     graphs = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
-    if holds_triples(data):
+    real = read_input(data)
+    announce(real.graph)
+    if not isinstance(real.graph, Graph):
         from graphopt.knowledge.compare import compare_knowledge
 
-        return compare_knowledge(data, graphs)
+        return compare_knowledge(real.graph, graphs)
     from graphopt.comparison import compare_graphs
 
-    return compare_graphs(data, graphs)
+    return compare_graphs(real, graphs)

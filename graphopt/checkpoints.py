@@ -2,44 +2,86 @@
 
 import hashlib
 import json
-import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from graph_data.errors import GraphOptError, InputError
-from graph_data.outputs import check_output
+from graph_data.graph import Graph
+from graph_data.triples import KnowledgeGraph
 from graphopt import runs
+from graphopt.results import RUN
 from graphopt.runs import Arrays
+from graphopt_common.errors import GraphOptError, InputError
+from graphopt_common.files import read_json, write_json
+from graphopt_common.manifest import checksum
+from graphopt_common.outputs import settle, writing
 
+STATE = "checkpoint/state"
 # Where a run is trained may change when it resumes. What it computes may not.
 MOVABLE = {"gpus"}
 DESCRIBED = {
     "data": "other data",
+    "names": "other ids",
+    "features": "other node features",
+    "labels": "other labels",
+    "split": "another split",
+    "columns": "other columns",
     "reward_from": "another --reward-from",
     "space": "another space",
 }
 
 
-def check_run(
-    folder: Path, job: Mapping[str, Any], overwrite: bool, resume: bool, inputs: Iterable[Any] = ()
-) -> bool:
-    """Refuse a folder that cannot take this job. Return whether it has finished there already.
+def begun_job(output: Path) -> dict[str, Any] | None:
+    """The record of the job that `--resume` would go on with."""
+    settle(output)
+    folder = RUN.latest(output)
+    if not RUN.owned(folder):
+        return None
+    if (folder / "job.json").exists():
+        return dict(read_json(folder / "job.json"))
+    # In format 1, LDS kept its record in the run or in its checkpoint.
+    if (folder / "run.json").exists() and "data" in (manifest := runs.read_run(folder)):
+        return dict(manifest | manifest["settings"])
+    if (folder / "checkpoint.safetensors").exists():
+        return dict(json.loads(runs.load_arrays(folder, "checkpoint")["notes"].tobytes()))
+    return None
 
-    `job` is a flat record of all that decides the result. Only the same job resumes.
+
+def has_finished(output: Path, job: Mapping[str, Any]) -> bool:
+    """Whether a job that is to resume has nothing left to do. Another job there is an error.
+
+    `job` is a flat record of all that decides the result.
     """
-    record, finished = folder / "job.json", (folder / "run.json").exists()
-    if resume and record.exists():
-        check_same_job(folder, runs.read_json(record), job)
-        return finished
-    if record.exists() and not finished and not overwrite:
-        raise InputError(f"{folder} holds an unfinished run. Add --resume, or --overwrite.")
-    check_output(folder, overwrite, inputs)
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, but a run is a folder. Choose another name.")
-    return False
+    before = begun_job(output)
+    if before is None:
+        return False
+    check_same_job(output, before, job)
+    return RUN.latest(output) == output and (output / "run.json").exists()
+
+
+@contextmanager
+def training_run(
+    output: Path | None,
+    job: Mapping[str, Any],
+    names: Collection[str],
+    overwrite: bool,
+    resume: bool,
+    inputs: Collection[Path] = (),
+) -> Iterator[Path | None]:
+    """Yield the folder in which a job keeps its checkpoints and writes its run, if it has one."""
+    if output is None:
+        yield None
+        return
+    resume = resume and begun_job(output) is not None
+    with writing(
+        output, RUN, names, overwrite=overwrite, inputs=inputs, resumable=True, resume=resume
+    ) as folder:
+        if not resume:
+            write_json(folder / "job.json", job, indent=2)
+        yield folder
 
 
 def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, Any]) -> None:
@@ -59,14 +101,22 @@ def digest(*arrays: np.ndarray) -> str:
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
 
-def open_run(folder: Path, job: Mapping[str, Any], resume: bool) -> None:
-    """Begin a job in a folder that `check_run` has passed, in place of any run that is there."""
-    if resume and (folder / "job.json").exists():
-        return
-    for pattern in runs.RUN_FILES:
-        for old in list(folder.glob(pattern)):
-            shutil.rmtree(old) if old.is_dir() else old.unlink()
-    runs.write_json(folder / "job.json", job, indent=2)
+def data_record(graph: Graph | KnowledgeGraph) -> dict[str, str]:
+    """A digest of each part of the input, so that a change to one can be named."""
+
+    def of_texts(*columns: np.ndarray | None) -> str:
+        texts = [None if cells is None else runs.pack_ids(cells) for cells in columns]
+        return digest(np.frombuffer(json.dumps(texts).encode(), np.uint8))
+
+    record = {"names": of_texts(*graph.names().values())}
+    if isinstance(graph, KnowledgeGraph):
+        return record | {"data": digest(graph.known), "split": digest(graph.valid)}
+    return record | {
+        "data": digest(graph.edges),
+        "features": digest(*runs.pack_features(graph.features).values()),
+        "labels": of_texts(graph.labels),
+        "split": of_texts(graph.split),
+    }
 
 
 class Journal:
@@ -77,7 +127,7 @@ class Journal:
     ) -> None:
         self.folder, self.on_epoch = folder, on_epoch
         self.rows: list[dict[str, Any]] = []
-        self._snapshot: Arrays | None = None
+        self._kept: dict[str, Arrays] = {}
 
     def add(self, row: dict[str, Any]) -> None:
         self.rows.append(row)
@@ -86,28 +136,38 @@ class Journal:
         if self.on_epoch:
             self.on_epoch(row)
 
-    def checkpoint(self, snapshot: Arrays) -> None:
+    def checkpoint(self, arrays: Arrays, name: str = STATE) -> None:
         if self.folder is None:
-            self._snapshot = {name: array.copy() for name, array in snapshot.items()}
+            self._kept[name] = {key: array.copy() for key, array in arrays.items()}
             return
         try:
-            runs.store_arrays(self.folder / "checkpoint", "state", snapshot)
+            runs.store_arrays(self.folder, name, arrays | {"job": self._job(self.folder)})
         except OSError as error:
             raise GraphOptError(
                 f"Cannot write a checkpoint in {self.folder}: {error.strerror}. "
                 "Any earlier one is whole. Make room, then run again with --resume."
             ) from None
 
+    def recall(self, name: str = STATE) -> Arrays | None:
+        """The last checkpoint of that name, which must be this job's."""
+        if self.folder is None or not (path := self.folder / f"{name}.safetensors").exists():
+            return self._kept.get(name)
+        arrays, job = runs.load_arrays(self.folder, name), self._job(self.folder)
+        runs.require(np.array_equal(arrays.pop("job", job), job), path)
+        return arrays
+
     def rewind(self) -> tuple[int, Arrays | None]:
         """Return the last checkpoint and its epoch, and forget the metrics of later epochs."""
-        snapshot = self._snapshot
-        if self.folder and (self.folder / "checkpoint" / "state.safetensors").exists():
-            snapshot = runs.load_arrays(self.folder / "checkpoint", "state")
-        epoch = int(snapshot["counters/epochs_done"]) if snapshot else 0
+        snapshot = self.recall()
+        with runs.reading(Path(self.folder or "", f"{STATE}.safetensors")):
+            epoch = int(snapshot["counters/epochs_done"]) if snapshot else 0
         self.rows = self.rows[:epoch]
         if self.folder:
-            path = self.folder / "metrics.jsonl"
-            lines = path.read_text().splitlines()[:epoch] if path.exists() else []
-            self.rows = [json.loads(line) for line in lines]
+            self.rows = runs.read_metrics(self.folder, epoch)
             runs.write_metrics(self.folder, self.rows)
         return epoch, snapshot
+
+    @staticmethod
+    def _job(folder: Path) -> np.ndarray:
+        record = folder / "job.json"
+        return np.frombuffer(checksum(record).encode() if record.exists() else b"", np.uint8)

@@ -13,11 +13,11 @@ from envs.formation import Formation
 from envs.process import Act
 from envs.resizing import by_chance
 from envs.settings import even_cuts
-from graph_data.convert import as_graph
-from graph_data.errors import InputError
 from graph_data.graph import Graph
 from graph_data.limits import check_size
+from graph_data.reading import read_graph
 from graphopt.comparison import graph_name
+from graphopt_common.errors import InputError
 from irl_service.reward import RewardNetwork
 from irl_service.weights import one_thread
 
@@ -61,7 +61,7 @@ class Explanation:
 def explain(model: "GraphModel", graphs: Sequence[Any]) -> Explanation:
     if graphs and model.reward is None:
         raise InputError("This run has no reward to score graphs with. Fit the default preset.")
-    others = {graph_name(data, i): as_graph(data) for i, data in enumerate(graphs)}
+    others = {graph_name(data, i): read_graph(data) for i, data in enumerate(graphs)}
     for name, graph in others.items():
         check_size(name, graph.n, graph.m)
     formation, rng = model.formation, np.random.default_rng(model.seed)

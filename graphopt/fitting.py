@@ -7,17 +7,18 @@ from typing import Any
 from cluster.session import is_private
 from envs.construction import Embed
 from envs.originality import limit_overlap
-from graph_data.convert import kind_of
-from graph_data.errors import InputError
 from graph_data.features import check_finite
 from graph_data.graph import Graph
 from graph_data.limits import check_size
-from graph_data.split_files import read_split_folder
-from graphopt.checkpoints import check_run, digest, open_run
+from graph_data.reading import Input
+from graphopt import runs
+from graphopt.checkpoints import check_same_job, data_record, digest, has_finished, training_run
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
+from graphopt.results import input_files, run_files
 from graphopt.settings import choose_preset, resolve
 from graphopt.training import request_for, train_policy
+from graphopt_common.errors import InputError
 from irl_service.weights import Arrays
 from rllib_models.likelihood import fit_formation
 from rllib_models.policy import Policy
@@ -25,7 +26,7 @@ from rllib_models.training.task import Task
 
 
 def fit_graph(
-    data: Any,
+    source: Input,
     *,
     preset: str,
     seed: int,
@@ -40,27 +41,29 @@ def fit_graph(
 ) -> GraphModel:
     """See `graphopt.fit`."""
     settings = resolve(FitSettings, choose_preset(PRESETS, preset), config, overrides)
-    graph, _ = read_split_folder(data)
-    check_size(str(data) if isinstance(data, str | Path) else "The graph", graph.n, graph.m)
+    graph = source.plain
+    check_size(source.name, graph.n, graph.m)
     if settings.use_features:
         check_finite(graph)
     if settings.epochs and is_private(address):
         request_for(settings).check_this_machine()
     embed, reward = _lent_reward(reward_from, settings) if reward_from else (None, None)
-    inputs = (data, config, reward_from)
-    job = {"data": digest(graph.edges), "seed": seed, **settings.model_dump()}
+    job = {**data_record(graph), "seed": seed, **settings.model_dump()}
     job["reward_from"] = reward and digest(*(reward[name] for name in sorted(reward)))
-    if output and check_run(output, job, overwrite, resume, inputs):
-        return GraphModel.load(output)
+    if output and resume and has_finished(output, job):
+        model = GraphModel.load(output)
+        check_same_job(output, data_record(model.graph), job)  # Format 1 recorded the edges alone.
+        return model
 
-    model = fit_start(graph, settings, seed, embed)
-    model.kind = kind_of(data)
-    if output:
-        open_run(output, job, resume)
-    train(model, reward, folder=output, address=address, progress=progress)
-    if output:
-        model.write(output)
-        model.path = output
+    names = run_files("graph", settings.epochs)
+    inputs = [*source.files, *input_files(config, reward_from)]
+    with training_run(output, job, names, overwrite, resume, inputs) as folder:
+        model = fit_start(graph, settings, seed, embed)
+        model.kind = source.kind
+        train(model, reward, folder=folder, address=address, progress=progress)
+        if folder:
+            model.write(folder)
+            model.fingerprint, model.path = runs.fingerprint(folder), output
     return model
 
 

@@ -1,6 +1,6 @@
 """A fitted model of one plain graph."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,17 +13,18 @@ from envs.formation import Formation
 from envs.process import Process, rollout
 from envs.single_edge import SingleEdgeProcess, node_inputs
 from envs.view import View
-from graph_data.convert import Kind, to_kind
-from graph_data.errors import InputError
 from graph_data.formats import check_format
 from graph_data.graph import Graph
-from graph_data.outputs import check_output
+from graph_data.objects import Kind, to_kind
 from graphopt import generation, runs
 from graphopt.explanation import Explanation, explain
 from graphopt.formation_store import pack_formation, unpack_formation
 from graphopt.presets import FitSettings
+from graphopt.results import CACHES, RUN, input_files, run_files
+from graphopt_common.errors import GraphOptError, InputError
+from graphopt_common.outputs import adding, writing
 from irl_service.weights import Arrays, one_thread
-from rllib_models.policy import Policy
+from rllib_models.policy import Policy, untrained_policy
 
 
 @dataclass(eq=False, repr=False)
@@ -48,6 +49,8 @@ class GraphModel:
     path: Path | None = None
     extras: dict[str, Arrays] = field(default_factory=dict)
     """Parts that a command trained on first use."""
+    fingerprint: list[str] | None = None
+    """Of the run at `path`, when this model was last loaded from it or saved to it."""
 
     def __repr__(self) -> str:
         return f"GraphModel(nodes={self.graph.n}, edges={self.graph.m}, epochs={len(self.metrics)})"
@@ -65,7 +68,8 @@ class GraphModel:
         >>> model.generate(nodes=340)[0].number_of_nodes()
         340
         """
-        return [to_kind(g, self.kind) for g in generation.samples(self, count, seed, nodes, like)]
+        graphs = generation.samples(self, count, seed, nodes, generation.read_like(like))
+        return [to_kind(graph, self.kind) for graph in graphs]
 
     def write_samples(
         self,
@@ -79,24 +83,27 @@ class GraphModel:
         overwrite: bool = False,
     ) -> list[dict[str, Any]]:
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
-        extension = check_format(format)
-        check_output(Path(folder), overwrite, (like, self.path))
-        graphs = generation.samples(self, count, seed, nodes, like)
-        own_nodes = nodes is None and like is None
-        return generation.write_samples(self, graphs, Path(folder), extension, own_nodes)
+        extension, other = check_format(format), generation.read_like(like)
+        graphs = generation.samples(self, count, seed, nodes, other)
+        inputs = [*input_files(self), *(other.files if other else ())]
+        return generation.write_samples(
+            self, graphs, count, Path(folder), extension, nodes, other, overwrite, inputs
+        )
 
     def predict(
         self,
         pairs: Any = None,
         *,
         top: int | None = None,
-        node: Hashable | None = None,
+        node: Hashable | Iterable[Hashable] | None = None,
         method: str = "ranker",
+        skip_unknown: bool = False,
     ) -> pd.DataFrame:
-        """Score `pairs` in their order, or list the `top` missing links, of one `node` or of all.
+        """Score `pairs` in their order, or list the `top` missing links, of a `node` or of all.
 
         `pairs` is a file, a data frame or a list of pairs of ids. `method` is `ranker`, `policy`
-        or `embed`. The result has the columns source, target and score.
+        or `embed`. A list of nodes gets `top` links for each. `skip_unknown` leaves out the ids
+        that the graph lacks, with a warning. The result has the columns source, target and score.
 
         >>> import graphopt, networkx
         >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
@@ -105,7 +112,7 @@ class GraphModel:
         """
         from graphopt.links.predict import predict
 
-        return predict(self, pairs, top=top, node=node, method=method)
+        return predict(self, pairs, top=top, node=node, method=method, skip_unknown=skip_unknown)
 
     def explain(self, *graphs: Any) -> Explanation:
         """What drives the formation, what the reward values, and its score for other graphs.
@@ -140,13 +147,24 @@ class GraphModel:
     @property
     def process(self) -> Process:
         """The process that the policy acts in."""
-        settings = self.settings
-        if settings.process == "taste":
+        if self.settings.process == "taste":
             return self.formation
-        inputs = node_inputs(self.formation.content, self.seed)
+        process = self._single_edge()
+        return self.acting.adapt(process) if self.acting else process
+
+    @property
+    def acting(self) -> Policy | None:
+        """The paper's process has no start to fall back on, so an untrained policy acts there."""
+        if self.policy or self.settings.process == "taste":
+            return self.policy
+        process = self._single_edge()
+        sizes = process.state_size, process.action_size, self.settings.width
+        return untrained_policy(*sizes, process.view, self.seed)
+
+    def _single_edge(self) -> SingleEdgeProcess:
+        settings, inputs = self.settings, node_inputs(self.formation.content, self.seed)
         bare = Graph.numbered(self.graph.n, self.graph.edges)
-        process = SingleEdgeProcess(bare, inputs, settings.max_steps, settings.repeats, self.seed)
-        return self.policy.adapt(process) if self.policy else process
+        return SingleEdgeProcess(bare, inputs, settings.max_steps, settings.repeats, self.seed)
 
     @property
     def view(self) -> View | None:
@@ -165,17 +183,25 @@ class GraphModel:
             raise InputError(f"{subject} needs a run of the preset `default` or `quick`.")
 
     def keep(self, name: str, arrays: Arrays) -> None:
-        """Remember a part that was trained on first use, in the run too if it can be written."""
+        """Remember a part that was trained on first use, in the run too if that is still there."""
         self.extras[name] = arrays
-        if self.path:
-            with suppress(OSError):
-                runs.store_arrays(self.path, f"extra-{name}", arrays)
+        with suppress(OSError, GraphOptError):
+            if self.path and runs.fingerprint(self.path) == self.fingerprint:
+                with adding(self.path, RUN, [f"extra-{name}.safetensors"]):
+                    if runs.fingerprint(self.path) == self.fingerprint:
+                        runs.store_arrays(self.path, f"extra-{name}", arrays)
+
+    def files(self) -> list[str]:
+        caches = (f"extra-{name}.safetensors" for name in self.extras)
+        return [*run_files("graph", self.settings.epochs), *caches]
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a run folder. It holds the observed graph, so it is as private as that is."""
-        with runs.new_run(Path(path), overwrite, self.metrics) as draft:
-            self.write(draft)
-        self.path = Path(path)
+        with writing(Path(path), RUN, self.files(), overwrite=overwrite) as folder:
+            runs.write_metrics(folder, self.metrics)
+            self.write(folder)
+            fingerprint = runs.fingerprint(folder)
+        self.path, self.fingerprint = Path(path), fingerprint
 
     def write(self, folder: Path) -> None:
         """Write all but the metrics into a folder that exists."""
@@ -200,17 +226,25 @@ class GraphModel:
     @classmethod
     def load(cls, path: Path | str) -> "GraphModel":
         folder = Path(path)
-        manifest = runs.read_run(folder, "graph")
-        graph = runs.load_graph(folder).noting(manifest["dropped"])
-        settings = FitSettings(**manifest["settings"])
-        formation = unpack_formation(runs.load_arrays(folder, "formation"), graph, settings)
-        model = cls(graph, settings, manifest["seed"], formation, kind=manifest["returns"])
-        model.path, model.best_epoch = folder, manifest["best_epoch"]
-        model.metrics = runs.read_metrics(folder)
+        manifest, graph = runs.open_run(folder, "graph"), runs.load_graph(folder)
+        with runs.reading(folder / "run.json"):
+            graph, settings = graph.noting(manifest["dropped"]), FitSettings(**manifest["settings"])
+            seed, kind, best_epoch, has_reward = (
+                manifest[key] for key in ("seed", "returns", "best_epoch", "has_reward")
+            )
+        parts = [folder / name for name in ("formation.safetensors", "graph.safetensors")]
+        with runs.reading(parts[0]):
+            formation = unpack_formation(runs.load_arrays(folder, "formation"), graph, settings)
+        runs.require(formation.plan.n == graph.n, parts[0], folder / "nodes.json")
+        runs.require(np.array_equal(formation.plan.degree, graph.degrees), *parts)
+        model = cls(graph, settings, seed, formation, kind=kind, best_epoch=best_epoch, path=folder)
+        model.metrics, model.fingerprint = runs.read_metrics(folder), runs.fingerprint(folder)
         if settings.epochs:
-            model.policy = Policy(runs.load_arrays(folder, "policy"), model.view)
-        if manifest["has_reward"]:
+            with runs.reading(folder / "policy.safetensors"):
+                model.policy = Policy(runs.load_arrays(folder, "policy"), model.view)
+        if has_reward:
             model.reward = runs.load_arrays(folder, "reward")
-        for file in folder.glob("extra-*.safetensors"):
-            model.extras[file.stem.removeprefix("extra-")] = runs.load_arrays(folder, file.stem)
+        for name in CACHES:
+            if (folder / f"extra-{name}.safetensors").exists():
+                model.extras[name] = runs.load_arrays(folder, f"extra-{name}")
         return model

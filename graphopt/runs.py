@@ -11,25 +11,17 @@ import numpy as np
 import safetensors.numpy
 import scipy.sparse as sp
 
-from graph_data.errors import InputError
 from graph_data.graph import Features, Graph, id_array
-from graph_data.outputs import atomic_file, atomic_folder, check_output
 from graphopt import __version__
+from graphopt.results import CACHES, RUN
+from graphopt_common.errors import InputError, damaged
+from graphopt_common.files import atomic_file, read_json, write_json, write_text
+from graphopt_common.manifest import checksum
+from graphopt_common.outputs import settle
 
-FORMAT = 1
+FORMAT = 2
 LIBRARIES = ("numba", "numpy", "ray", "torch", "torch-geometric")
-# What a run may hold, for `atomic_folder` to clear when another run replaces it.
-RUN_FILES = (
-    "run.json",
-    "nodes.json",
-    "*.safetensors",
-    "metrics.jsonl",
-    "ray.log",
-    "job.json",
-    "checkpoint",
-    "report.html",
-    "tensorboard",
-)
+IDENTIFYING = ("run.json", "nodes.json", "graph.safetensors")
 
 Arrays = dict[str, np.ndarray]
 
@@ -45,17 +37,9 @@ def write_run(
     write_json(folder / "run.json", head, indent=2)
 
 
-@contextmanager
-def new_run(folder: Path, overwrite: bool, metrics: Iterable[Mapping[str, Any]]) -> Iterator[Path]:
-    """Yield a folder that holds these metrics, and becomes `folder` once it is filled."""
-    check_output(folder, overwrite)
-    with atomic_folder(folder, RUN_FILES) as draft:
-        write_metrics(draft, metrics)
-        yield draft
-
-
 def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
     """Read `run.json`, and check that this version can use the run."""
+    settle(folder)
     if not (folder / "run.json").is_file():
         cause = "has no run.json, so it is not a finished run" if folder.exists() else "is missing"
         raise InputError(f"{folder} {cause}. Name the folder that training wrote with -o.")
@@ -64,9 +48,46 @@ def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
         raise InputError(f"{folder / 'run.json'} was not written by graphopt.")
     if manifest["format"] > FORMAT:
         raise InputError(f"{folder} was written by a newer graphopt. Upgrade to open it.")
+    if manifest.get("kind") not in ("graph", "knowledge", "lds"):
+        raise damaged(folder / "run.json")
     if kind is not None and manifest["kind"] != kind:
         raise InputError(f"{folder} is a run of kind {manifest['kind']!r}; this needs {kind!r}.")
     return manifest
+
+
+def open_run(folder: Path, kind: str) -> dict[str, Any]:
+    """`read_run`, once the files of the model have been checked against their checksums."""
+    manifest = read_run(folder, kind)
+    if manifest["format"] > 1 and (folder / RUN.manifest).exists():
+        listed = RUN.listed(folder)
+        caches = (f"extra-{name}.safetensors" for name in CACHES)
+        for name in (*listed, *caches):
+            is_read = name in (*IDENTIFYING, "metrics.jsonl") or Path(name).suffix == ".safetensors"
+            path, expected = folder / name, listed.get(name, "unlisted")
+            if is_read and "/" not in name and expected and path.is_file():
+                require(checksum(path) == expected, path)
+    return manifest
+
+
+def fingerprint(folder: Path) -> list[str]:
+    """What tells the run in a folder from any other that takes its place."""
+    return [checksum(folder / name) for name in IDENTIFYING]
+
+
+def require(is_sound: Any, *paths: Path) -> None:
+    if not is_sound:
+        raise damaged(*paths)
+
+
+@contextmanager
+def reading(*paths: Path) -> Iterator[None]:
+    """Blame these files if what they hold lacks a part, or has one of the wrong shape."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
+        raise damaged(*paths) from None
 
 
 def store_arrays(folder: Path, name: str, arrays: Arrays) -> None:
@@ -80,24 +101,11 @@ def load_arrays(folder: Path, name: str) -> Arrays:
     try:
         return safetensors.numpy.load_file(path)
     except (OSError, safetensors.SafetensorError):
-        raise _damaged(path) from None
-
-
-def write_json(path: Path, value: Any, indent: int | None = None) -> None:
-    with atomic_file(path) as draft:
-        draft.write_text(json.dumps(value, indent=indent, ensure_ascii=False) + "\n", "utf-8")
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        raise _damaged(path) from None
+        raise damaged(path) from None
 
 
 def write_metrics(folder: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    with atomic_file(folder / "metrics.jsonl") as draft:
-        draft.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    write_text(folder / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
 
 def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
@@ -106,9 +114,11 @@ def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
         file.write(json.dumps(row) + "\n")
 
 
-def read_metrics(folder: Path) -> list[dict[str, Any]]:
+def read_metrics(folder: Path, count: int | None = None) -> list[dict[str, Any]]:
     path = folder / "metrics.jsonl"
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    with reading(path):
+        lines = path.read_text().splitlines() if path.exists() else []
+        return [json.loads(line) for line in lines[:count]]
 
 
 def kept_errors(metrics: list[dict[str, Any]], best_epoch: int) -> dict[str, float] | None:
@@ -129,8 +139,13 @@ def store_graph(folder: Path, graph: Graph) -> None:
 
 def load_graph(folder: Path) -> Graph:
     arrays, nodes = load_arrays(folder, "graph"), read_json(folder / "nodes.json")
-    labels, split = (None if nodes[k] is None else id_array(nodes[k]) for k in ("labels", "split"))
-    return Graph(unpack_ids(nodes["ids"]), arrays["edges"], unpack_features(arrays), labels, split)
+    with reading(folder / "nodes.json"):
+        ids = unpack_ids(nodes["ids"])
+        labels, split = (nodes[key] and id_array(nodes[key]) for key in ("labels", "split"))
+    with reading(folder / "graph.safetensors"):
+        graph = Graph(ids, arrays["edges"], unpack_features(arrays), labels, split)
+        require(graph.edges.max() < graph.n, folder / "nodes.json", folder / "graph.safetensors")
+    return graph
 
 
 def pack_features(features: Features | None) -> Arrays:
@@ -167,7 +182,3 @@ def unpack_ids(values: list[Any]) -> np.ndarray:
         return tuple(map(hashable, value)) if isinstance(value, list) else value
 
     return id_array(map(hashable, values))
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is missing or damaged. Copy the whole run again, or retrain.")

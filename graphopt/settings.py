@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
-from graph_data.errors import InputError
-from graph_data.settings import Settings
+from graphopt_common.errors import InputError
+from graphopt_common.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 

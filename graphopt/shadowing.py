@@ -3,7 +3,15 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-PACKAGES = ("cluster", "rllib_models", "irl_service", "envs", "lds", "graph_data")
+PACKAGES = (
+    "cluster",
+    "rllib_models",
+    "irl_service",
+    "envs",
+    "lds",
+    "graph_data",
+    "graphopt_common",
+)
 
 
 def check_packages() -> None:

@@ -14,9 +14,9 @@ import numpy as np
 
 from cluster.resources import Request
 from cluster.session import ray_session
-from graph_data.errors import GraphOptError
 from graphopt.checkpoints import Journal
 from graphopt.progress import progress_bar
+from graphopt_common.errors import GraphOptError
 from irl_service.weights import Arrays, seeded
 from rllib_models.settings import SacSettings
 from rllib_models.training.task import Task
@@ -47,7 +47,7 @@ def train_policy(
     progress: bool = False,
     on_epoch: Callable[[dict[str, Any]], None] | None = None,
 ) -> Trained:
-    """Run SAC and inverse RL. A `folder` from `open_run` gets the metrics and the checkpoints.
+    """Run SAC and inverse RL. A `folder` from `training_run` gets the metrics and the checkpoints.
 
     If it has a checkpoint, training goes on from there, as it does when a learner dies.
     """

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from threadpoolctl import threadpool_limits
 
-from graph_data.errors import InputError
+from graphopt_common.errors import InputError
 
 
 def choose_device(name: str) -> torch.device:

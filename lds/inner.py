@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from graph_data.errors import GraphOptError
 from graph_data.label_splits import LabelSplit
+from graphopt_common.errors import GraphOptError
 from lds.adam import Adam
 from lds.edges import EdgeDistribution
 from lds.gcn import GCN, Propagation, by_class

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from graph_data.settings import Settings
+from graphopt_common.settings import Settings
 from lds.scaling import Weighting
 
 Metric = Literal["spectral", "cosine", "euclidean"]

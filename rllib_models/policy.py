@@ -90,6 +90,14 @@ class Policy:
         return process.with_encoder(reader.embed_nodes)
 
 
+def untrained_policy(
+    state_size: int, action_size: int, width: int, view: View | None, seed: int
+) -> Policy:
+    """The policy that SAC starts from."""
+    with weights.seeded(seed):
+        return Policy(weights.arrays_of(Actor(state_size, action_size, width, view)), view)
+
+
 def aimed(policy: weights.Arrays, miss: np.ndarray) -> weights.Arrays:
     """The policy that acts as if each statistic were further off by `miss`, times the time.
 

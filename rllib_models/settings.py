@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from graph_data.settings import Settings
+from graphopt_common.settings import Settings
 from irl_service.settings import RewardSettings
 
 

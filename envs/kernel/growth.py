@@ -18,7 +18,6 @@ from envs.kernel.bookkeeping import (
 from envs.kernel.candidates import Slate, enter, logit, nominate, weigh_groups
 from envs.kernel.layout import Original, Site, Taste
 
-FORBIDDEN = 100.0
 SEARCH = 4096
 """How far the last resorts look for a partner."""
 
@@ -79,12 +78,13 @@ def choose(site: Site, taste: Taste, slate: Slate, original: Original) -> int:
     count = nominate(site, taste, slate, np.int64(-1))
     if count == 0 or not (copies_allowed or _has_new_edge(site, slate, count)):
         count = _any_open(site, taste, slate)
-    if count == 0:
-        return _any_with_spare_slot(site)
-    penalty = original.penalty if copies_allowed else FORBIDDEN
+    if count == 0 or not (copies_allowed or _has_new_edge(site, slate, count)):
+        return _any_with_spare_slot(site, copies_allowed)
     for k in range(count):
         copied = site.node[slate.nodes[k], at.ORIGINAL] == u
-        total += slate.mass[k] * math.exp(logit(slate, k, taste.weights) - copied * penalty)
+        if copies_allowed or not copied:
+            weight = math.exp(logit(slate, k, taste.weights) - copied * original.penalty)
+            total += slate.mass[k] * weight
         slate.mass[k] = total
     mark, k = uniform(site.random) * total, 0
     while k < count - 1 and slate.mass[k] <= mark:
@@ -117,7 +117,7 @@ def _any_open(site: Site, taste: Taste, slate: Slate) -> int:
 
 
 @compiled
-def _any_with_spare_slot(site: Site) -> int:
+def _any_with_spare_slot(site: Site, copies_allowed: bool) -> int:
     """When no open node is left, a full one takes the edge, so that the edge count holds."""
     node, u = site.node, site.cursor[at.ACTIVE]
     first = below(site.random, len(node))
@@ -125,7 +125,8 @@ def _any_with_spare_slot(site: Site) -> int:
         for i in range(first, first + min(len(node), SEARCH)):
             x = i % len(node)
             has_room = 0 < node[x, at.DEGREE] < node[x, at.BUDGET] + spare
-            if has_room and x != u and node[x, at.BESIDE] != u:
+            is_allowed = copies_allowed or node[x, at.ORIGINAL] != u
+            if has_room and is_allowed and x != u and node[x, at.BESIDE] != u:
                 return x
     return -1
 

@@ -94,7 +94,7 @@ class Original(NamedTuple):
     penalty: float
     """Taken off the logit of an observed edge."""
     allowed: int
-    """After this many copies, an observed edge is made only if there is no other choice."""
+    """After this many copies, no further observed edge is made."""
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

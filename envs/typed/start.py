@@ -11,7 +11,7 @@ from envs.typed.features import BUDGET, FEATURE_COUNT, INVERSE, PATHS
 from envs.typed.likelihood import Choices, fit_tastes
 from envs.typed.paths import Rules
 from envs.typed.process import TypedProcess
-from graph_data.settings import Settings
+from graphopt_common.settings import Settings
 
 EXPERTS = 3
 CHOICES = 20_000  # recorded in each expert trajectory, at most

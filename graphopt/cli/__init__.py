@@ -10,6 +10,7 @@ import typer
 
 import graphopt
 from graphopt.cli import commands
+from graphopt.cli.printing import printed_notices
 from graphopt.shadowing import check_packages
 
 
@@ -41,12 +42,13 @@ def main(arguments: list[str] | None = None) -> None:
         check_packages()
     except ImportError as error:
         sys.exit(f"Error: {error}")
-    from graph_data.errors import GraphOptError
+    from graphopt_common.errors import GraphOptError
 
     # Being terminated, as a stopped job is, tidies up in the same way as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _run(sys.argv[1:] if arguments is None else arguments)
+        with printed_notices():
+            _run(sys.argv[1:] if arguments is None else arguments)
     except (GraphOptError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -44,6 +44,9 @@ Learners = Annotated[
     int | None, Option(min=0, help="Remote learners. With 0, this process learns.")
 ]
 Gpus = Annotated[float | None, Option(min=0, help="GPUs for each learner.")]
+SkipUnknown = Annotated[
+    bool, Option("--skip-unknown", help="Leave out and count the rows with an unknown name.")
+]
 Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier call stopped.")]
 
 

@@ -3,29 +3,34 @@
 import json
 import math
 import sys
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
+
+from graphopt_common.errors import GraphOptWarning
 
 
 def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def announce_dropped(dropped: Mapping[str, int]) -> None:
-    if dropped:
-        note("Dropped from the input: " + "; ".join(f"{k} ({v:,})" for k, v in dropped.items()))
+@contextmanager
+def printed_notices() -> Iterator[None]:
+    """Print each of graphopt's warnings once, as a plain remark."""
+    said, show = set[str](), warnings.showwarning
 
+    def show_plainly(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if category is not GraphOptWarning:
+            show(message, category, *place)
+        elif str(message) not in said:
+            said.add(str(message))
+            note(str(message))
 
-def announce_twins(names: Iterable[Any], kind: str) -> None:
-    """Name the first two that differ only in letter case, a full stop or how accents are stored."""
-    spellings: dict[str, str] = {}
-    for name in map(str, names):
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        if (other := spellings.setdefault(plain, name)) != name:
-            note(f"{other!r} and {name!r} were read as two {kind}. If they are one, respell it.")
-            return
+    with warnings.catch_warnings(action="always", category=GraphOptWarning):
+        warnings.showwarning = show_plainly  # type: ignore[assignment]
+        yield
 
 
 def print_json(value: Any) -> None:

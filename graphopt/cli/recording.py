@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from graphopt.cli.printing import note
+from graphopt_common.errors import GraphOptError
 
 
 @contextmanager
@@ -19,4 +20,7 @@ def recorded(output: Path, report: bool, tensorboard: bool = False) -> Iterator[
     if report:
         from graphopt.reports.writing import report as write_report
 
-        note(f"Report: {write_report(output)}")
+        try:
+            note(f"Report: {write_report(output)}")
+        except (GraphOptError, OSError) as error:
+            note(f"{output} is whole, but has no new report: {error}")

@@ -7,13 +7,13 @@ from typing import Any
 
 import typer
 
-from graph_data.errors import InputError
+from graphopt_common.errors import InputError
 
 TRAINING = ("fit", "evaluate", "lds", "sweep")
 
 
 def is_uri(text: str) -> bool:
-    return re.match(r"\w\w+://", text) is not None
+    return re.match(r"\w[\w+.-]+://", text) is not None
 
 
 def split_output(words: list[str]) -> tuple[list[str], str | None]:

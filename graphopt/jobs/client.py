@@ -9,17 +9,18 @@ from pathlib import Path
 
 import graphopt
 from cluster.jobs import Jobs
-from graph_data.errors import InputError
-from graph_data.outputs import atomic_folder, check_output
+from graph_data.folders import data_files
 from graphopt.cli.words import Command, is_uri
 from graphopt.jobs.worker import PAYLOAD
-from graphopt.runs import RUN_FILES
+from graphopt.results import KINDS, RUN, SWEEP, input_files
 from graphopt.shadowing import PACKAGES
+from graphopt_common.errors import InputError
+from graphopt_common.files import atomic_file
+from graphopt_common.manifest import ResultKind
+from graphopt_common.outputs import check_folder, writing
 
 WORKER = "python -m graphopt.jobs.worker"
 MOST_BYTES = 500 * 2**20
-# Of a folder, only what a command could read is sent.
-READ_FROM_FOLDERS = ("edges.*", "nodes.*", "features.*", "train.*", "valid.*", "test.*", *RUN_FILES)
 
 
 def submit(jobs: Jobs, command: Command, gpus: float = 0) -> str:
@@ -28,7 +29,7 @@ def submit(jobs: Jobs, command: Command, gpus: float = 0) -> str:
     resuming = local is not None and command.values.get("resume") and local.is_dir()
     inputs = [word for word in command.words if isinstance(word, Path)]
     if local is not None:
-        check_output(local, bool(resuming or command.values["overwrite"]), inputs)
+        check_folder(local, bool(resuming or command.values["overwrite"]), input_files(*inputs))
     with _code() as code:
         payload = code.parent / PAYLOAD
         payload.mkdir()
@@ -37,24 +38,37 @@ def submit(jobs: Jobs, command: Command, gpus: float = 0) -> str:
             {"file": _stage(word, payload, f"input-{i}")} if isinstance(word, Path) else word
             for i, word in enumerate(command.words)
         ]
-        if resuming:
-            _check_size(list(Path(command.output).rglob("*")))
-            shutil.copytree(command.output, payload / "earlier")
+        if local and resuming:
+            kind = SWEEP if command.words[0] == "sweep" else RUN
+            _copy(kind.latest(local), _result_files(kind.latest(local), kind), payload / "earlier")
         order = {"words": words, "uri": None if local else command.output}
         (payload / "order.json").write_text(json.dumps(order))
         metadata = {"output": str(local.resolve()) if local else command.output}
         return jobs.submit(f"{WORKER} run", code, payload, metadata, gpus)
 
 
-def fetch(jobs: Jobs, job: str, folder: Path) -> bool:
-    """Bring a job's output into `folder`, finished or not. Return whether there was any."""
+def fetch(jobs: Jobs, job: str, folder: Path, overwrite: bool) -> bool:
+    """Bring a job's output into `folder`, and return whether there was any.
+
+    An unfinished one waits beside any earlier result, for `--resume`.
+    """
+    check_folder(folder, overwrite)
     with _code() as code:
         arrived = code.parent / "arrived"
-        if not jobs.fetch(job, f"{WORKER} send", code, arrived):
+        jobs.fetch(job, f"{WORKER} send", code, arrived)
+        kind = next((kind for kind in KINDS if kind.owned(arrived)), None)
+        if kind is None:
             return False
-        with atomic_folder(folder, RUN_FILES) as draft:
-            shutil.copytree(arrived, draft, dirs_exist_ok=True)
+        names, is_unfinished = kind.owned(arrived), not (arrived / kind.last_file).exists()
+        with writing(folder, kind, names, overwrite=overwrite, resumable=is_unfinished) as work:
+            for name in names:
+                with atomic_file(work / name) as draft:
+                    shutil.copyfile(arrived / name, draft)
     return True
+
+
+def _result_files(folder: Path, kind: ResultKind) -> set[str]:
+    return kind.owned(folder) | {name for name in [kind.manifest] if (folder / name).exists()}
 
 
 @contextmanager
@@ -73,23 +87,22 @@ def _stage(source: Path, payload: Path, slot: str) -> str:
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     name = Path(slot, source.resolve().name)
-    copies = {source: payload / name}
-    if source.is_dir():
-        (payload / name).mkdir(parents=True)
-        files = (path for path in source.iterdir() if path.is_file())
-        wanted = (p for p in files if any(map(Path(p.name.lower()).match, READ_FROM_FOLDERS)))
-        copies = {path: payload / name / path.name for path in wanted}
-    _check_size(list(copies))
-    for path, copy in copies.items():
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copyfile(path, copy)
+    if source.is_dir():  # Only what a command could read is sent.
+        names = {path.name for path in data_files(source)[1:]} | _result_files(source, RUN)
+        _copy(source, names, payload / name)
+    else:
+        _copy(source.resolve().parent, {name.name}, payload / slot)
     return name.as_posix()
 
 
-def _check_size(paths: list[Path]) -> None:
-    size = sum(path.stat().st_size for path in paths)
+def _copy(folder: Path, names: set[str], into: Path) -> None:
+    size = sum((folder / name).stat().st_size for name in names)
     if size > MOST_BYTES:
         raise InputError(
-            f"{paths[0].parent} would send {size / 2**20:,.0f} MB, and a job can carry "
+            f"{folder} would send {size / 2**20:,.0f} MB, and a job can carry "
             f"{MOST_BYTES / 2**20:.0f}. Put the data on the cluster, and use `ray job submit`."
         )
+    into.mkdir(parents=True)
+    for name in names:
+        (into / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, into / name)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graph_data.errors import InputError
 from graph_data.graph import Graph
+from graph_data.reading import read_input
 from graph_data.statistics import structural_copying
 from graph_data.triple_patterns import PATTERNS, pattern_rates, rate_errors, shuffle_tails
-from graph_data.triples import KnowledgeGraph, among, as_knowledge_graph, holds_triples
+from graph_data.triples import KnowledgeGraph, among, are_loops, without_loops
 from graphopt.comparison import graph_name
+from graphopt_common.errors import InputError
 
 SHUFFLES = 3
 NOTE = (
@@ -20,15 +21,15 @@ NOTE = (
 )
 
 
-def compare_knowledge(data: Any, graphs: Sequence[Any]) -> pd.DataFrame:
+def compare_knowledge(real: KnowledgeGraph, graphs: Sequence[Any]) -> pd.DataFrame:
     """See `graphopt.compare`. The columns `control` and `control_error` are for shuffled tails."""
-    real = as_knowledge_graph(data)
     names = [graph_name(source, number) for number, source in enumerate(graphs)]
     rng = np.random.default_rng(0)
     truth = _Truth(real)
     each, errors = truth.measure([_read(*pair, real) for pair in zip(graphs, names, strict=True)])
+    links, loops = without_loops(real.known), real.known[are_loops(real.known)]
     control, control_errors = truth.measure(
-        [shuffle_tails(real.known, rng) for _ in range(SHUFFLES)]
+        [np.concatenate([shuffle_tails(links, rng), loops]) for _ in range(SHUFFLES)]
     )
     summary = {
         "real": truth.measure([real.known])[0].iloc[0].drop(["overlap", "structural_copying"]),
@@ -49,9 +50,9 @@ def overlap(real: KnowledgeGraph, triples: np.ndarray) -> float:
 
 def _read(source: Any, name: str, real: KnowledgeGraph) -> np.ndarray:
     """Another graph's triples in the real one's numbering, which goes on for names it lacks."""
-    if not holds_triples(source, expected=True):
+    other = read_input(source, expect_triples=True).graph
+    if not isinstance(other, KnowledgeGraph):
         raise InputError(f"{name} holds no triples, so it cannot be compared with triples.")
-    other = as_knowledge_graph(source)
     triples = real.numbers(other.frame(other.known).to_numpy())
     firsts_free = np.array([len(real.entities), len(real.relations), len(real.entities)])
     return np.where(triples < 0, firsts_free + other.known, triples)
@@ -62,7 +63,7 @@ class _Truth:
 
     def __init__(self, real: KnowledgeGraph) -> None:
         self.real, self.relations = real, len(real.relations)
-        self.rates = pattern_rates(real.known, len(real.entities), self.relations)
+        self.rates = pattern_rates(without_loops(real.known), len(real.entities), self.relations)
         self.untyped = Graph.numbered(len(real.entities), real.known[:, ::2])
 
     def measure(self, graphs: list[np.ndarray]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -74,7 +75,7 @@ class _Truth:
         known = self.real.known
         entities, relations = (int(triples[:, c].max(initial=0)) + 1 for c in ([0, 2], 1))
         relations = max(relations, self.relations)
-        rates = pattern_rates(triples, entities, relations)[: self.relations]
+        rates = pattern_rates(without_loops(triples), entities, relations)[: self.relations]
         counts = [np.bincount(part[:, 1], minlength=relations) for part in (triples, known)]
         shares_kept = 100 * np.minimum(*(count / max(count.sum(), 1) for count in counts)).sum()
         usual_ends = among(triples[:, :2], known[:, :2]) & among(triples[:, 1:], known[:, 1:])

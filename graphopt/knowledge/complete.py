@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graph_data.errors import InputError
-from graph_data.triple_tables import COLUMNS, triple_cells
-from graph_data.triples import KnowledgeGraph, triple_table
+from graph_data.notices import announce_skipped
+from graph_data.triple_tables import COLUMNS, triple_cells, triple_table
+from graph_data.triples import KnowledgeGraph
 from graphopt.links.methods import check_method
+from graphopt_common.errors import InputError
 from rllib_models.knowledge.completer import Completer
 from rllib_models.knowledge.scorer import shortlist
 
@@ -16,13 +17,18 @@ UNKNOWN = "?"
 
 
 def complete(
-    graph: KnowledgeGraph, completer: Completer, queries: Any, top: int, method: str
+    graph: KnowledgeGraph,
+    completer: Completer,
+    queries: Any,
+    top: int,
+    method: str,
+    skip_unknown: bool,
 ) -> pd.DataFrame:
     """The `top` answers to each query in turn, best first, without the known ones."""
     method = check_method(method)
     if top < 1:
         raise InputError(f"top is {top}; ask for at least one answer.")
-    anchors, roles = read_queries(queries, graph)
+    anchors, roles = read_queries(queries, graph, skip_unknown)
     order = np.argsort(roles, kind="stable")
     observed = completer.observe(graph.known)
     found = {}
@@ -44,7 +50,9 @@ def complete(
     )
 
 
-def read_queries(queries: Any, graph: KnowledgeGraph) -> tuple[np.ndarray, np.ndarray]:
+def read_queries(
+    queries: Any, graph: KnowledgeGraph, skip_unknown: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Each query's known entity and role. A name that the graph lacks is an error."""
     table = triple_table([queries] if isinstance(queries, tuple) else queries)
     names = triple_cells(table)
@@ -57,12 +65,17 @@ def read_queries(queries: Any, graph: KnowledgeGraph) -> tuple[np.ndarray, np.nd
             "head or the tail. A header must read head, relation, tail.",
         )
     numbers = graph.numbers(names)
-    for row, column in np.argwhere((numbers < 0) & ~asked)[:1]:
+    unknown = (numbers < 0) & ~asked
+    if skip_unknown:
+        is_known = ~unknown.any(axis=1)
+        announce_skipped(names[unknown], ~is_known, "queries")
+        numbers, asked, unknown = numbers[is_known], asked[is_known], unknown[is_known]
+    for row, column in np.argwhere(unknown)[:1]:
         kind = "relation" if COLUMNS[column] == "relation" else "entity"
         raise table.error(
             row,
             f"the model has not seen the {kind} {names[row, column]!r}. "
-            "Check its spelling, or fit again on triples that have it.",
+            "Check its spelling, fit again on triples that have it, or add --skip-unknown.",
         )
     asks_head = asked[:, 0]
     return np.where(asks_head, numbers[:, 2], numbers[:, 0]), 2 * numbers[:, 1] + asks_head

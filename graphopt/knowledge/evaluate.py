@@ -22,7 +22,7 @@ FIT_ARGUMENTS = ("preset", "seed", "config", "address", "progress")
 
 
 def evaluate_knowledge(
-    data: Any,
+    graph: KnowledgeGraph,
     test: Any,
     hold_out: float | None,
     methods: Sequence[str],
@@ -34,7 +34,7 @@ def evaluate_knowledge(
     overrides = {name: value for name, value in fitting.items() if name not in FIT_ARGUMENTS}
     settings = knowledge_settings(0, fitting["preset"], fitting["config"], overrides)
     rng = np.random.default_rng(fitting["seed"])
-    graph, held = split_for_test(data, test, hold_out, settings.valid_share, rng)
+    graph, held = split_for_test(graph, test, hold_out, settings.valid_share, rng)
     model = fit(graph, **fitting)
 
     scorers = [*methods, BASELINE] if baselines else methods
@@ -77,8 +77,7 @@ def rank_test(
         right = true.answers(query.anchor, query.role)
         for name in scorers:
             if name == BASELINE:
-                scores = query.features[:, BUDGET].copy()
-                scores[query.excluded] = -np.inf
+                scores = query.with_loop(query.feature(BUDGET))
             else:
                 scores = completer.scores(name, observed, query)
             ranks[name][rows] = filtered_ranks(scores, arcs[rows, 2], right)
@@ -124,8 +123,6 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "with preset {preset}.",
         "Test triples with an unseen name, ranked at chance: {unseen_test_triples:,}.",
     ]
-    if details["test_self_loops"]:
-        notes.append("Test self-loops, which count as misses: {test_self_loops:,}.")
     if details["test_pairs_in_training"]:
         notes.append(
             "Test triples whose two entities another training triple joins: "

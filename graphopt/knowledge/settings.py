@@ -8,9 +8,9 @@ import psutil
 from pydantic import Field
 
 from envs.typed.start import TypedFormationSettings
-from graph_data.errors import InputError
 from graph_data.triples import KnowledgeGraph
 from graphopt.settings import choose_preset, resolve
+from graphopt_common.errors import InputError
 from rllib_models.knowledge.settings import EmbeddingSettings, RankerSettings
 from rllib_models.settings import TrainingSettings
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from envs.typed.process import TypedProcess
 from envs.typed.rules import mine_rules, strongest
 from envs.typed.start import FORMATION_RULES, fit_process
 from graph_data.triple_index import both_ways
-from graph_data.triples import KnowledgeGraph
+from graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.knowledge.settings import KnowledgeSettings
 from graphopt.progress import progress_bar
 from irl_service.weights import Arrays, join, one_thread, part
@@ -36,6 +37,7 @@ def fit_start(
         if progress:
             print(stage, file=sys.stderr)
 
+    graph = replace(graph, train=without_loops(graph.train), valid=without_loops(graph.valid))
     counts = len(graph.entities), len(graph.relations)
     epochs = settings.plan(len(graph.train), counts[0]).epochs
     with progress_bar(epochs, progress, "embedding epoch") as advance:
@@ -79,7 +81,7 @@ def build_process(graph: KnowledgeGraph, start: Arrays) -> TypedProcess:
     """The formation process of a fitted start."""
     formation = part(start, "formation")
     return TypedProcess(
-        graph.known,
+        without_loops(graph.known),
         strongest(Rules(**part(start, "rules")), FORMATION_RULES),
         community_kinds(Embedding(**part(start, "embedding")), formation["communities"]),
         formation["role_tastes"],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from graph_data.errors import InputError
+from cluster.session import ONE_AT_A_TIME
+from graph_data.datasets import locate
 from graph_data.feature_tables import Reading
-from graph_data.outputs import atomic_folder, check_output
-from graphopt.checkpoints import check_same_job
+from graphopt.checkpoints import has_finished, training_run
 from graphopt.lds.data import NO_EDGES, Dataset, new_edges, read_dataset, read_rows
-from graphopt.lds.storage import LDS_FILES, Run, class_array, read_lds_run, write_lds_run
-from graphopt.lds.training import has_checkpoint, run_identity, train
-from graphopt.runs import read_run
+from graphopt.lds.storage import Run, class_array, read_lds_run, write_lds_run
+from graphopt.lds.training import CHECKPOINT, lds_job, train
+from graphopt.results import RUN, input_files, run_files
 from graphopt.settings import choose_preset, resolve
+from graphopt_common.errors import InputError
+from graphopt_common.outputs import writing
 from lds.devices import choose_device, computing
 from lds.problem import Problem
 from lds.settings import PRESETS, LDSSettings
@@ -124,39 +126,38 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         """
         settings, seed = self.resolved_settings(), self._seed()
         choose_device(settings.device)
-        folder = None if output is None else Path(output)
-        finished = folder is not None and (folder / "run.json").is_file()
-        unfinished = folder is not None and has_checkpoint(folder)
-        if folder:
-            if unfinished and not (resume or overwrite):
-                raise InputError(f"{folder} is an unfinished run. Add --resume, or --overwrite.")
-            check_output(folder, overwrite or (resume and (finished or unfinished)), [X, graph])
         reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
         dataset = read_dataset(X, reading, y, graph, split)
-        problem = dataset.problem(seed)
-        if folder and resume and finished and not unfinished:
-            before = read_run(folder, "lds")
-            check_same_job(
-                folder, before | before["settings"], run_identity(problem, settings, seed)
-            )
-            return self._adopt(read_lds_run(folder))
-        return self.fit_problem(dataset, problem, seed, folder, resume)
+        folder, inputs = None if output is None else Path(output), [locate(X), graph, self.config]
+        return self.fit_problem(
+            dataset, dataset.problem(seed), seed, folder, overwrite, resume, input_files(*inputs)
+        )
 
     def fit_problem(
         self,
         dataset: Dataset,
         problem: Problem,
         seed: int,
-        folder: Path | None = None,
+        output: Path | None = None,
+        overwrite: bool = False,
         resume: bool = False,
+        inputs: Collection[Path] = (),
     ) -> LDSClassifier:
         """`fit` on data that is already read, as a sweep has it."""
-        rows, values = dataset.graph, dataset.label_values or {}
-        outcome = train(rows, problem, self.resolved_settings(), seed, folder, resume, self.verbose)
-        classes = class_array([values.get(text, text) for text in problem.labels.classes])
-        self._adopt(Run(outcome, rows.ids, classes, dataset.columns, self.preset, rows.dropped))
-        if folder:
-            self.save(folder, overwrite=True)
+        rows, values, settings = dataset.graph, dataset.label_values or {}, self.resolved_settings()
+        job = lds_job(dataset, problem, settings, seed) if output else {}
+        if output and resume and has_finished(output, job):
+            return self._adopt(read_lds_run(output))
+        with (
+            ONE_AT_A_TIME,
+            training_run(output, job, run_files("lds"), overwrite, resume, inputs) as folder,
+        ):
+            outcome = train(rows, problem, settings, seed, folder, self.verbose)
+            classes = class_array([values.get(text, text) for text in problem.labels.classes])
+            self._adopt(Run(outcome, rows.ids, classes, dataset.columns, self.preset, rows.dropped))
+            if folder:
+                write_lds_run(self.run_, folder)
+                (folder / f"{CHECKPOINT}.safetensors").unlink(missing_ok=True)
         return self
 
     def _seed(self) -> int:
@@ -238,8 +239,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the run as a folder that needs no other file."""
         check_is_fitted(self)
-        check_output(Path(path), overwrite)
-        with atomic_folder(Path(path), LDS_FILES) as draft:
+        with writing(Path(path), RUN, run_files("lds"), overwrite=overwrite) as draft:
             write_lds_run(self.run_, draft)
 
     @classmethod

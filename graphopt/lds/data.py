@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graph_data.convert import as_graph
 from graph_data.datasets import locate
-from graph_data.edge_tables import read_pairs
-from graph_data.errors import InputError
+from graph_data.edge_tables import read_edges, read_pairs
 from graph_data.feature_tables import (
+    BLANKS,
     FILL_HINT,
     Column,
     Reading,
@@ -22,10 +21,14 @@ from graph_data.feature_tables import (
     label_column,
     read_feature_table,
 )
-from graph_data.folders import SPLIT_NAMES, find_file, read_edges, read_nodes
+from graph_data.folders import SPLIT_NAMES, find_file, read_nodes
+from graph_data.formats import graph_format
 from graph_data.graph import Graph, id_array, simple_edges
 from graph_data.label_splits import split_labels
+from graph_data.notices import announce, announce_twins
+from graph_data.reading import read_graph
 from graph_data.tables import read_table
+from graphopt_common.errors import InputError, notice
 from lds.problem import Problem
 from lds.scaling import tidy_features
 
@@ -60,7 +63,7 @@ def read_rows(source: Any, reading: Reading) -> Dataset:
     elif isinstance(source, pd.DataFrame):
         rows = _from_frame(source, reading)
     elif isinstance(source, Graph) or hasattr(source, "edge_index"):
-        rows = Dataset(as_graph(source))
+        rows = Dataset(read_graph(source))
     else:
         matrix = _as_matrix(source)
         rows = Dataset(Graph(id_array(range(matrix.shape[0])), NO_EDGES, matrix))
@@ -88,12 +91,33 @@ def read_dataset(
         names = (str(name).strip().lower() for name in _one_per_row(split, "split", graph.n))
         graph = replace(graph, split=id_array(SPLIT_NAMES.get(name, name) for name in names))
     edges = _edge_file(source) if edges is None else edges
-    if isinstance(edges, str | os.PathLike):
+    if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
         graph = read_edges(Path(edges), graph)
     elif edges is not None:
+        is_graph = isinstance(edges, str | os.PathLike | nx.Graph | pd.DataFrame)
+        edges = read_graph(edges) if is_graph else edges
         joined = Graph.from_pairs(graph.ids, _edge_numbers(edges, graph))
-        graph = replace(graph, edges=joined.edges)
-    return Dataset(graph, rows.columns, values)
+        graph = replace(graph, edges=joined.edges).noting(edges.dropped if is_graph else {})
+    dataset = Dataset(graph, rows.columns, values)
+    _announce(dataset)
+    return dataset
+
+
+def _announce(dataset: Dataset) -> None:
+    """Say how the input was read, wherever that was a decision."""
+    announce(dataset.graph)
+    columns, labels = dataset.columns or [], dataset.graph.labels
+    if encoded := [column.name for column in columns if column.categories]:
+        notice(f"Read as categories: {', '.join(encoded)}.")
+    if unused := [column.name for column in columns if column.categories == []]:
+        notice(f"Left out, as empty or as text in which no value repeats: {', '.join(unused)}.")
+    classes = [] if labels is None else sorted(set(labels) - {""})
+    announce_twins(classes, "classes")
+    for name in classes:
+        if name.lower() in (*BLANKS, "-1"):
+            notice(
+                f"{name!r} was learned as a class. To have a row labelled, leave its cell empty."
+            )
 
 
 def new_edges(stored_ids: np.ndarray, rows: Graph, source: Any, edges: Any) -> np.ndarray:
@@ -115,20 +139,20 @@ def _edge_file(source: Any) -> Path | None:
 
 def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
     """Edges as pairs of row numbers. Matrices go by position; all else names rows by their ids."""
-    if isinstance(edges, str | os.PathLike):
-        table, ends = read_pairs(Path(edges), queries=True)
+    if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
+        table, ends = read_pairs(Path(edges))
         numbers = rows.find(ends.ravel())
         if (numbers < 0).any():
             at = int(numbers.argmin())
             raise table.error(at // 2, f"no row has the id {ends.flat[at]!r}. Add that row.")
         return numbers.reshape(-1, 2)
     if sp.issparse(edges) or hasattr(edges, "edge_index"):
-        given = as_graph(edges)
+        given = read_graph(edges)
         if given.n != rows.n:
             raise InputError(f"The graph has {given.n} nodes, but there are {rows.n} rows.")
         return given.edges
-    if isinstance(edges, nx.Graph | pd.DataFrame):
-        given = as_graph(edges)
+    if isinstance(edges, str | os.PathLike | Graph | nx.Graph | pd.DataFrame):
+        given = read_graph(edges)
         return rows.index_of(given.ids)[given.edges]
     ends = np.asarray(edges, dtype=object)
     if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):
@@ -149,7 +173,7 @@ def _from_path(path: Path, reading: Reading) -> Dataset:
     if reading.label:
         cells = read_table(table, ("node", "id", "split", reading.label))
         nodes = replace(nodes, labels=cells.cells[:, label_column(cells, [reading.label])])
-    return Dataset(nodes)
+    return Dataset(replace(nodes, dropped={}) if reading.label else nodes)
 
 
 def _from_frame(frame: pd.DataFrame, reading: Reading) -> Dataset:

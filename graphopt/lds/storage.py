@@ -11,6 +11,7 @@ from graph_data.feature_tables import Column
 from graph_data.tables import write_table
 from graphopt import runs
 from graphopt.lds.training import Outcome
+from graphopt_common.files import read_json, write_json
 from lds.bilevel import Episode
 from lds.fitted import Fitted
 from lds.geometry import Points, Projection
@@ -19,7 +20,6 @@ from lds.scaling import Scaler
 from lds.settings import LDSSettings
 
 KIND = "lds"
-LDS_FILES = (*runs.RUN_FILES, "predictions.tsv", "edges.tsv")
 LEAST_LISTED = 0.001
 
 
@@ -55,7 +55,7 @@ def write_lds_run(run: Run, folder: Path) -> None:
     write_table(run.edge_frame(), folder / "edges.tsv")
     history = [episode.row() for episode in outcome.history]
     runs.write_metrics(folder, history)
-    runs.write_json(folder / "nodes.json", {"ids": runs.pack_ids(run.ids)})
+    write_json(folder / "nodes.json", {"ids": runs.pack_ids(run.ids)})
     manifest = {
         "preset": run.preset,
         "seed": fitted.seed,
@@ -71,17 +71,20 @@ def write_lds_run(run: Run, folder: Path) -> None:
 
 
 def read_lds_run(folder: Path) -> Run:
-    manifest, arrays = runs.read_run(folder, KIND), runs.load_arrays(folder, "model")
-    history = [Episode(**row) for row in manifest["history"]]
-    fitted = _unpack(arrays, manifest)
-    return Run(
-        Outcome(fitted, arrays["chances"], history, manifest["report"], manifest["data"]),
-        runs.unpack_ids(runs.read_json(folder / "nodes.json")["ids"]),
-        class_array(manifest["classes"]),
-        [Column(**column) for column in manifest["columns"]] or None,
-        manifest["preset"],
-        manifest["dropped"],
-    )
+    manifest, arrays = runs.open_run(folder, KIND), runs.load_arrays(folder, "model")
+    with runs.reading(folder / "run.json"):
+        history, rows = [Episode(**row) for row in manifest["history"]], manifest["report"]["rows"]
+        columns = [Column(**column) for column in manifest["columns"]] or None
+        classes, preset = class_array(manifest["classes"]), manifest["preset"]
+        dropped, data = manifest["dropped"], manifest["data"]
+    with runs.reading(folder / "nodes.json"):
+        ids = runs.unpack_ids(read_json(folder / "nodes.json")["ids"])
+        runs.require(len(ids) == rows, folder / "nodes.json")
+    with runs.reading(folder / "model.safetensors"):
+        fitted, chances = _unpack(arrays, manifest), arrays["chances"]
+        runs.require(chances.shape == (rows, len(classes)), folder / "model.safetensors")
+    outcome = Outcome(fitted, chances, history, manifest["report"], data)
+    return Run(outcome, ids, classes, columns, preset, dropped)
 
 
 def class_array(values: list[Any]) -> np.ndarray:

@@ -2,23 +2,7 @@
 
 from typing import Any
 
-from graph_data.feature_tables import BLANKS
-from graphopt.cli.printing import announce_dropped, announce_twins, note, print_table
-from graphopt.lds.storage import Run
-
-
-def announce_input(run: Run) -> None:
-    """Say how the input was read, wherever that was a decision."""
-    announce_dropped(run.dropped)
-    columns = run.columns or []
-    if encoded := [column.name for column in columns if column.categories]:
-        note(f"Read as categories: {', '.join(encoded)}.")
-    if unused := [column.name for column in columns if column.categories == []]:
-        note(f"Left out, as empty or as text in which no value repeats: {', '.join(unused)}.")
-    announce_twins(run.classes, "classes")
-    for name in map(str, run.classes):
-        if name.lower() in (*BLANKS, "-1"):
-            note(f"{name!r} was learned as a class. To have a row labelled, leave its cell empty.")
+from graphopt.cli.printing import print_table
 
 
 def print_report(report: dict[str, Any]) -> None:

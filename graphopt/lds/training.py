@@ -2,16 +2,17 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graph_data.graph import Graph
-from graphopt.checkpoints import check_same_job
+from graphopt.checkpoints import Journal, data_record
+from graphopt.lds.data import Dataset
 from graphopt.progress import progress_bar
-from graphopt.runs import load_arrays, store_arrays, write_metrics
+from graphopt.runs import reading, write_metrics
 from lds.baselines import baseline_classes
 from lds.bilevel import Bilevel, Episode
 from lds.devices import computing
@@ -38,27 +39,28 @@ def train(
     settings: LDSSettings,
     seed: int,
     folder: Path | None = None,
-    resume: bool = False,
     show: bool = False,
 ) -> Outcome:
     """Learn from `problem`. Only the report looks at `rows`, which holds the test labels."""
     started = time.perf_counter()
-    identity = run_identity(problem, settings, seed)
+    journal = Journal(folder)
     with computing(settings.threads):
         run = Bilevel(problem, settings, seed)
-        if folder and resume and has_checkpoint(folder):
-            _resume(run, folder, identity)
+        if folder and (arrays := journal.recall(CHECKPOINT)):
+            with reading(folder / f"{CHECKPOINT}.safetensors"):
+                history = json.loads(arrays["notes"].tobytes())["history"]
+                run.resume(arrays, [Episode(**row) for row in history])
         with progress_bar(settings.episodes + 1 - len(run.history), show, "stage") as advance:
             for episode in run.episodes():
                 if folder:
-                    _checkpoint(run, folder, identity)
+                    _checkpoint(run, journal, folder)
                 name = f"episode {episode.epoch}" if episode.epoch else "start"
                 advance(f"{name}, early-stop accuracy {100 * episode.stop_accuracy:.1f}%")
         fitted = run.finish()
         chances = fitted.class_probabilities()
         methods = {"LDS": chances.argmax(axis=1), **baseline_classes(problem, settings, seed)}
     report = _report(rows, problem, run, methods) | {"seconds": time.perf_counter() - started}
-    return Outcome(fitted, chances, run.history, report, identity["data"])
+    return Outcome(fitted, chances, run.history, report, problem.fingerprint())
 
 
 def _report(
@@ -103,27 +105,16 @@ def _report(
     }
 
 
-def has_checkpoint(folder: Path) -> bool:
-    return (folder / f"{CHECKPOINT}.safetensors").is_file()
-
-
-def _checkpoint(run: Bilevel, folder: Path, identity: dict[str, Any]) -> None:
+def _checkpoint(run: Bilevel, journal: Journal, folder: Path) -> None:
     """One file holds the arrays and their description, so the two cannot disagree."""
     history = [episode.row() for episode in run.history]
-    notes = json.dumps(identity | {"history": history})
-    store_arrays(
-        folder, CHECKPOINT, run.checkpoint() | {"notes": np.frombuffer(notes.encode(), "u1")}
-    )
+    notes = np.frombuffer(json.dumps({"history": history}).encode(), np.uint8)
+    journal.checkpoint(run.checkpoint() | {"notes": notes}, CHECKPOINT)
     write_metrics(folder, history)
 
 
-def _resume(run: Bilevel, folder: Path, identity: dict[str, Any]) -> None:
-    arrays = load_arrays(folder, CHECKPOINT)
-    notes = json.loads(arrays["notes"].tobytes())
-    check_same_job(folder, notes, identity)
-    run.resume(arrays, [Episode(**row) for row in notes["history"]])
-
-
-def run_identity(problem: Problem, settings: LDSSettings, seed: int) -> dict[str, Any]:
+def lds_job(dataset: Dataset, problem: Problem, settings: LDSSettings, seed: int) -> dict[str, Any]:
     """What must be unchanged for a run to be resumed."""
-    return {"data": problem.fingerprint(), "seed": seed, **settings.model_dump(mode="json")}
+    columns = [asdict(column) for column in dataset.columns or ()]
+    data = data_record(dataset.graph) | {"data": problem.fingerprint(), "columns": columns}
+    return {**data, "seed": seed, **settings.model_dump(mode="json")}

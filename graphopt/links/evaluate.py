@@ -8,22 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graph_data.datasets import locate
-from graph_data.errors import InputError
+from cluster.session import ONE_AT_A_TIME
+from graph_data.graph import Graph
 from graph_data.objects import edge_frame
-from graph_data.outputs import check_output
-from graph_data.split_files import own_split, read_split_folder
+from graph_data.reading import Input, read_input
+from graph_data.split_files import own_split
 from graph_data.splits import LinkSplit, split_edges
-from graph_data.triples import holds_triples
 from graphopt.api import fit
-from graphopt.links.evaluation import Evaluation
+from graphopt.links.evaluation import Evaluation, evaluation_files
 from graphopt.links.measure import baseline_scorers, measure
 from graphopt.links.methods import METHODS, check_method
 from graphopt.links.predict import check_top, scorer_for
 from graphopt.links.rollout import measure_rollout
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
+from graphopt.results import EVALUATION, input_files, run_files
 from graphopt.settings import choose_preset, resolve
+from graphopt_common.errors import InputError
+from graphopt_common.outputs import writing
 
 HOLD_OUT = 0.1
 NAMED_NODES = 5
@@ -65,29 +67,41 @@ def evaluate(
     chosen = list(dict.fromkeys(map(check_method, asked)))
     if top is not None:
         check_top(top)
-    if output is not None:
-        check_output(Path(output), overwrite, [data, test, config])
-    data = locate(data)
+    source = read_input(data)
+    test = source.test if test is None else test
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
     fitting: dict[str, Any] = {"preset": preset, "seed": seed, "config": config, "address": address}
     fitting |= {"progress": progress, **settings}
-    if holds_triples(data):
-        from graphopt.knowledge.evaluate import evaluate_knowledge
 
-        if top is not None:
-            raise InputError("--top is for plain graphs. Triples are ranked among all entities.")
-        result = evaluate_knowledge(data, test, hold_out, chosen, baselines, rollout, fitting)
-    else:
+    def run() -> Evaluation:
+        if not isinstance(source.graph, Graph):
+            from graphopt.knowledge.evaluate import evaluate_knowledge
+
+            if top is not None:
+                raise InputError(
+                    "--top is for plain graphs. Triples are ranked among all entities."
+                )
+            graph = source.graph
+            return evaluate_knowledge(graph, test, hold_out, chosen, baselines, rollout, fitting)
+        scored, rolled = chosen, rollout
         if not _scores_pairs(preset, config, settings) and "policy" in chosen:
             if methods:
                 raise InputError("The paper's policy gives no scores. Measure it with --rollout.")
-            chosen, rollout = [name for name in chosen if name != "policy"], True
-        split, protocol = _split(data, test, hold_out, seed)
+            scored, rolled = [name for name in chosen if name != "policy"], True
+        split, protocol = _split(source, test, hold_out, seed)
         model = fit(split.train, **fitting)
-        protocol["preset"] = preset
-        result = _score(model, split, protocol, chosen, baselines, rollout, top)
-    if output is not None:
-        result.save(output, overwrite=overwrite)
+        return _score(model, split, protocol | {"preset": preset}, scored, baselines, rolled, top)
+
+    with ONE_AT_A_TIME:
+        if output is None:
+            return run()
+        is_plain = isinstance(source.graph, Graph)
+        names = evaluation_files(run_files("graph" if is_plain else "knowledge"), is_plain)
+        inputs = [*source.files, *input_files(test, config)]
+        with writing(Path(output), EVALUATION, names, overwrite=overwrite, inputs=inputs) as folder:
+            result = run()
+            result.write(folder)
+    result.model.path = Path(output) / "run"
     return result
 
 
@@ -96,14 +110,13 @@ def _scores_pairs(preset: str, config: Path | str | None, settings: dict[str, An
     return resolve(FitSettings, choose_preset(PRESETS, preset), config, settings).process == "taste"
 
 
-def _split(data: Any, test: Any, share: float | None, seed: int) -> tuple[LinkSplit, dict]:
-    graph, in_folder = read_split_folder(data)
-    test = in_folder if test is None else test
+def _split(source: Input, test: Any, share: float | None, seed: int) -> tuple[LinkSplit, dict]:
+    graph = source.plain
     if test is None:
         split = split_edges(graph, HOLD_OUT if share is None else share, seed)
         split = replace(split, train=split.train.noting(graph.dropped))
     elif share is None:
-        split = own_split(graph, test, seed, data)
+        split = own_split(graph, test, seed, source.has_node_table)
     else:
         raise InputError("The test pairs are given, so none are held out. Leave out --hold-out.")
     return split, {

@@ -8,11 +8,16 @@ import pandas as pd
 
 from graph_data.folders import write_nodes
 from graph_data.graph import Graph
-from graph_data.outputs import atomic_folder, check_output
 from graph_data.tables import write_table
-from graphopt.runs import write_json
+from graphopt.results import EVALUATION, EVALUATION_FILES
+from graphopt_common.files import write_json
+from graphopt_common.outputs import writing
 
-OWN_FILES = ("metrics.json", "metrics.tsv", "scores.tsv", "report.html", "split", "run")
+
+def evaluation_files(run_files: list[str], is_plain: bool) -> list[str]:
+    more = ("nodes.tsv", "features.npz") if is_plain else ("valid.tsv",)
+    inner = [f"split/{name}" for name in more] + [f"run/{name}" for name in run_files]
+    return [*EVALUATION_FILES, *inner]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +42,18 @@ class Evaluation:
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write `metrics.json`, `metrics.tsv`, the tables, and the model as `run/`."""
-        check_output(Path(path), overwrite)
-        with atomic_folder(Path(path), OWN_FILES) as folder:
-            self.model.save(folder / "run")
-            for name, table in ({"metrics": self.metrics.reset_index()} | self.tables).items():
-                write_table(table, folder / f"{name}.tsv")
-            if isinstance(self.model.graph, Graph):
-                write_nodes(self.model.graph, folder / "split")
-            write_json(folder / "metrics.json", self.to_dict(), indent=2)
+        names = evaluation_files(self.model.files(), isinstance(self.model.graph, Graph))
+        with writing(Path(path), EVALUATION, names, overwrite=overwrite) as folder:
+            self.write(folder)
         self.model.path = Path(path) / "run"
+
+    def write(self, folder: Path) -> None:
+        self.model.save(folder / "run")
+        for name, table in ({"metrics": self.metrics.reset_index()} | self.tables).items():
+            write_table(table, folder / f"{name}.tsv")
+        if isinstance(self.model.graph, Graph):
+            write_nodes(self.model.graph, folder / "split")
+        write_json(folder / "metrics.json", self.to_dict(), indent=2)
 
     def __str__(self) -> str:
         table = self.metrics.rename_axis(None).to_string(

@@ -1,6 +1,6 @@
 """The names of the link methods, and what their scores mean."""
 
-from graph_data.errors import InputError
+from graphopt_common.errors import InputError
 
 MEANINGS = {
     "ranker": "the chance that the pair is a missing link, if about a tenth of all are missing",

@@ -1,6 +1,6 @@
 """Score pairs, or list the likeliest missing links, in the user's own ids."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from graph_data.errors import InputError
 from graph_data.features import content_vectors
-from graph_data.graph import Features, Graph
+from graph_data.graph import Features, Graph, id_array
+from graph_data.notices import announce_skipped
 from graph_data.split_files import named_pairs
 from graphopt.links.methods import check_method
+from graphopt_common.errors import InputError
 from irl_service.weights import Arrays
 from rllib_models.links.scorer import Scorer, score_pairs
 from rllib_models.links.search import top_links, top_partners
@@ -33,13 +34,14 @@ def predict(
     pairs: Any = None,
     *,
     top: int | None = None,
-    node: Hashable | None = None,
+    node: Any = None,
     method: str = "ranker",
+    skip_unknown: bool = False,
 ) -> pd.DataFrame:
     """A table of `source`, `target` and `score`.
 
     Give `pairs` (a table's path, a data frame or rows of two ids) to score them in that order.
-    Or give `top` for that many missing links, best first: in the whole graph, or of one `node`.
+    Or give `top` for that many missing links, best first: in the whole graph, or of each `node`.
     """
     graph, method = model.graph, check_method(method)
     if (pairs is None) == (top is None):
@@ -47,16 +49,36 @@ def predict(
     if top is None:
         if node is not None:
             raise InputError("--node goes with --top: it lists one node's likeliest partners.")
-        numbers = named_pairs(pairs).numbers(graph, "Check its spelling, or fit with that node.")
+        given = named_pairs(pairs)
+        remedy = "Check its spelling, fit with that node, or add --skip-unknown."
+        numbers = given.known(graph) if skip_unknown else given.numbers(graph, remedy)
         scores = score_pairs(scorer_for(model, method), numbers)
     elif node is None:
         count = check_top(top)
         numbers, scores = top_links(scorer_for(model, method), count)
     else:
-        count, (number,) = check_top(top), graph.index_of([node])
-        numbers, scores = top_partners(scorer_for(model, method), number, count)
+        count, asked = check_top(top), _asked_nodes(graph, node, skip_unknown)
+        lists = [top_partners(scorer_for(model, method), number, count) for number in asked]
+        numbers, scores = (np.concatenate(part) for part in zip(*lists, strict=True))
     frame = pd.DataFrame(graph.ids[numbers], columns=["source", "target"])
     return frame.infer_objects().assign(score=scores)
+
+
+def _asked_nodes(graph: Graph, node: Any, skip_unknown: bool) -> np.ndarray:
+    """The numbers of one node or several. A tuple is one, if the graph has such a node."""
+    is_one = isinstance(node, str) or not isinstance(node, Iterable)
+    ids = id_array([node] if is_one or _is_node(graph, node) else node)
+    if not len(ids):
+        raise InputError("The list of nodes is empty. Name at least one.")
+    if skip_unknown:
+        is_unknown = graph.find(ids) < 0
+        announce_skipped(ids[is_unknown], is_unknown, "nodes")
+        ids = ids[~is_unknown]
+    return pd.unique(graph.index_of(ids))
+
+
+def _is_node(graph: Graph, name: Any) -> bool:
+    return isinstance(name, Hashable) and bool(graph.find([name])[0] >= 0)
 
 
 def check_top(top: int) -> int:

@@ -26,16 +26,13 @@ class _Continued(SingleEdgeEpisode):
 
 def created_edges(model: "GraphModel", count: int) -> np.ndarray:
     """The next `count` edges. The published process may run out of steps before that."""
-    process, graph = model.process, model.graph
-    if not isinstance(process, SingleEdgeProcess):
+    process, graph, policy = model.process, model.graph, model.acting
+    if policy is None or not isinstance(process, SingleEdgeProcess):
         return roll_out(graph, model.formation, model.tastes(), count, model.seed)
     rng, episode = np.random.default_rng(model.seed), _Continued(process)
     with one_thread():
         while episode.step < process.steps and len(episode.edges) < graph.m + count:
-            if model.policy is None:
-                episode.advance(rng.uniform(-1, 1, process.action_size))
-            else:
-                episode.advance(model.policy(episode.observe(), rng))
+            episode.advance(policy(episode.observe(), rng))
     return episode.edges[graph.m :]
 
 

@@ -8,7 +8,8 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from graphopt.links.methods import METHODS
 from graphopt.reports.page import Page, Section, learning_curves, panels
-from graphopt.runs import read_json, read_metrics
+from graphopt.runs import read_metrics
+from graphopt_common.files import read_json
 
 RANKS_SHOWN = 100
 

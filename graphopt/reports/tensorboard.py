@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,10 @@ from typing import Any
 import pandas as pd
 from tensorboardX import SummaryWriter
 
+from graphopt.results import RUN
+from graphopt_common.errors import GraphOptError
+from graphopt_common.outputs import locked
+
 POLL_SECONDS = 5
 
 
@@ -18,23 +23,22 @@ POLL_SECONDS = 5
 def mirroring(run: Path) -> Iterator[None]:
     """Follow `metrics.jsonl`, which every kind of training writes, into `tensorboard/`."""
     began, ended, seen = time.time(), threading.Event(), set[str]()
-    folder = run / "tensorboard"
+    folder, mark = run / "tensorboard", f".{uuid.uuid4().hex[:8]}"
     writer: Any = None
 
     def copy() -> None:
         nonlocal writer
         with suppress(FileNotFoundError):
-            path = run / "metrics.jsonl"
+            staged = RUN.staging(run) / "metrics.jsonl"
+            path = staged if staged.exists() else run / "metrics.jsonl"
             if path.stat().st_mtime < began:  # It is an earlier run's.
                 return
-            if writer and not folder.exists():  # Saving a run clears the folder of earlier output.
-                writer.close()
-                writer = None
-                seen.clear()
             for line in path.read_text().splitlines(keepends=True):
                 if line.endswith("\n") and line not in seen:
                     seen.add(line)
-                    writer = writer or SummaryWriter(str(folder), flush_secs=5)
+                    writer = writer or SummaryWriter(
+                        str(folder), flush_secs=5, filename_suffix=mark
+                    )
                     row = pd.json_normalize(json.loads(line), sep="/").select_dtypes("number")
                     for name, value in row.drop(columns="epoch").iloc[0].items():
                         writer.add_scalar(name, value, int(row["epoch"].iloc[0]))
@@ -46,10 +50,14 @@ def mirroring(run: Path) -> Iterator[None]:
     follower = threading.Thread(target=follow, daemon=True)
     follower.start()
     try:
-        yield
-    finally:
-        ended.set()
-        follower.join()
+        try:
+            yield
+        finally:
+            ended.set()
+            follower.join()
         copy()
+    finally:
         if writer:
             writer.close()
+            with suppress(GraphOptError, OSError), locked(run):
+                RUN.claim(run, (f"tensorboard/{file.name}" for file in folder.glob(f"*{mark}")))

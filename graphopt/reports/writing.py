@@ -3,10 +3,12 @@
 from importlib import import_module
 from pathlib import Path
 
-from cluster.sweep_log import RECORD
-from graph_data.outputs import atomic_file
 from graphopt.reports.page import Page
+from graphopt.results import EVALUATION, RUN, SWEEP
 from graphopt.runs import read_run
+from graphopt_common.files import write_text
+from graphopt_common.manifest import ResultKind
+from graphopt_common.outputs import adding, settle
 
 
 def report(path: Path | str) -> Path:
@@ -20,17 +22,18 @@ def report(path: Path | str) -> Path:
     """
     folder = Path(path)
     html = page_of(folder).html()
-    with atomic_file(folder / "report.html") as draft:
-        draft.write_text(html, "utf-8")
+    with adding(folder, _kind_in(folder), ["report.html"]):
+        write_text(folder / "report.html", html)
     return folder / "report.html"
 
 
 def page_of(folder: Path) -> Page:
-    if (folder / RECORD).is_file():
-        kind = "sweep"
-    elif (folder / "metrics.json").is_file():
-        kind = "evaluation"
-    else:
-        kind = read_run(folder)["kind"]
-    page: Page = import_module(f"graphopt.reports.{kind}").page(folder)
+    kind = _kind_in(folder)
+    name = read_run(folder)["kind"] if kind is RUN else kind.name
+    page: Page = import_module(f"graphopt.reports.{name}").page(folder)
     return page
+
+
+def _kind_in(folder: Path) -> ResultKind:
+    settle(folder)
+    return next((kind for kind in (SWEEP, EVALUATION) if kind.owned(folder)), RUN)

@@ -10,22 +10,23 @@ import numpy as np
 from cluster.session import ray_session
 from cluster.sweep_log import Metrics, SweepLog, Trial
 from cluster.sweep_space import Space
-from graph_data.convert import as_graph
-from graph_data.errors import InputError
 from graph_data.graph import Graph
 from graph_data.limits import check_size
 from graph_data.link_metrics import auc
+from graph_data.notices import announce
+from graph_data.reading import read_input
 from graph_data.splits import split_edges
-from graph_data.triples import holds_triples
 from graphopt.api import compare, fit
-from graphopt.checkpoints import digest
+from graphopt.checkpoints import data_record
 from graphopt.fitting import fit_start, train
 from graphopt.model import GraphModel
 from graphopt.presets import PRESETS, FitSettings
 from graphopt.progress import progress_bar
+from graphopt.results import input_files, run_files
 from graphopt.settings import choose_preset, resolve
-from graphopt.sweeps.folder import check_folder, open_log, read_space, write_best_settings
+from graphopt.sweeps.folder import open_log, read_space, write_settings
 from graphopt.sweeps.goals import GOALS
+from graphopt_common.errors import InputError
 
 SCORES = ("rollouts", "links")
 DEFAULT_SPACE = {
@@ -65,15 +66,18 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
         raise InputError(f"Unknown score {sweep.score!r}. Choose from: {', '.join(SCORES)}.")
     base = resolve(FitSettings, choose_preset(PRESETS, sweep.preset), sweep.config, sweep.overrides)
     space = _space(sweep, base)
-    resuming = check_folder(sweep.output, sweep.resume, sweep.overwrite, [data])
-    if holds_triples(data):
-        raise InputError(f"{data} holds triples, and `sweep fit` takes a plain graph.")
-    graph = as_graph(data)
-    check_size(str(data), graph.n, graph.m)
-    identity = {"data": digest(graph.edges), "seed": sweep.seed, "score": sweep.score}
-    log = open_log(sweep.output, identity | base.model_dump(), space, resuming)
-
-    with ray_session(sweep.address, log.folder / "ray.log"):
+    source = read_input(data)
+    graph = source.plain
+    announce(graph)
+    check_size(source.name, graph.n, graph.m)
+    identity = {**data_record(graph), "seed": sweep.seed, "score": sweep.score, **base.model_dump()}
+    files, inputs = run_files("graph"), [*source.files, *input_files(sweep.space, sweep.config)]
+    with (
+        open_log(
+            sweep.output, identity, space, files, sweep.overwrite, sweep.resume, inputs
+        ) as log,
+        ray_session(sweep.address, log.folder / "ray.log"),
+    ):
         from cluster.sweep import Sweep, run_sweep
 
         goal, left = GOALS[sweep.score], sweep.trials - len(log.trials)
@@ -83,8 +87,9 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
                 shared = graph, base, sweep.seed, sweep.score
                 run_sweep(plan, shared, log, lambda trial: advance(trial.error or trial.status))
         best = log.best(goal)
-        values = write_best_settings(log.folder, FitSettings(**base.model_dump() | best.settings))
+        values = FitSettings(**base.model_dump() | best.settings).model_dump(mode="json")
         fit(graph, log.folder / "best", seed=sweep.seed, overwrite=True, progress=True, **values)
+        write_settings(log.folder, values)
     return log, best
 
 

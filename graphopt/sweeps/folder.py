@@ -1,7 +1,7 @@
 """What every sweep does around its trials: read the space, open the record, keep the best."""
 
-import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,13 @@ import yaml
 
 from cluster.sweep_log import RECORD, SweepLog
 from cluster.sweep_space import Space, parse_space
-from graph_data.errors import InputError
-from graph_data.outputs import atomic_file, check_output
-from graph_data.settings import Settings
 from graphopt.checkpoints import check_same_job
+from graphopt.results import SWEEP, SWEEP_FILES
 from graphopt.settings import read_yaml, resolve
+from graphopt_common.errors import InputError
+from graphopt_common.files import write_text
+from graphopt_common.outputs import writing
+from graphopt_common.settings import Settings
 
 
 def read_space(
@@ -36,33 +38,35 @@ def read_space(
         raise InputError(f"{file}: {error}") from None
 
 
-def check_folder(output: Path, resume: bool, overwrite: bool, inputs: Iterable[Any]) -> bool:
-    """Refuse an output that cannot take the sweep. Return whether one there is being resumed."""
-    begun = (output / RECORD).is_file()
+@contextmanager
+def open_log(
+    output: Path,
+    identity: dict[str, Any],
+    space: Space,
+    best_files: list[str],
+    overwrite: bool,
+    resume: bool,
+    inputs: Collection[Path],
+) -> Iterator[SweepLog]:
+    """Yield the record so far, or a new one. An earlier sweep stays until this one has its best."""
+    identity = identity | {"space": {name: asdict(values) for name, values in space.items()}}
+    latest, trials = SWEEP.latest(output), []
+    begun = RECORD in SWEEP.owned(latest)
     if begun and not (resume or overwrite):
         raise InputError(f"{output} holds a sweep. Add --resume, or --overwrite.")
-    check_output(output, overwrite or begun, inputs)
-    return begun and resume
+    if resume := resume and begun:
+        before = SweepLog.read(latest)
+        check_same_job(output, before.identity, identity)
+        identity, trials = before.identity, before.trials
+    names = [*SWEEP_FILES, *(f"best/{name}" for name in best_files)]
+    with writing(
+        output, SWEEP, names, overwrite=overwrite, inputs=inputs, resumable=True, resume=resume
+    ) as folder:
+        # Trials run elsewhere, so the path is absolute.
+        log = SweepLog(folder.resolve(), identity, trials)
+        log.write()
+        yield log
 
 
-def open_log(output: Path, identity: dict[str, Any], space: Space, resuming: bool) -> SweepLog:
-    """The record so far, or a new one. Trials run elsewhere, so its path is absolute."""
-    folder = output.resolve()
-    identity = identity | {"space": {name: asdict(values) for name, values in space.items()}}
-    if resuming:
-        log = SweepLog.read(folder)
-        check_same_job(output, log.identity, identity)
-        return log
-    if (folder / RECORD).is_file():  # The best of an earlier sweep is not this one's.
-        shutil.rmtree(folder / "best", ignore_errors=True)
-        (folder / "best.yaml").unlink(missing_ok=True)
-    log = SweepLog(folder, identity)
-    log.write()
-    return log
-
-
-def write_best_settings(folder: Path, settings: Settings) -> dict[str, Any]:
-    values = settings.model_dump(mode="json")
-    with atomic_file(folder / "best.yaml") as draft:
-        draft.write_text(yaml.safe_dump(values, sort_keys=False))
-    return values
+def write_settings(folder: Path, values: dict[str, Any]) -> None:
+    write_text(folder / "best.yaml", yaml.safe_dump(values, sort_keys=False))

@@ -11,10 +11,11 @@ from cluster.sweep_space import Choice, Space
 from graph_data.feature_tables import Reading
 from graphopt.lds.classifier import LDSClassifier
 from graphopt.lds.data import Dataset, read_dataset
-from graphopt.lds.training import run_identity
+from graphopt.lds.training import lds_job
 from graphopt.progress import progress_bar
+from graphopt.results import input_files, run_files
 from graphopt.settings import resolve
-from graphopt.sweeps.folder import check_folder, open_log, read_space, write_best_settings
+from graphopt.sweeps.folder import open_log, read_space, write_settings
 from graphopt.sweeps.goals import GOALS
 from lds.bilevel import Bilevel, stop_scores
 from lds.devices import computing
@@ -75,23 +76,25 @@ def sweep_lds(
     sheet: str | None = None,
 ) -> SweepResult:
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
-    model, folder = request.model, request.output.resolve()
+    model = request.model
     settings, seed = model.resolved_settings(), model.random_state or 0
     # What the user has set by hand stays as it is.
     default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
     space = read_space(request.space, default, settings, BARRED)
-    resuming = check_folder(request.output, request.resume, request.overwrite, [data, edges])
     reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
     dataset = read_dataset(data, reading, edges=edges)
     problem = dataset.problem(seed)
 
-    identity = run_identity(problem, settings, seed)
-    log = open_log(request.output, identity, space, resuming)
-    if len(log.trials) < request.trials:
-        _run_trials(request, space, (problem, settings, seed), log)
-    best = log.best(GOAL)
-    chosen = resolve(LDSSettings, settings.model_dump(), None, best.settings)
-    return SweepResult(log, best, _train_best(model, chosen, dataset, problem, folder))
+    job, files = lds_job(dataset, problem, settings, seed), run_files("lds")
+    inputs = input_files(data, edges, request.space, model.config)
+    with open_log(
+        request.output, job, space, files, request.overwrite, request.resume, inputs
+    ) as log:
+        if len(log.trials) < request.trials:
+            _run_trials(request, space, (problem, settings, seed), log)
+        best = log.best(GOAL)
+        chosen = resolve(LDSSettings, settings.model_dump(), None, best.settings)
+        return SweepResult(log, best, _train_best(model, chosen, dataset, problem, log.folder))
 
 
 def _run_trials(
@@ -151,7 +154,9 @@ def _train_best(
     base: LDSClassifier, settings: LDSSettings, dataset: Dataset, problem: Problem, folder: Path
 ) -> LDSClassifier:
     """Train the best settings again here, which also shows that their score can be repeated."""
-    values = write_best_settings(folder, settings)
+    values = settings.model_dump(mode="json")
     seed = base.random_state or 0
     model = LDSClassifier(base.preset, settings=values, random_state=seed, verbose=base.verbose)
-    return model.fit_problem(dataset, problem, seed, folder / "best")
+    model.fit_problem(dataset, problem, seed, folder / "best", overwrite=True)
+    write_settings(folder, values)
+    return model

@@ -29,13 +29,13 @@ class Completer:
 
     def scores(self, method: str, observed: Observed, query: Query) -> np.ndarray:
         """Every entity's score: a log-probability, except for `embed`. Known answers get -inf."""
+        if method == "embed":
+            return query.with_loop(query.feature(EMBEDDING))
         if method == "ranker":
-            return rerank(self.ranker, observed, query, self.taste[query.role], self.shortlist)
-        if method == "policy":
-            return query.log_chances(self.taste[query.role] + self.correction)
-        scores = query.features[:, EMBEDDING].copy()
-        scores[query.excluded] = -np.inf
-        return scores
+            scores = rerank(self.ranker, observed, query, self.taste[query.role], self.shortlist)
+        else:
+            scores = query.log_chances(self.taste[query.role] + self.correction)
+        return query.with_loop(scores) + np.float32(np.log1p(-query.loop_chance))
 
     def roll_out(
         self, triples: np.ndarray, count: int, rng: np.random.Generator, steps: int = 8

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from scipy.special import logit, logsumexp
 
 from envs.typed.features import (
     BUDGET,
@@ -19,6 +20,7 @@ from envs.typed.features import (
 from envs.typed.likelihood import Choices, fit_tastes
 from envs.typed.paths import BEST, FLOW, Rules, clear_evidence, gather_evidence, new_trail
 from graph_data.triple_index import TypedIndex, index_triples
+from graph_data.triples import are_loops, without_loops
 from rllib_models.knowledge.embedding import Embedding
 
 WALK_LIMIT = 1000
@@ -38,6 +40,20 @@ class Query:
     features: np.ndarray  # [entities, FEATURE_COUNT]
     reverse: np.ndarray  # the embedding's score from the answer's end
     excluded: np.ndarray  # the anchor and its known answers
+    loop_chance: float  # that the missing answer is the anchor itself
+
+    def feature(self, column: int) -> np.ndarray:
+        """One feature as a score, which is -inf for the excluded."""
+        scores = self.features[:, column].copy()
+        scores[self.excluded] = -np.inf
+        return scores
+
+    def with_loop(self, logits: np.ndarray) -> np.ndarray:
+        """Give the anchor the logit at which a softmax picks it with `loop_chance`."""
+        if self.loop_chance:
+            others = logsumexp(logits) if np.isfinite(logits.max()) else 0
+            logits[self.anchor] = others + logit(self.loop_chance)
+        return logits
 
     def log_chances(self, taste: np.ndarray) -> np.ndarray:
         """The log-probability that a taste picks each entity."""
@@ -55,7 +71,14 @@ class Observed:
     def __init__(self, triples: np.ndarray, embedding: Embedding, rules: Rules) -> None:
         count = len(embedding.entities)
         self.embedding, self.rules = embedding, rules
-        self.index = index_triples(triples, count)
+        self.index = index_triples(without_loops(triples), count)
+        # No path leads to a self-loop, so its chance is the share of its relation's that are.
+        loops, relations = triples[are_loops(triples)], len(embedding.relations) // 2
+        looped, total = (np.bincount(part[:, 1], minlength=relations) for part in (loops, triples))
+        self._loops, self._loop_shares = (
+            set(map(tuple, loops[:, :2].tolist())),
+            looped / (total + 1),
+        )
         self.log_degree = np.log1p(self.index.degrees()).astype(np.float32)
         self._trail = new_trail(count, WALK_LIMIT)
         self._marks, self._turn_base = np.zeros(count, np.int64), 0
@@ -82,8 +105,10 @@ class Observed:
                 evidence = self._trail.evidence
                 describe(everyone, role, self._marks, self._turn_base, evidence, features)
                 excluded = np.append(self.index.answers(anchor, role), anchor)
+                is_known = (anchor, role // 2) in self._loops
+                loop_chance = 0.0 if is_known else self._loop_shares[role // 2]
                 try:
-                    yield Query(anchor, role, features, reverse, excluded)
+                    yield Query(anchor, role, features, reverse, excluded, loop_chance)
                 finally:
                     clear_evidence(self._trail, reached)
 

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from graph_data.settings import Settings
+from graphopt_common.settings import Settings
 
 
 class Plan(NamedTuple):

@@ -11,7 +11,7 @@ import ray
 from ray.rllib.core.columns import Columns
 
 from envs.gym_env import FormationEnv
-from graph_data.errors import GraphOptError
+from graphopt_common.errors import GraphOptError
 from irl_service import weights
 from rllib_models.policy import Policy
 from rllib_models.replay import Rollout

@@ -8,30 +8,25 @@ import numpy as np
 import pytest
 import torch
 
-from cluster.session import loopback_only, ray_session
-from graph_data.convert import as_graph
+from benchmarks.local_cluster import local_cluster
+from cluster.session import ray_session
+from graph_data.reading import read_graph
 from graphopt.fitting import fit_start, train
 from graphopt.presets import FitSettings
 from rllib_models.training.task import Task
 
-GRAPH = as_graph(nx.karate_club_graph())
+GRAPH = read_graph(nx.karate_club_graph())
 BRIEF = {"updates": 5, "steps": 8, "encoder_updates": 0, "reward": "distance", "batch_size": 16}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def gpu_node():
     """Join a node of CPUs and a node with a logical GPU. Yield the second's id."""
-    with loopback_only():
-        from ray.cluster_utils import Cluster
-
-        nodes = Cluster()
-        try:
-            nodes.add_node(num_cpus=3, include_dashboard=False)
-            node = nodes.add_node(num_cpus=0, num_gpus=1)
-            with ray_session(nodes.address):
-                yield node.node_id
-        finally:
-            nodes.shutdown()
+    with local_cluster() as nodes:
+        nodes.add_node(num_cpus=3, include_dashboard=False)
+        node = nodes.add_node(num_cpus=0, num_gpus=1)
+        with ray_session(nodes.address):
+            yield node.node_id
 
 
 def test_a_gpu_learner_and_its_runner_go_to_their_own_nodes(gpu_node, monkeypatch):

@@ -11,8 +11,9 @@ import networkx as nx
 import pytest
 
 import graphopt
+from benchmarks.local_cluster import local_cluster
 from cluster.resources import Request
-from cluster.session import loopback_only, ray_session
+from cluster.session import ray_session
 
 pytestmark = pytest.mark.ray
 
@@ -24,24 +25,18 @@ def cluster():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    with loopback_only(), pytest.MonkeyPatch.context() as patch:
-        from ray.cluster_utils import Cluster
-
+    with local_cluster() as nodes, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
         patch.setenv("no_proxy", "127.0.0.1")
-        nodes = Cluster()
-        try:
-            nodes.add_node(
-                num_cpus=0,
-                dashboard_agent_listen_port=0,
-                include_dashboard=True,
-                dashboard_host="127.0.0.1",
-                dashboard_port=port,
-            )
-            nodes.url = f"http://127.0.0.1:{port}"
-            yield nodes
-        finally:
-            nodes.shutdown()
+        nodes.add_node(
+            num_cpus=0,
+            dashboard_agent_listen_port=0,
+            include_dashboard=True,
+            dashboard_host="127.0.0.1",
+            dashboard_port=port,
+        )
+        nodes.url = f"http://127.0.0.1:{port}"
+        yield nodes
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +114,7 @@ def test_a_wrong_token_or_id_is_a_message(cluster, cli, monkeypatch):
 
 
 def test_a_run_outlives_the_node_of_a_runner(cluster, second_node, tmp_path):
-    from graph_data.convert import as_graph
+    from graph_data.reading import read_graph
     from graphopt.fitting import fit_start, train
     from graphopt.presets import FitSettings
 
@@ -127,7 +122,7 @@ def test_a_run_outlives_the_node_of_a_runner(cluster, second_node, tmp_path):
     settings = FitSettings(
         runners=3, epochs=4, updates=5, steps=8, encoder_updates=0, reward="distance"
     )
-    model = fit_start(as_graph(nx.karate_club_graph()), settings, 0)
+    model = fit_start(read_graph(nx.karate_club_graph()), settings, 0)
 
     def remove_node(row):
         if row["epoch"] == 2 and spare:

@@ -6,11 +6,15 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import networkx as nx
+import numpy as np
 import psutil
 import pytest
+
+import graphopt
 
 pytestmark = pytest.mark.ray
 
@@ -65,3 +69,17 @@ def test_ctrl_c_leaves_nothing_but_a_run_that_resumes(tmp_path):
     assert list(home.iterdir()) == []
     assert fit.returncode != 0
     assert errors.splitlines() == ["Stopped. Run the same command with --resume to go on."]
+
+
+def test_two_threads_fit_at_once_and_the_callers_home_stays():
+    def fit(seed):
+        brief = {"epochs": 1, "episodes": 1, "updates": 2, "steps": 4, "encoder_updates": 0}
+        return graphopt.fit(nx.karate_club_graph(), seed=seed, reward="distance", **brief)
+
+    homes = set()
+    with ThreadPoolExecutor(2) as pool:
+        fits = [pool.submit(fit, 0) for _ in range(2)]
+        while wait(fits, 0.05).not_done:
+            homes.add(os.environ["HOME"])
+    np.testing.assert_equal(*(one.result().policy.arrays for one in fits))
+    assert homes == {os.environ["HOME"]}

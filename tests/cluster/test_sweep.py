@@ -6,7 +6,7 @@ import pytest
 
 from cluster.sweep_log import Goal, SweepLog, Trial
 from cluster.sweep_space import Choice, Range, parse_space
-from graph_data.errors import GraphOptError
+from graphopt_common.errors import GraphOptError
 
 GOAL = Goal("score")
 

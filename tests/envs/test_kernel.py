@@ -13,7 +13,7 @@ from envs.kernel import layout as at
 from envs.kernel.candidates import enter, logit, weigh_groups
 from envs.kernel.growth import choose
 from envs.kernel.layout import NO_ORIGINAL
-from graph_data.convert import as_graph
+from graph_data.reading import read_graph
 from graph_data.statistics import statistics
 
 
@@ -31,7 +31,7 @@ def running(building):
 
 @given(st.integers(0, 10_000), st.floats(0.3, 1))
 def test_running_statistics_equal_a_recount(seed, progress):
-    graph = as_graph(nx.powerlaw_cluster_graph(60, 3, 0.5, seed=seed))
+    graph = read_graph(nx.powerlaw_cluster_graph(60, 3, 0.5, seed=seed))
     building, rng = begin(graph, seed)
     building.grow(rng.normal(size=features.COUNT), int(progress * graph.m))
     partial = nx.empty_graph(graph.n)
@@ -39,7 +39,7 @@ def test_running_statistics_equal_a_recount(seed, progress):
     assert partial.number_of_edges() == len(building.edges) == int(progress * graph.m)
     assert nx.number_of_selfloops(partial) == 0
 
-    kept, recount = running(building), statistics(as_graph(partial))
+    kept, recount = running(building), statistics(read_graph(partial))
     for name in ("triangles", "four_cycles", "largest_component"):
         assert kept[name] == pytest.approx(recount[name])
     assert kept["components"] == pytest.approx(nx.number_connected_components(partial))
@@ -49,7 +49,7 @@ def test_running_statistics_equal_a_recount(seed, progress):
 
 
 def test_an_expert_trajectory_ends_at_the_observed_graph():
-    graph = as_graph(nx.davis_southern_women_graph().to_undirected())
+    graph = read_graph(nx.davis_southern_women_graph().to_undirected())
     graph = graph.with_edges(np.vstack([graph.edges, [[0, 1], [1, 2], [20, 21]]]))
     building, rng = begin(graph, 0)
     add_edges(building, expert_order(graph.edges, building.site, rng))
@@ -63,7 +63,7 @@ def test_an_expert_trajectory_ends_at_the_observed_graph():
 def test_triangles_stay_exact_and_cycles_close_past_a_large_hub():
     hubs = nx.gnm_random_graph(1500, 1500, seed=0)
     hubs.add_edges_from((hub, v) for hub in (0, 1) for v in range(2, 1400))
-    graph = as_graph(hubs)
+    graph = read_graph(hubs)
     building, rng = begin(graph, 0)
     add_edges(building, expert_order(graph.edges, building.site, rng))
     kept, real = running(building), statistics(graph)
@@ -77,7 +77,7 @@ def test_triangles_stay_exact_and_cycles_close_past_a_large_hub():
     ids=["complete", "star", "path", "dense"],
 )
 def test_extreme_graphs_get_all_their_edges(source):
-    graph = as_graph(source)
+    graph = read_graph(source)
     for seed in range(5):
         building, _ = begin(graph, seed)
         building.grow(np.zeros(features.COUNT), graph.m)
@@ -100,7 +100,7 @@ def exact_and_sampled(site, taste, slate, original, trials):
 
 @pytest.mark.parametrize(("draws", "distance"), [(4, 0.15), (128, 0.025)])
 def test_choices_follow_the_exact_softmax(draws, distance):
-    graph = as_graph(nx.planted_partition_graph(3, 25, 0.25, 0.02, seed=0))
+    graph = read_graph(nx.planted_partition_graph(3, 25, 0.25, 0.02, seed=0))
     building, rng = begin(graph, 0, draws)
     weights = 0.3 * rng.normal(size=features.COUNT)
     building.grow(weights, graph.m // 3)

@@ -14,10 +14,10 @@ from envs.resizing import resample, resized
 from envs.settings import FormationSettings
 from envs.single_edge import EMBEDDING_SIZE, SingleEdgeProcess, node_inputs
 from envs.view import View
-from graph_data.convert import as_graph
-from graph_data.errors import InputError
 from graph_data.graph import Graph
+from graph_data.reading import read_graph
 from graph_data.statistics import overlap, statistics
+from graphopt_common.errors import InputError
 from rllib_models.likelihood import fit_formation
 from rllib_models.settings import LikelihoodSettings
 
@@ -28,7 +28,7 @@ def sample(formation, graph, action=None, seed=0):
 
 
 def single_edge(steps=50, repeats=3):
-    graph = as_graph(nx.karate_club_graph())
+    graph = read_graph(nx.karate_club_graph())
     process = SingleEdgeProcess(graph, node_inputs(np.zeros((34, 0)), 0), steps, repeats, 0)
     return process.with_encoder(lambda inputs, edges: np.tile(inputs, 2) + len(edges) / 100)
 
@@ -60,7 +60,7 @@ def test_overlapping_cliques_are_formed_anew():
     rng, cliques = np.random.default_rng(0), nx.Graph()
     for size in rng.integers(3, 8, 80):
         cliques.add_edges_from(combinations(rng.choice(1200, size, replace=False), 2))
-    graph = as_graph(cliques)
+    graph = read_graph(cliques)
     formation = fit_formation(graph, FormationSettings(), LikelihoodSettings(encoder_updates=0), 0)
     made = sample(formation, graph)
     assert made.m == graph.m
@@ -69,7 +69,7 @@ def test_overlapping_cliques_are_formed_anew():
 
 
 def test_shortcuts_shorten_long_paths():
-    graph = as_graph(nx.watts_strogatz_graph(2000, 4, 0, seed=0))
+    graph = read_graph(nx.watts_strogatz_graph(2000, 4, 0, seed=0))
     formation = fit_formation(graph, FormationSettings(), LikelihoodSettings(encoder_updates=0), 0)
     push = np.eye(formation.action_size)[-2]
     fewest, most = (
@@ -97,9 +97,9 @@ def test_a_limit_on_overlap_holds(formation, clustered, limit):
 
 
 def test_a_limit_that_cannot_be_met_is_reported():
-    graph, settings = as_graph(nx.complete_graph(12)), FormationSettings(max_overlap=50)
+    graph, settings = read_graph(nx.complete_graph(12)), FormationSettings(max_overlap=50)
     formation = fit_formation(graph, settings, LikelihoodSettings(encoder_updates=0), 0)
-    with pytest.raises(InputError, match=r"cannot be met.*100.00%"):
+    with pytest.raises(InputError, match=r"cannot be met.*100%"):
         limit_overlap(formation, graph, 0)
 
 

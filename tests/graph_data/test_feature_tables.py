@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from graph_data.errors import InputError
 from graph_data.feature_tables import Column, Reading, read_feature_table
+from graphopt_common.errors import InputError
 
 CLEAN = "id,size,colour,label\n007,1.5,red,a\nb,2,blue,\nc,-3,red,b\nd,4e1,blue,a\n"
 

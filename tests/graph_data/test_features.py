@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
@@ -12,3 +13,12 @@ def test_content_does_not_depend_on_the_number_of_threads():
         with threadpool_limits(threads):
             results.append(content_vectors(counts, 32, seed=0))
     assert np.array_equal(*results)
+
+
+@pytest.mark.parametrize("words", [0, 200])
+def test_a_measurement_keeps_its_size_whatever_its_unit(words):
+    age = np.linspace(18, 80, 300)[:, None]
+    counts = sp.random_array((300, words), density=0.02, rng=0).toarray().round()
+    years, days = (content_vectors(np.hstack([age * unit, counts]), 4, 0) for unit in (1, 365))
+    assert abs(np.corrcoef(years[:, 0], age.ravel())[0, 1]) > 0.99
+    assert years == pytest.approx(days, abs=1e-3)

@@ -12,14 +12,22 @@ import pytest
 
 import graphopt
 from graph_data import datasets
-from graph_data.convert import as_graph
-from graph_data.errors import GraphOptError, InputError
-from graph_data.folders import read_graph, read_nodes, write_graph
+from graph_data.folders import read_nodes, write_graph
 from graph_data.formats import FORMATS, GRAPH_FORMATS
-from graph_data.triples import as_knowledge_graph, holds_triples
+from graph_data.reading import read_graph, read_input
+from graph_data.triples import KnowledgeGraph
+from graphopt_common.errors import GraphOptError, InputError
 
 IDS = ["NA", "nan", "null", "007", "7", "7.0", "1e3", "9007199254740993", "C#", "#tag", "=1+1"]
 IDS += ["New York", "Paris, TX", '"Paris, TX"', "Zoë", "北京", "a;b", "<script>", "source", "to"]
+
+
+def triples_of(data):
+    return read_input(data).graph
+
+
+def holds_triples(data):
+    return isinstance(triples_of(data), KnowledgeGraph)
 
 
 def named_edges(graph):
@@ -32,9 +40,9 @@ def test_what_is_written_reads_back_unchanged(tmp_path, kind, packing):
     source = nx.cycle_graph(IDS)
     source.add_node("alone")
     path = tmp_path / f"graph.{kind}{packing}"
-    write_graph(as_graph(source), path)
+    write_graph(read_graph(source), path)
     assert not holds_triples(path)
-    assert named_edges(read_graph(path)) == named_edges(as_graph(source))
+    assert named_edges(read_graph(path)) == named_edges(read_graph(source))
     assert ("alone" in read_graph(path).ids) == (kind in GRAPH_FORMATS)
     assert not packing or gzip.decompress(path.read_bytes())
 
@@ -47,7 +55,7 @@ def test_a_damaged_file_is_named(tmp_path, kind):
 
 
 def test_a_formula_stays_text_in_a_workbook(tmp_path):
-    write_graph(as_graph(nx.Graph([("=1+1", "007")])), tmp_path / "graph.xlsx")
+    write_graph(read_graph(nx.Graph([("=1+1", "007")])), tmp_path / "graph.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "graph.xlsx").active[2]
     assert [(cell.value, cell.data_type) for cell in cells] == [("=1+1", "s"), ("007", "s")]
 
@@ -107,17 +115,17 @@ def mirror(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["cora", "citeseer", "cora_ml", "polblogs", "ecoli"])
 def test_a_download_equals_the_benchmark_copy_and_happens_once(mirror, shared_data, name):
     asked = mirror(shared_data / "upstream")
-    ours, theirs = as_graph(name), as_graph(shared_data / name)
+    ours, theirs = read_graph(name), read_graph(shared_data / name)
     for part in ("ids", "edges", "labels", "split"):
         assert np.array_equal(getattr(ours, part), getattr(theirs, part)), part
     assert theirs.features is None or (ours.features != theirs.features).nnz == 0
-    as_graph(name)
+    read_graph(name)
     assert len(asked) == len(datasets.catalogue()[name]["files"])
 
 
 def test_triples_download(mirror, shared_data):
     mirror(shared_data / "upstream")
-    ours, theirs = (as_knowledge_graph(p) for p in (datasets.locate("umls"), shared_data / "umls"))
+    ours, theirs = (triples_of(p) for p in (datasets.locate("umls"), shared_data / "umls"))
     assert np.array_equal(ours.known, theirs.known)
 
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graph_data.errors import InputError
 from graph_data.graph import id_array
 from graph_data.label_splits import hold_out, split_labels
+from graphopt_common.errors import InputError
 
 
 @given(st.lists(st.integers(3, 30), min_size=2, max_size=5), st.integers(0, 99))

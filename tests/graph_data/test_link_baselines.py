@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from graph_data import link_baselines
-from graph_data.convert import as_graph
+from graph_data.reading import read_graph
 
 
 def test_scores_agree_with_networkx_across_blocks(monkeypatch):
     monkeypatch.setattr(link_baselines, "BLOCK_ENTRIES", 100)
     club = nx.karate_club_graph()
     pairs = list(nx.non_edges(club))
-    ours = link_baselines.neighbour_baselines(as_graph(club), np.array(pairs))
+    ours = link_baselines.neighbour_baselines(read_graph(club), np.array(pairs))
     assert list(ours["common neighbours"]) == [len(nx.common_neighbors(club, *p)) for p in pairs]
     theirs = {
         "Adamic-Adar": nx.adamic_adar_index,

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from graph_data.convert import as_graph, kind_of, to_kind
-from graph_data.errors import InputError
-from graph_data.folders import read_graph, write_nodes
-from graph_data.outputs import atomic_folder, check_output
+from graph_data.folders import write_nodes
+from graph_data.objects import kind_of, to_kind
+from graph_data.reading import read_graph
+from graphopt_common.errors import InputError
 
 EDGES = {("ann", "bob"), ("bob", "cy"), ("ann", "cy"), ("cy", "dee")}
 ROWS = "ann{0}bob\nbob{0}cy\nann{0}cy\ncy{0}dee\n"
@@ -106,27 +106,13 @@ def test_a_folder_keeps_isolated_nodes_labels_and_features(tmp_path):
 
 @pytest.mark.parametrize("kind", ["networkx", "pyg", "scipy", "frame"])
 def test_objects_come_back_as_they_went_in(kind):
-    graph = as_graph(nx.path_graph(5))
+    graph = read_graph(nx.path_graph(5))
     converted = to_kind(graph, kind)
     assert kind_of(converted) == kind
-    assert named_edges(as_graph(converted)) == named_edges(graph)
-    assert as_graph(converted).dropped == {}
+    assert named_edges(read_graph(converted)) == named_edges(graph)
+    assert read_graph(converted).dropped == {}
 
 
 def test_a_frame_with_a_missing_end_is_refused():
     with pytest.raises(InputError, match="Row 1"):
-        as_graph(pd.DataFrame({"source": ["a", None], "target": ["b", "c"]}))
-
-
-def test_an_output_replaces_only_its_own_files_and_only_on_success(tmp_path):
-    for name in ("graph-7.tsv", "notes.txt"):
-        (tmp_path / name).write_text("old")
-    with pytest.raises(RuntimeError), atomic_folder(tmp_path, ["graph-*"]) as draft:
-        (draft / "graph-0.tsv").write_text("half")
-        raise RuntimeError
-    assert {path.name for path in tmp_path.iterdir()} == {"graph-7.tsv", "notes.txt"}
-    with atomic_folder(tmp_path, ["graph-*"]) as draft:
-        (draft / "graph-0.tsv").write_text("new")
-    assert {path.name for path in tmp_path.iterdir()} == {"graph-0.tsv", "notes.txt"}
-    with pytest.raises(InputError, match="would replace the input"):
-        check_output(tmp_path, overwrite=True, inputs=[tmp_path / "notes.txt"])
+        read_graph(pd.DataFrame({"source": ["a", None], "target": ["b", "c"]}))

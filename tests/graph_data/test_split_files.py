@@ -3,9 +3,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graph_data.convert import as_graph
-from graph_data.errors import InputError
-from graph_data.split_files import named_pairs, own_split, read_split_folder
+from graph_data.reading import read_graph, read_input
+from graph_data.split_files import named_pairs, own_split
+from graphopt_common.errors import InputError
 
 TRAIN = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
 
@@ -13,8 +13,8 @@ TRAIN = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
 def split_of(folder, **files):
     for name, text in ({"train": TRAIN} | files).items():
         (folder / f"{name}.csv").write_text(text)
-    graph, test = read_split_folder(folder)
-    return own_split(graph, test, 0, folder)
+    source = read_input(folder)
+    return own_split(source.graph, source.test, 0, source.has_node_table)
 
 
 def names(split, pairs):
@@ -79,7 +79,7 @@ def test_a_node_only_in_the_test_joins_without_edges(tmp_path):
     ],
 )
 def test_pairs_come_in_many_forms_and_keep_their_order(pairs):
-    assert named_pairs(pairs).numbers(as_graph(nx.path_graph(4)), "").tolist() == [[3, 1], [0, 2]]
+    assert named_pairs(pairs).numbers(read_graph(nx.path_graph(4)), "").tolist() == [[3, 1], [0, 2]]
 
 
 def test_rows_that_are_not_pairs_are_refused():

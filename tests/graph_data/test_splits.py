@@ -6,9 +6,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from graph_data.errors import InputError
 from graph_data.graph import Graph
 from graph_data.splits import among, count_non_edges, sample_non_edges, split_edges
+from graphopt_common.errors import InputError
 
 
 @st.composite

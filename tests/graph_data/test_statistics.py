@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graph_data.communities import louvain
-from graph_data.convert import as_graph
+from graph_data.reading import read_graph
 from graph_data.statistics import errors, overlap, statistics, structural_copying
 
 
@@ -29,16 +29,16 @@ def by_networkx(graph):
 @given(st.integers(15, 90), st.integers(20, 100), st.integers(0, 1000))
 def test_statistics_agree_with_networkx(n, m, seed):
     graph = nx.gnm_random_graph(n, m, seed=seed)
-    assert statistics(as_graph(graph)) == pytest.approx(by_networkx(graph), rel=1e-4, abs=1e-9)
+    assert statistics(read_graph(graph)) == pytest.approx(by_networkx(graph), rel=1e-4, abs=1e-9)
 
 
 def test_statistics_of_a_real_graph():
     graph = nx.les_miserables_graph()
-    assert statistics(as_graph(graph)) == pytest.approx(by_networkx(graph), rel=1e-4)
+    assert statistics(read_graph(graph)) == pytest.approx(by_networkx(graph), rel=1e-4)
 
 
 def test_cora_matches_its_published_figures(shared_data):
-    measured = statistics(as_graph(shared_data / "cora"))
+    measured = statistics(read_graph(shared_data / "cora"))
     expected = {"triangles": 1630, "max_degree": 168, "largest_component": 2485, "nodes": 2708}
     assert expected.items() <= measured.items()
 
@@ -50,15 +50,15 @@ def test_an_error_against_zero_is_undefined_and_not_zero():
 
 
 def test_overlap_matches_nodes_by_id():
-    real = as_graph(nx.Graph([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]))
-    other = as_graph(nx.Graph([("z", "a"), ("c", "b"), ("a", "c")]))
+    real = read_graph(nx.Graph([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]))
+    other = read_graph(nx.Graph([("z", "a"), ("c", "b"), ("a", "c")]))
     assert overlap(real, other) == 25
 
 
 def test_structural_copying_catches_a_copy_with_shuffled_ids():
-    real = as_graph(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0))
+    real = read_graph(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0))
     disguised = real.with_edges(np.random.default_rng(0).permutation(real.n)[real.edges])
-    fresh = as_graph(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=1))
+    fresh = read_graph(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=1))
     assert overlap(real, disguised) < 5
     assert structural_copying(real, disguised) == 100
     assert structural_copying(real, fresh) < 2
@@ -66,7 +66,7 @@ def test_structural_copying_catches_a_copy_with_shuffled_ids():
 
 def test_louvain_finds_planted_communities():
     graph = nx.planted_partition_graph(4, 30, 0.4, 0.01, seed=0)
-    community, modularity = louvain(as_graph(graph).adjacency(), np.random.default_rng(0))
+    community, modularity = louvain(read_graph(graph).adjacency(), np.random.default_rng(0))
     found = [set(np.flatnonzero(community == c)) for c in np.unique(community)]
     assert sorted(map(sorted, found)) == sorted(map(sorted, graph.graph["partition"]))
     assert modularity == pytest.approx(nx.community.modularity(graph, found))

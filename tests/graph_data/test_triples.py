@@ -5,10 +5,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graph_data.errors import InputError
-from graph_data.triples import as_knowledge_graph, holds_triples
+from graph_data.reading import read_input
+from graph_data.triples import KnowledgeGraph
+from graphopt_common.errors import InputError
 
 FACTS = [["ann", "knows", "bob"], ["bob", "knows", "007"], ["007", "works at", "NA"]]
+
+
+def triples_of(data):
+    return read_input(data).graph
+
+
+def holds_triples(data):
+    return isinstance(triples_of(data), KnowledgeGraph)
 
 
 def saved(tmp_path, text, name="data.tsv"):
@@ -34,7 +43,7 @@ def lines(rows, separator="\t"):
 def test_triples_read_the_same_however_they_were_saved(tmp_path, text):
     path = saved(tmp_path, text)
     assert holds_triples(path)
-    graph = as_knowledge_graph(path)
+    graph = triples_of(path)
     assert graph.frame(graph.known).to_numpy().tolist() == FACTS
 
 
@@ -49,7 +58,9 @@ def test_a_third_column_of_weights_times_or_kinds_is_not_a_tail(tmp_path, third,
 
 
 def test_two_kinds_of_node_with_a_kind_of_event_are_edges(tmp_path):
-    assert not holds_triples(saved(tmp_path, lines((f"u{i}", f"item{i}", "buy") for i in range(9))))
+    assert not holds_triples(
+        saved(tmp_path, lines((f"u{i // 2}", f"item{i}", "buy") for i in range(9)))
+    )
 
 
 def test_a_header_decides(tmp_path):
@@ -69,20 +80,20 @@ def test_numbered_entities_are_triples_and_bare_numbers_are_ambiguous(tmp_path):
 def test_a_header_in_other_words_is_not_read_as_a_triple(tmp_path):
     rows = [("drug", "effect", "protein")] + [(f"d{i}", "binds", f"p{i % 2}") for i in range(6)]
     with pytest.raises(InputError, match="may be a header"):
-        as_knowledge_graph(saved(tmp_path, lines(rows)))
+        triples_of(saved(tmp_path, lines(rows)))
 
 
 def test_a_missing_cell_names_its_line(tmp_path):
     with pytest.raises(InputError, match="line 4: the tail is missing"):
-        as_knowledge_graph(saved(tmp_path, lines(FACTS) + "ann\tknows\n"))
+        triples_of(saved(tmp_path, lines(FACTS) + "ann\tknows\n"))
 
 
 def test_a_folder_counts_what_it_drops_and_leaves_the_test_file_unread(tmp_path):
     saved(tmp_path, lines([*FACTS, FACTS[0], ("ann", "knows", "ann")]), "train.tsv")
     saved(tmp_path, lines([FACTS[1], ("bob", "knows", "ann")]), "valid.tsv")
     (tmp_path / "test.tsv").write_bytes(b"\xff not a table")
-    graph = as_knowledge_graph(tmp_path)
-    assert graph.dropped == {"self-loops": 1, "repeated triples": 2}
+    graph = triples_of(tmp_path)
+    assert graph.dropped == {"repeated triples": 2}
     assert graph.frame(graph.valid).to_numpy().tolist() == [["bob", "knows", "ann"]]
 
 
@@ -91,7 +102,7 @@ def test_objects_keep_their_ids():
     rows = [(1, "r", (2, 3)), ((2, 3), "s", "x")]
     for data in (network, rows, pd.DataFrame(rows, columns=["head", "relation", "tail"])):
         assert holds_triples(data)
-        graph = as_knowledge_graph(data)
+        graph = triples_of(data)
         assert list(graph.frame(graph.known).itertuples(index=False, name=None)) == rows
     assert not holds_triples(nx.path_graph(3))
     assert not holds_triples(pd.DataFrame({"u": ["a", "b"], "v": ["b", "c"], "w": np.ones(2)}))

@@ -26,11 +26,11 @@ SIGNATURES = {
     "report": "path *",
     "GraphModel.generate": "self count * nodes like seed",
     "GraphModel.write_samples": f"self {SAMPLING}",
-    "GraphModel.predict": "self pairs * top node method",
+    "GraphModel.predict": "self pairs * top node method skip_unknown",
     "GraphModel.save": "self path * overwrite",
     "KnowledgeModel.generate": "self count * seed",
     "KnowledgeModel.write_samples": f"self {SAMPLING}",
-    "KnowledgeModel.complete": "self queries top method *",
+    "KnowledgeModel.complete": "self queries top method * skip_unknown",
     "KnowledgeModel.save": "self path * overwrite",
     "Evaluation.save": "self path * overwrite",
     "LDSClassifier": "preset * k metric tau outer_rate outer_decay inner_rate episodes "

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import unicodedata
 
 import networkx as nx
 import numpy as np
@@ -14,7 +15,7 @@ import scipy.sparse as sp
 import torch
 
 import graphopt
-from graph_data.convert import as_graph
+from graph_data.reading import read_graph
 
 QUICK = ("--preset", "quick", "--set", "encoder_updates=4")
 
@@ -46,7 +47,7 @@ def test_fit_generate_and_compare(cli, data, tmp_path):
     assert "weights" in fitted.err
     generated = cli("generate", tmp_path / "run", "-n", 2, "-o", tmp_path / "out")
     assert "overlap" in generated.out
-    files = sorted((tmp_path / "out").iterdir())
+    files = sorted((tmp_path / "out").glob("[!.]*"))
     assert [f.name for f in files] == ["features.npz", "graph-0.tsv", "graph-1.tsv", "nodes.tsv"]
     assert files[1].read_text().startswith("source\ttarget\n")
     assert "Valjean" in files[1].read_text()
@@ -126,7 +127,7 @@ def test_the_api_leaves_global_random_state_alone():
 def test_new_nodes_keep_labels_and_features(cli, run, tmp_path):
     assert cli("generate", run, "--nodes", 780, "-o", tmp_path / "out").status == 0
     (tmp_path / "out" / "graph-0.tsv").rename(tmp_path / "out" / "edges.tsv")
-    graph = as_graph(tmp_path / "out")
+    graph = read_graph(tmp_path / "out")
     assert graph.ids.tolist() == [str(i) for i in range(780)]
     assert graph.m == pytest.approx(2540, rel=0.01)
     assert graph.features.shape == (780, 5)
@@ -222,3 +223,61 @@ def test_a_users_module_that_hides_ours_is_named(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, env=shadowed, cwd=tmp_path)
     assert done.returncode == 1
     assert "cluster.py hides" in done.stderr
+
+
+def test_python_warns_as_the_command_line_remarks(cli, data, tmp_path):
+    folder = shutil.copytree(data, tmp_path / "data")
+    nodes = pd.read_csv(folder / "nodes.tsv", sep="\t").assign(age=1)
+    nodes.to_csv(folder / "nodes.tsv", sep="\t", index=False)
+    with pytest.warns(graphopt.GraphOptWarning, match="node columns.*weights") as caught:
+        quick(folder)
+    assert str(caught[0].message) in cli("fit", folder, "-o", tmp_path / "run", *QUICK).err
+    with pytest.warns(graphopt.GraphOptWarning, match="edge directions"):
+        graphopt.compare(nx.path_graph(4, nx.DiGraph), nx.path_graph(4))
+
+
+def test_ids_that_differ_only_in_normal_form_are_pointed_out():
+    graph = nx.path_graph(["Zoë", "ZOË", "José", unicodedata.normalize("NFD", "José")])
+    with pytest.warns(graphopt.GraphOptWarning) as caught:
+        graphopt.compare(graph, graph)
+    assert any(r"normal form ('Jos\xe9', 'Jose\u0301')" in str(one.message) for one in caught)
+
+
+@pytest.mark.parametrize("extension", ["tsv", "parquet", "gml"])
+def test_a_sample_keeps_its_isolated_nodes(run, tmp_path, extension):
+    (record,) = graphopt.load(run).write_samples(tmp_path, format=extension)
+    table = graphopt.compare(record["file"], record["file"])
+    assert table.loc["nodes", ["real", "mean"]].tolist() == [78, 78]
+    assert table["error"].abs().max() == 0
+
+
+@pytest.mark.parametrize("limit", [0, 10, 13, 16, 19])
+def test_the_demo_graph_keeps_any_limit_on_overlap(limit):
+    graph = nx.les_miserables_graph()
+    table = graphopt.compare(graph, quick(graph, max_overlap=limit).generate(5))
+    assert table.loc["overlap"].max() <= limit
+    assert table.loc["edges", "error"] < 1
+
+
+def test_the_untrained_paper_preset_forms_edges(tmp_path):
+    model = graphopt.fit(nx.karate_club_graph(), tmp_path, preset="paper", epochs=0, max_steps=100)
+    assert model.generate()[0].number_of_edges() > 10
+    assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
+
+
+def test_several_nodes_each_get_their_list(cli, run, tmp_path):
+    words = "predict", run, "--top", 2, "--method", "policy", "-o", tmp_path / "links.tsv"
+    assert cli(*words, "--node", "Javert", "--node", "Myriel").status == 0
+    listed = graphopt.load(run).predict(top=2, node=["Javert", "Myriel"], method="policy")
+    assert listed["source"].tolist() == ["Javert", "Javert", "Myriel", "Myriel"]
+    assert pd.read_csv(tmp_path / "links.tsv", sep="\t")["target"].equals(listed["target"])
+    grid = quick(nx.grid_2d_graph(5, 5))
+    assert grid.predict(top=1, node=(0, 1), method="policy")["source"].tolist() == [(0, 1)]
+
+
+def test_an_unknown_id_can_be_skipped(cli, run, tmp_path):
+    (tmp_path / "pairs.csv").write_text("Javert,Zorro\nJavert,Myriel\n")
+    words = "predict", run, "--pairs", tmp_path / "pairs.csv", "-o", tmp_path / "links.tsv"
+    assert "--skip-unknown" in cli(*words).err
+    assert "Skipped 1 of 2 pairs" in cli(*words, "--method", "policy", "--skip-unknown").err
+    assert pd.read_csv(tmp_path / "links.tsv", sep="\t")["target"].tolist() == ["Myriel"]

@@ -11,7 +11,9 @@ from sklearn.datasets import load_wine
 
 import graphopt
 from graphopt.reports import tensorboard
-from graphopt.runs import new_run, write_metrics
+from graphopt.results import RUN
+from graphopt.runs import write_metrics
+from graphopt_common.outputs import writing
 
 SCRIPT = "<script>document.title='ran'</script>"
 
@@ -84,16 +86,18 @@ def test_lds_writes_a_report_and_tensorboard_events(cli, tmp_path):
     assert events.read_bytes().count(b"stop_accuracy") == 2
 
 
-def test_tensorboard_events_outlive_the_saving_of_their_run(tmp_path, monkeypatch):
+def test_tensorboard_follows_a_new_run_and_drops_the_old_runs_events(tmp_path, monkeypatch):
     monkeypatch.setattr(tensorboard, "POLL_SECONDS", 0.01)
     rows = [{"epoch": epoch, "loss": 0.5} for epoch in (1, 2)]
-    with tensorboard.mirroring(tmp_path):
-        for _ in range(500):
-            write_metrics(tmp_path, rows[:1])
-            time.sleep(0.02)
-            if any(tmp_path.glob("tensorboard/*")):
-                break
-        with new_run(tmp_path, True, rows):
-            assert (tmp_path / "tensorboard").exists()
+    for earlier in (0, 1):
+        job = writing(tmp_path, RUN, ["metrics.jsonl", "run.json"], overwrite=True, resumable=True)
+        with tensorboard.mirroring(tmp_path), job as folder:
+            deadline = time.monotonic() + 30
+            while len(list(tmp_path.glob("tensorboard/*"))) == earlier:
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+                write_metrics(folder, rows[:1])
+            write_metrics(folder, rows)
+            (folder / "run.json").touch()
     (events,) = (tmp_path / "tensorboard").iterdir()
     assert events.read_bytes().count(b"loss") == 2

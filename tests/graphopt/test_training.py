@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import warnings
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -13,7 +14,8 @@ import pytest
 import torch
 
 import graphopt
-from graph_data.convert import as_graph, to_networkx
+from graph_data.objects import to_networkx
+from graph_data.reading import read_graph
 from graphopt import training
 from graphopt.runs import load_arrays
 from irl_service.weights import part
@@ -104,7 +106,7 @@ def test_the_reward_ranks_rewired_copies(trained, cli):
 
 
 def test_a_lent_reward_stays_frozen_and_still_teaches(trained):
-    other = to_networkx(as_graph(nx.powerlaw_cluster_graph(250, 3, 0.5, seed=1)))
+    other = to_networkx(read_graph(nx.powerlaw_cluster_graph(250, 3, 0.5, seed=1)))
     model = graphopt.fit(other, reward_from=trained.path, epochs=10, **SMALL)
     np.testing.assert_equal(model.reward, trained.reward)
     np.testing.assert_equal(model.formation.embed.arrays, trained.formation.embed.arrays)
@@ -149,10 +151,8 @@ def test_two_runners_repeat_even_if_one_is_killed(monkeypatch):
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     def fill_disk(_):
-        monkeypatch.setattr("graph_data.outputs._beside", lambda path: full)
+        monkeypatch.setattr(os, "fsync", lambda _: Path("/dev/full").write_bytes(b"more"))
 
-    full = tmp_path / "full"
-    full.symlink_to("/dev/full")
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     after_epoch(monkeypatch, 2, fill_disk)
     with pytest.raises(graphopt.GraphOptError, match=r"No space left.*--resume"):
@@ -199,5 +199,5 @@ def test_a_trial_can_be_scored_on_validation_links():
     from graphopt.presets import FitSettings
     from graphopt.sweeps.fit import fit_trial
 
-    shared = as_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
+    shared = read_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
     assert fit_trial({"draws": 8}, shared, print)["auc"] > 0.7

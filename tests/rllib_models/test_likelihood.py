@@ -8,7 +8,7 @@ from envs.construction import POOLED, no_encoder
 from envs.expert import expert_choices
 from envs.process import rollout
 from envs.settings import FormationSettings
-from graph_data.convert import as_graph
+from graph_data.reading import read_graph
 from graph_data.statistics import statistics
 from irl_service.weights import seeded
 from rllib_models import encoder
@@ -16,7 +16,7 @@ from rllib_models.likelihood import CONTENT, ENCODER, fit_formation
 from rllib_models.settings import LikelihoodSettings
 from rllib_models.taste import fit_taste, log_likelihood
 
-GRAPH = as_graph(nx.powerlaw_cluster_graph(400, 3, 0.6, seed=0))
+GRAPH = read_graph(nx.powerlaw_cluster_graph(400, 3, 0.6, seed=0))
 
 
 def fit(graph=GRAPH, seed=0, **settings):
@@ -84,7 +84,7 @@ def test_the_compiled_aggregation_equals_pygs_in_value_and_gradient(monkeypatch)
 
 def test_node_features_guide_the_choice():
     points = nx.random_geometric_graph(300, 0.09, seed=0)
-    graph = as_graph(points)
+    graph = read_graph(points)
     graph = replace(graph, features=np.array([points.nodes[v]["pos"] for v in graph.ids]))
     assert fit(graph, encoder_updates=0).tastes[:, CONTENT].mean() > 0.5
     assert fit(graph, encoder_updates=0, use_features=False).content.shape[1] == 0

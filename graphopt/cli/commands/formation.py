@@ -9,8 +9,6 @@ from typer import Argument, Option
 import graphopt
 from graphopt.cli import options
 from graphopt.cli.printing import (
-    announce_dropped,
-    announce_twins,
     note,
     print_json,
     print_table,
@@ -63,13 +61,11 @@ def fit(
             progress=True,
             **settings,
         )
-    for kind, names in model.graph.names().items():
-        announce_twins(names, kind)
     summary = model.summary()
     if as_json:
         print_json(summary | {"run": output})
         return
-    announce_dropped(summary.pop("dropped", {}))
+    del summary["dropped"]
     for name, value in summary.items():
         if isinstance(value, dict):
             value = ", ".join(f"{key} {readable(figure)}" for key, figure in value.items())

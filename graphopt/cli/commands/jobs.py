@@ -7,11 +7,10 @@ import typer
 from typer import Argument, Option
 
 from cluster.jobs import Jobs
-from graph_data.errors import InputError
-from graph_data.outputs import check_output
 from graphopt.cli import options
 from graphopt.cli.printing import note, print_json
 from graphopt.cli.words import is_uri, parse_training
+from graphopt_common.errors import InputError
 
 app = typer.Typer()
 job = typer.Typer(no_args_is_help=True, help="Look at, stop or fetch a submitted job.")
@@ -49,7 +48,8 @@ def submit(
     except KeyboardInterrupt:
         note(f"The job goes on. To end it: graphopt job stop {name} --address {address}")
         raise
-    if not is_uri(command.output) and client.fetch(jobs, name, Path(command.output)):
+    replaces = bool(command.values["overwrite"] or command.values.get("resume"))
+    if not is_uri(command.output) and client.fetch(jobs, name, Path(command.output), replaces):
         note(f"Fetched the output to {command.output}")
     raise typer.Exit(status)
 
@@ -100,7 +100,6 @@ def fetch(
         where = f"writes to {submitted}" if submitted else "was not sent by `graphopt submit`"
         raise InputError(f"{name} {where}, so there is nothing to fetch.")
     output = output or Path(submitted)
-    check_output(output, overwrite)
-    if not client.fetch(jobs, name, output):
+    if not client.fetch(jobs, name, output, overwrite):
         raise InputError(f"{name} has written nothing. See `graphopt job logs`.")
     note(f"Fetched the output to {output}")

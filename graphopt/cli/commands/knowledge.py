@@ -28,16 +28,17 @@ def complete(
     output: options.Output,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="Answers for each query.")] = 10,
     method: Annotated[str, typer.Option(help="ranker, policy or embed.")] = "ranker",
+    skip_unknown: options.SkipUnknown = False,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rank the likely missing heads or tails in a knowledge graph."""
-    from graph_data.outputs import check_output
     from graph_data.tables import write_table
     from graphopt.knowledge.model import KnowledgeModel
+    from graphopt.results import check_output_file
 
-    check_output(output, overwrite, [run, queries])
-    answers = KnowledgeModel.load(run).complete(queries, top, method)
+    check_output_file(output, overwrite, [run, queries])
+    answers = KnowledgeModel.load(run).complete(queries, top, method, skip_unknown=skip_unknown)
     write_table(answers, output)
     method = method.lower()
     if as_json:

@@ -45,7 +45,7 @@ def lds(
 ) -> None:
     """Label a table's rows from a few labels, and learn the graph between them."""
     from graphopt.lds.classifier import LDSClassifier
-    from graphopt.lds.summary import announce_input, print_report
+    from graphopt.lds.summary import print_report
     from graphopt.settings import parse_assignments
 
     model = LDSClassifier(
@@ -66,7 +66,6 @@ def lds(
             resume=resume,
             overwrite=overwrite,
         )
-    announce_input(model.run_)
     (print_json if as_json else print_report)(model.report_)
     note(f"Wrote {output / 'predictions.tsv'} and {output / 'edges.tsv'}.")
 
@@ -83,11 +82,11 @@ def classify(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label rows that an LDS run has not seen, without retraining."""
-    from graph_data.outputs import check_output
     from graph_data.tables import write_table
     from graphopt.lds.classifier import LDSClassifier
+    from graphopt.results import check_output_file
 
-    check_output(output, overwrite, [run, data, edges])
+    check_output_file(output, overwrite, [run, data, edges])
     labelled = LDSClassifier.load(run).classify(data, edges, fill_missing=fill_missing, sheet=sheet)
     write_table(labelled, output)
     if as_json:

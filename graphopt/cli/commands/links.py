@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from graphopt.cli import options
-from graphopt.cli.printing import announce_dropped, note, print_json
+from graphopt.cli.printing import note, print_json
 from graphopt.cli.recording import recorded
 
 app = typer.Typer()
@@ -25,24 +25,28 @@ def predict(
         int | None, typer.Option(metavar="K", help="List the K likeliest missing links.")
     ] = None,
     node: Annotated[
-        str | None, typer.Option(metavar="ID", help="With --top: only this node's links.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="With --top: this node's links. Repeat for more."),
     ] = None,
     method: Annotated[str, typer.Option(help="ranker, policy or embed.")] = "ranker",
+    skip_unknown: options.SkipUnknown = False,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score pairs of nodes, or list the likeliest missing links."""
-    from graph_data.outputs import check_output
     from graph_data.tables import write_table
     from graphopt.api import load
     from graphopt.links.methods import MEANINGS, check_method
+    from graphopt.results import check_output_file
     from graphopt.runs import read_run
 
     method = check_method(method)
-    check_output(output, overwrite, [run, pairs])
+    check_output_file(output, overwrite, [run, pairs])
     if read_run(run)["kind"] != "knowledge":  # Such a model says itself which command to use.
         read_run(run, "graph")
-    links = load(run).predict(pairs, top=top, node=node, method=method)
+    links = load(run).predict(
+        pairs, top=top, node=node or None, method=method, skip_unknown=skip_unknown
+    )
     write_table(links, output)
     if as_json:
         summary = {"output": output, "rows": len(links), "method": method}
@@ -114,7 +118,6 @@ def evaluate(
             progress=True,
             **settings,
         )
-    announce_dropped(result.details.get("dropped", {}))
     if as_json:
         print_json(result.to_dict())
     else:

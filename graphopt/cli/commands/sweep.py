@@ -95,7 +95,7 @@ def sweep_lds_command(
 ) -> None:
     """Try hypergradient settings of LDS, and keep the best run."""
     from graphopt.lds.classifier import LDSClassifier
-    from graphopt.lds.summary import announce_input, print_report
+    from graphopt.lds.summary import print_report
     from graphopt.settings import parse_assignments
     from graphopt.sweeps.lds import GOAL, SweepRequest, sweep_lds
 
@@ -111,7 +111,6 @@ def sweep_lds_command(
     with recorded(output, report), recorded(output / "best", report):
         result = sweep_lds(request, data, label, edges, sheet)
     best, outcome = result.best, result.model.report_
-    announce_input(result.model.run_)
     if as_json:
         ended = [asdict(trial) for trial in result.log.trials]
         print_json({"trials": ended, "best": asdict(best), "report": outcome})

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import graphopt
-from graph_data.convert import as_graph
+from graph_data.reading import read_graph
 from graphopt.links.methods import METHODS
 from graphopt.links.rollout import created_edges
 
@@ -97,5 +97,5 @@ def test_mistakes_stop_it_before_training(graph, arguments, words):
 def test_the_published_process_rolls_out_from_the_observed_graph():
     club = nx.karate_club_graph()
     model = graphopt.fit(club, preset="paper", epochs=0, max_steps=20)
-    created = as_graph(club).ids[created_edges(model, 5)]
+    created = read_graph(club).ids[created_edges(model, 5)]
     assert len(created) <= 5 and not any(club.has_edge(*edge) for edge in created)

@@ -4,8 +4,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from graph_data.convert import as_graph
 from graph_data.graph import pair_keys
+from graph_data.reading import read_graph
 from graph_data.splits import could_link, count_non_edges, sample_non_edges
 from rllib_models.links import paths
 from rllib_models.links.evidence import Evidence
@@ -16,7 +16,7 @@ NO_PAIRS = np.empty((0, 2), np.int64)
 
 @pytest.fixture(scope="module")
 def club():
-    graph = as_graph(nx.karate_club_graph())
+    graph = read_graph(nx.karate_club_graph())
     return graph, sample_non_edges(graph, count_non_edges(graph), np.random.default_rng(0))
 
 
@@ -42,7 +42,7 @@ def test_path_counts_are_matrix_powers(club):
 
 def test_shortest_paths_agree_with_networkx():
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(5, 6))
-    graph = as_graph(grid)
+    graph = read_graph(grid)
     pairs, adjacency = sample_non_edges(graph, 60, np.random.default_rng(0)), graph.adjacency()
     found = paths.shortest_paths(adjacency.indptr, adjacency.indices, pairs)
     for (u, v), (distance, chance) in zip(pairs, found, strict=True):
@@ -76,7 +76,7 @@ def test_no_feature_sees_a_hidden_edge(club):
 
 
 def test_a_huge_hub_is_thinned_but_still_counts():
-    star = as_graph(nx.star_graph(3 * paths.HUB_DEGREE))
+    star = read_graph(nx.star_graph(3 * paths.HUB_DEGREE))
     counts = counts_of(star, np.array([[1, 2]]))
     assert counts["common"] == [1] and counts["three_paths"] == [0]
 
@@ -84,5 +84,5 @@ def test_a_huge_hub_is_thinned_but_still_counts():
 def test_only_as_many_lone_nodes_are_excused_as_missing_edges_explain():
     pairs_and_lone = nx.Graph((2 * i, 2 * i + 1) for i in range(50))
     pairs_and_lone.add_nodes_from(range(100, 130))
-    nodes = informative_nodes(as_graph(pairs_and_lone), np.random.default_rng(0))
+    nodes = informative_nodes(read_graph(pairs_and_lone), np.random.default_rng(0))
     assert len(nodes) == 120 and set(range(100)) <= set(nodes)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
-from graph_data.convert import as_graph
 from graph_data.graph import simple_edges
 from graph_data.link_metrics import link_metrics
+from graph_data.reading import read_graph
 from graph_data.splits import among, could_link, split_edges
 from rllib_models.links.embedding import Embedding, train_embedding
 from rllib_models.links.ranker import Ranker, train_ranker
@@ -38,7 +38,7 @@ def auc_of(scorer, split):
 
 @pytest.fixture(scope="module")
 def nearby():
-    return split_edges(as_graph(nx.random_geometric_graph(300, 0.1, seed=0)), 0.1, 0)
+    return split_edges(read_graph(nx.random_geometric_graph(300, 0.1, seed=0)), 0.1, 0)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_content_finds_links_that_structure_cannot(train):
     topic = np.arange(600) // 20
     sparse = nx.planted_partition_graph(30, 20, 0.07, 0, seed=0)
     content = normalize(rng.normal(size=(30, 16))[topic] + 0.2 * rng.normal(size=(600, 16)))
-    split = split_edges(as_graph(sparse), 0.2, 0)
+    split = split_edges(read_graph(sparse), 0.2, 0)
     blind = auc_of(train(split.train, no_content(split.train)), split)
     assert auc_of(train(split.train, content.astype(np.float32)), split) > max(blind + 15, 92)
 
@@ -80,7 +80,7 @@ def test_the_shortlist_holds_the_best_of_all_pairs(trained):
 
 
 def test_a_shortlist_without_near_pairs_is_still_filled():
-    graph = as_graph(nx.Graph((2 * i, 2 * i + 1) for i in range(1000)))
+    graph = read_graph(nx.Graph((2 * i, 2 * i + 1) for i in range(1000)))
     flat = Embedding(graph, {"vectors": np.ones((graph.n, 1), np.float32)})
     pairs, _ = top_links(flat, 20_000, budget=1)
     assert len(simple_edges(pairs, graph.n)) == 20_000 and could_link(graph, pairs).all()
@@ -96,6 +96,6 @@ def test_one_node_is_scored_against_all_others(trained):
     "tiny", [nx.path_graph(2), nx.path_graph(3), nx.complete_graph(5), nx.star_graph(6)]
 )
 def test_tiny_and_complete_graphs_give_finite_scores(train, tiny):
-    graph = as_graph(tiny)
+    graph = read_graph(tiny)
     pairs, scores = top_links(train(graph, no_content(graph)), 100)
     assert len(pairs) == len(list(nx.non_edges(tiny))) and np.isfinite(scores).all()

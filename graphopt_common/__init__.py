@@ -1,0 +1,1 @@
+"""What every package needs: errors, settings, and outputs that lose nothing."""

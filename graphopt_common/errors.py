@@ -1,0 +1,27 @@
+"""Errors and notices whose message is written for the user."""
+
+import warnings
+from pathlib import Path
+
+
+class GraphOptError(Exception):
+    """A failure that the user can act on. The command line prints it without a traceback."""
+
+
+class InputError(GraphOptError, ValueError):
+    """A file, value or setting that cannot be used."""
+
+
+class GraphOptWarning(UserWarning):
+    """Something was dropped, skipped or decided for the user. The command line prints it."""
+
+
+def notice(message: str) -> None:
+    warnings.warn(message, GraphOptWarning, stacklevel=2)
+
+
+def damaged(*paths: Path) -> InputError:
+    return InputError(
+        f"{' or '.join(map(str, paths))} is missing or damaged, or belongs to another run. "
+        "Copy the whole run again, or retrain."
+    )
