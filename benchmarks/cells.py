@@ -11,8 +11,10 @@ from typing import Any
 
 import pandas as pd
 
+from graphopt.graph_data.datasets.catalogue import cache_folder
+
 HERE = Path(__file__).resolve().parent
-DATA = Path(os.environ.get("GRAPHOPT_DATA", HERE.parent.parent / "shared" / "data"))
+DATA = Path(os.environ.get("GRAPHOPT_DATA") or cache_folder())
 RESULTS = HERE / "results"
 WORK = HERE / "work"
 

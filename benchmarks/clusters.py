@@ -22,9 +22,9 @@ from benchmarks.cells import DATA, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, quality
 from benchmarks.local_cluster import local_cluster
 from benchmarks.speed import RUNS, timed
-from graphopt.runs import read_metrics
-from irl_service.weights import arrays_of, seeded
-from rllib_models.policy import Actor
+from graphopt.common.torch_state import arrays_of, seeded
+from graphopt.rllib_models.policy import Actor
+from graphopt.runs.store import read_metrics
 
 GRAPHOPT = [sys.executable, "-m", "graphopt"]
 KILLED_AFTER = 9
@@ -33,13 +33,13 @@ KILLED_AFTER = 9
 def measure_runners():
     """Seconds for 8 PubMed episodes: the best round, as the first share the cores with start-up."""
     keep_ray()
-    from rllib_models.training.algorithm import GraphOpt
-    from rllib_models.training.task import Task
+    from graphopt.rllib_models.training.algorithm import GraphOpt
+    from graphopt.rllib_models.training.task import Task
 
     model, seconds = fitted("pubmed", 0), {}
     for runners in (1, 2):
         settings = model.settings.model_copy(update={"runners": runners})
-        algorithm = GraphOpt(Task(model.formation, settings, 0, frozen_reward=model.reward))
+        algorithm = GraphOpt(Task(model.process.env, settings, 0, frozen_reward=model.reward))
         rounds = []
         for number in range(20):
             began = time.monotonic()
@@ -53,13 +53,13 @@ def measure_runners():
 def measure_intake():
     """The driver's CPU time for each further episode that a remote runner sends it."""
     keep_ray()
-    from rllib_models.training.algorithm import GraphOpt
-    from rllib_models.training.task import Task
+    from graphopt.rllib_models.training.algorithm import GraphOpt
+    from graphopt.rllib_models.training.task import Task
 
     model, seconds = fitted("BA-100", 0), {}
     for episodes in (8, 264):
         changes = {"runners": 1, "episodes": episodes, "updates": 1, "judge_every": 0}
-        algorithm = GraphOpt(Task(model.formation, model.settings.model_copy(update=changes), 0))
+        algorithm = GraphOpt(Task(model.process.env, model.settings.model_copy(update=changes), 0))
         algorithm.epoch()
         began = time.process_time()
         for _ in range(3):
@@ -77,7 +77,7 @@ def measure_subgraph(epochs):
     cost = timed("fit", DATA / "cora", "-o", run, "--no-report", *options)
     model = graphopt.load(run)
     with seeded(model.seed):
-        first = arrays_of(Actor(model.formation.state_size, 1, 1, model.view).reader)
+        first = arrays_of(Actor(model.process.env.state_size, 1, 1, model.process.view).reader)
     moved = [model.policy.arrays[f"reader.{name}"] - weights for name, weights in first.items()]
     ours = quality(model.graph, model.generate(SAMPLES))
     start = quality(model.graph, replace(model, policy=None).generate(SAMPLES))

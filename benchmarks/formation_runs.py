@@ -13,9 +13,9 @@ import pandas as pd
 
 import graphopt
 from benchmarks.cells import DATA, WORK
-from cluster.session import ray_session
-from graph_data.graph import Graph
-from graph_data.reading import read_graph
+from graphopt.cluster.session import ray_session
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.reading import read_graph
 
 SAMPLES = 5
 SEEDS = (0, 1, 2)

@@ -1,4 +1,4 @@
-"""How alike the look-alikes are: `python -m benchmarks.generation [PART...]`.
+"""How alike the samples are: `python -m benchmarks.generation [PART...]`.
 
 Parts: cora, graphs, features, limit, baselines, ablations, weights. Each row is the mean of 5
 graphs from each of 3 seeds.
@@ -11,9 +11,9 @@ import numpy as np
 
 from benchmarks.cells import run_cells
 from benchmarks.formation_runs import SAMPLES, SEEDS, fitted, load_graph, measure_fit, quality, show
-from envs.process import rollout
-from graph_data.generators import BASELINES
-from irl_service.weights import one_thread
+from graphopt.common.torch_state import one_thread
+from graphopt.envs.process import rollout
+from graphopt.graph_data.metrics.generators import BASELINES
 
 GRAPHS = ["cora", "cora_ml", "pubmed", "citeseer", "power", "polblogs", "yeast", "usair", "ecoli"]
 GRAPHS += ["BA-100", "ER-500", "cliques"]
@@ -24,7 +24,7 @@ POPULATION, ELITE = 16, 4
 
 def vgae_samples(graph, rng):
     """Draw as many edges as the graph has, without replacement, by the decoder's odds."""
-    from rllib_models.links.vgae import train_vgae
+    from graphopt.link_models.pairs.vgae import train_vgae
 
     pairs = np.stack(np.triu_indices(graph.n, 1), axis=1)
     vectors = train_vgae(graph, seed=0).vectors
@@ -56,7 +56,7 @@ def measure_baseline(graph, variant):
 def constant_correction(graph, seed):
     """One action for all steps, by the cross-entropy method, in the time that SAC's epochs took."""
     model = fitted(graph, seed)
-    formation, rng = model.formation, np.random.default_rng(seed)
+    formation, rng = model.process.env, np.random.default_rng(seed)
     deadline = time.monotonic() + sum(row["seconds"] for row in model.metrics)
 
     def episode(action):

@@ -2,8 +2,7 @@
 
 python -m benchmarks.knowledge [quick|default] [NAME...]
 
-A cell runs the commands as a user would. A default fit begins with all that a quick one does, so
-it takes that over from the quick cell, and its time is the sum of the two.
+A cell runs the commands as a user would.
 """
 
 import os
@@ -11,16 +10,15 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 import graphopt
 from benchmarks.cells import DATA, WORK, Cell, run_cells
-from graph_data.tables import write_table
-from graph_data.triple_splits import split_for_test
-from graphopt.knowledge.evaluate import BASELINE, metrics_table, rank_test
-from graphopt.runs import read_json, write_json
+from graphopt.evaluation.triples import BASELINE, metrics_table, rank_test
+from graphopt.graph_data.io.reading import read_input
+from graphopt.graph_data.io.tables import write_table
+from graphopt.graph_data.splits.triples import split_for_test
 
 GRAPHS = ("fb15k237", "wn18rr", "kinship", "umls")
 PRESETS = ("quick", "default")
@@ -38,23 +36,15 @@ def command(*words: object) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / 2**20
 
 
-def take_over_start(quick: Path, run: Path) -> None:
-    """Make `run` a default fit that was interrupted just before SAC."""
-    job = read_json(quick / "job.json")
-    write_json(run / "job.json", {name: job[name] for name in ("data", "seed")})
-    shutil.copy(quick / "start.safetensors", run)
-
-
 def measure(graph: str, preset: str) -> Cell:
     data, folder = DATA / graph, WORK / f"knowledge-{graph}-{preset}"
     run, queries = folder / "run", folder / "queries.tsv"
     shutil.rmtree(folder, ignore_errors=True)
-    if preset == "default":
-        take_over_start(WORK / f"knowledge-{graph}-quick" / "run", run)
-    fit_seconds, fit_memory = command("fit", data, "-o", run, "--preset", preset, "--resume")
+    fit_seconds, fit_memory = command("fit", data, "-o", run, "--preset", preset)
 
     model = graphopt.load(run)
-    _, held = split_for_test(data, None, None, 0, np.random.default_rng(0))
+    source = read_input(data)
+    _, held = split_for_test(source.graph, source.test, 0, 0, np.random.default_rng(0))
     asked = held.triples[(held.triples >= 0).all(axis=1)][:QUERIES]
     write_table(model.graph.frame(asked).assign(tail="?"), queries)
     seconds, memory = command("complete", run, queries, "-o", folder / "answers.tsv", "--overwrite")
@@ -67,7 +57,7 @@ def measure(graph: str, preset: str) -> Cell:
         "errors": table.loc[list(PATTERNS), ["error", "control_error"]].round(2).to_dict("index"),
         "mean": table["mean"].round(2).to_dict(),
         "control": table["control"].round(2).to_dict(),
-        "fit_seconds" if preset == "quick" else "added_fit_seconds": round(fit_seconds),
+        "fit_seconds": round(fit_seconds),
         "complete_seconds": round(seconds),
         "peak_gb": round(max(fit_memory, memory), 2),
     }

@@ -16,11 +16,12 @@ from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallbac
 from pykeen.triples import CoreTriplesFactory
 
 from benchmarks.cells import DATA, Cell, run_cells
-from graph_data.ranking import filtered_ranks, rank_metrics
-from graph_data.triple_index import both_ways, index_triples
-from graph_data.triple_splits import split_for_test
-from rllib_models.knowledge.embedding import train_embedding
-from rllib_models.knowledge.settings import EmbeddingSettings
+from graphopt.graph_data.io.reading import read_input
+from graphopt.graph_data.metrics.ranking import filtered_ranks, rank_metrics
+from graphopt.graph_data.splits.triples import split_for_test
+from graphopt.graph_data.triple_index import both_ways, index_triples
+from graphopt.link_models.triples.embedding import train_embedding
+from graphopt.link_models.triples.settings import EmbeddingSettings
 
 GOAL, FACTOR = 0.30, 5
 JUDGED = 1500  # validation triples, ranked from both ends
@@ -30,7 +31,8 @@ class Ranking:
     """A data set, and filtered ranks of some of its triples under any scorer of arcs."""
 
     def __init__(self, name):
-        self.graph, held = split_for_test(DATA / name, None, None, 0, np.random.default_rng(0))
+        source = read_input(DATA / name)
+        self.graph, held = split_for_test(source.graph, source.test, 0, 0, np.random.default_rng(0))
         self.test = held.triples[(held.triples >= 0).all(axis=1)]
         self.counts = len(self.graph.entities), len(self.graph.relations)
         self.true = index_triples(np.concatenate([self.graph.known, self.test]), self.counts[0])

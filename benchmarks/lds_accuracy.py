@@ -7,8 +7,8 @@ import pandas as pd
 
 from benchmarks.cells import RESULTS, WORK, Cell, run_cells
 from benchmarks.lds_data import NAMES, fit, load, scores
-from cluster.session import ray_session
-from graphopt.lds.classifier import LDSClassifier
+from graphopt.cluster.session import ray_session
+from graphopt.models.lds.classifier import LDSClassifier
 from graphopt.sweeps.lds import SweepRequest, sweep_lds
 
 SEEDS = range(5)

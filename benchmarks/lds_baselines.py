@@ -13,13 +13,13 @@ from sklearn.svm import SVC
 from benchmarks.cells import Cell, run_cells
 from benchmarks.lds_accuracy import SEEDS, summary
 from benchmarks.lds_data import NAMES, load, test_accuracy
-from graph_data.graph import Features
-from lds.baselines import PLAIN_GCN, plain_inputs
-from lds.gcn import GCN, Propagation
-from lds.inner import InnerProblem
-from lds.noise import Noise
-from lds.problem import Problem
-from lds.scaling import Scaler
+from graphopt.graph_data.graph import Features
+from graphopt.lds.baselines import PLAIN_GCN, plain_inputs
+from graphopt.lds.gcn import GCN, Propagation
+from graphopt.lds.inner import InnerProblem
+from graphopt.lds.noise import Noise
+from graphopt.lds.problem import Problem
+from graphopt.lds.scaling import Scaler
 
 # Label propagation and RBF-GCN hold n x n matrices, and so run on the smaller sets only.
 MOST_DENSE_ROWS = 5000

@@ -15,18 +15,18 @@ import torch
 
 from benchmarks.cells import DATA, Cell, run_cells
 from benchmarks.lds_data import fit, load
-from graph_data.feature_tables import Reading
 from graphopt.cli import build_app
-from graphopt.lds.classifier import LDSClassifier
-from graphopt.lds.data import read_dataset
-from lds.bilevel import Bilevel
-from lds.dense import dense_hypergradient
-from lds.devices import computing
-from lds.hypergradient import hypergradient
-from lds.inner import RAMP, InnerProblem
-from lds.noise import Noise
-from lds.problem import Problem
-from lds.settings import PRESETS, LDSSettings
+from graphopt.graph_data.io.feature_tables import Reading
+from graphopt.lds.bilevel import Bilevel
+from graphopt.lds.dense import dense_hypergradient
+from graphopt.lds.devices import computing
+from graphopt.lds.hypergradient import hypergradient
+from graphopt.lds.inner import RAMP, InnerProblem
+from graphopt.lds.noise import Noise
+from graphopt.lds.problem import Problem
+from graphopt.lds.settings import PRESETS, LDSSettings
+from graphopt.models.lds.classifier import LDSClassifier
+from graphopt.models.lds.data import read_dataset
 
 
 def peak_megabytes() -> float:

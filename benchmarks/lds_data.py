@@ -9,11 +9,11 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 from benchmarks.cells import DATA
-from graph_data.feature_tables import Reading
-from graph_data.graph import id_array
-from graphopt.lds.classifier import LDSClassifier
-from graphopt.lds.data import Dataset, read_dataset
-from lds.problem import Problem
+from graphopt.graph_data.graph import id_array
+from graphopt.graph_data.io.feature_tables import Reading
+from graphopt.lds.problem import Problem
+from graphopt.models.lds.classifier import LDSClassifier
+from graphopt.models.lds.data import Dataset, read_dataset
 
 NAMES = ("wine", "cancer", "digits", "cora", "citeseer", "20news10", "pubmed")
 TABLES = {

@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.cells import HERE, Cell, run_cells
 from benchmarks.lds_accuracy import summary, swept_settings
 from benchmarks.lds_data import fit, load, scores, test_accuracy
-from lds.baselines import fixed_gcn, knn_edges
+from graphopt.lds.baselines import fixed_gcn, knn_edges
 
 SHARES = (0.25, 0.5, 0.75, 1.0)
 TAUS = (0, 1, 5, 20)

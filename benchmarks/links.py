@@ -24,16 +24,20 @@ IN_THE_PAPER = ("cora_ml", "polblogs", "ecoli")
 
 def ranker(graph: str, features: bool, seed: int) -> Cell:
     """What `evaluate --method ranker --top 100` gives, less the fit, which it does not use."""
-    from graph_data.reading import read_graph
-    from graph_data.splits import split_edges
-    from graphopt.links.measure import NeighbourScorer, measure
-    from graphopt.links.predict import link_content
-    from rllib_models.links.ranker import Ranker, train_ranker
+    from graphopt.evaluation.pairs import NeighbourScorer, measure
+    from graphopt.graph_data.features import feature_embedding
+    from graphopt.graph_data.io.reading import read_graph
+    from graphopt.graph_data.splits.edges import split_edges
+    from graphopt.link_models.pairs.ranker import Ranker, train_ranker
+    from graphopt.models.graph import LINK_FEATURES
 
     whole = read_graph(DATA / graph)
     split = split_edges(whole if features else replace(whole, features=None), 0.1, seed)
     train, start = split.train, time.process_time()
-    scorer = Ranker(train, train_ranker(train, link_content(train.features, train.n, seed), seed))
+    scorer = Ranker(
+        train,
+        train_ranker(train, feature_embedding(train.features, train.n, LINK_FEATURES, seed), seed),
+    )
     seconds = time.process_time() - start
     top = TOP if seed < TOP_SEEDS else None
     _, ours = measure(scorer, split, top)
@@ -44,15 +48,14 @@ def ranker(graph: str, features: bool, seed: int) -> Cell:
 def formation(graph: str, seed: int) -> Cell:
     """`evaluate --rollout` of `policy` and `embed`, and `policy` again without SAC."""
     import graphopt
-    from graph_data.reading import read_graph
-    from graph_data.splits import split_edges
-    from graphopt.links.measure import measure
-    from graphopt.links.predict import scorer_for
+    from graphopt.evaluation.pairs import measure
+    from graphopt.graph_data.io.reading import read_graph
+    from graphopt.graph_data.splits.edges import split_edges
 
     result = graphopt.evaluate(DATA / graph, methods=["policy", "embed"], rollout=True, seed=seed)
     metrics = result.metrics[["auc", "ap"]]
     # A quick fit is exactly the part of a default one that comes before SAC.
-    quick = scorer_for(replace(result.model, policy=None), "policy")
+    quick = result.model.process.pair_scorer(None)
     _, without_sac = measure(quick, split_edges(read_graph(DATA / graph), 0.1, seed))
     metrics.loc["policy, quick"] = [without_sac["auc"], without_sac["ap"]]
     figures = {f"{row} {name}": metrics.at[row, name] for row in metrics.index for name in metrics}

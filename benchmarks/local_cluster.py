@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from cluster.private import loopback_environment
-from cluster.session import authenticated, variables
+from graphopt.cluster.private import loopback_environment
+from graphopt.cluster.session import authenticated, variables
 
 
 @contextmanager

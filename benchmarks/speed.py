@@ -18,8 +18,8 @@ import torch
 import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, load_graph, quality
-from envs.process import rollout
-from irl_service.weights import one_thread
+from graphopt.common.torch_state import one_thread
+from graphopt.envs.process import rollout
 
 RUNS = WORK / "speed"
 
@@ -50,12 +50,12 @@ def measure_fit(graph, preset):
 def measure_update():
     """Milliseconds for an update through RLlib, drawing the batch included, and in a bare loop."""
     keep_ray()
-    from rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
-    from rllib_models.training.algorithm import GraphOpt
-    from rllib_models.training.task import Task
+    from graphopt.rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
+    from graphopt.rllib_models.training.algorithm import GraphOpt
+    from graphopt.rllib_models.training.task import Task
 
     model = fitted("cora", 0)
-    settings, process = model.settings, model.formation
+    settings, process = model.settings, model.process.env
     algorithm = GraphOpt(Task(process, settings, 0, frozen_reward=model.reward))
     algorithm.epoch()
     networks = SacNetworks(process.state_size, process.action_size, settings, None)
@@ -106,13 +106,17 @@ def peer(nodes):
 def measure_kernel():
     """Edges a second on one core. Both include setting up; `episode` adds the state and policy."""
     model = fitted("pubmed", 0)
-    formation, tastes, rates = model.formation, model.tastes(), {}
+    formation, logit_weights, rates = (
+        model.process.env,
+        model.process.step_weights(model.policy),
+        {},
+    )
 
     def kernel():
-        building = formation.episode(np.random.default_rng(0)).building
-        for taste, until in zip(tastes, formation.cuts[1:], strict=True):
-            building.grow(taste, until)
-        return len(building.edges)
+        partial = formation.episode(np.random.default_rng(0)).partial
+        for weights, until in zip(logit_weights, formation.cuts[1:], strict=True):
+            partial.grow(weights, until)
+        return len(partial.edges)
 
     def episode():
         return len(rollout(formation, model.policy, np.random.default_rng(0)).edges)

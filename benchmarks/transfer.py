@@ -16,12 +16,11 @@ from torch_geometric.nn.models import GCN
 import graphopt
 from benchmarks.cells import run_cells
 from benchmarks.formation_runs import SAMPLES, SEEDS, fitted, keep_ray, load_graph, quality, show
-from graph_data.objects import to_kind, to_networkx
-from graph_data.reading import read_graph
-from graph_data.statistics import overlap, statistics
-from graphopt.generation import samples
-from irl_service.reward import RewardTrainer
-from irl_service.weights import arrays_of, seeded
+from graphopt.common.torch_state import arrays_of, seeded
+from graphopt.graph_data.io.objects import to_kind, to_networkx
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.statistics import overlap, statistics
+from graphopt.irl_service.reward import RewardTrainer
 
 SIZE_STATISTICS = ["triangles", "clustering", "max_degree"]
 PAPER_EPOCHS = 4
@@ -50,7 +49,7 @@ def measure_reward(seed, variant):
     if variant == "blind":
         return quality(target, source.generate(SAMPLES, like=target))
     if variant == "untrained reward":
-        blank = RewardTrainer(source.formation.state_size, source.settings, seed).network
+        blank = RewardTrainer(source.process.env.state_size, source.settings, seed).network
         source = replace(source, reward=arrays_of(blank))
     lent = "untrained reward" if variant == "untrained reward" else "cora's reward"
     model = fitted("citeseer", seed, lent, reward_from=source)
@@ -120,7 +119,7 @@ def measure_use(seed, trained_on):
     real = load_graph("cora")
     graphs = [real] * SAMPLES
     if trained_on != "real":
-        graphs = list(samples(fitted("cora", seed, trained_on), SAMPLES, seed))
+        graphs = list(fitted("cora", seed, trained_on).samples(SAMPLES, seed))
     scores = [gcn_accuracy(graph, real, SAMPLES * seed + i) for i, graph in enumerate(graphs)]
     return {"accuracy": np.mean(scores), "overlap": np.mean([overlap(real, g) for g in graphs])}
 

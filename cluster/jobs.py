@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from graphopt_common.errors import GraphOptError
+from graphopt.common.errors import GraphOptError
 
 STOP_SECONDS = 60
 """How long a stopped job has to tidy up, before Ray kills it."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from graphopt_common.errors import GraphOptError
+from graphopt.common.errors import GraphOptError
 
 HEAD = Path(__file__).with_name("head.py")
 ATTEMPTS, START_SECONDS = 3, 180

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
 
 PROCESS_BYTES = 600e6
 """About what each remote runner or learner needs before it holds any graph."""

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from cluster.private import private_ray
-from cluster.resources import Request, cores
-from graphopt_common.errors import GraphOptError
+from graphopt.cluster.private import private_ray
+from graphopt.cluster.resources import Request, cores
+from graphopt.common.errors import GraphOptError
 
 IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 

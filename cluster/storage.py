@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from pyarrow import ArrowException, fs
 
-from graphopt_common.commit import commit, finish_commits
-from graphopt_common.errors import GraphOptError, InputError
-from graphopt_common.files import HIDDEN
+from graphopt.common.commit import commit, finish_commits
+from graphopt.common.errors import GraphOptError, InputError
+from graphopt.common.files import HIDDEN
 
 Stamps = dict[str, tuple[int, int | None]]
 """The size and time of each file, by its name within the output's parent."""

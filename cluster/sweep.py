@@ -16,11 +16,11 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from cluster.resources import possible_nodes
-from cluster.session import variables
-from cluster.sweep_log import Goal, Metrics, SweepLog, Trial
-from cluster.sweep_space import Space
-from graphopt_common.errors import GraphOptError
+from graphopt.cluster.resources import possible_nodes
+from graphopt.cluster.session import variables
+from graphopt.cluster.sweep_log import Goal, Metrics, SweepLog, Trial
+from graphopt.cluster.sweep_space import Space
+from graphopt.common.errors import GraphOptError
 
 RANDOM_TRIALS = 5
 MOST_REPORTS = 10**6

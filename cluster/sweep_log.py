@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from graph_data.tables import write_table
-from graphopt_common.errors import GraphOptError, InputError
-from graphopt_common.files import atomic_file
+from graphopt.common.errors import GraphOptError, InputError
+from graphopt.common.files import atomic_file
+from graphopt.graph_data.io.tables import write_table
 
 RECORD = "sweep.json"
 TABLE = "trials.tsv"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
 
 FORMS = "a list such as [5, 10], a range such as {low: 0.1, high: 10, log: true}, or one value"
 

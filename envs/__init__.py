@@ -1,1 +1,1 @@
-"""The graph-formation MDP: its compiled kernel, expert trajectories and Gymnasium env."""
+"""Formation processes, a folder for each, and the kernel and Gymnasium env that they share."""

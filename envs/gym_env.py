@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.process import Episode, Process
+from graphopt.envs.process import Episode, Process
 
 OBSERVATION_BOUND = 1e6
 

@@ -55,7 +55,7 @@ class Adaptive(Protocol):
 
 
 def rollout(process: Process[E_co], act: Act | None, rng: np.random.Generator) -> E_co:
-    """Run one episode to its end. Without a policy, every action is zero: the likelihood start."""
+    """Run one episode to its end. Without a policy, every action is zero: the cloned behaviour."""
     episode = process.episode(rng)
     for _ in range(process.steps):
         if episode.advance(act(episode.observe()) if act else np.zeros(process.action_size)):

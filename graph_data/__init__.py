@@ -1,1 +1,1 @@
-"""Graphs and their files: the graph type, readers, writers, splits, statistics and baselines."""
+"""The graph types, with their files, data sets, splits and metrics."""

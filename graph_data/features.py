@@ -1,4 +1,4 @@
-"""Node features as short vectors whose inner product is similarity of content."""
+"""Node features as short vectors whose inner product is their similarity."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -7,8 +7,8 @@ from sklearn.preprocessing import normalize, scale
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
-from graph_data.graph import Features, Graph
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import Features, Graph
 
 DENSE_SHARE = 0.5
 FEWEST_WORDS = 50
@@ -30,12 +30,14 @@ def check_finite(graph: Graph) -> None:
         )
 
 
-def content_vectors(features: Features, size: int, seed: int) -> np.ndarray:
+def feature_embedding(features: Features | None, n: int, size: int, seed: int) -> np.ndarray:
     """At most `size` leading components, in float32, in rows of about unit length.
 
     Word counts are weighted by TF-IDF and scaled by row, since a text's length says little.
-    Measurements are standardised by column, and keep their size.
+    Measurements are standardised by column, and keep their size. No features give no columns.
     """
+    if features is None:
+        return np.zeros((n, 0), np.float32)
     matrix = sp.csr_array(features, dtype=np.float32)
     is_measured = _measured_columns(matrix)
     blocks = []
@@ -52,8 +54,10 @@ def content_vectors(features: Features, size: int, seed: int) -> np.ndarray:
     vectors = left * strength
     vectors -= vectors.mean(axis=0)
     if not is_measured.any():
-        return normalize(vectors).astype(np.float32)
-    return (vectors / (np.sqrt(np.square(vectors).sum(axis=1).mean()) or 1)).astype(np.float32)
+        return normalize(vectors).astype(np.float32, order="C")
+    return (vectors / (np.sqrt(np.square(vectors).sum(axis=1).mean()) or 1)).astype(
+        np.float32, order="C"
+    )
 
 
 def _measured_columns(matrix: sp.csr_array) -> np.ndarray:

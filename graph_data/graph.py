@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
 
 Features: TypeAlias = sp.csr_array | np.ndarray
 
@@ -85,6 +86,14 @@ class Graph:
     def names(self) -> dict[str, np.ndarray]:
         """The user's names, by what they name."""
         return {"nodes": self.ids}
+
+    def sizes(self) -> dict[str, int]:
+        return {"nodes": self.n, "edges": self.m}
+
+    def frame(self, pairs: np.ndarray | None = None) -> pd.DataFrame:
+        """The edges, or other pairs, in the user's ids."""
+        ends = self.ids[self.edges if pairs is None else pairs]
+        return pd.DataFrame(ends, columns=["source", "target"], dtype=object)
 
     def adjacency(self) -> sp.csr_array:
         """The symmetric 0/1 matrix in float32, with sorted indices."""

@@ -2,7 +2,7 @@
 
 import psutil
 
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
 
 FEWEST_NODES, FEWEST_EDGES = 10, 20
 MOST_NODES, MOST_EDGES = 10_000_000, 50_000_000

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 
-class TypedIndex(NamedTuple):
+class TripleIndex(NamedTuple):
     """Adjacency lists by entity and role. Group g holds partner[start[g]:end[g]].
 
     A graph that is still forming has room left in each group, up to start[g + 1].
@@ -33,7 +33,7 @@ class TypedIndex(NamedTuple):
         """How many triples each entity has, or has room for."""
         return np.diff(self.start[self.first_group])
 
-    def emptied(self) -> "TypedIndex":
+    def emptied(self) -> "TripleIndex":
         """An index with the same room in every group, and no triples."""
         return self._replace(end=self.start[:-1].copy(), partner=np.zeros_like(self.partner))
 
@@ -46,7 +46,7 @@ def both_ways(triples: np.ndarray) -> np.ndarray:
     return np.concatenate([forward, backward])
 
 
-def index_triples(triples: np.ndarray, entity_count: int) -> TypedIndex:
+def index_triples(triples: np.ndarray, entity_count: int) -> TripleIndex:
     """Index (head, relation, tail) rows."""
     arcs = both_ways(triples)
     anchors, roles, answers = arcs[np.lexsort(arcs.T[::-1])].T
@@ -55,7 +55,7 @@ def index_triples(triples: np.ndarray, entity_count: int) -> TypedIndex:
     owner = anchors[opens_group]
     first_group = np.searchsorted(owner, np.arange(entity_count + 1))
     slots = (part.astype(np.int32) for part in (start, start[1:], answers))
-    return TypedIndex(first_group.astype(np.int32), owner, roles[opens_group], *slots)
+    return TripleIndex(first_group.astype(np.int32), owner, roles[opens_group], *slots)
 
 
 @njit(cache=True, inline="always")

@@ -1,23 +1,19 @@
 """The knowledge-graph type."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from graph_data.graph import Graph, id_array
-from graph_data.tables import Table
-from graph_data.triple_tables import (
-    COLUMNS,
-    check_first_row,
-    triple_cells,
-)
+from graphopt.graph_data.graph import Graph
+
+COLUMNS = ["head", "relation", "tail"]
 
 
 @dataclass(frozen=True, eq=False)
 class KnowledgeGraph:
-    """Distinct (head, relation, tail) rows of numbers."""
+    """Distinct (head, relation, tail) rows of numbers. It answers to the same calls as `Graph`."""
 
     entities: np.ndarray
     """The user's name for each entity, as objects."""
@@ -32,6 +28,21 @@ class KnowledgeGraph:
     def known(self) -> np.ndarray:
         return np.concatenate([self.train, self.valid])
 
+    @property
+    def n(self) -> int:
+        return len(self.entities)
+
+    @property
+    def m(self) -> int:
+        return len(self.known)
+
+    def sizes(self) -> dict[str, int]:
+        return {"entities": self.n, "relations": len(self.relations), "triples": self.m}
+
+    def with_edges(self, triples: np.ndarray) -> "KnowledgeGraph":
+        """The same entities and relations, in other triples."""
+        return replace(self, train=np.unique(triples, axis=0), valid=triples[:0], dropped={})
+
     def numbers(self, names: np.ndarray) -> np.ndarray:
         """Number rows of (head, relation, tail) names. An unknown name gives -1."""
         entities, relations = self._lookups
@@ -42,42 +53,15 @@ class KnowledgeGraph:
         """The user's names, by what they name."""
         return {"entities": self.entities, "relations": self.relations}
 
-    def frame(self, triples: np.ndarray) -> pd.DataFrame:
-        """Triples in the user's names."""
-        heads, relations, tails = triples.T
+    def frame(self, triples: np.ndarray | None = None) -> pd.DataFrame:
+        """The known triples, or others, in the user's names."""
+        heads, relations, tails = (self.known if triples is None else triples).T
         names = (self.entities[heads], self.relations[relations], self.entities[tails])
         return pd.DataFrame(dict(zip(COLUMNS, names, strict=True)), dtype=object)
 
     @cached_property
     def _lookups(self) -> list[Graph]:
         return [Graph(ids, np.empty((0, 2), np.int64)) for ids in (self.entities, self.relations)]
-
-
-def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
-    """Number the names of a table of triples, and of the validation triples that go with it."""
-    parts = [triple_cells(table) for table in (train, valid) if table is not None]
-    check_first_row(train)
-    names = np.concatenate(parts)
-    ends, entities = pd.factorize(names[:, ::2].ravel())
-    is_train, is_loop = np.arange(len(names)) < len(parts[0]), ends[::2] == ends[1::2]
-    if is_loop[is_train].all():
-        raise train.error(0, "every triple joins an entity to itself, so nothing can be learned.")
-    # Relations that only have self-loops are numbered last.
-    relations = pd.unique(np.concatenate([names[~is_loop, 1], names[is_loop, 1]]))
-    kinds = pd.Index(relations, dtype=object, tupleize_cols=False).get_indexer(names[:, 1])
-    triples = np.stack([ends[::2], kinds, ends[1::2]], axis=1)
-    is_repeat = pd.DataFrame(triples).duplicated().to_numpy()
-    dropped = train.dropped | {
-        "repeated triples": int(is_repeat.sum()),
-        "other columns, such as weights": train.width - 3,
-    }
-    return KnowledgeGraph(
-        id_array(entities),
-        id_array(relations),
-        triples[is_train & ~is_repeat],
-        triples[~is_train & ~is_repeat],
-        {what: count for what, count in dropped.items() if count},
-    )
 
 
 def are_loops(triples: np.ndarray) -> np.ndarray:

@@ -7,22 +7,38 @@
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 __version__ = "0.1.0"
 
+# The folders beside this one are installed as its subpackages, so that a user's own `envs` or
+# `cluster` cannot hide them. In a checkout they are found where they lie.
+SUBPACKAGES = (
+    "cluster",
+    "rllib_models",
+    "link_models",
+    "irl_service",
+    "envs",
+    "lds",
+    "graph_data",
+    "common",
+)
+if not Path(__file__).with_name("common").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
+
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
-    "Evaluation": "graphopt.links.evaluation",
-    "Explanation": "graphopt.explanation",
-    "GraphModel": "graphopt.model",
-    "GraphOptError": "graphopt_common.errors",
-    "GraphOptWarning": "graphopt_common.errors",
-    "InputError": "graphopt_common.errors",
-    "KnowledgeModel": "graphopt.knowledge.model",
-    "LDSClassifier": "graphopt.lds.classifier",
+    "Evaluation": "graphopt.evaluation.result",
+    "Explanation": "graphopt.processes.explanation",
+    "GraphModel": "graphopt.models.graph",
+    "GraphOptError": "graphopt.common.errors",
+    "GraphOptWarning": "graphopt.common.errors",
+    "InputError": "graphopt.common.errors",
+    "KnowledgeModel": "graphopt.models.knowledge",
+    "LDSClassifier": "graphopt.models.lds.classifier",
     "compare": "graphopt.api",
-    "evaluate": "graphopt.links.evaluate",
+    "evaluate": "graphopt.evaluation.evaluating",
     "fit": "graphopt.api",
     "load": "graphopt.api",
     "read": "graphopt.api",
@@ -34,9 +50,6 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphopt' has no attribute {name!r}")
-    from graphopt.shadowing import check_packages
-
-    check_packages()
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from cluster.session import ONE_AT_A_TIME
-from graph_data.graph import Graph
-from graph_data.notices import announce
-from graph_data.reading import read_columns, read_input
-from graphopt.runs import read_run
-from graphopt_common.errors import InputError
+from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.reading import graph_name, read_announced, read_columns
+from graphopt.runs.store import read_run
 
 
 def fit(
@@ -50,33 +49,14 @@ def fit(
     >>> graphopt.fit(networkx.les_miserables_graph(), preset="quick", seed=1)
     GraphModel(nodes=77, edges=254, epochs=0)
     """
-    if resume and output is None:
-        raise InputError("To resume, name the run's folder as the output.")
-    if not 0 <= seed < 2**31:
-        raise InputError(f"The seed must be from 0 to {2**31 - 1}, not {seed}.")
-    options: dict[str, Any] = {
-        "preset": preset,
-        "seed": seed,
-        "output": None if output is None else Path(output),
-        "config": config,
-        "overrides": settings,
-        "overwrite": overwrite,
-        "resume": resume,
-        "address": address,
-        "progress": progress,
-    }
-    with ONE_AT_A_TIME:
-        source = read_input(data)
-        announce(source.graph)
-        if isinstance(source.graph, Graph):
-            from graphopt.fitting import fit_graph
+    from graphopt.models.fitting import FitRequest, fit_model
 
-            return fit_graph(source, reward_from=reward_from, **options)
-        if reward_from is not None:
-            raise InputError("--reward-from works on plain graphs, and these are triples.")
-        from graphopt.knowledge.fitting import fit_knowledge
-
-        return fit_knowledge(source.graph, source.files, **options)
+    folder = None if output is None else Path(output)
+    request = FitRequest(
+        folder, preset, seed, config, settings, reward_from, address, resume, overwrite, progress
+    )
+    with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
+        return fit_model(read_announced(data), request)
 
 
 def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None = None) -> Any:
@@ -123,15 +103,14 @@ def compare(data: Any, graphs: Any) -> pd.DataFrame:
     >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
     (50.0, 100.0)
     """
+    from graphopt.evaluation.comparison import compare_inputs
+
     graphs = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
-    real = read_input(data)
-    announce(real.graph)
-    if not isinstance(real.graph, Graph):
-        from graphopt.knowledge.compare import compare_knowledge
-
-        return compare_knowledge(real.graph, graphs)
-    from graphopt.comparison import compare_graphs
-
-    return compare_graphs(real, graphs)
+    real = read_announced(data)
+    are_triples = not isinstance(real.graph, Graph)
+    others = [
+        (graph_name(one, i), read_announced(one, are_triples)) for i, one in enumerate(graphs)
+    ]
+    return compare_inputs(real, others)

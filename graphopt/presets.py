@@ -1,19 +1,48 @@
 """The settings of `fit`, and its presets."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from envs.settings import FormationSettings
-from rllib_models.settings import LikelihoodSettings, TrainingSettings
+from graphopt.common.errors import InputError
+from graphopt.envs.degrees.settings import DegreeSettings
+from graphopt.envs.triples.behaviour_cloning import TripleSettings
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.triples import KnowledgeGraph
+from graphopt.link_models.triples.settings import EmbeddingSettings, RankerSettings
+from graphopt.processes import PROCESSES
+from graphopt.rllib_models.settings import CloningSettings, TrainingSettings
+from graphopt.settings import choose_preset, resolve
 
 
-class FitSettings(FormationSettings, LikelihoodSettings, TrainingSettings):
-    process: Literal["taste", "single_edge"] = Field(
-        "taste", description="`single_edge` is the paper's process: one edge for each action."
+class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
+    """For a plain graph."""
+
+    process: str = Field(
+        "taste", description="The default spends given degrees; `single_edge` is the paper's."
     )
     max_steps: int = Field(1000, ge=2, description="`single_edge`: the longest episode.")
     repeats: int = Field(100, ge=1, description="`single_edge`: repeats that end an episode.")
+
+    @field_validator("process")
+    @classmethod
+    def _is_registered(cls, name: str) -> str:
+        known = PROCESSES.keys() - {KnowledgeSettings.process}
+        if name not in known:
+            raise ValueError(f"choose from {', '.join(sorted(known))}")
+        return name
+
+
+class KnowledgeSettings(EmbeddingSettings, RankerSettings, TripleSettings, TrainingSettings):
+    """For a knowledge graph."""
+
+    process: ClassVar[str] = "triples"
+    aiming_rounds: int = Field(0, ge=0, description="As for plain graphs.")
+    valid_share: float = Field(
+        0.07, ge=0, le=0.5, description="Set aside, up to 20,000, if there is no valid.tsv."
+    )
 
 
 # Table 9 of Trivedi, Yang and Zha (2020), with none of our stabilisers.
@@ -44,3 +73,21 @@ PAPER = {
     "reward_l1": 0.1,
 }
 PRESETS: dict[str, dict[str, Any]] = {"default": {}, "quick": {"epochs": 0}, "paper": PAPER}
+# Rollouts of many triples are slow but vary little, so SAC takes fewer.
+MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}
+
+
+def fit_settings(
+    graph: Graph | KnowledgeGraph,
+    preset: str,
+    config: Path | str | None,
+    overrides: Mapping[str, Any],
+) -> Any:
+    """The `FitSettings` or `KnowledgeSettings` for this graph."""
+    values = choose_preset(PRESETS, preset)
+    if isinstance(graph, Graph):
+        return resolve(FitSettings, values, config, overrides)
+    if values is PAPER:
+        raise InputError("The paper preset is for plain graphs. For triples use default or quick.")
+    by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
+    return resolve(KnowledgeSettings, {**by_size, **values}, config, overrides)

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
-from graphopt_common.errors import InputError
-from graphopt_common.settings import Settings
+from graphopt.common.errors import InputError
+from graphopt.common.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 

@@ -6,11 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 import ray
 
-from irl_service import weights
-from irl_service.reward import RewardTrainer
-from irl_service.settings import RewardSettings
-from irl_service.store import Shard, Trajectory, pick
-from irl_service.weights import Arrays
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.irl_service.reward import RewardTrainer
+from graphopt.irl_service.settings import RewardSettings
+from graphopt.irl_service.store import Shard, Trajectory, pick
 
 ATTEMPTS = 4
 T = TypeVar("T")
@@ -43,7 +42,7 @@ class RewardService:
 
     @property
     def network(self) -> Arrays:
-        return weights.part(self.trainer_state, "network")
+        return part(self.trainer_state, "network")
 
     def refit(self, experts: np.ndarray, generated: list[Trajectory], epoch: int) -> float:
         """Store an epoch's trajectories, refit the reward, and return its loss."""
@@ -70,10 +69,10 @@ class RewardService:
             "states": np.array([one.states for one in kept.values()]),
             "log_probability": np.array([one.log_probability for one in kept.values()]),
         }
-        return weights.join(trainer=self.trainer_state, stores=stores)
+        return join(trainer=self.trainer_state, stores=stores)
 
     def restore(self, state: Arrays) -> None:
-        self.trainer_state, stores = weights.part(state, "trainer"), weights.part(state, "stores")
+        self.trainer_state, stores = part(state, "trainer"), part(state, "stores")
         self.made = int(stores["made"])
         trajectories = map(Trajectory, stores["states"], stores["log_probability"])
         kept = dict(zip(stores["serials"].tolist(), trajectories, strict=True))

@@ -6,10 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from irl_service import weights
-from irl_service.settings import RewardSettings
-from irl_service.store import Trajectory
-from irl_service.weights import Arrays
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.torch_state import (
+    arrays_of,
+    load_into,
+    load_optimiser,
+    optimiser_arrays,
+    seeded,
+)
+from graphopt.irl_service.settings import RewardSettings
+from graphopt.irl_service.store import Trajectory
 
 
 class RewardNetwork(nn.Module):
@@ -28,9 +34,9 @@ class RewardNetwork(nn.Module):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "RewardNetwork":
         width, state_size = arrays["layers.0.weight"].shape
-        with weights.seeded(0):
+        with seeded(0):
             network = cls(state_size, width)
-        weights.load_into(network, arrays)
+        load_into(network, arrays)
         return network
 
     def forward(self, states: Tensor) -> Tensor:
@@ -62,7 +68,7 @@ class RewardTrainer:
 
     def __init__(self, state_size: int, settings: RewardSettings, seed: int) -> None:
         self.settings, self.seed = settings, seed
-        with weights.seeded(seed):
+        with seeded(seed):
             self.network = RewardNetwork(state_size, settings.reward_width)
         self.optimiser = torch.optim.Adam(
             self.network.parameters(), settings.reward_rate, fused=True
@@ -71,7 +77,7 @@ class RewardTrainer:
     def refit(self, experts: np.ndarray, batches: list[list[Trajectory]], epoch: int) -> float:
         """Take a gradient step on each batch of generated trajectories; return the mean loss."""
         losses = []
-        with weights.seeded(self.seed, epoch):
+        with seeded(self.seed, epoch):
             for batch in batches:
                 chosen = torch.randint(len(experts), (self.settings.expert_batch,))
                 loss = self._loss(torch.tensor(experts[chosen.numpy()]), batch)
@@ -108,11 +114,11 @@ class RewardTrainer:
         return loss
 
     def state(self) -> Arrays:
-        return weights.join(
-            network=weights.arrays_of(self.network),
-            optimiser=weights.optimiser_arrays(self.optimiser),
+        return join(
+            network=arrays_of(self.network),
+            optimiser=optimiser_arrays(self.optimiser),
         )
 
     def restore(self, state: Arrays) -> None:
-        weights.load_into(self.network, weights.part(state, "network"))
-        weights.load_optimiser(self.optimiser, weights.part(state, "optimiser"))
+        load_into(self.network, part(state, "network"))
+        load_optimiser(self.optimiser, part(state, "optimiser"))

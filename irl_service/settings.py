@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from graphopt_common.settings import Settings
+from graphopt.common.settings import Settings
 
 
 class RewardSettings(Settings):

@@ -3,18 +3,18 @@
 import numpy as np
 import torch
 
-from graph_data.graph import Features
-from lds.candidates import Candidates
-from lds.devices import choose_device
-from lds.edges import EdgeDistribution
-from lds.gcn import GCN
-from lds.inner import InnerProblem
-from lds.logistic import logistic_classes
-from lds.noise import Noise
-from lds.pairs import Pairs
-from lds.problem import Problem
-from lds.scaling import Scaler
-from lds.settings import PRESETS, LDSSettings
+from graphopt.graph_data.graph import Features
+from graphopt.lds.candidates import Candidates
+from graphopt.lds.devices import choose_device
+from graphopt.lds.edges import EdgeDistribution
+from graphopt.lds.gcn import GCN
+from graphopt.lds.inner import InnerProblem
+from graphopt.lds.logistic import logistic_classes
+from graphopt.lds.noise import Noise
+from graphopt.lds.pairs import Pairs
+from graphopt.lds.problem import Problem
+from graphopt.lds.scaling import Scaler
+from graphopt.lds.settings import PRESETS, LDSSettings
 
 PENALTY_INVERSES = (1.0, 10.0, 100.0)
 PLAIN_GCN = LDSSettings(**PRESETS["paper"])

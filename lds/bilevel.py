@@ -2,7 +2,7 @@
 
 Each episode trains a fresh GCN while hypergradients move the edge distribution. The early-stop
 rows pick the best episode. The default departs from the paper in three ways: the distribution
-is a learned metric, each episode draws its own outer rows, and a distribution is judged by a
+is a learned metric, each episode draws its own outer rows, and a distribution is evaluated by a
 GCN fitted afterwards on the training and outer rows together.
 """
 
@@ -15,20 +15,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graph_data.label_splits import LabelSplit, hold_out
-from lds.candidates import Candidates
-from lds.devices import choose_device
-from lds.edges import FreeEdges, LearnedEdges, State
-from lds.fitted import FIT, PREDICT, Fitted
-from lds.gcn import GCN
-from lds.hypergradient import hypergradient
-from lds.inner import InnerProblem
-from lds.metric import MetricEdges, PairFeatures
-from lds.noise import Noise
-from lds.pairs import Pairs
-from lds.problem import Problem
-from lds.settings import LDSSettings
-from lds.teachers import Spreading, best_teacher
+from graphopt.graph_data.splits.labels import LabelSplit, hold_out
+from graphopt.lds.candidates import Candidates
+from graphopt.lds.devices import choose_device
+from graphopt.lds.edges import FreeEdges, LearnedEdges, State
+from graphopt.lds.fitted import FIT, PREDICT, Fitted
+from graphopt.lds.gcn import GCN
+from graphopt.lds.hypergradient import hypergradient
+from graphopt.lds.inner import InnerProblem
+from graphopt.lds.metric import MetricEdges, PairFeatures
+from graphopt.lds.noise import Noise
+from graphopt.lds.pairs import Pairs
+from graphopt.lds.problem import Problem
+from graphopt.lds.settings import LDSSettings
+from graphopt.lds.teachers import Spreading, best_teacher
 
 EPISODE = 2
 ROTATING_SHARE = 0.4
@@ -108,14 +108,14 @@ class Bilevel:
             yield self._learn(number)
 
     def _start(self) -> Episode:
-        """Judge each start on offer, and go on from the best. A tie goes to the given graph."""
+        """Evaluate each start on offer, and go on from the best. A tie goes to the given graph."""
         tried = []
         for name in self._starts():
             self._started_at = name
             if isinstance(self.edges, MetricEdges):
                 self.edges.begin(name)
             weights = self._fit(0)
-            tried.append((self._judge(weights), weights, self.edges.state()))
+            tried.append((self._evaluate(weights), weights, self.edges.state()))
         episode, weights, state = max(tried, key=lambda start: start[0].stop_accuracy)
         self._started_at = episode.start
         self.edges.restore(state)
@@ -154,7 +154,7 @@ class Bilevel:
             self.edges.step(gradient.edges, gradient.self_loop, rate)
             steps += 1
         weights = self._fit(0) if settings.refits else inner.weights
-        return self._record(self._judge(weights, steps, gradient.loss), weights)
+        return self._record(self._evaluate(weights, steps, gradient.loss), weights)
 
     def _fit(self, number: int) -> list[Tensor]:
         """Fit a GCN on the distribution as it stands. Equal numbers get equal luck."""
@@ -162,7 +162,9 @@ class Bilevel:
         noise = Noise(self.device, self.seed, FIT, number)
         return self._inner(rows, noise).solve()
 
-    def _judge(self, weights: list[Tensor], steps: int = 0, loss: float | None = None) -> Episode:
+    def _evaluate(
+        self, weights: list[Tensor], steps: int = 0, loss: float | None = None
+    ) -> Episode:
         graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
         chances = self.gcn.probabilities([weights], graphs).cpu().numpy()
         stop_accuracy, stop_loss = stop_scores(chances, self.labels)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lds.sparse import Rows, SparseMatrix, Tape
+from graphopt.lds.sparse import Rows, SparseMatrix, Tape
 
 
 class Candidates:

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from lds.gcn import Propagation
-from lds.hypergradient import Hypergradient, outer_loss
-from lds.inner import InnerProblem
+from graphopt.lds.gcn import Propagation
+from graphopt.lds.hypergradient import Hypergradient, outer_loss
+from graphopt.lds.inner import InnerProblem
 
 
 def dense_hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergradient:

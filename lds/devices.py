@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from threadpoolctl import threadpool_limits
 
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
 
 
 def choose_device(name: str) -> torch.device:

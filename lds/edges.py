@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lds.candidates import Candidates
-from lds.gcn import Propagation
-from lds.noise import Noise
-from lds.sparse import Tape
+from graphopt.lds.candidates import Candidates
+from graphopt.lds.gcn import Propagation
+from graphopt.lds.noise import Noise
+from graphopt.lds.sparse import Tape
 
 State = dict[str, Tensor]
 

@@ -10,18 +10,18 @@ import scipy.sparse as sp
 import torch
 from scipy.special import expit
 
-from graph_data.graph import Features
-from lds.candidates import Candidates
-from lds.devices import choose_device
-from lds.edges import EdgeDistribution
-from lds.gcn import GCN, Propagation
-from lds.geometry import Points
-from lds.metric import PairFeatures
-from lds.neighbours import nearest
-from lds.noise import Noise
-from lds.pairs import Pairs
-from lds.settings import LDSSettings
-from lds.sparse import Rows, SparseMatrix
+from graphopt.graph_data.graph import Features
+from graphopt.lds.candidates import Candidates
+from graphopt.lds.devices import choose_device
+from graphopt.lds.edges import EdgeDistribution
+from graphopt.lds.gcn import GCN, Propagation
+from graphopt.lds.geometry import Points
+from graphopt.lds.metric import PairFeatures
+from graphopt.lds.neighbours import nearest
+from graphopt.lds.noise import Noise
+from graphopt.lds.pairs import Pairs
+from graphopt.lds.settings import LDSSettings
+from graphopt.lds.sparse import Rows, SparseMatrix
 
 # Names of random streams.
 FIT, PREDICT = 0, 1

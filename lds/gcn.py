@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graph_data.graph import Features
-from lds.noise import Noise
-from lds.settings import LDSSettings
-from lds.sparse import SparseFeatures, SparseMatrix
+from graphopt.graph_data.graph import Features
+from graphopt.lds.noise import Noise
+from graphopt.lds.settings import LDSSettings
+from graphopt.lds.sparse import SparseFeatures, SparseMatrix
 
 # The input dropout for a number of columns, unless one is set. A few columns are all needed, while
 # a wide vocabulary makes it easy to learn a few labels by heart.

@@ -10,10 +10,10 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd, row_norms
 
-from graph_data.graph import Features
-from lds.neighbours import nearest
-from lds.scaling import Scaler
-from lds.settings import LDSSettings, Metric
+from graphopt.graph_data.graph import Features
+from graphopt.lds.neighbours import nearest
+from graphopt.lds.scaling import Scaler
+from graphopt.lds.settings import LDSSettings, Metric
 
 COMPONENTS = 300
 PROJECTION_ROWS = 50_000

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from lds.gcn import Propagation
-from lds.inner import Diverged, InnerProblem
-from lds.sparse import Tape
+from graphopt.lds.gcn import Propagation
+from graphopt.lds.inner import Diverged, InnerProblem
+from graphopt.lds.sparse import Tape
 
 LOGIT_LENGTH = 4.0
 

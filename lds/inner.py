@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from graph_data.label_splits import LabelSplit
-from graphopt_common.errors import GraphOptError
-from lds.adam import Adam
-from lds.edges import EdgeDistribution
-from lds.gcn import GCN, Propagation, by_class
-from lds.noise import Noise
+from graphopt.common.errors import GraphOptError
+from graphopt.graph_data.splits.labels import LabelSplit
+from graphopt.lds.adam import Adam
+from graphopt.lds.edges import EdgeDistribution
+from graphopt.lds.gcn import GCN, Propagation, by_class
+from graphopt.lds.noise import Noise
 
 # The consistency loss starts at the first of these steps, and has its full weight at the second.
 RAMP = (20, 60)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from graph_data.graph import Features
+from graphopt.graph_data.graph import Features
 
 
 def logistic_classes(

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lds.adam import Adam
-from lds.candidates import Candidates
-from lds.edges import LearnedEdges, State
-from lds.pairs import Pairs
-from lds.settings import LDSSettings
+from graphopt.lds.adam import Adam
+from graphopt.lds.candidates import Candidates
+from graphopt.lds.edges import LearnedEdges, State
+from graphopt.lds.pairs import Pairs
+from graphopt.lds.settings import LDSSettings
 
 
 @dataclass(frozen=True)

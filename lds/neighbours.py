@@ -5,8 +5,8 @@ import scipy.sparse as sp
 import torch
 from sklearn.utils.extmath import row_norms
 
-from graph_data.graph import Features
-from lds.sparse import Rows
+from graphopt.graph_data.graph import Features
+from graphopt.lds.sparse import Rows
 
 EXACT_PAIRS = 50_000**2
 BLOCK_ENTRIES = 2**23

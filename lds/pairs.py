@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graph_data.graph import pair_keys
+from graphopt.graph_data.graph import pair_keys
 
 # Groups of principal components. The learned metric gives each group a weight of its own.
 BANDS = (0, 4, 16, 64, None)

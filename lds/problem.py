@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from graph_data.graph import Features
-from graph_data.label_splits import LabelSplit
-from lds.geometry import Geometry
-from lds.settings import LDSSettings
+from graphopt.graph_data.graph import Features
+from graphopt.graph_data.splits.labels import LabelSplit
+from graphopt.lds.geometry import Geometry
+from graphopt.lds.settings import LDSSettings
 
 
 @dataclass(frozen=True, eq=False)

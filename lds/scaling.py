@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from graph_data.graph import Features
+from graphopt.graph_data.graph import Features
 
 Weighting = Literal["tfidf", "plain"]
 

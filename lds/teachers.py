@@ -10,10 +10,10 @@ import scipy.sparse as sp
 import torch
 from scipy.special import log_softmax, softmax
 
-from graph_data.label_splits import LabelSplit
-from lds.geometry import Geometry
-from lds.logistic import logistic_classes
-from lds.sparse import Rows
+from graphopt.graph_data.splits.labels import LabelSplit
+from graphopt.lds.geometry import Geometry
+from graphopt.lds.logistic import logistic_classes
+from graphopt.lds.sparse import Rows
 
 Teacher = Callable[[np.ndarray], np.ndarray]
 """Given the rows whose labels it may use, returns every row's log-probability of each class."""

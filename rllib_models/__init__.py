@@ -1,1 +1,1 @@
-"""Networks and their training: encoders, link scorers, and SAC on RLlib."""
+"""The encoder, behaviour cloning, and SAC on RLlib."""

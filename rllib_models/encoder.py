@@ -6,8 +6,12 @@ from numba import njit
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
-from envs.construction import NODE_INPUTS, POOLED, Embedding
-from irl_service import weights
+from graphopt.common.arrays import Arrays
+from graphopt.common.torch_state import (
+    load_into,
+    seeded,
+)
+from graphopt.envs.kernel.partial_graph import NODE_INPUTS, POOLED, Embedding
 
 ROUNDS = 2
 WIDTH = 16
@@ -86,7 +90,7 @@ class FormationEncoder(nn.Module):
         self.graph = GraphEncoder(NODE_INPUTS, WIDTH)
         self.query = nn.Linear(WIDTH, PAIR_SIZE)
         self.key = nn.Linear(WIDTH, PAIR_SIZE)
-        with torch.no_grad():  # Training starts from the taste without it.
+        with torch.no_grad():  # Training starts from the logits without it.
             self.query.weight.mul_(0.1)
             self.query.bias.mul_(0.1)
 
@@ -96,15 +100,15 @@ class FormationEncoder(nn.Module):
 
 
 class FrozenEncoder:
-    """Trained weights as an `envs.construction.Embed`. It pickles as its arrays."""
+    """Trained weights as an `envs.kernel.partial_graph.Embed`. It pickles as its arrays."""
 
-    def __init__(self, arrays: weights.Arrays) -> None:
+    def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
-        with weights.seeded(0):
+        with seeded(0):
             self._network = FormationEncoder()
-        weights.load_into(self._network, arrays)
+        load_into(self._network, arrays)
 
-    def __reduce__(self) -> tuple[type, tuple[weights.Arrays]]:
+    def __reduce__(self) -> tuple[type, tuple[Arrays]]:
         return FrozenEncoder, (self.arrays,)
 
     @torch.no_grad()

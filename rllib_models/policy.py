@@ -8,9 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from envs.process import Adaptive, Process
-from envs.view import View
-from irl_service import weights
+from graphopt.common.arrays import Arrays
+from graphopt.common.torch_state import (
+    arrays_of,
+    load_into,
+    seeded,
+)
+from graphopt.envs.process import Adaptive, Process
+from graphopt.envs.view import View
 
 LOG_STD_START, LOG_STD_RANGE = -1.0, (-5.0, 0.0)
 
@@ -19,7 +24,7 @@ def make_reader(state_size: int, view: View | None) -> tuple[nn.Module, int]:
     """The network that turns an observation into the policy's input, and that input's size."""
     if view is None:
         return nn.Identity(), state_size
-    from rllib_models.view_reader import ViewReader
+    from graphopt.rllib_models.view_reader import ViewReader
 
     return ViewReader(state_size, view), state_size + view.width
 
@@ -70,9 +75,9 @@ class Policy:
         self.arrays = dict(arrays)
         width, inputs = arrays["head.layers.0.weight"].shape
         state_size = inputs - (view.width if view else 0)
-        with weights.seeded(0):
+        with seeded(0):
             self.actor = Actor(state_size, len(arrays["head.layers.4.bias"]) // 2, width, view)
-        weights.load_into(self.actor, arrays)
+        load_into(self.actor, arrays)
 
     @torch.no_grad()
     def __call__(
@@ -94,11 +99,11 @@ def untrained_policy(
     state_size: int, action_size: int, width: int, view: View | None, seed: int
 ) -> Policy:
     """The policy that SAC starts from."""
-    with weights.seeded(seed):
-        return Policy(weights.arrays_of(Actor(state_size, action_size, width, view)), view)
+    with seeded(seed):
+        return Policy(arrays_of(Actor(state_size, action_size, width, view)), view)
 
 
-def aimed(policy: weights.Arrays, miss: np.ndarray) -> weights.Arrays:
+def bias_corrected(policy: Arrays, miss: np.ndarray) -> Arrays:
     """The policy that acts as if each statistic were further off by `miss`, times the time.
 
     The time follows the statistics in the state, so this only changes its weights.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irl_service.store import Trajectory
-from irl_service.weights import Arrays
+from graphopt.common.arrays import Arrays
+from graphopt.irl_service.store import Trajectory
 
 Relabel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From observations before and after a step to its reward."""

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from envs.view import View
-from rllib_models.policy import Actor
-from rllib_models.settings import SacSettings
+from graphopt.envs.view import View
+from graphopt.rllib_models.policy import Actor
+from graphopt.rllib_models.settings import SacSettings
 
 ALPHA_RATE = 2e-3
 
@@ -58,9 +58,9 @@ class SacNetworks(nn.Module):
 
     def parameter_groups(self) -> dict[str, tuple[list[nn.Parameter], float]]:
         """What each optimiser trains, and at which rate."""
-        judged = [*self.critic.parameters(), *self.actor.reader.parameters()]
+        critics = [*self.critic.parameters(), *self.actor.reader.parameters()]
         return {
-            "qf": (judged, self.settings.critic_rate),
+            "qf": (critics, self.settings.critic_rate),
             "policy": (list(self.actor.head.parameters()), self.settings.policy_rate),
         }
 

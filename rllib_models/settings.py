@@ -1,17 +1,17 @@
-"""Settings of the likelihood start and of SAC."""
+"""Settings of behaviour cloning and of SAC."""
 
 from pydantic import Field
 
-from graphopt_common.settings import Settings
-from irl_service.settings import RewardSettings
+from graphopt.common.settings import Settings
+from graphopt.irl_service.settings import RewardSettings
 
 
-class LikelihoodSettings(Settings):
+class CloningSettings(Settings):
     use_features: bool = Field(True, description="Let node features guide the choice of nodes.")
     encoder_updates: int = Field(
         96, ge=0, description="Gradient steps on the GNN. 0 leaves it out."
     )
-    likelihood_start: bool = Field(True, description="Start from the fitted taste, not from none.")
+    likelihood_start: bool = Field(True, description="Start from behaviour cloning, not from zero.")
 
 
 class SacSettings(Settings):
@@ -30,11 +30,11 @@ class SacSettings(Settings):
     action_penalty: float = Field(0.005, ge=0, description="L2 penalty on the action.")
     replay_size: int = Field(100_000, ge=2048, description="Transitions that the replay keeps.")
     judge_every: int = Field(
-        4, ge=0, description="Epochs between trials of the policy; the best is kept. 0: the last."
+        4,
+        ge=0,
+        description="Epochs between evaluations of the policy; the best is kept. 0: the last.",
     )
-    aiming_rounds: int = Field(
-        4, ge=0, description="Last trials, each with the policy aimed past its mean miss so far."
-    )
+    aiming_rounds: int = Field(4, ge=0, description="Rounds of bias correction of the kept policy.")
     runners: int = Field(0, ge=0, description="Remote env runners. With 0, this process samples.")
     learners: int = Field(0, ge=0, description="Remote learners. With 0, this process learns.")
     gpus: float = Field(0, ge=0, description="GPUs for each learner.")

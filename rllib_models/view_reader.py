@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from envs.view import View
-from rllib_models.encoder import GraphEncoder
+from graphopt.envs.view import View
+from graphopt.rllib_models.encoder import GraphEncoder
 
 
 class ViewReader(nn.Module):

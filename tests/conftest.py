@@ -1,3 +1,4 @@
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -5,8 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from cluster.session import ray_session
 from graphopt.cli import main
+from graphopt.cluster.session import ray_session
+
+BENCHMARK_DATA = os.environ.get("GRAPHOPT_DATA")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -14,7 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """Files that start Ray take longest. With them first, the workers finish together."""
-    slow = {item.path for item in items if item.get_closest_marker("ray")}
+    slow = {item.path for item in items if {"ray", "slow"} & set(item.keywords)}
     items.sort(key=lambda item: item.path not in slow)
 
 
@@ -33,11 +36,10 @@ def own_ray_folder():
 
 
 @pytest.fixture(scope="session")
-def shared_data():
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the benchmark data sets are not in ../shared/data")
-    return folder
+def benchmark_data():
+    if BENCHMARK_DATA is None:
+        pytest.skip("GRAPHOPT_DATA names no folder of benchmark data")
+    return Path(BENCHMARK_DATA)
 
 
 @pytest.fixture(scope="module")

@@ -1,1 +1,1 @@
-"""The compiled formation kernel: `layout` holds a graph, `growth` grows it."""
+"""The compiled formation kernel: `layout` holds a graph, `turns` grows it."""

@@ -1,10 +1,10 @@
-"""Changes to a site: a node's turn begins and ends, and an edge is added."""
+"""Changes to a partial graph: a node's turn begins and ends, and an edge is added."""
 
 import numpy as np
 from numba import njit
 
-from envs.kernel import layout as at
-from envs.kernel.layout import Original, Site
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.layout import GraphArrays, Original
 
 # The kernel allocates nothing, so it does without numba's reference counts, which would
 # otherwise take most of its time. Wrappers for Python would take most of the compiler's.
@@ -13,7 +13,7 @@ entry_point = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
 compiled = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 """For functions that only compiled code calls."""
 inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-"""For those called for each candidate or neighbour, when passing a `Site` would cost too much."""
+"""For those called for each candidate or neighbour, where a call would cost too much."""
 
 HUB_SCAN = 512
 """Of a larger neighbourhood only this many are looked at, which bounds the cost of an edge."""
@@ -43,80 +43,80 @@ def root_of(node: np.ndarray, v: int) -> int:
 
 
 @inlined
-def withdraw(site: Site, v: int) -> None:
-    """Take one of v's open ends out of the pool."""
-    node, pool, block = site.node, site.pool, site.block
+def withdraw(graph: GraphArrays, v: int) -> None:
+    """Take one of v's stubs out of the pool."""
+    node, pool, block = graph.node, graph.pool, graph.block
     node[v, at.OPEN] -= 1
-    group, gap = node[v, at.GROUP], site.place[node[v, at.START] + node[v, at.OPEN]]
+    group, gap = node[v, at.GROUP], graph.place[node[v, at.START] + node[v, at.OPEN]]
     block[group, 1] -= 1
     last = block[group, 0] + block[group, 1]
     pool[gap, 0], pool[gap, 1] = pool[last, 0], pool[last, 1]
-    site.place[pool[gap, 1]] = gap
+    graph.place[pool[gap, 1]] = gap
 
 
 @compiled
-def begin_turn(site: Site, u: int, original: Original) -> None:
+def begin_turn(graph: GraphArrays, u: int, original: Original) -> None:
     """Make u the active node, and mark what lies within two hops of it."""
-    node, cursor = site.node, site.cursor
+    node, cursor = graph.node, graph.cursor
     for i in range(cursor[at.REACHED]):
-        node[site.reached[i], at.PATHS] = node[site.reached[i], at.HITS] = 0
+        node[graph.reached[i], at.PATHS] = node[graph.reached[i], at.HITS] = 0
     cursor[at.REACHED] = cursor[at.NEAR] = cursor[at.WEDGES] = cursor[at.BRIDGES] = 0
     cursor[at.ACTIVE], cursor[at.EARLIER] = u, node[u, at.DEGREE]
     first = node[u, at.START]
-    for budget in range(len(site.peers)):
-        site.peers[budget] = 0
+    for budget in range(len(graph.peers)):
+        graph.peers[budget] = 0
     for i in range(first, first + node[u, at.DEGREE]):
-        _mark_neighbour(site, u, np.int64(site.neighbours[i]))
+        _mark_neighbour(graph, u, np.int64(graph.neighbours[i]))
     for i in range(first, first + node[u, at.DEGREE]):
-        _look_past(site, u, np.int64(site.neighbours[i]))
+        _look_past(graph, u, np.int64(graph.neighbours[i]))
     if len(original.indptr):
         for i in range(original.indptr[u], original.indptr[u + 1]):
             node[original.indices[i], at.ORIGINAL] = u
 
 
 @compiled
-def retire(site: Site, u: int) -> None:
-    """Take u's ends off offer: from now on it chooses, and is not chosen."""
-    while site.node[u, at.OPEN] > 0:
-        withdraw(site, u)
-    site.node[u, at.DONE] = 1
+def retire(graph: GraphArrays, u: int) -> None:
+    """Take u's stubs off offer: from now on it chooses, and is not chosen."""
+    while graph.node[u, at.OPEN] > 0:
+        withdraw(graph, u)
+    graph.node[u, at.DONE] = 1
 
 
 @inlined
-def thinned(site: Site, v: int, most: int) -> tuple[int, int, int]:
+def thinned(graph: GraphArrays, v: int, most: int) -> tuple[int, int, int]:
     """The (start, stop, stride) of a fair sample of at most `most` of v's neighbours."""
-    first, degree = site.node[v, at.START], site.node[v, at.DEGREE]
+    first, degree = graph.node[v, at.START], graph.node[v, at.DEGREE]
     if degree <= most:
         return first, first + degree, 1
     stride = 1 + (degree - 1) // most
-    return first + below(site.random, stride), first + degree, stride
+    return first + below(graph.random, stride), first + degree, stride
 
 
 @inlined
-def _mark_neighbour(site: Site, u: int, v: int) -> None:
-    site.node[v, at.BESIDE] = u
-    if site.node[v, at.BUDGET] < len(site.peers):
-        site.peers[site.node[v, at.BUDGET]] += 1
+def _mark_neighbour(graph: GraphArrays, u: int, v: int) -> None:
+    graph.node[v, at.BESIDE] = u
+    if graph.node[v, at.BUDGET] < len(graph.peers):
+        graph.peers[graph.node[v, at.BUDGET]] += 1
 
 
 @compiled
-def _look_past(site: Site, u: int, w: int) -> None:
+def _look_past(graph: GraphArrays, u: int, w: int) -> None:
     """Mark the 2-paths from u through its neighbour w."""
-    node, cursor = site.node, site.cursor
-    start, stop, stride = thinned(site, w, HUB_SCAN)
+    node, cursor = graph.node, graph.cursor
+    start, stop, stride = thinned(graph, w, HUB_SCAN)
     for i in range(start, stop, stride):
-        x = site.neighbours[i]
+        x = graph.neighbours[i]
         if x == u:
             continue
         offered = node[x, at.OPEN] > 0 and node[x, at.BESIDE] != u
         if node[x, at.HITS] == 0:
-            _append(site.reached, cursor, at.REACHED, x)
+            _append(graph.reached, cursor, at.REACHED, x)
             if offered:
-                _append(site.near, cursor, at.NEAR, x)
+                _append(graph.near, cursor, at.NEAR, x)
             if node[x, at.DONE]:
-                _append(site.bridges, cursor, at.BRIDGES, x)
+                _append(graph.bridges, cursor, at.BRIDGES, x)
         if offered:
-            _append(site.wedges, cursor, at.WEDGES, x)
+            _append(graph.wedges, cursor, at.WEDGES, x)
         node[x, at.HITS] += 1
         node[x, at.PATHS] += stride
 
@@ -128,12 +128,12 @@ def _append(items: np.ndarray, cursor: np.ndarray, length: int, item: int) -> No
 
 
 @compiled
-def link(site: Site, v: int) -> None:
+def link(graph: GraphArrays, v: int) -> None:
     """Join the active node to v, and bring every running statistic up to date."""
-    node, trait, total, cursor = site.node, site.trait, site.total, site.cursor
+    node, trait, total, cursor = graph.node, graph.trait, graph.total, graph.cursor
     u, common = cursor[at.ACTIVE], 0
     for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
-        w = site.neighbours[i]
+        w = graph.neighbours[i]
         total[at.CYCLES] += node[w, at.PATHS]
         if node[w, at.BESIDE] == u:
             common += 1
@@ -144,19 +144,19 @@ def link(site: Site, v: int) -> None:
     total[at.INSIDE] += node[u, at.GROUP] == node[v, at.GROUP]
     cursor[at.COPIES] += node[v, at.ORIGINAL] == u
 
-    _mark_neighbour(site, u, v)
-    _look_past(site, u, v)
+    _mark_neighbour(graph, u, v)
+    _look_past(graph, u, v)
     if node[v, at.OPEN] > 0:
-        withdraw(site, v)
+        withdraw(graph, v)
     for a, b in ((np.int64(u), np.int64(v)), (np.int64(v), np.int64(u))):
         node[a, at.TRIANGLES] += common
         total[at.CLUSTERED] += common * trait[a, at.PER_PAIR]
         total[at.DEGREE_SUM] += node[a, at.BUDGET]
-        site.neighbours[node[a, at.START] + node[a, at.DEGREE]] = b
+        graph.neighbours[node[a, at.START] + node[a, at.DEGREE]] = b
         node[a, at.DEGREE] += 1
         group, other = node[a, at.GROUP], node[b, at.GROUP]
-        site.quota[group, other] = max(site.quota[group, other] - 1, 0.0)
-    site.edges[cursor[at.EDGES], 0], site.edges[cursor[at.EDGES], 1] = u, v
+        graph.quota[group, other] = max(graph.quota[group, other] - 1, 0.0)
+    graph.edges[cursor[at.EDGES], 0], graph.edges[cursor[at.EDGES], 1] = u, v
     cursor[at.EDGES] += 1
 
     big, small = root_of(node, u), root_of(node, v)

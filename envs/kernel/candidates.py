@@ -1,7 +1,7 @@
 """A few weighted candidates that stand in for all the nodes that the active one could join.
 
-The law of a choice is p(x) ~ prior(x) exp(taste . features(x)), where the prior is x's open
-ends times the quota per open end between the two groups. Candidates come from the nodes two
+The law of a choice is p(x) ~ prior(x) exp(weights . features(x)), where the prior is x's stubs
+times the quota per stub between the two groups. Candidates come from the nodes two
 hops away, from the prior and from three hops away, each weighted by prior / proposal. So the
 cost of an edge does not grow with the graph, and more draws come closer to the exact law.
 """
@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from envs.kernel import features
-from envs.kernel import layout as at
-from envs.kernel.bookkeeping import below, compiled, inlined, uniform
-from envs.kernel.layout import Site, Taste
+from graphopt.envs.kernel import features
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, uniform
+from graphopt.envs.kernel.layout import GraphArrays, Scoring
 
 
-class Slate(NamedTuple):
+class Candidates(NamedTuple):
     """Working space for one choice."""
 
     nodes: np.ndarray
@@ -26,14 +26,14 @@ class Slate(NamedTuple):
     cumulative: np.ndarray
     """The prior's running sum over groups."""
     affinity: np.ndarray
-    """Each group's log prior per open end, relative to chance."""
+    """Each group's log prior per stub, relative to chance."""
     draws: int
 
 
-def new_slate(groups: int, draws: int) -> Slate:
+def new_candidates(groups: int, draws: int) -> Candidates:
     """Space for `draws` near and `draws` far candidates, half as many 3-hop ones, and one more."""
     size = 1 + 2 * draws + draws // 2
-    return Slate(
+    return Candidates(
         np.zeros(size, np.int64),
         np.zeros(size),
         np.zeros((size, features.COUNT), np.float32),
@@ -44,87 +44,92 @@ def new_slate(groups: int, draws: int) -> Slate:
 
 
 @inlined
-def _due(site: Site, group: int, other: int) -> float:
-    return site.quota[group, other] + site.floor[group, other] + site.shortcut[other]
+def _due(graph: GraphArrays, group: int, other: int) -> float:
+    return graph.quota[group, other] + graph.floor[group, other] + graph.shortcut[other]
 
 
 @compiled
-def weigh_groups(site: Site, slate: Slate) -> float:
+def weigh_groups(graph: GraphArrays, candidates: Candidates) -> float:
     """Work out the prior for the active node, and return its sum."""
-    group, running = site.node[site.cursor[at.ACTIVE], at.GROUP], 0.0
-    for other in range(len(site.block)):
-        running += (site.block[other, 1] > 0) * _due(site, group, other)
-        slate.cumulative[other], slate.affinity[other] = running, 99.0
+    group, running = graph.node[graph.cursor[at.ACTIVE], at.GROUP], 0.0
+    for other in range(len(graph.block)):
+        running += (graph.block[other, 1] > 0) * _due(graph, group, other)
+        candidates.cumulative[other], candidates.affinity[other] = running, 99.0
     return running
 
 
 @inlined
-def enter(site: Site, taste: Taste, slate: Slate, k: int, x: int) -> float:
+def enter(graph: GraphArrays, scoring: Scoring, candidates: Candidates, k: int, x: int) -> float:
     """Put x in place k with its prior as its mass. Return what `describe` does."""
-    node = site.node
-    group, other = node[site.cursor[at.ACTIVE], at.GROUP], node[x, at.GROUP]
-    per_end = _due(site, group, other) / (site.block[other, 1] * slate.cumulative[-1])
-    if slate.affinity[other] == 99.0:
-        ends = 2 * (len(site.edges) - site.cursor[at.EDGES])
-        slate.affinity[other] = max(math.log(per_end * ends), -4.0) / 2
-    slate.nodes[k], slate.mass[k] = x, node[x, at.OPEN] * per_end
-    return features.describe(site, taste, x, slate.affinity[other], slate.features[k])
+    node = graph.node
+    group, other = node[graph.cursor[at.ACTIVE], at.GROUP], node[x, at.GROUP]
+    per_stub = _due(graph, group, other) / (graph.block[other, 1] * candidates.cumulative[-1])
+    if candidates.affinity[other] == 99.0:
+        stubs = 2 * (len(graph.edges) - graph.cursor[at.EDGES])
+        candidates.affinity[other] = max(math.log(per_stub * stubs), -4.0) / 2
+    candidates.nodes[k], candidates.mass[k] = x, node[x, at.OPEN] * per_stub
+    return features.describe(graph, scoring, x, candidates.affinity[other], candidates.features[k])
 
 
 @compiled
-def nominate(site: Site, taste: Taste, slate: Slate, known: int) -> int:
-    """Fill the slate and return its length. A `known` node, if not -1, takes place 0."""
-    node, cursor, random = site.node, site.cursor, site.random
-    u, draws, k = cursor[at.ACTIVE], slate.draws, 0
-    total = weigh_groups(site, slate)
+def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known: int) -> int:
+    """Draw the candidates and return their number. A `known` node, if not -1, takes place 0."""
+    node, cursor, random = graph.node, graph.cursor, graph.random
+    u, draws, k = cursor[at.ACTIVE], candidates.draws, 0
+    total = weigh_groups(graph, candidates)
     if total == 0:
         return 0
     if known >= 0:
-        slate.nodes[0], k = known, 1
+        candidates.nodes[0], k = known, 1
 
     all_near = cursor[at.NEAR] <= draws
     for i in range(min(cursor[at.NEAR], draws)):
-        x = site.near[i] if all_near else site.wedges[below(random, cursor[at.WEDGES])]
+        x = graph.near[i] if all_near else graph.wedges[below(random, cursor[at.WEDGES])]
         if x != known and node[x, at.BESIDE] != u:
-            slate.nodes[k] = x
+            candidates.nodes[k] = x
             k += 1
     walks = draws // 2 if cursor[at.BRIDGES] else 0
     for i in range(draws + walks):
-        x = _from_prior(site, slate, total) if i < draws else _three_hops_away(site)
+        x = _from_prior(graph, candidates, total) if i < draws else _three_hops_away(graph)
         is_new = x != known and x != u and node[x, at.BESIDE] != u
         if is_new and node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
-            slate.nodes[k] = x
+            candidates.nodes[k] = x
             k += 1
 
     for i in range(k):
-        arrivals, hits = enter(site, taste, slate, i, slate.nodes[i]), node[slate.nodes[i], at.HITS]
-        if slate.nodes[i] == known:
+        arrivals, hits = (
+            enter(graph, scoring, candidates, i, candidates.nodes[i]),
+            node[candidates.nodes[i], at.HITS],
+        )
+        if candidates.nodes[i] == known:
             continue
         if hits == 0:
-            slate.mass[i] /= draws * slate.mass[i] + walks * arrivals / max(cursor[at.BRIDGES], 1)
+            candidates.mass[i] /= draws * candidates.mass[i] + walks * arrivals / max(
+                cursor[at.BRIDGES], 1
+            )
         elif not all_near:
-            slate.mass[i] *= cursor[at.WEDGES] / (draws * hits)
+            candidates.mass[i] *= cursor[at.WEDGES] / (draws * hits)
     return k
 
 
 @inlined
-def _from_prior(site: Site, slate: Slate, total: float) -> int:
-    mark, group = uniform(site.random) * total, 0
-    for other in range(len(site.block) - 1):  # Groups are few, so this is faster than bisection.
-        group += slate.cumulative[other] <= mark
-    return site.pool[site.block[group, 0] + below(site.random, site.block[group, 1]), 0]
+def _from_prior(graph: GraphArrays, candidates: Candidates, total: float) -> int:
+    mark, group = uniform(graph.random) * total, 0
+    for other in range(len(graph.block) - 1):  # Groups are few, so this is faster than bisection.
+        group += candidates.cumulative[other] <= mark
+    return graph.pool[graph.block[group, 0] + below(graph.random, graph.block[group, 1]), 0]
 
 
 @inlined
-def _three_hops_away(site: Site) -> int:
-    bridge = site.bridges[below(site.random, site.cursor[at.BRIDGES])]
-    first, degree = site.node[bridge, at.START], site.node[bridge, at.DEGREE]
-    return site.neighbours[first + below(site.random, degree)]
+def _three_hops_away(graph: GraphArrays) -> int:
+    bridge = graph.bridges[below(graph.random, graph.cursor[at.BRIDGES])]
+    first, degree = graph.node[bridge, at.START], graph.node[bridge, at.DEGREE]
+    return graph.neighbours[first + below(graph.random, degree)]
 
 
 @inlined
-def logit(slate: Slate, k: int, weights: np.ndarray) -> float:
+def logit(candidates: Candidates, k: int, weights: np.ndarray) -> float:
     total = np.float32(0)
     for f in range(features.COUNT):
-        total += slate.features[k, f] * weights[f]
+        total += candidates.features[k, f] * weights[f]
     return min(max(float(total), -300.0), 300.0)

@@ -1,56 +1,61 @@
-"""The features of a possible edge. Their inner product with the taste is the edge's logit."""
+"""The features of a possible edge, whose weighted sum is its logit."""
 
 import math
+from enum import IntEnum
 
 import numpy as np
 
-from envs.blueprint import EAGER_CLUSTERING
-from envs.kernel import layout as at
-from envs.kernel.bookkeeping import inlined, root_of, thinned
-from envs.kernel.layout import Site, Taste
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.bookkeeping import inlined, root_of, thinned
+from graphopt.envs.kernel.conditioning import EAGER_CLUSTERING
+from graphopt.envs.kernel.layout import GraphArrays, Scoring
 
-NAMES = (
-    "closes_triangle",
-    "common_neighbours",
-    "shared_minor_neighbours",
-    "clustering_gain",
-    "overlap_of_neighbours",
-    "shared_neighbours_clustering",
-    "closure_with_clustered_partner",
-    "closure_by_clustered_chooser",
-    "closure_by_eager_chooser",
-    "partner_open_pairs",
-    "clustered_partner_open_pairs",
-    "clustered_chooser_open_pairs",
-    "completes_clique",
-    "same_ends_left",
-    "too_few_ends_left",
-    "spoils_clique",
-    "leaves_one_clique",
-    "within_three_hops",
-    "three_paths",
-    "three_path_density",
-    "partner_prominence",
-    "prominence_product",
-    "prominence_for_eager_chooser",
-    "degree_ratio",
-    "degree_ratio_for_eager_chooser",
-    "same_degree",
-    "clustering_gap",
-    "partner_clustering",
-    "partner_fill",
-    "partner_untouched",
-    "same_group",
-    "group_affinity",
-    "same_component",
-    "strands_component",
-    "overfills_component",
-    "encoder",
-    "content",
-)
+
+class Feature(IntEnum):
+    """Each feature's column. Stored weights depend on these numbers."""
+
+    CLOSES_TRIANGLE = 0
+    COMMON_NEIGHBOURS = 1
+    SHARED_MINOR_NEIGHBOURS = 2
+    CLUSTERING_GAIN = 3
+    OVERLAP_OF_NEIGHBOURS = 4
+    SHARED_NEIGHBOURS_CLUSTERING = 5
+    CLOSURE_WITH_CLUSTERED_PARTNER = 6
+    CLOSURE_BY_CLUSTERED_CHOOSER = 7
+    CLOSURE_BY_EAGER_CHOOSER = 8
+    PARTNER_OPEN_PAIRS = 9
+    CLUSTERED_PARTNER_OPEN_PAIRS = 10
+    CLUSTERED_CHOOSER_OPEN_PAIRS = 11
+    COMPLETES_CLIQUE = 12
+    SAME_STUBS_LEFT = 13
+    TOO_FEW_STUBS_LEFT = 14
+    SPOILS_CLIQUE = 15
+    LEAVES_ONE_CLIQUE = 16
+    WITHIN_THREE_HOPS = 17
+    THREE_PATHS = 18
+    THREE_PATH_DENSITY = 19
+    PARTNER_LOG_DEGREE = 20
+    LOG_DEGREE_PRODUCT = 21
+    LOG_DEGREE_FOR_EAGER_CHOOSER = 22
+    DEGREE_RATIO = 23
+    DEGREE_RATIO_FOR_EAGER_CHOOSER = 24
+    SAME_DEGREE = 25
+    CLUSTERING_GAP = 26
+    PARTNER_CLUSTERING = 27
+    PARTNER_FILL = 28
+    PARTNER_UNTOUCHED = 29
+    SAME_GROUP = 30
+    GROUP_AFFINITY = 31
+    SAME_COMPONENT = 32
+    STRANDS_COMPONENT = 33
+    OVERFILLS_COMPONENT = 34
+    ENCODER = 35
+    FEATURE_SIMILARITY = 36
+
+
 PARTNER_SCAN = 64
 """Of a candidate with more neighbours than this, only a sample is looked at."""
-COUNT = len(NAMES)
+COUNT = len(Feature)
 
 _LOG1P = np.log1p(np.arange(4096)).astype(np.float32)
 
@@ -69,17 +74,19 @@ def _dot(left: np.ndarray, u: int, right: np.ndarray, x: int) -> np.float32:
 
 
 @inlined
-def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray) -> float:
-    """Fill `out` with the features of the edge from the active node to x, in the order of NAMES.
+def describe(
+    graph: GraphArrays, scoring: Scoring, x: int, affinity: float, out: np.ndarray
+) -> float:
+    """Fill `out` with the features of the edge from the active node to x.
 
     Return how often a walk of two hops and then one more would arrive at x, per bridge.
     """
-    node, trait, u = site.node, site.trait, site.cursor[at.ACTIVE]
+    node, trait, u = graph.node, graph.trait, graph.cursor[at.ACTIVE]
     common = three = 0
     minor = gain = clustered = arrivals = 0.0
-    start, stop, stride = thinned(site, x, PARTNER_SCAN)
+    start, stop, stride = thinned(graph, x, PARTNER_SCAN)
     for i in range(start, stop, stride):
-        w = site.neighbours[i]
+        w = graph.neighbours[i]
         if node[w, at.PATHS] > 0:
             three += stride * node[w, at.PATHS]
             arrivals += stride * node[w, at.DONE] / node[w, at.DEGREE]
@@ -88,65 +95,73 @@ def describe(site: Site, taste: Taste, x: int, affinity: float, out: np.ndarray)
             minor += trait[w, at.PER_EDGE]
             gain += trait[w, at.PER_PAIR]
             clustered += trait[w, at.CLUSTERING]
-    degree, budget, earlier = node[x, at.DEGREE], node[x, at.BUDGET], site.cursor[at.EARLIER]
+    degree, budget, earlier = node[x, at.DEGREE], node[x, at.BUDGET], graph.cursor[at.EARLIER]
     clustered /= max(common, 1)
     if stride > 1:
         common, minor, gain = min(node[x, at.PATHS], degree), stride * minor, stride * gain
     gain += common * (trait[u, at.PER_PAIR] + trait[x, at.PER_PAIR])
     ours, theirs = trait[u, at.CLUSTERING], trait[x, at.CLUSTERING]
     eager, to_make = ours >= np.float32(EAGER_CLUSTERING), node[u, at.BUDGET] - earlier
-    left = node[x, at.OPEN] - to_make + common  # x's ends, were it to join a clique around u
+    left = node[x, at.OPEN] - to_make + common  # x's stubs, were it to join a clique around u
     # In a clique, a node of degree d stands beside d - 1 others of that degree.
-    peers = site.peers[budget] % budget if 1 < budget < len(site.peers) else 0
+    peers = graph.peers[budget] % budget if 1 < budget < len(graph.peers) else 0
 
-    out[0] = common > 0
-    out[1] = _log1p(common)
-    out[2] = math.sqrt(minor)
-    out[3] = math.sqrt(gain)
-    out[4] = 2 * common / max(earlier + degree - common, 1)
-    out[5] = 2 * clustered
-    out[6] = 2 * _log1p(common) * theirs
-    out[7] = 2 * _log1p(common) * ours
-    out[8] = 2 * eager * common / max(earlier, common, 1)
-    out[9] = _log1p(degree - common)
-    out[10] = 2 * _log1p(degree - common) * theirs**2
-    out[11] = 2 * _log1p(max(earlier - common, 0)) * ours**2
-    out[12] = 2 * (peers > 0) * theirs**2
-    out[13] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
-    out[14] = 2 * _log1p(max(-left, 0)) * ours**2
-    out[15] = out[16] = 0
+    out[Feature.CLOSES_TRIANGLE] = common > 0
+    out[Feature.COMMON_NEIGHBOURS] = _log1p(common)
+    out[Feature.SHARED_MINOR_NEIGHBOURS] = math.sqrt(minor)
+    out[Feature.CLUSTERING_GAIN] = math.sqrt(gain)
+    out[Feature.OVERLAP_OF_NEIGHBOURS] = 2 * common / max(earlier + degree - common, 1)
+    out[Feature.SHARED_NEIGHBOURS_CLUSTERING] = 2 * clustered
+    out[Feature.CLOSURE_WITH_CLUSTERED_PARTNER] = 2 * _log1p(common) * theirs
+    out[Feature.CLOSURE_BY_CLUSTERED_CHOOSER] = 2 * _log1p(common) * ours
+    out[Feature.CLOSURE_BY_EAGER_CHOOSER] = 2 * eager * common / max(earlier, common, 1)
+    out[Feature.PARTNER_OPEN_PAIRS] = _log1p(degree - common)
+    out[Feature.CLUSTERED_PARTNER_OPEN_PAIRS] = 2 * _log1p(degree - common) * theirs**2
+    out[Feature.CLUSTERED_CHOOSER_OPEN_PAIRS] = 2 * _log1p(max(earlier - common, 0)) * ours**2
+    out[Feature.COMPLETES_CLIQUE] = 2 * (peers > 0) * theirs**2
+    out[Feature.SAME_STUBS_LEFT] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
+    out[Feature.TOO_FEW_STUBS_LEFT] = 2 * _log1p(max(-left, 0)) * ours**2
+    out[Feature.SPOILS_CLIQUE] = out[Feature.LEAVES_ONE_CLIQUE] = 0
     if node[u, at.ENCLOSED]:
         owed = theirs * budget * (budget - 1) / 2 - node[x, at.TRIANGLES]
-        out[15] = 3 * (left < 0 or (node[x, at.ENCLOSED] and left != 0))
-        out[16] = 2 * (abs(2 * owed - to_make * (to_make - 1) - left * (left - 1)) < 1)
+        out[Feature.SPOILS_CLIQUE] = 3 * (left < 0 or (node[x, at.ENCLOSED] and left != 0))
+        out[Feature.LEAVES_ONE_CLIQUE] = 2 * (
+            abs(2 * owed - to_make * (to_make - 1) - left * (left - 1)) < 1
+        )
 
-    out[17] = three + common > 0
-    out[18] = _log1p(three)
-    out[19] = 2 * math.sqrt(three / max(float(node[u, at.DEGREE]) * degree, 1.0))
+    out[Feature.WITHIN_THREE_HOPS] = three + common > 0
+    out[Feature.THREE_PATHS] = _log1p(three)
+    out[Feature.THREE_PATH_DENSITY] = 2 * math.sqrt(
+        three / max(float(node[u, at.DEGREE]) * degree, 1.0)
+    )
 
     ratio = 2 * min(budget * trait[u, at.PER_EDGE], node[u, at.BUDGET] * trait[x, at.PER_EDGE])
-    out[20] = trait[x, at.PROMINENCE]
-    out[21] = trait[x, at.PROMINENCE] * trait[u, at.PROMINENCE]
-    out[22] = trait[x, at.PROMINENCE] * eager
-    out[23] = ratio
-    out[24] = ratio * eager
-    out[25] = budget == node[u, at.BUDGET]
-    out[26] = 2 * abs(theirs - ours)
-    out[27] = 2 * theirs
-    out[28] = 2 * degree * trait[x, at.PER_EDGE]
-    out[29] = degree == 0
-    out[30] = node[x, at.GROUP] == node[u, at.GROUP]
-    out[31] = affinity * (three + common > 0)
+    out[Feature.PARTNER_LOG_DEGREE] = trait[x, at.LOG_DEGREE]
+    out[Feature.LOG_DEGREE_PRODUCT] = trait[x, at.LOG_DEGREE] * trait[u, at.LOG_DEGREE]
+    out[Feature.LOG_DEGREE_FOR_EAGER_CHOOSER] = trait[x, at.LOG_DEGREE] * eager
+    out[Feature.DEGREE_RATIO] = ratio
+    out[Feature.DEGREE_RATIO_FOR_EAGER_CHOOSER] = ratio * eager
+    out[Feature.SAME_DEGREE] = budget == node[u, at.BUDGET]
+    out[Feature.CLUSTERING_GAP] = 2 * abs(theirs - ours)
+    out[Feature.PARTNER_CLUSTERING] = 2 * theirs
+    out[Feature.PARTNER_FILL] = 2 * degree * trait[x, at.PER_EDGE]
+    out[Feature.PARTNER_UNTOUCHED] = degree == 0
+    out[Feature.SAME_GROUP] = node[x, at.GROUP] == node[u, at.GROUP]
+    out[Feature.GROUP_AFFINITY] = affinity * (three + common > 0)
 
     home, away = root_of(node, u), root_of(node, x)
     apart = home != away
     size = node[home, at.SIZE] + apart * node[away, at.SIZE]
     stubs = node[home, at.STUBS] + apart * node[away, at.STUBS] - 2
-    room = min(node[u, at.ROOM], node[x, at.ROOM])
-    out[32] = not apart
-    out[33] = 3 * (stubs <= 0 and size < room)
-    out[34] = 2 + _log1p(size // room) if apart and size > room else 0
+    target_size = min(node[u, at.TARGET_SIZE], node[x, at.TARGET_SIZE])
+    out[Feature.SAME_COMPONENT] = not apart
+    out[Feature.STRANDS_COMPONENT] = 3 * (stubs <= 0 and size < target_size)
+    out[Feature.OVERFILLS_COMPONENT] = (
+        2 + _log1p(size // target_size) if apart and size > target_size else 0
+    )
 
-    out[35] = _dot(taste.query, u, taste.key, x)
-    out[36] = _dot(taste.content, u, taste.content, x)
+    out[Feature.ENCODER] = _dot(scoring.query, u, scoring.key, x)
+    out[Feature.FEATURE_SIMILARITY] = _dot(
+        scoring.embedded_features, u, scoring.embedded_features, x
+    )
     return arrivals

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from envs.blueprint import Blueprint
+from graphopt.envs.kernel.conditioning import Conditioning
 
-# Columns of `Site.node`. A node's row fills one cache line.
-START = 0  # where its neighbours begin in `Site.neighbours`
+# Columns of `GraphArrays.node`. A node's row fills one cache line.
+START = 0  # where its neighbours begin in `GraphArrays.neighbours`
 DEGREE = 1
-OPEN = 2  # edge ends that it still offers
+OPEN = 2  # stubs that it still offers
 BUDGET = 3
 TRIANGLES = 4
 GROUP = 5
-ROOM = 6
+TARGET_SIZE = 6
 PARENT = 7  # union-find; the next two hold for a component, at its root
 SIZE = 8
 STUBS = 9
@@ -24,21 +24,21 @@ HITS = 13  # of those, the ones that were looked at
 ORIGINAL = 14  # the active node, if the two are joined in the observed graph
 ENCLOSED = 15  # its clustering is 1, so its neighbours are all to be joined
 
-# Columns of `Site.trait`.
-PROMINENCE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
+# Columns of `GraphArrays.trait`.
+LOG_DEGREE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
 
-# Entries of `Site.cursor`.
+# Entries of `GraphArrays.cursor`.
 EDGES, TURN, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(9)
 HOST, PAIR = 9, 10  # the enclosed node whose neighbours are being joined, and the next pair of them
 
-# Entries of `Site.total`, the running statistics.
+# Entries of `GraphArrays.total`, the running statistics.
 CLOSED, CLUSTERED, CYCLES, DEGREE_PRODUCT, DEGREE_SUM, LARGEST, MERGES, INSIDE = range(8)
 
 SPARE_SLOTS = 2
 """Neighbours that a node may take past its budget, when another has nobody else left."""
 
 
-class Site(NamedTuple):
+class GraphArrays(NamedTuple):
     """A graph under construction."""
 
     node: np.ndarray
@@ -48,13 +48,13 @@ class Site(NamedTuple):
     """In the order made."""
     turns: np.ndarray
     pool: np.ndarray
-    """The open edge ends as (node, slot in `neighbours`), a block for each group."""
+    """The stubs as (node, slot in `neighbours`), a block for each group."""
     place: np.ndarray
     """Where each slot stands in `pool`."""
     block: np.ndarray
     """Each group's (start, length) in `pool`."""
     quota: np.ndarray
-    """Edge ends still due between groups."""
+    """Stubs still due between groups."""
     floor: np.ndarray
     """A little weight for pairs of groups whose quota is spent."""
     shortcut: np.ndarray
@@ -74,15 +74,15 @@ class Site(NamedTuple):
     random: np.ndarray
 
 
-class Taste(NamedTuple):
+class Scoring(NamedTuple):
     """All that scores a pair of nodes, besides the partial graph."""
 
     weights: np.ndarray
-    """One for each of `features.NAMES`."""
+    """One for each of `features.Feature`."""
     query: np.ndarray
     key: np.ndarray
     """The encoder's term is query[u] . key[v]."""
-    content: np.ndarray
+    embedded_features: np.ndarray
     """The node features' term is content[u] . content[v]. It may have no columns."""
 
 
@@ -107,41 +107,47 @@ def read_only(array: np.ndarray) -> np.ndarray:
 NO_ORIGINAL = Original(read_only(np.zeros(0, np.int32)), read_only(np.zeros(0, np.int32)), 0.0, 0)
 
 
-def empty_site(plan: Blueprint, rng: np.random.Generator) -> Site:
-    """The nodes of a blueprint, with no edges yet."""
-    n, degree = plan.n, plan.degree
+def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphArrays:
+    """The given nodes, with no edges yet."""
+    n, degree = conditioning.n, conditioning.degree
     capacity = degree + SPARE_SLOTS
     start, slots = np.cumsum(capacity) - capacity, int(capacity.sum())
     node = np.zeros((n, 16), np.int32)
-    columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: plan.group}
-    columns |= {ROOM: plan.room, ENCLOSED: plan.clustering == 1, PARENT: np.arange(n)}
+    columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: conditioning.group}
+    columns |= {
+        TARGET_SIZE: conditioning.target_size,
+        ENCLOSED: conditioning.clustering == 1,
+        PARENT: np.arange(n),
+    }
     for column, values in columns.items():
         node[:, column] = values
     node[:, SIZE], node[:, BESIDE], node[:, ORIGINAL] = 1, -1, -1
     per_pair = (degree > 1) * 2 / np.maximum(degree * (degree - 1.0), 1)
-    trait = np.stack([plan.prominence, plan.clustering, per_pair, 1 / np.maximum(degree, 1)], 1)
+    trait = np.stack(
+        [conditioning.log_degree, conditioning.clustering, per_pair, 1 / np.maximum(degree, 1)], 1
+    )
 
-    by_group = np.argsort(plan.group, kind="stable")
+    by_group = np.argsort(conditioning.group, kind="stable")
     counts = degree[by_group]
     owner = np.repeat(by_group, counts)
     slot = np.arange(len(owner)) + np.repeat(start[by_group] - np.cumsum(counts) + counts, counts)
     place = np.zeros(slots, np.int32)
     place[slot] = np.arange(len(slot))
-    length = np.bincount(plan.group, degree, len(plan.links)).astype(np.int64)
-    usual = plan.links / np.maximum(plan.links.sum(axis=1, keepdims=True), 1)
+    length = np.bincount(conditioning.group, degree, len(conditioning.links)).astype(np.int64)
+    usual = conditioning.links / np.maximum(conditioning.links.sum(axis=1, keepdims=True), 1)
 
     cursor, total = np.zeros(11, np.int64), np.zeros(8)
     cursor[ACTIVE], cursor[HOST], total[LARGEST] = -1, -1, 1
-    return Site(
+    return GraphArrays(
         node=node,
         trait=trait.astype(np.float32),
         neighbours=np.zeros(slots, np.int32),
-        edges=np.zeros((plan.m, 2), np.int32),
-        turns=plan.turns(rng),
+        edges=np.zeros((conditioning.m, 2), np.int32),
+        turns=conditioning.turns(rng),
         pool=np.stack([owner, slot], axis=1).astype(np.int32),
         place=place,
         block=np.stack([np.cumsum(length) - length, length], axis=1),
-        quota=plan.links.astype(np.float64),
+        quota=conditioning.links.astype(np.float64),
         floor=0.2 * usual + 0.002 * length / length.sum(),
         shortcut=np.zeros(len(length)),
         reached=np.empty(n, np.int32),

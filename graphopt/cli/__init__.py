@@ -10,8 +10,8 @@ import typer
 
 import graphopt
 from graphopt.cli import commands
-from graphopt.cli.printing import printed_notices
-from graphopt.shadowing import check_packages
+from graphopt.common.errors import GraphOptError
+from graphopt.printing import printed_notices
 
 
 def _print_version(asked: bool) -> None:
@@ -38,12 +38,6 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A mistake that the user can mend ends in one message and status 1."""
-    try:
-        check_packages()
-    except ImportError as error:
-        sys.exit(f"Error: {error}")
-    from graphopt_common.errors import GraphOptError
-
     # Being terminated, as a stopped job is, tidies up in the same way as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -61,7 +55,7 @@ def _run(words: list[str]) -> None:
     if output is None or not is_uri(output) or words[0] == "submit":
         build_app()(words, prog_name="graphopt")
         return
-    from cluster.storage import mirrored
+    from graphopt.cluster.storage import mirrored
 
     with mirrored(output) as local:
         build_app()([*rest, "--output", str(local)], prog_name="graphopt")

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 
 def _located(data: Path) -> Path:
-    from graph_data.datasets import locate
+    from graphopt.graph_data.datasets.catalogue import locate
 
     return locate(data)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from graphopt.cli.printing import note
-from graphopt_common.errors import GraphOptError
+from graphopt.common.errors import GraphOptError
+from graphopt.printing import note
 
 
 @contextmanager

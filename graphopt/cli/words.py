@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from graphopt_common.errors import InputError
+from graphopt.common.errors import InputError
 
 TRAINING = ("fit", "evaluate", "lds", "sweep")
 

@@ -5,19 +5,19 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 
 import graphopt
-from cluster.jobs import Jobs
-from graph_data.folders import data_files
 from graphopt.cli.words import Command, is_uri
+from graphopt.cluster.jobs import Jobs
+from graphopt.common.errors import InputError
+from graphopt.common.files import atomic_file
+from graphopt.common.manifest import ResultKind
+from graphopt.common.outputs import check_folder, writing
+from graphopt.graph_data.io.folders import data_files
 from graphopt.jobs.worker import PAYLOAD
-from graphopt.results import KINDS, RUN, SWEEP, input_files
-from graphopt.shadowing import PACKAGES
-from graphopt_common.errors import InputError
-from graphopt_common.files import atomic_file
-from graphopt_common.manifest import ResultKind
-from graphopt_common.outputs import check_folder, writing
+from graphopt.runs.results import KINDS, RUN, SWEEP, input_files
 
 WORKER = "python -m graphopt.jobs.worker"
 MOST_BYTES = 500 * 2**20
@@ -73,12 +73,12 @@ def _result_files(folder: Path, kind: ResultKind) -> set[str]:
 
 @contextmanager
 def _code() -> Iterator[Path]:
-    """A folder that holds our packages and nothing of the user's, which could hide them."""
-    home = Path(graphopt.__file__).parent.parent
+    """A folder that holds graphopt as it is installed, and nothing of the user's."""
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch:
-        for package in ("graphopt", *PACKAGES):
-            unwanted = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(home / package, Path(scratch, "code", package), ignore=unwanted)
+        for package in ("graphopt", *(f"graphopt.{name}" for name in graphopt.SUBPACKAGES)):
+            copy = Path(scratch, "code", *package.split("."))
+            ignored = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(str(files(package)), copy, ignore=ignored, dirs_exist_ok=True)
         yield Path(scratch, "code")
 
 

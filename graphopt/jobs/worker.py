@@ -27,7 +27,7 @@ def run(job: str) -> None:
 
 
 def send(job: str) -> None:
-    from cluster.jobs import print_archive
+    from graphopt.cluster.jobs import print_archive
 
     if output_of(job).is_dir():
         print_archive(output_of(job))

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from graphopt.links.methods import METHODS
+from graphopt.common.files import read_json
+from graphopt.models.link_methods import METHODS
 from graphopt.reports.page import Page, Section, learning_curves, panels
-from graphopt.runs import read_metrics
-from graphopt_common.files import read_json
+from graphopt.runs.store import read_metrics
 
 RANKS_SHOWN = 100
 

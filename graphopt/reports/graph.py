@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graph_data.counting import triangles_per_node
-from graph_data.generators import BASELINES
-from graph_data.graph import Graph
-from graph_data.statistics import local_clustering
-from graphopt.comparison import COPYING, compare_graphs
-from graphopt.generation import samples
-from graphopt.model import GraphModel
+from graphopt.common.errors import InputError
+from graphopt.evaluation.comparison import COPYING, compare_samples
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.counting import triangles_per_node
+from graphopt.graph_data.metrics.generators import BASELINES
+from graphopt.graph_data.metrics.statistics import local_clustering
+from graphopt.models.graph import GraphModel
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 
 SAMPLES, LARGE = 3, 30_000
@@ -25,20 +25,20 @@ def page(folder: Path) -> Page:
     model = GraphModel.load(folder)
     real, rng = model.graph, np.random.default_rng(model.seed)
     count = SAMPLES if real.m < LARGE else 1
-    graphs = [graph for graph in samples(model, count, seed=0) if graph.m]
+    graphs = [graph for graph in model.samples(count, seed=0) if graph.m]
     title, curves = (
         f"Look-alikes from {folder.resolve().name}",
         learning_curves(model.metrics, [CURVES]),
     )
     if not graphs:
         return Page(title, Section("Result", ["The policy formed no edge."]), [curves])
-    ours = compare_graphs(real, graphs)
-    others = {name: compare_graphs(real, [make(real, rng)]) for name, make in BASELINES.items()}
+    ours = compare_samples(real, graphs)
+    others = {name: compare_samples(real, [make(real, rng)]) for name, make in BASELINES.items()}
     sections = [
         _distributions(real, graphs[0]),
         _drawings(real, graphs[0]),
         curves,
-        *(_explanation(model) if model.settings.process == "taste" else []),
+        *_explanation(model),
     ]
     return Page(title, _result(model, len(graphs), ours, others), sections)
 
@@ -117,11 +117,14 @@ def _drawings(real: Graph, generated: Graph) -> Section:
 
 
 def _explanation(model: GraphModel) -> list[Section]:
-    found = model.explain()
+    try:
+        found = model.explain()
+    except InputError:  # Not every process can explain itself.
+        return []
     sentences = [f"The formation is most like {found.mechanism}."]
     sentences += [f"It {trait}: {evidence}." for trait, evidence in found.traits.items()]
     sentences += [
-        f"{phase.capitalize()}: {', '.join(habits) or 'no marked taste'}."
+        f"{phase.capitalize()}: {', '.join(habits) or 'no marked preference'}."
         for phase, habits in found.phases.items()
     ]
     sections = [Section("How the graph forms", sentences)]

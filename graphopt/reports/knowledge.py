@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from graph_data.triple_patterns import PATTERNS
-from graphopt.knowledge.compare import compare_knowledge
-from graphopt.knowledge.model import KnowledgeModel
+from graphopt.evaluation.comparison import compare_samples
+from graphopt.graph_data.metrics.triple_patterns import PATTERNS
+from graphopt.models.knowledge import KnowledgeModel
 from graphopt.reports.page import Page, Section, learning_curves
 
 
 def page(folder: Path) -> Page:
     model = KnowledgeModel.load(folder)
-    table, summary = compare_knowledge(model.graph, model.generate()), model.summary()
+    table, summary = compare_samples(model.graph, [*model.samples(1, 0)]), model.summary()
     ours, control = table.loc[list(PATTERNS), ["error", "control_error"]].mean()
     sentences = [
         "The graph has {entities:,} entities, {relations:,} relations and {triples:,} "

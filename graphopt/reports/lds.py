@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from graphopt.lds.storage import Run, read_lds_run
-from graphopt.lds.summary import graph_sentences
+from graphopt.models.lds.storage import Run, read_lds_run
+from graphopt.models.lds.summary import graph_sentences
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
-from graphopt.runs import read_metrics
+from graphopt.runs.store import read_metrics
 
 MOST_CLASSES = 20
 LONGEST_NAME = 16

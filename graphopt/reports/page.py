@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import graphopt
-from graphopt.cli.printing import readable
+from graphopt.printing import readable
 
 REAL, GENERATED = "#1f4e79", "#d9661f"
 MOST_COLUMNS = 3

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from cluster.sweep_log import SweepLog
-from graphopt.cli.printing import readable
+from graphopt.cluster.sweep_log import SweepLog
+from graphopt.printing import readable
 from graphopt.reports.page import GENERATED, REAL, Page, Section, panels
 from graphopt.reports.writing import page_of
 from graphopt.sweeps.goals import GOALS

@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 from tensorboardX import SummaryWriter
 
-from graphopt.results import RUN
-from graphopt_common.errors import GraphOptError
-from graphopt_common.outputs import locked
+from graphopt.common.errors import GraphOptError
+from graphopt.common.outputs import locked
+from graphopt.runs.results import RUN
 
 POLL_SECONDS = 5
 

@@ -3,12 +3,12 @@
 from importlib import import_module
 from pathlib import Path
 
+from graphopt.common.files import write_text
+from graphopt.common.manifest import ResultKind
+from graphopt.common.outputs import adding, settle
 from graphopt.reports.page import Page
-from graphopt.results import EVALUATION, RUN, SWEEP
-from graphopt.runs import read_run
-from graphopt_common.files import write_text
-from graphopt_common.manifest import ResultKind
-from graphopt_common.outputs import adding, settle
+from graphopt.runs.results import EVALUATION, RUN, SWEEP
+from graphopt.runs.store import read_run
 
 
 def report(path: Path | str) -> Path:

@@ -1,32 +1,32 @@
 """Sweep the settings of `fit` with Ray Tune, and train the best."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cluster.session import ray_session
-from cluster.sweep_log import Metrics, SweepLog, Trial
-from cluster.sweep_space import Space
-from graph_data.graph import Graph
-from graph_data.limits import check_size
-from graph_data.link_metrics import auc
-from graph_data.notices import announce
-from graph_data.reading import read_input
-from graph_data.splits import split_edges
-from graphopt.api import compare, fit
-from graphopt.checkpoints import data_record
-from graphopt.fitting import fit_start, train
-from graphopt.model import GraphModel
+from graphopt.cluster.session import ray_session
+from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
+from graphopt.cluster.sweep_space import Space
+from graphopt.common.errors import InputError
+from graphopt.evaluation.comparison import compare_samples
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.reading import Input, read_announced
+from graphopt.graph_data.limits import check_size
+from graphopt.graph_data.metrics.links import auc
+from graphopt.graph_data.splits.edges import split_edges
+from graphopt.link_models.pairs.scorer import score_pairs
+from graphopt.models.fitting import FitRequest, fit_model
+from graphopt.models.graph import GraphModel
 from graphopt.presets import PRESETS, FitSettings
 from graphopt.progress import progress_bar
-from graphopt.results import input_files, run_files
+from graphopt.runs.checkpoints import data_record
+from graphopt.runs.results import input_files, run_files
 from graphopt.settings import choose_preset, resolve
 from graphopt.sweeps.folder import open_log, read_space, write_settings
 from graphopt.sweeps.goals import GOALS
-from graphopt_common.errors import InputError
 
 SCORES = ("rollouts", "links")
 DEFAULT_SPACE = {
@@ -66,9 +66,8 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
         raise InputError(f"Unknown score {sweep.score!r}. Choose from: {', '.join(SCORES)}.")
     base = resolve(FitSettings, choose_preset(PRESETS, sweep.preset), sweep.config, sweep.overrides)
     space = _space(sweep, base)
-    source = read_input(data)
+    source = read_announced(data)
     graph = source.plain
-    announce(graph)
     check_size(source.name, graph.n, graph.m)
     identity = {**data_record(graph), "seed": sweep.seed, "score": sweep.score, **base.model_dump()}
     files, inputs = run_files("graph"), [*source.files, *input_files(sweep.space, sweep.config)]
@@ -78,7 +77,7 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
         ) as log,
         ray_session(sweep.address, log.folder / "ray.log"),
     ):
-        from cluster.sweep import Sweep, run_sweep
+        from graphopt.cluster.sweep import Sweep, run_sweep
 
         goal, left = GOALS[sweep.score], sweep.trials - len(log.trials)
         plan = Sweep(fit_trial, space, goal, sweep.trials, sweep.seed, base.model_dump(), GRACE)
@@ -88,7 +87,8 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
                 run_sweep(plan, shared, log, lambda trial: advance(trial.error or trial.status))
         best = log.best(goal)
         values = FitSettings(**base.model_dump() | best.settings).model_dump(mode="json")
-        fit(graph, log.folder / "best", seed=sweep.seed, overwrite=True, progress=True, **values)
+        request = FitRequest(log.folder / "best", seed=sweep.seed, overrides=values)
+        fit_model(Input(graph), replace(request, overwrite=True, progress=True))
         write_settings(log.folder, values)
     return log, best
 
@@ -109,34 +109,23 @@ def fit_trial(
     report: Callable[[Metrics], None],
 ) -> Metrics:
     graph, base, seed, score = shared
-    settings = FitSettings(**base.model_dump() | swept)
+    request = FitRequest(seed=seed, overrides=base.model_dump() | swept)
     if score == "links":
-        return _validation_auc(graph, settings, seed)
+        split = split_edges(graph, VALIDATION_SHARE, seed)
+        scores = score_pairs(fit_model(Input(split.train), request).scorer("policy"), split.pairs)
+        return {"auc": auc(scores[split.truth], scores[~split.truth])}
 
     def on_epoch(row: dict[str, Any]) -> None:
         if "trial_errors" in row:
             report({"mean_error": float(np.mean([row["trial_errors"][name] for name in SCORED]))})
 
-    model = fit_start(graph, settings, seed)
-    train(model, on_epoch=on_epoch)
-    return rollout_score(model)
+    return rollout_score(fit_model(Input(graph), replace(request, on_epoch=on_epoch)))
 
 
 def rollout_score(model: GraphModel) -> Metrics:
     """The mean error of fresh graphs, over the statistics that are defined, and their overlap."""
-    table = compare(model.graph, model.generate(SAMPLES))
+    table = compare_samples(model.graph, [*model.samples(SAMPLES, 0)])
     return {
         "mean_error": float(table.loc[SCORED, "error"].mean()),
         "overlap": float(table["mean"]["overlap"]),
     }
-
-
-def _validation_auc(graph: Graph, settings: FitSettings, seed: int) -> Metrics:
-    from graphopt.links.predict import scorer_for
-    from rllib_models.links.scorer import score_pairs
-
-    split = split_edges(graph, VALIDATION_SHARE, seed)
-    model = fit_start(split.train, settings, seed)
-    train(model)
-    scores = score_pairs(scorer_for(model, "policy"), split.pairs)
-    return {"auc": auc(scores[split.truth], scores[~split.truth])}

@@ -8,15 +8,15 @@ from typing import Any
 
 import yaml
 
-from cluster.sweep_log import RECORD, SweepLog
-from cluster.sweep_space import Space, parse_space
-from graphopt.checkpoints import check_same_job
-from graphopt.results import SWEEP, SWEEP_FILES
+from graphopt.cluster.sweep_log import RECORD, SweepLog
+from graphopt.cluster.sweep_space import Space, parse_space
+from graphopt.common.errors import InputError
+from graphopt.common.files import write_text
+from graphopt.common.outputs import writing
+from graphopt.common.settings import Settings
+from graphopt.runs.checkpoints import check_same_job
+from graphopt.runs.results import SWEEP, SWEEP_FILES
 from graphopt.settings import read_yaml, resolve
-from graphopt_common.errors import InputError
-from graphopt_common.files import write_text
-from graphopt_common.outputs import writing
-from graphopt_common.settings import Settings
 
 
 def read_space(

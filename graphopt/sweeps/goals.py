@@ -1,6 +1,6 @@
 """What each kind of sweep optimises."""
 
-from cluster.sweep_log import Goal
+from graphopt.cluster.sweep_log import Goal
 
 GOALS = {
     "rollouts": Goal("mean_error", "min"),

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cluster.session import ray_session
-from cluster.sweep_log import Metrics, SweepLog, Trial
-from cluster.sweep_space import Choice, Space
-from graph_data.feature_tables import Reading
-from graphopt.lds.classifier import LDSClassifier
-from graphopt.lds.data import Dataset, read_dataset
-from graphopt.lds.training import lds_job
+from graphopt.cluster.session import ray_session
+from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
+from graphopt.cluster.sweep_space import Choice, Space
+from graphopt.graph_data.io.feature_tables import Reading
+from graphopt.lds.bilevel import Bilevel, stop_scores
+from graphopt.lds.devices import computing
+from graphopt.lds.problem import Problem
+from graphopt.lds.settings import LDSSettings
+from graphopt.models.lds.classifier import LDSClassifier
+from graphopt.models.lds.data import Dataset, read_dataset
+from graphopt.models.lds.training import lds_job
 from graphopt.progress import progress_bar
-from graphopt.results import input_files, run_files
+from graphopt.runs.results import input_files, run_files
 from graphopt.settings import resolve
 from graphopt.sweeps.folder import open_log, read_space, write_settings
 from graphopt.sweeps.goals import GOALS
-from lds.bilevel import Bilevel, stop_scores
-from lds.devices import computing
-from lds.problem import Problem
-from lds.settings import LDSSettings
 
 GOAL = GOALS["lds"]
 # The start and two episodes: before that, a slow outer rate has had no chance.
@@ -110,7 +110,7 @@ def _run_trials(
     with ray_session(request.address, log.folder / "ray.log"):
         import ray
 
-        from cluster.sweep import Sweep, run_sweep
+        from graphopt.cluster.sweep import Sweep, run_sweep
 
         gpus = request.gpus
         if gpus is None:

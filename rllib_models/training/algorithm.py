@@ -15,16 +15,15 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 
-from irl_service import weights
-from irl_service.actors import RewardService
-from irl_service.reward import RewardNetwork, distance_reward
-from irl_service.weights import Arrays
-from rllib_models.policy import Policy, aimed
-from rllib_models.replay import Replay, Rollout
-from rllib_models.training.learner import FormationLearner
-from rllib_models.training.module import FormationModule
-from rllib_models.training.sampling import Sampler, SharedEnv
-from rllib_models.training.task import Task
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.irl_service.actors import RewardService
+from graphopt.irl_service.reward import RewardNetwork, distance_reward
+from graphopt.rllib_models.policy import Policy, bias_corrected
+from graphopt.rllib_models.replay import Replay, Rollout
+from graphopt.rllib_models.training.learner import FormationLearner
+from graphopt.rllib_models.training.module import FormationModule
+from graphopt.rllib_models.training.sampling import Sampler, SharedEnv
+from graphopt.rllib_models.training.task import Task
 
 RUNNERS_PER_SHARD = 16
 ENVS_PER_RUNNER = 8
@@ -115,9 +114,9 @@ class GraphOpt(SAC):
         row |= self.update_learners(epoch)
         spans = np.diff([began, sampled, refitted, time.monotonic()]).round(3).tolist()
         row |= zip(("sample_seconds", "refit_seconds", "update_seconds"), spans, strict=True)
-        row |= self._judge(epoch)
+        row |= self._evaluate(epoch)
         if epoch == self.task.settings.epochs:
-            row |= self._aim()
+            row |= self._correct_bias()
         row["seconds"] = round(time.monotonic() - began, 3)
         self.epochs_done = epoch
         return row
@@ -168,7 +167,7 @@ class GraphOpt(SAC):
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
         return self.on_learners(FormationLearner.report)[0]
 
-    def _judge(self, epoch: int) -> dict[str, Any]:
+    def _evaluate(self, epoch: int) -> dict[str, Any]:
         """Try the averaged policy on fresh rollouts, and keep it if they end nearest the expert."""
         settings = self.task.settings
         if not settings.judge_every:
@@ -181,7 +180,7 @@ class GraphOpt(SAC):
             self.best, self.best_score, self.best_epoch = self.average, score, epoch
         return {"trial_errors": errors, "trial_score": score}
 
-    def _aim(self) -> dict[str, Any]:
+    def _correct_bias(self) -> dict[str, Any]:
         """Take out the best policy's steady miss: it pushes only once it has fallen behind."""
         rounds, policy, tried = self.task.settings.aiming_rounds, self.best, []
         if not rounds:
@@ -189,7 +188,7 @@ class GraphOpt(SAC):
         for number in range(rounds + 1):
             score, miss, errors = self._trial(policy, 0, number)
             tried.append((score, policy, errors))
-            policy = aimed(policy, miss.clip(-1, 1))
+            policy = bias_corrected(policy, miss.clip(-1, 1))
         self.best_score, self.best, errors = min(tried, key=lambda trial: trial[0])
         return {"aimed_errors": errors}
 
@@ -212,7 +211,7 @@ class GraphOpt(SAC):
     def snapshot(self) -> Arrays:
         """Everything that the rest of the run depends on. RLlib's checkpoints leave much out."""
         counters = {name: np.array(getattr(self, name)) for name in _COUNTERS}
-        return weights.join(
+        return join(
             learner=self.on_learners(FormationLearner.snapshot)[0],
             replay=self.replay.state(),
             service=self.service.state() if self.service else {},
@@ -222,14 +221,14 @@ class GraphOpt(SAC):
         )
 
     def resume_from(self, snapshot: Arrays) -> None:
-        learned = weights.part(snapshot, "learner")
+        learned = part(snapshot, "learner")
         self.on_learners(lambda learner: learner.restore(learned))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
-        self.replay.restore(weights.part(snapshot, "replay"))
+        self.replay.restore(part(snapshot, "replay"))
         if self.service:
-            self.service.restore(weights.part(snapshot, "service"))
-        self.behaviour, self.best = (weights.part(snapshot, k) for k in ("behaviour", "best"))
-        for name, value in weights.part(snapshot, "counters").items():
+            self.service.restore(part(snapshot, "service"))
+        self.behaviour, self.best = (part(snapshot, k) for k in ("behaviour", "best"))
+        for name, value in part(snapshot, "counters").items():
             setattr(self, name, value.item())
 
     def cleanup(self) -> None:

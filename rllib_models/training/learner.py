@@ -7,9 +7,15 @@ from ray.rllib.algorithms.sac.torch.sac_torch_learner import SACTorchLearner
 from ray.rllib.core import DEFAULT_MODULE_ID
 from torch import Tensor
 
-from irl_service import weights
-from irl_service.weights import Arrays
-from rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.torch_state import (
+    arrays_of,
+    load_into,
+    load_optimiser,
+    optimiser_arrays,
+    seed_from,
+)
+from graphopt.rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
 
 
 class FormationLearner(SACTorchLearner):
@@ -68,7 +74,7 @@ class FormationLearner(SACTorchLearner):
         """Each learner draws its own noise, the same in every run."""
         rank = torch.distributed.get_rank() if self.config.num_learners > 1 else 0
         torch.set_num_threads(1)
-        torch.manual_seed(weights.seed_from(*entropy, rank))
+        torch.manual_seed(seed_from(*entropy, rank))
 
     def report(self) -> dict[str, float]:
         """The last update's losses, and the weight of the entropy."""
@@ -77,18 +83,18 @@ class FormationLearner(SACTorchLearner):
 
     def policies(self) -> tuple[Arrays, Arrays]:
         """The policy that learns, and its running average."""
-        return weights.arrays_of(self.networks.actor), weights.arrays_of(self.networks.average)
+        return arrays_of(self.networks.actor), arrays_of(self.networks.average)
 
     def snapshot(self) -> Arrays:
-        moments = {name: weights.optimiser_arrays(one) for name, one in self.optimisers.items()}
-        return weights.join(
-            networks=weights.arrays_of(self.networks),
+        moments = {name: optimiser_arrays(one) for name, one in self.optimisers.items()}
+        return join(
+            networks=arrays_of(self.networks),
             entropy={"log_alpha": self.log_alpha.detach().cpu().numpy().copy()},
             **moments,
         )
 
     def restore(self, snapshot: Arrays) -> None:
-        weights.load_into(self.networks, weights.part(snapshot, "networks"))
+        load_into(self.networks, part(snapshot, "networks"))
         self.log_alpha.data.copy_(torch.tensor(snapshot["entropy/log_alpha"]))
         for name, optimiser in self.optimisers.items():
-            weights.load_optimiser(optimiser, weights.part(snapshot, name))
+            load_optimiser(optimiser, part(snapshot, name))

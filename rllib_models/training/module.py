@@ -8,8 +8,10 @@ from ray.rllib.core.rl_module.apis import InferenceOnlyAPI, QNetAPI, TargetNetwo
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
-from irl_service import weights
-from rllib_models.sac import SacNetworks
+from graphopt.common.torch_state import (
+    seeded,
+)
+from graphopt.rllib_models.sac import SacNetworks
 
 Batch = dict[str, Tensor]
 
@@ -19,7 +21,7 @@ class FormationModule(TorchRLModule, InferenceOnlyAPI, TargetNetworkAPI, QNetAPI
 
     def setup(self) -> None:
         config, action_size = self.model_config, self.action_space.shape[0]
-        with weights.seeded(config["seed"]):
+        with seeded(config["seed"]):
             self.networks = SacNetworks(
                 config["state_size"], action_size, config["settings"], config["view"]
             )

@@ -10,11 +10,15 @@ import numpy as np
 import ray
 from ray.rllib.core.columns import Columns
 
-from envs.gym_env import FormationEnv
-from graphopt_common.errors import GraphOptError
-from irl_service import weights
-from rllib_models.policy import Policy
-from rllib_models.replay import Rollout
+from graphopt.common.arrays import Arrays
+from graphopt.common.errors import GraphOptError
+from graphopt.common.torch_state import (
+    load_into,
+    seeded,
+)
+from graphopt.envs.gym_env import FormationEnv
+from graphopt.rllib_models.policy import Policy
+from graphopt.rllib_models.replay import Rollout
 
 PATIENCE_SECONDS = 600
 """How long to wait when no runner is alive, which covers the start of a new cluster node."""
@@ -32,7 +36,7 @@ class SharedEnv(FormationEnv):
 class Order:
     """One runner's share of a round of episodes. It carries all that decides them."""
 
-    policy: weights.Arrays
+    policy: Arrays
     entropy: tuple[int, ...]
     episodes: int
     explore: bool
@@ -40,13 +44,13 @@ class Order:
 
 def fill(order: Order, runner: Any) -> tuple[tuple[int, ...], list[Rollout]]:
     """Run in an env runner."""
-    weights.load_into(runner.module.networks.actor, order.policy)
+    load_into(runner.module.networks.actor, order.policy)
     for number, wrapped in enumerate(runner.env.unwrapped.envs):
         env = wrapped.unwrapped
         env.np_random = np.random.default_rng([*order.entropy, number])
         if env.view:
             env.process = Policy(order.policy, env.view).adapt(env.process)
-    with weights.seeded(*order.entropy):
+    with seeded(*order.entropy):
         episodes = runner.sample(num_episodes=order.episodes, explore=order.explore)
     runner.get_metrics()  # Until this is called, the runner keeps every episode.
     return order.entropy, [
@@ -68,7 +72,7 @@ class Sampler:
         self._background = ThreadPoolExecutor(1)
         self._closed = False
 
-    def start(self, policy: weights.Arrays, explore: bool, *entropy: int) -> Future[list[Rollout]]:
+    def start(self, policy: Arrays, explore: bool, *entropy: int) -> Future[list[Rollout]]:
         """Begin a round. Remote runners work on it while the caller goes on."""
         orders = [
             Order(policy, (*entropy, explore, share), self.episodes_each, explore)

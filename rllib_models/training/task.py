@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from envs.process import Process
-from envs.view import View
-from irl_service.weights import Arrays
-from rllib_models.settings import TrainingSettings
+from graphopt.common.arrays import Arrays
+from graphopt.envs.process import Process
+from graphopt.envs.view import View
+from graphopt.rllib_models.settings import TrainingSettings
 
 
 @dataclass(frozen=True)

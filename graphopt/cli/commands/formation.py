@@ -8,13 +8,13 @@ from typer import Argument, Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.printing import (
+from graphopt.cli.recording import recorded
+from graphopt.printing import (
     note,
     print_json,
     print_table,
     readable,
 )
-from graphopt.cli.recording import recorded
 
 app = typer.Typer()
 SHOWN_GRAPHS = 5
@@ -143,7 +143,7 @@ def explain(
         print(f"  It {trait}: {evidence}.")
     print("\nThe policy over the episode, against chance:")
     for phase, habits in result.phases.items():
-        print(f"  {phase}: {', '.join(habits) or 'no marked taste'}")
+        print(f"  {phase}: {', '.join(habits) or 'no marked preference'}")
     if not result.reward:
         print("\nThis run has no reward. The default preset learns one.")
         return

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from cluster.jobs import Jobs
 from graphopt.cli import options
-from graphopt.cli.printing import note, print_json
 from graphopt.cli.words import is_uri, parse_training
-from graphopt_common.errors import InputError
+from graphopt.cluster.jobs import Jobs
+from graphopt.common.errors import InputError
+from graphopt.printing import note, print_json
 
 app = typer.Typer()
 job = typer.Typer(no_args_is_help=True, help="Look at, stop or fetch a submitted job.")

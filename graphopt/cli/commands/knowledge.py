@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from graphopt.cli import options
-from graphopt.cli.printing import print_json
+from graphopt.printing import print_json
 
 app = typer.Typer()
 
@@ -33,9 +33,9 @@ def complete(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rank the likely missing heads or tails in a knowledge graph."""
-    from graph_data.tables import write_table
-    from graphopt.knowledge.model import KnowledgeModel
-    from graphopt.results import check_output_file
+    from graphopt.graph_data.io.tables import write_table
+    from graphopt.models.knowledge import KnowledgeModel
+    from graphopt.runs.results import check_output_file
 
     check_output_file(output, overwrite, [run, queries])
     answers = KnowledgeModel.load(run).complete(queries, top, method, skip_unknown=skip_unknown)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from graphopt.cli import options
-from graphopt.cli.printing import note, print_json
 from graphopt.cli.recording import recorded
+from graphopt.printing import note, print_json
 
 app = typer.Typer()
 
@@ -44,8 +44,8 @@ def lds(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label a table's rows from a few labels, and learn the graph between them."""
-    from graphopt.lds.classifier import LDSClassifier
-    from graphopt.lds.summary import print_report
+    from graphopt.models.lds.classifier import LDSClassifier
+    from graphopt.models.lds.summary import print_report
     from graphopt.settings import parse_assignments
 
     model = LDSClassifier(
@@ -82,9 +82,9 @@ def classify(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label rows that an LDS run has not seen, without retraining."""
-    from graph_data.tables import write_table
-    from graphopt.lds.classifier import LDSClassifier
-    from graphopt.results import check_output_file
+    from graphopt.graph_data.io.tables import write_table
+    from graphopt.models.lds.classifier import LDSClassifier
+    from graphopt.runs.results import check_output_file
 
     check_output_file(output, overwrite, [run, data, edges])
     labelled = LDSClassifier.load(run).classify(data, edges, fill_missing=fill_missing, sheet=sheet)

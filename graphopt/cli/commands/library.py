@@ -6,7 +6,7 @@ import typer
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.printing import note, print_json, print_table
+from graphopt.printing import note, print_json, print_table
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def report(run: options.Run) -> None:
 @app.command()
 def datasets(as_json: options.Json = False) -> None:
     """List the data sets that can be given by name as DATA."""
-    from graph_data.datasets import cache_folder, catalogue, stored
+    from graphopt.graph_data.datasets.catalogue import cache_folder, catalogue, stored
 
     rows: list[dict[str, Any]] = [
         {"name": name, **{key: entry[key] for key in ("kind", "holds", "credit")}}

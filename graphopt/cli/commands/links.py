@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+import graphopt
 from graphopt.cli import options
-from graphopt.cli.printing import note, print_json
 from graphopt.cli.recording import recorded
+from graphopt.printing import note, print_json
 
 app = typer.Typer()
 
@@ -34,11 +35,11 @@ def predict(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score pairs of nodes, or list the likeliest missing links."""
-    from graph_data.tables import write_table
     from graphopt.api import load
-    from graphopt.links.methods import MEANINGS, check_method
-    from graphopt.results import check_output_file
-    from graphopt.runs import read_run
+    from graphopt.graph_data.io.tables import write_table
+    from graphopt.models.link_methods import MEANINGS, check_method
+    from graphopt.runs.results import check_output_file
+    from graphopt.runs.store import read_run
 
     method = check_method(method)
     check_output_file(output, overwrite, [run, pairs])
@@ -95,13 +96,11 @@ def evaluate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Hold links out, fit on the rest, and score each method beside baselines."""
-    from graphopt.links import evaluate as evaluation
-
     settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
     for name in sorted(settings.keys() & OWN_OPTIONS):
         raise typer.BadParameter(f"{name} is an option, not a setting.", param_hint="--set")
     with recorded(output, report):
-        result = evaluation.evaluate(
+        result = graphopt.evaluate(
             options.source(data, columns, sheet),
             output,
             test=test,

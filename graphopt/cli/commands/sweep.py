@@ -8,8 +8,8 @@ import typer
 
 from graphopt.cli import options
 from graphopt.cli.commands.lds import Edges, FillMissing, Label, Preset
-from graphopt.cli.printing import note, print_json, print_table
 from graphopt.cli.recording import recorded
+from graphopt.printing import note, print_json, print_table
 
 app = typer.Typer()
 sweep = typer.Typer(no_args_is_help=True, help="Search for good settings with Ray Tune.")
@@ -94,8 +94,8 @@ def sweep_lds_command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Try hypergradient settings of LDS, and keep the best run."""
-    from graphopt.lds.classifier import LDSClassifier
-    from graphopt.lds.summary import print_report
+    from graphopt.models.lds.classifier import LDSClassifier
+    from graphopt.models.lds.summary import print_report
     from graphopt.settings import parse_assignments
     from graphopt.sweeps.lds import GOAL, SweepRequest, sweep_lds
 

@@ -1,0 +1,1 @@
+"""What every package needs: errors, settings, outputs, torch state and the conditional logit."""

@@ -1,0 +1,117 @@
+"""The conditional logit: Newton's method, and weights that differ by group."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numba import njit
+
+Point = TypeVar("Point", bound=Any)
+
+
+class Choices(NamedTuple):
+    """Choice i was among rows first[i]:first[i + 1], and the first of them was taken."""
+
+    first: np.ndarray
+    features: np.ndarray  # [rows, features]
+    log_weight: np.ndarray  # [rows] of how many entities a sampled candidate stands for
+
+
+def minimise(
+    loss_at: Callable[[Point], float],
+    step_at: Callable[[Point, float], Point | None],
+    point: Point,
+    evaluations: int,
+    shrink: float,
+) -> Point:
+    """Take steps, each shortened by `shrink` until it lowers the loss, within a budget.
+
+    `step_at(point, gain)` is called just after `loss_at(point)`, with what the last step gained.
+    It returns None once the point is good enough.
+    """
+    least = loss_at(point)
+    step = step_at(point, float("inf"))
+    for _ in range(evaluations - 1):
+        if step is None:
+            break
+        if (loss := loss_at(point + step)) > least:
+            step = step / shrink
+        else:
+            point, gain, least = point + step, least - loss, loss
+            step = step_at(point, gain)
+    return point
+
+
+def fit_grouped_weights(
+    choices: Choices, prior: np.ndarray, groupings: list[tuple[np.ndarray, int]], ridge: float
+) -> list[np.ndarray]:
+    """Fit common weights near `prior`, then what each group of each grouping adds to them.
+
+    A grouping is each choice's group, and the number of groups. The result has one table
+    (groups, features) for each grouping; the first includes the common weights.
+    """
+    sizes = np.diff(choices.first)
+    logits = choices.log_weight + choices.features @ prior.astype(np.float32)
+    tables = []
+    for group, count in [(np.zeros(len(sizes), np.int64), 1), *groupings]:
+        order = np.argsort(group, kind="stable")
+        members = np.split(order, np.searchsorted(group[order], np.arange(1, count)))
+        table = np.stack([_fit_group(choices, logits, rows, ridge) for rows in members])
+        row_weights = table.astype(np.float32)[np.repeat(group, sizes)]
+        logits = logits + np.einsum("ij,ij->i", choices.features, row_weights)
+        tables.append(table)
+    return [prior + tables[0] + tables[1], *tables[2:]]
+
+
+def _fit_group(
+    choices: Choices, logits: np.ndarray, members: np.ndarray, ridge: float
+) -> np.ndarray:
+    """The weights to add to `logits` that minimise the members' loss plus a ridge penalty."""
+    size = choices.features.shape[1]
+    latest: dict[str, Any] = {}
+
+    def loss_at(weights: np.ndarray) -> float:
+        loss, latest["gradient"], latest["hessian"] = _derivatives(
+            choices, logits, members, weights
+        )
+        latest["loss"] = loss + ridge * weights @ weights / 2
+        return float(latest["loss"])
+
+    def step_at(weights: np.ndarray, gain: float) -> np.ndarray | None:
+        if gain <= 1e-4 * latest["loss"]:
+            return None
+        hessian = latest["hessian"] + ridge * np.eye(size)
+        step = -np.linalg.solve(hessian, latest["gradient"] + ridge * weights)
+        return step / max(1.0, np.abs(step).max() / 3)
+
+    return minimise(loss_at, step_at, np.zeros(size), evaluations=10, shrink=3)
+
+
+@njit(cache=True, fastmath=True)
+def _derivatives(
+    choices: Choices, logits: np.ndarray, members: np.ndarray, logit_weights: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    size = len(logit_weights)
+    loss, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
+    for choice in members:
+        rows = choices.features[choices.first[choice] : choices.first[choice + 1]]
+        scores = logits[choices.first[choice] : choices.first[choice + 1]].astype(np.float64)
+        for row in range(len(rows)):
+            for k in range(size):
+                scores[row] += rows[row, k] * logit_weights[k]
+        scores -= scores.max()
+        chances = np.exp(scores)
+        loss += np.log(chances.sum()) - scores[0]
+        chances /= chances.sum()
+        mean = np.zeros(size)
+        for row in range(len(rows)):
+            for k in range(size):
+                mean[k] += chances[row] * rows[row, k]
+        gradient += mean - rows[0]
+        for row in range(len(rows)):
+            if chances[row] > 1e-4:
+                for k in range(size):
+                    spread = chances[row] * (rows[row, k] - mean[k])
+                    for j in range(size):
+                        hessian[k, j] += spread * (rows[row, j] - mean[j])
+    return loss, gradient, hessian

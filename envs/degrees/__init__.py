@@ -1,0 +1,1 @@
+"""The default process: nodes take turns to spend a given degree."""

@@ -1,0 +1,136 @@
+"""Expert trajectories: the observed edges, added in an order that the formation could have."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+
+from graphopt.envs.degrees.settings import DegreeSettings
+from graphopt.envs.kernel import features
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays
+from graphopt.envs.kernel.partial_graph import Embed, PartialGraph, no_encoder
+from graphopt.envs.kernel.turns import replay
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Some of the expert's choices between two refreshes of the encoder."""
+
+    inputs: np.ndarray
+    edges: np.ndarray
+    """The encoder's view of the graph at the refresh."""
+    step: np.ndarray
+    chooser: np.ndarray
+    nodes: np.ndarray
+    """The candidates, shape (choices, candidates). The expert chose the first."""
+    mass: np.ndarray
+    """Their weights; 0 pads a short list."""
+    features: np.ndarray
+
+
+def expert_order(edges: np.ndarray, arrays: GraphArrays, rng: np.random.Generator) -> np.ndarray:
+    """The edges as the nodes of an empty graph would make them, in random order within a turn.
+
+    A row is the two nodes, and then 1 if the first chose the second in its turn, or 0 if both
+    were neighbours of an enclosed node.
+    """
+    both = rng.permutation(np.concatenate([edges, edges[:, ::-1]]).astype(np.int32))
+    both = both[np.argsort(both[:, 0], kind="stable")]
+    indptr = np.searchsorted(both[:, 0], np.arange(len(arrays.node) + 1))
+    partners = np.ascontiguousarray(both[:, 1])
+    return _take_turns(partners, indptr, arrays.turns, arrays.node[:, at.ENCLOSED] > 0)
+
+
+@njit(cache=True, nogil=True)
+def _take_turns(
+    partners: np.ndarray, indptr: np.ndarray, turns: np.ndarray, enclosed: np.ndarray
+) -> np.ndarray:
+    made, done = np.empty((len(partners) // 2, 3), np.int32), np.zeros(len(turns), np.bool_)
+    count, joined = 0, {(np.int32(-1), np.int32(-1))}
+    for u in turns.astype(np.int32):
+        done[u], before = True, count
+        around = partners[indptr[u] : indptr[u + 1]]
+        for v in around:
+            if not done[v] and (min(u, v), max(u, v)) not in joined:
+                made[count] = u, v, np.int32(1)
+                count += 1
+        for i in range(len(around) if enclosed[u] and count > before else 0):
+            for w in around[i + 1 :]:
+                v = around[i]
+                if not (done[v] or done[w] or (min(v, w), max(v, w)) in joined):
+                    joined.add((min(v, w), max(v, w)))
+                    made[count] = v, w, np.int32(0)
+                    count += 1
+    return made
+
+
+def add_edges(
+    partial: PartialGraph, edges: np.ndarray, watched: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Replay ordered edges. Return the nodes, masses and features of the `watched` choices."""
+    watched = np.zeros(len(edges), bool) if watched is None else watched
+    shape = (int(watched.sum()), len(partial.candidates.nodes))
+    nodes, mass = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    described = np.zeros((*shape, features.COUNT), np.float32)
+    row_of = np.where(watched, np.cumsum(watched) - 1, -1)
+    scoring = partial.scoring(np.zeros(features.COUNT))
+    replay(
+        partial.arrays,
+        scoring,
+        partial.candidates,
+        NO_ORIGINAL,
+        edges,
+        row_of,
+        nodes,
+        mass,
+        described,
+    )
+    return nodes, mass, described
+
+
+def expert_statistics(
+    edges: np.ndarray,
+    conditioning: Conditioning,
+    settings: DegreeSettings,
+    embed: Embed,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The statistics along one ordering of the edges, shape (steps + 1, statistics)."""
+    partial = PartialGraph(conditioning, rng, settings.draws_for(conditioning.n))
+    ordered, cuts = expert_order(edges, partial.arrays, rng), settings.cuts(conditioning.m)
+    rows = []
+    for step in range(len(cuts)):
+        if step:
+            add_edges(partial, ordered[cuts[step - 1] : cuts[step]])
+        if step in settings.refresh_steps(len(cuts) - 1):
+            partial.refresh(embed)
+        rows.append(partial.statistics())
+    return np.array(rows)
+
+
+def expert_choices(
+    edges: np.ndarray,
+    conditioning: Conditioning,
+    settings: DegreeSettings,
+    share: float,
+    rng: np.random.Generator,
+) -> list[Choices]:
+    """Record a `share` of the choices along one ordering of the edges."""
+    partial = PartialGraph(conditioning, rng, settings.draws_for(conditioning.n))
+    partial.refresh(no_encoder)
+    ordered, cuts = expert_order(edges, partial.arrays, rng), settings.cuts(conditioning.m)
+    step = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
+    marks, spans = cuts[settings.refresh_steps(len(cuts) - 1)], []
+    for first, last in pairwise(marks):
+        seen = partial.node_inputs(), partial.edges
+        watched = (rng.random(last - first) < share) & (ordered[first:last, 2] == 1)
+        candidate_sets = add_edges(partial, ordered[first:last], watched)
+        spans.append(
+            Choices(
+                *seen, step[first:last][watched], ordered[first:last][watched, 0], *candidate_sets
+            )
+        )
+    return spans

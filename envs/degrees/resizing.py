@@ -1,0 +1,147 @@
+"""A formation for another number of nodes or edges than it was fitted to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.settings import even_cuts
+from graphopt.envs.kernel import features
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.features import Feature
+from graphopt.envs.kernel.layout import ENCLOSED, NO_ORIGINAL
+from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS, PartialGraph
+
+CYCLES = [STATISTICS.index(name) for name in ("triangles", "clustering", "four_cycles")]
+ASSORTATIVITY = STATISTICS.index("assortativity")
+# Nothing says what these should be at another size, so the policy is shown no gap in them.
+UNKNOWN = ("path_length", *STATISTICS[-POOLED:])
+STEEPEST_GROWTH = 0.6
+# A count up to this many times that of chance is put down to chance: one graph is a noisy sample.
+CHANCE_MARGIN = 1.25
+CHANCE_EDGES = 40_000
+
+
+def resized(
+    formation: DegreeProcess, n: int, m: int, rng: np.random.Generator
+) -> tuple[DegreeProcess, np.ndarray]:
+    """Return a formation of n nodes and m edges, and the observed node that each takes after.
+
+    Short cycles have two sources. Those that degrees and groups give by chance thin out as a
+    graph grows; those beyond chance keep their rate per edge. Where there are twice as many as
+    by chance, most are taken to be of the second kind.
+    """
+    source = formation.conditioning
+    conditioning, template = resample(source, n, m, rng)
+    shrink = min(1.0, max(CHANCE_EDGES, source.m) / m)  # A larger one's chance is extrapolated.
+    stand_in = (
+        conditioning if shrink == 1 else resample(source, int(n * shrink), int(m * shrink), rng)[0]
+    )
+    before, after = (by_chance(formation, one, rng).mean(axis=0) for one in (source, stand_in))
+    after[:, CYCLES] *= shrink
+
+    observed, tiny = formation.reference[-1, CYCLES], 1e-9
+    deliberate = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
+    thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
+    rate = deliberate + (1 - deliberate) * thinning
+    # A clustering of 1 forces triangles, so only as many nodes keep it as the rate allows.
+    lapses = (conditioning.clustering == 1) & (rng.random(n) > rate[1])
+    conditioning = replace(conditioning, clustering=np.where(lapses, 0.0, conditioning.clustering))
+    experts = formation.experts.copy()
+    experts[..., CYCLES] *= rate
+    experts[..., ASSORTATIVITY] += after[:, ASSORTATIVITY] - before[:, ASSORTATIVITY]
+
+    # Among more nodes, the near ones need more weight to be chosen as often.
+    logit_weights = formation.logit_weights.copy()
+    triangles, _, squares = np.log1p(deliberate * (n / source.n - 1))
+    logit_weights[:, Feature.CLOSES_TRIANGLE] += triangles
+    if deliberate[2] > deliberate[0]:
+        logit_weights[:, Feature.WITHIN_THREE_HOPS] += squares - triangles
+    changed = replace(
+        formation,
+        conditioning=conditioning,
+        logit_weights=logit_weights,
+        experts=experts,
+        original=NO_ORIGINAL,
+    )
+    return replace(
+        changed, embedded_features=formation.embedded_features[template], unknown=UNKNOWN
+    ), template
+
+
+def by_chance(
+    formation: DegreeProcess, conditioning: Conditioning, rng: np.random.Generator
+) -> np.ndarray:
+    """Statistics of a few episodes with all logits zero, shape (episodes, steps + 1, any)."""
+    episodes = []
+    for _ in range(int(np.clip(CHANCE_EDGES // conditioning.m, 1, 16))):
+        partial, rows = PartialGraph(conditioning, rng, draws=2), []
+        partial.arrays.node[:, ENCLOSED] = 0
+        for until in even_cuts(conditioning.m, formation.steps):
+            partial.grow(np.zeros(features.COUNT), until)
+            rows.append(partial.statistics())
+        episodes.append(rows)
+    return np.array(episodes)
+
+
+def resample(
+    source: Conditioning, n: int, m: int, rng: np.random.Generator
+) -> tuple[Conditioning, np.ndarray]:
+    """Draw n nodes evenly from the source's ranks of degree, with a tail that grows with n."""
+    ranked = source.by_degree(rng)
+    rank = np.arange(n) * source.n // n
+    degree = source.degree[ranked][rank].astype(float)
+
+    hubs = _hub_degrees(source.degree[ranked], n)
+    degree[: len(hubs)] = hubs
+    degree *= (m / n) / (source.m / source.n)
+
+    order = rng.permutation(n)
+    template, degree = ranked[rank][order], _whole_degrees(degree, m, rng)[order]
+    target_size, group = source.target_size[template], source.group[template]
+    # The largest component grows with the graph, and the others grow in number.
+    target_size = np.where(
+        target_size == source.target_size.max(),
+        np.sum(target_size == source.target_size.max()),
+        target_size,
+    )
+    stubs = np.bincount(group, degree, len(source.links))
+    gain = np.sqrt(stubs / np.maximum(source.links.sum(axis=1), 1))
+    links = source.links * np.outer(gain, gain)
+    return Conditioning(degree, source.clustering[template], target_size, group, links), template
+
+
+def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
+    """The largest degrees among n nodes, if degree falls as a power of rank.
+
+    The power is fitted below the very top, which a finite graph flattens. A hub can then be taken
+    after the observed one of the same rank or of the same quantile. On preferential attachment
+    the first gives too heavy a tail and the second too light, so their geometric mean is used.
+    """
+    logs, ratio = np.log(descending[descending > 0]), n / len(descending)
+    root = np.sqrt(len(logs))
+    fitted = np.arange(int(root / 2), int(min(3 * root, len(logs))))
+    power = np.clip(-np.polyfit(np.log(fitted + 1), logs[fitted], 1)[0], 0, STEEPEST_GROWTH)
+    tail = int(2 * root)
+    observed = np.log(np.arange(tail) + 1)
+
+    def log_degree(log_rank: np.ndarray) -> np.ndarray:
+        beyond = log_rank - np.clip(log_rank, 0, observed[-1])
+        return np.interp(log_rank, observed, logs[:tail]) - power * beyond
+
+    log_rank, growth = np.log(np.arange(int(tail * ratio)) + 1), np.log(ratio)
+    return np.exp((log_degree(log_rank) + power * growth + log_degree(log_rank - growth)) / 2)
+
+
+def _whole_degrees(degree: np.ndarray, m: int, rng: np.random.Generator) -> np.ndarray:
+    """Whole numbers near these that add up to 2m. No hub gives up more stubs than another node."""
+    most, least = len(degree) - 1, (degree > 0) * (2 * m >= len(degree))
+    scaled = np.floor(degree + rng.random(len(degree)))
+    whole = np.clip(scaled, least, most).astype(np.int64)
+    while gap := 2 * m - whole.sum():
+        movable = whole < most if gap > 0 else whole > least
+        linked = movable & (degree > 0)
+        free = np.flatnonzero(linked if linked.any() else movable)
+        chosen = rng.choice(free, min(abs(gap), len(free)), replace=False)
+        whole[chosen] += np.sign(gap)
+    return whole

@@ -1,0 +1,93 @@
+"""The starting logit weights: the likelihood of the real graph, then calibration."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from graphopt.common.conditional_logit import Choices, fit_grouped_weights
+from graphopt.common.settings import Settings
+from graphopt.envs.process import rollout
+from graphopt.envs.triples.candidates import Kinds
+from graphopt.envs.triples.features import BUDGET, FEATURE_COUNT, INVERSE, PATHS
+from graphopt.envs.triples.paths import Rules
+from graphopt.envs.triples.process import TripleProcess
+
+EXPERTS = 3
+CHOICES = 20_000  # recorded in each expert trajectory, at most
+CALIBRATION_TRIPLES = 40_000  # a small graph is formed several times a round, to average out noise
+FORMATION_RULES = (8, 10, 4)  # paths of each length that a role follows while the graph forms
+
+
+class TripleSettings(Settings):
+    """The formation of synthetic knowledge graphs."""
+
+    steps: int = Field(32, ge=1, le=1024, description="Actions in an episode.")
+    communities: int = Field(64, ge=1, le=1024, description="At most. Fewer lower the overlap.")
+    smallest_community: int = Field(12, ge=1, description="Smaller ones are pooled.")
+    calibration_rounds: int = Field(6, ge=0, description="Rounds of matching pattern rates.")
+
+
+def fit_process(
+    triples: np.ndarray,
+    rules: Rules,
+    kinds: Kinds,
+    settings: TripleSettings,
+    rng: np.random.Generator,
+) -> TripleProcess:
+    """Fit logit weights to each role and step."""
+    role_count = len(kinds.affinity)
+    prior = np.zeros(FEATURE_COUNT)
+    prior[BUDGET] = 1
+    role_weights = np.tile(prior, (role_count, 1))
+    step_weights = np.zeros((settings.steps, FEATURE_COUNT))
+    process = TripleProcess(triples, rules, kinds, role_weights, step_weights, np.empty(0))
+    experts, recorded = _expert_trajectories(process, rng)
+    if recorded:
+        steps, roles, tables = zip(*recorded, strict=True)
+        rows = np.concatenate(tables)
+        first = np.cumsum([0, *map(len, tables)])
+        choices = Choices(first, np.ascontiguousarray(rows[:, :-1]), np.log(rows[:, -1]))
+        groupings = [(np.array(roles), role_count), (np.array(steps), settings.steps)]
+        role_weights, step_weights = fit_grouped_weights(choices, prior, groupings, ridge=2.0)
+    process = replace(
+        process, role_weights=role_weights, step_weights=step_weights, experts=experts
+    )
+    return _calibrate(process, settings.calibration_rounds, rng)
+
+
+def _expert_trajectories(
+    process: TripleProcess, rng: np.random.Generator
+) -> tuple[np.ndarray, list[tuple[int, int, np.ndarray]]]:
+    """Rebuild the real graph a few times. Rare relations get more than their share of records."""
+    sizes = np.maximum(np.bincount(process.triples[:, 1], minlength=len(process.real_rates)), 1)
+    record = np.repeat(CHOICES / np.sqrt(sizes) / np.sqrt(sizes).sum(), 2)
+    experts, recorded = [], []
+    for _ in range(EXPERTS):
+        episode = process.episode(rng)
+        statistics = [episode.statistics()]
+        for step in range(process.steps):
+            recorded += [(step, role, table) for role, table in episode.replay(record)]
+            statistics.append(episode.statistics())
+        experts.append(statistics)
+    return np.array(experts), recorded
+
+
+def _calibrate(process: TripleProcess, rounds: int, rng: np.random.Generator) -> TripleProcess:
+    """Move each relation's weight for a pattern until rollouts show it at the real rate.
+
+    Likelihood fits choices made in the real graph; a rollout has to live with its own mistakes.
+    """
+    repeats = int(np.clip(CALIBRATION_TRIPLES // len(process.triples), 1, 4))
+    for done in range(rounds):
+        rates = [process.rates(rollout(process, None, rng).finished) for _ in range(repeats)]
+        gap = _log_odds(process.real_rates) - _log_odds(np.mean(rates, axis=0))
+        step = 1.5 / (1 + done / rounds)
+        logit_weights = process.role_weights.copy()
+        logit_weights[:, INVERSE:PATHS] += step * np.repeat(gap.clip(-2, 2), 2, axis=0)
+        process = replace(process, role_weights=logit_weights)
+    return process
+
+
+def _log_odds(rates: np.ndarray) -> np.ndarray:
+    return np.log((rates + 0.03) / (1.03 - rates))

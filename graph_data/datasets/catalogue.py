@@ -1,0 +1,71 @@
+"""Named data sets: found in GRAPHOPT_DATA, or downloaded once and kept as data folders."""
+
+import json
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from graphopt.common.errors import GraphOptError
+
+
+@cache
+def catalogue() -> dict[str, dict[str, Any]]:
+    """Each data set's description, credit, and files with their addresses and checksums."""
+    return json.loads(Path(__file__).with_name("datasets.json").read_bytes())
+
+
+def cache_folder() -> Path:
+    import pooch
+
+    return Path(os.environ.get("GRAPHOPT_CACHE") or pooch.os_cache("graphopt"))
+
+
+def stored(name: str) -> Path | None:
+    """Where the data set is on this machine, if it is."""
+    homes = [os.environ.get("GRAPHOPT_DATA"), cache_folder()]
+    return next((Path(home, name) for home in homes if home and Path(home, name).is_dir()), None)
+
+
+def locate(data: Any) -> Any:
+    """The folder of a data set's name, downloaded if need be. Anything else comes back as it is.
+
+    A file or folder of that name in the current folder goes first.
+    """
+    name = str(data).lower() if isinstance(data, str | os.PathLike) else None
+    if name not in catalogue() or Path(data).exists():
+        return data
+    return stored(name) or _install(name)
+
+
+def _install(name: str) -> Path:
+    from graphopt.graph_data.datasets import converters
+
+    entry, folder = catalogue()[name], cache_folder() / name
+    try:
+        files = {file: _download(name, file, entry) for file in entry.get("files", ())}
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (draft := Path(scratch, name)).mkdir()
+            getattr(converters, entry["converter"])(name, files, draft)
+            if not folder.exists():  # Another process may have been quicker.
+                draft.rename(folder)
+    except OSError as error:
+        raise GraphOptError(
+            f"Cannot download {name}: {error}\nCheck the connection and try again. Or copy the "
+            f"folder {name} from a machine that has it into the folder that GRAPHOPT_DATA names."
+        ) from None
+    return folder
+
+
+def _download(name: str, file: str, entry: dict[str, Any]) -> Path:
+    import pooch
+
+    mirror = os.environ.get("GRAPHOPT_MIRROR")
+    url = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else f"{entry['url']}/{file}"
+    downloads, checksum = cache_folder() / "downloads" / name, f"sha256:{entry['files'][file]}"
+    try:
+        return Path(pooch.retrieve(url, checksum, file, downloads, progressbar=True))
+    except ValueError:
+        raise OSError(f"{url} is not the file that was expected: its checksum differs.") from None

@@ -1,0 +1,1 @@
+"""Reading and writing graphs and tables. `reading` is the door."""

@@ -1,0 +1,102 @@
+"""The node table and features of a data folder, and writing a graph."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from graphopt.common.errors import InputError
+from graphopt.common.files import atomic_file
+from graphopt.graph_data.graph import Features, Graph
+from graphopt.graph_data.io.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
+from graphopt.graph_data.io.graph_files import write_graph_file
+from graphopt.graph_data.io.tables import read_table, write_table
+from graphopt.graph_data.limits import MOST_FEATURES
+from graphopt.graph_data.triples import KnowledgeGraph
+
+DATA_FILE = re.compile(r"(edges|nodes|features|train|valid|test)\..+", re.IGNORECASE)
+SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    """The folder's table called `name`, in any format of tables, gzipped or not."""
+    wanted = {f"{name}.{kind}{packed}" for kind in TABLE_FORMATS for packed in ("", ".gz")}
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
+    return found[0] if found else None
+
+
+def data_files(path: Path) -> tuple[Path, ...]:
+    """A path, and if it is a folder, the files in it that a command may read."""
+    inside = path.iterdir() if path.is_dir() else ()
+    return (path, *(file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()))
+
+
+def read_nodes(folder: Path, with_features: bool = True) -> Graph | None:
+    """A folder's nodes with their labels, split and features, as a graph without edges."""
+    path, features = find_file(folder, "nodes"), folder / "features.npz"
+    if path is None:
+        if with_features and features.exists():
+            raise InputError(f"{features} needs a nodes.tsv beside it, to say which row is whose.")
+        return None
+    table = read_table(path, ("node", "id", "label", "split"))
+    if table.header is None:
+        raise table.error(0, "there is no header. Add one, with the column name node.")
+    id_column = table.find("node", "id") or 0
+    ids = table.filled(id_column, "node id")
+    repeated = np.flatnonzero(pd.Index(ids).duplicated())
+    if len(repeated):
+        raise table.error(repeated[0], f"node {ids[repeated[0]]!r} is listed twice. Keep one.")
+
+    def optional(name: str) -> np.ndarray | None:
+        column = table.find(name)
+        return (
+            table.cells[:, column] if column is not None and any(table.cells[:, column]) else None
+        )
+
+    split = optional("split")
+    if split is not None:
+        split = np.array([SPLIT_NAMES.get(s.lower(), s.lower()) for s in split], dtype=object)
+    matrix = _read_features(features, len(ids)) if with_features and features.exists() else None
+    nodes = Graph(ids, np.empty((0, 2), np.int64), matrix, optional("label"), split)
+    unused = set(range(table.width)) - {id_column, *map(table.find, ("label", "split", ""))}
+    return nodes.noting({"node columns": len(unused)})
+
+
+def _read_features(path: Path, n: int) -> Features:
+    try:
+        with np.load(path) as stored:
+            dense = len(stored.files) == 1
+            matrix = stored[stored.files[0]] if dense else sp.csr_array(sp.load_npz(path))
+        matrix = matrix.astype(np.float32)
+    except (ValueError, TypeError, OSError, EOFError, KeyError, zipfile.BadZipFile):
+        raise InputError(
+            f"{path} is not a matrix of numbers. Write it with scipy.sparse.save_npz."
+        ) from None
+    if matrix.ndim != 2 or matrix.shape[0] != n:
+        raise InputError(f"{path} has shape {matrix.shape}; it needs a row for each of {n} nodes.")
+    if matrix.shape[1] > MOST_FEATURES:
+        raise InputError(f"{path} has {matrix.shape[1]:,} columns; the limit is {MOST_FEATURES:,}.")
+    return matrix
+
+
+def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
+    """Write the edges in the format that the extension names."""
+    if isinstance(graph, Graph) and format_of(path) in GRAPH_FORMATS:
+        write_graph_file(graph, path)
+    else:
+        write_table(graph.frame(), path)
+
+
+def write_nodes(graph: Graph, folder: Path) -> None:
+    """Write `nodes.tsv`, and `features.npz` if the nodes have features."""
+    columns = {"node": graph.ids, "label": graph.labels, "split": graph.split}
+    frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+    write_table(frame, folder / "nodes.tsv")
+    if graph.features is not None:
+        with atomic_file(folder / "features.npz") as draft:
+            sp.save_npz(draft, sp.csr_array(graph.features))

@@ -1,0 +1,75 @@
+"""File formats, as their extensions name them."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from graphopt.common.errors import InputError
+
+TABLE_FORMATS = ("tsv", "csv", "txt", "parquet", "xlsx")
+GRAPH_FORMATS = ("graphml", "gml", "gexf", "mtx", "npz")
+FORMATS = TABLE_FORMATS + GRAPH_FORMATS
+READ_ONLY_FORMATS = {"json": "json", "nt": "nt", "g6": "g6", "graph6": "g6"}
+PAJEK_START = re.compile(rb"(\xef\xbb\xbf)?(\s*%.*\n)*+\s*\*(vertices|network)\s", re.IGNORECASE)
+MEMORY_PER_BYTE = 20
+"""About how much larger a file's contents become in memory; four times that if it is packed."""
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _extension(path: Path) -> str:
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()[1:]
+
+
+def format_of(path: Path) -> str:
+    """The format that the extension names for an output. Any other file is a text table."""
+    return extension if (extension := _extension(path)) in FORMATS else "tsv"
+
+
+def graph_format(path: Path) -> str | None:
+    """The format of an input that is no table. Pajek's extensions are used for tables too."""
+    extension = _extension(path)
+    if extension in GRAPH_FORMATS:
+        return extension
+    if not path.is_file():
+        return None
+    start = b""
+    with suppress(OSError, EOFError, zlib.error), opener(path)(path, "rb") as file:
+        start = file.read(4096)
+    if extension == "json" and start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"{", b"["):
+        return None
+    return "pajek" if PAJEK_START.match(start) else READ_ONLY_FORMATS.get(extension)
+
+
+def check_format(name: str, known: tuple[str, ...] = FORMATS) -> str:
+    """A `--format` value as an extension."""
+    extension = name.lower().lstrip(".")
+    if extension.removesuffix(".gz") not in known:
+        raise InputError(f"Unknown format {name!r}. Choose from: {', '.join(known)}.")
+    return extension
+
+
+def opener(path: Path) -> Callable[..., IO[Any]]:
+    return gzip.open if is_gzipped(path) else open  # type: ignore[return-value]
+
+
+def check_readable(path: Path) -> None:
+    """Refuse what is no file, or too large to read into memory."""
+    if not path.is_file():
+        cause = "is a folder; name a file" if path.is_dir() else "does not exist. Check the path"
+        raise InputError(f"{path} {cause}.")
+    packed = is_gzipped(path) or format_of(path) in ("parquet", "xlsx")
+    needed = path.stat().st_size * MEMORY_PER_BYTE * (4 if packed else 1)
+    if needed > (memory := psutil.virtual_memory().total):
+        raise InputError(
+            f"{path} would take about {needed / 1e9:.0f} GB to read, and this machine has "
+            f"{memory / 1e9:.0f}. Use a part of it, or a larger machine."
+        )

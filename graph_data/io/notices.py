@@ -1,0 +1,49 @@
+"""Tell the user what was dropped from the input, and which names may be one."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.triples import KnowledgeGraph
+
+
+def announce(graph: Graph | KnowledgeGraph) -> None:
+    announce_dropped(graph.dropped)
+    for kind, names in graph.names().items():
+        announce_twins(names, kind)
+
+
+def announce_dropped(dropped: Mapping[str, int]) -> None:
+    if dropped:
+        notice("Dropped from the input: " + "; ".join(f"{k} ({v:,})" for k, v in dropped.items()))
+
+
+def announce_skipped(unknown: np.ndarray, is_skipped: np.ndarray, what: str) -> None:
+    """Count the rows that `--skip-unknown` leaves out. Leaving out all of them is an error."""
+    if not is_skipped.any():
+        return
+    cause = f"a name that the model has not seen, such as {unknown[0]!r}"
+    if is_skipped.all():
+        raise InputError(f"Each of the {what} has {cause}. Check the columns and the run.")
+    notice(f"Skipped {is_skipped.sum():,} of {len(is_skipped):,} {what} for {cause}.")
+
+
+def announce_twins(names: Iterable[Any], kind: str) -> None:
+    """Name two that differ only in Unicode normal form, and two in letter case or a full stop."""
+    spellings: dict[str, str] = {}
+    twins: dict[bool, tuple[str, str]] = {}
+    for name in map(str, names):
+        other = spellings.setdefault(_normal(name).casefold().strip().rstrip("."), name)
+        if other != name:
+            twins.setdefault(_normal(other) == _normal(name), (other, name))
+    for look_alike, (other, name) in twins.items():
+        how = f": they differ in Unicode normal form ({other!a}, {name!a})" if look_alike else ""
+        notice(f"{other!r} and {name!r} were read as two {kind}{how}. If they are one, respell it.")
+
+
+def _normal(name: str) -> str:
+    return unicodedata.normalize("NFKC", name)

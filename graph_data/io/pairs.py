@@ -1,0 +1,138 @@
+"""Pairs and ready-made splits as users give them, checked against the graph."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import Graph, id_array, simple_edges
+from graphopt.graph_data.io.edge_tables import end_columns, read_pairs
+from graphopt.graph_data.io.notices import announce_skipped
+from graphopt.graph_data.io.objects import from_object, kind_of
+from graphopt.graph_data.io.table_layouts import tidied
+from graphopt.graph_data.io.tables import Table
+from graphopt.graph_data.splits.edges import LinkSplit, among, sample_non_edges
+
+YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "-1", "false", "no"}
+
+
+@dataclass(frozen=True, eq=False)
+class NamedPairs:
+    """Pairs in the user's ids, in the order given."""
+
+    ids: np.ndarray
+    """Objects, shape (rows, 2)."""
+    others: np.ndarray
+    """The table's remaining columns."""
+    error: Callable[[int, str], InputError]
+    """Makes an error that says where a row stands."""
+    lacks_header: bool = False
+
+    def check_first_row(self, graph: Graph) -> None:
+        """Refuse a first row of two unknown names, which may be a header of the user's own."""
+        if self.lacks_header and (graph.find(self.ids[0]) < 0).all():
+            source, target = self.ids[0]
+            remedy = "If this is a header, name the columns source and target; if not, add one."
+            raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
+
+    def known(self, graph: Graph) -> np.ndarray:
+        """As node numbers, the pairs whose two ids the graph has. The others are counted."""
+        found = graph.find(self.ids.ravel()).reshape(-1, 2)
+        is_skipped = found.min(axis=1) < 0
+        announce_skipped(self.ids[found < 0], is_skipped, "pairs")
+        return found[~is_skipped]
+
+    def numbers(self, graph: Graph, remedy: str) -> np.ndarray:
+        """The pairs as node numbers. An unknown id is an error that names it."""
+        self.check_first_row(graph)
+        found = graph.find(self.ids.ravel())
+        if (found < 0).any():
+            at = int(found.argmin())
+            raise self.error(at // 2, f"the graph has no node {self.ids.flat[at]!r}. {remedy}")
+        return found.reshape(-1, 2)
+
+
+def named_pairs(data: Any) -> NamedPairs:
+    """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
+    if isinstance(data, str | os.PathLike):
+        table, ids = read_pairs(Path(data))
+        others = np.delete(table.cells, end_columns(table), axis=1)
+        return NamedPairs(ids, others, table.error, lacks_header=table.header is None)
+    if isinstance(data, nx.Graph):
+        data = data.edges()
+    elif kind_of(data) in ("pyg", "scipy"):
+        data = from_object(data).edges
+    if isinstance(data, pd.DataFrame):
+        table = Table.of_frame(data)
+        table = tidied(table, is_graph_file=False) if len(data) else table
+        cells, ends = table.cells, end_columns(table)
+    else:
+        rows = data.tolist() if hasattr(data, "tolist") else list(data)
+        if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
+            raise InputError("Give pairs as rows of two ids, such as [('a', 'b'), ('a', 'c')].")
+        cells, ends = id_array(name for row in rows for name in row).reshape(-1, 2), [0, 1]
+    if cells.shape[1] < 2:
+        raise InputError("A data frame of pairs needs two columns, source and target.")
+
+    def error(row: int, message: str) -> InputError:
+        return InputError(f"Pair {row + 1}: {message}")
+
+    return NamedPairs(cells[:, ends], np.delete(cells, ends, axis=1), error)
+
+
+def with_valid_pairs(graph: Graph, valid: Path, closed: bool) -> Graph:
+    """The graph with the edges of a folder's valid.tsv, which are known edges too."""
+    graph, pairs, is_edge = _placed(graph, named_pairs(valid), closed)
+    return replace(graph, edges=simple_edges(np.vstack([graph.edges, pairs[is_edge]]), graph.n))
+
+
+def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkSplit:
+    """Check a user's test pairs against the known graph.
+
+    A column of ones and zeros tells edges from non-edges. Without one, all rows are edges, and
+    as many non-edges are drawn. A node that only the test names joins the graph without edges,
+    unless the nodes have features, or are `closed` by a table of their own.
+    """
+    given = named_pairs(test)
+    graph, pairs, is_edge = _placed(graph, given, closed)
+
+    def refuse(rows: np.ndarray, problem: str) -> None:
+        if rows.any():
+            row, count = int(rows.argmax()), int(rows.sum())
+            source, target = given.ids[row]
+            more = f" So are {count - 1:,} more." if count > 1 else ""
+            remedy = "Remove the overlap, or the scores would mean nothing."
+            raise given.error(row, f"{source!r} - {target!r} is {problem}.{more} {remedy}")
+
+    held_out, non_edges = (simple_edges(pairs[rows], graph.n) for rows in (is_edge, ~is_edge))
+    refuse(among(pairs, graph.edges, graph.n), "also among the training edges")
+    refuse(~is_edge & among(pairs, held_out, graph.n), "listed both as an edge and as a non-edge")
+    if len(held_out) == 0:
+        raise InputError("The test pairs hold no edge between two different nodes. Add some.")
+    unused = len(pairs) - len(held_out) - len(non_edges)
+    if len(non_edges) == 0:
+        whole = graph.with_edges(np.vstack([graph.edges, held_out]))
+        non_edges = sample_non_edges(whole, len(held_out), np.random.default_rng(seed))
+    graph = graph.noting({"repeated or self-loop test pairs": unused})
+    return LinkSplit(graph, held_out, non_edges)
+
+
+def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray, np.ndarray]:
+    """The graph with any new nodes, the pairs' numbers in it, and which of them are edges."""
+    given.check_first_row(graph)
+    names = given.ids.ravel()
+    new = pd.unique(names[graph.find(names) < 0])
+    if len(new) and not closed and graph.features is None:
+        graph = Graph(id_array([*graph.ids, *new]), graph.edges, dropped=graph.dropped)
+    pairs = given.numbers(graph, "Add it to the nodes, or delete the pair.")
+    for column in given.others.T:
+        words = pd.Series(column).astype(str).str.lower()
+        if words.isin(YES | NO).all() and words.isin(NO).any():
+            return graph, pairs, words.isin(YES).to_numpy()
+    return graph, pairs, np.ones(len(pairs), bool)

@@ -1,0 +1,63 @@
+"""Tables that are not text: Excel workbooks and Parquet files."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.io.xml_text import escaped, unescaped
+
+EXCEL_ROWS = 1_048_576
+
+
+def read_sheets(path: Path, file: IO[bytes], kind: str) -> dict[str, list[list[str]]]:
+    """Each sheet's rows as text, the header among them. A Parquet file is one sheet."""
+    content = io.BytesIO(file.read())
+    try:
+        if kind == "parquet":
+            frame = pd.read_parquet(content, dtype_backend="pyarrow")
+            return {"": [list(map(str, frame.columns)), *_text(frame)]}
+        book = pd.read_excel(
+            content, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    except (ValueError, KeyError, OSError, zipfile.BadZipFile):
+        raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
+    return {name: [[*map(unescaped, row)] for row in _text(frame)] for name, frame in book.items()}
+
+
+def _text(frame: pd.DataFrame) -> list[list[str]]:
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
+    return [[str(cell) for cell in row] for row in cells]
+
+
+def write_parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    mixed = [name for name, dtype in frame.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
+    frame.astype(dict.fromkeys(mixed, str)).to_parquet(file, index=False)
+
+
+def write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    """Only scores are numbers. All else is text, so that `=1+1` is no formula and 007 no 7."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    if len(frame) >= EXCEL_ROWS:
+        raise InputError(f"{len(frame):,} rows do not fit in an Excel sheet. Write TSV or Parquet.")
+    rows = [tuple(frame.columns), *frame.astype(object).itertuples(index=False)]
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("graphopt")
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
+            return value
+        text = WriteOnlyCell(sheet, escaped(str(value)))
+        text.data_type = "s"
+        return text
+
+    for row in rows:
+        sheet.append([cell(value) for value in row])
+    content = io.BytesIO()
+    book.save(content)
+    file.write(content.getvalue())

@@ -1,0 +1,154 @@
+"""What exports put around their edges or triples: counts, row numbers, headers of their own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from graphopt.graph_data.io.tables import Table
+from graphopt.graph_data.io.text_rows import NUMBER
+
+SOURCES = ("source", "src", "from", "node1", "id1", "fromnodeid", "sourceid")
+TARGETS = ("target", "dst", "to", "node2", "id2", "tonodeid", "targetid", "destination")
+HEADS = ("head", "subject", "headid", "headentity")
+RELATIONS = ("relation", "predicate", "rel", "relationship", "relationid", "relationtype")
+TAILS = ("tail", "object", "tailid", "tailentity")
+COLUMN_NAMES = SOURCES + TARGETS + HEADS + RELATIONS + TAILS
+
+SAMPLE_ROWS = 5000
+FEWEST_ROWS = 10
+"""A shorter table is too little evidence for anything but its header."""
+INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
+NEO4J_ENDS = (("_start", "_end", "_type"), (":START_ID", ":END_ID", ":TYPE"))
+NAME_THEM = "Name the columns in a header, as source and target or as head, relation and tail"
+
+
+def tidied(table: Table, is_graph_file: bool = True) -> Table:
+    """The table with its header found and its row numbers gone.
+
+    A data frame or a list of queries is not an export of a whole graph, so it has no count line,
+    and a doubt about its columns is no error.
+    """
+    if is_graph_file:
+        counted = len(table.cells)
+        has_bare_count = table.width == 3 and not table.cells[0, 1]
+        table = without_counts(_neo4j_edges(table))
+        if has_bare_count and len(table.cells) < counted and are_numbers(table.cells[0]).all():
+            raise table.error(
+                0,
+                "three numbers under a count may be head, tail and relation, as OpenKE writes "
+                "them. If so, add --columns 1,3,2; for edges with weights, --columns 1,2.",
+            )
+    table = with_header(table)
+    if table.width > 2 and None in (table.find(*SOURCES, *HEADS), table.find(*TARGETS, *TAILS)):
+        is_index = _starts_with_index(table) or _starts_with_records(table, is_graph_file)
+    else:
+        is_index = table.width > 2 and bool(table.header) and (table.header or "")[0] in INDEX_NAMES
+    if is_index:
+        table = table.columns([*range(1, table.width)]).noting({"columns of row numbers": 1})
+    return table
+
+
+def are_numbers(cells: np.ndarray) -> np.ndarray:
+    return np.array([NUMBER.fullmatch(str(cell)) is not None for cell in cells], bool)
+
+
+def likeness(left: np.ndarray, right: np.ndarray) -> float:
+    """The Jaccard similarity of two columns' values."""
+    return len(set(left) & set(right)) / len(set(left) | set(right))
+
+
+def with_header(table: Table) -> Table:
+    """Take a first row of unknown names as the header, where the rows below it show that it is."""
+    first, rest = table.cells[0], table.cells[1:]
+    if table.header is not None or not len(rest) or table.width < 2 or not all(first[:2]):
+        return table
+    is_number = np.stack([are_numbers(column) for column in rest[:SAMPLE_ROWS].T], axis=1)
+    is_default = list(first) == [*map(str, range(table.width))] and not is_number[:, :2].any()
+    is_named = (is_number.all(axis=0) & ~are_numbers(first) & (first != "")).any()
+    if is_default or (is_named and not are_numbers(first[:2]).any() and not _recurs(table)):
+        return table.first_row_as_header()
+    return table
+
+
+def _recurs(table: Table) -> bool:
+    return any((table.cells[1:, :3] == name).any() for name in table.cells[0, :2])
+
+
+def without_counts(table: Table) -> Table:
+    """Drop a first line that counts the edges, the nodes, or both."""
+    first, rest = [cell for cell in table.cells[0] if cell], table.cells[1:]
+    if table.header or len(rest) < FEWEST_ROWS or not all(map(str.isdecimal, first)):
+        return table
+    counts, rows = set(map(int, first)), len(rest)
+    edge_counts = counts & {rows, rows / 2, 2 * rows}
+    if len(first) > 1 and (not edge_counts or len(counts) > 2):
+        return table
+    ids = set(rest[:, :2].ravel())
+    largest = max((int(name) for name in ids if name.isdecimal()), default=0)
+    node_counts = {len(ids), largest, largest + 1}
+    others = counts - {max(edge_counts, default=0)} or counts
+    if len(first) == 1:
+        is_count = bool(edge_counts or counts & node_counts)
+    elif min(others) < len(ids):
+        is_count = False
+    elif (others <= node_counts and not ids.issuperset(first)) or largest == 0:
+        is_count = True
+    else:
+        raise table.error(
+            0,
+            f"{' '.join(first)} may count the nodes and edges, or be an edge. If it counts them, "
+            "delete the line. If not, put the header source,target above it.",
+        )
+    if not is_count:
+        return table
+    filled = np.flatnonzero((rest != "").any(axis=0))
+    return table.rows(slice(1, None)).columns([*range(filled[-1] + 1)]).noting({"count lines": 1})
+
+
+def _neo4j_edges(table: Table) -> Table:
+    """Neo4j lists nodes and relationships in one table. Several types of them make triples."""
+    names = list(table.header or table.cells[0])
+    for start, end, kind in NEO4J_ENDS:
+        if start in names and end in names:
+            body = table if table.header else table.first_row_as_header()
+            ends = [names.index(start), names.index(end)]
+            is_edge = (body.cells[:, ends] != "").any(axis=1)
+            if not is_edge.any():
+                raise table.error(0, "this export has no relationships. Export them too.")
+            body = body.rows(is_edge).noting({"rows that describe nodes": int((~is_edge).sum())})
+            if kind in names and len(set(body.cells[:, names.index(kind)])) > 1:
+                typed = body.columns([*ends, names.index(kind)])
+                return replace(typed, header=["source", "target", "relation"])
+            return replace(body.columns(ends), header=["source", "target"])
+    return table
+
+
+def _starts_with_index(table: Table) -> bool:
+    """A column without a name is the index, unless it holds names that the next one has too."""
+    if not table.header or table.header[0] not in INDEX_NAMES:
+        return False
+    first, second = table.cells[:SAMPLE_ROWS, :2].T
+    return bool(are_numbers(first).all()) or likeness(first, second) == 0
+
+
+def _starts_with_records(table: Table, may_refuse: bool) -> bool:
+    """Whether the first column only numbers the rows, so that the ends are the next two."""
+    sample = table.cells[table.header is None :][:SAMPLE_ROWS]
+    first, second, third = sample[:, :3].T
+    if len(sample) < FEWEST_ROWS or len(set(first)) < len(first) or len(set(third)) <= 5:
+        return False
+    with_second, with_third = likeness(first, second), likeness(first, third)
+    between = likeness(second, third)
+    if with_second == with_third == 0 and between >= 0.1:
+        return True
+    numbers, ends = (pd.to_numeric(pd.Series(c), errors="coerce") for c in (first, third))
+    counts_up = numbers.notna().all() and numbers.is_monotonic_increasing
+    is_doubtful = between >= 0.2 or (with_second == 0 and with_third < 0.1)
+    if may_refuse and counts_up and is_doubtful and not (ends % 1 > 0).any():
+        raise table.error(
+            0,
+            f"the first column may only number the rows. {NAME_THEM}, or choose them by number, "
+            "as in --columns 2,3.",
+        )
+    return False

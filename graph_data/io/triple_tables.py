@@ -1,0 +1,172 @@
+"""Which tables hold triples, and which of their columns are head, relation and tail."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import id_array
+from graphopt.graph_data.io.table_layouts import (
+    COLUMN_NAMES,
+    HEADS,
+    RELATIONS,
+    SAMPLE_ROWS,
+    SOURCES,
+    TAILS,
+    TARGETS,
+    likeness,
+    tidied,
+)
+from graphopt.graph_data.io.tables import Table, read_table
+from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph
+
+MEASURES = ("weight", "time", "timestamp", "date", "year", "score", "rating", "count", "value")
+# Numbers in any national spelling, dates and times of day.
+MEASURE = r"[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*([eE][-+]?\d+|%|[AaPp][Mm]|UTC)?"
+WORDED_DATE = r"(\d\d?[ -])?(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ -]\d[\d ,:]*"
+REMEDY = (
+    "Add the header head,relation,tail for triples or source,target,weight for edges, "
+    "or name the columns with --columns."
+)
+
+
+def as_table(data: Any) -> Table | None:
+    """A data frame, list of triples or graph with typed edges as a table, or else None."""
+    frame = _as_frame(data)
+    if frame is None:
+        return None
+    if frame.empty:
+        raise InputError("The table has no rows of data.")
+    table = Table.of_frame(frame)
+    if frame is not data:
+        table = replace(table, path=Path("the table"), lines=np.arange(1, len(frame) + 1))
+    return tidied(table, is_graph_file=False)
+
+
+def triple_table(data: Any) -> Table:
+    """Test triples or queries, from a file or an object."""
+    if isinstance(data, str | os.PathLike):
+        return tidied(read_table(Path(data), COLUMN_NAMES), is_graph_file=False)
+    if (table := as_table(data)) is None:
+        raise InputError(
+            f"A {type(data).__name__} holds no triples. Give a table of head, relation and tail."
+        )
+    return table
+
+
+def _as_frame(data: Any) -> pd.DataFrame | None:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, nx.Graph):
+        rows = [(head, name, tail) for head, tail, name in data.edges(data="relation")]
+        typed = any(name is not None for _, name, _ in rows)
+        return pd.DataFrame(rows, columns=COLUMNS, dtype=object) if typed else None
+    if getattr(data, "edge_type", None) is not None:
+        heads, tails = data.edge_index.tolist()
+        return pd.DataFrame({"head": heads, "relation": data.edge_type.tolist(), "tail": tails})
+    if isinstance(data, list) and all(isinstance(r, tuple | list) and len(r) == 3 for r in data):
+        return pd.DataFrame(data, dtype=object)
+    return None
+
+
+def is_triple_table(table: Table, expected: bool = False) -> bool:
+    """Tell triples from edges with a third column, by the header or else by the values.
+
+    Three columns of whole numbers that look like triples are an error unless `expected`.
+    """
+    if table.cells.shape[1] < 3:
+        return False
+    if table.find(*RELATIONS) is not None or None not in (table.find(*HEADS), table.find(*TAILS)):
+        return _named_columns(table) is not None
+    if None not in (table.find(*SOURCES), table.find(*TARGETS)) or table.find(*MEASURES) == 2:
+        return False
+    first, second, third = (
+        pd.Series(column).astype(str) for column in table.cells[:SAMPLE_ROWS, :3].T
+    )
+    as_triples, as_edges = likeness(first, third), likeness(first, second)
+    if not _mostly(third, f"{WORDED_DATE}|{MEASURE}|"):
+        if as_triples == as_edges:  # as in (user, item, kind of event): no column meets another
+            return second.nunique() <= 3 * third.nunique()
+        return as_triples > as_edges
+    numbered = _mostly(first, r"\d+") and _mostly(third, r"\d+")
+    if not numbered or as_triples <= as_edges or second.nunique() > third.nunique():
+        return False
+    if expected or not _mostly(second, r"\d+"):
+        return True
+    if 2 * second.nunique() > third.nunique():
+        return False
+    raise table.error(0, f"these numbers may be triples, or edges with weights. {REMEDY}")
+
+
+def triple_cells(table: Table) -> np.ndarray:
+    """The (head, relation, tail) of each row."""
+    if table.cells.shape[1] < 3:
+        raise table.error(0, "a triple needs three columns: head, relation and tail.")
+    columns = _named_columns(table) or (0, 1, 2)
+    return np.stack([table.filled(*column) for column in zip(columns, COLUMNS, strict=True)], 1)
+
+
+def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
+    """Number the names of a table of triples, and of the validation triples that go with it."""
+    parts = [triple_cells(table) for table in (train, valid) if table is not None]
+    _check_first_row(train)
+    names = np.concatenate(parts)
+    ends, entities = pd.factorize(names[:, ::2].ravel())
+    is_train, is_loop = np.arange(len(names)) < len(parts[0]), ends[::2] == ends[1::2]
+    if is_loop[is_train].all():
+        raise train.error(0, "every triple joins an entity to itself, so nothing can be learned.")
+    # Relations that only have self-loops are numbered last.
+    relations = pd.unique(np.concatenate([names[~is_loop, 1], names[is_loop, 1]]))
+    kinds = pd.Index(relations, dtype=object, tupleize_cols=False).get_indexer(names[:, 1])
+    triples = np.stack([ends[::2], kinds, ends[1::2]], axis=1)
+    is_repeat = pd.DataFrame(triples).duplicated().to_numpy()
+    dropped = train.dropped | {
+        "repeated triples": int(is_repeat.sum()),
+        "other columns, such as weights": train.width - 3,
+    }
+    return KnowledgeGraph(
+        id_array(entities),
+        id_array(relations),
+        triples[is_train & ~is_repeat],
+        triples[~is_train & ~is_repeat],
+        {what: count for what, count in dropped.items() if count},
+    )
+
+
+def _check_first_row(table: Table) -> None:
+    """Refuse a first row that may be a header in the user's own words."""
+    first, rest = table.cells[0, :3], table.cells[1:, :3]
+    relations_repeat = len(set(rest[:, 1])) * 3 <= len(rest)
+    if table.header is None and relations_repeat and len(rest) and set(first).isdisjoint(rest.flat):
+        raise table.error(
+            0,
+            f"{', '.join(map(repr, first))} occur nowhere else, so this may be a header or a "
+            "triple. Name the three columns head, relation and tail.",
+        )
+
+
+def _named_columns(table: Table) -> tuple[int, ...] | None:
+    """The header's three columns. Those that it does not name are the first ones left."""
+    named = [table.find(*names) for names in (HEADS + SOURCES, RELATIONS, TAILS + TARGETS)]
+    if named[1] is None and (None in named[::2] or _is_measure(table, named)):
+        return None
+    spare = (column for column in range(table.cells.shape[1]) if column not in named)
+    return tuple(next(spare) if column is None else column for column in named)
+
+
+def _is_measure(table: Table, named: list[int | None]) -> bool:
+    """Whether the column beside a named head and tail holds weights or times."""
+    spare = next(column for column in range(table.cells.shape[1]) if column not in named)
+    return _mostly(pd.Series(table.cells[:SAMPLE_ROWS, spare]).astype(str), MEASURE)
+
+
+def _mostly(cells: pd.Series, pattern: str) -> bool:
+    """Whether nine in ten cells match. The first is left out, as it may be a header."""
+    return bool(
+        cells.iloc[int(len(cells) > 1) :].astype(object).str.fullmatch(pattern).mean() >= 0.9
+    )

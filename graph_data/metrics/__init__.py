@@ -1,0 +1,1 @@
+"""Statistics of graphs, metrics of rankings, and the baselines beside them."""

@@ -1,0 +1,113 @@
+"""The statistics by which two graphs are compared, and two measures of copying."""
+
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from graphopt.graph_data.graph import Graph, pair_keys
+from graphopt.graph_data.metrics import counting
+from graphopt.graph_data.triples import KnowledgeGraph, among
+
+G = TypeVar("G", Graph, KnowledgeGraph)
+EXACT_PATHS_UP_TO = 20_000
+PATH_SOURCES = 2048
+
+
+def statistics(graph: Graph) -> dict[str, float]:
+    """Measure a graph that has an edge. Above 20,000 nodes, path length is from a sample."""
+    adjacency = graph.adjacency()
+    lists = adjacency.indptr, adjacency.indices
+    triangles = counting.triangles_per_node(*lists)
+    return {
+        "nodes": graph.n,
+        "edges": graph.m,
+        "triangles": int(triangles.sum() // 3),
+        "clustering": float(local_clustering(graph.degrees, triangles).mean()),
+        "largest_component": int(component_sizes(adjacency).max()),
+        "max_degree": int(graph.degrees.max()),
+        "four_cycles": int(counting.four_cycles(*lists)),
+        "path_length": _path_length(adjacency),
+        "spectral_radius": _spectral_radius(adjacency),
+        "mean_core": float(counting.core_numbers(*lists).mean()),
+        "assortativity": assortativity(graph),
+    }
+
+
+def errors(real: dict[str, float], other: dict[str, float]) -> dict[str, float]:
+    """Absolute differences in % of the real value, NaN where that is 0 and the other is not.
+
+    For assortativity it is the plain difference.
+    """
+
+    def error(name: str) -> float:
+        gap = abs(other[name] - real[name])
+        if name == "assortativity" or gap == 0:
+            return gap
+        return 100 * gap / real[name] if real[name] else float("nan")
+
+    return {name: error(name) for name in real}
+
+
+def local_clustering(degrees: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """The share of each node's pairs of neighbours that are joined; 0 below degree 2."""
+    return 2 * triangles / np.maximum(degrees * (degrees - 1.0), 1)
+
+
+def component_sizes(adjacency: sp.csr_array) -> np.ndarray:
+    """For each node, the number of nodes in its component."""
+    component = sp.csgraph.connected_components(adjacency, directed=False)[1]
+    return np.bincount(component)[component]
+
+
+def assortativity(graph: Graph) -> float:
+    """The correlation of the degrees at an edge's two ends; NaN if they are all equal."""
+    ends = graph.degrees[graph.edges].astype(float)
+    ends -= ends.mean()
+    spread = np.mean(ends**2)
+    return float(np.mean(ends[:, 0] * ends[:, 1]) / spread) if spread else float("nan")
+
+
+def overlap(real: G, other: G) -> float:
+    """The % of the real edges that the other graph has too, with nodes matched by id."""
+    if isinstance(real, KnowledgeGraph):
+        return float(100 * among(real.known, real.numbers(other.frame().to_numpy())).mean())
+    pairs = other.edges if other.ids is real.ids else real.find(other.ids)[other.edges]
+    keys = pair_keys(pairs[(pairs >= 0).all(axis=1)], real.n)
+    return float(100 * np.isin(pair_keys(real.edges, real.n), keys).mean())
+
+
+def structural_copying(real: Graph, other: Graph) -> float:
+    """The % of the other graph's nodes of degree 3 or more that look like some real node.
+
+    Two nodes look alike if they have the same Weisfeiler-Lehman colour: degree, refined twice.
+    """
+    colours = _colours(other)[other.degrees >= 3]
+    return float(100 * np.isin(colours, _colours(real)).mean()) if len(colours) else 0.0
+
+
+def _colours(graph: Graph) -> np.ndarray:
+    colours = pd.util.hash_array(graph.degrees.astype(np.uint64) + np.uint64(1))
+    for _ in range(2):
+        around = pd.util.hash_array(~colours)
+        np.add.at(around, graph.edges.ravel(), colours[graph.edges[:, ::-1].ravel()])
+        colours = pd.util.hash_array(around)
+    return colours
+
+
+def _path_length(adjacency: sp.csr_array) -> float:
+    n = adjacency.shape[0]
+    sources = np.arange(n)
+    if n > EXACT_PATHS_UP_TO:
+        sources = np.random.default_rng(0).choice(n, PATH_SOURCES, replace=False)
+    indptr = adjacency.indptr
+    return counting.mean_distance(indptr[:-1], np.diff(indptr), adjacency.indices, sources)
+
+
+def _spectral_radius(adjacency: sp.csr_array) -> float:
+    start = np.ones(adjacency.shape[0])
+    values = sp.linalg.eigsh(
+        adjacency.astype(float), 1, which="LA", v0=start, tol=1e-4, return_eigenvectors=False
+    )
+    return float(values[0])

@@ -1,0 +1,1 @@
+"""Holding out edges, triples and labels."""

@@ -1,0 +1,92 @@
+"""Validation and test triples that can be trusted."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import pair_keys
+from graphopt.graph_data.io.triple_tables import triple_cells, triple_table
+from graphopt.graph_data.triples import KnowledgeGraph, among, are_loops, without_loops
+
+MOST_VALID = 20_000
+
+
+class TestTriples(NamedTuple):
+    """Rows of (head, relation, tail) that no fit may see."""
+
+    names: np.ndarray
+    triples: np.ndarray  # in the graph's numbering, with -1 for a name that it lacks
+
+
+def hold_out(
+    triples: np.ndarray, count: int, by_pair: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Split into the triples kept and about `count` held out, or as many as can be spared.
+
+    Every entity and relation keeps a triple. With `by_pair`, all the triples between two
+    entities, in either direction, stay together.
+    """
+    keys = pair_keys(triples[:, ::2], triples.max() + 1) if by_pair else np.arange(len(triples))
+    distinct, unit = np.unique(keys, return_inverse=True)
+    unit = rng.permutation(len(distinct))[unit]  # units are held out in this random order
+    sizes = np.bincount(unit)
+    for names in (triples[:, ::2], triples[:, 1:2]):
+        last_unit = np.full(names.max() + 1, -1)
+        np.maximum.at(last_unit, names, np.broadcast_to(unit[:, None], names.shape))
+        sizes[last_unit[last_unit >= 0]] = 0
+    is_held = ((sizes > 0) & (np.cumsum(sizes) - sizes < count))[unit]
+    return triples[~is_held], triples[is_held]
+
+
+def with_validation(
+    graph: KnowledgeGraph, share: float, rng: np.random.Generator, by_pair: bool = False
+) -> KnowledgeGraph:
+    """Set some training triples aside for validation, unless the graph has its own."""
+    if len(graph.valid):
+        return graph
+    links, loops = without_loops(graph.train), graph.train[are_loops(graph.train)]
+    train, valid = hold_out(links, min(round(share * len(links)), MOST_VALID), by_pair, rng)
+    return replace(graph, train=np.concatenate([train, loops]), valid=valid)
+
+
+def split_for_test(
+    graph: KnowledgeGraph,
+    test: Any,
+    share: float,
+    valid_share: float,
+    rng: np.random.Generator,
+) -> tuple[KnowledgeGraph, TestTriples]:
+    """A graph to fit, and the triples to test it on.
+
+    Those are `test`, checked for overlap, or else a `share` of all,
+    held out by entity pair.
+    """
+    if test is None:
+        return _random_split(graph, share, valid_share, rng)
+    table = triple_table(test)
+    names = triple_cells(table)
+    triples = graph.numbers(names)
+    leaked = np.flatnonzero(among(triples, graph.known))
+    if len(leaked):
+        raise table.error(
+            leaked[0],
+            f"({', '.join(map(str, names[leaked[0]]))}) is also a training or validation triple; "
+            f"the overlap is {len(leaked):,} in all. Remove it, or the scores would mean nothing.",
+        )
+    if not (triples >= 0).all(axis=1).any():
+        raise table.error(0, "no test triple is in the training triples' names. Check the columns.")
+    return with_validation(graph, valid_share, rng), TestTriples(names, triples)
+
+
+def _random_split(
+    graph: KnowledgeGraph, share: float, valid_share: float, rng: np.random.Generator
+) -> tuple[KnowledgeGraph, TestTriples]:
+    if not 0 < share < 1:
+        raise InputError(f"The share to hold out must be between 0 and 1, not {share}.")
+    kept, held = hold_out(graph.known, round(share * len(graph.known)), True, rng)
+    if not len(held):
+        raise InputError("Too few triples to hold any out. Add more, or give test triples.")
+    rest = with_validation(replace(graph, train=kept, valid=kept[:0]), valid_share, rng, True)
+    return rest, TestTriples(graph.frame(held).to_numpy(), held)

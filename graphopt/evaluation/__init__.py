@@ -1,0 +1,1 @@
+"""`compare` and `evaluate`."""

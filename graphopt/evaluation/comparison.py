@@ -1,0 +1,127 @@
+"""`compare`: graphs side by side with the real one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.reading import Input
+from graphopt.graph_data.metrics.statistics import errors, overlap, statistics, structural_copying
+from graphopt.graph_data.metrics.triple_patterns import (
+    PATTERNS,
+    pattern_rates,
+    rate_errors,
+    shuffle_tails,
+)
+from graphopt.graph_data.triples import KnowledgeGraph, among, are_loops, without_loops
+
+COPYING = ("overlap", "structural_copying")
+SHUFFLES = 3
+Figures = tuple[dict[str, float], dict[str, float]]
+"""A graph's statistics, and their errors."""
+
+
+def compare_inputs(real: Input, others: Sequence[tuple[str, Input]]) -> pd.DataFrame:
+    """See `graphopt.compare`. Each of the `others` comes with the name of its column."""
+    graph = real.graph
+    measure = _Plain(graph, real.name) if isinstance(graph, Graph) else _Triples(graph)
+
+    def frames(figures: Sequence[Figures]) -> tuple[pd.DataFrame, ...]:
+        return tuple(pd.DataFrame(list(part)) for part in zip(*figures, strict=True))
+
+    each, gaps = frames([measure(other, name) for name, other in others])
+    summary = {"real": measure.truth, "mean": each.mean(), "error": gaps.mean(skipna=False)}
+    if controls := measure.controls():
+        values, gaps = frames(controls)
+        summary |= {"control": values.mean(), "control_error": gaps.mean()}
+    named = each.set_axis([name for name, _ in others]).T
+    table = pd.concat([pd.DataFrame(summary, each.columns), named], axis=1)
+    table.attrs["note"] = measure.NOTE
+    return table
+
+
+def compare_samples(real: Any, samples: Sequence[Any]) -> pd.DataFrame:
+    """The same for graphs that are already read."""
+    return compare_inputs(Input(real), [(f"graph-{i}", Input(g)) for i, g in enumerate(samples)])
+
+
+class _Plain:
+    NOTE = (
+        "Errors are mean absolute differences, in % of the real value (assortativity: plain). "
+        "Overlap and structural copying are in %."
+    )
+
+    def __init__(self, real: Graph, name: str) -> None:
+        self.real, self.truth = real, self._statistics(real, name)
+
+    def __call__(self, source: Input, name: str) -> Figures:
+        real, graph = self.real, source.plain
+        # A bare edge table that names only real nodes has the others too, as isolated ones.
+        if not source.lists_nodes and ((numbers := real.find(graph.ids)) >= 0).all():
+            graph = real.with_edges(numbers[graph.edges])
+        values = self._statistics(graph, name)
+        copying = overlap(real, graph), structural_copying(real, graph)
+        return values | dict(zip(COPYING, copying, strict=True)), errors(self.truth, values)
+
+    def controls(self) -> list[Figures]:
+        return []
+
+    @staticmethod
+    def _statistics(graph: Graph, name: str) -> dict[str, float]:
+        if graph.m == 0:
+            raise InputError(
+                f"{name} has no edge between two nodes, so there is nothing to measure."
+            )
+        return statistics(graph)
+
+
+class _Triples:
+    NOTE = (
+        "All but triples are in %. A pattern's rate is a mean over relations, and its error the "
+        "mean difference for a relation, in points. The control shuffles the tails within each "
+        "relation."
+    )
+
+    def __init__(self, real: KnowledgeGraph) -> None:
+        self.real, self.relations = real, len(real.relations)
+        self.rates = pattern_rates(without_loops(real.known), real.n, self.relations)
+        self.untyped = Graph.numbered(real.n, real.known[:, ::2])
+        self.truth = {k: v for k, v in self._figures(real.known)[0].items() if k not in COPYING}
+
+    def __call__(self, source: Input, name: str) -> Figures:
+        real, other = self.real, source.graph
+        if not isinstance(other, KnowledgeGraph):
+            raise InputError(f"{name} holds no triples, so it cannot be compared with triples.")
+        # The real graph's numbering goes on for the names that it lacks.
+        triples = real.numbers(other.frame().to_numpy())
+        firsts_free = np.array([real.n, self.relations, real.n])
+        return self._figures(np.where(triples < 0, firsts_free + other.known, triples))
+
+    def controls(self) -> list[Figures]:
+        known, rng = self.real.known, np.random.default_rng(0)
+        shuffled = (shuffle_tails(without_loops(known), rng) for _ in range(SHUFFLES))
+        return [self._figures(np.vstack([links, known[are_loops(known)]])) for links in shuffled]
+
+    def _figures(self, triples: np.ndarray) -> Figures:
+        known = self.real.known
+        entities, relations = (int(triples[:, c].max(initial=0)) + 1 for c in ([0, 2], 1))
+        relations = max(relations, self.relations)
+        rates = pattern_rates(without_loops(triples), entities, relations)[: self.relations]
+        counts = [np.bincount(part[:, 1], minlength=relations) for part in (triples, known)]
+        shares_kept = 100 * np.minimum(*(count / max(count.sum(), 1) for count in counts)).sum()
+        usual_ends = among(triples[:, :2], known[:, :2]) & among(triples[:, 1:], known[:, 1:])
+        untyped = Graph.numbered(entities, triples[:, ::2])
+        values = {
+            "triples": len(triples),
+            "relation_frequencies_kept": shares_kept,
+            "entity_kinds_kept": 100 * usual_ends.sum() / max(len(triples), 1),
+            **dict(zip(PATTERNS, 100 * rates.mean(axis=0), strict=True)),
+            "overlap": float(100 * among(known, triples).mean()),
+            "structural_copying": structural_copying(self.untyped, untyped),
+        }
+        gaps = {"triples": 100 * abs(len(triples) / len(known) - 1)}
+        gaps |= {name: 100 - value for name, value in values.items() if name.endswith("_kept")}
+        return values, gaps | rate_errors(rates, self.rates)

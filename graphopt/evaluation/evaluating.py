@@ -1,0 +1,76 @@
+"""`evaluate`: hold links out, fit on the rest, and score each method beside the baselines."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from graphopt.common.outputs import writing
+from graphopt.evaluation.pairs import PairBenchmark
+from graphopt.evaluation.result import Evaluation, Protocol, evaluation_files
+from graphopt.evaluation.triples import TripleBenchmark
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.reading import Input, read_announced
+from graphopt.models.fitting import FitRequest, fit_model, model_class
+from graphopt.models.link_methods import METHODS, check_method
+from graphopt.models.prediction import check_top
+from graphopt.runs.results import EVALUATION, input_files, run_files
+
+
+def evaluate(
+    data: Any,
+    output: Path | str | None = None,
+    *,
+    test: Any = None,
+    hold_out: float | None = None,
+    methods: Iterable[str] | str | None = None,
+    baselines: bool = True,
+    rollout: bool = False,
+    top: int | None = None,
+    preset: str | None = None,
+    seed: int = 0,
+    config: Path | str | None = None,
+    overwrite: bool = False,
+    address: str | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Evaluation:
+    """Measure link prediction on a graph or a knowledge graph.
+
+    A share `hold_out` of the edges (a tenth by default) is hidden, unless `test` gives pairs of
+    your own or `data` is a folder with train.tsv and test.tsv. `rollout` adds the paper's
+    protocol for the policy, and `top` the precision of a list of that many links. SAC changes
+    `policy` alone, so the preset defaults to `quick` when that is not asked for. The other
+    arguments are those of `fit`.
+
+    >>> import graphopt, networkx
+    >>> graph = networkx.les_miserables_graph()
+    >>> result = graphopt.evaluate(graph, methods="ranker", baselines=False)
+    >>> result.details["held_out_edges"], result.metrics.at["ranker", "auc"].item() > 80
+    (25, True)
+    """
+    asked = [methods] if isinstance(methods, str) else list(methods or METHODS)
+    chosen = list(dict.fromkeys(map(check_method, asked)))
+    preset = preset or ("default" if rollout or "policy" in chosen else "quick")
+    request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
+    source = read_announced(data)
+    test, top = source.test if test is None else test, None if top is None else check_top(top)
+    protocol = Protocol(
+        test, hold_out, chosen, bool(methods), baselines, rollout, top, preset, seed
+    )
+    is_plain, fitted = isinstance(source.graph, Graph), request.settings(source.graph)
+    benchmark = (PairBenchmark if is_plain else TripleBenchmark)(source, protocol, fitted)
+
+    names = evaluation_files(run_files(model_class(source.graph).KIND, fitted.epochs), is_plain)
+    inputs = [*source.files, *input_files(test, config)]
+    with (
+        writing(Path(output), EVALUATION, names, overwrite=overwrite, inputs=inputs)
+        if output is not None
+        else nullcontext()
+    ) as folder:
+        result = benchmark.score(fit_model(Input(benchmark.train), request))
+        if folder:
+            result.write(folder)
+    if output is not None:
+        result.model.path = Path(output) / "run"
+    return result

@@ -1,0 +1,141 @@
+"""Link prediction on a plain graph: held-out edges against as many non-edges."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.evaluation.result import Evaluation, Protocol
+from graphopt.graph_data.graph import Graph, simple_edges
+from graphopt.graph_data.io.notices import announce_dropped
+from graphopt.graph_data.io.pairs import own_split
+from graphopt.graph_data.io.reading import Input
+from graphopt.graph_data.metrics.link_baselines import BASELINES, neighbour_baselines
+from graphopt.graph_data.metrics.links import link_metrics
+from graphopt.graph_data.splits.edges import LinkSplit, among, count_non_edges, split_edges
+from graphopt.link_models.pairs.scorer import Limits, Scorer, score_pairs
+from graphopt.link_models.pairs.search import top_links
+from graphopt.models.graph import GraphModel
+from graphopt.processes import PROCESSES
+
+NAMED_NODES = 5
+
+
+class PairBenchmark:
+    def __init__(self, source: Input, protocol: Protocol, settings: Any) -> None:
+        if "policy" in protocol.methods and not PROCESSES[settings.process].can_score_pairs:
+            if protocol.are_named:
+                raise InputError("This preset's policy gives no scores. Measure it with --rollout.")
+            others = [name for name in protocol.methods if name != "policy"]
+            protocol = replace(protocol, methods=others, rollout=True)
+        self.protocol, graph = protocol, source.plain
+        if protocol.test is None:
+            split = split_edges(graph, protocol.share, protocol.seed)
+            self.split = replace(split, train=split.train.noting(graph.dropped))
+        else:
+            self.split = own_split(graph, protocol.test, protocol.seed, source.has_node_table)
+        self.train, self.new_nodes = self.split.train, self.split.train.ids[graph.n :]
+        announce_dropped({k: n for k, n in self.train.dropped.items() if k not in graph.dropped})
+
+    def score(self, model: GraphModel) -> Evaluation:
+        protocol, split = self.protocol, self.split
+        graph = self.train if model.settings.use_features else replace(self.train, features=None)
+        scorers = {method: model.scorer(method) for method in protocol.methods}
+        if protocol.baselines:
+            scorers |= baseline_scorers(graph, model.seed)
+        measured = {name: measure(scorer, split, protocol.top) for name, scorer in scorers.items()}
+        rows = {name: metrics for name, (_, metrics) in measured.items()}
+        details = protocol.details() | {
+            "nodes": graph.n,
+            "training_edges": graph.m,
+            "held_out_edges": len(split.held_out),
+            "non_edges": len(split.non_edges),
+            "nodes_only_in_test": [str(name) for name in self.new_nodes],
+            "dropped": graph.dropped,
+            "node_features": graph.features is not None,
+        }
+        if protocol.rollout:
+            outcome = details["rollout"] = measure_rollout(model, split)
+            rows["policy rollout"] = {"auc": outcome["auc"], "ap": outcome["ap"]}
+        test = graph.frame(split.pairs).assign(label=split.truth.astype(np.int64))
+        scores = test.assign(**{name: scores for name, (scores, _) in measured.items()})
+        tables = {"scores": scores, "split/train": graph.frame(), "split/test": test}
+        metrics = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="method"))
+        return Evaluation(metrics, details, _notes(details), model, tables)
+
+
+class NeighbourScorer:
+    """One of the shared-neighbour baselines as a `Scorer`."""
+
+    limits: Limits = (0.0, None)
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self.graph, self.name = graph, name
+
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        return neighbour_baselines(self.graph, pairs)[self.name]
+
+    def hints(self) -> np.ndarray:
+        return np.empty((0, 2), np.int64)
+
+
+def baseline_scorers(graph: Graph, seed: int) -> dict[str, Scorer]:
+    from graphopt.link_models.pairs.vgae import train_vgae
+
+    scorers: dict[str, Scorer] = {name: NeighbourScorer(graph, name) for name in BASELINES}
+    return scorers | {"VGAE": train_vgae(graph, seed)}
+
+
+def measure(
+    scorer: Scorer, split: LinkSplit, top: int | None = None
+) -> tuple[np.ndarray, dict[str, float]]:
+    """The scores of the split's pairs, and their metrics in percent.
+
+    With `top`, also the share of held-out edges in a list of that many from the whole graph.
+    """
+    scores = score_pairs(scorer, split.pairs)
+    metrics = link_metrics(scores, split.truth)
+    if top is not None:
+        listed, _ = top_links(scorer, top)
+        n = split.train.n
+        found = among(listed, simple_edges(split.held_out, n), n)
+        metrics[f"precision@{top}"] = 100 * float(found.mean())
+    return scores, metrics
+
+
+def measure_rollout(model: GraphModel, split: LinkSplit) -> dict[str, Any]:
+    """Create as many edges as were held out. A test pair scores 1 if it is one of them, else 0."""
+    graph, rng = split.train, np.random.default_rng(model.seed)
+    added = model.process.next_edges(model.policy, len(split.held_out), rng)
+    created = simple_edges(added, graph.n)
+    labels = among(split.pairs, created, graph.n)
+    metrics = link_metrics(labels.astype(float), split.truth)
+    return {
+        "created": len(created),
+        "held_out_created": int(labels[split.truth].sum()),
+        "by_chance": len(created) * len(split.held_out) / count_non_edges(graph),
+        "auc": metrics["auc"],
+        "ap": metrics["ap"],
+    }
+
+
+def _notes(details: dict[str, Any]) -> list[str]:
+    notes = [
+        "In %, on {held_out_edges:,} held-out edges and {non_edges:,} non-edges ({split} split, "
+        "seed {seed}).".format(**details),
+        "Fitted to {training_edges:,} edges among {nodes:,} nodes with preset {preset}, {how} "
+        "node features.".format(**details, how="with" if details["node_features"] else "without"),
+    ]
+    if new := details["nodes_only_in_test"]:
+        names = ", ".join(map(repr, new[:NAMED_NODES])) + ", ..." * (len(new) > NAMED_NODES)
+        notes.append(
+            f"Nodes only in the test pairs, scored as having no edge: {len(new):,} ({names})."
+        )
+    if "rollout" in details:
+        notes.append(
+            "The policy's rollout created {created:,} edges, {held_out_created:,} of them held out "
+            "({by_chance:.1f} expected by chance).".format(**details["rollout"])
+        )
+    return notes

@@ -1,0 +1,97 @@
+"""The result of `evaluate`, for plain graphs and knowledge graphs alike."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.common.files import write_json
+from graphopt.common.outputs import writing
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.folders import write_nodes
+from graphopt.graph_data.io.tables import write_table
+from graphopt.runs.results import EVALUATION, EVALUATION_FILES
+
+HOLD_OUT = 0.1
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """What `evaluate` was asked to measure."""
+
+    test: Any
+    hold_out: float | None
+    methods: list[str]
+    are_named: bool
+    """Whether the user chose the methods."""
+    baselines: bool
+    rollout: bool
+    top: int | None
+    preset: str
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.test is not None and self.hold_out is not None:
+            raise InputError(
+                "The test links are given, so none are held out. Leave out --hold-out."
+            )
+
+    @property
+    def share(self) -> float:
+        return HOLD_OUT if self.hold_out is None else self.hold_out
+
+    def details(self) -> dict[str, Any]:
+        split = "random" if self.test is None else "given"
+        return {"split": split, "seed": self.seed, "preset": self.preset}
+
+
+def evaluation_files(run_files: list[str], is_plain: bool) -> list[str]:
+    more = ("nodes.tsv", "features.npz") if is_plain else ("valid.tsv",)
+    inner = [f"split/{name}" for name in more] + [f"run/{name}" for name in run_files]
+    return [*EVALUATION_FILES, *inner]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Each method's figures on held-out links, and all that is needed to read them."""
+
+    metrics: pd.DataFrame
+    """A row for each method and baseline, indexed by its name."""
+    details: dict[str, Any]
+    """The protocol and its counts, as JSON values."""
+    notes: list[str]
+    """The same in sentences, to print below the table."""
+    model: Any
+    """The model that was fitted to the training part."""
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Further tables, by the file name that each is saved under, less `.tsv`."""
+    decimals: int = 2
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = {name: row.dropna().to_dict() for name, row in self.metrics.iterrows()}
+        return {"metrics": rows, **self.details, "notes": self.notes}
+
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
+        """Write `metrics.json`, `metrics.tsv`, the tables, and the model as `run/`."""
+        names = evaluation_files(self.model.files(), isinstance(self.model.graph, Graph))
+        with writing(Path(path), EVALUATION, names, overwrite=overwrite) as folder:
+            self.write(folder)
+        self.model.path = Path(path) / "run"
+
+    def write(self, folder: Path) -> None:
+        self.model.save(folder / "run")
+        for name, table in ({"metrics": self.metrics.reset_index()} | self.tables).items():
+            write_table(table, folder / f"{name}.tsv")
+        if isinstance(self.model.graph, Graph):
+            write_nodes(self.model.graph, folder / "split")
+        write_json(folder / "metrics.json", self.to_dict(), indent=2)
+
+    def __str__(self) -> str:
+        table = self.metrics.rename_axis(None).to_string(
+            float_format=f"{{:.{self.decimals}f}}".format, na_rep="-"
+        )
+        return "\n".join([table, "", *self.notes])
+
+    __repr__ = __str__

@@ -1,0 +1,131 @@
+"""Rank test triples among all entities, with each method and beside relation frequency."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.envs.triples.features import BUDGET
+from graphopt.evaluation.result import Evaluation, Protocol
+from graphopt.graph_data.io.reading import Input
+from graphopt.graph_data.metrics.ranking import filtered_ranks, rank_metrics
+from graphopt.graph_data.splits.triples import TestTriples, split_for_test
+from graphopt.graph_data.triple_index import both_ways, index_triples
+from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph, among
+from graphopt.link_models.triples.completer import Completer
+from graphopt.link_models.triples.scorer import distinct_queries
+from graphopt.models.knowledge import KnowledgeModel
+
+BASELINE = "relation frequency"
+
+
+class TripleBenchmark:
+    def __init__(self, source: Input, protocol: Protocol, settings: Any) -> None:
+        if protocol.top is not None:
+            raise InputError("--top is for plain graphs. Triples are ranked among all entities.")
+        assert isinstance(source.graph, KnowledgeGraph)
+        self.protocol, self.rng = protocol, np.random.default_rng(protocol.seed)
+        self.train, self.held = split_for_test(
+            source.graph, protocol.test, protocol.share, settings.valid_share, self.rng
+        )
+
+    def score(self, model: KnowledgeModel) -> Evaluation:
+        protocol, graph, held = self.protocol, model.graph, self.held
+        scorers = [*protocol.methods, BASELINE] if protocol.baselines else protocol.methods
+        ranks = rank_test(graph, model.completer, held.triples, scorers)
+        details = protocol.details() | _details(graph, held)
+        if protocol.rollout:
+            created = model.process.next_edges(model.policy, len(held.triples), self.rng)
+            found = int(among(created, held.triples).sum())
+            details["rollout"] = {"created": len(created), "held_out_created": found}
+        test = pd.DataFrame(held.names, columns=COLUMNS, dtype=object)
+        columns = {
+            f"{name} {side} rank": both[row]
+            for name, both in ranks.items()
+            for row, side in enumerate(("tail", "head"))
+        }
+        tables = {"scores": test.assign(**columns), "split/test": test}
+        parts = {"split/train": graph.train, "split/valid": graph.valid}
+        tables |= {name: graph.frame(triples) for name, triples in parts.items() if len(triples)}
+        return Evaluation(metrics_table(ranks), details, _notes(details), model, tables, decimals=3)
+
+
+def rank_test(
+    graph: KnowledgeGraph, completer: Completer, test: np.ndarray, scorers: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """Each scorer's filtered ranks, shape (2, test triples): of the tails, then of the heads.
+
+    The evidence is the training triples alone. A triple with a name that they lack gets the rank
+    of chance.
+    """
+    count = len(graph.entities)
+    named = (test >= 0).all(axis=1)
+    true = index_triples(np.concatenate([graph.known, test[named]]), count)
+    seen = np.flatnonzero(np.tile(~_unseen(graph, test), 2))
+    arcs = both_ways(test)
+    anchors, roles, members = distinct_queries(np.column_stack([arcs[seen, :2], seen]))
+    ranks = {name: np.full(len(arcs), (count + 1) / 2) for name in scorers}
+    observed = completer.observe(graph.train)
+    for query, rows in zip(observed.read(anchors, roles), members, strict=True):
+        right = true.answers(query.anchor, query.role)
+        for name in scorers:
+            if name == BASELINE:
+                scores = query.with_loop(query.feature(BUDGET))
+            else:
+                scores = completer.scores(name, observed, query)
+            ranks[name][rows] = filtered_ranks(scores, arcs[rows, 2], right)
+    return {name: both.reshape(2, -1) for name, both in ranks.items()}
+
+
+def metrics_table(ranks: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Two-sided metrics, and then those of the tails alone, with a row for each scorer."""
+    rows = [
+        rank_metrics(both) | {f"tail_{key}": value for key, value in rank_metrics(both[0]).items()}
+        for both in ranks.values()
+    ]
+    return pd.DataFrame(rows, pd.Index(list(ranks), name="method"))
+
+
+def _unseen(graph: KnowledgeGraph, test: np.ndarray) -> np.ndarray:
+    """Which test triples name an entity or a relation that no training triple has."""
+    entities = np.isin(test[:, ::2], graph.train[:, ::2]).all(axis=1)
+    return ~(entities & np.isin(test[:, 1], graph.train[:, 1]))
+
+
+def _details(graph: KnowledgeGraph, held: TestTriples) -> dict[str, Any]:
+    test, ends = held.triples, graph.train[:, ::2]
+    return {
+        "entities": len(graph.entities),
+        "relations": len(graph.relations),
+        "training_triples": len(graph.train),
+        "validation_triples": len(graph.valid),
+        "test_triples": len(test),
+        "unseen_test_triples": int(_unseen(graph, test).sum()),
+        "test_self_loops": int((held.names[:, 0] == held.names[:, 2]).sum()),
+        "test_pairs_in_training": int(among(np.sort(test[:, ::2]), np.sort(ends)).sum()),
+        "dropped": graph.dropped,
+    }
+
+
+def _notes(details: dict[str, Any]) -> list[str]:
+    notes = [
+        "Filtered ranks of {test_triples:,} test triples among {entities:,} entities ({split} "
+        "split, seed {seed}). Ties take their mean rank. Columns without tail_ are two-sided.",
+        "Fitted to {training_triples:,} training and {validation_triples:,} validation triples "
+        "with preset {preset}.",
+        "Test triples with an unseen name, ranked at chance: {unseen_test_triples:,}.",
+    ]
+    if details["test_pairs_in_training"]:
+        notes.append(
+            "Test triples whose two entities another training triple joins: "
+            "{test_pairs_in_training:,}."
+        )
+    notes = [note.format(**details) for note in notes]
+    if "rollout" in details:
+        notes.append(
+            "The policy's rollout created {created:,} triples, {held_out_created:,} of them "
+            "held out.".format(**details["rollout"])
+        )
+    return notes

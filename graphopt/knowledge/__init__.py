@@ -1,1 +1,0 @@
-"""Knowledge graphs: fit, generate, compare, complete and evaluate on triples."""

@@ -1,1 +1,0 @@
-"""Missing links of plain graphs: predicting them, and measuring how well that works."""

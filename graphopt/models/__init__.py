@@ -1,0 +1,1 @@
+"""What `fit` and `lds` return, and how it is trained."""

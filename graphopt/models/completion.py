@@ -1,0 +1,81 @@
+"""Answer queries such as (alice, works_at, ?) in the user's own names."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.io.notices import announce_skipped
+from graphopt.graph_data.io.triple_tables import COLUMNS, triple_cells, triple_table
+from graphopt.graph_data.triples import KnowledgeGraph
+from graphopt.link_models.triples.completer import Completer
+from graphopt.link_models.triples.scorer import shortlist
+from graphopt.models.link_methods import check_method
+
+UNKNOWN = "?"
+
+
+def complete(
+    graph: KnowledgeGraph,
+    completer: Completer,
+    queries: Any,
+    top: int,
+    method: str,
+    skip_unknown: bool,
+) -> pd.DataFrame:
+    """The `top` answers to each query in turn, best first, without the known ones."""
+    method = check_method(method)
+    if top < 1:
+        raise InputError(f"top is {top}; ask for at least one answer.")
+    anchors, roles = read_queries(queries, graph, skip_unknown)
+    order = np.argsort(roles, kind="stable")
+    observed = completer.observe(graph.known)
+    found = {}
+    for position, query in zip(order, observed.read(anchors[order], roles[order]), strict=True):
+        scores = completer.scores(method, observed, query)
+        best = np.sort(shortlist(scores, top))
+        best = best[np.argsort(-scores[best], kind="stable")]
+        found[position] = best, scores[best].astype(np.float64)
+
+    answers, scores_found = zip(*(found[position] for position in range(len(order))), strict=True)
+    counts = list(map(len, answers))
+    anchors, roles = np.repeat(anchors, counts), np.repeat(roles, counts)
+    triples = np.stack([anchors, roles // 2, np.concatenate(answers)], axis=1)
+    triples[roles % 2 == 1] = triples[roles % 2 == 1, ::-1]
+    score = np.concatenate(scores_found)
+    return graph.frame(triples).assign(
+        score=score if method == "embed" else np.exp(score),
+        rank=np.concatenate([np.arange(1, count + 1) for count in counts]),
+    )
+
+
+def read_queries(
+    queries: Any, graph: KnowledgeGraph, skip_unknown: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's known entity and role. A name that the graph lacks is an error."""
+    table = triple_table([queries] if isinstance(queries, tuple) else queries)
+    names = triple_cells(table)
+    asked = names == UNKNOWN
+    malformed = np.flatnonzero((asked[:, 0] == asked[:, 2]) | asked[:, 1])
+    if len(malformed):
+        raise table.error(
+            malformed[0],
+            f"({', '.join(map(str, names[malformed[0]]))}) is not a query. Put ? for either the "
+            "head or the tail. A header must read head, relation, tail.",
+        )
+    numbers = graph.numbers(names)
+    unknown = (numbers < 0) & ~asked
+    if skip_unknown:
+        is_known = ~unknown.any(axis=1)
+        announce_skipped(names[unknown], ~is_known, "queries")
+        numbers, asked, unknown = numbers[is_known], asked[is_known], unknown[is_known]
+    for row, column in np.argwhere(unknown)[:1]:
+        kind = "relation" if COLUMNS[column] == "relation" else "entity"
+        raise table.error(
+            row,
+            f"the model has not seen the {kind} {names[row, column]!r}. "
+            "Check its spelling, fit again on triples that have it, or add --skip-unknown.",
+        )
+    asks_head = asked[:, 0]
+    return np.where(asks_head, numbers[:, 2], numbers[:, 0]), 2 * numbers[:, 1] + asks_head

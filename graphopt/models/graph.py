@@ -1,0 +1,123 @@
+"""A fitted model of one plain graph."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from graphopt.common.arrays import Arrays
+from graphopt.common.errors import InputError
+from graphopt.graph_data.features import check_finite, feature_embedding
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.formats import FORMATS
+from graphopt.graph_data.io.reading import graph_name, read_announced
+from graphopt.graph_data.limits import check_size
+from graphopt.models.base import Model
+from graphopt.models.link_methods import check_method
+from graphopt.presets import FitSettings
+from graphopt.processes.explanation import Explanation
+
+if TYPE_CHECKING:
+    from graphopt.link_models.pairs.scorer import Scorer
+
+LINK_FEATURES = 128
+LINK_BYTES_PER_NODE = 10_000
+
+
+class GraphModel(Model[Graph]):
+    """What `graphopt.fit` learned from a graph. `graphopt.load` reads a saved one.
+
+    >>> import graphopt, networkx
+    >>> graphopt.fit(networkx.karate_club_graph(), preset="quick")
+    GraphModel(nodes=34, edges=78, epochs=0)
+    """
+
+    KIND, SETTINGS, SAMPLE_FORMATS = "graph", FitSettings, FORMATS
+
+    def __repr__(self) -> str:
+        return f"GraphModel(nodes={self.graph.n}, edges={self.graph.m}, epochs={len(self.metrics)})"
+
+    @classmethod
+    def prepare(cls, graph: Graph, name: str, settings: Any, seed: int) -> Graph:
+        check_size(name, graph.n, graph.m)
+        if settings.use_features:
+            check_finite(graph)
+        return graph
+
+    def predict(
+        self,
+        pairs: Any = None,
+        *,
+        top: int | None = None,
+        node: Hashable | Iterable[Hashable] | None = None,
+        method: str = "ranker",
+        skip_unknown: bool = False,
+    ) -> pd.DataFrame:
+        """Score `pairs` in their order, or list the `top` missing links, of a `node` or of all.
+
+        `pairs` is a file, a data frame or a list of pairs of ids. `method` is `ranker`, `policy`
+        or `embed`. A list of nodes gets `top` links for each. `skip_unknown` leaves out the ids
+        that the graph lacks, with a warning. The result has the columns source, target and score.
+
+        >>> import graphopt, networkx
+        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+        >>> model.predict(top=3, node=0).shape
+        (3, 3)
+        """
+        from graphopt.models.prediction import predict
+
+        method = check_method(method)
+        return predict(self.graph, lambda: self.scorer(method), pairs, top, node, skip_unknown)
+
+    def explain(self, *graphs: Any) -> Explanation:
+        """What drives the formation, what the reward values, and its score for other graphs.
+
+        >>> import graphopt, networkx
+        >>> graph = networkx.connected_watts_strogatz_graph(200, 6, 0.05, seed=0)
+        >>> "closes triangles" in graphopt.fit(graph, preset="quick").explain().traits
+        True
+        """
+        if graphs and self.reward is None:
+            raise InputError("This run has no reward to score graphs with. Fit the default preset.")
+        others = {graph_name(data, i): read_announced(data).plain for i, data in enumerate(graphs)}
+        for name, graph in others.items():
+            check_size(name, graph.n, graph.m)
+        return self.process.explain(self.policy, self.reward, others)
+
+    def scorer(self, method: str) -> "Scorer":
+        """A link method's scorer. What it has to train is trained once, and kept in the run."""
+        if method not in self._scorers:
+            self._scorers[method] = self._new_scorer(method)
+        return self._scorers[method]
+
+    @cached_property
+    def _scorers(self) -> dict[str, "Scorer"]:
+        return {}
+
+    def _new_scorer(self, method: str) -> "Scorer":
+        if method == "policy":
+            return self.process.pair_scorer(self.policy)
+        needed, memory = LINK_BYTES_PER_NODE * self.graph.n, psutil.virtual_memory().total
+        if needed > memory:
+            raise InputError(
+                f"The method {method} takes about {needed / 1e9:.0f} GB for {self.graph.n:,} "
+                f"nodes, and this machine has {memory / 1e9:.0f}. Use the method policy."
+            )
+        # Imported by method, since each takes seconds to load.
+        if method == "embed":
+            from graphopt.link_models.pairs.embedding import Embedding, train_embedding
+
+            return Embedding(self.graph, self._trained("link_embedding", train_embedding))
+        from graphopt.link_models.pairs.ranker import Ranker, train_ranker
+
+        return Ranker(self.graph, self._trained("link_ranker", train_ranker))
+
+    def _trained(self, name: str, train: Callable[[Graph, np.ndarray, int], Arrays]) -> Arrays:
+        if name not in self.extras:
+            features = self.graph.features if self.settings.use_features else None
+            embedded = feature_embedding(features, self.graph.n, LINK_FEATURES, self.seed)
+            self.keep(name, train(self.graph, embedded, self.seed))
+        return self.extras[name]

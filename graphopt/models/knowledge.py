@@ -1,0 +1,75 @@
+"""A fitted model of a knowledge graph."""
+
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.io.formats import TABLE_FORMATS
+from graphopt.graph_data.splits.triples import with_validation
+from graphopt.graph_data.triples import KnowledgeGraph
+from graphopt.link_models.triples.completer import Completer
+from graphopt.models.base import Model
+from graphopt.models.completion import complete
+from graphopt.presets import KnowledgeSettings
+from graphopt.processes.triples import Triples
+
+BYTES_PER_TRIPLE = 600
+
+
+class KnowledgeModel(Model[KnowledgeGraph]):
+    """What `graphopt.fit` returns for triples. `graphopt.load` reads a saved one.
+
+    >>> import graphopt
+    >>> facts = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(200)]
+    >>> model = graphopt.fit(facts[1:], preset="quick", embedding_size=8)
+    >>> model
+    KnowledgeModel(entities=200, relations=1, triples=199)
+    >>> model.complete(("p0", "married_to", "?"), top=1)[["head", "tail", "rank"]]
+      head tail  rank
+    0   p0   p1     1
+    >>> model.generate(2)[0].shape
+    (199, 3)
+    """
+
+    KIND, SETTINGS, SAMPLE_FORMATS = "knowledge", KnowledgeSettings, TABLE_FORMATS
+    process: Triples
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}={count}" for name, count in self.graph.sizes().items())
+        return f"KnowledgeModel({sizes})"
+
+    @classmethod
+    def prepare(cls, graph: KnowledgeGraph, name: str, settings: Any, seed: int) -> KnowledgeGraph:
+        size = settings.plan(graph.m, graph.n).size
+        # The embedding, its gradient and Adagrad's sums.
+        needed = 3 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m
+        if needed > (total := psutil.virtual_memory().total):
+            raise InputError(
+                f"{graph.n:,} entities and {graph.m:,} triples need about {needed / 1e9:.0f} GB, "
+                f"and this machine has {total / 1e9:.0f}. Lower embedding_size from {size}."
+            )
+        return with_validation(graph, settings.valid_share, np.random.default_rng(seed))
+
+    @cached_property
+    def completer(self) -> Completer:
+        return self.process.completer(self.policy)
+
+    def complete(
+        self, queries: Any, top: int = 10, method: str = "ranker", *, skip_unknown: bool = False
+    ) -> pd.DataFrame:
+        """Rank the answers to queries, which have "?" for the head or the tail.
+
+        `queries` is a file, a data frame, a list of triples or one tuple. The result has the
+        columns head, relation, tail, score and rank, and leaves known triples out. For `ranker`
+        and `policy` a score is the entity's share of one missing answer; for `embed`, a logit.
+        `skip_unknown` leaves out queries with a name that the graph lacks, with a warning.
+        """
+        return complete(self.graph, self.completer, queries, top, method, skip_unknown)
+
+    def predict(self, *_: Any, **__: Any) -> NoReturn:
+        """Pairs without a relation cannot be scored."""
+        raise InputError("This run is of a knowledge graph. Use complete, with queries, instead.")

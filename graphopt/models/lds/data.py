@@ -1,0 +1,248 @@
+"""Whatever the user has, as rows with features, labels and perhaps edges."""
+
+import os
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.exceptions import DataConversionWarning
+
+from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.datasets.catalogue import locate
+from graphopt.graph_data.graph import Graph, id_array, simple_edges
+from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
+from graphopt.graph_data.io.feature_tables import (
+    BLANKS,
+    FILL_HINT,
+    Column,
+    Reading,
+    encode_frame,
+    label_column,
+    read_feature_table,
+)
+from graphopt.graph_data.io.folders import SPLIT_NAMES, find_file, read_nodes
+from graphopt.graph_data.io.formats import graph_format
+from graphopt.graph_data.io.notices import announce, announce_twins
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.io.tables import read_table
+from graphopt.graph_data.splits.labels import split_labels
+from graphopt.lds.problem import Problem
+from graphopt.lds.scaling import tidy_features
+
+NO_EDGES = np.empty((0, 2), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows as a graph, whose labels are text."""
+
+    graph: Graph
+    columns: list[Column] | None = None
+    """How a table's columns were encoded; None if the features came as a matrix."""
+    label_values: dict[str, Any] | None = None
+    """The caller's own object for each label, where that was not text."""
+
+    def problem(self, seed: int) -> Problem:
+        """What the learner may see: no test label goes further than this."""
+        graph = self.graph
+        if graph.labels is None:
+            raise InputError(
+                "The rows have no labels. Name a label column: without one, LDS requires y to be "
+                "passed, but the target y is None."
+            )
+        assert graph.features is not None
+        categories = any(column.categories for column in self.columns or ())
+        features = tidy_features(graph.features, counts=False if categories else None)
+        return Problem(features, split_labels(graph.labels, graph.split, seed), graph.edges)
+
+
+def read_rows(source: Any, reading: Reading) -> Dataset:
+    """Read the rows of a folder, table, data frame, matrix or PyG `Data`. A folder's edges wait."""
+    if isinstance(source, str | os.PathLike):
+        rows = _from_path(Path(locate(source)), reading)
+    elif isinstance(source, pd.DataFrame):
+        rows = _from_frame(source, reading)
+    elif isinstance(source, Graph) or hasattr(source, "edge_index"):
+        rows = Dataset(read_graph(source))
+    else:
+        matrix = _as_matrix(source)
+        rows = Dataset(Graph(id_array(range(matrix.shape[0])), NO_EDGES, matrix))
+    features = rows.graph.features
+    if features is None or 0 in features.shape:
+        raise InputError(
+            "The rows have no features to learn from. A folder needs features.npz; "
+            "a table needs a column of numbers, or of categories that repeat."
+        )
+    if not reading.fill_missing:
+        _check_finite(rows.graph)
+    return rows
+
+
+def read_dataset(
+    source: Any, reading: Reading, y: Any = None, edges: Any = None, split: Any = None
+) -> Dataset:
+    """Read training data. `y`, `edges` and `split` replace what the source itself holds."""
+    rows = read_rows(source, reading)
+    graph, values = rows.graph, rows.label_values
+    if y is not None:
+        labels, values = _as_labels(_one_per_row(y, "y", graph.n))
+        graph = replace(graph, labels=labels)
+    if split is not None:
+        names = (str(name).strip().lower() for name in _one_per_row(split, "split", graph.n))
+        graph = replace(graph, split=id_array(SPLIT_NAMES.get(name, name) for name in names))
+    edges = _edge_file(source) if edges is None else edges
+    if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
+        graph = read_edges(Path(edges), graph)
+    elif edges is not None:
+        is_graph = isinstance(edges, str | os.PathLike | nx.Graph | pd.DataFrame)
+        edges = read_graph(edges) if is_graph else edges
+        joined = Graph.from_pairs(graph.ids, _edge_numbers(edges, graph))
+        graph = replace(graph, edges=joined.edges).noting(edges.dropped if is_graph else {})
+    dataset = Dataset(graph, rows.columns, values)
+    _announce(dataset)
+    return dataset
+
+
+def _announce(dataset: Dataset) -> None:
+    """Say how the input was read, wherever that was a decision."""
+    announce(dataset.graph)
+    columns, labels = dataset.columns or [], dataset.graph.labels
+    if encoded := [column.name for column in columns if column.categories]:
+        notice(f"Read as categories: {', '.join(encoded)}.")
+    if unused := [column.name for column in columns if column.categories == []]:
+        notice(f"Left out, as empty or as text in which no value repeats: {', '.join(unused)}.")
+    classes = [] if labels is None else sorted(set(labels) - {""})
+    announce_twins(classes, "classes")
+    for name in classes:
+        if name.lower() in (*BLANKS, "-1"):
+            notice(
+                f"{name!r} was learned as a class. To have a row labelled, leave its cell empty."
+            )
+
+
+def new_edges(stored_ids: np.ndarray, rows: Graph, source: Any, edges: Any) -> np.ndarray:
+    """Edges that come with new rows, which are numbered after the stored ones."""
+    edges = _edge_file(source) if edges is None else edges
+    if edges is None:
+        return rows.edges + len(stored_ids)
+    # A new row hides a stored one of the same id.
+    both = Graph(np.concatenate([stored_ids, rows.ids]), NO_EDGES)
+    return simple_edges(_edge_numbers(edges, both), both.n)
+
+
+def _edge_file(source: Any) -> Path | None:
+    """The edge table of a data folder, if the source is a folder and has one."""
+    source = locate(source)
+    is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
+    return find_file(Path(source), "edges") if is_folder else None
+
+
+def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
+    """Edges as pairs of row numbers. Matrices go by position; all else names rows by their ids."""
+    if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
+        table, ends = read_pairs(Path(edges))
+        numbers = rows.find(ends.ravel())
+        if (numbers < 0).any():
+            at = int(numbers.argmin())
+            raise table.error(at // 2, f"no row has the id {ends.flat[at]!r}. Add that row.")
+        return numbers.reshape(-1, 2)
+    if sp.issparse(edges) or hasattr(edges, "edge_index"):
+        given = read_graph(edges)
+        if given.n != rows.n:
+            raise InputError(f"The graph has {given.n} nodes, but there are {rows.n} rows.")
+        return given.edges
+    if isinstance(edges, str | os.PathLike | Graph | nx.Graph | pd.DataFrame):
+        given = read_graph(edges)
+        return rows.index_of(given.ids)[given.edges]
+    ends = np.asarray(edges, dtype=object)
+    if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):
+        raise InputError(f"Edges must have shape (count, 2), not {ends.shape}.")
+    return rows.index_of(ends.ravel()).reshape(-1, 2)
+
+
+def _from_path(path: Path, reading: Reading) -> Dataset:
+    if not path.is_dir():
+        return Dataset(*read_feature_table(path, reading))
+    table = find_file(path, "nodes")
+    if table is None:
+        raise InputError(f"{path} has no nodes.tsv. Add it, or name one table instead.")
+    if not (path / "features.npz").exists():
+        return Dataset(*read_feature_table(table, reading))
+    nodes = read_nodes(path)
+    assert nodes is not None
+    if reading.label:
+        cells = read_table(table, ("node", "id", "split", reading.label))
+        nodes = replace(nodes, labels=cells.cells[:, label_column(cells, [reading.label])])
+    return Dataset(replace(nodes, dropped={}) if reading.label else nodes)
+
+
+def _from_frame(frame: pd.DataFrame, reading: Reading) -> Dataset:
+    labels = values = None
+    if reading.label is not None:
+        if reading.label not in frame.columns:
+            raise InputError(f"The data frame has no label column {reading.label!r}.")
+        labels, values = _as_labels(frame[reading.label].to_numpy(object))
+        frame = frame.drop(columns=reading.label)
+    if frame.empty:
+        raise InputError(f"The data frame has no rows or no columns: its shape is {frame.shape}.")
+    features, columns = encode_frame(frame, reading, lambda row: f"Row {frame.index[row]}")
+    ids = id_array(frame.index if frame.index.is_unique else range(len(frame)))
+    return Dataset(Graph(ids, NO_EDGES, features, labels), columns, values)
+
+
+def _as_matrix(source: Any) -> sp.csr_array | np.ndarray:
+    try:
+        matrix = sp.csr_array(source) if sp.issparse(source) else np.asarray(source)
+        if matrix.dtype.kind == "c":
+            raise ValueError("Complex data not supported.")
+        matrix = matrix if sp.issparse(matrix) else matrix.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"X must hold numbers; for categories, give a data frame: {error}"
+        ) from None
+    if matrix.ndim != 2:
+        raise InputError(
+            f"X must have shape (rows, features), not {matrix.shape}. Reshape your data."
+        )
+    if matrix.shape[1] == 0:
+        raise InputError(
+            f"X has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    return matrix
+
+
+def _one_per_row(values: Any, name: str, n: int) -> np.ndarray:
+    cells = np.asarray(values, dtype=object)
+    if cells.shape not in ((n,), (n, 1)):
+        raise InputError(
+            f"{name} has shape {cells.shape}; it needs one value for each of {n} rows."
+        )
+    if cells.ndim == 2:
+        message = f"A column-vector {name} was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+    return cells.ravel()
+
+
+def _as_labels(cells: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    """Labels as text, and the way back. -1, None, NaN and empty text mean unknown."""
+    codes, found = pd.factorize(cells)
+    values = [value.item() if isinstance(value, np.generic) else value for value in found]
+    texts = ["" if value in (-1, "-1") else str(value) for value in values]
+    return id_array([*texts, ""])[codes], dict(zip(texts, values, strict=True))
+
+
+def _check_finite(graph: Graph) -> None:
+    assert graph.features is not None
+    matrix = graph.features
+    if np.isfinite(matrix.data if sp.issparse(matrix) else matrix).all():
+        return
+    entries = sp.coo_array(matrix)
+    at = int(np.isfinite(entries.data).argmin())
+    value = "infinite" if np.isinf(entries.data[at]) else "blank (NaN)"
+    row, column = graph.ids[entries.row[at]], entries.col[at]
+    raise InputError(f"Row {row}, column {column} of the features is {value}. {FILL_HINT}")

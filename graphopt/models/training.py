@@ -1,0 +1,114 @@
+"""Train a policy and a reward on Ray, for any formation process."""
+
+import random
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphopt.cluster.resources import Request
+from graphopt.cluster.session import ray_session
+from graphopt.common.arrays import Arrays
+from graphopt.common.errors import GraphOptError
+from graphopt.common.torch_state import seeded
+from graphopt.progress import progress_bar
+from graphopt.rllib_models.settings import SacSettings
+from graphopt.rllib_models.training.task import Task
+from graphopt.runs.checkpoints import Journal
+
+CHECKPOINT_SECONDS = 60
+RECOVERIES = 3
+SHOWN_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class Trained:
+    policy: Arrays
+    """For `rllib_models.policy.Policy`."""
+    reward: Arrays | None
+    """For `irl_service.reward.RewardNetwork`; None with the fixed distance."""
+    best_epoch: int
+    metrics: list[dict[str, Any]]
+
+
+def request_for(settings: SacSettings) -> Request:
+    return Request(settings.runners, settings.learners, settings.gpus)
+
+
+def train_policy(
+    task: Task,
+    folder: Path | None = None,
+    address: str | None = None,
+    progress: bool = False,
+    on_epoch: Callable[[dict[str, Any]], None] | None = None,
+) -> Trained:
+    """Run SAC and inverse RL. A `folder` from `training_run` gets the metrics and the checkpoints.
+
+    If it has a checkpoint, training goes on from there, as it does when a learner dies.
+    """
+    journal, log_file = Journal(folder, on_epoch), folder / "ray.log" if folder else None
+    with _contained(task.seed), ray_session(address, log_file, request_for(task.settings)):
+        import ray
+
+        for _ in range(RECOVERIES + 1):
+            try:
+                return _train(task, journal, progress)
+            except KeyboardInterrupt:
+                if folder and progress:
+                    print("Stopped. Run the same command with --resume to go on.", file=sys.stderr)
+                raise
+            except ray.exceptions.RayActorError as error:
+                cause = str(error).strip().splitlines()[0]
+    raise GraphOptError(f"Ray's workers keep dying ({cause}). Mend that, then use --resume.")
+
+
+def _train(task: Task, journal: Journal, progress: bool) -> Trained:
+    from graphopt.rllib_models.training.algorithm import GraphOpt
+
+    first, snapshot = journal.rewind()
+    if snapshot and progress:
+        print(f"Resuming from epoch {first}", file=sys.stderr)
+    with progress_bar(task.settings.epochs, progress, done=first) as advance:
+        algorithm = GraphOpt(task)
+        try:
+            if snapshot:
+                algorithm.resume_from(snapshot)
+            _run_epochs(algorithm, journal, advance)
+            return Trained(algorithm.best, algorithm.reward, algorithm.best_epoch, journal.rows)
+        finally:
+            algorithm.stop()
+
+
+def _run_epochs(algorithm: Any, journal: Journal, advance: Callable[[str], None]) -> None:
+    saved, epochs = -np.inf, algorithm.task.settings.epochs
+    while algorithm.epochs_done < epochs:
+        row = algorithm.epoch()
+        if not np.isfinite(row["critic_loss"]):
+            raise GraphOptError(f"Training diverged in epoch {row['epoch']}. Lower the rates.")
+        journal.add(row)
+        if time.monotonic() - saved > CHECKPOINT_SECONDS or algorithm.epochs_done == epochs:
+            journal.checkpoint(algorithm.snapshot())
+            saved = time.monotonic()
+        shown = list(row["errors"].items())[:SHOWN_ERRORS]
+        advance("errors: " + ", ".join(f"{name} {error:.1f}%" for name, error in shown))
+
+
+@contextmanager
+def _contained(seed: int) -> Iterator[None]:
+    """Keep RLlib's warnings and its use of the global generators from reaching the caller."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with seeded(seed), warnings.catch_warnings():
+            import ray.rllib  # noqa: F401  (importing it switches its warnings on)
+
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

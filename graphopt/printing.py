@@ -1,0 +1,65 @@
+"""What commands print. Results go to standard output, and remarks to standard error."""
+
+import json
+import math
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any
+
+from graphopt.common.errors import GraphOptWarning
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def printed_notices() -> Iterator[None]:
+    """Print each of graphopt's warnings once, as a plain remark."""
+    said, show = set[str](), warnings.showwarning
+
+    def show_plainly(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if category is not GraphOptWarning:
+            show(message, category, *place)
+        elif str(message) not in said:
+            said.add(str(message))
+            note(str(message))
+
+    with warnings.catch_warnings(action="always", category=GraphOptWarning):
+        warnings.showwarning = show_plainly  # type: ignore[assignment]
+        yield
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON, in which an undefined number is null."""
+
+    def strict(item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return {key: strict(inner) for key, inner in item.items()}
+        if isinstance(item, list | tuple):
+            return [strict(inner) for inner in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    print(json.dumps(strict(value), indent=2, default=str))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print aligned plain text: the first column to the left, the others to the right."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *rest in lines:
+        others = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
+        print("  ".join([first.ljust(widths[0]), *others]).rstrip())
+
+
+def readable(value: Any) -> str:
+    """A number to three figures, or whole; anything else as text."""
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return "-" if value is None else str(value)
+    number = float(value)
+    if not math.isfinite(number):
+        return "-"
+    return f"{number:,.0f}" if abs(number) >= 100 or number.is_integer() else f"{number:.3g}"

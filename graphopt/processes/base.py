@@ -1,0 +1,102 @@
+"""What every formation process offers the rest of graphopt."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from graphopt.common.arrays import Arrays
+from graphopt.common.errors import InputError
+from graphopt.envs.kernel.partial_graph import Embed
+from graphopt.envs.process import Process
+from graphopt.envs.view import View
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.triples import KnowledgeGraph
+from graphopt.processes.explanation import Explanation
+from graphopt.rllib_models.policy import Policy
+
+if TYPE_CHECKING:
+    from graphopt.link_models.pairs.scorer import Scorer
+
+G = TypeVar("G", Graph, KnowledgeGraph)
+Sampler = Callable[[np.random.Generator], G]
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What `ProcessModel.fit` may use besides the graph and the settings."""
+
+    seed: int
+    record: Callable[[dict[str, Any]], None] = lambda row: None
+    """Takes a line of metrics."""
+    progress: bool = False
+    encoder: Embed | None = None
+    """Another run's, to use as it is."""
+
+
+@dataclass(eq=False)
+class ProcessModel(ABC, Generic[G]):
+    """A process fitted to a graph, as it stands before SAC.
+
+    It is built from the arrays that `fit` returns, so a loaded one is the same as a new one.
+    The methods that are not abstract are what only some processes can do.
+    """
+
+    stored_as: ClassVar[str] = "formation"
+    """The name of its file in a run."""
+    can_transfer_reward: ClassVar[bool] = False
+    can_score_pairs: ClassVar[bool] = False
+
+    graph: G
+    settings: Any
+    seed: int
+    arrays: Arrays
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, graph: G, settings: Any, options: FitOptions) -> Arrays: ...
+
+    @property
+    @abstractmethod
+    def env(self) -> Process:
+        """The process that SAC trains a policy in."""
+
+    @property
+    @abstractmethod
+    def given(self) -> str:
+        """What its samples are told of the observed graph, in words."""
+
+    @abstractmethod
+    def sampler(self, policy: Policy | None) -> Sampler[G]: ...
+
+    @abstractmethod
+    def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Let the policy go on from the observed graph, and return what it adds."""
+
+    @property
+    def view(self) -> View | None:
+        """The subgraph that follows the state in each observation, if there is one."""
+        return None
+
+    @property
+    def encoder(self) -> Embed | None:
+        """What another run needs to see its own graph as this one's reward does."""
+        return None
+
+    def sampler_for(
+        self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
+    ) -> Sampler[G]:
+        """A sampler for that many new nodes, or for the nodes and edge count of `like`."""
+        raise InputError("This run forms graphs on its own nodes. Leave out --nodes and --like.")
+
+    def pair_scorer(self, policy: Policy | None) -> "Scorer":
+        raise InputError("The method `policy` needs a run of the preset `default` or `quick`.")
+
+    def explain(
+        self, policy: Policy | None, reward: Arrays | None, others: Mapping[str, Graph]
+    ) -> Explanation:
+        raise InputError(
+            "explain needs a plain graph, fitted with the preset `default` or `quick`."
+        )

@@ -1,0 +1,161 @@
+"""A fitted model in plain words: how its policy behaves, and what its reward values."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from graphopt.common.arrays import Arrays
+from graphopt.common.torch_state import one_thread
+from graphopt.envs.degrees.expert import expert_statistics
+from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.resizing import by_chance
+from graphopt.envs.degrees.settings import even_cuts
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS
+from graphopt.envs.process import Act
+from graphopt.graph_data.graph import Graph
+from graphopt.irl_service.reward import RewardNetwork
+
+PHASES = ("early (cliques and hubs)", "middle", "late (small nodes)")
+EPISODES = 4
+MARKED = 1.5
+"""A rate must be this many times that of chance, or as far below it, to be named."""
+HUB_DISPERSION = 2.5
+"""Variance over mean of the degrees. It is 1 when edges fall at random."""
+COMMUNITY_MODULARITY = 0.2
+MIXING = 0.03
+PROBE = 3.0
+"""The reward is probed this many tolerances either side of the observed value."""
+TRIANGLES, CLUSTERING, CYCLES, ASSORTATIVITY = map(
+    STATISTICS.index, ("triangles", "clustering", "four_cycles", "assortativity")
+)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What `GraphModel.explain` found."""
+
+    mechanism: str
+    """The textbook model that the formation is most like."""
+    traits: dict[str, str]
+    """Each habit of the formation, with its evidence."""
+    phases: dict[str, list[str]]
+    """The policy's habits in each third of the episode."""
+    reward: list[dict[str, Any]]
+    """For each statistic, the reward's change when it is lower or higher. Empty without one."""
+    scores: dict[str, float]
+    """The reward of the observed graph, and of each graph asked about."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def explain(
+    formation: DegreeProcess,
+    policy: Act | None,
+    reward: Arrays | None,
+    scored: Mapping[str, Graph],
+    seed: int,
+) -> Explanation:
+    rng = np.random.default_rng(seed)
+    with one_thread():
+        ours = np.mean([_course(formation, policy, rng) for _ in range(EPISODES)], axis=0)
+        chance = by_chance(formation, formation.conditioning, rng).mean(axis=0)
+        marks = even_cuts(formation.steps, len(PHASES))
+        spans = zip(
+            PHASES, np.diff(ours[marks], axis=0), np.diff(chance[marks], axis=0), strict=True
+        )
+        phases = {
+            name: list(_habits(gain, usual, formation.conditioning.m))
+            for name, gain, usual in spans
+        }
+        traits = _habits(ours[-1], chance[-1], formation.conditioning.m) | _given_traits(
+            formation.conditioning
+        )
+        responses, scores = [], {}
+        if reward is not None:
+            network = RewardNetwork.from_arrays(reward)
+            responses = _responses(network, formation)
+            scores = {
+                name: _score(network, formation, graph, seed) for name, graph in scored.items()
+            }
+    return Explanation(_mechanism(traits), traits, phases, responses, scores)
+
+
+def _course(formation: DegreeProcess, act: Act | None, rng: np.random.Generator) -> np.ndarray:
+    """The statistics after each step of one episode."""
+    episode = formation.episode(rng)
+    rows = [episode.partial.statistics()]
+    for _ in range(formation.steps):
+        episode.advance(act(episode.observe()) if act else np.zeros(formation.action_size))
+        rows.append(episode.partial.statistics())
+    return np.array(rows)
+
+
+def _habits(ours: np.ndarray, chance: np.ndarray, edges: int) -> dict[str, str]:
+    """What the policy does beyond chance, which has the same degrees and groups."""
+    habits, few = {}, 5 / edges
+    lifts = (ours[: CYCLES + 1] + few) / (chance[: CYCLES + 1] + few)
+    # Hubs close many triangles by chance. Clustering shows closure among the other nodes.
+    closure = max(lifts[[TRIANGLES, CLUSTERING]], key=lambda lift: abs(np.log(lift)))
+    for name, lift in ("triangles", closure), ("4-cycles", lifts[CYCLES]):
+        if not 1 / MARKED < lift < MARKED:
+            verb = "closes" if lift > 1 else "avoids"
+            habits[f"{verb} {name}"] = f"{lift:.1f} times as often as by chance"
+    mixing = ours[ASSORTATIVITY] - chance[ASSORTATIVITY]
+    if abs(mixing) > MIXING:
+        habit = "joins nodes of like degree" if mixing > 0 else "joins hubs to small nodes"
+        habits[habit] = f"assortativity {mixing:+.2f} against chance"
+    return habits
+
+
+def _given_traits(conditioning: Conditioning) -> dict[str, str]:
+    """Habits that come with the budgets and groups, and that the policy did not have to learn."""
+    traits, linked = {}, conditioning.degree[conditioning.degree > 0]
+    dispersion = linked.var() / linked.mean()
+    if dispersion > HUB_DISPERSION:
+        traits["prefers hubs"] = f"degrees vary {dispersion:.0f} times as much as by chance (given)"
+    share = conditioning.links / conditioning.links.sum()
+    if share.trace() - np.square(share.sum(axis=0)).sum() > COMMUNITY_MODULARITY:
+        traits["keeps within communities"] = (
+            f"{share.trace():.0%} of the edges lie within {len(share)} groups (given)"
+        )
+    return traits
+
+
+def _mechanism(traits: dict[str, str]) -> str:
+    hubs, closure = "prefers hubs" in traits, "closes triangles" in traits
+    if closure:
+        if hubs:
+            return "preferential attachment with triadic closure (Holme-Kim)"
+        return "local neighbourhoods with shortcuts (Watts-Strogatz)"
+    if "keeps within communities" in traits:
+        return "a degree-corrected block model" if hubs else "a block model"
+    return "preferential attachment (Barabasi-Albert)" if hubs else "random edges (Erdos-Renyi)"
+
+
+def _responses(network: RewardNetwork, formation: DegreeProcess) -> list[dict[str, Any]]:
+    """The change in a finished graph's reward when one statistic moves, largest first."""
+    rows, observed = [], formation.reference[-1]
+    for column, name in enumerate(STATISTICS[:-POOLED]):
+        shift = PROBE * formation.tolerance[-1, column]
+        probes = observed + np.outer([-shift, 0, shift], np.eye(len(observed))[column])
+        lower, centre, higher = network.score(formation.state(probes, formation.steps)).tolist()
+        prefers = "as observed" if centre >= max(lower, higher) else "more"
+        if lower > max(centre, higher):
+            prefers = "less"
+        changes = {"if_lower": lower - centre, "if_higher": higher - centre}
+        rows.append({"statistic": name, "shift": float(shift), **changes, "prefers": prefers})
+    return sorted(rows, key=lambda row: -max(abs(row["if_lower"]), abs(row["if_higher"])))
+
+
+def _score(network: RewardNetwork, formation: DegreeProcess, graph: Graph, seed: int) -> float:
+    """A graph is measured with budgets and groups of its own, so its size and ids may differ."""
+    rng = np.random.default_rng(seed)
+    conditioning = Conditioning.of(graph, rng)
+    final = expert_statistics(graph.edges, conditioning, formation.settings, formation.embed, rng)[
+        -1
+    ]
+    return float(network.score(formation.state(final, formation.steps)))

@@ -1,0 +1,119 @@
+"""The process of a knowledge graph, with the embedding, paths and ranker that it draws on."""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.torch_state import one_thread
+from graphopt.envs.process import rollout
+from graphopt.envs.triples.behaviour_cloning import FORMATION_RULES, fit_process
+from graphopt.envs.triples.features import FEATURE_COUNT
+from graphopt.envs.triples.paths import Rules
+from graphopt.envs.triples.process import ACTION_REACH, TripleProcess
+from graphopt.envs.triples.rules import mine_rules, strongest
+from graphopt.graph_data.triple_index import both_ways
+from graphopt.graph_data.triples import KnowledgeGraph, are_loops, without_loops
+from graphopt.link_models.triples.communities import community_kinds, find_communities
+from graphopt.link_models.triples.completer import Completer
+from graphopt.link_models.triples.embedding import Embedding, train_embedding
+from graphopt.link_models.triples.ranker import train_ranker
+from graphopt.link_models.triples.scorer import Observed, fit_closing_weights
+from graphopt.processes.base import FitOptions, ProcessModel, Sampler
+from graphopt.progress import progress_bar
+from graphopt.rllib_models.policy import Policy
+
+
+@dataclass(eq=False)
+class Triples(ProcessModel[KnowledgeGraph]):
+    stored_as = "start"
+
+    def __post_init__(self) -> None:
+        self.embedding = Embedding(**part(self.arrays, "embedding"))
+        self.rules = Rules(**part(self.arrays, "rules"))
+        self.loops = self.graph.known[are_loops(self.graph.known)]
+        fitted = len(self.embedding.entities), len(self.embedding.relations) // 2
+        if fitted != (len(self.graph.entities), len(self.graph.relations)):
+            raise ValueError("The process was fitted to another graph.")
+
+    @classmethod
+    def fit(cls, graph: KnowledgeGraph, settings: Any, options: FitOptions) -> Arrays:
+        def announce(stage: str) -> None:
+            if options.progress:
+                print(stage, file=sys.stderr)
+
+        graph = replace(graph, train=without_loops(graph.train), valid=without_loops(graph.valid))
+        entities, relations, seed = len(graph.entities), len(graph.relations), options.seed
+        epochs = settings.plan(len(graph.train), entities).epochs
+        with progress_bar(epochs, options.progress, "embedding epoch") as advance:
+
+            def on_epoch(epoch: int, loss: float, _: Embedding) -> None:
+                options.record({"epoch": epoch, "embedding_loss": loss})
+                advance(f"loss {loss:.3f}")
+
+            arcs = both_ways(graph.train)
+            embedding = train_embedding(arcs, entities, 2 * relations, settings, seed, on_epoch)
+
+        announce("Finding relation paths")
+        rng = np.random.default_rng(seed)
+        rules = mine_rules(graph.train, entities, relations, rng)
+
+        announce(f"Weighing the evidence on {len(graph.valid):,} validation triples")
+        observed, arcs = Observed(graph.train, embedding, rules), both_ways(graph.valid)
+        closing_weights = fit_closing_weights(observed, arcs, rng)
+        with one_thread():
+            ranker = train_ranker(observed, closing_weights, arcs, settings, rng)
+
+        announce("Fitting the formation process")
+        communities = find_communities(embedding, settings, seed)
+        kinds = community_kinds(embedding, communities)
+        process = fit_process(graph.known, strongest(rules, FORMATION_RULES), kinds, settings, rng)
+        formation = {
+            "communities": communities,
+            "role_tastes": process.role_weights,
+            "step_tastes": process.step_weights,
+            "closing_taste": closing_weights,
+            "experts": process.experts,
+        }
+        return join(
+            embedding=vars(embedding), rules=rules._asdict(), ranker=ranker, formation=formation
+        )
+
+    @cached_property
+    def env(self) -> TripleProcess:
+        formation = part(self.arrays, "formation")
+        return TripleProcess(
+            without_loops(self.graph.known),
+            strongest(self.rules, FORMATION_RULES),
+            community_kinds(self.embedding, formation["communities"]),
+            formation["role_tastes"],
+            formation["step_tastes"],
+            formation["experts"],
+        )
+
+    @property
+    def given(self) -> str:
+        communities = self.arrays["formation/communities"].max() + 1
+        loops = ", the self-loops" if len(self.loops) else ""
+        return f"each entity's triple count in each relation, communities ({communities}){loops}"
+
+    def sampler(self, policy: Policy | None) -> Sampler[KnowledgeGraph]:
+        process = self.env
+        return lambda rng: self.graph.with_edges(
+            np.vstack([rollout(process, policy, rng).finished, self.loops])
+        )
+
+    def completer(self, policy: Policy | None) -> Completer:
+        """The scorers of queries, with SAC's correction for the finished graph if there is one."""
+        correction = np.zeros(FEATURE_COUNT)
+        if policy:
+            correction = ACTION_REACH * policy(self.env.expert_states()[0, -1])
+        closing, ranker = self.arrays["formation/closing_taste"], part(self.arrays, "ranker")
+        shortlist = self.settings.shortlist
+        return Completer(self.embedding, self.rules, closing, correction, ranker, shortlist)
+
+    def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.completer(policy).roll_out(self.graph.known, count, rng)

@@ -1,0 +1,133 @@
+"""The kinds of result that fill a folder, their files, and outputs of a single file.
+
+The first release wrote no manifest. Its results are recognised by what they hold.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import safetensors
+
+from graphopt.common.errors import InputError
+from graphopt.common.files import read_json
+from graphopt.common.manifest import ResultKind
+from graphopt.common.outputs import check_place
+from graphopt.graph_data.io.folders import data_files, find_file
+from graphopt.graph_data.io.formats import TABLE_FORMATS, format_of
+from graphopt.graph_data.io.tables import read_table
+
+CACHES = ("link_ranker", "link_embedding")
+"""What `predict` trains on first use and keeps in the run, as `extra-NAME.safetensors`."""
+SWEEP_FILES = ("sweep.json", "trials.tsv", "best.yaml", "ray.log")
+EVALUATION_FILES = (
+    "metrics.json",
+    "metrics.tsv",
+    "scores.tsv",
+    "split/train.tsv",
+    "split/test.tsv",
+)
+_MODEL_FILES = {
+    "graph": ("graph.safetensors", "formation.safetensors"),
+    "knowledge": ("graph.safetensors", "start.safetensors"),
+    "lds": ("model.safetensors", "checkpoint.safetensors", "predictions.tsv", "edges.tsv"),
+}
+_SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safetensors", "ray.log")
+
+
+def run_files(kind: str, epochs: int = 0) -> list[str]:
+    """All that training may write for a run of this kind."""
+    common = ("run.json", "job.json", "nodes.json", "metrics.jsonl")
+    return [*common, *_MODEL_FILES[kind], *(_SAC_FILES if epochs else ())]
+
+
+def input_files(*sources: Any) -> list[Path]:
+    """The files behind those of a command's arguments that are paths or stored models."""
+    paths = (getattr(source, "path", source) for source in sources)
+    return [f for p in paths if isinstance(p, str | os.PathLike) for f in data_files(Path(p))]
+
+
+def check_output_file(path: Path, overwrite: bool, inputs: Iterable[Any] = ()) -> None:
+    """Refuse, before any work, a file that is an input, a part of a result, or there unasked."""
+    check_place(path, input_files(*inputs))
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InputError(f"{path} exists, and is not a plain file. Choose another output.")
+    target = path.resolve()
+    for folder in target.parents[:2]:
+        for kind in KINDS:
+            if target.relative_to(folder).as_posix() in {kind.manifest, *kind.owned(folder)}:
+                raise InputError(f"{path} is part of the {kind.name} in {folder}. Choose another.")
+    if not overwrite:
+        raise InputError(f"{path} exists. Choose another output, or add --overwrite.")
+
+
+def _record(path: Path, *keys: str) -> dict[str, Any]:
+    """A JSON file of ours, known by these keys, or else nothing."""
+    with suppress(InputError):
+        if isinstance(record := read_json(path), dict) and record.keys() >= set(keys):
+            return record
+    return {}
+
+
+def _header(path: Path) -> list[str]:
+    with suppress(InputError):
+        return read_table(path, ("source", "target", "head", "tail", "node")).header or []
+    return []
+
+
+def _report(folder: Path) -> Iterator[str]:
+    with suppress(OSError):
+        if b"<footer>Written by graphopt" in (folder / "report.html").read_bytes():
+            yield "report.html"
+
+
+def _run(folder: Path) -> Iterator[str]:
+    run = _record(folder / "run.json", "format", "kind", "settings", "libraries")
+    job = _record(folder / "job.json", "data", "seed", "epochs", "reward_form")
+    if run.get("kind") in _MODEL_FILES:
+        yield from run_files(run["kind"], run["settings"].get("epochs", 0))
+        yield from (*_report(folder), *(f"extra-{name}.safetensors" for name in CACHES))
+    elif job:
+        yield from run_files("knowledge" if "valid_share" in job else "graph", job["epochs"])
+    else:
+        with suppress(OSError, safetensors.SafetensorError):
+            with safetensors.safe_open(folder / "checkpoint.safetensors", "np") as file:
+                is_lds = {"notes", "weights.0"} <= set(file.keys())
+            yield from ("checkpoint.safetensors", "metrics.jsonl") if is_lds else ()
+
+
+def _samples(folder: Path) -> Iterator[str]:
+    """Graphs numbered from 0 under our header, and unless it is a data folder, their nodes."""
+    for first in folder.glob("graph-0.*"):
+        header = _header(first) if format_of(first) in TABLE_FORMATS else ["source", "target"]
+        nodes = _header(folder / "nodes.tsv")
+        is_plain = header == ["source", "target"] and nodes[:1] == ["node"]
+        if is_plain or header == ["head", "relation", "tail"]:
+            names = (first.name.replace("0", str(number), 1) for number in count())
+            yield from takewhile(lambda name: (folder / name).is_file(), names)
+        is_data = find_file(folder, "edges") or find_file(folder, "train")
+        if is_plain and not is_data and set(nodes) <= {"node", "label", "split"}:
+            yield from ("nodes.tsv", "features.npz")
+
+
+def _evaluation(folder: Path) -> Iterator[str]:
+    if record := _record(folder / "metrics.json", "metrics", "notes", "split", "seed"):
+        more = ("valid.tsv",) if "entities" in record else ("nodes.tsv", "features.npz")
+        yield from (*EVALUATION_FILES, *_report(folder), *(f"split/{name}" for name in more))
+
+
+def _sweep(folder: Path) -> Iterator[str]:
+    if _record(folder / "sweep.json", "format", "identity", "trials"):
+        yield from (*SWEEP_FILES, *_report(folder))
+
+
+RUN = ResultKind("run", "run.json", _run)
+SAMPLES = ResultKind("samples", "", _samples)
+EVALUATION = ResultKind("evaluation", "metrics.json", _evaluation, {"run": RUN})
+SWEEP = ResultKind("sweep", "best/run.json", _sweep, {"best": RUN})
+KINDS = (SWEEP, EVALUATION, RUN, SAMPLES)

@@ -1,0 +1,188 @@
+"""Run folders: JSON and safetensors only, so that loading one runs no code."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import scipy.sparse as sp
+
+from graphopt import __version__
+from graphopt.common.arrays import Arrays
+from graphopt.common.errors import InputError, damaged
+from graphopt.common.files import atomic_file, read_json, write_json, write_text
+from graphopt.common.manifest import checksum
+from graphopt.common.outputs import settle
+from graphopt.graph_data.graph import Features, Graph, id_array
+from graphopt.graph_data.triples import KnowledgeGraph
+from graphopt.runs.results import CACHES, RUN
+
+FORMAT = 2
+LIBRARIES = ("numba", "numpy", "ray", "torch", "torch-geometric")
+RUN_KINDS = {"graph": "predict", "knowledge": "complete", "lds": "classify"}
+"""Each with the command that answers from it."""
+IDENTIFYING = ("run.json", "nodes.json", "graph.safetensors")
+
+
+def write_run(
+    folder: Path, kind: str, manifest: Mapping[str, Any], arrays: Mapping[str, Arrays]
+) -> None:
+    """Write each group of arrays, and then `run.json`, which marks the run as finished."""
+    for name, group in arrays.items():
+        store_arrays(folder, name, group)
+    libraries = {"graphopt": __version__} | {name: version(name) for name in LIBRARIES}
+    head = {"format": FORMAT, "kind": kind, **manifest, "libraries": libraries}
+    write_json(folder / "run.json", head, indent=2)
+
+
+def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
+    """Read `run.json`, and check that this version can use the run."""
+    settle(folder)
+    if not (folder / "run.json").is_file():
+        cause = "has no run.json, so it is not a finished run" if folder.exists() else "is missing"
+        raise InputError(f"{folder} {cause}. Name the folder that training wrote with -o.")
+    manifest = read_json(folder / "run.json")
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+        raise InputError(f"{folder / 'run.json'} was not written by graphopt.")
+    if manifest["format"] > FORMAT:
+        raise InputError(f"{folder} was written by a newer graphopt. Upgrade to open it.")
+    if manifest.get("kind") not in RUN_KINDS:
+        raise damaged(folder / "run.json")
+    if kind is not None and manifest["kind"] != kind:
+        raise InputError(
+            f"{folder} is a run of kind {manifest['kind']!r}; this needs {kind!r}. "
+            f"Use {RUN_KINDS[manifest['kind']]} with this run."
+        )
+    return manifest
+
+
+def open_run(folder: Path, kind: str) -> dict[str, Any]:
+    """`read_run`, once the files of the model have been checked against their checksums."""
+    manifest = read_run(folder, kind)
+    if manifest["format"] > 1 and (folder / RUN.manifest).exists():
+        listed = RUN.listed(folder)
+        caches = (f"extra-{name}.safetensors" for name in CACHES)
+        for name in (*listed, *caches):
+            is_read = name in (*IDENTIFYING, "metrics.jsonl") or Path(name).suffix == ".safetensors"
+            path, expected = folder / name, listed.get(name, "unlisted")
+            if is_read and "/" not in name and expected and path.is_file():
+                require(checksum(path) == expected, path)
+    return manifest
+
+
+def fingerprint(folder: Path) -> list[str]:
+    """What tells the run in a folder from any other that takes its place."""
+    return [checksum(folder / name) for name in IDENTIFYING]
+
+
+def require(is_sound: Any, *paths: Path) -> None:
+    if not is_sound:
+        raise damaged(*paths)
+
+
+@contextmanager
+def reading(*paths: Path) -> Iterator[None]:
+    """Blame these files if what they hold lacks a part, or has one of the wrong shape."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
+        raise damaged(*paths) from None
+
+
+def store_arrays(folder: Path, name: str, arrays: Arrays) -> None:
+    contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
+    with atomic_file(folder / f"{name}.safetensors") as draft:
+        draft.write_bytes(safetensors.numpy.save(contiguous))
+
+
+def load_arrays(folder: Path, name: str) -> Arrays:
+    path = folder / f"{name}.safetensors"
+    try:
+        return safetensors.numpy.load_file(path)
+    except (OSError, safetensors.SafetensorError):
+        raise damaged(path) from None
+
+
+def write_metrics(folder: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    write_text(folder / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+
+
+def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
+    """Add one epoch's line to `metrics.jsonl`."""
+    with (folder / "metrics.jsonl").open("a") as file:
+        file.write(json.dumps(row) + "\n")
+
+
+def read_metrics(folder: Path, count: int | None = None) -> list[dict[str, Any]]:
+    path = folder / "metrics.jsonl"
+    with reading(path):
+        lines = path.read_text().splitlines() if path.exists() else []
+        return [json.loads(line) for line in lines[:count]]
+
+
+def store_graph(folder: Path, graph: Graph | KnowledgeGraph) -> None:
+    """Write a graph as `graph.safetensors` and the id map `nodes.json`."""
+    if isinstance(graph, Graph):
+        arrays = {"edges": graph.edges} | pack_features(graph.features)
+        columns = {"ids": graph.ids, "labels": graph.labels, "split": graph.split}
+    else:
+        arrays = {"train": graph.train, "valid": graph.valid}
+        columns = {"ids": graph.entities, "relations": graph.relations}
+    store_arrays(folder, "graph", arrays)
+    names = {key: None if cells is None else pack_ids(cells) for key, cells in columns.items()}
+    write_json(folder / "nodes.json", names)
+
+
+def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGraph:
+    arrays, stored = load_arrays(folder, "graph"), read_json(folder / "nodes.json")
+    with reading(folder / "run.json"):
+        dropped = manifest["dropped"]
+    with reading(folder / "nodes.json", folder / "graph.safetensors"):
+        names: Any = {key: cells and unpack_ids(cells) for key, cells in stored.items()}
+        if manifest["kind"] == "knowledge":
+            triples = arrays["train"], arrays["valid"]
+            return KnowledgeGraph(names["ids"], names["relations"], *triples, dropped)
+        columns = unpack_features(arrays), names["labels"], names["split"]
+        return Graph(names["ids"], arrays["edges"], *columns, dropped)
+
+
+def pack_features(features: Features | None) -> Arrays:
+    if features is None:
+        return {}
+    if isinstance(features, np.ndarray):
+        return {"features": features}
+    parts = ("data", "indices", "indptr", "shape")
+    return {f"features.{part}": np.asarray(getattr(features, part)) for part in parts}
+
+
+def unpack_features(arrays: Arrays) -> Features | None:
+    if "features.data" not in arrays:
+        return arrays.get("features")
+    parts = tuple(arrays[f"features.{part}"] for part in ("data", "indices", "indptr"))
+    return sp.csr_array(parts, tuple(arrays["features.shape"]))
+
+
+def pack_ids(ids: np.ndarray) -> list[Any]:
+    """Ids as JSON values. Text, numbers and tuples of them keep their type; others become text."""
+
+    def plain(name: Any) -> Any:
+        if isinstance(name, np.generic):
+            name = name.item()
+        if isinstance(name, tuple):
+            return [plain(part) for part in name]
+        return name if isinstance(name, str | int | float) else str(name)
+
+    return [plain(name) for name in ids]
+
+
+def unpack_ids(values: list[Any]) -> np.ndarray:
+    def hashable(value: Any) -> Any:
+        return tuple(map(hashable, value)) if isinstance(value, list) else value
+
+    return id_array(map(hashable, values))

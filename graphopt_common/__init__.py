@@ -1,1 +1,0 @@
-"""What every package needs: errors, settings, and outputs that lose nothing."""

@@ -1,0 +1,110 @@
+"""Training examples for the ranker: hidden edges, random non-edges and near misses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.splits.edges import among, could_link, count_non_edges, sample_non_edges
+from graphopt.link_models.pairs.evidence import PATH_FLOOR, Columns, Evidence
+from graphopt.link_models.pairs.paths import HUB_DEGREE
+
+FOLDS = 10
+# Non-edges drawn per hidden edge: at random, two or three steps apart, and alike in features.
+RANDOM, TWO_STEP, THREE_STEP, ALIKE = 2.0, 1.5, 1.0, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The pairs of one fold, with their features."""
+
+    pairs: np.ndarray
+    columns: Columns
+    is_edge: np.ndarray
+    log_rate: np.ndarray
+    """How often such a pair is drawn if it is a non-edge, over how often if it is hidden."""
+
+
+def hidden_folds(m: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Positions of a tenth of the edges, without end. Each round of folds covers all edges."""
+    while True:
+        yield from np.array_split(rng.permutation(m), min(FOLDS, m))
+
+
+def walk_ends(
+    adjacency: sp.csr_array, steps: int, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The ends of random walks of two or three steps.
+
+    A walk joins a given pair with chance `allocation / m` or `three_walk / m`, both of which are
+    columns of the pair's evidence.
+    """
+
+    def onward(nodes: np.ndarray) -> np.ndarray:
+        return adjacency.indices[rng.integers(adjacency.indptr[nodes], adjacency.indptr[nodes + 1])]
+
+    if adjacency.nnz == 0:
+        return np.empty((0, 2), np.int64)
+    first = second = adjacency.indices[rng.integers(adjacency.nnz, size=count)]
+    if steps == 3:
+        second, degrees = onward(first), np.diff(adjacency.indptr)
+        no_hub = np.maximum(degrees[first], degrees[second]) <= HUB_DEGREE
+        first, second = first[no_hub], second[no_hub]
+    return np.stack([onward(first), onward(second)], axis=1)
+
+
+def informative_nodes(graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """The nodes to draw non-edges among, in order.
+
+    Hiding a fold leaves some nodes alone, and each of those lacks an edge. As many of the graph's
+    own lone nodes are taken to be of that kind, and left out: with no edge to hide, they would
+    only teach that a lone node stays alone.
+    """
+    alone = graph.degrees == 0
+    expected = round(np.sum((1 / FOLDS) ** graph.degrees[~alone]))
+    return np.setdiff1d(np.arange(graph.n), rng.permutation(np.flatnonzero(alone))[:expected])
+
+
+class ExampleSource:
+    """Hides folds of a graph's edges, and describes pairs by what is left of it."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        embedded_features: np.ndarray,
+        alike: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self.graph, self.embedded_features, self.rng = graph, embedded_features, rng
+        self.nodes = informative_nodes(graph, rng)
+        self.core = Graph.numbered(len(self.nodes), np.searchsorted(self.nodes, graph.edges))
+        self.all_alike = alike
+        self.alike = alike[could_link(graph, alike) & np.isin(alike, self.nodes).all(axis=1)]
+
+    def fold(self, hidden: np.ndarray, limit: int) -> Examples:
+        """Examples with at most `limit` of the hidden edges, none of which any feature sees."""
+        graph, rng, free = self.graph, self.rng, count_non_edges(self.core)
+        visible = replace(graph, edges=np.delete(graph.edges, hidden, axis=0))
+        evidence = Evidence(visible, self.embedded_features, rng)
+        count = min(limit, len(hidden))
+        random, alike = min(int(RANDOM * count), free), min(int(ALIKE * count), len(self.alike))
+        two_step, three_step = int(TWO_STEP * count), int(THREE_STEP * count)
+        drawn = np.concatenate(
+            [
+                self.nodes[sample_non_edges(self.core, random, rng)],
+                walk_ends(evidence.adjacency, 2, two_step, rng),
+                walk_ends(evidence.adjacency, 3, three_step, rng),
+                self.alike[rng.choice(len(self.alike), alike, replace=False)],
+            ]
+        )
+        pairs = np.concatenate([graph.edges[hidden[:count]], drawn[could_link(graph, drawn)]])
+        columns = evidence.columns(pairs)
+
+        walked = two_step * (np.exp(columns["allocation"]) - PATH_FLOOR)
+        walked += three_step * (np.exp(columns["three_walk"]) - PATH_FLOOR)
+        rate = max(random, 1) / max(free, 1) + np.maximum(walked, 0) / max(visible.m, 1)
+        rate += among(pairs, self.all_alike, graph.n) * alike / max(len(self.alike), 1)
+        log_rate = np.log(rate * len(hidden) / count).astype(np.float32)
+        return Examples(pairs, columns, np.arange(len(pairs)) < count, log_rate)

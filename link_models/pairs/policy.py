@@ -1,0 +1,130 @@
+"""The `policy` method: how likely the formation is to add a pair next, from the observed graph."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numba import njit
+
+from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.settings import even_cuts
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.bookkeeping import begin_turn
+from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate
+from graphopt.envs.kernel.features import PARTNER_SCAN
+from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, Original, Scoring, empty_graph
+from graphopt.graph_data.graph import Graph
+from graphopt.link_models.pairs.reopening import reopen
+from graphopt.link_models.pairs.scorer import Limits, alike_pairs
+
+SMOOTHING = 5
+"""Added to each degree in the prior, so that a node without edges can gain one."""
+TEMPERING = 0.5
+"""The weights are learned on partial graphs, and at full strength are too sure of a whole one."""
+MOST_LOOKS = 8
+ALL_DRAWS, FEWEST_DRAWS, MOST_DRAWS = 300_000, 32, 512
+"""Candidates that stand in for a chooser's possible partners: more where nodes are few."""
+
+
+def turn_steps(graph: Graph, turns: np.ndarray, steps: int) -> np.ndarray:
+    """The step of the formation in which each node would be half way through its turn."""
+    position = np.argsort(turns)
+    made = np.bincount(position[graph.edges].min(axis=1), minlength=graph.n)
+    progress = (np.cumsum(made) - made / 2) / graph.m
+    return np.minimum(progress * steps, steps - 1).astype(np.int64)[position]
+
+
+class PolicyScorer:
+    """Scores are log(p(u) p(v | u) + p(v) p(u | v)). Each node chooses as in its own turn."""
+
+    limits: Limits = (-np.inf, 0.0)
+
+    def __init__(
+        self, graph: Graph, formation: DegreeProcess, logit_weights: np.ndarray, seed: int
+    ) -> None:
+        self.graph, self.formation, self.seed = graph, formation, seed
+        self.logit_weights = (TEMPERING * logit_weights).astype(np.float32)
+        self.stubs = graph.degrees + SMOOTHING
+        rng = np.random.default_rng(seed)
+        self.steps = turn_steps(graph, formation.conditioning.turns(rng), len(logit_weights))
+        draws = min(max(ALL_DRAWS // graph.n, FEWEST_DRAWS), MOST_DRAWS)
+        self.partial = reopen(formation, graph, self.stubs, draws, rng)
+        # The stubs are only a prior. To the features, each node lacks just one more edge.
+        nearly_done = empty_graph(replace(formation.conditioning, degree=graph.degrees + 1), rng)
+        self.partial.arrays.trait[:] = nearly_done.trait
+        self.partial.arrays.node[:, at.BUDGET] = graph.degrees + 1
+        self.partial.refresh(formation.embed)
+
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        choosers, partners = np.concatenate([pairs, pairs[:, ::-1]]).T
+        order, given_chooser = np.argsort(choosers), np.empty(len(choosers))
+        arrays, candidates, scoring = (
+            self.partial.arrays,
+            self.partial.candidates,
+            self.partial.scoring,
+        )
+        given_chooser[order] = _log_choices(
+            arrays, scoring(self.logit_weights[0]), candidates, NO_ORIGINAL, self.logit_weights,
+            self.steps, self.seed, choosers[order], partners[order],
+        )  # fmt: skip
+        one_way = np.log(self.stubs[choosers] / self.stubs.sum()) + given_chooser
+        return np.logaddexp(*np.split(one_way, 2))
+
+    def hints(self) -> np.ndarray:
+        return alike_pairs(self.formation.embedded_features)
+
+
+def roll_out(
+    graph: Graph,
+    formation: DegreeProcess,
+    logit_weights: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Let the formation go on from the observed graph, and return its next `count` edges."""
+    prior = graph.degrees + SMOOTHING
+    extra = rng.multinomial(2 * count, prior / prior.sum())
+    partial = reopen(formation, graph, extra, formation.settings.draws_for(graph.n), rng)
+    partial.refresh(formation.embed)
+    cuts = graph.m + even_cuts(count, len(logit_weights))
+    for weights, until in zip(logit_weights, cuts[1:], strict=True):
+        partial.grow(weights, until)
+    return partial.edges[graph.m :].astype(np.int64)
+
+
+@njit(cache=True)
+def _log_choices(
+    arrays: GraphArrays,
+    scoring: Scoring,
+    candidates: Candidates,
+    original: Original,
+    logit_weights: np.ndarray,
+    steps: np.ndarray,
+    seed: int,
+    choosers: np.ndarray,
+    partners: np.ndarray,
+) -> np.ndarray:
+    """log p(partner | chooser), for pairs that are grouped by chooser.
+
+    The sum over all partners is estimated from the kernel's candidates.
+    """
+    result = np.empty(len(choosers))
+    active, total = -1, 0.0
+    for pair in range(len(choosers)):
+        weights = logit_weights[steps[choosers[pair]]]
+        if choosers[pair] != active:
+            active, total = choosers[pair], 0.0
+            # Draws are seeded by the nodes, so a score is the same whatever else is asked.
+            arrays.random[0] = seed * len(steps) + active
+            begin_turn(arrays, active, original)
+            for k in range(nominate(arrays, scoring, candidates, -1)):
+                total += candidates.mass[k] * math.exp(logit(candidates, k, weights))
+        arrays.random[0] = active * len(steps) + partners[pair]
+        # The kernel looks at a sample of a large partner's neighbours, so several are averaged.
+        looks = min(1 + arrays.node[partners[pair], at.DEGREE] // PARTNER_SCAN, MOST_LOOKS)
+        own = 0.0
+        for _ in range(looks):
+            enter(arrays, scoring, candidates, 0, partners[pair])
+            own += (math.log(candidates.mass[0]) + logit(candidates, 0, weights)) / looks
+        result[pair] = own - max(math.log(total + 1e-300), own)
+    return result

@@ -1,0 +1,123 @@
+"""The `ranker` method: a small network that weighs the evidence for a missing edge.
+
+It learns by hiding a tenth of the known edges at a time. Near misses are far commoner among its
+examples than among all pairs, so each example's logit is offset by the rate at which it was
+drawn. The network then learns the odds among all pairs: one score serves both for telling edges
+from random pairs and for the very top of the list.
+"""
+
+import math
+from itertools import islice
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import nn
+
+from graphopt.common.arrays import Arrays
+from graphopt.common.torch_state import arrays_of, seeded
+from graphopt.graph_data.graph import Graph
+from graphopt.link_models.pairs.evidence import Columns, Evidence
+from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
+from graphopt.link_models.pairs.scorer import Limits, alike_pairs
+
+HIDDEN_EDGES = 30_000
+FEWEST_FOLDS, MOST_FOLDS = 2, 40
+WIDTH = 96
+BATCH = 512
+EPOCHS = 8
+FEWEST_STEPS = 100
+LEARNING_RATE = 5e-3
+WEIGHT_DECAY = 0.3
+INPUT_LIMIT = 8.0
+"""Standard deviations at which a feature is cut off, so that the network never extrapolates far."""
+
+
+class Network(nn.Module):
+    """From a pair's features to the log odds that it is a missing edge."""
+
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("spread", torch.ones(features))
+        self.body = nn.Sequential(
+            nn.Linear(features, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH), nn.SiLU()
+        )
+        self.head = nn.Linear(WIDTH, 1)
+
+    def forward(self, table: torch.Tensor) -> torch.Tensor:
+        inputs = ((table - self.mean) / self.spread).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        return self.head(self.body(inputs)).squeeze(1)
+
+
+class Ranker:
+    """Scores are the chance that a pair is a missing edge, if a tenth of all edges are missing."""
+
+    limits: Limits = (0.0, 1.0)
+
+    def __init__(self, graph: Graph, arrays: Arrays) -> None:
+        """`arrays` is what `train_ranker` returned for this graph."""
+        self.graph, self.alike = graph, arrays["alike"]
+        self.evidence = Evidence(graph, arrays["content"], np.random.default_rng(arrays["seed"]))
+        with torch.device("meta"):
+            self.network = Network(len(arrays["mean"]))
+        weights = {name: torch.tensor(arrays[name]) for name in self.network.state_dict()}
+        self.network.load_state_dict(weights, assign=True)
+
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            log_odds = self.network(_table(self.evidence.columns(pairs))).double().numpy()
+        # The edges that really are missing were among the training non-edges, and are about as
+        # many as the hidden ones. So the odds are the chance itself; this bends them to below 1.
+        return np.sqrt(expit(2 * log_odds))
+
+    def hints(self) -> np.ndarray:
+        return self.alike
+
+
+def train_ranker(graph: Graph, embedded_features: np.ndarray, seed: int) -> Arrays:
+    """Train on folds of the graph's edges. `embedded_features` may have no columns."""
+    rng, alike = np.random.default_rng(seed), alike_pairs(embedded_features)
+    source = ExampleSource(graph, embedded_features, alike, rng)
+    count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / graph.m), FEWEST_FOLDS), MOST_FOLDS)
+    folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(graph.m, rng), count)]
+    with seeded(seed):
+        network = _fit(folds)
+    return arrays_of(network) | {
+        "content": embedded_features,
+        "alike": alike,
+        "seed": np.array([seed]),
+    }
+
+
+def _table(columns: Columns) -> torch.Tensor:
+    return torch.from_numpy(np.array(list(columns.values()), np.float32)).T
+
+
+@torch.enable_grad()
+def _fit(folds: list[Examples]) -> Network:
+    table = torch.cat([_table(fold.columns) for fold in folds]).contiguous()
+    is_edge = torch.from_numpy(np.concatenate([fold.is_edge for fold in folds])).float()
+    log_rate = torch.from_numpy(np.concatenate([fold.log_rate for fold in folds]))
+    network = Network(table.shape[1])
+    network.mean, network.spread = table.mean(dim=0), table.std(dim=0, correction=0) + 0.01
+    nn.init.constant_(network.head.bias, float(log_rate.mean() + is_edge.mean().logit(1e-3)))
+
+    steps = max(EPOCHS * len(table) // BATCH, FEWEST_STEPS)
+    matrices = [weights for weights in network.parameters() if weights.dim() > 1]
+    biases = [weights for weights in network.parameters() if weights.dim() == 1]
+    groups: list[dict] = [{"params": matrices}, {"params": biases, "weight_decay": 0.0}]
+    optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, steps, pct_start=0.1, cycle_momentum=False
+    )
+    for rows in torch.randint(len(table), (steps, BATCH)):
+        logits = network(table[rows]) - log_rate[rows]
+        optimiser.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(logits, is_edge[rows]).backward()
+        optimiser.step()
+        schedule.step()
+    return network

@@ -1,0 +1,49 @@
+"""What the three methods have in common."""
+
+from typing import Protocol
+
+import numpy as np
+
+from graphopt.graph_data.graph import Graph, simple_edges
+from graphopt.graph_data.splits.edges import could_link
+from graphopt.lds.neighbours import nearest
+
+BLOCK = 200_000
+ALIKE_PER_NODE = 10
+
+Limits = tuple[float, float | None]
+
+
+class Scorer(Protocol):
+    """Scores pairs of one graph's nodes: higher is likelier, and (u, v) scores as (v, u)."""
+
+    graph: Graph
+    limits: Limits
+    """The scores of a node with itself and of a known edge; None scores that like any pair."""
+
+    def score(self, pairs: np.ndarray) -> np.ndarray:
+        """One score for each non-edge."""
+
+    def hints(self) -> np.ndarray:
+        """Pairs that may score well although no short path joins them."""
+
+
+def score_pairs(scorer: Scorer, pairs: np.ndarray) -> np.ndarray:
+    """Score any pairs, a block at a time."""
+    lowest, known = scorer.limits
+    is_loop = pairs[:, 0] == pairs[:, 1]
+    scores = np.where(is_loop, lowest, known or 0.0)
+    unknown = np.flatnonzero(~is_loop if known is None else could_link(scorer.graph, pairs))
+    for start in range(0, len(unknown), BLOCK):
+        rows = unknown[start : start + BLOCK]
+        scores[rows] = scorer.score(pairs[rows])
+    return scores
+
+
+def alike_pairs(vectors: np.ndarray) -> np.ndarray:
+    """Each node paired with those whose vectors are nearest, sorted like a graph's edges."""
+    if vectors.size == 0:
+        return np.empty((0, 2), np.int64)
+    found = nearest(vectors, ALIKE_PER_NODE)
+    nodes = np.arange(len(vectors)).repeat(found.shape[1])
+    return simple_edges(np.stack([nodes, found.ravel()], axis=1), len(vectors))

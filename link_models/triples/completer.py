@@ -1,0 +1,61 @@
+"""The three ways to score the answers to a query, and what each is made of."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphopt.envs.triples.features import EMBEDDING
+from graphopt.envs.triples.paths import Rules
+from graphopt.graph_data.triple_index import both_ways
+from graphopt.link_models.triples.embedding import Embedding
+from graphopt.link_models.triples.ranker import Weights, rerank
+from graphopt.link_models.triples.scorer import Observed, Query
+
+
+@dataclass(frozen=True, eq=False)
+class Completer:
+    """Everything that scoring needs besides the graph."""
+
+    embedding: Embedding
+    rules: Rules
+    closing_weights: np.ndarray  # [roles, features] for the step after the observed graph
+    correction: np.ndarray  # [features] SAC's addition to those; zeros without SAC
+    ranker: Weights
+    shortlist: int
+
+    def observe(self, triples: np.ndarray) -> Observed:
+        """Prepare to score queries with these triples as the evidence."""
+        return Observed(triples, self.embedding, self.rules)
+
+    def scores(self, method: str, observed: Observed, query: Query) -> np.ndarray:
+        """Every entity's score: a log-probability, except for `embed`. Known answers get -inf."""
+        if method == "embed":
+            return query.with_loop(query.feature(EMBEDDING))
+        if method == "ranker":
+            scores = rerank(
+                self.ranker, observed, query, self.closing_weights[query.role], self.shortlist
+            )
+        else:
+            scores = query.log_chances(self.closing_weights[query.role] + self.correction)
+        return query.with_loop(scores) + np.float32(np.log1p(-query.loop_chance))
+
+    def roll_out(
+        self, triples: np.ndarray, count: int, rng: np.random.Generator, steps: int = 8
+    ) -> np.ndarray:
+        """Let the policy go on from a graph for `count` picks, and return the new triples.
+
+        An anchor and role are drawn in proportion to the triples that they already have.
+        """
+        grown = triples
+        for arcs in np.array_split(rng.choice(both_ways(triples), count), steps):
+            observed, picks = self.observe(grown), []
+            for query in observed.read(*arcs[np.argsort(arcs[:, 1], kind="stable"), :2].T):
+                log_chances = self.scores("policy", observed, query)
+                if np.isfinite(log_chances.max()):
+                    cumulative = np.cumsum(np.exp(log_chances), dtype=np.float64)
+                    answer = np.searchsorted(cumulative, rng.random() * cumulative[-1], "right")
+                    pick = (query.anchor, query.role // 2, answer)
+                    picks.append(pick[::-1] if query.role % 2 else pick)
+            new = np.unique(np.array(picks, np.int64).reshape(-1, 3), axis=0)
+            grown = np.concatenate([grown, new])
+        return grown[len(triples) :]

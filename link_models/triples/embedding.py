@@ -1,0 +1,98 @@
+"""ComplEx with reciprocal relations and the N3 penalty: the tables and their training loop."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphopt.link_models.triples.complex_cpu import Batch, CpuTrainer, Rates, complex_product
+from graphopt.link_models.triples.settings import EmbeddingSettings
+
+if TYPE_CHECKING:
+    from graphopt.link_models.triples.complex_torch import TorchTrainer
+
+ANSWERS_PER_ROW = 8
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Complex vectors, stored as real parts followed by imaginary parts."""
+
+    entities: np.ndarray  # [entities, 2 * size]
+    relations: np.ndarray  # [2 * relations, 2 * size]; row r ^ 1 is the reciprocal of row r
+
+    def scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
+        """Score every entity as the answer to each (anchor, role) query."""
+        queries = complex_product(self.entities[anchors], self.relations[roles], False)
+        return queries @ self.entities.T
+
+    def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
+        """Score the same triples from their other end, with the reciprocal relation."""
+        queries = complex_product(self.entities[anchors], self.relations[roles ^ 1], True)
+        return queries @ self.entities.T
+
+
+def train_embedding(
+    arcs: np.ndarray,
+    entity_count: int,
+    role_count: int,
+    settings: EmbeddingSettings,
+    seed: int,
+    on_epoch: Callable[[int, float, Embedding], None] | None = None,
+) -> Embedding:
+    """Fit the tables to (anchor, role, answer) rows, which hold each triple both ways round.
+
+    `on_epoch` receives the epoch's number, its mean loss and the tables so far.
+    """
+    plan = settings.plan(len(arcs) // 2, entity_count)
+    rng = np.random.default_rng(seed)
+    entities = 1e-3 * rng.standard_normal((entity_count, 2 * plan.size), dtype=np.float32)
+    relations = 1e-3 * rng.standard_normal((role_count, 2 * plan.size), dtype=np.float32)
+    rates = Rates(settings.embedding_rate, plan.penalty)
+    trainer = _trainer(entities, relations, rates, settings.embedding_device)
+    inclusion = _inclusion_chances(arcs, entity_count, plan.negatives)
+    for epoch in range(1, plan.epochs + 1):
+        loss = sum(trainer.step(batch) for batch in batches(arcs, inclusion, plan.batch, rng))
+        if on_epoch is not None:
+            on_epoch(epoch, loss / len(arcs), Embedding(*trainer.tables()))
+    return Embedding(*trainer.tables())
+
+
+def _trainer(
+    entities: np.ndarray, relations: np.ndarray, rates: Rates, device: str
+) -> "CpuTrainer | TorchTrainer":
+    if device != "cpu":
+        import torch
+
+        from graphopt.link_models.triples.complex_torch import TorchTrainer
+
+        if torch.cuda.is_available():
+            return TorchTrainer(entities, relations, rates, "cuda")
+    return CpuTrainer(entities, relations, rates)
+
+
+def _inclusion_chances(arcs: np.ndarray, entity_count: int, negatives: int) -> np.ndarray:
+    """Each entity's chance to be among a batch's negatives: half by degree, half uniform."""
+    if entity_count <= negatives:
+        return np.ones(entity_count)
+    degree_share = np.bincount(arcs[:, 0], minlength=entity_count) / len(arcs)
+    return np.minimum(1.0, negatives * (degree_share + 1 / entity_count) / 2)
+
+
+def batches(
+    arcs: np.ndarray, inclusion: np.ndarray, size: int, rng: np.random.Generator
+) -> Iterator[Batch]:
+    """One epoch. A row is a query with several of its answers, which share one matrix product."""
+    shuffled = arcs[rng.permutation(len(arcs))]
+    query = shuffled[:, 0] * (shuffled[:, 1].max() + 1) + shuffled[:, 1]
+    order = np.argsort(query, kind="stable")
+    anchors, roles, answers = np.ascontiguousarray(shuffled[order].T)
+    place_in_query = np.arange(len(order)) - np.searchsorted(query[order], query[order])
+    starts = np.flatnonzero(place_in_query % ANSWERS_PER_ROW == 0)
+    ends = np.append(starts[1:], len(order))
+    for rows in np.array_split(rng.permutation(len(starts)), max(1, len(starts) // size)):
+        first = starts[rows]
+        negatives = np.flatnonzero(rng.random(len(inclusion)) < inclusion)
+        weights = (1 / inclusion[negatives]).astype(np.float32)
+        yield Batch(anchors[first], roles[first], first, ends[rows], answers, negatives, weights)

@@ -1,0 +1,122 @@
+"""A small network that reorders the policy's shortlist, trained on validation triples."""
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+
+from graphopt.envs.triples.features import FEATURE_COUNT
+from graphopt.link_models.triples.scorer import (
+    DETAIL_COUNT,
+    Observed,
+    Query,
+    distinct_queries,
+    shortlist,
+)
+from graphopt.link_models.triples.settings import RankerSettings
+
+Weights = dict[str, np.ndarray]
+START = FEATURE_COUNT  # the input that holds the policy's log-probability
+ROLE_WEIGHTS = "role_taste"  # as stored in runs
+FEWEST_EXAMPLES = 200
+BATCH = 64
+
+
+def rerank(
+    weights: Weights, observed: Observed, query: Query, logit_weights: np.ndarray, size: int
+) -> np.ndarray:
+    """Log-probabilities of all entities. The shortlist shares out what the policy gave it."""
+    log_chances = query.log_chances(logit_weights)
+    listed = shortlist(log_chances, size)
+    if weights and len(listed):
+        details = observed.details(query, listed, log_chances)
+        inputs = (details - weights["mean"]) / weights["scale"]
+        hidden = np.maximum(inputs @ weights["first"] + weights["role_bias"][query.role], 0)
+        hidden = np.maximum(hidden @ weights["second"] + weights["bias"], 0)
+        change = hidden @ weights["last"] + inputs @ weights[ROLE_WEIGHTS][query.role]
+        before = log_chances[listed]
+        log_chances[listed] = log_softmax(before + change) + logsumexp(before)
+    return log_chances
+
+
+def train_ranker(
+    observed: Observed,
+    logit_weights: np.ndarray,
+    arcs: np.ndarray,
+    settings: RankerSettings,
+    rng: np.random.Generator,
+) -> Weights:
+    """Fit the network to arcs that the graph and the embedding lack. Too few give no weights."""
+    arcs = rng.permutation(arcs)[: settings.ranker_examples]
+    details, right, rival, roles = _examples(observed, logit_weights, arcs, settings.shortlist)
+    if right.sum() < FEWEST_EXAMPLES:
+        return {}
+    return fit_network(details, right, rival, roles, len(logit_weights), settings, rng)
+
+
+def _examples(
+    observed: Observed, logit_weights: np.ndarray, arcs: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The shortlists that hold both right and wrong answers: inputs, the two masks, and roles."""
+    anchors, roles, answers = distinct_queries(arcs)
+    details = np.zeros((len(anchors), size, DETAIL_COUNT), np.float32)
+    right, rival = np.zeros((2, len(anchors), size), bool)
+    for row, query in enumerate(observed.read(anchors, roles)):
+        log_chances = query.log_chances(logit_weights[query.role])
+        listed = shortlist(log_chances, size)
+        is_answer = (listed[:, None] == answers[row]).any(axis=1)
+        if is_answer.any():
+            details[row, : len(listed)] = observed.details(query, listed, log_chances)
+            right[row, : len(listed)], rival[row, : len(listed)] = is_answer, ~is_answer
+    useful = rival.any(axis=1)
+    return details[useful], right[useful], rival[useful], roles[useful]
+
+
+def fit_network(
+    details: np.ndarray,
+    right: np.ndarray,
+    rival: np.ndarray,
+    roles: np.ndarray,
+    role_count: int,
+    settings: RankerSettings,
+    rng: np.random.Generator,
+) -> Weights:
+    """Minimise each right answer's cross-entropy against the wrong ones on its shortlist."""
+    import torch
+
+    sample = details[right | rival][::7]
+    mean, scale = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.1)
+    start = torch.tensor(details[:, :, START])
+    inputs = torch.from_numpy((details - mean) / scale)
+    is_right, is_rival, role_of = map(torch.from_numpy, (right, rival, roles))
+    width = settings.ranker_width
+    initial = {
+        "first": rng.normal(0, DETAIL_COUNT**-0.5, (DETAIL_COUNT, width)),
+        "role_bias": np.zeros((role_count, width)),
+        "second": rng.normal(0, width**-0.5, (width, width // 2)),
+        "bias": np.zeros(width // 2),
+        "last": np.zeros(width // 2),
+        ROLE_WEIGHTS: np.zeros((role_count, DETAIL_COUNT)),
+    }
+    net = {name: torch.tensor(value).float().requires_grad_() for name, value in initial.items()}
+    optimizer = torch.optim.AdamW(net.values(), settings.ranker_rate, weight_decay=0.05)
+    batch_count = max(1, len(roles) // BATCH)
+    steps = settings.ranker_epochs * batch_count
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / steps)
+    for _ in range(settings.ranker_epochs):
+        for rows in np.array_split(rng.permutation(len(roles)), batch_count):
+            batch, role = inputs[rows], role_of[rows]
+            hidden = torch.relu(batch @ net["first"] + net["role_bias"][role, None])
+            hidden = torch.relu(hidden @ net["second"] + net["bias"])
+            by_role = (batch @ net[ROLE_WEIGHTS][role, :, None]).squeeze(2)
+            logits = start[rows] + hidden @ net["last"] + by_role
+            rivals = logits.masked_fill(~is_rival[rows], -torch.inf).logsumexp(1, keepdim=True)
+            losses = torch.nn.functional.softplus(rivals - logits)
+            # Bounding each term stops hopeless answers from outweighing those near the top.
+            loss = (1 - torch.exp(-settings.ranker_focus * losses))[
+                is_right[rows]
+            ].sum() / settings.ranker_focus
+            own = net[ROLE_WEIGHTS].square().sum() + 0.1 * net["role_bias"].square().sum()
+            optimizer.zero_grad()
+            (loss / len(rows) + settings.ranker_penalty * own / len(roles)).backward()
+            optimizer.step()
+            schedule.step()
+    return {"mean": mean, "scale": scale} | {k: v.detach().numpy() for k, v in net.items()}

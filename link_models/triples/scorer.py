@@ -1,0 +1,228 @@
+"""The formation policy's view of a query on the observed graph, and the ranker's extra inputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from scipy.special import logit, logsumexp
+
+from graphopt.common.conditional_logit import Choices, fit_grouped_weights
+from graphopt.envs.triples.features import (
+    BUDGET,
+    EMBEDDING,
+    FEATURE_COUNT,
+    PATHS,
+    TURN,
+    describe,
+    flip_mirrored,
+    mark_surroundings,
+)
+from graphopt.envs.triples.paths import (
+    BEST,
+    FLOW,
+    Rules,
+    clear_evidence,
+    gather_evidence,
+    new_trail,
+)
+from graphopt.graph_data.triple_index import TripleIndex, index_triples
+from graphopt.graph_data.triples import are_loops, without_loops
+from graphopt.link_models.triples.embedding import Embedding
+
+WALK_LIMIT = 1000
+SCORES_AT_ONCE = 4_000_000
+BUDGET_PRIOR = 0.2  # stands in for the budget of an entity that has none in a role
+DETAIL_COUNT = FEATURE_COUNT + 14
+FITTED_CHOICES = 12_000
+LIKELY, UNLIKELY = 60, 30  # candidates for one choice when the weights are fitted
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is known of every entity as an answer. Valid until the next query is read."""
+
+    anchor: int
+    role: int
+    features: np.ndarray  # [entities, FEATURE_COUNT]
+    reverse: np.ndarray  # the embedding's score from the answer's end
+    excluded: np.ndarray  # the anchor and its known answers
+    loop_chance: float  # that the missing answer is the anchor itself
+
+    def feature(self, column: int) -> np.ndarray:
+        """One feature as a score, which is -inf for the excluded."""
+        scores = self.features[:, column].copy()
+        scores[self.excluded] = -np.inf
+        return scores
+
+    def with_loop(self, logits: np.ndarray) -> np.ndarray:
+        """Give the anchor the logit at which a softmax picks it with `loop_chance`."""
+        if self.loop_chance:
+            others = logsumexp(logits) if np.isfinite(logits.max()) else 0
+            logits[self.anchor] = others + logit(self.loop_chance)
+        return logits
+
+    def log_chances(self, logit_weights: np.ndarray) -> np.ndarray:
+        """The log-probability of each entity under these weights."""
+        logits = self.features @ logit_weights.astype(np.float32)
+        logits[self.excluded] = -np.inf
+        if len(self.excluded) < len(logits):
+            logits -= logits.max()
+            logits -= np.log(np.exp(np.maximum(logits, -60)).sum())
+        return logits
+
+
+class Observed:
+    """A finished graph, with the scratch space to answer queries on it one at a time."""
+
+    def __init__(self, triples: np.ndarray, embedding: Embedding, rules: Rules) -> None:
+        count = len(embedding.entities)
+        self.embedding, self.rules = embedding, rules
+        self.index = index_triples(without_loops(triples), count)
+        # No path leads to a self-loop, so its chance is the share of its relation's that are.
+        loops, relations = triples[are_loops(triples)], len(embedding.relations) // 2
+        looped, total = (np.bincount(part[:, 1], minlength=relations) for part in (loops, triples))
+        self._loops, self._loop_shares = (
+            set(map(tuple, loops[:, :2].tolist())),
+            looped / (total + 1),
+        )
+        self.log_degree = np.log1p(self.index.degrees()).astype(np.float32)
+        self._trail = new_trail(count, WALK_LIMIT)
+        self._marks, self._turn_base = np.zeros(count, np.int64), 0
+        self._features = np.zeros((count, FEATURE_COUNT), np.float32)
+        self._lengths = np.linalg.norm(embedding.entities, axis=1) + 1e-6
+        self._visits = np.zeros((3, count), np.float32)
+
+    def read(self, anchors: np.ndarray, roles: np.ndarray) -> Iterator[Query]:
+        """Describe each query in turn. Queries sorted by role are read fastest."""
+        everyone, features = np.arange(len(self._features)), self._features
+        batch, last_role = max(1, SCORES_AT_ONCE // len(everyone)), -1
+        for first in range(0, len(anchors), batch):
+            asked = anchors[first : first + batch], roles[first : first + batch]
+            scores = self.embedding.scores(*asked), self.embedding.reverse_scores(*asked)
+            for anchor, role, forward, reverse in zip(*asked, *scores, strict=True):
+                if role != last_role:
+                    features[:, BUDGET] = np.log(self.role_counts(role ^ 1) + BUDGET_PRIOR)
+                    last_role = role
+                features[:, EMBEDDING] = forward
+                self._turn_base += TURN
+                mark_surroundings(self.index, anchor, self._marks, self._turn_base)
+                flip_mirrored(self.index, anchor, role, self._marks)
+                reached = gather_evidence(self.index, self.rules, anchor, role, self._trail)
+                evidence = self._trail.evidence
+                describe(everyone, role, self._marks, self._turn_base, evidence, features)
+                excluded = np.append(self.index.answers(anchor, role), anchor)
+                is_known = (anchor, role // 2) in self._loops
+                loop_chance = 0.0 if is_known else self._loop_shares[role // 2]
+                try:
+                    yield Query(anchor, role, features, reverse, excluded, loop_chance)
+                finally:
+                    clear_evidence(self._trail, reached)
+
+    def role_counts(self, role: int) -> np.ndarray:
+        """How many triples each entity has in a role."""
+        counts = np.zeros(len(self._features), np.float32)
+        groups = np.flatnonzero(self.index.role == role)
+        counts[self.index.owner[groups]] = self.index.end[groups] - self.index.start[groups]
+        return counts
+
+    def details(self, query: Query, entities: np.ndarray, log_chances: np.ndarray) -> np.ndarray:
+        """The ranker's inputs for a few answers to the query that is being read."""
+        features = query.features[entities]
+        forward, reverse = features[:, EMBEDDING], query.reverse[entities]
+        evidence = self._trail.evidence[entities]
+        vectors, lengths, anchor = self.embedding.entities, self._lengths, query.anchor
+        known = query.excluded[:-1][:50]
+        directions = vectors[entities] / lengths[entities, None]
+        likeness = directions @ vectors[known].T / lengths[known]
+        ones = np.ones(len(entities))
+        extras = [
+            log_chances[entities],
+            forward - forward.max(),
+            reverse,
+            reverse - reverse.max(),
+            np.log(evidence[:, BEST] + 1e-3),
+            np.log(evidence[:, FLOW] + 1e-5),
+            np.log(_nearness(self.index, anchor, self._visits, entities) + 1e-6),
+            features[:, BUDGET] < 0,
+            self.log_degree[entities],
+            directions @ vectors[anchor] / lengths[anchor],
+            likeness.max(axis=1, initial=0),
+            ones * self.log_degree[anchor],
+            ones * np.log(len(query.excluded)),
+            ones * features[:, PATHS:].max(),
+        ]
+        return np.concatenate([features, np.array(extras, np.float32).T], axis=1)
+
+
+def distinct_queries(arcs: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The distinct (anchor, role) pairs of some arcs, by role, and the answers to each."""
+    anchors, roles, answers = arcs[np.lexsort((arcs[:, 0], arcs[:, 1]))].T
+    first = np.flatnonzero((np.diff(anchors, prepend=-1) != 0) | (np.diff(roles, prepend=-1) != 0))
+    return anchors[first], roles[first], np.split(answers, first)[1:]
+
+
+def fit_closing_weights(
+    observed: Observed, arcs: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each role's logit weights for the step after the observed graph, from arcs that it lacks."""
+    prior = np.zeros(FEATURE_COUNT)
+    prior[EMBEDDING], prior[PATHS:] = 1, 1
+    role_count = len(observed.embedding.relations)
+    anchors, roles, answers = distinct_queries(rng.permutation(arcs)[:FITTED_CHOICES])
+    features, log_weights, choice_roles = [], [], []
+    for query, truths in zip(observed.read(anchors, roles), answers, strict=True):
+        log_chances = query.log_chances(prior)
+        log_chances[truths] = -np.inf
+        rivals, log_weight = _sample_rivals(log_chances, rng)
+        for truth in truths:
+            features.append(query.features[np.append(truth, rivals)])
+            log_weights.append(np.append(0, log_weight))
+            choice_roles.append(query.role)
+    if not features:
+        return np.tile(prior, (role_count, 1))
+    first = np.cumsum([0, *map(len, features)])
+    choices = Choices(first, np.concatenate(features), np.concatenate(log_weights))
+    return fit_grouped_weights(choices, prior, [(np.array(choice_roles), role_count)], ridge=5.0)[0]
+
+
+def shortlist(scores: np.ndarray, size: int) -> np.ndarray:
+    """The entities with the highest finite scores, in no order."""
+    best = np.argpartition(scores, -size)[-size:] if len(scores) > size else np.arange(len(scores))
+    return best[np.isfinite(scores[best])]
+
+
+def _sample_rivals(scores: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest entities and a uniform sample of the rest, with the log of their weights."""
+    likely = shortlist(scores, LIKELY)
+    scores[likely] = -np.inf
+    drawn = rng.integers(len(scores), size=UNLIKELY)
+    drawn = drawn[np.isfinite(scores[drawn])]
+    weights = np.repeat([1, len(scores) / UNLIKELY], [len(likely), len(drawn)])
+    return np.append(likely, drawn), np.log(weights)
+
+
+@njit(cache=True, error_model="numpy")
+def _nearness(
+    index: TripleIndex, anchor: int, visits: np.ndarray, entities: np.ndarray
+) -> np.ndarray:
+    """Expected visits of a six-step random walk that ignores relations. Faint flows stop early."""
+    first_group, _, _, start, _, partner = index
+    total, current, following = visits[0], visits[1], visits[2]
+    visits[:] = 0
+    current[anchor] = 1
+    frontier = [np.int32(anchor)]
+    for _ in range(6):
+        onward = frontier[:0]
+        for entity in frontier:
+            low, high = start[first_group[entity]], start[first_group[entity + 1]]
+            share = current[entity] / max(high - low, 1)
+            current[entity] = 0
+            if share > 5e-5:
+                for slot in range(low, high):
+                    if following[partner[slot]] == 0:
+                        onward.append(partner[slot])
+                    following[partner[slot]] += share
+                    total[partner[slot]] += share
+        frontier, current, following = onward, following, current
+    return total[entities]

@@ -1,0 +1,148 @@
+"""A head with the Jobs server, and further nodes, on loopback."""
+
+import json
+import os
+import socket
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+import graphopt
+from benchmarks.local_cluster import local_cluster
+from graphopt.cluster.resources import Request
+from graphopt.cluster.session import ray_session
+from graphopt.graph_data.io.reading import read_input
+from graphopt.models.fitting import FitRequest, fit_model
+
+pytestmark = pytest.mark.ray
+
+BRIEF = ["--no-report", "--set", "updates=5", "--set", "encoder_updates=0", "--set", "steps=8"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with local_cluster() as nodes, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        patch.setenv("no_proxy", "127.0.0.1")
+        nodes.add_node(
+            num_cpus=0,
+            dashboard_agent_listen_port=0,
+            include_dashboard=True,
+            dashboard_host="127.0.0.1",
+            dashboard_port=port,
+        )
+        nodes.url = f"http://127.0.0.1:{port}"
+        yield nodes
+
+
+@pytest.fixture
+def add_node(cluster):
+    """Add nodes for one test, so that each test finds the head alone."""
+    yield cluster.add_node
+    for node in list(cluster.worker_nodes):
+        cluster.remove_node(node, allow_graceful=False)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """A user's folder, with a module that would hide ours if it were sent along."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cluster.py").write_text("raise SystemExit('the whole folder was sent')")
+    nx.write_edgelist(nx.karate_club_graph(), tmp_path / 'Zoë\'s "club" $HOME.txt', data=False)
+    return next(tmp_path.glob("*.txt")).name
+
+
+def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk):
+    server = ("--address", cluster.url)
+    command = ["fit", desk, "-o", "my run", "--set", "epochs=60", *BRIEF]
+    name = cli("submit", *server, "--no-wait", "--", *command).out.strip()
+    deadline = time.monotonic() + 600
+    while "epoch 6/60" not in cli("job", "logs", name, *server).out:
+        assert cli("job", "status", name, *server).out.strip() in ("PENDING", "RUNNING")
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
+    assert cli("job", "stop", name, *server).out.strip() == "STOPPED"
+    assert cli("job", "fetch", name, *server).status == 0
+    assert not Path("my run/run.json").exists()
+
+    resumed = cli("submit", *server, "--", *command, "--resume")
+    assert resumed.status == 0, resumed.out
+    assert "Resuming from epoch" in resumed.out
+    model = graphopt.load("my run")
+    assert [row["epoch"] for row in model.metrics] == list(range(1, 61))
+    assert len(model.predict(top=3, method="policy")) == 3
+
+
+def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, add_node, cli, desk):
+    from ray.job_submission import JobSubmissionClient
+
+    add_node(num_cpus=2)
+    Path(desk).rename("club.txt")
+    command = f"graphopt fit {Path('club.txt').resolve()} -o {Path('run').resolve()} --runners 3"
+    name = JobSubmissionClient(cluster.url).submit_job(entrypoint=f"{command} {' '.join(BRIEF)}")
+    followed = cli("job", "logs", name, "--follow", "--address", cluster.url)
+    assert followed.status == 1
+    assert "need 3 CPUs, and the cluster has 2 at most" in followed.out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("generate run -o out", "one of these commands"),
+        ("fit missing.tsv -o run", "missing.tsv does not exist"),
+        ("fit cluster.py", "with -o"),
+        ("sweep fit cluster.py -o cluster.py", "would replace the input"),
+    ],
+)
+def test_a_bad_command_is_refused_before_it_is_sent(cluster, cli, desk, words, message):
+    outcome = cli("submit", "--address", cluster.url, "--", *words.split())
+    assert (outcome.status, outcome.out) == (1, "")
+    assert message in outcome.err
+
+
+def test_a_wrong_token_or_id_is_a_message(cluster, cli, monkeypatch):
+    from ray._raylet import AuthenticationTokenLoader
+
+    assert "does not exist" in cli("job", "status", "nothing", "--address", cluster.url).err
+    with monkeypatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", "0" * 64)
+        AuthenticationTokenLoader.instance().reset_cache()
+        outcome = cli("job", "status", "nothing", "--address", cluster.url)
+    AuthenticationTokenLoader.instance().reset_cache()
+    assert "RAY_AUTH_TOKEN" in outcome.err
+
+
+def test_a_run_outlives_the_node_of_a_runner(cluster, add_node, tmp_path):
+    add_node(num_cpus=2)
+    spare = [add_node(num_cpus=4)]
+    settings = {"runners": 3, "epochs": 4, "updates": 5, "steps": 8, "encoder_updates": 0}
+
+    def remove_node(row):
+        if row["epoch"] == 2 and spare:
+            cluster.remove_node(spare.pop(), allow_graceful=False)
+
+    request = FitRequest(tmp_path, overrides=settings | {"reward": "distance"})
+    request = replace(request, address=cluster.address, on_epoch=remove_node)
+    fit_model(read_input(nx.karate_club_graph()), request)
+    lines = (tmp_path / "metrics.jsonl").read_text().splitlines()
+    assert not spare
+    assert [json.loads(line)["epoch"] for line in lines] == [1, 2, 3, 4]
+
+
+def test_gpu_learners_are_counted_by_node(cluster, add_node):
+    add_node(num_cpus=2)
+    for _ in range(2):
+        add_node(num_cpus=0, num_gpus=1)
+    with ray_session(cluster.address, request=Request(runners=2, learners=4, gpus=0.5)):
+        for request in (Request(learners=1, gpus=2), Request(learners=3, gpus=0.6)):
+            with pytest.raises(graphopt.InputError, match="add GPU nodes"):
+                request.check_cluster()
+        with pytest.raises(graphopt.InputError, match="--learners 1"):
+            Request(gpus=64).check_cluster()

@@ -1,0 +1,72 @@
+"""Write small runs in today's format: python tests/integration/stored/make.py
+
+Run it once after raising the format. The folders of earlier formats stay as they are.
+"""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import graphopt
+from graphopt.cluster.session import ray_session
+from graphopt.runs.checkpoints import Journal
+from graphopt.runs.store import FORMAT
+from graphopt.sweeps.lds import SweepRequest, sweep_lds
+
+TINY = {"epochs": 2, "episodes": 2, "updates": 4, "steps": 4, "width": 4, "reward_width": 4}
+GRAPH = nx.relabel_nodes(nx.karate_club_graph(), "member {}".format)
+TRIPLES = [(f"e{i}", f"plus{k}", f"e{(i + k) % 30}") for i in range(30) for k in (1, 2, 3)]
+ROWS = pd.DataFrame(
+    {
+        "size": np.arange(60) % 2 * 3 + np.sin(np.arange(60)),
+        "soil": ["clay", "sand", "sand"] * 20,
+        "kind": ["oak", "elm"] * 10 + [None] * 40,
+    }
+)
+
+
+def answers(folder):
+    """What the stored runs say, in so far as that takes no random draw."""
+    graph, triples = graphopt.load(folder / "graph"), graphopt.load(folder / "knowledge")
+    pairs, query = [("member 0", "member 33"), ("member 4", "member 5")], ("e0", "plus2", "?")
+    return {
+        "embed": graph.predict(pairs, method="embed")["score"].tolist(),
+        "reward": [row["if_lower"] for row in graph.explain().reward],
+        "complete": triples.complete(query, top=3, method="policy")["score"].tolist(),
+        "confidence": graphopt.load(folder / "sweep/best").predictions_["confidence"][:5].tolist(),
+    }
+
+
+def interrupt_after_one_epoch(folder):
+    def add(journal, row):
+        if row["epoch"] == 2:
+            raise KeyboardInterrupt
+        original(journal, row)
+
+    original = Journal.add
+    with mock.patch.object(Journal, "add", add), suppress(KeyboardInterrupt):
+        graphopt.fit(GRAPH, folder, **TINY)
+
+
+def main():
+    folder = Path(__file__).parent / f"format-{FORMAT}"
+    with ray_session():
+        graphopt.fit(GRAPH, folder / "graph", **TINY)
+        interrupt_after_one_epoch(folder / "interrupted")
+        graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, ranker_width=4, **TINY)
+        model = graphopt.LDSClassifier(episodes=1, settings={"hidden": 4, "refits": 1})
+        sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")
+    shutil.rmtree(folder / "knowledge" / "checkpoint")
+    for log in folder.glob("*/ray.log"):
+        log.unlink()
+    (folder / "answers.json").write_text(json.dumps(answers(folder), indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""What earlier releases stored still opens, and what they offered can still be called."""
+
+import inspect
+import json
+import runpy
+import shutil
+from functools import reduce
+from pathlib import Path
+
+import pytest
+
+import graphopt
+from graphopt.runs.store import FORMAT
+
+STORED = Path(__file__).parent / "stored"
+MAKER = runpy.run_path(str(STORED / "make.py"))
+SAMPLING = "folder count * nodes like seed format overwrite"
+# Arguments before the star may also be given by position. Add to this table; never take from it.
+SIGNATURES = {
+    "fit": "data output * preset seed config reward_from address resume overwrite progress",
+    "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
+    "overwrite address progress",
+    "compare": "data graphs *",
+    "read": "path columns sheet *",
+    "load": "path *",
+    "report": "path *",
+    "GraphModel.generate": "self count * nodes like seed",
+    "GraphModel.write_samples": f"self {SAMPLING}",
+    "GraphModel.predict": "self pairs * top node method skip_unknown",
+    "GraphModel.save": "self path * overwrite",
+    "KnowledgeModel.generate": "self count * seed",
+    "KnowledgeModel.write_samples": f"self {SAMPLING}",
+    "KnowledgeModel.complete": "self queries top method * skip_unknown",
+    "KnowledgeModel.save": "self path * overwrite",
+    "Evaluation.save": "self path * overwrite",
+    "LDSClassifier": "preset * k metric tau outer_rate outer_decay inner_rate episodes "
+    "fill_missing settings config random_state verbose",
+    "LDSClassifier.fit": "self X y * graph split label sheet output resume overwrite",
+    "LDSClassifier.predict": "self X graph *",
+    "LDSClassifier.predict_proba": "self X graph *",
+    "LDSClassifier.classify": "self X graph * fill_missing sheet",
+    "LDSClassifier.save": "self path * overwrite",
+}
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_released_arguments_remain(name):
+    parameters = inspect.signature(reduce(getattr, name.split("."), graphopt)).parameters
+    by_position, by_name = (part.split() for part in SIGNATURES[name].split("*"))
+    positional = [p.name for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    assert positional[: len(by_position)] == by_position
+    assert set(by_name) <= parameters.keys()
+
+
+@pytest.mark.parametrize("name", ["GraphModel", "KnowledgeModel"])
+def test_released_attributes_remain(name):
+    model = graphopt.load(STORED / "format-1" / name.removesuffix("Model").lower())
+    assert type(model) is getattr(graphopt, name)
+    assert (model.seed, model.settings.judge_every, len(model.metrics)) == (0, 4, 2)
+    assert model.path.is_dir() and model.summary()["epochs"] == 2
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request, tmp_path):
+    return shutil.copytree(STORED / f"format-{request.param}", tmp_path / "stored")
+
+
+def test_stored_runs_give_the_same_answers(stored):
+    now = MAKER["answers"](stored)
+    for name, before in json.loads((stored / "answers.json").read_text()).items():
+        assert now[name] == pytest.approx(before, rel=1e-3, abs=1e-4), name
+    assert graphopt.load(stored / "graph").generate()[0].number_of_edges() == 78
+    assert len(graphopt.load(stored / "knowledge").generate()[0]) == 90
+    labels = graphopt.load(stored / "sweep" / "best").predict(MAKER["ROWS"][20:])
+    assert (labels == ["oak", "elm"] * 20).mean() > 0.9
+    assert "Trial 0 is the best" in graphopt.report(stored / "sweep").read_text()
+
+
+@pytest.mark.ray
+def test_a_checkpoint_from_the_middle_of_a_run_resumes(stored, local_ray):
+    folder, settings = stored / "interrupted", MAKER["TINY"]
+    (first,) = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    resumed = graphopt.fit(MAKER["GRAPH"], folder, resume=True, **settings)
+    assert resumed.metrics[0] == first and len(graphopt.load(folder).metrics) == 2
+    unbroken = graphopt.load(stored / "graph").policy.arrays
+    for name, weights in resumed.policy.arrays.items():
+        assert weights == pytest.approx(unbroken[name], abs=1e-3), name

@@ -1,0 +1,203 @@
+"""SAC and inverse RL on a real Ray."""
+
+import json
+import logging
+import os
+import random
+import signal
+import warnings
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+import graphopt
+from graphopt.common.arrays import part
+from graphopt.graph_data.io.objects import to_networkx
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.models import training
+from graphopt.runs.store import load_arrays
+
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("local_ray")]
+
+GRAPH = nx.powerlaw_cluster_graph(300, 3, 0.6, seed=0)
+SMALL = {"encoder_updates": 8, "draws": 6, "steps": 16}
+BRIEF = SMALL | {"epochs": 4, "episodes": 4, "updates": 10, "reward_updates": 3, "judge_every": 2}
+
+
+def mean_error(model):
+    table = graphopt.compare(GRAPH, model.generate(8))
+    return table.loc[["triangles", "clustering"], "error"].mean()
+
+
+def assert_same_weights(first, second):
+    np.testing.assert_equal(first.policy.arrays, second.policy.arrays)
+    np.testing.assert_equal(first.reward, second.reward)
+
+
+@pytest.fixture(scope="module")
+def trained(local_ray, tmp_path_factory):
+    return graphopt.fit(GRAPH, tmp_path_factory.mktemp("run"), epochs=15, **SMALL)
+
+
+@pytest.fixture(scope="module")
+def brief(local_ray):
+    return graphopt.fit(GRAPH, **BRIEF)
+
+
+def after_epoch(monkeypatch, epoch, act):
+    """Call `act(algorithm)` once, when that epoch has been recorded."""
+    from graphopt.rllib_models.training.algorithm import GraphOpt
+
+    pending, original = [act], GraphOpt.epoch
+
+    def watched(algorithm):
+        if algorithm.epochs_done == epoch and pending:
+            pending.pop()(algorithm)
+        return original(algorithm)
+
+    monkeypatch.setattr(GraphOpt, "epoch", watched)
+    return pending
+
+
+def kill(actor):
+    import ray
+
+    os.kill(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
+
+
+def test_sac_and_the_reward_halve_the_starts_error(trained):
+    assert mean_error(trained) < 0.5 * mean_error(graphopt.fit(GRAPH, preset="quick", **SMALL))
+    assert trained.metrics[-1]["alpha"] != pytest.approx(trained.settings.initial_alpha, rel=0.01)
+
+
+def test_the_callers_ray_logging_and_random_state_are_left_alone():
+    import ray
+
+    def state():
+        loggers = [logging.getLogger(name) for name in ("", "ray", "ray.rllib")]
+        generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
+        return [(one.level, one.handlers[:]) for one in loggers], generators, warnings.filters[:]
+
+    kept, before = ray.put("the caller's"), state()
+    graphopt.fit(nx.karate_club_graph(), **BRIEF | {"epochs": 1}).generate()
+    np.testing.assert_equal(state(), before)
+    assert ray.get(kept) == "the caller's"
+
+
+def test_a_trained_run_survives_save_and_load(trained):
+    loaded = graphopt.load(trained.path)
+    assert_same_weights(loaded, trained)
+    assert loaded.generate()[0].edges == trained.generate()[0].edges
+    lines = (trained.path / "metrics.jsonl").read_text().splitlines()
+    assert [json.loads(line)["epoch"] for line in lines] == list(range(1, 16))
+
+
+def test_the_reward_ranks_rewired_copies(trained, cli):
+    def rewired(share):
+        copy, swaps = GRAPH.copy(), int(share * GRAPH.number_of_edges() / 2)
+        return nx.double_edge_swap(copy, swaps, 100 * swaps, seed=0)
+
+    scores = list(trained.explain(rewired(0.1), rewired(0.3), rewired(2)).scores.values())
+    assert scores == sorted(scores, reverse=True)
+    assert "if lower" in cli("explain", trained.path).out
+
+
+def test_a_lent_reward_stays_frozen_and_still_teaches(trained):
+    other = to_networkx(read_graph(nx.powerlaw_cluster_graph(250, 3, 0.5, seed=1)))
+    model = graphopt.fit(other, reward_from=trained.path, epochs=10, **SMALL)
+    np.testing.assert_equal(model.reward, trained.reward)
+    np.testing.assert_equal(model.process.encoder.arrays, trained.process.encoder.arrays)
+    assert model.summary()["errors"]["triangles"] < 0.6 * model.metrics[0]["errors"]["triangles"]
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(brief, tmp_path, monkeypatch, capsys):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    after_epoch(monkeypatch, 3, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        graphopt.fit(GRAPH, tmp_path, **BRIEF)
+    with pytest.raises(graphopt.InputError, match="--resume"):
+        graphopt.fit(GRAPH, tmp_path, **BRIEF)
+    resumed = graphopt.fit(GRAPH, tmp_path, resume=True, progress=True, **BRIEF)
+    assert "Resuming from epoch 1" in capsys.readouterr().err
+    assert_same_weights(resumed, brief)
+    assert [row["epoch"] for row in graphopt.load(tmp_path).metrics] == [1, 2, 3, 4]
+
+
+def test_a_dead_reward_actor_and_store_are_replaced(brief, monkeypatch):
+    def kill_both(algorithm):
+        kill(algorithm.service.host)
+        kill(algorithm.service.shards[0])
+
+    pending = after_epoch(monkeypatch, 2, kill_both)
+    model = graphopt.fit(GRAPH, **BRIEF)
+    assert not pending
+    assert model.metrics[1]["reward_loss"] == brief.metrics[1]["reward_loss"]
+    assert np.isfinite(model.metrics[3]["reward_loss"])
+
+
+def test_two_runners_repeat_even_if_one_is_killed(monkeypatch):
+    whole = graphopt.fit(GRAPH, runners=2, **BRIEF)
+    pending = after_epoch(
+        monkeypatch, 1, lambda a: kill(a.env_runner_group._worker_manager.actors()[1])
+    )
+    assert_same_weights(graphopt.fit(GRAPH, runners=2, **BRIEF), whole)
+    assert not pending
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
+    def fill_disk(_):
+        monkeypatch.setattr(os, "fsync", lambda _: Path("/dev/full").write_bytes(b"more"))
+
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    after_epoch(monkeypatch, 2, fill_disk)
+    with pytest.raises(graphopt.GraphOptError, match=r"No space left.*--resume"):
+        graphopt.fit(GRAPH, tmp_path / "run", reward="distance", **BRIEF)
+    assert load_arrays(tmp_path / "run" / "checkpoint", "state")["counters/epochs_done"] == 2
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"subgraph_nodes": 16, "batch_size": 16, "reward": "distance"},
+        {"preset": "paper", "max_steps": 20, "batch_size": 16, "width": 16, "reward_width": 16},
+    ],
+    ids=["subgraph", "paper"],
+)
+def test_the_encoder_trains_end_to_end(settings, tmp_path):
+    graph = nx.karate_club_graph()
+    model = graphopt.fit(graph, tmp_path, **BRIEF | {"epochs": 2} | settings)
+    networks = part(load_arrays(tmp_path / "checkpoint", "state"), "learner/networks")
+    name = "graph.rounds.0.send.0.weight"
+    assert not np.allclose(networks[f"actor.reader.{name}"], networks[f"target_reader.{name}"])
+    assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
+
+
+def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
+    from graphopt.sweeps.fit import rollout_score
+
+    nx.write_edgelist(GRAPH, tmp_path / "edges.txt", data=False)
+    command = ["sweep", "fit", tmp_path / "edges.txt", "-o", tmp_path / "sweep"]
+    for name, value in (BRIEF | {"epochs": 2, "reward": "distance"}).items():
+        command += ["--set", f"{name}={value}"]
+    assert cli(*command, "--trials", 1, "--no-report").status == 0
+    assert "--resume" in cli(*command).err
+    assert print.__module__ == "builtins"
+    result = json.loads(cli(*command, "--trials", 2, "--resume", "--json").out)
+    assert [trial["error"] for trial in result["trials"]] == ["", ""]
+    assert "Scores against settings" in (tmp_path / "sweep" / "report.html").read_text()
+    best = graphopt.load(tmp_path / "sweep" / "best")
+    assert best.settings.policy_rate == result["best"]["settings"]["policy_rate"]
+    assert rollout_score(best)["mean_error"] == result["best"]["metrics"]["mean_error"]
+
+
+def test_a_trial_can_be_scored_on_validation_links():
+    from graphopt.presets import FitSettings
+    from graphopt.sweeps.fit import fit_trial
+
+    shared = read_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
+    assert fit_trial({"draws": 8}, shared, print)["auc"] > 0.7

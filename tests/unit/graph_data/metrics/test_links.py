@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from graphopt.graph_data.metrics.links import hits_at, link_metrics
+
+tied_scores = st.lists(st.integers(0, 5), min_size=1, max_size=40)
+
+
+@given(tied_scores, tied_scores)
+def test_auc_and_ap_agree_with_scikit_learn(edges, non_edges):
+    scores = np.array(edges + non_edges, float)
+    truth = np.arange(len(scores)) < len(edges)
+    metrics = link_metrics(scores, truth)
+    assert metrics["auc"] == pytest.approx(100 * roc_auc_score(truth, scores))
+    assert metrics["ap"] == pytest.approx(100 * average_precision_score(truth, scores))
+
+
+def test_a_constant_scorer_gets_chance():
+    metrics = link_metrics(np.zeros(120), np.arange(120) < 60)
+    chance = {"auc": 50, "ap": 50, "hits@20": 100 * 20 / 61, "hits@50": 100 * 50 / 61}
+    assert metrics == pytest.approx(chance)
+
+
+def test_hits_by_hand():
+    non_edges = np.array([9.0, 7, 5, 5, 1])
+    assert hits_at(np.array([10.0, 8, 6, 0]), non_edges, 2) == 0.5
+    assert hits_at(np.array([5.0]), non_edges, 3) == pytest.approx(1 / 3)
+
+
+def test_a_score_that_is_no_number_is_refused():
+    with pytest.raises(ValueError, match="not numbers"):
+        link_metrics(np.array([np.nan, 1]), np.array([True, False]))

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+
+from graphopt.lds.baselines import baseline_classes
+from graphopt.lds.bilevel import Bilevel, Episode
+from graphopt.lds.inner import Diverged, InnerProblem
+from graphopt.lds.noise import Noise
+from graphopt.lds.settings import PRESETS, LDSSettings
+
+QUICK = {"episodes": 2, "inner_steps": 40, "samples": 4}
+
+
+def quick(preset="default", **changes):
+    refits = {"refits": 1} if preset == "default" else {}
+    return LDSSettings(**PRESETS[preset] | QUICK | refits | changes)
+
+
+def trained(problem, settings, seed=0):
+    run = Bilevel(problem, settings, seed)
+    list(run.episodes())
+    return run
+
+
+def accuracy(run, truth):
+    return np.mean(run.finish().class_probabilities().argmax(axis=1) == truth)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_learns_the_classes(make_problem, preset, sparse):
+    problem, truth = make_problem(signal=2, sparse=sparse)
+    assert accuracy(trained(problem, quick(preset)), truth) > 0.88
+
+
+def test_free_edges_move_to_pairs_of_one_class(make_problem):
+    problem, truth = make_problem(signal=0.8)
+    run = Bilevel(problem, quick("paper", tau=5, outer_rate=30), 0)
+    first, second = truth[run.pairs.ends].T
+
+    def agreement():
+        return np.average(first == second, weights=run.edges.probabilities)
+
+    before = agreement()
+    list(run.episodes())
+    assert agreement() > before + 0.02
+    assert 0 <= run.edges.probabilities.min() <= run.edges.probabilities.max() <= 1
+
+
+def test_hypergradients_keep_true_edges_and_drop_false_ones(make_problem):
+    kept = []
+    for edges in ({"true_edges": 600}, {"false_edges": 600}):
+        problem, _ = make_problem(labelled=180, **edges)
+        run = Bilevel(
+            problem, quick(episodes=3, outer_patience=3, outer_rate=0.2, teacher=False), 0
+        )
+        episodes = run.episodes()
+        next(episodes)
+        run.edges.begin("given")
+        list(episodes)
+        kept.append(run.edges.probabilities[run.pairs.given].mean().item())
+    assert kept[0] > 0.96 and kept[1] < 0.8  # Both start at 0.95.
+
+
+def test_a_good_graph_helps_and_a_false_one_does_no_harm(make_problem):
+    def score(**edges):
+        problem, truth = make_problem(n=600, signal=0.8, labelled=300, **edges)
+        return accuracy(trained(problem, quick()), truth)
+
+    alone = score()
+    assert score(true_edges=1500) > alone + 0.1
+    assert score(false_edges=1500) > alone - 0.03
+
+
+def test_keeps_the_start_and_stops_when_learning_does_not_help(make_problem):
+    problem, _ = make_problem()
+    run = trained(problem, quick(outer_rate=0, episodes=9, outer_patience=2))
+    assert [episode.epoch for episode in run.history] == [0, 1, 2]
+    assert run.best.epoch == 0
+
+
+def test_the_best_episode_is_the_most_accurate_then_the_surest(make_problem):
+    run = Bilevel(make_problem()[0], quick(), 0)
+    scores = [(0.7, 0.5), (0.8, 0.9), (0.8, 0.6), (0.7, 0.1)]
+    run.history = [Episode(number, *score, 1, 1) for number, score in enumerate(scores)]
+    assert run.best.epoch == 2
+
+
+def test_inner_training_stops_when_its_loss_is_flat(make_problem):
+    problem, _ = make_problem()
+    run = Bilevel(problem, quick("paper", inner_steps=5000), 0)
+    inner = InnerProblem(
+        run.gcn, run.edges, problem.labels, problem.labels.train, Noise(run.device, 0)
+    )
+    inner.solve()
+    assert 40 <= inner.adam.steps < 1000
+
+
+def test_inner_training_does_not_stop_before_it_has_begun(make_problem):
+    problem, _ = make_problem(sparse=True)
+    run = Bilevel(problem, quick("paper", inner_steps=200, inner_rate=1e-5), 0)
+    inner = InnerProblem(
+        run.gcn, run.edges, problem.labels, problem.labels.train, Noise(run.device, 0)
+    )
+    inner.solve()
+    assert inner.adam.steps == 200
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
+    problem, _ = make_problem(sparse=True)
+    settings = quick(preset, keep_start=False)
+    whole = trained(problem, settings)
+    first = Bilevel(problem, settings, 0)
+    episodes = first.episodes()
+    next(episodes), next(episodes)
+    second = Bilevel(problem, settings, 0)
+    second.resume(first.checkpoint(), first.history)
+    list(second.episodes())
+    assert second.history == whole.history
+    assert np.array_equal(
+        second.finish().class_probabilities(), whole.finish().class_probabilities()
+    )
+    assert trained(problem, settings, seed=1).history != whole.history
+
+
+def test_divergence_is_an_error(make_problem):
+    with pytest.raises(Diverged, match="inner_rate"):
+        trained(make_problem()[0], quick(inner_rate=1e30))
+
+
+def test_baselines_learn_and_use_a_given_graph(make_problem):
+    problem, truth = make_problem(true_edges=900)
+    scores = {k: np.mean(v == truth) for k, v in baseline_classes(problem, quick(), 0).items()}
+    assert min(scores["logistic regression"], scores["kNN-GCN"]) > 0.65
+    assert scores["GCN on the given graph"] > 0.95

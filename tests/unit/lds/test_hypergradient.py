@@ -1,0 +1,43 @@
+import pytest
+import torch
+
+from graphopt.lds.bilevel import Bilevel
+from graphopt.lds.dense import dense_hypergradient
+from graphopt.lds.hypergradient import hypergradient
+from graphopt.lds.inner import InnerProblem
+from graphopt.lds.noise import Noise
+from graphopt.lds.settings import PRESETS, LDSSettings
+
+
+def gradient_of(method, problem, settings, warm_up=25):
+    run, labels = Bilevel(problem, settings, 0), problem.labels
+    run.edges.probabilities = run.edges.probabilities.clamp(0.1, 0.9)
+    noise = Noise(run.device, 1)
+    inner = InnerProblem(run.gcn, run.edges, labels, labels.train, noise)
+    for _ in range(warm_up):
+        inner.step(run.edges.sample(noise))
+    return method(inner, torch.tensor(labels.outer), torch.tensor(labels.targets[labels.outer]))
+
+
+@pytest.mark.parametrize("tau", [0, 1, 7])
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_equals_dense_autograd(make_problem, preset, sparse, tau):
+    problem, _ = make_problem(n=120, sparse=sparse, true_edges=40)
+    settings = LDSSettings(**PRESETS[preset] | {"tau": tau, "device": "cpu"})
+    ours = gradient_of(hypergradient, problem, settings)
+    dense = gradient_of(dense_hypergradient, problem, settings)
+    assert dense.edges.norm() > 1e-4
+    assert (ours.edges - dense.edges).norm() < 1e-3 * dense.edges.norm()
+    assert ours.self_loop.item() == pytest.approx(dense.self_loop.item(), rel=1e-2, abs=1e-6)
+    assert ours.loss == pytest.approx(dense.loss, rel=1e-4)
+
+
+def test_unrolling_adds_to_the_direct_gradient(make_problem):
+    """Both take the same one step, so any difference is the path through the optimiser."""
+    problem, _ = make_problem()
+    direct, unrolled = (
+        gradient_of(hypergradient, problem, LDSSettings(tau=tau, device="cpu"), 2) for tau in (0, 1)
+    )
+    assert direct.loss == pytest.approx(unrolled.loss)
+    assert (direct.edges - unrolled.edges).norm() > 0.01 * direct.edges.norm()
