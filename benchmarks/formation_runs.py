@@ -18,6 +18,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
 
 SAMPLES = 5
+FINE = ("assortativity", "tell_apart_auc")
 SEEDS = (0, 1, 2)
 VARIANTS = {
     "default": {},
@@ -122,4 +123,4 @@ def show(results, by, columns=COLUMNS):
 def _cell(name, value):
     if isinstance(value, str | int):
         return str(value)
-    return "-" if pd.isna(value) else f"{value:.3f}" if name == "assortativity" else f"{value:.1f}"
+    return "-" if pd.isna(value) else f"{value:.3f}" if name in FINE else f"{value:.1f}"

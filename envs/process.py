@@ -37,9 +37,6 @@ class Process(Protocol[E_co]):
     @property
     def action_size(self) -> int: ...
 
-    @property
-    def state_names(self) -> tuple[str, ...]: ...
-
     def episode(self, rng: np.random.Generator) -> E_co: ...
 
     def expert_states(self) -> np.ndarray:
@@ -70,3 +67,8 @@ def standardise(
     gaps = np.arcsinh((statistics - reference) / tolerance)
     clock = np.broadcast_to(np.asarray(time)[..., None], (*gaps.shape[:-1], 1))
     return np.concatenate([gaps, clock], axis=-1, dtype=np.float32)
+
+
+def even_cuts(total: int, parts: int) -> np.ndarray:
+    """The whole numbers from 0 to `total` that cut it into nearly equal parts."""
+    return np.linspace(0, total, parts + 1).round().astype(np.int64)

@@ -1,8 +1,10 @@
 """The graph type: simple, undirected, and aware of the user's own node ids."""
 
-from collections.abc import Hashable, Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -48,6 +50,8 @@ class Graph:
     """`train`, `val`, `test` or empty for each node."""
     dropped: dict[str, int] = field(default_factory=dict)
     """What the input held that this graph does not, and how many of each."""
+    member: np.ndarray | None = None
+    """In a collection, which of its graphs each node is in, rising from 0. Like PyG's `batch`."""
     files: tuple[Path, ...] = ()
     """The file that `graphopt.read` took it from."""
 
@@ -71,6 +75,28 @@ class Graph:
         """Build a graph whose ids are the numbers 0 to n - 1."""
         return cls(id_array(range(n)), simple_edges(pairs, n))
 
+    @classmethod
+    def collection(cls, graphs: Sequence["Graph"]) -> "Graph":
+        sizes = [graph.n for graph in graphs]
+        starts = np.cumsum([0, *sizes])
+        edges = np.vstack(
+            [graph.edges + start for graph, start in zip(graphs, starts, strict=False)]
+        )
+        dropped = sum((Counter(graph.dropped) for graph in graphs), Counter[str]())
+        member = np.repeat(np.arange(len(graphs)), sizes)
+        return cls(id_array(range(starts[-1])), edges, dropped=dict(dropped), member=member)
+
+    def members(self) -> list["Graph"]:
+        """The graphs of a collection, or else this one alone."""
+        if self.member is None:
+            return [self]
+        starts = np.searchsorted(self.member, np.arange(self.member[-1] + 2))
+        parts = np.split(self.edges, np.searchsorted(self.edges[:, 0], starts[1:-1]))
+        return [
+            Graph(id_array(range(last - first)), edges - first)
+            for (first, last), edges in zip(pairwise(starts), parts, strict=True)
+        ]
+
     @property
     def n(self) -> int:
         return len(self.ids)
@@ -88,7 +114,8 @@ class Graph:
         return {"nodes": self.ids}
 
     def sizes(self) -> dict[str, int]:
-        return {"nodes": self.n, "edges": self.m}
+        graphs = {} if self.member is None else {"graphs": int(self.member[-1]) + 1}
+        return {**graphs, "nodes": self.n, "edges": self.m}
 
     def frame(self, pairs: np.ndarray | None = None) -> pd.DataFrame:
         """The edges, or other pairs, in the user's ids."""

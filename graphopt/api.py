@@ -20,6 +20,7 @@ def fit(
     preset: str = "default",
     seed: int = 0,
     config: Path | str | None = None,
+    given: str | None = None,
     reward_from: Any = None,
     address: str | None = None,
     resume: bool = False,
@@ -31,10 +32,12 @@ def fit(
 
     Args:
         data: A file, a folder, a data set's name,
-            a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame.
+            a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame, or a list of graphs.
         output: A run folder to write as training goes.
         preset: `default`, `quick` (no SAC, no reward, no Ray) or `paper`.
         config: A YAML file of settings.
+        given: `degrees`, the default for one graph, or `nothing`: samples then owe nothing to
+            any single node, and the model can be exported. Many graphs take `nothing`.
         reward_from: A model or run whose reward is used as it is.
         address: A Ray cluster to join. Without one, the caller's Ray or a private one is used.
         resume: Go on from the last checkpoint in `output`.
@@ -53,7 +56,17 @@ def fit(
 
     folder = None if output is None else Path(output)
     request = FitRequest(
-        folder, preset, seed, config, settings, reward_from, address, resume, overwrite, progress
+        folder,
+        preset,
+        seed,
+        config,
+        settings,
+        reward_from,
+        address,
+        resume,
+        overwrite,
+        progress,
+        given,
     )
     with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
         return fit_model(read_announced(data), request)
@@ -94,23 +107,26 @@ def load(path: Path | str) -> Any:
 def compare(data: Any, graphs: Any) -> pd.DataFrame:
     """Measure one graph, or a list of them, against the real one.
 
-    There is a row for each statistic and for the two measures of copying. The columns are `real`,
-    the graphs' `mean`, their mean `error`, and then each graph. An error is in % of the real
-    value, or for assortativity the plain difference.
+    There is a row for each statistic, the two measures of copying, and the tell-apart AUC. The
+    columns are `real`, the graphs' `mean`, their mean `error`, and then each graph. An error is in
+    % of the real value, or for assortativity the plain difference. If the real data is a
+    collection, the graphs are another, and the rows are MMDs.
 
     >>> import graphopt, networkx
     >>> table = graphopt.compare(networkx.wheel_graph(6), networkx.star_graph(5))
     >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
     (50.0, 100.0)
     """
-    from graphopt.evaluation.comparison import compare_inputs
+    from graphopt.evaluation.comparison import compare_collections, compare_inputs
 
     graphs = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
     real = read_announced(data)
+    if real.collection:
+        return compare_collections(real.collection, [read_announced(one) for one in graphs])
     are_triples = not isinstance(real.graph, Graph)
     others = [
         (graph_name(one, i), read_announced(one, are_triples)) for i, one in enumerate(graphs)
     ]
-    return compare_inputs(real, others)
+    return compare_inputs(real, others, examine=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -21,7 +21,13 @@ class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
     """For a plain graph."""
 
     process: str = Field(
-        "taste", description="The default spends given degrees; `single_edge` is the paper's."
+        "taste", description="`--given` chooses this. `single_edge` is the paper's."
+    )
+    arrival_order: Literal["degree", "core", "shell"] | None = Field(
+        None, description="`--given nothing`. Unset: the one whose trial samples come nearest."
+    )
+    cloning_updates: int | None = Field(
+        None, ge=6, description="`--given nothing`. Unset: 3,000 to 12,000, by size."
     )
     max_steps: int = Field(1000, ge=2, description="`single_edge`: the longest episode.")
     repeats: int = Field(100, ge=1, description="`single_edge`: repeats that end an episode.")
@@ -77,16 +83,27 @@ PRESETS: dict[str, dict[str, Any]] = {"default": {}, "quick": {"epochs": 0}, "pa
 MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}
 
 
+GIVEN = {"degrees": "taste", "nothing": "growth"}
+"""The process for each value of `--given`."""
+
+
 def fit_settings(
     graph: Graph | KnowledgeGraph,
     preset: str,
     config: Path | str | None,
     overrides: Mapping[str, Any],
+    given: str | None = None,
 ) -> Any:
     """The `FitSettings` or `KnowledgeSettings` for this graph."""
     values = choose_preset(PRESETS, preset)
+    if given is not None and given.lower() not in GIVEN:
+        raise InputError(f"Unknown --given {given!r}. Choose from: {', '.join(GIVEN)}.")
+    if given and (values is PAPER or not isinstance(graph, Graph)):
+        raise InputError("--given is for plain graphs, with the preset default or quick.")
     if isinstance(graph, Graph):
-        return resolve(FitSettings, values, config, overrides)
+        given = given or (None if graph.member is None else "nothing")
+        process = {"process": GIVEN[given.lower()]} if given else {}
+        return resolve(FitSettings, values, config, {**overrides, **process})
     if values is PAPER:
         raise InputError("The paper preset is for plain graphs. For triples use default or quick.")
     by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphopt.envs.degrees.settings import DegreeSettings, even_cuts
+from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.layout import NO_ORIGINAL, Original
@@ -17,7 +17,7 @@ from graphopt.envs.kernel.partial_graph import (
     Embedding,
     PartialGraph,
 )
-from graphopt.envs.process import standardise
+from graphopt.envs.process import even_cuts, standardise
 from graphopt.envs.view import View
 
 ACTION_SCALES = {

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from graphopt.envs.degrees.process import DegreeProcess
-from graphopt.envs.degrees.settings import even_cuts
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.layout import ENCLOSED, NO_ORIGINAL
 from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS, PartialGraph
+from graphopt.envs.process import even_cuts
 
 CYCLES = [STATISTICS.index(name) for name in ("triangles", "clustering", "four_cycles")]
 ASSORTATIVITY = STATISTICS.index("assortativity")

@@ -4,13 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from graphopt.common.settings import Settings
+from graphopt.envs.process import even_cuts
 
 FEWEST_EDGES_PER_STEP = 4
-
-
-def even_cuts(total: int, parts: int) -> np.ndarray:
-    """The whole numbers from 0 to `total` that cut it into nearly equal parts."""
-    return np.linspace(0, total, parts + 1).round().astype(np.int64)
 
 
 class DegreeSettings(Settings):

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.layout import GraphArrays, Original
+from graphopt.envs.kernel.layout import AnyGraph, GraphArrays, Original
 
 # The kernel allocates nothing, so it does without numba's reference counts, which would
 # otherwise take most of its time. Wrappers for Python would take most of the compiler's.
@@ -54,13 +54,20 @@ def withdraw(graph: GraphArrays, v: int) -> None:
     graph.place[pool[gap, 1]] = gap
 
 
-@compiled
-def begin_turn(graph: GraphArrays, u: int, original: Original) -> None:
-    """Make u the active node, and mark what lies within two hops of it."""
+@inlined
+def forget_paths(graph: AnyGraph) -> None:
+    """Take off the marks that `look_past` made for the last active node."""
     node, cursor = graph.node, graph.cursor
     for i in range(cursor[at.REACHED]):
         node[graph.reached[i], at.PATHS] = node[graph.reached[i], at.HITS] = 0
     cursor[at.REACHED] = cursor[at.NEAR] = cursor[at.WEDGES] = cursor[at.BRIDGES] = 0
+
+
+@compiled
+def begin_turn(graph: GraphArrays, u: int, original: Original) -> None:
+    """Make u the active node, and mark what lies within two hops of it."""
+    node, cursor = graph.node, graph.cursor
+    forget_paths(graph)
     cursor[at.ACTIVE], cursor[at.EARLIER] = u, node[u, at.DEGREE]
     first = node[u, at.START]
     for budget in range(len(graph.peers)):
@@ -68,7 +75,7 @@ def begin_turn(graph: GraphArrays, u: int, original: Original) -> None:
     for i in range(first, first + node[u, at.DEGREE]):
         _mark_neighbour(graph, u, np.int64(graph.neighbours[i]))
     for i in range(first, first + node[u, at.DEGREE]):
-        _look_past(graph, u, np.int64(graph.neighbours[i]))
+        look_past(graph, u, np.int64(graph.neighbours[i]))
     if len(original.indptr):
         for i in range(original.indptr[u], original.indptr[u + 1]):
             node[original.indices[i], at.ORIGINAL] = u
@@ -83,7 +90,7 @@ def retire(graph: GraphArrays, u: int) -> None:
 
 
 @inlined
-def thinned(graph: GraphArrays, v: int, most: int) -> tuple[int, int, int]:
+def thinned(graph: AnyGraph, v: int, most: int) -> tuple[int, int, int]:
     """The (start, stop, stride) of a fair sample of at most `most` of v's neighbours."""
     first, degree = graph.node[v, at.START], graph.node[v, at.DEGREE]
     if degree <= most:
@@ -100,7 +107,7 @@ def _mark_neighbour(graph: GraphArrays, u: int, v: int) -> None:
 
 
 @compiled
-def _look_past(graph: GraphArrays, u: int, w: int) -> None:
+def look_past(graph: AnyGraph, u: int, w: int) -> None:
     """Mark the 2-paths from u through its neighbour w."""
     node, cursor = graph.node, graph.cursor
     start, stop, stride = thinned(graph, w, HUB_SCAN)
@@ -145,7 +152,7 @@ def link(graph: GraphArrays, v: int) -> None:
     cursor[at.COPIES] += node[v, at.ORIGINAL] == u
 
     _mark_neighbour(graph, u, v)
-    _look_past(graph, u, v)
+    look_past(graph, u, v)
     if node[v, at.OPEN] > 0:
         withdraw(graph, v)
     for a, b in ((np.int64(u), np.int64(v)), (np.int64(v), np.int64(u))):

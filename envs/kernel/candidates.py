@@ -14,7 +14,7 @@ import numpy as np
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, uniform
-from graphopt.envs.kernel.layout import GraphArrays, Scoring
+from graphopt.envs.kernel.layout import AnyGraph, GraphArrays, Scoring
 
 
 class Candidates(NamedTuple):
@@ -90,7 +90,7 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
             k += 1
     walks = draws // 2 if cursor[at.BRIDGES] else 0
     for i in range(draws + walks):
-        x = _from_prior(graph, candidates, total) if i < draws else _three_hops_away(graph)
+        x = _from_prior(graph, candidates, total) if i < draws else three_hops_away(graph)
         is_new = x != known and x != u and node[x, at.BESIDE] != u
         if is_new and node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
             candidates.nodes[k] = x
@@ -121,7 +121,7 @@ def _from_prior(graph: GraphArrays, candidates: Candidates, total: float) -> int
 
 
 @inlined
-def _three_hops_away(graph: GraphArrays) -> int:
+def three_hops_away(graph: AnyGraph) -> int:
     bridge = graph.bridges[below(graph.random, graph.cursor[at.BRIDGES])]
     first, degree = graph.node[bridge, at.START], graph.node[bridge, at.DEGREE]
     return graph.neighbours[first + below(graph.random, degree)]

@@ -61,7 +61,7 @@ _LOG1P = np.log1p(np.arange(4096)).astype(np.float32)
 
 
 @inlined
-def _log1p(count: int) -> np.float32:
+def log1p(count: int) -> np.float32:
     return _LOG1P[count] if count < len(_LOG1P) else np.float32(math.log1p(count))
 
 
@@ -107,20 +107,20 @@ def describe(
     peers = graph.peers[budget] % budget if 1 < budget < len(graph.peers) else 0
 
     out[Feature.CLOSES_TRIANGLE] = common > 0
-    out[Feature.COMMON_NEIGHBOURS] = _log1p(common)
+    out[Feature.COMMON_NEIGHBOURS] = log1p(common)
     out[Feature.SHARED_MINOR_NEIGHBOURS] = math.sqrt(minor)
     out[Feature.CLUSTERING_GAIN] = math.sqrt(gain)
     out[Feature.OVERLAP_OF_NEIGHBOURS] = 2 * common / max(earlier + degree - common, 1)
     out[Feature.SHARED_NEIGHBOURS_CLUSTERING] = 2 * clustered
-    out[Feature.CLOSURE_WITH_CLUSTERED_PARTNER] = 2 * _log1p(common) * theirs
-    out[Feature.CLOSURE_BY_CLUSTERED_CHOOSER] = 2 * _log1p(common) * ours
+    out[Feature.CLOSURE_WITH_CLUSTERED_PARTNER] = 2 * log1p(common) * theirs
+    out[Feature.CLOSURE_BY_CLUSTERED_CHOOSER] = 2 * log1p(common) * ours
     out[Feature.CLOSURE_BY_EAGER_CHOOSER] = 2 * eager * common / max(earlier, common, 1)
-    out[Feature.PARTNER_OPEN_PAIRS] = _log1p(degree - common)
-    out[Feature.CLUSTERED_PARTNER_OPEN_PAIRS] = 2 * _log1p(degree - common) * theirs**2
-    out[Feature.CLUSTERED_CHOOSER_OPEN_PAIRS] = 2 * _log1p(max(earlier - common, 0)) * ours**2
+    out[Feature.PARTNER_OPEN_PAIRS] = log1p(degree - common)
+    out[Feature.CLUSTERED_PARTNER_OPEN_PAIRS] = 2 * log1p(degree - common) * theirs**2
+    out[Feature.CLUSTERED_CHOOSER_OPEN_PAIRS] = 2 * log1p(max(earlier - common, 0)) * ours**2
     out[Feature.COMPLETES_CLIQUE] = 2 * (peers > 0) * theirs**2
     out[Feature.SAME_STUBS_LEFT] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
-    out[Feature.TOO_FEW_STUBS_LEFT] = 2 * _log1p(max(-left, 0)) * ours**2
+    out[Feature.TOO_FEW_STUBS_LEFT] = 2 * log1p(max(-left, 0)) * ours**2
     out[Feature.SPOILS_CLIQUE] = out[Feature.LEAVES_ONE_CLIQUE] = 0
     if node[u, at.ENCLOSED]:
         owed = theirs * budget * (budget - 1) / 2 - node[x, at.TRIANGLES]
@@ -130,7 +130,7 @@ def describe(
         )
 
     out[Feature.WITHIN_THREE_HOPS] = three + common > 0
-    out[Feature.THREE_PATHS] = _log1p(three)
+    out[Feature.THREE_PATHS] = log1p(three)
     out[Feature.THREE_PATH_DENSITY] = 2 * math.sqrt(
         three / max(float(node[u, at.DEGREE]) * degree, 1.0)
     )
@@ -157,7 +157,7 @@ def describe(
     out[Feature.SAME_COMPONENT] = not apart
     out[Feature.STRANDS_COMPONENT] = 3 * (stubs <= 0 and size < target_size)
     out[Feature.OVERFILLS_COMPONENT] = (
-        2 + _log1p(size // target_size) if apart and size > target_size else 0
+        2 + log1p(size // target_size) if apart and size > target_size else 0
     )
 
     out[Feature.ENCODER] = _dot(scoring.query, u, scoring.key, x)

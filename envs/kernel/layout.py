@@ -1,6 +1,6 @@
 """How the kernel holds a partial graph: a few flat arrays, and names for their columns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -72,6 +72,10 @@ class GraphArrays(NamedTuple):
     cursor: np.ndarray
     total: np.ndarray
     random: np.ndarray
+
+
+AnyGraph: TypeAlias = Any
+"""`GraphArrays`, or another process's tuple with those of its fields that a function reads."""
 
 
 class Scoring(NamedTuple):

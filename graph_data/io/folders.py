@@ -17,7 +17,9 @@ from graphopt.graph_data.io.tables import read_table, write_table
 from graphopt.graph_data.limits import MOST_FEATURES
 from graphopt.graph_data.triples import KnowledgeGraph
 
-DATA_FILE = re.compile(r"(edges|nodes|features|train|valid|test)\..+", re.IGNORECASE)
+DATA_FILE = re.compile(
+    r"(edges|nodes|features|train|valid|test|.+_A|.+_graph_indicator)\..+", re.IGNORECASE
+)
 SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 
@@ -36,9 +38,9 @@ def data_files(path: Path) -> tuple[Path, ...]:
     return (path, *(file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()))
 
 
-def read_nodes(folder: Path, with_features: bool = True) -> Graph | None:
+def read_nodes(folder: Path, with_features: bool = True, name: str = "nodes") -> Graph | None:
     """A folder's nodes with their labels, split and features, as a graph without edges."""
-    path, features = find_file(folder, "nodes"), folder / "features.npz"
+    path, features = find_file(folder, name), folder / "features.npz"
     if path is None:
         if with_features and features.exists():
             raise InputError(f"{features} needs a nodes.tsv beside it, to say which row is whose.")
@@ -92,11 +94,11 @@ def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
         write_table(graph.frame(), path)
 
 
-def write_nodes(graph: Graph, folder: Path) -> None:
+def write_nodes(graph: Graph, folder: Path, name: str = "nodes.tsv") -> None:
     """Write `nodes.tsv`, and `features.npz` if the nodes have features."""
     columns = {"node": graph.ids, "label": graph.labels, "split": graph.split}
     frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
-    write_table(frame, folder / "nodes.tsv")
+    write_table(frame, folder / name)
     if graph.features is not None:
         with atomic_file(folder / "features.npz") as draft:
             sp.save_npz(draft, sp.csr_array(graph.features))

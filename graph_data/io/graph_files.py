@@ -117,10 +117,10 @@ def _pajek(content: bytes) -> Graph:
 
 
 def _graph6(content: bytes) -> Graph:
-    lines = content.split()
-    if len(lines) != 1:
-        raise InputError(f"it holds {len(lines)} graphs, and one is needed. Keep one line.")
-    return _named(nx.from_graph6_bytes(lines[0]))
+    graphs = [_named(nx.from_graph6_bytes(line)) for line in content.split()]
+    if not graphs:
+        raise InputError("it holds no graph.")
+    return graphs[0] if len(graphs) == 1 else Graph.collection(graphs)
 
 
 def _ntriples(path: Path, content: bytes) -> Table:

@@ -28,6 +28,10 @@ def kind_of(data: Any) -> Kind:
     return "pyg" if hasattr(data, "edge_index") else "networkx"
 
 
+def is_graph_object(data: Any) -> bool:
+    return isinstance(data, nx.Graph | Graph) or kind_of(data) != "networkx"
+
+
 def from_object(data: Any) -> Graph:
     """Read a NetworkX graph, a PyG `Data` or a SciPy matrix."""
     if isinstance(data, nx.Graph):

@@ -16,12 +16,13 @@ from graphopt.common.outputs import settle
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.adjacency_tables import adjacency_graph
+from graphopt.graph_data.io.collections import collection_of_table, read_tu, tu_files
 from graphopt.graph_data.io.edge_tables import graph_of_table, read_edges
 from graphopt.graph_data.io.folders import data_files, find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
 from graphopt.graph_data.io.graph_files import read_graph_file
 from graphopt.graph_data.io.notices import announce
-from graphopt.graph_data.io.objects import Kind, from_object, kind_of
+from graphopt.graph_data.io.objects import Kind, from_object, is_graph_object, kind_of
 from graphopt.graph_data.io.pairs import with_valid_pairs
 from graphopt.graph_data.io.table_layouts import COLUMN_NAMES, tidied, with_header, without_counts
 from graphopt.graph_data.io.tables import Table, read_table
@@ -35,7 +36,7 @@ from graphopt.graph_data.io.triple_tables import (
 )
 from graphopt.graph_data.triples import KnowledgeGraph
 
-SAMPLE_NAME = re.compile(r"graph-\d+\..+")
+SAMPLE_NAME = re.compile(r"graph-(\d+)\..+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,19 @@ class Input:
     has_node_table: bool = False
     lists_nodes: bool = True
     """False for a bare edge table, which cannot show an isolated node."""
+    split_by_graph: Graph | None = None
+    """A table with a `graph` column as a collection. It is one graph unless that is asked for."""
+
+    @property
+    def collection(self) -> Graph | None:
+        is_one = not isinstance(self.graph, Graph) or self.graph.member is None
+        return self.split_by_graph if is_one else self.plain
+
+    @property
+    def single(self) -> Graph:
+        if self.plain.member is not None:
+            raise InputError(f"{self.name} holds many graphs, and one is needed here.")
+        return self.plain
 
     @property
     def plain(self) -> Graph:
@@ -75,6 +89,9 @@ def read_input(data: Any, expect_triples: bool = False) -> Input:
         path = Path(locate(data))
         found = _folder(path) if path.is_dir() else _file(path, expect_triples)
         return replace(found, name=str(data), files=data_files(path))
+    if isinstance(data, list | tuple) and data and all(map(is_graph_object, data)):
+        members = [read_input(one) for one in data]
+        return Input(Graph.collection([one.single for one in members]), kind=members[0].kind)
     kind = kind_of(data)
     if kind == "frame" and len(data) > 2 and data.index.equals(data.columns):
         matrix = from_object(sp.coo_array(data.fillna(0).to_numpy(float)))
@@ -82,8 +99,7 @@ def read_input(data: Any, expect_triples: bool = False) -> Input:
     if (table := as_table(data)) is None:
         return Input(from_object(data), kind=kind)
     files = data.attrs.get("files", ()) if kind == "frame" else ()
-    graph = _graph_or_triples(table, expect_triples)
-    return Input(graph, kind=kind, files=tuple(map(Path, files)), lists_nodes=False)
+    return replace(_table(table, expect_triples), kind=kind, files=tuple(map(Path, files)))
 
 
 def read_announced(data: Any, expect_triples: bool = False) -> Input:
@@ -99,7 +115,7 @@ def graph_name(data: Any, number: int) -> str:
 
 
 def read_graph(data: Any) -> Graph:
-    return read_input(data).plain
+    return read_input(data).single
 
 
 def read_columns(path: Path, columns: Sequence[str], sheet: str | None) -> Graph | pd.DataFrame:
@@ -150,24 +166,28 @@ def _file_contents(path: Path, sheet: str | None = None) -> Graph | Table:
     return adjacency_graph(table) or tidied(table)
 
 
-def _graph_or_triples(table: Table, expect_triples: bool) -> Graph | KnowledgeGraph:
+def _table(table: Table, expect_triples: bool) -> Input:
     if is_triple_table(table, expect_triples):
-        return knowledge_graph(table)
-    return graph_of_table(table)
+        return Input(knowledge_graph(table))
+    graph = graph_of_table(table)
+    return Input(graph, lists_nodes=False, split_by_graph=collection_of_table(table))
 
 
 def _file(path: Path, expect_triples: bool) -> Input:
-    is_sample = SAMPLE_NAME.fullmatch(path.name) is not None
-    if is_sample:
+    if sample := SAMPLE_NAME.fullmatch(path.name):
         settle(path.parent)
     found = _file_contents(path)
     if isinstance(found, Graph):
         return Input(found)
-    graph = _graph_or_triples(found, expect_triples)
-    nodes = read_nodes(path.parent, with_features=False) if is_sample else None
-    if nodes is None or not isinstance(graph, Graph) or (nodes.find(graph.ids) < 0).any():
-        return Input(graph, lists_nodes=False)
+    source = _table(found, expect_triples)
+    if not sample or not isinstance(graph := source.graph, Graph):
+        return source
     # A sample's isolated nodes are in the node table that `generate` wrote beside it.
+    own = f"nodes-{sample[1]}"
+    name = own if (path.parent / f"{own}.tsv").exists() else "nodes"
+    nodes = read_nodes(path.parent, with_features=False, name=name)
+    if nodes is None or (nodes.find(graph.ids) < 0).any():
+        return source
     isolated = nodes.ids[graph.find(nodes.ids) < 0]
     return Input(replace(graph, ids=np.concatenate([graph.ids, isolated])))
 
@@ -175,6 +195,8 @@ def _file(path: Path, expect_triples: bool) -> Input:
 def _folder(folder: Path) -> Input:
     """Triples or a split in train.tsv and valid.tsv, or else edges.tsv. test.tsv stays unread."""
     edges, train, valid, test = (find_file(folder, n) for n in ("edges", "train", "valid", "test"))
+    if not (edges or train) and (files := tu_files(folder)):
+        return Input(read_tu(*files))
     if train is None or (edges and test is None):
         if edges is None:
             raise InputError(f"{folder} has no edges.tsv. Add it, or name an edge table instead.")

@@ -83,17 +83,18 @@ def structural_copying(real: Graph, other: Graph) -> float:
 
     Two nodes look alike if they have the same Weisfeiler-Lehman colour: degree, refined twice.
     """
-    colours = _colours(other)[other.degrees >= 3]
-    return float(100 * np.isin(colours, _colours(real)).mean()) if len(colours) else 0.0
+    theirs = colours(other)[other.degrees >= 3]
+    return float(100 * np.isin(theirs, colours(real)).mean()) if len(theirs) else 0.0
 
 
-def _colours(graph: Graph) -> np.ndarray:
-    colours = pd.util.hash_array(graph.degrees.astype(np.uint64) + np.uint64(1))
-    for _ in range(2):
-        around = pd.util.hash_array(~colours)
-        np.add.at(around, graph.edges.ravel(), colours[graph.edges[:, ::-1].ravel()])
-        colours = pd.util.hash_array(around)
-    return colours
+def colours(graph: Graph, rounds: int = 2) -> np.ndarray:
+    """Weisfeiler-Lehman colours, starting from the degrees."""
+    colour = pd.util.hash_array(graph.degrees.astype(np.uint64) + np.uint64(1))
+    for _ in range(rounds):
+        around = pd.util.hash_array(~colour)
+        np.add.at(around, graph.edges.ravel(), colour[graph.edges[:, ::-1].ravel()])
+        colour = pd.util.hash_array(around)
+    return colour
 
 
 def _path_length(adjacency: sp.csr_array) -> float:

@@ -73,4 +73,4 @@ def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 
 _OPTIONS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
-_OPTIONS |= {"overwrite", "progress"}
+_OPTIONS |= {"overwrite", "progress", "given"}

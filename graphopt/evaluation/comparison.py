@@ -9,7 +9,9 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import Input
+from graphopt.graph_data.metrics.collections import MOST_NODES, discrepancies, originality
 from graphopt.graph_data.metrics.statistics import errors, overlap, statistics, structural_copying
+from graphopt.graph_data.metrics.tell_apart import tell_apart
 from graphopt.graph_data.metrics.triple_patterns import (
     PATTERNS,
     pattern_rates,
@@ -24,8 +26,13 @@ Figures = tuple[dict[str, float], dict[str, float]]
 """A graph's statistics, and their errors."""
 
 
-def compare_inputs(real: Input, others: Sequence[tuple[str, Input]]) -> pd.DataFrame:
-    """See `graphopt.compare`. Each of the `others` comes with the name of its column."""
+def compare_inputs(
+    real: Input, others: Sequence[tuple[str, Input]], examine: bool = False
+) -> pd.DataFrame:
+    """See `graphopt.compare`. Each of the `others` comes with the name of its column.
+
+    Only with `examine` is the tell-apart AUC measured, which nothing that selects a model may see.
+    """
     graph = real.graph
     measure = _Plain(graph, real.name) if isinstance(graph, Graph) else _Triples(graph)
 
@@ -33,6 +40,8 @@ def compare_inputs(real: Input, others: Sequence[tuple[str, Input]]) -> pd.DataF
         return tuple(pd.DataFrame(list(part)) for part in zip(*figures, strict=True))
 
     each, gaps = frames([measure(other, name) for name, other in others])
+    if examine and isinstance(graph, Graph):
+        each["tell_apart_auc"] = tell_apart(graph, [other.plain for _, other in others])
     summary = {"real": measure.truth, "mean": each.mean(), "error": gaps.mean(skipna=False)}
     if controls := measure.controls():
         values, gaps = frames(controls)
@@ -43,22 +52,50 @@ def compare_inputs(real: Input, others: Sequence[tuple[str, Input]]) -> pd.DataF
     return table
 
 
-def compare_samples(real: Any, samples: Sequence[Any]) -> pd.DataFrame:
+def compare_samples(real: Any, samples: Sequence[Any], examine: bool = False) -> pd.DataFrame:
     """The same for graphs that are already read."""
-    return compare_inputs(Input(real), [(f"graph-{i}", Input(g)) for i, g in enumerate(samples)])
+    named = [(f"graph-{number}", Input(graph)) for number, graph in enumerate(samples)]
+    return compare_inputs(Input(real), named, examine)
+
+
+def compare_collections(real: Graph, others: Sequence[Input]) -> pd.DataFrame:
+    """In the column `real`, an MMD is that between two halves of the real collection."""
+    ours = [graph for one in others for graph in (one.collection or one.plain).members()]
+    theirs = real.members()
+    if max(graph.n for graph in ours + theirs) > MOST_NODES:
+        raise InputError(f"Collections are compared on graphs of up to {MOST_NODES:,} nodes.")
+
+    def means(graphs: list[Graph]) -> dict[str, float]:
+        return pd.DataFrame(graph.sizes() for graph in graphs).mean().to_dict()
+
+    truth, measured = means(theirs), means(ours)
+    table = pd.DataFrame(
+        {
+            "real": {"graphs": len(theirs), **truth, **discrepancies(theirs[::2], theirs[1::2])},
+            "mean": {"graphs": len(ours), **measured, **discrepancies(theirs, ours)}
+            | originality(theirs, ours),
+            "error": errors(truth, measured),
+        }
+    )
+    table.attrs["note"] = (
+        "Nodes and edges are means. Under `real`, an MMD is that between two halves of the real "
+        "graphs. Unique and novel are in %."
+    )
+    return table
 
 
 class _Plain:
     NOTE = (
         "Errors are mean absolute differences, in % of the real value (assortativity: plain). "
-        "Overlap and structural copying are in %."
+        "Overlap and structural copying are in %. A tell-apart AUC of 0.5 means that a classifier "
+        "cannot tell a sample's nodes from the real ones."
     )
 
     def __init__(self, real: Graph, name: str) -> None:
         self.real, self.truth = real, self._statistics(real, name)
 
     def __call__(self, source: Input, name: str) -> Figures:
-        real, graph = self.real, source.plain
+        real, graph = self.real, source.single
         # A bare edge table that names only real nodes has the others too, as isolated ones.
         if not source.lists_nodes and ((numbers := real.find(graph.ids)) >= 0).all():
             graph = real.with_edges(numbers[graph.edges])

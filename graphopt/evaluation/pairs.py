@@ -30,7 +30,7 @@ class PairBenchmark:
                 raise InputError("This preset's policy gives no scores. Measure it with --rollout.")
             others = [name for name in protocol.methods if name != "policy"]
             protocol = replace(protocol, methods=others, rollout=True)
-        self.protocol, graph = protocol, source.plain
+        self.protocol, graph = protocol, source.single
         if protocol.test is None:
             split = split_edges(graph, protocol.share, protocol.seed)
             self.split = replace(split, train=split.train.noting(graph.dropped))

@@ -98,7 +98,7 @@ class Model(Generic[G]):
         >>> model.generate(nodes=340)[0].number_of_nodes()
         340
         """
-        other = None if like is None else read_announced(like).plain
+        other = None if like is None else read_announced(like).single
         return [to_kind(graph, self.returns) for graph in self.samples(count, seed, nodes, other)]
 
     def write_samples(
@@ -115,19 +115,22 @@ class Model(Generic[G]):
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
         extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
         other: Input | None = None if like is None else read_announced(like)
-        graphs = self.samples(count, seed, nodes, other.plain if other else None)
+        graphs = self.samples(count, seed, nodes, other.single if other else None)
         files = [f"graph-{number}.{extension}" for number in range(count)]
         beside: list[str] = ["nodes.tsv", "features.npz"] if isinstance(self.graph, Graph) else []
+        sizes_differ = nodes is None and self.process.has_many_sizes
+        if sizes_differ:
+            beside = [f"nodes-{number}.tsv" for number in range(count)]
         inputs = [*input_files(self), *(other.files if other else ())]
         records: list[dict[str, Any]] = []
         with writing(output, SAMPLES, files + beside, overwrite=overwrite, inputs=inputs) as draft:
             for name, graph in zip(files, graphs, strict=True):
                 write_graph(graph, draft / name)
-                if isinstance(graph, Graph) and not records:
-                    write_nodes(graph, draft)
+                if isinstance(graph, Graph) and (sizes_differ or not records):
+                    write_nodes(graph, draft, beside[len(records)])
                 sizes = graph.sizes() if beside else {"triples": graph.m}
                 records.append({"file": str(output / name), **sizes})
-                if nodes is None and like is None:
+                if nodes is None and like is None and self.process.needs_graph:
                     records[-1]["overlap"] = overlap(self.graph, graph)
         return records
 
@@ -147,8 +150,7 @@ class Model(Generic[G]):
         else:
             rng, limit = np.random.default_rng(seed), None
             sample = self.process.sampler_for(self.policy, nodes, like, rng)
-        n = nodes or (like or self.graph).n
-        size = graph_bytes(n, n * self.graph.m // self.graph.n)
+        size = graph_bytes(*self.process.sample_size(like.n if like else nodes))
         workers = int(np.clip(psutil.virtual_memory().available // size, 1, cores()))
 
         def in_batches() -> Iterator[G]:

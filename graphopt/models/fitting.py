@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from graphopt.cluster.session import ONE_AT_A_TIME, is_private
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
@@ -37,6 +37,7 @@ class FitRequest:
     resume: bool = False
     overwrite: bool = False
     progress: bool = False
+    given: str | None = None
     on_epoch: Callable[[dict[str, Any]], None] | None = None
 
     def __post_init__(self) -> None:
@@ -46,7 +47,7 @@ class FitRequest:
             raise InputError(f"The seed must be from 0 to {2**31 - 1}, not {self.seed}.")
 
     def settings(self, graph: Graph | KnowledgeGraph) -> Any:
-        return fit_settings(graph, self.preset, self.config, self.overrides)
+        return fit_settings(graph, self.preset, self.config, self.overrides, self.given)
 
 
 def model_class(graph: Graph | KnowledgeGraph) -> type[Model]:
@@ -59,6 +60,13 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     if resumed and isinstance(graph, KnowledgeGraph):
         graph = _as_begun(graph, resumed)
     settings = request.settings(graph)
+    if PROCESSES[settings.process].needs_graph and isinstance(graph, Graph):
+        if graph.member is not None:
+            raise InputError(f"{source.name} holds many graphs, which takes --given nothing.")
+        if source.collection:
+            notice("To read the column `graph` as naming many graphs, add --given nothing.")
+    else:
+        graph = source.collection or graph
     graph = kind.prepare(graph, source.name, settings, request.seed)
     lender = _lender(request.reward_from, settings) if request.reward_from else None
     lent = lender.reward if lender else None

@@ -1,7 +1,9 @@
 """A fitted model of one plain graph."""
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import psutil
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.errors import InputError
+from graphopt.common.outputs import writing
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.formats import FORMATS
@@ -19,6 +22,7 @@ from graphopt.models.base import Model
 from graphopt.models.link_methods import check_method
 from graphopt.presets import FitSettings
 from graphopt.processes.explanation import Explanation
+from graphopt.runs.results import RUN, input_files
 
 if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
@@ -70,6 +74,8 @@ class GraphModel(Model[Graph]):
         from graphopt.models.prediction import predict
 
         method = check_method(method)
+        if not self.graph.m or self.graph.member is not None:
+            raise InputError("predict needs the run of one graph, not an export or a collection.")
         return predict(self.graph, lambda: self.scorer(method), pairs, top, node, skip_unknown)
 
     def explain(self, *graphs: Any) -> Explanation:
@@ -82,10 +88,23 @@ class GraphModel(Model[Graph]):
         """
         if graphs and self.reward is None:
             raise InputError("This run has no reward to score graphs with. Fit the default preset.")
-        others = {graph_name(data, i): read_announced(data).plain for i, data in enumerate(graphs)}
+        others = {graph_name(data, i): read_announced(data).single for i, data in enumerate(graphs)}
         for name, graph in others.items():
             check_size(name, graph.n, graph.m)
         return self.process.explain(self.policy, self.reward, others)
+
+    def export(self, path: Path | str, *, overwrite: bool = False) -> None:
+        """Write the model alone, with no graph, ids or features. It opens as a run, to generate."""
+        if self.process.needs_graph:
+            raise InputError(
+                "This model's samples need each node's degree, so it cannot go without its graph. "
+                "Fit it with --given nothing."
+            )
+        process = replace(self.process, graph=Graph.numbered(0, self.graph.edges[:0]))
+        bare = GraphModel(process, self.policy, self.reward, self.returns)
+        inputs = input_files(self)
+        with writing(Path(path), RUN, bare.files(), overwrite=overwrite, inputs=inputs) as folder:
+            bare.write(folder)
 
     def scorer(self, method: str) -> "Scorer":
         """A link method's scorer. What it has to train is trained once, and kept in the run."""

@@ -20,6 +20,7 @@ from graphopt.rllib_models.policy import Policy
 if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
 
+ONLY_DEGREES = "needs a run of the preset `default` or `quick`, with --given degrees."
 G = TypeVar("G", Graph, KnowledgeGraph)
 Sampler = Callable[[np.random.Generator], G]
 
@@ -46,6 +47,8 @@ class ProcessModel(ABC, Generic[G]):
 
     stored_as: ClassVar[str] = "formation"
     """The name of its file in a run."""
+    needs_graph: ClassVar[bool] = True
+    """Whether sampling reads the observed graph. If not, it fits collections, and exports."""
     can_transfer_reward: ClassVar[bool] = False
     can_score_pairs: ClassVar[bool] = False
 
@@ -85,6 +88,16 @@ class ProcessModel(ABC, Generic[G]):
         """What another run needs to see its own graph as this one's reward does."""
         return None
 
+    @property
+    def has_many_sizes(self) -> bool:
+        """Whether its samples differ in their number of nodes."""
+        return False
+
+    def sample_size(self, nodes: int | None) -> tuple[int, int]:
+        """About how many nodes and edges a sample has, if it is asked to have that many nodes."""
+        n = nodes or self.graph.n
+        return n, n * self.graph.m // self.graph.n
+
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
     ) -> Sampler[G]:
@@ -92,11 +105,9 @@ class ProcessModel(ABC, Generic[G]):
         raise InputError("This run forms graphs on its own nodes. Leave out --nodes and --like.")
 
     def pair_scorer(self, policy: Policy | None) -> "Scorer":
-        raise InputError("The method `policy` needs a run of the preset `default` or `quick`.")
+        raise InputError(f"The method `policy` {ONLY_DEGREES}")
 
     def explain(
         self, policy: Policy | None, reward: Arrays | None, others: Mapping[str, Graph]
     ) -> Explanation:
-        raise InputError(
-            "explain needs a plain graph, fitted with the preset `default` or `quick`."
-        )
+        raise InputError(f"explain {ONLY_DEGREES}")

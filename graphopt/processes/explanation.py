@@ -11,10 +11,9 @@ from graphopt.common.torch_state import one_thread
 from graphopt.envs.degrees.expert import expert_statistics
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import by_chance
-from graphopt.envs.degrees.settings import even_cuts
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS
-from graphopt.envs.process import Act
+from graphopt.envs.process import Act, even_cuts
 from graphopt.graph_data.graph import Graph
 from graphopt.irl_service.reward import RewardNetwork
 

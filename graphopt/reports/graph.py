@@ -8,21 +8,28 @@ import pandas as pd
 import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
-from graphopt.evaluation.comparison import COPYING, compare_samples
+from graphopt.evaluation.comparison import COPYING, compare_collections, compare_samples
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.counting import triangles_per_node
 from graphopt.graph_data.metrics.generators import BASELINES
 from graphopt.graph_data.metrics.statistics import local_clustering
 from graphopt.models.graph import GraphModel
+from graphopt.printing import readable
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 
 SAMPLES, LARGE = 3, 30_000
+COLLECTION_SAMPLES = 40
 DRAWN_NODES = 250
 CURVES = "The errors are those of the exploring policy, whose actions are noisy on purpose."
 
 
 def page(folder: Path) -> Page:
     model = GraphModel.load(folder)
+    if not model.graph.m:
+        raise InputError(f"{folder} is an export, and has no graph to report on. Name its run.")
+    if model.graph.member is not None:
+        return _collection_page(model, folder)
     real, rng = model.graph, np.random.default_rng(model.seed)
     count = SAMPLES if real.m < LARGE else 1
     graphs = [graph for graph in model.samples(count, seed=0) if graph.m]
@@ -32,7 +39,7 @@ def page(folder: Path) -> Page:
     )
     if not graphs:
         return Page(title, Section("Result", ["The policy formed no edge."]), [curves])
-    ours = compare_samples(real, graphs)
+    ours = compare_samples(real, graphs, examine=True)
     others = {name: compare_samples(real, [make(real, rng)]) for name, make in BASELINES.items()}
     sections = [
         _distributions(real, graphs[0]),
@@ -41,6 +48,16 @@ def page(folder: Path) -> Page:
         *_explanation(model),
     ]
     return Page(title, _result(model, len(graphs), ours, others), sections)
+
+
+def _collection_page(model: GraphModel, folder: Path) -> Page:
+    graphs = list(model.samples(COLLECTION_SAMPLES, seed=0))
+    table = compare_collections(model.graph, [*map(Input, graphs)])
+    given = "The model was given: {given}. It had {epochs} epochs of SAC.".format(**model.summary())
+    real, generated = (max(some[:8], key=lambda g: g.m) for some in (model.graph.members(), graphs))
+    sections = [_drawings(real, generated), learning_curves(model.metrics, [CURVES])]
+    result = Section("Result", [given, table.attrs["note"]], table)
+    return Page(f"Look-alikes from {folder.resolve().name}", result, sections)
 
 
 def _result(
@@ -52,7 +69,11 @@ def _result(
     table = pd.DataFrame({"real": ours["real"], "generated": ours["mean"], "error": errors(ours)})
     for name, baseline in others.items():
         table[f"{name} error"] = errors(baseline)
-    mean = table.drop(["nodes", "edges", "assortativity", *COPYING]).filter(like="error").mean()
+    mean = (
+        table.drop(["nodes", "edges", "assortativity", *COPYING, "tell_apart_auc"])
+        .filter(like="error")
+        .mean()
+    )
     rival, summary = mean.drop("error").idxmin(), model.summary()
     sentences = [
         f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes "
@@ -61,9 +82,11 @@ def _result(
         f"They share {ours['mean']['overlap']:.1f}% of its edges, and "
         f"{ours['mean']['structural_copying']:.1f}% of their nodes of degree 3 or more look like a "
         "real node. Low figures are no formal guarantee of privacy.",
+        f"A classifier tells their nodes from the real ones with AUC "
+        f"{readable(ours['mean']['tell_apart_auc'])}, where 0.5 is chance.",
         f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC.",
         f"Graphs measured: {count} of ours, and one of each baseline. Errors are in % of the real "
-        "value; for assortativity, the plain difference. The last two rows are shares, in %.",
+        "value; for assortativity, the plain difference. Overlap and copying are shares, in %.",
     ]
     if dropped := ", ".join(f"{what} ({n:,})" for what, n in summary["dropped"].items()):
         sentences.append(f"Dropped from the input: {dropped}.")

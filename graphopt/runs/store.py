@@ -130,6 +130,7 @@ def store_graph(folder: Path, graph: Graph | KnowledgeGraph) -> None:
     """Write a graph as `graph.safetensors` and the id map `nodes.json`."""
     if isinstance(graph, Graph):
         arrays = {"edges": graph.edges} | pack_features(graph.features)
+        arrays |= {} if graph.member is None else {"member": graph.member}
         columns = {"ids": graph.ids, "labels": graph.labels, "split": graph.split}
     else:
         arrays = {"train": graph.train, "valid": graph.valid}
@@ -144,12 +145,14 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
     with reading(folder / "run.json"):
         dropped = manifest["dropped"]
     with reading(folder / "nodes.json", folder / "graph.safetensors"):
-        names: Any = {key: cells and unpack_ids(cells) for key, cells in stored.items()}
+        names: Any = {
+            key: None if cells is None else unpack_ids(cells) for key, cells in stored.items()
+        }
         if manifest["kind"] == "knowledge":
             triples = arrays["train"], arrays["valid"]
             return KnowledgeGraph(names["ids"], names["relations"], *triples, dropped)
         columns = unpack_features(arrays), names["labels"], names["split"]
-        return Graph(names["ids"], arrays["edges"], *columns, dropped)
+        return Graph(names["ids"], arrays["edges"], *columns, dropped, arrays.get("member"))
 
 
 def pack_features(features: Features | None) -> Arrays:

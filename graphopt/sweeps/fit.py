@@ -67,7 +67,7 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
     base = resolve(FitSettings, choose_preset(PRESETS, sweep.preset), sweep.config, sweep.overrides)
     space = _space(sweep, base)
     source = read_announced(data)
-    graph = source.plain
+    graph = source.single
     check_size(source.name, graph.n, graph.m)
     identity = {**data_record(graph), "seed": sweep.seed, "score": sweep.score, **base.model_dump()}
     files, inputs = run_files("graph"), [*source.files, *input_files(sweep.space, sweep.config)]

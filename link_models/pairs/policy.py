@@ -7,12 +7,12 @@ import numpy as np
 from numba import njit
 
 from graphopt.envs.degrees.process import DegreeProcess
-from graphopt.envs.degrees.settings import even_cuts
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import begin_turn
 from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate
 from graphopt.envs.kernel.features import PARTNER_SCAN
 from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, Original, Scoring, empty_graph
+from graphopt.envs.process import even_cuts
 from graphopt.graph_data.graph import Graph
 from graphopt.link_models.pairs.reopening import reopen
 from graphopt.link_models.pairs.scorer import Limits, alike_pairs

@@ -17,7 +17,7 @@ MAKER = runpy.run_path(str(STORED / "make.py"))
 SAMPLING = "folder count * nodes like seed format overwrite"
 # Arguments before the star may also be given by position. Add to this table; never take from it.
 SIGNATURES = {
-    "fit": "data output * preset seed config reward_from address resume overwrite progress",
+    "fit": "data output * preset seed config reward_from address resume overwrite progress given",
     "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
     "overwrite address progress",
     "compare": "data graphs *",
@@ -28,6 +28,7 @@ SIGNATURES = {
     "GraphModel.write_samples": f"self {SAMPLING}",
     "GraphModel.predict": "self pairs * top node method skip_unknown",
     "GraphModel.save": "self path * overwrite",
+    "GraphModel.export": "self path * overwrite",
     "KnowledgeModel.generate": "self count * seed",
     "KnowledgeModel.write_samples": f"self {SAMPLING}",
     "KnowledgeModel.complete": "self queries top method * skip_unknown",

@@ -1,4 +1,4 @@
-"""fit, generate, compare and explain."""
+"""fit, generate, export, compare and explain."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,6 +27,10 @@ def fit(
     preset: Annotated[
         str, Option(help="default; quick (no SAC, no reward, no Ray); paper (as published).")
     ] = "default",
+    given: Annotated[
+        str | None,
+        Option(help="What samples are told: each node's `degrees` (the default), or `nothing`."),
+    ] = None,
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
     ] = None,
@@ -54,6 +58,7 @@ def fit(
             preset=preset,
             seed=seed,
             config=config,
+            given=given,
             reward_from=reward_from,
             address=address,
             resume=resume,
@@ -102,6 +107,13 @@ def generate(
         return
     header = [f"{name} %" if name == "overlap" else name for name in records[0]]
     print_table(header, ([readable(value) for value in record.values()] for record in records))
+
+
+@app.command()
+def export(run: options.Run, output: options.Output, overwrite: options.Overwrite = False) -> None:
+    """Write a model that was given nothing, without its graph."""
+    graphopt.GraphModel.load(run).export(output, overwrite=overwrite)
+    note(f"Wrote {output}. It opens as a run, for generate.")
 
 
 @app.command()

@@ -142,7 +142,7 @@ def test_a_weighted_tree_is_not_taken_for_numbered_rows(tmp_path):
         ("ring.txt", "12 11\n" + lines(nx.path_graph(range(1, 13)), "{} {}"), "may count"),
         ("sides.csv", adjacency(CLUB).iloc[:, :9].to_csv(), "not square"),
         ("totals.csv", adjacency(CLUB).assign(total=7).to_csv(), "not square"),
-        ("two.g6", "A_\nA_\n", "holds 2 graphs"),
+        ("none.g6", "\n", "holds no graph"),
         ("bad.nt", "<u:a> <u:b> <u:c> .\n<u:a> knows\n", "line 2"),
         ("bad.net", "*Vertices 2\n*Edges\n1 9\n", "not valid pajek"),
         ("huge.net", "*Vertices 2000000000\n*Edges\n1 2\n", "The limits"),

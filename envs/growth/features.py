@@ -1,0 +1,195 @@
+"""What the choice network sees of a newcomer and of one possible partner.
+
+Counts are local or capped, and all else is a share, so that they mean the same at any size.
+"""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from graphopt.envs.growth import layout as own
+from graphopt.envs.growth.layout import Growing
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.bookkeeping import inlined, root_of, thinned
+from graphopt.envs.kernel.features import log1p
+
+SCAN = 32
+"""Of a candidate with more neighbours than this, only a sample is looked at."""
+SMALL = 14
+"""Triangles on an edge are counted between nodes of at most this degree."""
+RECENT = 63
+"""Ages and component sizes are told apart up to here."""
+
+
+class Feature(IntEnum):
+    """Each feature's column. Stored weights depend on these numbers."""
+
+    NO_PARTNER_YET = 0
+    ONE_PARTNER = 1
+    PARTNERS = 2
+    PARTNERS_OVER_USUAL = 3
+    PARTNERS_OVER_PREVIOUS = 4
+    PREVIOUS_PARTNERS = 5
+    TIME = 6
+    LOG_TIME = 7
+    ARRIVED = 8
+    OWN_TRIANGLES = 9
+    OWN_CLUSTERING = 10
+    LAST_DEGREE = 11
+    FIRST_DEGREE = 12
+    LAST_OPEN_WEDGES = 13
+    OWN_COMPONENT = 14
+    IN_LARGEST = 15
+    TWO_HOP_NODES = 16
+    # All that follow are zero for the choice to stop.
+    IS_NODE = 17
+    CLOSES_TRIANGLE = 18
+    COMMON_NEIGHBOURS = 19
+    SHARE_OF_PARTNERS = 20
+    CLUSTERING_GAIN = 21
+    BESIDE_LAST = 22
+    BESIDE_FIRST = 23
+    BARE_EDGE = 24
+    BOUNDARY_EDGE = 25
+    MOST_EDGE_TRIANGLES = 26
+    WITHIN_THREE_HOPS = 27
+    THREE_PATHS = 28
+    DEGREE = 29
+    DEGREE_OVER_MOST = 30
+    IS_ISOLATED = 31
+    OPEN_WEDGES = 32
+    IS_ENCLOSED = 33
+    CLUSTERING = 34
+    CHOSE = 35
+    WAS_CHOSEN = 36
+    NEIGHBOUR_DEGREE = 37
+    AGE = 38
+    RANK = 39
+    LOG_RANK = 40
+    IDLE = 41
+    IDLE_SHARE = 42
+    SAME_COMPONENT = 43
+    COMPONENT = 44
+    JOINS_LARGEST = 45
+    AFTER_PREVIOUS_FIRST = 46
+    AFTER_LAST = 47
+
+
+COUNT, SHARED = len(Feature), Feature.IS_NODE.value
+
+
+@inlined
+def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
+    """Fill in the first `SHARED` features, which are the same for all candidates."""
+    node, u = graph.node, graph.cursor[at.ACTIVE]
+    k, previous, start = node[u, at.DEGREE], node[u - 1, own.CHOSEN], node[u, at.START]
+    first = graph.neighbours[start] if k else u
+    last = graph.neighbours[start + k - 1] if k else u
+    size = node[root_of(node, u if k else u - 1), at.SIZE]
+    out[Feature.NO_PARTNER_YET] = k == 0
+    out[Feature.ONE_PARTNER] = k == 1
+    out[Feature.PARTNERS] = log1p(k)
+    out[Feature.PARTNERS_OVER_USUAL] = _signed_log(k - graph.usual[0])
+    out[Feature.PARTNERS_OVER_PREVIOUS] = _signed_log(k - previous)
+    out[Feature.PREVIOUS_PARTNERS] = log1p(previous)
+    out[Feature.TIME] = 4 * u / len(node) - 2
+    out[Feature.LOG_TIME] = math.log(u / len(node) + 0.002) / 2
+    out[Feature.ARRIVED] = log1p(min(u, RECENT)) - 3
+    out[Feature.OWN_TRIANGLES] = log1p(node[u, at.TRIANGLES])
+    out[Feature.OWN_CLUSTERING] = _clustering(node, u)
+    out[Feature.LAST_DEGREE] = log1p(node[last, at.DEGREE])
+    out[Feature.FIRST_DEGREE] = log1p(node[first, at.DEGREE])
+    out[Feature.LAST_OPEN_WEDGES] = _open_wedges(node, last)
+    out[Feature.OWN_COMPONENT] = log1p(min(size, RECENT)) / 2
+    out[Feature.IN_LARGEST] = size == graph.cursor[own.LARGEST]
+    out[Feature.TWO_HOP_NODES] = log1p(graph.cursor[at.NEAR]) / 2
+
+
+@inlined
+def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
+    """Fill in the other features. Return how often a walk of three hops ends at x, per bridge."""
+    node, u = graph.node, graph.cursor[at.ACTIVE]
+    k, degree, own_start = node[u, at.DEGREE], node[x, at.DEGREE], node[u, at.START]
+    first = graph.neighbours[own_start] if k else u - 1
+    last = graph.neighbours[own_start + k - 1] if k else u - 1
+    previous_first = graph.neighbours[node[u - 1, at.START]] if node[u - 1, at.DEGREE] else u - 1
+    common = min(node[x, at.PATHS], degree)
+    three = looked = most = beside_last = beside_first = 0
+    least, gain, around, arrivals = 3, 0.0, 0.0, 0.0
+    start, stop, stride = thinned(graph, x, SCAN)
+    for i in range(start, stop, stride):
+        w = graph.neighbours[i]
+        looked += 1
+        around += log1p(node[w, at.DEGREE])
+        if node[w, at.PATHS] > 0:
+            three += stride * node[w, at.PATHS]
+            arrivals += stride / node[w, at.DEGREE]
+        if node[w, at.BESIDE] == u:
+            gain += stride / node[w, at.DEGREE] ** 2
+            triangles = _edge_triangles(graph, x, w)
+            least, most = min(least, triangles), max(most, triangles)
+            beside_last += w == last
+            beside_first += w == first
+    root, idle = root_of(node, x), u - node[x, own.TOUCHED]
+    is_apart = root != root_of(node, u)
+
+    out[Feature.IS_NODE] = 1
+    out[Feature.CLOSES_TRIANGLE] = common > 0
+    out[Feature.COMMON_NEIGHBOURS] = log1p(common)
+    out[Feature.SHARE_OF_PARTNERS] = 2 * common / max(k, 1)
+    out[Feature.CLUSTERING_GAIN] = 2 * math.sqrt(gain + common / (degree + 1.0) ** 2)
+    out[Feature.BESIDE_LAST] = beside_last
+    out[Feature.BESIDE_FIRST] = beside_first
+    out[Feature.BARE_EDGE] = least == 0
+    out[Feature.BOUNDARY_EDGE] = least == 1
+    out[Feature.MOST_EDGE_TRIANGLES] = most / 2
+    out[Feature.WITHIN_THREE_HOPS] = three + common > 0
+    out[Feature.THREE_PATHS] = log1p(three)
+    out[Feature.DEGREE] = log1p(degree)
+    out[Feature.DEGREE_OVER_MOST] = 2 * degree / max(graph.cursor[own.MAX_DEGREE], 1)
+    out[Feature.IS_ISOLATED] = degree == 0
+    out[Feature.OPEN_WEDGES] = _open_wedges(node, x)
+    out[Feature.IS_ENCLOSED] = degree == node[x, at.TRIANGLES]
+    out[Feature.CLUSTERING] = _clustering(node, x)
+    out[Feature.CHOSE] = log1p(node[x, own.CHOSEN])
+    out[Feature.WAS_CHOSEN] = log1p(degree - node[x, own.CHOSEN])
+    out[Feature.NEIGHBOUR_DEGREE] = around / max(looked, 1)
+    out[Feature.AGE] = log1p(min(u - x - 1, RECENT)) / 2
+    out[Feature.RANK] = 4 * x / u - 2
+    out[Feature.LOG_RANK] = math.log((x + 1) / len(node)) / 2 + 1
+    out[Feature.IDLE] = log1p(min(idle, RECENT)) / 2
+    out[Feature.IDLE_SHARE] = 2 * math.sqrt(idle / u)
+    out[Feature.SAME_COMPONENT] = not is_apart
+    out[Feature.COMPONENT] = log1p(min(node[root, at.SIZE], RECENT)) / 2
+    out[Feature.JOINS_LARGEST] = node[root, at.SIZE] == graph.cursor[own.LARGEST]
+    out[Feature.AFTER_PREVIOUS_FIRST] = _signed_log(x - previous_first)
+    out[Feature.AFTER_LAST] = _signed_log(x - last)
+    return arrivals
+
+
+@inlined
+def _signed_log(gap: float) -> float:
+    return math.copysign(log1p(min(int(2 * abs(gap) + 0.5), RECENT)), gap) / 2
+
+
+@inlined
+def _clustering(node: np.ndarray, v: int) -> float:
+    return 4 * node[v, at.TRIANGLES] / max(node[v, at.DEGREE] * (node[v, at.DEGREE] - 1.0), 1.0)
+
+
+@inlined
+def _open_wedges(node: np.ndarray, v: int) -> float:
+    """Degree less triangles, which is zero once a node's neighbours form a ring around it."""
+    return min(max(node[v, at.DEGREE] - node[v, at.TRIANGLES], -2), 4) / 2
+
+
+@inlined
+def _edge_triangles(graph: Growing, x: int, w: int) -> int:
+    node, count = graph.node, 0
+    if max(node[x, at.DEGREE], node[w, at.DEGREE]) > SMALL:
+        return 3
+    for i in range(node[x, at.START], node[x, at.START] + node[x, at.DEGREE]):
+        for j in range(node[w, at.START], node[w, at.START] + node[w, at.DEGREE]):
+            count += graph.neighbours[i] == graph.neighbours[j]
+    return min(count, 3)

@@ -1,0 +1,59 @@
+"""How a growing graph is held. Where it has the same part as the kernel's, it has the same name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphopt.envs.kernel import layout as at
+
+# Columns of `node` that only a given degree needs, put to other uses.
+CHOSEN = at.BUDGET  # how many partners it chose when it arrived
+TOUCHED = at.GROUP  # the last newcomer to choose it
+CAPACITY = at.STUBS  # of its block in `neighbours`
+
+# Entries of `cursor`, likewise.
+USED = at.TURN  # slots of `neighbours` that are handed out
+MAX_DEGREE = at.COPIES
+LARGEST = at.HOST  # the size of the largest component
+
+FIRST_CAPACITY = 4
+
+
+class Growing(NamedTuple):
+    """A graph whose nodes are numbered as they arrive. The newcomer is the active node."""
+
+    node: np.ndarray
+    neighbours: np.ndarray
+    """A block for each node, which moves to one twice as large when it is full."""
+    edges: np.ndarray
+    """(newcomer, partner), in the order made."""
+    reached: np.ndarray
+    near: np.ndarray
+    wedges: np.ndarray
+    bridges: np.ndarray
+    cursor: np.ndarray
+    usual: np.ndarray
+    """One number: a running mean of how many partners the last newcomers chose."""
+    random: np.ndarray
+
+
+def empty_graph(n: int, most_edges: int, rng: np.random.Generator) -> Growing:
+    """Space for n nodes, of which the first has arrived."""
+    node = np.zeros((n, 16), np.int32)
+    node[:, at.PARENT] = node[:, TOUCHED] = np.arange(n)
+    node[:, at.SIZE] = node[:, at.OPEN] = node[:, at.DONE] = 1
+    node[:, at.BESIDE] = -1
+    cursor = np.zeros(11, np.int64)
+    cursor[LARGEST] = 1
+    return Growing(
+        node=node,
+        neighbours=np.empty(8 * most_edges + FIRST_CAPACITY * n, np.int32),
+        edges=np.empty((most_edges, 2), np.int32),
+        reached=np.empty(n, np.int32),
+        near=np.empty(n, np.int32),
+        wedges=np.empty(2 * most_edges, np.int32),
+        bridges=np.empty(n, np.int32),
+        cursor=cursor,
+        usual=np.zeros(1),
+        random=rng.integers(1, 2**63, size=1, dtype=np.uint64),
+    )

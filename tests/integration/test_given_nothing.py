@@ -1,0 +1,82 @@
+"""Growth, its export, and collections."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import graphopt
+
+GRAPH = nx.relabel_nodes(nx.powerlaw_cluster_graph(300, 3, 0.7, seed=0), "secret{}".format)
+BRIEF = {"given": "nothing", "encoder_updates": 4, "steps": 8, "arrival_order": "degree"}
+
+
+def quick(data, *output, **settings):
+    return graphopt.fit(data, *output, **{"preset": "quick", **BRIEF, **settings})
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return quick(GRAPH, tmp_path_factory.mktemp("run"), cloning_updates=600)
+
+
+def test_it_learns_the_graph_and_keeps_its_clustering_at_another_size(model):
+    errors = graphopt.compare(GRAPH, model.generate(2))["error"]
+    assert errors["edges"] < 10 and errors["clustering"] < 25
+    (large,) = model.generate(nodes=3000)
+    assert list(large) == list(range(3000))
+    assert nx.average_clustering(large) > 0.6 * nx.average_clustering(GRAPH)
+
+
+def test_a_seed_repeats():
+    first, again, other = (quick(GRAPH, seed=seed, cloning_updates=6) for seed in (1, 1, 2))
+    assert first.generate()[0].edges == again.generate()[0].edges != other.generate()[0].edges
+
+
+def test_an_export_generates_the_same_and_holds_nothing_of_the_graph(model, cli, tmp_path):
+    assert cli("export", model.path, "-o", tmp_path / "small").status == 0
+    assert graphopt.load(tmp_path / "small").generate()[0].edges == model.generate()[0].edges
+    quick(nx.barabasi_albert_graph(3000, 2, 0), cloning_updates=6).export(tmp_path / "large")
+    small, large = (
+        b"".join(file.read_bytes() for file in (tmp_path / name).iterdir())
+        for name in ("small", "large")
+    )
+    assert b"secret" not in small and len(small) == pytest.approx(len(large), rel=0.01)
+    assert len(small) < 100_000
+    assert cli("generate", tmp_path / "small", "--nodes", 50, "-o", tmp_path / "out").status == 0
+    refused = cli("predict", tmp_path / "small", "--top", 3, "-o", tmp_path / "links.tsv")
+    assert "not an export" in refused.err
+
+
+def test_a_model_that_was_given_degrees_cannot_be_exported(tmp_path):
+    with pytest.raises(graphopt.InputError, match="--given nothing"):
+        graphopt.fit(GRAPH, preset="quick", encoder_updates=0).export(tmp_path / "out")
+
+
+def test_a_collection_of_trees_gives_trees_of_its_sizes(cli, tmp_path):
+    trees = [nx.random_labeled_tree(20 + seed % 8, seed=seed) for seed in range(40)]
+    (tmp_path / "trees.g6").write_bytes(b"".join(map(nx.to_graph6_bytes, trees)))
+    brief = "--preset", "quick", "--set", "cloning_updates=300", "--set", "encoder_updates=2"
+    assert cli("fit", tmp_path / "trees.g6", "-o", tmp_path / "run", *brief).status == 0
+    assert "orbit_mmd" in (tmp_path / "run" / "report.html").read_text()
+    samples = graphopt.load(tmp_path / "run").generate(20)
+    assert np.mean([*map(nx.is_tree, samples)]) >= 0.9 and len({*map(len, samples)}) > 3
+
+    assert cli("generate", tmp_path / "run", "-n", 20, "-o", tmp_path / "out").status == 0
+    files = sorted((tmp_path / "out").glob("graph-*"))
+    table = json.loads(cli("compare", tmp_path / "trees.g6", *files, "--json").out)["mean"]
+    assert table == pytest.approx(graphopt.compare(trees, samples)["mean"].to_dict(), abs=0.01)
+    assert (tmp_path / "out" / "nodes-19.tsv").exists() and table["novel"] == 100
+
+
+@pytest.mark.ray
+def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
+    brief = BRIEF | {"cloning_updates": 50, "epochs": 2, "episodes": 2, "updates": 5}
+    trained = graphopt.fit(GRAPH, tmp_path / "run", **brief)
+    trained.export(tmp_path / "model")
+    exported = graphopt.load(tmp_path / "model")
+    assert np.isfinite(trained.metrics[-1]["reward_loss"])
+    assert exported.generate()[0].edges == trained.generate()[0].edges
+    exported.policy = None
+    assert exported.generate()[0].edges != trained.generate()[0].edges
