@@ -1,6 +1,7 @@
-"""Samples with nothing given: `python -m benchmarks.growth [graphs|collections|scale] [NAME...]`.
+"""Samples with nothing given: `python -m benchmarks.growth [PART...] [NAME...]`.
 
-A `quick` cell is the same fit as the `default` one, without its policy. SEEDS=1 runs one seed.
+`ablations` refits the graphs without one part. A `quick` cell is the same fit as the `default` one,
+without its policy. SEEDS=1 runs one seed.
 """
 
 import os
@@ -12,7 +13,7 @@ import numpy as np
 
 import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
-from benchmarks.formation_runs import SAMPLES, keep_ray, show
+from benchmarks.formation_runs import SAMPLES, VARIANTS, keep_ray, show
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import statistics
 
@@ -30,28 +31,29 @@ def source(name, part="train"):
     return next(path for path in paths if path.exists())
 
 
-def fitted(name, seed, preset):
-    folder = WORK / "growth" / f"{name}-{seed}"
+def fitted(name, seed, variant):
+    trained = "default" if variant == "quick" else variant
+    folder, settings = WORK / "growth" / f"{name} {trained} {seed}", VARIANTS[trained]
     if not (folder / "minutes").exists():
         keep_ray()
         began = time.monotonic()
-        graphopt.fit(source(name), folder, given="nothing", seed=seed, overwrite=True)
+        graphopt.fit(source(name), folder, given="nothing", seed=seed, overwrite=True, **settings)
         (folder / "minutes").write_text(str((time.monotonic() - began) / 60))
     model, minutes = graphopt.load(folder), float((folder / "minutes").read_text())
-    if preset == "quick":
+    if variant == "quick":
         model.policy = None
     return model, minutes if model.policy else np.nan
 
 
-def measure_graph(graph, seed, preset):
-    model, minutes = fitted(graph, seed, preset)
+def measure_graph(graph, seed, variant):
+    model, minutes = fitted(graph, seed, variant)
     table = graphopt.compare(source(graph), model.generate(SAMPLES))
     return table["error"].fillna(table["mean"]).to_dict() | {"minutes": minutes}
 
 
-def measure_collection(graph, seed, preset):
+def measure_collection(graph, seed, variant):
     """The MMD ratio is the mean of the samples' over the training set's, against the test set."""
-    model, minutes = fitted(graph, seed, preset)
+    model, minutes = fitted(graph, seed, variant)
     samples = model.generate(200)
     result = graphopt.compare(source(graph), samples)["mean"].to_dict() | {"minutes": minutes}
     if source(graph, "test") != source(graph):
@@ -65,8 +67,8 @@ def measure_collection(graph, seed, preset):
     return result
 
 
-def measure_scale(graph, seed, preset):
-    model, _ = fitted(graph, seed, preset)
+def measure_scale(graph, seed, variant):
+    model, _ = fitted(graph, seed, variant)
     real = read_graph(source(graph))
     (large,) = model.samples(1, seed, nodes=20 * real.n)
     ours, theirs = (statistics(one)["clustering"] for one in (large, real))
@@ -74,18 +76,21 @@ def measure_scale(graph, seed, preset):
 
 
 PARTS = {
-    "graphs": (GRAPHS, measure_graph),
-    "collections": (COLLECTIONS, measure_collection),
-    "scale": (SCALED, measure_scale),
+    "graphs": (GRAPHS, measure_graph, ("default", "quick")),
+    "ablations": (GRAPHS, measure_graph, ("no GNN", "fixed distance")),
+    "collections": (COLLECTIONS, measure_collection, ("default", "quick")),
+    "scale": (SCALED, measure_scale, ("default", "quick")),
 }
 
 if __name__ == "__main__":
     seeds = range(int(os.environ.get("SEEDS", 3)))
     for part in [word for word in sys.argv[1:] if word in PARTS] or PARTS:
-        names, measure = PARTS[part]
+        names, measure, variants = PARTS[part]
         names = [name for name in names if name in sys.argv] or names
-        for preset in ("default", "quick"):
-            cells = [{"graph": name, "seed": s, "preset": preset} for s in seeds for name in names]
+        for variant in variants:
+            cells = [
+                {"graph": name, "seed": s, "variant": variant} for s in seeds for name in names
+            ]
             results = run_cells(f"growth-{part}", measure, cells)
             wanted = [*COLUMNS, "valid", "unique", "novel", "mmd_ratio"]
-            show(results, ["graph", "preset"], [name for name in wanted if name in results])
+            show(results, ["graph", "variant"], [name for name in wanted if name in results])

@@ -77,6 +77,8 @@ class Graph:
 
     @classmethod
     def collection(cls, graphs: Sequence["Graph"]) -> "Graph":
+        if len(graphs) == 1:
+            return graphs[0]
         sizes = [graph.n for graph in graphs]
         starts = np.cumsum([0, *sizes])
         edges = np.vstack(

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from graphopt.cluster.session import ONE_AT_A_TIME
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import graph_name, read_announced, read_columns
 from graphopt.runs.store import read_run
@@ -69,7 +69,7 @@ def fit(
         given,
     )
     with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
-        return fit_model(read_announced(data), request)
+        return fit_model(read_announced(data, split=str(given).lower() == "nothing"), request)
 
 
 def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None = None) -> Any:
@@ -104,13 +104,14 @@ def load(path: Path | str) -> Any:
     return getattr(graphopt, classes[read_run(Path(path))["kind"]]).load(Path(path))
 
 
-def compare(data: Any, graphs: Any) -> pd.DataFrame:
+def compare(data: Any, graphs: Any, *, collections: bool = False) -> pd.DataFrame:
     """Measure one graph, or a list of them, against the real one.
 
     There is a row for each statistic, the two measures of copying, and the tell-apart AUC. The
     columns are `real`, the graphs' `mean`, their mean `error`, and then each graph. An error is in
     % of the real value, or for assortativity the plain difference. If the real data is a
-    collection, the graphs are another, and the rows are MMDs.
+    collection, the graphs are another, and the rows are MMDs. A table with a `graph` column is one
+    only with `collections`.
 
     >>> import graphopt, networkx
     >>> table = graphopt.compare(networkx.wheel_graph(6), networkx.star_graph(5))
@@ -122,9 +123,12 @@ def compare(data: Any, graphs: Any) -> pd.DataFrame:
     graphs = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
-    real = read_announced(data)
-    if real.collection:
-        return compare_collections(real.collection, [read_announced(one) for one in graphs])
+    real = read_announced(data, split=collections)
+    if real.split_by_graph:
+        notice("To read the column `graph` as naming many graphs, add --collections.")
+    elif collections or real.collection:
+        samples = [read_announced(one, split=True).plain for one in graphs]
+        return compare_collections(real.plain, samples)
     are_triples = not isinstance(real.graph, Graph)
     others = [
         (graph_name(one, i), read_announced(one, are_triples)) for i, one in enumerate(graphs)

@@ -33,7 +33,7 @@ class NeighbourhoodNetwork(nn.Module):
         hidden, edges = torch.from_numpy(snapshot.inputs), torch.from_numpy(snapshot.edges).long()
         source, target = torch.cat([edges, edges.flip(1)]).T
         degree = torch.bincount(target, minlength=len(hidden)).clamp(min=1).unsqueeze(1)
-        hidden = self.read(hidden).tanh()
+        hidden = self.read(hidden)
         for layer in self.rounds:
             heard = torch.zeros_like(hidden).index_add_(0, target, hidden.index_select(0, source))
             hidden = hidden + layer(torch.cat([hidden, heard / degree], dim=1)).tanh()

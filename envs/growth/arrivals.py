@@ -209,10 +209,10 @@ def _join(graph: Growing, v: int) -> None:
     node, cursor = graph.node, graph.cursor
     u = cursor[at.ACTIVE]
     for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
-        if node[graph.neighbours[i], at.BESIDE] == u:
-            node[graph.neighbours[i], at.TRIANGLES] += 1
-            node[u, at.TRIANGLES] += 1
-            node[v, at.TRIANGLES] += 1
+        w = graph.neighbours[i]
+        for corner in (u, v, np.int64(w)):
+            node[corner, at.TRIANGLES] += node[w, at.BESIDE] == u
+            node[corner, own.SQUARES] += node[w, at.PATHS]
     node[v, at.BESIDE] = node[v, own.TOUCHED] = u
     node[u, own.CHOSEN] += 1
     look_past(graph, u, v)

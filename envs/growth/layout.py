@@ -10,6 +10,7 @@ from graphopt.envs.kernel import layout as at
 CHOSEN = at.BUDGET  # how many partners it chose when it arrived
 TOUCHED = at.GROUP  # the last newcomer to choose it
 CAPACITY = at.STUBS  # of its block in `neighbours`
+SQUARES = at.ORIGINAL  # 4-cycles, each counted at the ends of its last edge and one more corner
 
 # Entries of `cursor`, likewise.
 USED = at.TURN  # slots of `neighbours` that are handed out

@@ -14,7 +14,7 @@ from graphopt.envs.kernel import layout as at
 from graphopt.envs.process import even_cuts, standardise
 from graphopt.graph_data.metrics.statistics import local_clustering
 
-NODE_INPUTS = 4
+NODE_INPUTS = 6
 REPORTED = ("edges", "triangles", "clustering", "max_degree", "largest_component")
 
 
@@ -27,12 +27,16 @@ class Snapshot(NamedTuple):
 
     @classmethod
     def of(cls, graph: Growing) -> "Snapshot":
-        """Message passing cannot see the edges among a node's neighbours, so it is told those."""
+        """Message passing cannot count cycles, so it is told of the short ones.
+
+        A logarithm alone would hide a small dense core in the mean over nodes. A root shows it.
+        """
         node = graph.node[: graph.cursor[at.ACTIVE] + 1]
         degree, triangles = node[:, at.DEGREE], node[:, at.TRIANGLES]
         local = local_clustering(degree, triangles)
-        columns = np.log1p(degree) - 1, 2 / (1 + degree), np.log1p(triangles), 2 * local
-        inputs = np.stack(columns, axis=1, dtype=np.float32)
+        squares = node[:, own.SQUARES].clip(0)
+        cycles = np.log1p(triangles), 2 * local, np.log1p(squares) / 2, np.sqrt(squares) / 3
+        inputs = np.stack([np.log1p(degree) - 1, 2 / (1 + degree), *cycles], 1, dtype=np.float32)
         return cls(inputs, graph.edges[: graph.cursor[at.EDGES]], len(node) / len(graph.node))
 
 

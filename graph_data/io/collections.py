@@ -44,4 +44,5 @@ def read_tu(edges: Path, indicator: Path) -> Graph:
         raise table.error(int(is_sound.argmin()), message)
     if (np.diff(member) < 0).any():
         raise InputError(f"{indicator} must list each graph's nodes together. Export it again.")
-    return replace(Graph.numbered(len(member), pairs.astype(np.int64)), member=member)
+    graph = Graph.numbered(len(member), pairs.astype(np.int64))
+    return replace(graph, member=member) if member.any() else graph

@@ -120,7 +120,7 @@ def _graph6(content: bytes) -> Graph:
     graphs = [_named(nx.from_graph6_bytes(line)) for line in content.split()]
     if not graphs:
         raise InputError("it holds no graph.")
-    return graphs[0] if len(graphs) == 1 else Graph.collection(graphs)
+    return Graph.collection(graphs)
 
 
 def _ntriples(path: Path, content: bytes) -> Table:

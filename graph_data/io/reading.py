@@ -102,9 +102,11 @@ def read_input(data: Any, expect_triples: bool = False) -> Input:
     return replace(_table(table, expect_triples), kind=kind, files=tuple(map(Path, files)))
 
 
-def read_announced(data: Any, expect_triples: bool = False) -> Input:
-    """`read_input`, with a notice of what was dropped."""
+def read_announced(data: Any, expect_triples: bool = False, split: bool = False) -> Input:
+    """`read_input`, with a notice of what was dropped. `split` heeds a table's `graph` column."""
     source = read_input(data, expect_triples)
+    if split and source.split_by_graph:
+        source = replace(source, graph=source.split_by_graph, split_by_graph=None)
     announce(source.graph)
     return source
 

@@ -58,10 +58,12 @@ def compare_samples(real: Any, samples: Sequence[Any], examine: bool = False) ->
     return compare_inputs(Input(real), named, examine)
 
 
-def compare_collections(real: Graph, others: Sequence[Input]) -> pd.DataFrame:
+def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
     """In the column `real`, an MMD is that between two halves of the real collection."""
-    ours = [graph for one in others for graph in (one.collection or one.plain).members()]
+    ours = [graph for one in others for graph in one.members()]
     theirs = real.members()
+    if len(theirs) < 2:
+        raise InputError("The real data is one graph. Leave out --collections.")
     if max(graph.n for graph in ours + theirs) > MOST_NODES:
         raise InputError(f"Collections are compared on graphs of up to {MOST_NODES:,} nodes.")
 

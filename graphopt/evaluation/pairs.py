@@ -27,7 +27,9 @@ class PairBenchmark:
     def __init__(self, source: Input, protocol: Protocol, settings: Any) -> None:
         if "policy" in protocol.methods and not PROCESSES[settings.process].can_score_pairs:
             if protocol.are_named:
-                raise InputError("This preset's policy gives no scores. Measure it with --rollout.")
+                raise InputError(
+                    "This policy gives no scores. Choose another method, or for `paper`, --rollout."
+                )
             others = [name for name in protocol.methods if name != "policy"]
             protocol = replace(protocol, methods=others, rollout=True)
         self.protocol, graph = protocol, source.single

@@ -10,7 +10,6 @@ import scipy.sparse as sp
 from graphopt.common.errors import InputError
 from graphopt.evaluation.comparison import COPYING, compare_collections, compare_samples
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.counting import triangles_per_node
 from graphopt.graph_data.metrics.generators import BASELINES
 from graphopt.graph_data.metrics.statistics import local_clustering
@@ -52,7 +51,7 @@ def page(folder: Path) -> Page:
 
 def _collection_page(model: GraphModel, folder: Path) -> Page:
     graphs = list(model.samples(COLLECTION_SAMPLES, seed=0))
-    table = compare_collections(model.graph, [*map(Input, graphs)])
+    table = compare_collections(model.graph, graphs)
     given = "The model was given: {given}. It had {epochs} epochs of SAC.".format(**model.summary())
     real, generated = (max(some[:8], key=lambda g: g.m) for some in (model.graph.members(), graphs))
     sections = [_drawings(real, generated), learning_curves(model.metrics, [CURVES])]

@@ -70,6 +70,17 @@ def test_a_collection_of_trees_gives_trees_of_its_sizes(cli, tmp_path):
     assert (tmp_path / "out" / "nodes-19.tsv").exists() and table["novel"] == 100
 
 
+def test_a_graph_column_splits_a_table_only_when_asked(cli, tmp_path):
+    table = tmp_path / "paths.csv"
+    rows = (f"{i},{i + 1},{name}" for name in "abc" for i in range(12))
+    table.write_text("\n".join(["source,target,Graph", *rows]))
+    merged = cli("compare", table, table, "--json")
+    split = cli("compare", table, table, "--json", "--collections")
+    assert "--collections" in merged.err and json.loads(merged.out)["mean"]["overlap"] == 100
+    assert "Dropped" not in split.err and json.loads(split.out)["real"]["graphs"] == 3
+    assert len(quick(table, cloning_updates=6).graph.members()) == 3
+
+
 @pytest.mark.ray
 def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
     brief = BRIEF | {"cloning_updates": 50, "epochs": 2, "episodes": 2, "updates": 5}

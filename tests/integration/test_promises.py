@@ -20,7 +20,7 @@ SIGNATURES = {
     "fit": "data output * preset seed config reward_from address resume overwrite progress given",
     "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
     "overwrite address progress",
-    "compare": "data graphs *",
+    "compare": "data graphs * collections",
     "read": "path columns sheet *",
     "load": "path *",
     "report": "path *",

@@ -120,12 +120,15 @@ def export(run: options.Run, output: options.Output, overwrite: options.Overwrit
 def compare(
     data: options.Data,
     graphs: Annotated[list[Path], Argument(metavar="GRAPH...", help="Graphs to measure.")],
+    collections: Annotated[
+        bool, Option("--collections", help="Read a table's `graph` column as naming many graphs.")
+    ] = False,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Show statistics side by side, with edge overlap."""
-    table = graphopt.compare(options.source(data, columns, sheet), graphs)
+    table = graphopt.compare(options.source(data, columns, sheet), graphs, collections=collections)
     if as_json:
         print_json({name: column.dropna().to_dict() for name, column in table.items()})
         return

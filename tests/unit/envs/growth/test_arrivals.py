@@ -7,7 +7,7 @@ from graphopt.common.torch_state import seeded
 from graphopt.envs.growth.arrivals import grow, new_candidates
 from graphopt.envs.growth.expert import ORDERS, arrival_edges, expert_choices, expert_trajectory
 from graphopt.envs.growth.features import Feature
-from graphopt.envs.growth.layout import empty_graph
+from graphopt.envs.growth.layout import SQUARES, empty_graph
 from graphopt.envs.growth.process import REPORTED, reported
 from graphopt.envs.kernel import layout as at
 from graphopt.graph_data.graph import Graph
@@ -40,7 +40,9 @@ def test_a_grown_graph_is_simple_and_its_counts_are_right():
     edges = graph.edges[: graph.cursor[at.EDGES]]
     assert len(edges) == Graph.numbered(300, edges).m > 300
     assert (edges[:, 1] < edges[:, 0]).all() and np.bincount(edges[:, 0]).max() == 4
-    assert reported(graph) == pytest.approx(recount(Graph.numbered(300, edges)))
+    grown = Graph.numbered(300, edges)
+    assert reported(graph) == pytest.approx(recount(grown))
+    assert graph.node[:, SQUARES].sum() == 3 * statistics(grown)["four_cycles"] > 0
 
 
 def test_a_few_weighted_candidates_stand_in_for_all_nodes():
