@@ -1,7 +1,8 @@
 """The compiled loop: a newcomer scores some candidates and a stop, joins one, and goes again.
 
 The law of a choice is p(x) ~ measure(x) exp(logit(x)). The measure is 1 for stopping, for the last
-few arrivals and for nodes within three hops. All other nodes share a measure of 1 between them,
+few arrivals and for nodes within three hops, and falls with the place for the rest of the
+newcomer's ball. All other nodes share a measure of 1 between them,
 so they do not crowd out the near ones as the graph grows. A few draws, each weighted by
 measure / proposal, stand in for all nodes.
 """
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphopt.envs.growth import layout as own
+from graphopt.envs.growth.ball import draw_outer, outer_chance, place_of, search
 from graphopt.envs.growth.features import (
     COUNT,
     SHARED,
@@ -59,8 +61,8 @@ class Candidates(NamedTuple):
 
 
 def new_candidates(draws: int) -> Candidates:
-    """Space for `draws` near and far candidates each, half as many 3-hop ones, and a few more."""
-    size = 2 + LATEST + 2 * draws + draws // 2
+    """Space for `draws` near and far candidates each, as many from between, and a few more."""
+    size = 2 + LATEST + 3 * draws
     return Candidates(
         np.zeros(size, np.int64),
         np.zeros(size),
@@ -140,8 +142,12 @@ def _nominate(graph: Growing, candidates: Candidates, known: int) -> int:
             k += 1
     certain, all_near = k, cursor[at.NEAR] <= draws
     walks = draws // 2 if cursor[at.BRIDGES] else 0
-    for i in range(2 * draws + walks if listed else 0):
-        if i >= 2 * draws:
+    search(graph)
+    outer = draws // 2 if cursor[own.BALL] > cursor[own.INNER] else 0
+    for i in range(2 * draws + walks + outer if listed else 0):
+        if i >= 2 * draws + walks:
+            x = draw_outer(graph)
+        elif i >= 2 * draws:
             x = three_hops_away(graph)
         elif i >= draws:
             x = int((u + 1) ** uniform(random)) - 1 if i % 2 else below(random, u)
@@ -158,6 +164,7 @@ def _nominate(graph: Growing, candidates: Candidates, known: int) -> int:
     for i in range(1, k):
         x = nodes[i]
         arrivals = describe_partner(graph, x, candidates.features[i])
+        place = place_of(graph, x)
         is_near = x >= u - LATEST or candidates.features[i, Feature.WITHIN_THREE_HOPS] > 0
         if i < certain or (all_near and node[x, at.HITS] > 0):
             expected = 1.0
@@ -166,7 +173,8 @@ def _nominate(graph: Growing, candidates: Candidates, known: int) -> int:
         else:
             by_rank = math.log1p(1 / (x + 1)) / math.log1p(u)
             expected = draws / 2 * (by_rank + 1 / u) + walks * arrivals / max(cursor[at.BRIDGES], 1)
-        candidates.mass[i] = (1.0 if is_near else 1 / u) / expected
+            expected += outer * outer_chance(graph, place)
+        candidates.mass[i] = (1.0 if is_near else 1 / (place if place else u)) / expected
     return k
 
 

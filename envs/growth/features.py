@@ -9,6 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from graphopt.envs.growth import layout as own
+from graphopt.envs.growth.ball import place_of
 from graphopt.envs.growth.layout import Growing
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import inlined, root_of, thinned
@@ -42,38 +43,43 @@ class Feature(IntEnum):
     OWN_COMPONENT = 14
     IN_LARGEST = 15
     TWO_HOP_NODES = 16
+    BALL_NODES = 17
+    BALL_RADIUS = 18
     # All that follow are zero for the choice to stop.
-    IS_NODE = 17
-    CLOSES_TRIANGLE = 18
-    COMMON_NEIGHBOURS = 19
-    SHARE_OF_PARTNERS = 20
-    CLUSTERING_GAIN = 21
-    BESIDE_LAST = 22
-    BESIDE_FIRST = 23
-    BARE_EDGE = 24
-    BOUNDARY_EDGE = 25
-    MOST_EDGE_TRIANGLES = 26
-    WITHIN_THREE_HOPS = 27
-    THREE_PATHS = 28
-    DEGREE = 29
-    DEGREE_OVER_MOST = 30
-    IS_ISOLATED = 31
-    OPEN_WEDGES = 32
-    IS_ENCLOSED = 33
-    CLUSTERING = 34
-    CHOSE = 35
-    WAS_CHOSEN = 36
-    NEIGHBOUR_DEGREE = 37
-    AGE = 38
-    RANK = 39
-    LOG_RANK = 40
-    IDLE = 41
-    IDLE_SHARE = 42
-    SAME_COMPONENT = 43
-    COMPONENT = 44
-    JOINS_LARGEST = 45
-    AFTER_PREVIOUS_FIRST = 46
-    AFTER_LAST = 47
+    IS_NODE = 19
+    CLOSES_TRIANGLE = 20
+    COMMON_NEIGHBOURS = 21
+    SHARE_OF_PARTNERS = 22
+    CLUSTERING_GAIN = 23
+    BESIDE_LAST = 24
+    BESIDE_FIRST = 25
+    BARE_EDGE = 26
+    BOUNDARY_EDGE = 27
+    MOST_EDGE_TRIANGLES = 28
+    WITHIN_THREE_HOPS = 29
+    THREE_PATHS = 30
+    DEGREE = 31
+    DEGREE_OVER_MOST = 32
+    IS_ISOLATED = 33
+    OPEN_WEDGES = 34
+    IS_ENCLOSED = 35
+    CLUSTERING = 36
+    CHOSE = 37
+    WAS_CHOSEN = 38
+    NEIGHBOUR_DEGREE = 39
+    AGE = 40
+    RANK = 41
+    LOG_RANK = 42
+    IDLE = 43
+    IDLE_SHARE = 44
+    SAME_COMPONENT = 45
+    COMPONENT = 46
+    JOINS_LARGEST = 47
+    AFTER_PREVIOUS_FIRST = 48
+    AFTER_LAST = 49
+    IN_BALL = 50
+    BALL_PLACE = 51
+    NEARNESS = 52
 
 
 COUNT, SHARED = len(Feature), Feature.IS_NODE.value
@@ -104,6 +110,8 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     out[Feature.OWN_COMPONENT] = log1p(min(size, RECENT)) / 2
     out[Feature.IN_LARGEST] = size == graph.cursor[own.LARGEST]
     out[Feature.TWO_HOP_NODES] = log1p(graph.cursor[at.NEAR]) / 2
+    out[Feature.BALL_NODES] = log1p(graph.cursor[own.BALL]) / 2 - 1
+    out[Feature.BALL_RADIUS] = log1p(node[graph.ball[graph.cursor[own.BALL] - 1], own.HOPS])
 
 
 @inlined
@@ -165,6 +173,10 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.JOINS_LARGEST] = node[root, at.SIZE] == graph.cursor[own.LARGEST]
     out[Feature.AFTER_PREVIOUS_FIRST] = _signed_log(x - previous_first)
     out[Feature.AFTER_LAST] = _signed_log(x - last)
+    place = place_of(graph, x)
+    out[Feature.IN_BALL] = place > 0
+    out[Feature.BALL_PLACE] = (log1p(own.BALL_SIZE) - log1p(place)) / 2 if place else 0
+    out[Feature.NEARNESS] = 6 / max(node[x, own.HOPS], 3) if place else 0
     return arrivals
 
 

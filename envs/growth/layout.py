@@ -11,13 +11,17 @@ CHOSEN = at.BUDGET  # how many partners it chose when it arrived
 TOUCHED = at.GROUP  # the last newcomer to choose it
 CAPACITY = at.STUBS  # of its block in `neighbours`
 SQUARES = at.ORIGINAL  # 4-cycles, each counted at the ends of its last edge and one more corner
+PLACE = at.TARGET_SIZE  # in `ball`, when it was last there
+HOPS = at.ENCLOSED  # from the newcomer, likewise
 
 # Entries of `cursor`, likewise.
 USED = at.TURN  # slots of `neighbours` that are handed out
 MAX_DEGREE = at.COPIES
 LARGEST = at.HOST  # the size of the largest component
+BALL, INNER = at.PAIR, at.EARLIER  # the nodes in `ball`, and those of them within two hops
 
 FIRST_CAPACITY = 4
+BALL_SIZE = 384
 
 
 class Growing(NamedTuple):
@@ -32,6 +36,8 @@ class Growing(NamedTuple):
     near: np.ndarray
     wedges: np.ndarray
     bridges: np.ndarray
+    ball: np.ndarray
+    """The nodes nearest to the newcomer."""
     cursor: np.ndarray
     usual: np.ndarray
     """One number: a running mean of how many partners the last newcomers chose."""
@@ -54,6 +60,7 @@ def empty_graph(n: int, most_edges: int, rng: np.random.Generator) -> Growing:
         near=np.empty(n, np.int32),
         wedges=np.empty(2 * most_edges, np.int32),
         bridges=np.empty(n, np.int32),
+        ball=np.zeros(BALL_SIZE, np.int32),
         cursor=cursor,
         usual=np.zeros(1),
         random=rng.integers(1, 2**63, size=1, dtype=np.uint64),
