@@ -4,39 +4,71 @@ Every node of a partial graph is one example, so a single graph gives thousands.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numba import njit
 from torch import Tensor, nn
 
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.torch_state import arrays_of, load_into, seeded
-from graphopt.envs.growth.process import NODE_INPUTS, Snapshot
+from graphopt.envs.pooled import Embed, PooledState, Snapshot, no_encoder
 from graphopt.irl_service.reward import guided_cost_loss
 
-WIDTH, ROUNDS = 16, 2
+WIDTH, ROUNDS = 24, 2
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.05
 FEWEST_NODES, MOST_GRAPHS = 500, 8
 """In one update, of each kind."""
+TOLERANCE = 0.02
+"""The gap that counts as one in a state, in deviations between nodes."""
+STORED_EXPERTS = 8
+
+Trajectories = Sequence[Sequence[Snapshot]]
+"""Each has a snapshot before every step, and after the last."""
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _neighbour_sums(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    sums = np.zeros_like(rows)
+    for i in range(len(edges)):
+        u, v = edges[i, 0], edges[i, 1]
+        for j in range(rows.shape[1]):
+            sums[u, j] += rows[v, j]
+            sums[v, j] += rows[u, j]
+    return sums
+
+
+class NeighbourSums(torch.autograd.Function):
+    """The adjacency matrix times some rows, without a copy of a row for each edge."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, edges: np.ndarray) -> Tensor:
+        context.edges = edges
+        return torch.from_numpy(_neighbour_sums(rows.detach().contiguous().numpy(), edges))
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None]:
+        return NeighbourSums.apply(slopes[0], context.edges), None
 
 
 class NeighbourhoodNetwork(nn.Module):
     """Mean aggregation over two hops, and a reward for each root at the snapshot's time."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.read = nn.Linear(NODE_INPUTS, WIDTH)
+        self.centre, self.spread = nn.Buffer(torch.zeros(inputs)), nn.Buffer(torch.ones(inputs))
+        self.read = nn.Linear(inputs, WIDTH)
         self.rounds = nn.ModuleList(nn.Linear(2 * WIDTH, WIDTH) for _ in range(ROUNDS))
         self.head = nn.Sequential(nn.Linear(WIDTH + 1, WIDTH), nn.SiLU(), nn.Linear(WIDTH, 1))
 
     def embed(self, snapshot: Snapshot) -> Tensor:
-        hidden, edges = torch.from_numpy(snapshot.inputs), torch.from_numpy(snapshot.edges).long()
-        source, target = torch.cat([edges, edges.flip(1)]).T
-        degree = torch.bincount(target, minlength=len(hidden)).clamp(min=1).unsqueeze(1)
-        hidden = self.read(hidden)
+        hidden = self.read((torch.from_numpy(snapshot.inputs) - self.centre) / self.spread)
+        degree = np.bincount(snapshot.edges.ravel(), minlength=len(hidden)).clip(1)
+        share = torch.from_numpy(1 / degree[:, None]).float()
         for layer in self.rounds:
-            heard = torch.zeros_like(hidden).index_add_(0, target, hidden.index_select(0, source))
-            hidden = hidden + layer(torch.cat([hidden, heard / degree], dim=1)).tanh()
+            heard = share * NeighbourSums.apply(hidden, snapshot.edges)
+            hidden = hidden + layer(torch.cat([hidden, heard], dim=1)).tanh()
         return hidden
 
     def forward(self, snapshot: Snapshot) -> Tensor:
@@ -45,13 +77,17 @@ class NeighbourhoodNetwork(nn.Module):
 
 
 def fit_neighbourhood_network(
-    experts: Sequence[Sequence[Snapshot]], generated: Sequence[Sequence[Snapshot]], updates: int
+    experts: Trajectories, generated: Trajectories, updates: int
 ) -> Arrays:
-    """A trajectory has a snapshot for each step. An update compares the two kinds at one step."""
-    network = NeighbourhoodNetwork()
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    """An update compares the two kinds at one step."""
+    observed = torch.from_numpy(np.vstack([one[-1].inputs for one in experts]))
+    network = NeighbourhoodNetwork(observed.shape[1])
+    network.centre, network.spread = observed.mean(dim=0), observed.std(dim=0) + 0.05
+    optimiser = torch.optim.AdamW(
+        network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+    )
 
-    def rewards(trajectories: Sequence[Sequence[Snapshot]], step: int) -> Tensor:
+    def rewards(trajectories: Trajectories, step: int) -> Tensor:
         drawn: list[Snapshot] = []
         while sum(len(one.inputs) for one in drawn) < FEWEST_NODES and len(drawn) < MOST_GRAPHS:
             drawn.append(trajectories[int(torch.randint(len(trajectories), ()))][step])
@@ -59,7 +95,7 @@ def fit_neighbourhood_network(
 
     for update in range(updates):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1.0, 2 - 2 * update / updates)
-        step = int(len(experts[0]) * torch.rand(()).sqrt().clamp(max=0.999))  # Later ones more.
+        step = -1 - int((len(experts[0]) - 1) * torch.rand(()) ** 2)  # Later ones more often.
         loss = guided_cost_loss(rewards(experts, step), rewards(generated, step), None)
         optimiser.zero_grad()
         loss.backward()
@@ -68,12 +104,12 @@ def fit_neighbourhood_network(
 
 
 class FrozenNeighbourhoods:
-    """Trained weights as an `envs.growth.process.Embed`. It pickles as its arrays."""
+    """Trained weights as an `Embed`. It pickles as its arrays."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
         with seeded(0):
-            self._network = NeighbourhoodNetwork()
+            self._network = NeighbourhoodNetwork(len(arrays["centre"]))
         load_into(self._network, arrays)
 
     def __reduce__(self) -> tuple[type, tuple[Arrays]]:
@@ -82,3 +118,32 @@ class FrozenNeighbourhoods:
     @torch.no_grad()
     def __call__(self, snapshot: Snapshot) -> np.ndarray:
         return self._network.embed(snapshot).numpy()
+
+
+def fit_state(experts: Trajectories, generated: Trajectories, updates: int, size: int) -> Arrays:
+    """Train the GNN, if there are `updates`, and keep its embedding's leading components."""
+    encoder = fit_neighbourhood_network(experts, generated, updates) if updates else {}
+    embed = _embed(encoder)
+    nodes = np.vstack([embed(one[-1]) for one in experts]).astype(float)
+    spread = nodes.std(axis=0) + 0.05
+    values, vectors = np.linalg.eigh(np.cov((nodes / spread).T))
+    whitening = vectors / np.sqrt(values.clip(0) + 1e-3 * values[-1] + 1e-3) / spread[:, None]
+    state = PooledState(embed, whitening[:, ::-1][:, :size], np.empty(0), np.empty(0))
+    paths = np.array([[*map(state.pool, one)] for one in experts])
+    # A run keeps a fixed number of trajectories, spread as the experts are around their mean.
+    kept = paths[np.resize(np.arange(len(paths)), STORED_EXPERTS)]
+    return join(encoder=encoder) | {
+        "whitening": np.ascontiguousarray(state.whitening),
+        "experts": kept - kept.mean(axis=0) + paths.mean(axis=0),
+        "tolerance": np.maximum(TOLERANCE, paths[:, -1].std(axis=0)),
+    }
+
+
+def stored_state(arrays: Arrays) -> PooledState:
+    """From what `fit_state` returned."""
+    embed = _embed(part(arrays, "encoder"))
+    return PooledState(embed, arrays["whitening"], arrays["experts"], arrays["tolerance"])
+
+
+def _embed(encoder: Arrays) -> Embed:
+    return FrozenNeighbourhoods(encoder) if encoder else no_encoder

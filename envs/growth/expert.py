@@ -1,28 +1,21 @@
 """Expert trajectories: an order in which the observed nodes could have arrived."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-from graphopt.envs.growth.arrivals import STOP, new_candidates, replay
+from graphopt.envs.growth.arrivals import Choices, replay
+from graphopt.envs.growth.candidates import STOP, new_candidates
 from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.layout import Growing, empty_graph
-from graphopt.envs.growth.process import Snapshot, reported
-from graphopt.envs.process import even_cuts
+from graphopt.envs.growth.node_inputs import snapshot
+from graphopt.envs.growth.process import arrived, reported
+from graphopt.envs.pooled import Snapshot
 from graphopt.graph_data.graph import Graph
-
-
-class Choices(NamedTuple):
-    """Some of the expert's choices. It picked the first candidate of each."""
-
-    features: np.ndarray
-    """Shape (choices, candidates, features)."""
-    mass: np.ndarray
-    """The candidates' weights; 0 pads a short list."""
 
 
 @njit(cache=True, nogil=True)
@@ -88,12 +81,16 @@ def arrival_edges(graph: Graph, order: str, rng: np.random.Generator) -> np.ndar
     """The graph's edges as (newcomer, partner), with its nodes numbered as they arrive."""
     adjacency = graph.adjacency()
     place = np.argsort(ORDERS[order](adjacency.indptr, adjacency.indices, rng.random(graph.n)))
-    renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
-    return _in_choosing_order(renumbered.indptr, renumbered.indices)
+    if order == "shell":
+        renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
+        return _along_the_rim(renumbered.indptr, renumbered.indices)
+    # In any fixed order, the next partner would be one that a few draws rarely include.
+    edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
+    return edges[np.argsort(edges[:, 0], kind="stable")]
 
 
 @njit(cache=True, nogil=True)
-def _in_choosing_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+def _along_the_rim(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """A newcomer picks its oldest partner first, and then those beside one that it has."""
     edges, count = np.empty((len(indices) // 2, 2), np.int64), 0
     near, taken = np.full(len(indptr), -1), np.full(len(indptr), -1)
@@ -112,6 +109,18 @@ def _in_choosing_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return edges
 
 
+def step_times(
+    graphs: Sequence[Graph], order: str, steps: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The share of nodes that has arrived at each step, if all steps take as many choices."""
+    times = []
+    for graph in graphs:
+        choices = 1 + np.bincount(arrival_edges(graph, order, rng)[:, 0], minlength=graph.n)
+        made = np.append(0, choices.cumsum()) / choices.sum()
+        times.append(np.interp(np.linspace(0, 1, steps + 1), made, np.linspace(0, 1, len(made))))
+    return np.mean(times, axis=0)
+
+
 def expert_choices(
     n: int, edges: np.ndarray, draws: int, share: float, rng: np.random.Generator
 ) -> Choices:
@@ -121,15 +130,15 @@ def expert_choices(
 
 
 def expert_trajectory(
-    graph: Graph, order: str, steps: int, rng: np.random.Generator
+    graph: Graph, order: str, times: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[Snapshot], np.ndarray]:
     """The partial graph before each step and after the last, and its `reported` values then."""
     edges, partial = arrival_edges(graph, order, rng), empty_graph(graph.n, graph.m, rng)
-    snapshots = [Snapshot.of(partial)]
-    for first, last in pairwise(np.maximum(even_cuts(graph.n, steps), 1)):
+    snapshots = [snapshot(partial)]
+    for first, last in pairwise(arrived(graph.n, times)):
         picks = _picks(edges, first, last)
         _replayed(partial, picks, np.zeros(len(picks), bool), draws=2)
-        snapshots.append(Snapshot.of(partial))
+        snapshots.append(snapshot(partial))
     return snapshots, reported(partial)
 
 
@@ -143,5 +152,6 @@ def _replayed(graph: Growing, picks: np.ndarray, watched: np.ndarray, draws: int
     candidates = new_candidates(draws)
     mass = np.zeros((watched.sum(), len(candidates.nodes)), np.float32)
     features = np.zeros((*mass.shape, COUNT), np.float32)
-    replay(graph, candidates, picks, np.where(watched, np.cumsum(watched) - 1, -1), mass, features)
-    return Choices(features, mass)
+    choices = Choices(features, mass, np.zeros(mass.shape, bool))
+    replay(graph, candidates, picks, np.where(watched, np.cumsum(watched) - 1, -1), choices)
+    return choices

@@ -22,6 +22,7 @@ BALL, INNER = at.PAIR, at.EARLIER  # the nodes in `ball`, and those of them with
 
 FIRST_CAPACITY = 4
 BALL_SIZE = 384
+SHORTCUT = -1
 
 
 class Growing(NamedTuple):
@@ -32,6 +33,8 @@ class Growing(NamedTuple):
     """A block for each node, which moves to one twice as large when it is full."""
     edges: np.ndarray
     """(newcomer, partner), in the order made."""
+    spans: np.ndarray
+    """The hops between each edge's ends before it: 0 if there was no path, or `SHORTCUT`."""
     reached: np.ndarray
     near: np.ndarray
     wedges: np.ndarray
@@ -56,6 +59,7 @@ def empty_graph(n: int, most_edges: int, rng: np.random.Generator) -> Growing:
         node=node,
         neighbours=np.empty(8 * most_edges + FIRST_CAPACITY * n, np.int32),
         edges=np.empty((most_edges, 2), np.int32),
+        spans=np.empty(most_edges, np.int16),
         reached=np.empty(n, np.int32),
         near=np.empty(n, np.int32),
         wedges=np.empty(2 * most_edges, np.int32),

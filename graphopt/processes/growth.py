@@ -10,30 +10,31 @@ from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import seeded
 from graphopt.envs.growth.arrivals import Network
-from graphopt.envs.growth.expert import ORDERS, arrival_edges, expert_trajectory
-from graphopt.envs.growth.process import GrowthProcess, Snapshot, no_encoder
+from graphopt.envs.growth.directions import natural_directions
+from graphopt.envs.growth.expert import ORDERS, arrival_edges, expert_trajectory, step_times
+from graphopt.envs.growth.node_inputs import snapshot
+from graphopt.envs.growth.process import Arrivals, Clone, GrowthProcess
+from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import rollout
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
 from graphopt.graph_data.metrics.statistics import statistics
-from graphopt.irl_service.neighbourhoods import FrozenNeighbourhoods, fit_neighbourhood_network
+from graphopt.irl_service.neighbourhoods import fit_state, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.progress import progress_bar
-from graphopt.rllib_models.choice_network import clone_choices, fisher_directions, recorded_choices
+from graphopt.rllib_models.choice_network import clone_choices
 from graphopt.rllib_models.policy import Policy
 
-ACTIONS, ACTION_SCALE = 10, 0.4
-COORDINATES, TOLERANCE = 8, 0.02
-"""The state's size, and the gap in it that counts as one, in deviations between nodes."""
+COORDINATES = 12
 QUANTILES = 33
 SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 26, 10
 """With that many draws, every node of a small graph is a candidate."""
 TRIAL_SHARE = 6
 """Each arrival order is tried with this many times fewer updates."""
 TRAJECTORY_NODES, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES = 10_000, 3, 64
-STORED_EXPERTS = 8
 COMPARED = ("edges", "triangles", "largest_component", "max_degree", "four_cycles", "path_length")
-STORED = ("readout", "directions", "sizes", "whitening", "experts", "tolerance", "observed")
+VECTORS = ("readout", "sizes", "times")
+SCALARS = ("edges_per_node", "most_partners", "draws")
 
 
 @dataclass(eq=False)
@@ -41,14 +42,14 @@ class Growth(ProcessModel[Graph]):
     needs_graph = False
 
     def __post_init__(self) -> None:
-        arrays, encoder = self.arrays, part(self.arrays, "encoder")
-        self._env = GrowthProcess(
-            network=Network(**part(arrays, "network")),
-            most_partners=int(arrays["most_partners"]),
-            draws=int(arrays["draws"]),
-            embed=FrozenNeighbourhoods(encoder) if encoder else no_encoder,
-            **{name: arrays[name] for name in STORED},
+        arrays = self.arrays
+        clone = Clone(
+            Network(**part(arrays, "network")),
+            **{name: arrays[name] for name in VECTORS},
+            **{name: arrays[name].item() for name in SCALARS},
         )
+        state = stored_state(part(arrays, "state"))
+        self._env = GrowthProcess(clone, state, arrays["directions"], arrays["observed"])
 
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
@@ -64,15 +65,12 @@ class Growth(ProcessModel[Graph]):
                 }
                 orders.sort(key=lambda order: _miss(brief[order], graphs, rng))
             advance(f"nodes arrive by {orders[0]}")
-            process = _cloned(graphs, orders[0], settings, updates, rng)
+            clone = _cloned(graphs, orders[0], settings, updates, rng)
             advance("the choice network is fitted")
-            process = _with_state(process, graphs, orders[0], settings.encoder_updates, rng)
+            steering = _steering(clone, graphs, orders[0], settings, rng)
             advance("the GNN is fitted")
-        encoder = process.embed.arrays if isinstance(process.embed, FrozenNeighbourhoods) else {}
-        return join(network=process.network._asdict(), encoder=encoder) | {
-            name: np.array(getattr(process, name), order="C")
-            for name in (*STORED, "most_partners", "draws")
-        }
+        own = {name: np.array(getattr(clone, name)) for name in VECTORS + SCALARS}
+        return join(network=clone.network._asdict()) | own | steering
 
     @property
     def env(self) -> GrowthProcess:
@@ -84,11 +82,11 @@ class Growth(ProcessModel[Graph]):
 
     @property
     def has_many_sizes(self) -> bool:
-        return len(set(self.env.sizes)) > 1
+        return len(set(self.env.clone.sizes)) > 1
 
     def sample_size(self, nodes: int | None) -> tuple[int, int]:
-        n = nodes or int(self.env.sizes.max())
-        return n, round(n * self.env.observed[0])
+        n = nodes or int(self.env.clone.sizes.max())
+        return n, round(n * self.env.clone.edges_per_node)
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         return lambda rng: _sample(self.env, policy, rng)
@@ -101,7 +99,7 @@ class Growth(ProcessModel[Graph]):
         if nodes < 2:
             raise InputError(f"--nodes is {nodes}. Ask for at least 2.")
         check_limits("The graph asked for", *self.sample_size(nodes))
-        process = replace(self.env, sizes=np.array([nodes]))
+        process = replace(self.env, clone=replace(self.env.clone, sizes=np.array([nodes])))
         return lambda rng: _sample(process, policy, rng)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -124,29 +122,18 @@ def _some(graphs: Sequence[Graph], rng: np.random.Generator) -> list[Graph]:
 
 def _cloned(
     graphs: Sequence[Graph], order: str, settings: Any, updates: int, rng: np.random.Generator
-) -> GrowthProcess:
-    """The process under behaviour cloning. It has no state yet."""
+) -> Clone:
     sizes = np.quantile([g.n for g in graphs], np.linspace(0, 1, QUANTILES), method="nearest")
     draws = settings.draws or (SMALL_DRAWS if np.median(sizes) <= SMALL_GRAPH else DRAWS)
     network = clone_choices(graphs, order, draws, updates, rng)
-    directions = fisher_directions(network, *recorded_choices(graphs, order, draws, rng), ACTIONS)
     partners = (np.bincount(arrival_edges(g, order, rng)[:, 0], minlength=1).max() for g in graphs)
-    steps, nothing = max(2, min(settings.steps, int(np.median(sizes)) // 4)), np.empty(0)
-    return GrowthProcess(
-        *network.compiled(),
-        directions=ACTION_SCALE * directions,
-        sizes=sizes,
-        most_partners=int(max(partners)),
-        draws=draws,
-        embed=no_encoder,
-        whitening=nothing,
-        experts=np.empty((0, steps + 1, 0)),
-        tolerance=nothing,
-        observed=np.array([sum(g.m for g in graphs) / sum(g.n for g in graphs)]),
-    )
+    edges_per_node = sum(g.m for g in graphs) / sum(g.n for g in graphs)
+    steps = max(2, min(settings.steps, int(np.median(sizes)) // 4))
+    times = step_times(_some(graphs, rng), order, steps, rng)
+    return Clone(*network.compiled(), sizes, times, edges_per_node, int(max(partners)), draws)
 
 
-def _miss(process: GrowthProcess, graphs: Sequence[Graph], rng: np.random.Generator) -> float:
+def _miss(clone: Clone, graphs: Sequence[Graph], rng: np.random.Generator) -> float:
     """How far samples end from the graphs, as a mean log ratio of statistics.
 
     Likelihood would not do: it prefers an order that is easy to predict, even if growth in that
@@ -158,44 +145,31 @@ def _miss(process: GrowthProcess, graphs: Sequence[Graph], rng: np.random.Genera
         return np.log1p([[row[name] for name in COMPARED] for row in rows]).mean(axis=0)
 
     real = list(dict.fromkeys(_some(graphs, rng)))
-    samples = [_sample(replace(process, sizes=np.array([g.n])), None, rng) for g in real]
-    return float(abs(logs(samples) - logs(real)).mean())
+    whole = replace(clone, times=np.array([0, 1]))
+    samples = [Arrivals(replace(whole, sizes=np.array([g.n])), rng) for g in real]
+    for one in samples:
+        one.grow()
+    grown = [Graph.numbered(one.n, one.edges) for one in samples]
+    return float(abs(logs(grown) - logs(real)).mean())
 
 
-def _with_state(
-    process: GrowthProcess,
-    graphs: Sequence[Graph],
-    order: str,
-    updates: int,
-    rng: np.random.Generator,
-) -> GrowthProcess:
-    """Train the GNN to tell the expert from the clone, and take the state from its embeddings."""
+def _steering(
+    clone: Clone, graphs: Sequence[Graph], order: str, settings: Any, rng: np.random.Generator
+) -> Arrays:
+    """The state, from a GNN that tells the expert from the clone, and the action that moves it."""
 
     def cloned_trajectory() -> list[Snapshot]:
-        episode, snapshots = process.episode(rng), []
-        for _ in range(process.steps):
-            episode.advance(np.zeros(process.action_size))
-            snapshots.append(Snapshot.of(episode.graph))
+        arrivals = Arrivals(clone, rng)
+        snapshots = [snapshot(arrivals.graph)]
+        for _ in range(clone.steps):
+            arrivals.grow()
+            snapshots.append(snapshot(arrivals.graph))
         return snapshots
 
     experts, finals = zip(
-        *(expert_trajectory(g, order, process.steps, rng) for g in _some(graphs, rng)), strict=True
+        *(expert_trajectory(g, order, clone.times, rng) for g in _some(graphs, rng)), strict=True
     )
-    if updates:
-        generated = [cloned_trajectory() for _ in experts]
-        trained = fit_neighbourhood_network([one[1:] for one in experts], generated, 3 * updates)
-        process = replace(process, embed=FrozenNeighbourhoods(trained))
-    values, vectors = np.linalg.eigh(
-        np.cov(np.vstack([process.embed(one[-1]) for one in experts]).T)
-    )
-    whitening = vectors / np.sqrt(values.clip(0) + 1e-3 * values[-1] + 1e-6)
-    process = replace(process, whitening=whitening[:, ::-1][:, :COORDINATES])
-    paths = np.array([[*map(process.coordinates, one)] for one in experts])
-    # A run keeps a fixed number of trajectories, spread as the experts are around their mean.
-    kept = paths[np.resize(np.arange(len(paths)), STORED_EXPERTS)]
-    return replace(
-        process,
-        experts=kept - kept.mean(axis=0) + paths.mean(axis=0),
-        tolerance=np.maximum(TOLERANCE, paths[:, -1].std(axis=0)),
-        observed=np.mean(finals, axis=0),
-    )
+    generated = [cloned_trajectory() for _ in experts]
+    state = fit_state(experts, generated, 3 * settings.encoder_updates, COORDINATES)
+    directions = natural_directions(clone, stored_state(state), rng)
+    return join(state=state) | {"directions": directions, "observed": np.mean(finals, axis=0)}

@@ -1,0 +1,136 @@
+"""The few nodes that stand in for all in one choice, each weighted by measure / proposal.
+
+The measure is 1 for stopping, for the last few arrivals and for nodes within three hops, and falls
+with the place in the rest of the newcomer's ball. All other nodes share a measure of 1, so they do
+not crowd out the near ones as the graph grows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from graphopt.envs.growth import layout as own
+from graphopt.envs.growth.ball import draw_outer, outer_chance, place_of
+from graphopt.envs.growth.features import COUNT, Feature, describe_newcomer, describe_partner
+from graphopt.envs.growth.layout import Growing
+from graphopt.envs.kernel import layout as at
+from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, uniform
+from graphopt.envs.kernel.candidates import three_hops_away
+
+LATEST = 3
+STOP = -1
+
+
+class Candidates(NamedTuple):
+    """Working space for one choice. Place 0 is the choice to stop."""
+
+    nodes: np.ndarray
+    mass: np.ndarray
+    features: np.ndarray
+    near_totals: np.ndarray
+    """Over the nodes two hops away: their number, their paths, and their `_closeness`."""
+    draws: int
+
+
+def new_candidates(draws: int) -> Candidates:
+    """Space for `draws` near and far candidates each, as many from between, and a few more."""
+    size = 2 + LATEST + 3 * draws
+    features = np.zeros((size, COUNT), np.float32)
+    return Candidates(np.zeros(size, np.int64), np.zeros(size), features, np.zeros(3), draws)
+
+
+@compiled
+def nominate(graph: Growing, candidates: Candidates) -> int:
+    """Draw and describe the candidates, and return their number. The last place stays free."""
+    node, random, nodes, u = graph.node, graph.random, candidates.nodes, graph.cursor[at.ACTIVE]
+    draws, listed = candidates.draws, _first_listed(graph, candidates)
+    nodes[0], candidates.mass[0], count = STOP, 1.0, 1
+    for x in range(listed, u):
+        if node[x, at.BESIDE] != u:
+            nodes[count] = x
+            count += 1
+    if listed:
+        count = _draw_near(graph, candidates, count)
+        walks, outer = _between(graph, draws)
+        for i in range(draws + walks + outer):
+            if i >= draws + walks:
+                x = draw_outer(graph)
+            elif i >= draws:
+                x = three_hops_away(graph)
+            else:
+                x = int((u + 1) ** uniform(random)) - 1 if i % 2 else below(random, u)
+            if x < listed and node[x, at.BESIDE] != u and node[x, at.HITS] == 0:
+                nodes[count] = x
+                count += 1
+    describe_newcomer(graph, candidates.features[0])
+    for place in range(1, count):
+        describe(graph, candidates, place)
+    return count
+
+
+@compiled
+def describe(graph: Growing, candidates: Candidates, i: int) -> None:
+    """Fill in the features and the weight of the candidate in place i."""
+    x, u, draws = candidates.nodes[i], graph.cursor[at.ACTIVE], candidates.draws
+    arrivals, place = describe_partner(graph, x, candidates.features[i]), place_of(graph, x)
+    if x >= _first_listed(graph, candidates):
+        expected = 1.0
+    elif graph.node[x, at.HITS] > 0:
+        expected = _near_chance(graph, candidates, x)
+    else:
+        walks, outer = _between(graph, draws)
+        expected = draws / 2 * (math.log1p(1 / (x + 1)) / math.log1p(u) + 1 / u)
+        expected += walks * arrivals / max(graph.cursor[at.BRIDGES], 1)
+        expected += outer * outer_chance(graph, place)
+    is_near = x >= u - LATEST or candidates.features[i, Feature.WITHIN_THREE_HOPS] > 0
+    candidates.mass[i] = (1.0 if is_near else 1 / (place if place else u)) / expected
+
+
+@inlined
+def _first_listed(graph: Growing, candidates: Candidates) -> int:
+    """From this node on, all are candidates."""
+    u = graph.cursor[at.ACTIVE]
+    return 0 if u <= len(candidates.nodes) - 2 else u - LATEST
+
+
+@inlined
+def _between(graph: Growing, draws: int) -> tuple[int, int]:
+    """How many draws are walks of three hops, and how many are from the ball."""
+    cursor = graph.cursor
+    has_outer = cursor[own.BALL] > cursor[own.INNER]
+    return draws // 2 * (cursor[at.BRIDGES] > 0), draws // 2 * has_outer
+
+
+@compiled
+def _draw_near(graph: Growing, candidates: Candidates, count: int) -> int:
+    """Systematic sampling, so that the last member of a clique is not missed among hundreds."""
+    node, totals, u = graph.node, candidates.near_totals, graph.cursor[at.ACTIVE]
+    totals[0] = totals[1] = totals[2] = 0
+    for x in graph.near[: graph.cursor[at.NEAR]]:
+        if x < u - LATEST and node[x, at.BESIDE] != u:
+            totals[0] += 1
+            totals[1] += node[x, at.HITS]
+            totals[2] += _closeness(node, x)
+    due, end = uniform(graph.random), count + candidates.draws
+    for x in graph.near[: graph.cursor[at.NEAR]]:
+        if x < u - LATEST and node[x, at.BESIDE] != u:
+            due += _near_chance(graph, candidates, x)
+            if due >= 1 and count < end:
+                candidates.nodes[count] = x
+                count, due = count + 1, due - 1
+    return count
+
+
+@inlined
+def _near_chance(graph: Growing, candidates: Candidates, x: int) -> float:
+    totals = candidates.near_totals
+    if totals[0] <= candidates.draws:
+        return 1.0
+    share = 0.4 * graph.node[x, at.HITS] / totals[1] + 0.6 * _closeness(graph.node, x) / totals[2]
+    return min(candidates.draws * share, 1.0)
+
+
+@inlined
+def _closeness(node: np.ndarray, x: int) -> float:
+    return float(node[x, at.HITS]) ** 4 / node[x, at.DEGREE]
