@@ -23,6 +23,7 @@ FEWEST_NODES, MOST_GRAPHS = 500, 8
 TOLERANCE = 0.02
 """The gap that counts as one in a state, in deviations between nodes."""
 STORED_EXPERTS = 8
+OWN_COORDINATES, LEARNED_COORDINATES, LEAST_VARIANCE = 10, 3, 0.05
 
 Trajectories = Sequence[Sequence[Snapshot]]
 """Each has a snapshot before every step, and after the last."""
@@ -117,18 +118,16 @@ class FrozenNeighbourhoods:
 
     @torch.no_grad()
     def __call__(self, snapshot: Snapshot) -> np.ndarray:
-        return self._network.embed(snapshot).numpy()
+        return np.hstack([snapshot.inputs, self._network.embed(snapshot).numpy()])
 
 
-def fit_state(experts: Trajectories, generated: Trajectories, updates: int, size: int) -> Arrays:
+def fit_state(experts: Trajectories, generated: Trajectories, updates: int) -> Arrays:
     """Train the GNN, if there are `updates`, and keep its embedding's leading components."""
     encoder = fit_neighbourhood_network(experts, generated, updates) if updates else {}
     embed = _embed(encoder)
     nodes = np.vstack([embed(one[-1]) for one in experts]).astype(float)
-    spread = nodes.std(axis=0) + 0.05
-    values, vectors = np.linalg.eigh(np.cov((nodes / spread).T))
-    whitening = vectors / np.sqrt(values.clip(0) + 1e-3 * values[-1] + 1e-3) / spread[:, None]
-    state = PooledState(embed, whitening[:, ::-1][:, :size], np.empty(0), np.empty(0))
+    own = experts[0][-1].inputs.shape[1]
+    state = PooledState(embed, _whitening(nodes, own), np.empty(0), np.empty(0))
     paths = np.array([[*map(state.pool, one)] for one in experts])
     # A run keeps a fixed number of trajectories, spread as the experts are around their mean.
     kept = paths[np.resize(np.arange(len(paths)), STORED_EXPERTS)]
@@ -137,6 +136,20 @@ def fit_state(experts: Trajectories, generated: Trajectories, updates: int, size
         "experts": kept - kept.mean(axis=0) + paths.mean(axis=0),
         "tolerance": np.maximum(TOLERANCE, paths[:, -1].std(axis=0)),
     }
+
+
+def _whitening(nodes: np.ndarray, own: int) -> np.ndarray:
+    """Leading components of a node's `own` inputs, and then of what its neighbourhood adds."""
+    scale = np.diag(1 / (nodes.std(axis=0) + 0.05))
+    covariance = np.cov(nodes.T)
+
+    def leading(basis: np.ndarray, count: int) -> np.ndarray:
+        values, vectors = np.linalg.eigh(basis.T @ covariance @ basis)
+        return (basis @ vectors / np.sqrt(values.clip(0) + LEAST_VARIANCE))[:, ::-1][:, :count]
+
+    inputs, learned = leading(scale[:, :own], own), scale[:, own:]
+    added = leading(learned - inputs @ inputs.T @ covariance @ learned, LEARNED_COORDINATES)
+    return np.hstack([inputs[:, :OWN_COORDINATES], added])
 
 
 def stored_state(arrays: Arrays) -> PooledState:

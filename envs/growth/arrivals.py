@@ -105,7 +105,7 @@ def replay(
                 out.is_pick[row_of[i], k] = candidates.nodes[k] == picks[i]
             if picks[i] != STOP:
                 candidates.nodes[last] = picks[i]
-                describe(graph, candidates, last)
+                describe(graph, candidates, last, last + 1)
                 _record(candidates, last, out, row_of[i])
         if picks[i] != STOP:
             _join(graph, picks[i])
@@ -157,8 +157,10 @@ def _arrive(graph: Growing) -> None:
 def _join(graph: Growing, v: int) -> None:
     node, cursor = graph.node, graph.cursor
     u = cursor[at.ACTIVE]
+    span = node[v, own.HOPS] if place_of(graph, v) else own.SHORTCUT
     for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
         w = graph.neighbours[i]
+        span = 3 if node[w, at.PATHS] or node[w, at.BESIDE] == u else span
         for corner in (u, v, np.int64(w)):
             node[corner, at.TRIANGLES] += node[w, at.BESIDE] == u
             node[corner, own.SQUARES] += node[w, at.PATHS]
@@ -169,7 +171,6 @@ def _join(graph: Growing, v: int) -> None:
     _append_neighbour(graph, v, u)
     graph.edges[cursor[at.EDGES], 0], graph.edges[cursor[at.EDGES], 1] = u, v
     ours, theirs = root_of(node, u), root_of(node, v)
-    span = node[v, own.HOPS] if place_of(graph, v) else own.SHORTCUT
     graph.spans[cursor[at.EDGES]] = span if ours == theirs else 0
     cursor[at.EDGES] += 1
     search(graph)

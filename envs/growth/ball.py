@@ -21,7 +21,9 @@ def search(graph: Growing) -> None:
     node, ball, u = graph.node, graph.ball, graph.cursor[at.ACTIVE]
     ball[0], node[u, own.PLACE], node[u, own.HOPS] = u, 0, 0
     size, inner, done, scanned = 1, 1, 0, 0
-    while done < size < len(ball) and scanned < MOST_SCANNED:
+    # Where two hops already hold more than fit, the ball would tell nothing.
+    most = MOST_SCANNED * (graph.cursor[at.REACHED] < len(ball))
+    while done < size < len(ball) and scanned < most:
         v = ball[done]
         hops, start = node[v, own.HOPS] + 1, node[v, at.START]
         for i in range(start, start + node[v, at.DEGREE]):
@@ -46,12 +48,10 @@ def place_of(graph: Growing, x: int) -> int:
 @inlined
 def draw_outer(graph: Growing) -> int:
     """A node past two hops. Each doubling of the place is as likely as the next."""
-    inner, size = graph.cursor[own.INNER], graph.cursor[own.BALL]
-    return graph.ball[min(int(inner * (size / inner) ** uniform(graph.random)), size - 1)]
+    place = graph.cursor[own.INNER] * math.exp(outer_log_range(graph) * uniform(graph.random))
+    return graph.ball[min(int(place), graph.cursor[own.BALL] - 1)]
 
 
 @inlined
-def outer_chance(graph: Growing, place: int) -> float:
-    """That `draw_outer` gives the node at this place."""
-    inner, size = graph.cursor[own.INNER], graph.cursor[own.BALL]
-    return math.log1p(1 / place) / math.log(size / inner) if place >= inner else 0.0
+def outer_log_range(graph: Growing) -> float:
+    return math.log(graph.cursor[own.BALL] / graph.cursor[own.INNER])

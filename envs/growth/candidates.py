@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphopt.envs.growth import layout as own
-from graphopt.envs.growth.ball import draw_outer, outer_chance, place_of
+from graphopt.envs.growth.ball import draw_outer, outer_log_range, place_of
 from graphopt.envs.growth.features import COUNT, Feature, describe_newcomer, describe_partner
 from graphopt.envs.growth.layout import Growing
 from graphopt.envs.kernel import layout as at
@@ -64,27 +64,37 @@ def nominate(graph: Growing, candidates: Candidates) -> int:
                 nodes[count] = x
                 count += 1
     describe_newcomer(graph, candidates.features[0])
-    for place in range(1, count):
-        describe(graph, candidates, place)
+    describe(graph, candidates, np.int64(1), count)
     return count
 
 
 @compiled
-def describe(graph: Growing, candidates: Candidates, i: int) -> None:
-    """Fill in the features and the weight of the candidate in place i."""
-    x, u, draws = candidates.nodes[i], graph.cursor[at.ACTIVE], candidates.draws
-    arrivals, place = describe_partner(graph, x, candidates.features[i]), place_of(graph, x)
-    if x >= _first_listed(graph, candidates):
-        expected = 1.0
-    elif graph.node[x, at.HITS] > 0:
-        expected = _near_chance(graph, candidates, x)
-    else:
-        walks, outer = _between(graph, draws)
-        expected = draws / 2 * (math.log1p(1 / (x + 1)) / math.log1p(u) + 1 / u)
-        expected += walks * arrivals / max(graph.cursor[at.BRIDGES], 1)
-        expected += outer * outer_chance(graph, place)
-    is_near = x >= u - LATEST or candidates.features[i, Feature.WITHIN_THREE_HOPS] > 0
-    candidates.mass[i] = (1.0 if is_near else 1 / (place if place else u)) / expected
+def describe(graph: Growing, candidates: Candidates, first: int, end: int) -> None:
+    """Fill in the features and the weights of the candidates in these places."""
+    u, draws, listed = graph.cursor[at.ACTIVE], candidates.draws, _first_listed(graph, candidates)
+    walks, outer = _between(graph, draws)
+    by_rank, by_walk = 1 / math.log1p(u), walks / max(graph.cursor[at.BRIDGES], 1)
+    by_place = outer / outer_log_range(graph) if outer else 0.0
+    for i in range(first, end):
+        x = candidates.nodes[i]
+        arrivals, place = describe_partner(graph, x, candidates.features[i]), place_of(graph, x)
+        if x >= listed:
+            expected = 1.0
+        elif graph.node[x, at.HITS] > 0:
+            expected = _near_chance(graph, candidates, x)
+        else:
+            expected = draws / 2 * (by_rank * _log_step(x + 1) + 1 / u)
+            expected += by_walk * arrivals
+            if place >= graph.cursor[own.INNER]:
+                expected += by_place * _log_step(place)
+        is_near = x >= u - LATEST or candidates.features[i, Feature.WITHIN_THREE_HOPS] > 0
+        candidates.mass[i] = (1.0 if is_near else 1 / (place if place else u)) / expected
+
+
+@inlined
+def _log_step(k: int) -> float:
+    """log(k + 1) - log(k), within 0.3%."""
+    return (k + 0.5) / (k * (k + 1.0) + 1 / 6)
 
 
 @inlined

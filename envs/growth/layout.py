@@ -34,7 +34,7 @@ class Growing(NamedTuple):
     edges: np.ndarray
     """(newcomer, partner), in the order made."""
     spans: np.ndarray
-    """The hops between each edge's ends before it: 0 if there was no path, or `SHORTCUT`."""
+    """The hops between each edge's ends before it, from 3 up: 0 for no path, or `SHORTCUT`."""
     reached: np.ndarray
     near: np.ndarray
     wedges: np.ndarray

@@ -25,7 +25,6 @@ from graphopt.progress import progress_bar
 from graphopt.rllib_models.choice_network import clone_choices
 from graphopt.rllib_models.policy import Policy
 
-COORDINATES = 12
 QUANTILES = 33
 SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 26, 10
 """With that many draws, every node of a small graph is a candidate."""
@@ -170,6 +169,6 @@ def _steering(
         *(expert_trajectory(g, order, clone.times, rng) for g in _some(graphs, rng)), strict=True
     )
     generated = [cloned_trajectory() for _ in experts]
-    state = fit_state(experts, generated, 3 * settings.encoder_updates, COORDINATES)
+    state = fit_state(experts, generated, settings.encoder_updates)
     directions = natural_directions(clone, stored_state(state), rng)
     return join(state=state) | {"directions": directions, "observed": np.mean(finals, axis=0)}
