@@ -21,16 +21,16 @@ class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
     """For a plain graph."""
 
     process: str = Field(
-        "taste", description="`--given` chooses this. `single_edge` is the paper's."
+        "taste", description="The preset and `--given` choose this."
     )
-    arrival_order: Literal["degree", "core", "shell"] | None = Field(
+    arrival_order: Literal["degree", "shell"] | None = Field(
         None, description="`--given nothing`. Unset: the one whose trial samples come nearest."
     )
     cloning_updates: int | None = Field(
         None, ge=6, description="`--given nothing`. Unset: 3,000 to 12,000, by size."
     )
-    max_steps: int = Field(1000, ge=2, description="`single_edge`: the longest episode.")
-    repeats: int = Field(100, ge=1, description="`single_edge`: repeats that end an episode.")
+    max_steps: int = Field(1000, ge=2, description="`paper`, `published`: the longest episode.")
+    repeats: int = Field(100, ge=1, description="`published`: repeats that end an episode.")
 
     @field_validator("process")
     @classmethod
@@ -52,7 +52,7 @@ class KnowledgeSettings(EmbeddingSettings, RankerSettings, TripleSettings, Train
 
 
 # Table 9 of Trivedi, Yang and Zha (2020), with none of our stabilisers.
-PAPER = {
+PUBLISHED = {
     "process": "single_edge",
     "epochs": 10_000,
     "episodes": 10,
@@ -78,7 +78,15 @@ PAPER = {
     "gradient_penalty": 0.0,
     "reward_l1": 0.1,
 }
-PRESETS: dict[str, dict[str, Any]] = {"default": {}, "quick": {"epochs": 0}, "paper": PAPER}
+PAPER = {"process": "sampled_edge", "epochs": 30, "updates": 300, "action_penalty": 0.001}
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quick": {"epochs": 0},
+    "paper": PAPER,
+    "published": PUBLISHED,
+}
+# A step of growth moves the state at once, so a short horizon is enough, and is sooner learned.
+GROWTH = {"updates": 250, "discount": 0.75, "action_penalty": 0.002}
 # Rollouts of many triples are slow but vary little, so SAC takes fewer.
 MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}
 
@@ -98,13 +106,16 @@ def fit_settings(
     values = choose_preset(PRESETS, preset)
     if given is not None and given.lower() not in GIVEN:
         raise InputError(f"Unknown --given {given!r}. Choose from: {', '.join(GIVEN)}.")
-    if given and (values is PAPER or not isinstance(graph, Graph)):
+    if given and ("process" in values or not isinstance(graph, Graph)):
         raise InputError("--given is for plain graphs, with the preset default or quick.")
     if isinstance(graph, Graph):
         given = given or (None if graph.member is None else "nothing")
         process = {"process": GIVEN[given.lower()]} if given else {}
+        values = GROWTH | values if process.get("process") == "growth" else values
         return resolve(FitSettings, values, config, {**overrides, **process})
-    if values is PAPER:
-        raise InputError("The paper preset is for plain graphs. For triples use default or quick.")
+    if "process" in values:
+        raise InputError(
+            f"The {preset} preset is for plain graphs. For triples use default or quick."
+        )
     by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
     return resolve(KnowledgeSettings, {**by_size, **values}, config, overrides)

@@ -23,7 +23,7 @@ FEWEST_NODES, MOST_GRAPHS = 500, 8
 TOLERANCE = 0.02
 """The gap that counts as one in a state, in deviations between nodes."""
 STORED_EXPERTS = 8
-OWN_COORDINATES, LEARNED_COORDINATES, LEAST_VARIANCE = 10, 3, 0.05
+OWN_COORDINATES, LEARNED_COORDINATES, LEAST_VARIANCE = 11, 3, 0.05
 
 Trajectories = Sequence[Sequence[Snapshot]]
 """Each has a snapshot before every step, and after the last."""

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from graphopt.envs.growth.arrivals import WIDTH, Network
-from graphopt.envs.growth.expert import arrival_edges, expert_choices
+from graphopt.envs.growth.expert import Expert, expert_choices
 from graphopt.envs.growth.features import COUNT
-from graphopt.graph_data.graph import Graph
 
 RECORDED_CHOICES = 12_000
 BATCH = 64
@@ -46,25 +45,22 @@ class ChoiceNetwork(nn.Module):
 
 
 def recorded_choices(
-    graphs: Sequence[Graph], order: str, draws: int, rng: np.random.Generator
+    experts: Sequence[Expert], draws: int, rng: np.random.Generator
 ) -> list[Tensor]:
-    """The columns of about `RECORDED_CHOICES`, along fresh orderings."""
-    mean_choices = np.mean([graph.n + graph.m for graph in graphs])
-    drawn = rng.permutation(len(graphs))[: int(4 * RECORDED_CHOICES / mean_choices) + 1]
+    """The columns of about `RECORDED_CHOICES`, along fresh histories."""
+    mean_choices = np.mean([one.graph.n + one.graph.m for one in experts])
+    drawn = rng.permutation(len(experts))[: int(4 * RECORDED_CHOICES / mean_choices) + 1]
     share = RECORDED_CHOICES / (len(drawn) * mean_choices)
-    parts = [
-        expert_choices(graphs[i].n, arrival_edges(graphs[i], order, rng), draws, share, rng)
-        for i in drawn
-    ]
+    parts = [expert_choices(experts[i].history(rng), draws, share, rng) for i in drawn]
     return [torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)]
 
 
 def clone_choices(
-    graphs: Sequence[Graph], order: str, draws: int, updates: int, rng: np.random.Generator
+    experts: Sequence[Expert], draws: int, updates: int, rng: np.random.Generator
 ) -> ChoiceNetwork:
     def batches() -> Iterator[list[Tensor]]:
         while True:
-            columns = recorded_choices(graphs, order, draws, rng)
+            columns = recorded_choices(experts, draws, rng)
             for rows in torch.randperm(len(columns[0])).split(BATCH):
                 yield [column[rows] for column in columns]
 

@@ -30,10 +30,18 @@ def make_reader(state_size: int, view: View | None) -> tuple[nn.Module, int]:
 
 
 class GaussianHead(nn.Module):
-    """The mean and log deviation of an action before tanh. It starts at a mean of zero."""
+    """The mean and log deviation of an action before tanh. It starts at a mean of zero.
 
-    def __init__(self, inputs: int, action_size: int, width: int) -> None:
+    If each number of the action is `paired` with the gap in the same place of the state, a learned
+    gain joins the two directly. That takes far fewer episodes to learn than the layers do.
+    """
+
+    def __init__(self, inputs: int, action_size: int, width: int, paired: bool) -> None:
         super().__init__()
+        self.paired = paired
+        if paired:
+            self.gain = nn.Parameter(torch.zeros(action_size))
+            self.miss = nn.Buffer(torch.zeros(action_size))
         last = nn.Linear(width, 2 * action_size)
         with torch.no_grad():
             last.weight *= 0.01
@@ -44,6 +52,8 @@ class GaussianHead(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.layers(inputs).chunk(2, dim=-1)
+        if self.paired:
+            mean = mean + self.gain * (inputs[..., :-1] + self.miss * inputs[..., -1:])
         return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
 
     def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -59,10 +69,12 @@ class GaussianHead(nn.Module):
 class Actor(nn.Module):
     """A reader and a head: all that acting needs."""
 
-    def __init__(self, state_size: int, action_size: int, width: int, view: View | None) -> None:
+    def __init__(
+        self, state_size: int, action_size: int, width: int, view: View | None, paired: bool = False
+    ) -> None:
         super().__init__()
         self.reader, self.inputs = make_reader(state_size, view)
-        self.head = GaussianHead(self.inputs, action_size, width)
+        self.head = GaussianHead(self.inputs, action_size, width, paired)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.head(self.reader(observations))
@@ -75,8 +87,9 @@ class Policy:
         self.arrays = dict(arrays)
         width, inputs = arrays["head.layers.0.weight"].shape
         state_size = inputs - (view.width if view else 0)
+        action_size = len(arrays["head.layers.4.bias"]) // 2
         with seeded(0):
-            self.actor = Actor(state_size, len(arrays["head.layers.4.bias"]) // 2, width, view)
+            self.actor = Actor(state_size, action_size, width, view, "head.gain" in arrays)
         load_into(self.actor, arrays)
 
     @torch.no_grad()
@@ -110,4 +123,6 @@ def bias_corrected(policy: Arrays, miss: np.ndarray) -> Arrays:
     """
     first = policy["head.layers.0.weight"].copy()
     first[:, len(miss)] += first[:, : len(miss)] @ miss
+    if "head.miss" in policy:
+        policy = policy | {"head.miss": policy["head.miss"] + miss}
     return policy | {"head.layers.0.weight": first}

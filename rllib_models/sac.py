@@ -19,17 +19,22 @@ ALPHA_RATE = 2e-3
 
 
 class TwinCritic(nn.Module):
-    """Two Q networks, evaluated together in batched products."""
+    """Two Q networks, evaluated together in batched products.
 
-    def __init__(self, inputs: int, width: int) -> None:
+    With `paired` actions, they are also given each gap times its action.
+    """
+
+    def __init__(self, state_size: int, action_size: int, width: int, paired: bool) -> None:
         super().__init__()
+        self.paired, inputs = paired, state_size + action_size * (1 + paired)
         shapes = [(inputs, width), (width, width), (width, 1)]
         self.weights = nn.ParameterList((2 * torch.rand(2, a, b) - 1) / a**0.5 for a, b in shapes)
         self.biases = nn.ParameterList(torch.zeros(2, 1, b) for _, b in shapes)
 
     def forward(self, state: Tensor, action: Tensor, frozen: bool = False) -> Tensor:
         """Both values, shape (2, batch). If `frozen`, no gradient reaches the weights."""
-        hidden = torch.cat([state, action], dim=-1).expand(2, -1, -1)
+        products = [state[:, :-1] * action] if self.paired else []
+        hidden = torch.cat([state, action, *products], dim=-1).expand(2, -1, -1)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if depth:
                 hidden = functional.silu(functional.layer_norm(hidden, hidden.shape[-1:]))
@@ -46,12 +51,17 @@ class SacNetworks(nn.Module):
     """
 
     def __init__(
-        self, state_size: int, action_size: int, settings: SacSettings, view: View | None
+        self,
+        state_size: int,
+        action_size: int,
+        settings: SacSettings,
+        view: View | None,
+        paired: bool = False,
     ) -> None:
         super().__init__()
         self.settings = settings
-        self.actor = Actor(state_size, action_size, settings.width, view)
-        self.critic = TwinCritic(self.actor.inputs + action_size, settings.width)
+        self.actor = Actor(state_size, action_size, settings.width, view, paired)
+        self.critic = TwinCritic(self.actor.inputs, action_size, settings.width, paired)
         self.average = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_reader = copy.deepcopy(self.actor.reader).requires_grad_(False)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)

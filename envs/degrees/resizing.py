@@ -20,6 +20,9 @@ STEEPEST_GROWTH = 0.6
 # A count up to this many times that of chance is put down to chance: one graph is a noisy sample.
 CHANCE_MARGIN = 1.25
 CHANCE_EDGES = 40_000
+MOST_GROUPS = 1024
+BETWEEN_COPIES = 0.03
+"""The share of a group's links to other groups that go to their copies."""
 
 
 def resized(
@@ -27,16 +30,18 @@ def resized(
 ) -> tuple[DegreeProcess, np.ndarray]:
     """Return a formation of n nodes and m edges, and the observed node that each takes after.
 
-    Short cycles have two sources. Those that degrees and groups give by chance thin out as a
-    graph grows; those beyond chance keep their rate per edge. Where there are twice as many as
-    by chance, most are taken to be of the second kind.
+    Communities multiply as far as they can, and swell for the rest. Short cycles have two
+    sources. Those that degrees and groups give by chance thin out as these swell; those beyond
+    chance keep their rate per edge. Where there are twice as many as by chance, most are taken
+    to be of the second kind.
     """
     source = formation.conditioning
-    conditioning, template = resample(source, n, m, rng)
-    shrink = min(1.0, max(CHANCE_EDGES, source.m) / m)  # A larger one's chance is extrapolated.
-    stand_in = (
-        conditioning if shrink == 1 else resample(source, int(n * shrink), int(m * shrink), rng)[0]
-    )
+    copies = _copies(source, n)
+    conditioning, template = resample(source, n, m, rng, copies)
+    shrink = min(1.0, max(CHANCE_EDGES, source.m) * copies / m)  # Past that it is extrapolated.
+    stand_in = conditioning
+    if shrink < copies:
+        stand_in = resample(source, int(n * shrink / copies), int(m * shrink / copies), rng)[0]
     before, after = (by_chance(formation, one, rng).mean(axis=0) for one in (source, stand_in))
     after[:, CYCLES] *= shrink
 
@@ -53,7 +58,7 @@ def resized(
 
     # Among more nodes, the near ones need more weight to be chosen as often.
     logit_weights = formation.logit_weights.copy()
-    triangles, _, squares = np.log1p(deliberate * (n / source.n - 1))
+    triangles, _, squares = np.log1p(deliberate * (n / copies / source.n - 1))
     logit_weights[:, Feature.CLOSES_TRIANGLE] += triangles
     if deliberate[2] > deliberate[0]:
         logit_weights[:, Feature.WITHIN_THREE_HOPS] += squares - triangles
@@ -67,6 +72,13 @@ def resized(
     return replace(
         changed, embedded_features=formation.embedded_features[template], unknown=UNKNOWN
     ), template
+
+
+def _copies(source: Conditioning, n: int) -> int:
+    """How many times each group is repeated. A graph without communities has nothing to repeat."""
+    if len(np.unique(source.group[source.target_size == source.target_size.max()])) == 1:
+        return 1
+    return max(1, min(n // source.n, MOST_GROUPS // len(source.links)))
 
 
 def by_chance(
@@ -85,14 +97,14 @@ def by_chance(
 
 
 def resample(
-    source: Conditioning, n: int, m: int, rng: np.random.Generator
+    source: Conditioning, n: int, m: int, rng: np.random.Generator, copies: int = 1
 ) -> tuple[Conditioning, np.ndarray]:
-    """Draw n nodes evenly from the source's ranks of degree, with a tail that grows with n."""
+    """Draw n nodes evenly from the source's ranks of degree, with a tail that grows with a copy."""
     ranked = source.by_degree(rng)
     rank = np.arange(n) * source.n // n
     degree = source.degree[ranked][rank].astype(float)
 
-    hubs = _hub_degrees(source.degree[ranked], n)
+    hubs = _hub_degrees(source.degree[ranked], n // copies).repeat(copies)
     degree[: len(hubs)] = hubs
     degree *= (m / n) / (source.m / source.n)
 
@@ -105,9 +117,12 @@ def resample(
         np.sum(target_size == source.target_size.max()),
         target_size,
     )
-    stubs = np.bincount(group, degree, len(source.links))
-    gain = np.sqrt(stubs / np.maximum(source.links.sum(axis=1), 1))
-    links = source.links * np.outer(gain, gain)
+    group = group + len(source.links) * (order % copies)
+    between = source.links - np.diag(source.links.diagonal())
+    elsewhere = BETWEEN_COPIES * (1 / copies - np.eye(copies))
+    links = np.kron(np.eye(copies), source.links) + np.kron(elsewhere, between)
+    gain = np.sqrt(np.bincount(group, degree, len(links)) / np.maximum(links.sum(axis=1), 1))
+    links = links * np.outer(gain, gain)
     return Conditioning(degree, source.clustering[template], target_size, group, links), template
 
 

@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.ball import place_of, search
@@ -52,7 +53,7 @@ def grow(
     graph: Growing,
     candidates: Candidates,
     network: Network,
-    hidden: np.ndarray,
+    layers: np.ndarray,
     readout: np.ndarray,
     most_partners: int,
     until: int,
@@ -61,14 +62,14 @@ def grow(
     """Let nodes arrive until there are `until`. None takes more than `most_partners`.
 
     Each choice adds to `score` its learned features, less those that were to be expected.
-    `hidden` is working space, with two more rows than there are candidates.
+    `layers` is working space, shape (2, candidates, WIDTH).
     """
-    mass = candidates.mass
+    mass, hidden = candidates.mass, layers[1]
     while graph.cursor[at.ACTIVE] + 1 < until:
         _arrive(graph)
         for _ in range(min(most_partners, len(graph.edges) - graph.cursor[at.EDGES])):
             count, total = nominate(graph, candidates), 0.0
-            _embed(candidates.features, network, hidden, count)
+            _embed(candidates.features, network, layers, count)
             for k in range(count):
                 logit = np.float32(0)
                 for j in range(WIDTH):
@@ -118,24 +119,26 @@ def _record(candidates: Candidates, k: int, out: Choices, row: int) -> None:
         out.features[row, k, f] = candidates.features[k * (f >= SHARED), f]
 
 
+@njit(nogil=True, _nrt=True)
+def _multiply(rows: np.ndarray, matrix: np.ndarray, out: np.ndarray, count: int) -> None:
+    """BLAS is several times faster than a loop, but needs numba's reference counts."""
+    np.dot(rows[:count], matrix, out[:count])
+
+
 @compiled
-def _embed(features: np.ndarray, network: Network, hidden: np.ndarray, count: int) -> None:
-    """Run the network. The newcomer's share of the first layer is worked out once."""
-    layers = hidden[-2:]
+def _embed(features: np.ndarray, network: Network, layers: np.ndarray, count: int) -> None:
+    """Run the network. The stop's row has the newcomer's features, which all rows share."""
+    first, second = layers[0], layers[1]
+    _multiply(features, network.first, first, count)
     for j in range(WIDTH):
-        layers[0, j] = network.first_bias[j]
-    for f in range(SHARED):
-        _add_row(layers[0], features[0, f], network.first[f])
+        second[0, j], first[0, j] = first[0, j] + network.first_bias[j], 0
     for k in range(count):
         for j in range(WIDTH):
-            layers[1, j], hidden[k, j] = layers[0, j], network.second_bias[j]
-        for f in range(SHARED, COUNT if k else SHARED):
-            _add_row(layers[1], features[k, f], network.first[f])
-        for i in range(WIDTH):
-            if layers[1, i] > 0:
-                _add_row(hidden[k], layers[1, i], network.second[i])
+            first[k, j] = max(first[k, j] + second[0, j], np.float32(0))
+    _multiply(first, network.second, second, count)
+    for k in range(count):
         for j in range(WIDTH):
-            hidden[k, j] = max(hidden[k, j], np.float32(0))
+            second[k, j] = max(second[k, j] + network.second_bias[j], np.float32(0))
 
 
 @inlined
@@ -149,7 +152,7 @@ def _arrive(graph: Growing) -> None:
     cursor = graph.cursor
     graph.usual[0] += 0.1 * (graph.node[cursor[at.ACTIVE], own.CHOSEN] - graph.usual[0])
     forget_paths(graph)
-    cursor[at.ACTIVE] += 1
+    cursor[at.ACTIVE], cursor[own.OUTSIDE] = cursor[at.ACTIVE] + 1, 0
     search(graph)
 
 
@@ -166,6 +169,7 @@ def _join(graph: Growing, v: int) -> None:
             node[corner, own.SQUARES] += node[w, at.PATHS]
     node[v, at.BESIDE] = node[v, own.TOUCHED] = u
     node[u, own.CHOSEN] += 1
+    _link_communities(graph, u, v)
     look_past(graph, u, v)
     _append_neighbour(graph, u, v)
     _append_neighbour(graph, v, u)
@@ -178,6 +182,16 @@ def _join(graph: Growing, v: int) -> None:
         node[ours, at.PARENT] = theirs
         node[theirs, at.SIZE] += node[ours, at.SIZE]
         cursor[own.LARGEST] = max(cursor[own.LARGEST], node[theirs, at.SIZE])
+
+
+@inlined
+def _link_communities(graph: Growing, u: int, v: int) -> None:
+    community = graph.community
+    ours, theirs = community[u, own.OPENED], community[v, own.OPENED]
+    if ours != theirs:
+        so_far = community[theirs, own.LINKS] * (community[theirs, own.LINKED_BY] == ours)
+        community[theirs, own.LINKED_BY], community[theirs, own.LINKS] = ours, so_far + 1
+        graph.cursor[own.OUTSIDE] += 1
 
 
 @compiled

@@ -1,8 +1,8 @@
 """The few nodes that stand in for all in one choice, each weighted by measure / proposal.
 
 The measure is 1 for stopping, for the last few arrivals and for nodes within three hops, and falls
-with the place in the rest of the newcomer's ball. All other nodes share a measure of 1, so they do
-not crowd out the near ones as the graph grows.
+with the place in the rest of the newcomer's ball. The rest of its community shares a measure of 1,
+and so do all others, by degree. So far nodes do not crowd out the near ones as the graph grows.
 """
 
 import math
@@ -28,14 +28,14 @@ class Candidates(NamedTuple):
     nodes: np.ndarray
     mass: np.ndarray
     features: np.ndarray
-    near_totals: np.ndarray
-    """Over the nodes two hops away: their number, their paths, and their `_closeness`."""
+    near_rates: np.ndarray
+    """The chance that a node two hops away is drawn: outright, by path, and by `_closeness`."""
     draws: int
 
 
 def new_candidates(draws: int) -> Candidates:
-    """Space for `draws` near and far candidates each, as many from between, and a few more."""
-    size = 2 + LATEST + 3 * draws
+    """Space for `draws` near and far candidates each, as many from between, and some outsiders."""
+    size = 2 + LATEST + 3 * draws + draws // 2
     features = np.zeros((size, COUNT), np.float32)
     return Candidates(np.zeros(size, np.int64), np.zeros(size), features, np.zeros(3), draws)
 
@@ -53,13 +53,19 @@ def nominate(graph: Growing, candidates: Candidates) -> int:
     if listed:
         count = _draw_near(graph, candidates, count)
         walks, outer = _between(graph, draws)
-        for i in range(draws + walks + outer):
-            if i >= draws + walks:
+        opened, edges = graph.community[u, own.OPENED], graph.cursor[at.EDGES]
+        for i in range(draws + walks + outer + _outsiders(graph, draws)):
+            if i >= draws + walks + outer:
+                x = graph.edges[below(random, edges), below(random, 2)]
+                x = x if x < opened else u
+            elif i >= draws + walks:
                 x = draw_outer(graph)
             elif i >= draws:
                 x = three_hops_away(graph)
+            elif i % 2:
+                x = opened + int((u - opened + 1) ** uniform(random)) - 1
             else:
-                x = int((u + 1) ** uniform(random)) - 1 if i % 2 else below(random, u)
+                x = opened + below(random, u - opened)
             if x < listed and node[x, at.BESIDE] != u and node[x, at.HITS] == 0:
                 nodes[count] = x
                 count += 1
@@ -73,22 +79,26 @@ def describe(graph: Growing, candidates: Candidates, first: int, end: int) -> No
     """Fill in the features and the weights of the candidates in these places."""
     u, draws, listed = graph.cursor[at.ACTIVE], candidates.draws, _first_listed(graph, candidates)
     walks, outer = _between(graph, draws)
-    by_rank, by_walk = 1 / math.log1p(u), walks / max(graph.cursor[at.BRIDGES], 1)
+    opened, stubs = graph.community[u, own.OPENED], max(2 * graph.cursor[at.EDGES], 1)
+    present = max(u - opened, 1)
+    by_rank, by_walk = 1 / math.log1p(present), walks / max(graph.cursor[at.BRIDGES], 1)
     by_place = outer / outer_log_range(graph) if outer else 0.0
     for i in range(first, end):
         x = candidates.nodes[i]
         arrivals, place = describe_partner(graph, x, candidates.features[i]), place_of(graph, x)
+        share = 1 / present if x >= opened else max(graph.node[x, at.DEGREE], 1) / stubs
         if x >= listed:
             expected = 1.0
         elif graph.node[x, at.HITS] > 0:
             expected = _near_chance(graph, candidates, x)
         else:
-            expected = draws / 2 * (by_rank * _log_step(x + 1) + 1 / u)
-            expected += by_walk * arrivals
+            expected = draws // 2 * share + by_walk * arrivals
+            if x >= opened:
+                expected += draws // 2 * by_rank * _log_step(x - opened + 1)
             if place >= graph.cursor[own.INNER]:
                 expected += by_place * _log_step(place)
         is_near = x >= u - LATEST or candidates.features[i, Feature.WITHIN_THREE_HOPS] > 0
-        candidates.mass[i] = (1.0 if is_near else 1 / (place if place else u)) / expected
+        candidates.mass[i] = (1.0 if is_near else 1 / place if place else share) / expected
 
 
 @inlined
@@ -112,16 +122,25 @@ def _between(graph: Growing, draws: int) -> tuple[int, int]:
     return draws // 2 * (cursor[at.BRIDGES] > 0), draws // 2 * has_outer
 
 
+@inlined
+def _outsiders(graph: Growing, draws: int) -> int:
+    """How many draws are from earlier communities."""
+    cursor = graph.cursor
+    return draws // 2 * (graph.community[cursor[at.ACTIVE], own.OPENED] > 0 and cursor[at.EDGES] > 0)
+
+
 @compiled
 def _draw_near(graph: Growing, candidates: Candidates, count: int) -> int:
     """Systematic sampling, so that the last member of a clique is not missed among hundreds."""
-    node, totals, u = graph.node, candidates.near_totals, graph.cursor[at.ACTIVE]
-    totals[0] = totals[1] = totals[2] = 0
+    node, rates, u = graph.node, candidates.near_rates, graph.cursor[at.ACTIVE]
+    near, paths, closeness = 0, 1e-9, 1e-9
     for x in graph.near[: graph.cursor[at.NEAR]]:
         if x < u - LATEST and node[x, at.BESIDE] != u:
-            totals[0] += 1
-            totals[1] += node[x, at.HITS]
-            totals[2] += _closeness(node, x)
+            near += 1
+            paths += node[x, at.HITS]
+            closeness += _closeness(node, x)
+    rates[0] = near <= candidates.draws
+    rates[1], rates[2] = 0.4 * candidates.draws / paths, 0.6 * candidates.draws / closeness
     due, end = uniform(graph.random), count + candidates.draws
     for x in graph.near[: graph.cursor[at.NEAR]]:
         if x < u - LATEST and node[x, at.BESIDE] != u:
@@ -134,13 +153,11 @@ def _draw_near(graph: Growing, candidates: Candidates, count: int) -> int:
 
 @inlined
 def _near_chance(graph: Growing, candidates: Candidates, x: int) -> float:
-    totals = candidates.near_totals
-    if totals[0] <= candidates.draws:
-        return 1.0
-    share = 0.4 * graph.node[x, at.HITS] / totals[1] + 0.6 * _closeness(graph.node, x) / totals[2]
-    return min(candidates.draws * share, 1.0)
+    node, rates = graph.node, candidates.near_rates
+    return min(rates[0] + rates[1] * node[x, at.HITS] + rates[2] * _closeness(node, x), 1.0)
 
 
 @inlined
 def _closeness(node: np.ndarray, x: int) -> float:
-    return float(node[x, at.HITS]) ** 4 / node[x, at.DEGREE]
+    square = np.float32(node[x, at.HITS]) * np.float32(node[x, at.HITS])
+    return float(square * square / np.float32(node[x, at.DEGREE]))

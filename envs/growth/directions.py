@@ -11,7 +11,7 @@ from graphopt.envs.pooled import PooledState
 
 TRIAL_STEPS = 768
 RIDGE = 1e-3
-ACTION_SCALE = 0.3
+ACTION_SCALE = 0.45
 """The deviation of the change in logits under an action of 1."""
 
 

@@ -1,9 +1,10 @@
 """Expert trajectories: an order in which the observed nodes could have arrived."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,27 +15,12 @@ from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.layout import Growing, empty_graph
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.process import arrived, reported
+from graphopt.envs.kernel.conditioning import communities
 from graphopt.envs.pooled import Snapshot
 from graphopt.graph_data.graph import Graph
 
 
-@njit(cache=True, nogil=True)
-def _by_core(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.ndarray:
-    """The reverse of peeling off the node of least degree: the densest part comes first."""
-    degree = np.diff(indptr).astype(np.int64)
-    heap: Any = [(degree[v], tie[v], v) for v in range(len(tie))]
-    heapq.heapify(heap)
-    order, left = np.empty(len(tie), np.int64), len(tie)
-    while left:
-        key, _, v = heapq.heappop(heap)
-        if key == degree[v]:
-            left -= 1
-            order[left], degree[v] = v, -1
-            for w in indices[indptr[v] : indptr[v + 1]]:
-                if degree[w] > 0:
-                    degree[w] -= 1
-                    heapq.heappush(heap, (degree[w], tie[w], np.int64(w)))
-    return order
+ORDERS = ("degree", "shell")
 
 
 @njit(cache=True, nogil=True)
@@ -66,27 +52,52 @@ def _by_shell(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.nd
     return order
 
 
-def _by_degree(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.ndarray:
-    return np.lexsort((tie, -np.diff(indptr)))
+class History(NamedTuple):
+    """A graph with its nodes numbered as they arrive."""
+
+    edges: np.ndarray
+    """(newcomer, partner), in the order made."""
+    communities: np.ndarray
+    """The sizes of those that arrive one after another: just one, if there are none."""
+
+    @property
+    def partners(self) -> np.ndarray:
+        """How many each node chose."""
+        return np.bincount(self.edges[:, 0], minlength=self.communities.sum())
 
 
-ORDERS: dict[str, Callable[..., np.ndarray]] = {
-    "degree": _by_degree,
-    "core": _by_core,
-    "shell": _by_shell,
-}
+@dataclass(frozen=True, eq=False)
+class Expert:
+    """An observed graph, and an order in which it could have grown.
 
+    By `degree`, communities arrive from the largest down, and so do the nodes of each.
+    By `shell`, the graph grows outwards from one node, as a mesh or a tree does.
+    """
 
-def arrival_edges(graph: Graph, order: str, rng: np.random.Generator) -> np.ndarray:
-    """The graph's edges as (newcomer, partner), with its nodes numbered as they arrive."""
-    adjacency = graph.adjacency()
-    place = np.argsort(ORDERS[order](adjacency.indptr, adjacency.indices, rng.random(graph.n)))
-    if order == "shell":
-        renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
-        return _along_the_rim(renumbered.indptr, renumbered.indices)
-    # In any fixed order, the next partner would be one that a few draws rarely include.
-    edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
-    return edges[np.argsort(edges[:, 0], kind="stable")]
+    graph: Graph
+    order: str
+    community: np.ndarray
+    """Each node's, numbered from the largest."""
+
+    @classmethod
+    def of(cls, graph: Graph, order: str, rng: np.random.Generator) -> "Expert":
+        found, are_real = communities(graph, rng) if order == "degree" and graph.m else (0, False)
+        if not are_real:
+            return cls(graph, order, np.zeros(graph.n, np.int64))
+        return cls(graph, order, np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found])
+
+    def history(self, rng: np.random.Generator) -> History:
+        """Ties fall differently each time."""
+        graph, tie, sizes = self.graph, rng.random(self.graph.n), np.bincount(self.community)
+        if self.order == "shell":
+            adjacency = graph.adjacency()
+            place = np.argsort(_by_shell(adjacency.indptr, adjacency.indices, tie))
+            renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
+            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes)
+        place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
+        # In any fixed order, the next partner would be one that a few draws rarely include.
+        edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
+        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes)
 
 
 @njit(cache=True, nogil=True)
@@ -109,34 +120,31 @@ def _along_the_rim(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return edges
 
 
-def step_times(
-    graphs: Sequence[Graph], order: str, steps: int, rng: np.random.Generator
-) -> np.ndarray:
+def step_times(histories: Sequence[History], steps: int) -> np.ndarray:
     """The share of nodes that has arrived at each step, if all steps take as many choices."""
     times = []
-    for graph in graphs:
-        choices = 1 + np.bincount(arrival_edges(graph, order, rng)[:, 0], minlength=graph.n)
+    for history in histories:
+        choices = 1 + history.partners
         made = np.append(0, choices.cumsum()) / choices.sum()
         times.append(np.interp(np.linspace(0, 1, steps + 1), made, np.linspace(0, 1, len(made))))
     return np.mean(times, axis=0)
 
 
-def expert_choices(
-    n: int, edges: np.ndarray, draws: int, share: float, rng: np.random.Generator
-) -> Choices:
-    """Replay `arrival_edges`, and record a `share` of the choices."""
-    picks = _picks(edges, 1, n)
-    return _replayed(empty_graph(n, len(edges), rng), picks, rng.random(len(picks)) < share, draws)
+def expert_choices(history: History, draws: int, share: float, rng: np.random.Generator) -> Choices:
+    """Replay a history, and record a `share` of its choices."""
+    partial = empty_graph(history.communities, len(history.edges), rng)
+    picks = _picks(history.edges, 1, len(partial.node))
+    return _replayed(partial, picks, rng.random(len(picks)) < share, draws)
 
 
 def expert_trajectory(
-    graph: Graph, order: str, times: np.ndarray, rng: np.random.Generator
+    history: History, times: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[Snapshot], np.ndarray]:
     """The partial graph before each step and after the last, and its `reported` values then."""
-    edges, partial = arrival_edges(graph, order, rng), empty_graph(graph.n, graph.m, rng)
+    partial = empty_graph(history.communities, len(history.edges), rng)
     snapshots = [snapshot(partial)]
-    for first, last in pairwise(arrived(graph.n, times)):
-        picks = _picks(edges, first, last)
+    for first, last in pairwise(arrived(len(partial.node), times)):
+        picks = _picks(history.edges, first, last)
         _replayed(partial, picks, np.zeros(len(picks), bool), draws=2)
         snapshots.append(snapshot(partial))
     return snapshots, reported(partial)

@@ -45,41 +45,47 @@ class Feature(IntEnum):
     TWO_HOP_NODES = 16
     BALL_NODES = 17
     BALL_RADIUS = 18
+    COMMUNITY = 19
+    COMMUNITY_TIME = 20
+    OUTSIDE_PARTNERS = 21
     # All that follow are zero for the choice to stop.
-    IS_NODE = 19
-    CLOSES_TRIANGLE = 20
-    COMMON_NEIGHBOURS = 21
-    SHARE_OF_PARTNERS = 22
-    CLUSTERING_GAIN = 23
-    BESIDE_LAST = 24
-    BESIDE_FIRST = 25
-    BARE_EDGE = 26
-    BOUNDARY_EDGE = 27
-    MOST_EDGE_TRIANGLES = 28
-    WITHIN_THREE_HOPS = 29
-    THREE_PATHS = 30
-    DEGREE = 31
-    DEGREE_OVER_MOST = 32
-    IS_ISOLATED = 33
-    OPEN_WEDGES = 34
-    IS_ENCLOSED = 35
-    CLUSTERING = 36
-    CHOSE = 37
-    WAS_CHOSEN = 38
-    NEIGHBOUR_DEGREE = 39
-    AGE = 40
-    RANK = 41
-    LOG_RANK = 42
-    IDLE = 43
-    IDLE_SHARE = 44
-    SAME_COMPONENT = 45
-    COMPONENT = 46
-    JOINS_LARGEST = 47
-    AFTER_PREVIOUS_FIRST = 48
-    AFTER_LAST = 49
-    IN_BALL = 50
-    BALL_PLACE = 51
-    NEARNESS = 52
+    IS_NODE = 22
+    CLOSES_TRIANGLE = 23
+    COMMON_NEIGHBOURS = 24
+    SHARE_OF_PARTNERS = 25
+    CLUSTERING_GAIN = 26
+    BESIDE_LAST = 27
+    BESIDE_FIRST = 28
+    BARE_EDGE = 29
+    BOUNDARY_EDGE = 30
+    MOST_EDGE_TRIANGLES = 31
+    WITHIN_THREE_HOPS = 32
+    THREE_PATHS = 33
+    DEGREE = 34
+    DEGREE_OVER_MOST = 35
+    IS_ISOLATED = 36
+    OPEN_WEDGES = 37
+    IS_ENCLOSED = 38
+    CLUSTERING = 39
+    CHOSE = 40
+    WAS_CHOSEN = 41
+    NEIGHBOUR_DEGREE = 42
+    AGE = 43
+    RANK = 44
+    LOG_RANK = 45
+    IDLE = 46
+    IDLE_SHARE = 47
+    SAME_COMPONENT = 48
+    COMPONENT = 49
+    JOINS_LARGEST = 50
+    AFTER_PREVIOUS_FIRST = 51
+    AFTER_LAST = 52
+    IN_BALL = 53
+    BALL_PLACE = 54
+    NEARNESS = 55
+    IS_OUTSIDE = 56
+    WITH_LAST = 57
+    COMMUNITY_LINKS = 58
 
 
 COUNT, SHARED = len(Feature), Feature.IS_NODE.value
@@ -93,15 +99,16 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     first = graph.neighbours[start] if k else u
     last = graph.neighbours[start + k - 1] if k else u
     size = node[root_of(node, u if k else u - 1), at.SIZE]
+    opened, members = graph.community[u, own.OPENED], graph.community[u, own.MEMBERS]
     out[Feature.NO_PARTNER_YET] = k == 0
     out[Feature.ONE_PARTNER] = k == 1
     out[Feature.PARTNERS] = log1p(k)
     out[Feature.PARTNERS_OVER_USUAL] = _signed_log(k - graph.usual[0])
     out[Feature.PARTNERS_OVER_PREVIOUS] = _signed_log(k - previous)
     out[Feature.PREVIOUS_PARTNERS] = log1p(previous)
-    out[Feature.TIME] = 4 * u / len(node) - 2
-    out[Feature.LOG_TIME] = math.log(u / len(node) + 0.002) / 2
-    out[Feature.ARRIVED] = log1p(min(u, RECENT)) - 3
+    out[Feature.TIME] = 4 * (u - opened) / members - 2
+    out[Feature.LOG_TIME] = math.log((u - opened) / members + 0.002) / 2
+    out[Feature.ARRIVED] = log1p(min(u - opened, RECENT)) - 3
     out[Feature.OWN_TRIANGLES] = log1p(node[u, at.TRIANGLES])
     out[Feature.OWN_CLUSTERING] = _clustering(node, u)
     out[Feature.LAST_DEGREE] = log1p(node[last, at.DEGREE])
@@ -112,6 +119,10 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     out[Feature.TWO_HOP_NODES] = log1p(graph.cursor[at.NEAR]) / 2
     out[Feature.BALL_NODES] = log1p(graph.cursor[own.BALL]) / 2 - 1
     out[Feature.BALL_RADIUS] = log1p(node[graph.ball[graph.cursor[own.BALL] - 1], own.HOPS])
+    is_whole = members == len(node)
+    out[Feature.COMMUNITY] = 0 if is_whole else log1p(members) - 3
+    out[Feature.COMMUNITY_TIME] = 4 * opened / len(node)
+    out[Feature.OUTSIDE_PARTNERS] = log1p(graph.cursor[own.OUTSIDE])
 
 
 @inlined
@@ -140,6 +151,8 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
             beside_last += w == last
             beside_first += w == first
     root, idle = root_of(node, x), u - node[x, own.TOUCHED]
+    opened, members = graph.community[x, own.OPENED], graph.community[x, own.MEMBERS]
+    present = min(u - opened, members)
     is_apart = root != root_of(node, u)
 
     out[Feature.IS_NODE] = 1
@@ -164,10 +177,10 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.WAS_CHOSEN] = log1p(degree - node[x, own.CHOSEN])
     out[Feature.NEIGHBOUR_DEGREE] = around / max(looked, 1)
     out[Feature.AGE] = log1p(min(u - x - 1, RECENT)) / 2
-    out[Feature.RANK] = 4 * x / u - 2
-    out[Feature.LOG_RANK] = math.log((x + 1) / len(node)) / 2 + 1
+    out[Feature.RANK] = 4 * (x - opened) / present - 2
+    out[Feature.LOG_RANK] = math.log((x - opened + 1) / members) / 2 + 1
     out[Feature.IDLE] = log1p(min(idle, RECENT)) / 2
-    out[Feature.IDLE_SHARE] = 2 * math.sqrt(idle / u)
+    out[Feature.IDLE_SHARE] = 2 * math.sqrt(min(idle / present, 1.0))
     out[Feature.SAME_COMPONENT] = not is_apart
     out[Feature.COMPONENT] = log1p(min(node[root, at.SIZE], RECENT)) / 2
     out[Feature.JOINS_LARGEST] = node[root, at.SIZE] == graph.cursor[own.LARGEST]
@@ -177,6 +190,11 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.IN_BALL] = place > 0
     out[Feature.BALL_PLACE] = (log1p(own.BALL_SIZE) - log1p(place)) / 2 if place else 0
     out[Feature.NEARNESS] = 6 / max(node[x, own.HOPS], 3) if place else 0
+    ours = graph.community[u, own.OPENED]
+    is_linked = opened < ours == graph.community[opened, own.LINKED_BY]
+    out[Feature.IS_OUTSIDE] = opened < ours
+    out[Feature.WITH_LAST] = opened == graph.community[last, own.OPENED] < ours
+    out[Feature.COMMUNITY_LINKS] = log1p(min(graph.community[opened, own.LINKS], RECENT) * is_linked)
     return arrivals
 
 

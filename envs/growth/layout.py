@@ -19,6 +19,11 @@ USED = at.TURN  # slots of `neighbours` that are handed out
 MAX_DEGREE = at.COPIES
 LARGEST = at.HOST  # the size of the largest component
 BALL, INNER = at.PAIR, at.EARLIER  # the nodes in `ball`, and those of them within two hops
+OUTSIDE = 11  # the newcomer's partners in other communities
+
+# Columns of `community`. The last two hold for a community, at its first node.
+OPENED, MEMBERS = 0, 1  # the first node of this one's community, and the size of that
+LINKED_BY, LINKS = 2, 3  # the latest community to link to it, as its first node, and how often
 
 FIRST_CAPACITY = 4
 BALL_SIZE = 384
@@ -41,19 +46,25 @@ class Growing(NamedTuple):
     bridges: np.ndarray
     ball: np.ndarray
     """The nodes nearest to the newcomer."""
+    community: np.ndarray
+    """A row for each node: see `OPENED`."""
     cursor: np.ndarray
     usual: np.ndarray
     """One number: a running mean of how many partners the last newcomers chose."""
     random: np.ndarray
 
 
-def empty_graph(n: int, most_edges: int, rng: np.random.Generator) -> Growing:
-    """Space for n nodes, of which the first has arrived."""
+def empty_graph(communities: np.ndarray, most_edges: int, rng: np.random.Generator) -> Growing:
+    """Space for communities of these sizes, one after another. The first node has arrived."""
+    ends = np.cumsum(communities)
+    n = int(ends[-1])
     node = np.zeros((n, 16), np.int32)
     node[:, at.PARENT] = node[:, TOUCHED] = np.arange(n)
     node[:, at.SIZE] = node[:, at.OPEN] = node[:, at.DONE] = 1
     node[:, at.BESIDE] = -1
-    cursor = np.zeros(11, np.int64)
+    community = np.zeros((n, 4), np.int32)
+    community[:, [OPENED, MEMBERS]] = np.c_[ends - communities, communities].repeat(communities, 0)
+    cursor = np.zeros(12, np.int64)
     cursor[LARGEST] = 1
     return Growing(
         node=node,
@@ -65,6 +76,7 @@ def empty_graph(n: int, most_edges: int, rng: np.random.Generator) -> Growing:
         wedges=np.empty(2 * most_edges, np.int32),
         bridges=np.empty(n, np.int32),
         ball=np.zeros(BALL_SIZE, np.int32),
+        community=community,
         cursor=cursor,
         usual=np.zeros(1),
         random=rng.integers(1, 2**63, size=1, dtype=np.uint64),

@@ -1,6 +1,6 @@
 """Growth as episodes: in each step a share of the nodes arrives, under one latent action."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from graphopt.envs.pooled import PooledState
 from graphopt.graph_data.metrics.statistics import local_clustering
 
 REPORTED = ("edges", "triangles", "clustering", "max_degree", "largest_component")
+PROFILE = 256
 
 
 def reported(graph: Growing) -> np.ndarray:
@@ -27,6 +28,23 @@ def arrived(n: int, times: np.ndarray) -> np.ndarray:
     return np.maximum((n * times).round().astype(np.int64), 1)
 
 
+def community_profile(sizes: np.ndarray) -> np.ndarray:
+    """The communities per node at evenly spaced times: one over the size of the one arriving.
+
+    It is zero for a graph that is all one, which then swells with more nodes. Others multiply.
+    """
+    ends = np.cumsum(sizes)
+    marks = np.interp(np.linspace(0, ends[-1], PROFILE + 1), [0, *ends], np.arange(len(ends) + 1))
+    return (len(sizes) > 1) * np.diff(marks) * PROFILE / ends[-1]
+
+
+def community_sizes(profile: np.ndarray, n: int) -> np.ndarray:
+    rate = profile[np.arange(n) * len(profile) // n] + 1e-12
+    reached = rate.cumsum()
+    community = (reached - rate / 2) * max(round(reached[-1]), 1) / reached[-1]
+    return np.unique(community.astype(np.int64), return_counts=True)[1]
+
+
 @dataclass(frozen=True, eq=False)
 class Clone:
     """Growth as behaviour cloning leaves it."""
@@ -36,6 +54,8 @@ class Clone:
     """From a candidate's learned features to its logit."""
     sizes: np.ndarray
     """Quantiles of the number of nodes."""
+    profiles: np.ndarray
+    """The `community_profile` that goes with each."""
     times: np.ndarray
     """The share of them that has arrived before each step, and after the last."""
     edges_per_node: float
@@ -45,6 +65,12 @@ class Clone:
     @property
     def steps(self) -> int:
         return len(self.times) - 1
+
+    def with_nodes(self, n: int) -> "Clone":
+        """Its communities are those of the observed graphs that are nearest in size."""
+        gaps = abs(self.sizes - n)
+        profiles = self.profiles[gaps == gaps.min()]
+        return replace(self, sizes=np.full(len(profiles), n), profiles=profiles)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """Ray hands over read-only arrays, for which numba would compile everything again."""
@@ -56,11 +82,12 @@ class Arrivals:
     """One graph, grown in steps."""
 
     def __init__(self, clone: Clone, rng: np.random.Generator) -> None:
-        self.clone, self.step, self.n = clone, 0, int(rng.choice(clone.sizes))
+        drawn = rng.integers(len(clone.sizes))
+        self.clone, self.step, self.n = clone, 0, int(clone.sizes[drawn])
         most_edges = int(self.n * min(clone.most_partners, 3 * clone.edges_per_node + 1)) + 1
-        self.graph = empty_graph(self.n, most_edges, rng)
+        self.graph = empty_graph(community_sizes(clone.profiles[drawn], self.n), most_edges, rng)
         self._candidates, self._cuts = new_candidates(clone.draws), arrived(self.n, clone.times)
-        self._hidden = np.zeros((len(self._candidates.nodes) + 2, WIDTH), np.float32)
+        self._layers = np.zeros((2, len(self._candidates.nodes), WIDTH), np.float32)
 
     @property
     def edges(self) -> np.ndarray:
@@ -72,7 +99,7 @@ class Arrivals:
         clone, score, self.step = self.clone, np.zeros(WIDTH), self.step + 1
         readout, until = (clone.readout + correction).astype(np.float32), self._cuts[self.step]
         network, most = clone.network, clone.most_partners
-        grow(self.graph, self._candidates, network, self._hidden, readout, most, until, score)
+        grow(self.graph, self._candidates, network, self._layers, readout, most, until, score)
         return score
 
 

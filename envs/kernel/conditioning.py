@@ -14,7 +14,6 @@ from graphopt.graph_data.metrics.statistics import component_sizes, local_cluste
 SMALLEST_COMMUNITY = 20
 MOST_COMMUNITIES = 80
 EAGER_CLUSTERING = 0.8
-# Chance alone gives a sparse graph some modularity. Communities count if they add this much.
 MODULARITY_MARGIN = 0.03
 
 
@@ -79,15 +78,21 @@ class Conditioning:
         return shuffled[np.argsort(-self.degree[shuffled], kind="stable")]
 
 
+def communities(graph: Graph, rng: np.random.Generator) -> tuple[np.ndarray, bool]:
+    """Louvain's, and whether they count: chance alone gives a sparse graph some modularity."""
+    community, modularity = louvain(graph.adjacency(), rng)
+    by_chance = louvain(configuration_model(graph, rng).adjacency(), rng)[1]
+    return community, modularity > by_chance + MODULARITY_MARGIN
+
+
 def _groups(graph: Graph, target_size: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Large communities are groups. Small ones would be copied, so they are pooled.
 
     There is one pool for each range of component sizes.
     """
-    community, modularity = louvain(graph.adjacency(), rng)
-    by_chance = louvain(configuration_model(graph, rng).adjacency(), rng)[1]
+    community, are_real = communities(graph, rng)
     sizes = np.bincount(community)
     kept = np.argsort(-sizes, kind="stable")[:MOST_COMMUNITIES]
-    kept = kept[(sizes[kept] >= SMALLEST_COMMUNITY) & (modularity > by_chance + MODULARITY_MARGIN)]
+    kept = kept[(sizes[kept] >= SMALLEST_COMMUNITY) & are_real]
     pool = -1 - np.ceil(2 * np.log2(target_size)).astype(np.int64)
     return np.unique(np.where(np.isin(community, kept), community, pool), return_inverse=True)[1]

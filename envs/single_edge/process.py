@@ -29,6 +29,13 @@ def node_inputs(embedded_features: np.ndarray, seed: int) -> np.ndarray:
     return inputs
 
 
+def reported_errors(graph: Graph, edges: np.ndarray) -> dict[str, float]:
+    if not len(edges):
+        return dict.fromkeys(REPORTED, 100.0)
+    gaps = errors(statistics(graph), statistics(graph.with_edges(edges)))
+    return {name: float(np.nan_to_num(gaps[name], nan=100)) for name in REPORTED}
+
+
 def _blank(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.zeros((len(inputs), EMBEDDING_SIZE), np.float32)
 
@@ -104,8 +111,4 @@ class SingleEdgeEpisode:
         return min(self.chosen.values()) > self.process.repeats
 
     def errors(self) -> dict[str, float]:
-        graph = self.process.graph
-        if not self.chosen:
-            return dict.fromkeys(REPORTED, 100.0)
-        gaps = errors(statistics(graph), statistics(graph.with_edges(self.edges)))
-        return {name: float(np.nan_to_num(gaps[name], nan=100)) for name in REPORTED}
+        return reported_errors(self.process.graph, self.edges)

@@ -59,6 +59,8 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     resumed = output if request.resume else None
     if resumed and isinstance(graph, KnowledgeGraph):
         graph = _as_begun(graph, resumed)
+    if resumed:
+        request = _with_preset_as_begun(request, resumed)
     settings = request.settings(graph)
     if PROCESSES[settings.process].needs_graph and isinstance(graph, Graph):
         if graph.member is not None:
@@ -88,7 +90,8 @@ def fit_model(source: Input, request: FitRequest) -> Any:
         model = kind(_cloned(graph, settings, request, journal, lender), returns=source.kind)
         model.metrics = store.read_metrics(folder) if folder else journal.rows
         if settings.epochs:
-            task = Task(model.process.env, settings, request.seed, model.process.view, lent)
+            process, paired = model.process, model.process.has_paired_actions
+            task = Task(process.env, settings, request.seed, process.view, lent, paired)
             trained = train_policy(
                 task, folder, request.address, request.progress, request.on_epoch
             )
@@ -134,3 +137,11 @@ def _as_begun(graph: KnowledgeGraph, output: Path) -> KnowledgeGraph:
     train, valid = without_loops(graph.train), without_loops(graph.valid)
     relations = graph.relations[: without_loops(graph.known)[:, 1].max() + 1]
     return replace(graph, relations=relations, train=train, valid=valid)
+
+
+def _with_preset_as_begun(request: FitRequest, output: Path) -> FitRequest:
+    """In format 1, `paper` named the preset that is now `published`."""
+    begun = checkpoints.begun_job(output) or {}
+    if request.preset.lower() == "paper" and begun.get("process") == "single_edge":
+        return replace(request, preset="published")
+    return request

@@ -49,6 +49,8 @@ class ProcessModel(ABC, Generic[G]):
     """The name of its file in a run."""
     needs_graph: ClassVar[bool] = True
     """Whether sampling reads the observed graph. If not, it fits collections, and exports."""
+    has_paired_actions: ClassVar[bool] = False
+    """See `Task.paired`."""
     can_transfer_reward: ClassVar[bool] = False
     can_score_pairs: ClassVar[bool] = False
 

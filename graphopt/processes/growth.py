@@ -11,11 +11,11 @@ from graphopt.common.errors import InputError
 from graphopt.common.torch_state import seeded
 from graphopt.envs.growth.arrivals import Network
 from graphopt.envs.growth.directions import natural_directions
-from graphopt.envs.growth.expert import ORDERS, arrival_edges, expert_trajectory, step_times
+from graphopt.envs.growth.expert import ORDERS, Expert, expert_trajectory, step_times
 from graphopt.envs.growth.node_inputs import snapshot
-from graphopt.envs.growth.process import Arrivals, Clone, GrowthProcess
+from graphopt.envs.growth.process import Arrivals, Clone, GrowthProcess, community_profile
 from graphopt.envs.pooled import Snapshot
-from graphopt.envs.process import rollout
+from graphopt.envs.process import even_cuts, rollout
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
 from graphopt.graph_data.metrics.statistics import statistics
@@ -32,13 +32,13 @@ TRIAL_SHARE = 6
 """Each arrival order is tried with this many times fewer updates."""
 TRAJECTORY_NODES, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES = 10_000, 3, 64
 COMPARED = ("edges", "triangles", "largest_component", "max_degree", "four_cycles", "path_length")
-VECTORS = ("readout", "sizes", "times")
+VECTORS = ("readout", "sizes", "profiles", "times")
 SCALARS = ("edges_per_node", "most_partners", "draws")
 
 
 @dataclass(eq=False)
 class Growth(ProcessModel[Graph]):
-    needs_graph = False
+    needs_graph, has_paired_actions = False, True
 
     def __post_init__(self) -> None:
         arrays = self.arrays
@@ -57,16 +57,15 @@ class Growth(ProcessModel[Graph]):
         graphs, rng = graph.members(), np.random.default_rng(options.seed)
         updates = settings.cloning_updates or int(np.clip((graph.n + graph.m) / 3, 3000, 12_000))
         orders = [settings.arrival_order] if settings.arrival_order else list(ORDERS)
+        experts = {order: [Expert.of(graph, order, rng) for graph in graphs] for order in orders}
         with seeded(options.seed), progress_bar(3, options.progress, "cloning stage") as advance:
             if len(orders) > 1:
-                brief = {
-                    o: _cloned(graphs, o, settings, updates // TRIAL_SHARE, rng) for o in orders
-                }
-                orders.sort(key=lambda order: _miss(brief[order], graphs, rng))
+                brief = {o: _cloned(experts[o], settings, updates // TRIAL_SHARE, rng) for o in orders}
+                orders.sort(key=lambda order: _miss(brief[order], experts[order], rng))
             advance(f"nodes arrive by {orders[0]}")
-            clone = _cloned(graphs, orders[0], settings, updates, rng)
+            clone = _cloned(experts[orders[0]], settings, updates, rng)
             advance("the choice network is fitted")
-            steering = _steering(clone, graphs, orders[0], settings, rng)
+            steering = _steering(clone, experts[orders[0]], settings, rng)
             advance("the GNN is fitted")
         own = {name: np.array(getattr(clone, name)) for name in VECTORS + SCALARS}
         return join(network=clone.network._asdict()) | own | steering
@@ -98,7 +97,7 @@ class Growth(ProcessModel[Graph]):
         if nodes < 2:
             raise InputError(f"--nodes is {nodes}. Ask for at least 2.")
         check_limits("The graph asked for", *self.sample_size(nodes))
-        process = replace(self.env, clone=replace(self.env.clone, sizes=np.array([nodes])))
+        process = replace(self.env, clone=self.env.clone.with_nodes(nodes))
         return lambda rng: _sample(process, policy, rng)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -112,27 +111,34 @@ def _sample(process: GrowthProcess, policy: Policy | None, rng: np.random.Genera
     return Graph.numbered(episode.n, episode.edges)
 
 
-def _some(graphs: Sequence[Graph], rng: np.random.Generator) -> list[Graph]:
-    """Enough of the graphs, or of copies of the one, for steady means."""
-    count = TRAJECTORY_NODES // int(np.mean([graph.n for graph in graphs]))
+def _some(experts: Sequence[Expert], rng: np.random.Generator) -> list[Expert]:
+    """Enough of them, or of copies of the one, for steady means."""
+    count = TRAJECTORY_NODES // int(np.mean([one.graph.n for one in experts]))
     count = int(np.clip(count, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES))
-    return [graphs[i] for i in np.resize(rng.permutation(len(graphs)), count).tolist()]
+    return [experts[i] for i in np.resize(rng.permutation(len(experts)), count).tolist()]
 
 
 def _cloned(
-    graphs: Sequence[Graph], order: str, settings: Any, updates: int, rng: np.random.Generator
+    experts: Sequence[Expert], settings: Any, updates: int, rng: np.random.Generator
 ) -> Clone:
-    sizes = np.quantile([g.n for g in graphs], np.linspace(0, 1, QUANTILES), method="nearest")
+    histories = sorted((one.history(rng) for one in experts), key=lambda h: h.communities.sum())
+    typical = [histories[i] for i in even_cuts(len(histories) - 1, QUANTILES - 1)]
+    sizes = np.array([one.communities.sum() for one in typical])
     draws = settings.draws or (SMALL_DRAWS if np.median(sizes) <= SMALL_GRAPH else DRAWS)
-    network = clone_choices(graphs, order, draws, updates, rng)
-    partners = (np.bincount(arrival_edges(g, order, rng)[:, 0], minlength=1).max() for g in graphs)
-    edges_per_node = sum(g.m for g in graphs) / sum(g.n for g in graphs)
     steps = max(2, min(settings.steps, int(np.median(sizes)) // 4))
-    times = step_times(_some(graphs, rng), order, steps, rng)
-    return Clone(*network.compiled(), sizes, times, edges_per_node, int(max(partners)), draws)
+    partners = np.concatenate([one.partners for one in histories])
+    return Clone(
+        *clone_choices(experts, draws, updates, rng).compiled(),
+        sizes=sizes,
+        profiles=np.array([community_profile(one.communities) for one in typical], np.float32),
+        times=step_times([one.history(rng) for one in _some(experts, rng)], steps),
+        edges_per_node=float(partners.mean()),
+        most_partners=int(partners.max()),
+        draws=draws,
+    )
 
 
-def _miss(clone: Clone, graphs: Sequence[Graph], rng: np.random.Generator) -> float:
+def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> float:
     """How far samples end from the graphs, as a mean log ratio of statistics.
 
     Likelihood would not do: it prefers an order that is easy to predict, even if growth in that
@@ -143,9 +149,9 @@ def _miss(clone: Clone, graphs: Sequence[Graph], rng: np.random.Generator) -> fl
         rows = [statistics(graph) if graph.m else dict.fromkeys(COMPARED, 0) for graph in measured]
         return np.log1p([[row[name] for name in COMPARED] for row in rows]).mean(axis=0)
 
-    real = list(dict.fromkeys(_some(graphs, rng)))
+    real = [one.graph for one in _some(experts, rng)]
     whole = replace(clone, times=np.array([0, 1]))
-    samples = [Arrivals(replace(whole, sizes=np.array([g.n])), rng) for g in real]
+    samples = [Arrivals(whole.with_nodes(g.n), rng) for g in real]
     for one in samples:
         one.grow()
     grown = [Graph.numbered(one.n, one.edges) for one in samples]
@@ -153,7 +159,7 @@ def _miss(clone: Clone, graphs: Sequence[Graph], rng: np.random.Generator) -> fl
 
 
 def _steering(
-    clone: Clone, graphs: Sequence[Graph], order: str, settings: Any, rng: np.random.Generator
+    clone: Clone, experts: Sequence[Expert], settings: Any, rng: np.random.Generator
 ) -> Arrays:
     """The state, from a GNN that tells the expert from the clone, and the action that moves it."""
 
@@ -165,10 +171,8 @@ def _steering(
             snapshots.append(snapshot(arrivals.graph))
         return snapshots
 
-    experts, finals = zip(
-        *(expert_trajectory(g, order, clone.times, rng) for g in _some(graphs, rng)), strict=True
-    )
-    generated = [cloned_trajectory() for _ in experts]
-    state = fit_state(experts, generated, settings.encoder_updates)
+    histories = [one.history(rng) for one in _some(experts, rng)]
+    observed, finals = zip(*(expert_trajectory(h, clone.times, rng) for h in histories), strict=True)
+    state = fit_state(observed, [cloned_trajectory() for _ in observed], settings.encoder_updates)
     directions = natural_directions(clone, stored_state(state), rng)
     return join(state=state) | {"directions": directions, "observed": np.mean(finals, axis=0)}

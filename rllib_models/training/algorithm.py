@@ -38,7 +38,7 @@ def episodes_each(task: Task) -> int:
 def sac_config(task: Task) -> SACConfig:
     settings = task.settings
     model = {"state_size": task.process.state_size, "settings": settings}
-    model |= {"view": task.view, "seed": task.seed}
+    model |= {"view": task.view, "seed": task.seed, "paired": task.paired}
     return (
         SACConfig(algo_class=GraphOpt)
         .environment(

@@ -17,3 +17,5 @@ class Task:
     """The subgraph that follows the state in each observation, if there is one."""
     frozen_reward: Arrays | None = None
     """A reward network to use as it is, in place of inverse RL."""
+    paired: bool = False
+    """Whether each number of the action is made to move the gap in that place of the state."""
