@@ -1,96 +1,162 @@
 """Samples with nothing given: `python -m benchmarks.growth [PART...] [NAME...]`.
 
-`ablations` refits the graphs without one part. A `quick` cell is the same fit as the `default` one,
-without its policy. SEEDS=1 runs one seed.
+Each control shares the choice network of the default fit. SEEDS=1 runs one seed.
 """
 
 import os
 import sys
 import time
+from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
 import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
-from benchmarks.formation_runs import SAMPLES, VARIANTS, keep_ray, show
+from benchmarks.formation_runs import SAMPLES, keep_ray, load_graph, show
+from benchmarks.validity import VALID
+from graphopt.envs.growth.directions import natural_directions
+from graphopt.envs.pooled import PooledState, no_encoder
+from graphopt.envs.process import rollout
+from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import statistics
+from graphopt.irl_service.neighbourhoods import LEARNED_COORDINATES, WIDTH
+from graphopt.models.training import train_policy
+from graphopt.rllib_models.policy import Policy
+from graphopt.rllib_models.training.task import Task
 
-GRAPHS = ["cora", "citeseer", "power", "polblogs", "yeast", "euroroad", "ca-GrQc", "pubmed"]
+GRAPHS = ["pubmed", "polblogs", "yeast", "ca-GrQc", "cora", "citeseer", "power", "euroroad"]
 COLLECTIONS = ["planar", "tree", "sbm", "enzymes"]
 SCALED = ["cora", "polblogs", "email_eu", "collegemsg"]
+MMDS = ["degree_mmd", "clustering_mmd", "orbit_mmd", "spectral_mmd"]
 COLUMNS = ["edges", "triangles", "clustering", "largest_component", "max_degree", "path_length"]
 COLUMNS += ["four_cycles", "structural_copying", "overlap", "tell_apart_auc", "minutes"]
-MMDS = ["degree_mmd", "clustering_mmd", "orbit_mmd", "spectral_mmd"]
-VALID = {"tree": nx.is_tree, "planar": lambda g: nx.is_connected(g) and nx.is_planar(g)}
+COLUMNS += ["valid", "unique", "novel", "all_three", "mmd_ratio", "seconds_per_million_edges"]
+GAINS = (0.05, 0.1, 0.2, 0.4)
 
 
 def source(name, part="train"):
     paths = DATA / name / f"{part}.g6", DATA / name, DATA / "corpus" / "val" / f"{name}.tsv.gz"
-    return next(path for path in paths if path.exists())
+    return next((path for path in paths if path.exists()), None) or load_graph(name)
 
 
-def fitted(name, seed, variant):
-    trained = "default" if variant == "quick" else variant
-    folder, settings = WORK / "growth" / f"{name} {trained} {seed}", VARIANTS[trained]
+def fitted(name, seed, **how):
+    how = how or {"given": "nothing"}
+    folder = WORK / "growth" / " ".join([name, *how.values(), str(seed)])
     if not (folder / "minutes").exists():
         keep_ray()
         began = time.monotonic()
-        graphopt.fit(source(name), folder, given="nothing", seed=seed, overwrite=True, **settings)
+        graphopt.fit(source(name), folder, seed=seed, overwrite=True, use_features=False, **how)
         (folder / "minutes").write_text(str((time.monotonic() - began) / 60))
-    model, minutes = graphopt.load(folder), float((folder / "minutes").read_text())
-    if variant == "quick":
-        model.policy = None
-    return model, minutes if model.policy else np.nan
+    return graphopt.load(folder), float((folder / "minutes").read_text())
+
+
+def trained(process, model, **changes):
+    keep_ray()
+    task = Task(process, model.settings.model_copy(update=changes), model.seed, paired=True)
+    return process, Policy(train_policy(task).policy, None)
+
+
+def without_gnn(model):
+    """The state keeps the coordinates of a node's own inputs, as with `encoder_updates=0`."""
+    process, own = model.process.env, np.s_[..., :-LEARNED_COORDINATES]
+    whitening, experts = process.state.whitening[:-WIDTH][own], process.state.experts[own]
+    state = PooledState(no_encoder, whitening, experts, process.state.tolerance[own])
+    directions = natural_directions(process.clone, state, np.random.default_rng(model.seed))
+    return trained(replace(process, state=state, directions=directions), model)
+
+
+def feedback(model):
+    """Each action opposes its gap, at the gain that ends nearest by SAC's own measure."""
+    process, rng = model.process.env, np.random.default_rng([model.seed, 1])
+
+    def miss(act):
+        episodes = (rollout(process, act, rng) for _ in range(model.settings.episodes))
+        return np.square([one.observe()[:-1] for one in episodes]).mean()
+
+    controllers = [lambda state, gain=gain: np.tanh(-gain * state[:-1]) for gain in GAINS]
+    return process, min(controllers, key=miss)
+
+
+CONTROLS = {
+    "default": lambda model: (model.process.env, model.policy),
+    "likelihood": lambda model: (model.process.env, None),
+    "feedback": feedback,
+    "fixed distance": lambda model: trained(model.process.env, model, reward="distance"),
+    "no GNN": without_gnn,
+}
+
+
+def drawn(name, seed, variant, count):
+    """Samples, and the minutes of the fit if they are the default's."""
+    model, minutes = fitted(name, seed)
+    (process, act), rng = CONTROLS[variant](model), np.random.default_rng(seed)
+    episodes = (rollout(process, act, rng) for _ in range(count))
+    samples = [Graph.numbered(one.n, one.edges) for one in episodes]
+    return samples, {"minutes": minutes} if variant == "default" else {}
+
+
+def errors(name, samples):
+    table = graphopt.compare(source(name), samples)
+    return table["error"].fillna(table["mean"]).to_dict()
 
 
 def measure_graph(graph, seed, variant):
-    model, minutes = fitted(graph, seed, variant)
-    table = graphopt.compare(source(graph), model.generate(SAMPLES))
-    return table["error"].fillna(table["mean"]).to_dict() | {"minutes": minutes}
+    samples, timing = drawn(graph, seed, variant, SAMPLES)
+    return errors(graph, samples) | timing
 
 
 def measure_collection(graph, seed, variant):
     """The MMD ratio is the mean of the samples' over the training set's, against the test set."""
-    model, minutes = fitted(graph, seed, variant)
-    samples = model.generate(200)
-    result = graphopt.compare(source(graph), samples)["mean"].to_dict() | {"minutes": minutes}
-    if source(graph, "test") != source(graph):
+    samples, timing = drawn(graph, seed, variant, 200)
+    result = graphopt.compare(source(graph), samples)["mean"].to_dict() | timing
+    if graph in VALID:
         ours, floor = (
             graphopt.compare(source(graph, "test"), graphs)["mean"][MMDS]
             for graphs in (samples, source(graph))
         )
+        valid = [one for one in samples if VALID[graph](one)]
+        fresh = graphopt.compare(source(graph), valid)["mean"]
         result["mmd_ratio"] = (ours / floor)[floor > 1e-9].mean()
-    if graph in VALID:
-        result["valid"] = 100 * np.mean([*map(VALID[graph], samples)])
+        result["valid"] = 100 * len(valid) / len(samples)
+        result["all_three"] = result["valid"] * (fresh["unique"] + fresh["novel"] - 100) / 100
     return result
 
 
 def measure_scale(graph, seed, variant):
-    model, _ = fitted(graph, seed, variant)
-    real = read_graph(source(graph))
+    model, real = fitted(graph, seed, given=variant)[0], read_graph(source(graph))
+    next(model.samples(1, seed, nodes=real.n + 1))  # This compiles the kernel.
+    began = time.monotonic()
     (large,) = model.samples(1, seed, nodes=20 * real.n)
+    seconds = (time.monotonic() - began) * 1e6 / large.m
     ours, theirs = (statistics(one)["clustering"] for one in (large, real))
-    return {"clustering": 100 * abs(ours / theirs - 1)}
+    return {"clustering": 100 * abs(ours / theirs - 1), "seconds_per_million_edges": seconds}
+
+
+def measure_paper(graph, seed, variant):
+    model, minutes = fitted(graph, seed, preset="paper")
+    if variant == "untrained":
+        model.policy, minutes = None, np.nan
+    return errors(graph, model.generate(20)) | {"minutes": minutes}
 
 
 PARTS = {
-    "graphs": (GRAPHS, measure_graph, ("default", "quick")),
-    "ablations": (GRAPHS, measure_graph, ("no GNN", "fixed distance")),
-    "collections": (COLLECTIONS, measure_collection, ("default", "quick")),
-    "scale": (SCALED, measure_scale, ("default", "quick")),
+    "graphs": (GRAPHS, measure_graph, ("default", "likelihood", "feedback"), 3),
+    "collections": (COLLECTIONS, measure_collection, ("default", "likelihood"), 1),
+    "scale": (SCALED, measure_scale, ("nothing", "degrees"), 1),
+    "paper": (["BA-100"], measure_paper, ("trained", "untrained"), 3),
+    "ablations": (GRAPHS, measure_graph, ("fixed distance", "no GNN"), 3),
 }
 
 if __name__ == "__main__":
-    seeds = range(int(os.environ.get("SEEDS", 3)))
     for part in [word for word in sys.argv[1:] if word in PARTS] or PARTS:
-        names, measure, variants = PARTS[part]
+        names, measure, variants, seeds = PARTS[part]
         names = [name for name in names if name in sys.argv] or names
         for variant in variants:
             cells = [
-                {"graph": name, "seed": s, "variant": variant} for s in seeds for name in names
+                {"graph": name, "seed": seed, "variant": variant}
+                for seed in range(int(os.environ.get("SEEDS", seeds)))
+                for name in names
             ]
             results = run_cells(f"growth-{part}", measure, cells)
-            wanted = [*COLUMNS, "valid", "unique", "novel", "mmd_ratio"]
-            show(results, ["graph", "variant"], [name for name in wanted if name in results])
+            show(results, ["graph", "variant"], [name for name in COLUMNS if name in results])

@@ -20,11 +20,9 @@ from graphopt.settings import choose_preset, resolve
 class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
     """For a plain graph."""
 
-    process: str = Field(
-        "taste", description="The preset and `--given` choose this."
-    )
+    process: str = Field("taste", description="The preset and `--given` choose this.")
     arrival_order: Literal["degree", "shell"] | None = Field(
-        None, description="`--given nothing`. Unset: the one whose trial samples come nearest."
+        None, description="`--given nothing`. Unset: chosen by a short trial."
     )
     cloning_updates: int | None = Field(
         None, ge=6, description="`--given nothing`. Unset: 3,000 to 12,000, by size."
@@ -86,7 +84,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "published": PUBLISHED,
 }
 # A step of growth moves the state at once, so a short horizon is enough, and is sooner learned.
-GROWTH = {"updates": 250, "discount": 0.75, "action_penalty": 0.002}
+GROWTH = {"epochs": 12, "updates": 160, "discount": 0.75, "action_penalty": 0.002}
+MANY_CHOICES, FEWER_EPISODES = 10_000, {"episodes": 4}
 # Rollouts of many triples are slow but vary little, so SAC takes fewer.
 MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}
 
@@ -111,7 +110,9 @@ def fit_settings(
     if isinstance(graph, Graph):
         given = given or (None if graph.member is None else "nothing")
         process = {"process": GIVEN[given.lower()]} if given else {}
-        values = GROWTH | values if process.get("process") == "growth" else values
+        if process.get("process") == "growth":
+            is_large = (graph.n + graph.m) / len(graph.members()) > MANY_CHOICES
+            values = GROWTH | (FEWER_EPISODES if is_large else {}) | values
         return resolve(FitSettings, values, config, {**overrides, **process})
     if "process" in values:
         raise InputError(

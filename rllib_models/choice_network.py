@@ -57,20 +57,24 @@ def recorded_choices(
 
 def clone_choices(
     experts: Sequence[Expert], draws: int, updates: int, rng: np.random.Generator
-) -> ChoiceNetwork:
+) -> tuple[ChoiceNetwork, float]:
+    """Return the network, and its loss in nats for each choice near the end."""
+
     def batches() -> Iterator[list[Tensor]]:
         while True:
             columns = recorded_choices(experts, draws, rng)
             for rows in torch.randperm(len(columns[0])).split(BATCH):
                 yield [column[rows] for column in columns]
 
-    network = ChoiceNetwork()
+    network, losses = ChoiceNetwork(), []
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     for update, batch in zip(range(updates), batches(), strict=False):
         share = min(1, (update + 1) / WARM_UP) * (1 - update / updates) ** 1.5
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * share
         optimiser.zero_grad()
-        (-network.log_likelihood(*batch).mean()).backward()
+        loss = -network.log_likelihood(*batch).mean()
+        loss.backward()
+        losses.append(loss.item())
         nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT)
         optimiser.step()
-    return network
+    return network, float(np.mean(losses[-max(updates // 5, 1) :]))

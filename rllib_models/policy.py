@@ -17,6 +17,7 @@ from graphopt.common.torch_state import (
 from graphopt.envs.process import Adaptive, Process
 from graphopt.envs.view import View
 
+GAIN_START = -0.2
 LOG_STD_START, LOG_STD_RANGE = -1.0, (-5.0, 0.0)
 
 
@@ -33,14 +34,14 @@ class GaussianHead(nn.Module):
     """The mean and log deviation of an action before tanh. It starts at a mean of zero.
 
     If each number of the action is `paired` with the gap in the same place of the state, a learned
-    gain joins the two directly. That takes far fewer episodes to learn than the layers do.
+    gain joins the two directly. It starts as weak negative feedback, which SAC then tunes.
     """
 
     def __init__(self, inputs: int, action_size: int, width: int, paired: bool) -> None:
         super().__init__()
         self.paired = paired
         if paired:
-            self.gain = nn.Parameter(torch.zeros(action_size))
+            self.gain = nn.Parameter(torch.full((action_size,), GAIN_START))
             self.miss = nn.Buffer(torch.zeros(action_size))
         last = nn.Linear(width, 2 * action_size)
         with torch.no_grad():

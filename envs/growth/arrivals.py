@@ -12,7 +12,7 @@ from numba import njit
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.ball import place_of, search
 from graphopt.envs.growth.candidates import STOP, Candidates, describe, nominate
-from graphopt.envs.growth.features import COUNT, SHARED
+from graphopt.envs.growth.features import COUNT, MOST_FACES, SHARED, edge_of, faces_on
 from graphopt.envs.growth.layout import Growing
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import (
@@ -153,6 +153,7 @@ def _arrive(graph: Growing) -> None:
     graph.usual[0] += 0.1 * (graph.node[cursor[at.ACTIVE], own.CHOSEN] - graph.usual[0])
     forget_paths(graph)
     cursor[at.ACTIVE], cursor[own.OUTSIDE] = cursor[at.ACTIVE] + 1, 0
+    graph.node[cursor[at.ACTIVE], own.FIRST_EDGE] = cursor[at.EDGES]
     search(graph)
 
 
@@ -167,6 +168,7 @@ def _join(graph: Growing, v: int) -> None:
         for corner in (u, v, np.int64(w)):
             node[corner, at.TRIANGLES] += node[w, at.BESIDE] == u
             node[corner, own.SQUARES] += node[w, at.PATHS]
+    _add_face(graph, u, v)
     node[v, at.BESIDE] = node[v, own.TOUCHED] = u
     node[u, own.CHOSEN] += 1
     _link_communities(graph, u, v)
@@ -184,13 +186,30 @@ def _join(graph: Growing, v: int) -> None:
         cursor[own.LARGEST] = max(cursor[own.LARGEST], node[theirs, at.SIZE])
 
 
+@compiled
+def _add_face(graph: Growing, u: int, v: int) -> None:
+    """It lies on the least covered edge from v to an earlier partner of u."""
+    node, corner, fewest = graph.node, -1, MOST_FACES
+    for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
+        w = graph.neighbours[i]
+        if node[w, at.BESIDE] == u and faces_on(graph, v, w) <= fewest:
+            corner, fewest = w, faces_on(graph, v, w)
+    if corner < 0:
+        return
+    for edge in (edge_of(graph, v, corner), edge_of(graph, u, corner), graph.cursor[at.EDGES]):
+        if edge >= 0:
+            graph.faces[edge] = min(graph.faces[edge] + 1, MOST_FACES)
+    for one in (np.int64(u), np.int64(v), corner):
+        node[one, own.FACES] += 1
+
+
 @inlined
 def _link_communities(graph: Growing, u: int, v: int) -> None:
-    community = graph.community
-    ours, theirs = community[u, own.OPENED], community[v, own.OPENED]
+    node = graph.node
+    ours, theirs = node[u, own.OPENED], node[v, own.OPENED]
     if ours != theirs:
-        so_far = community[theirs, own.LINKS] * (community[theirs, own.LINKED_BY] == ours)
-        community[theirs, own.LINKED_BY], community[theirs, own.LINKS] = ours, so_far + 1
+        so_far = node[theirs, own.LINKS] * (node[theirs, own.LINKED_BY] == ours)
+        node[theirs, own.LINKED_BY], node[theirs, own.LINKS] = ours, so_far + 1
         graph.cursor[own.OUTSIDE] += 1
 
 

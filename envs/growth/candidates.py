@@ -53,7 +53,7 @@ def nominate(graph: Growing, candidates: Candidates) -> int:
     if listed:
         count = _draw_near(graph, candidates, count)
         walks, outer = _between(graph, draws)
-        opened, edges = graph.community[u, own.OPENED], graph.cursor[at.EDGES]
+        opened, edges = graph.node[u, own.OPENED], graph.cursor[at.EDGES]
         for i in range(draws + walks + outer + _outsiders(graph, draws)):
             if i >= draws + walks + outer:
                 x = graph.edges[below(random, edges), below(random, 2)]
@@ -79,7 +79,7 @@ def describe(graph: Growing, candidates: Candidates, first: int, end: int) -> No
     """Fill in the features and the weights of the candidates in these places."""
     u, draws, listed = graph.cursor[at.ACTIVE], candidates.draws, _first_listed(graph, candidates)
     walks, outer = _between(graph, draws)
-    opened, stubs = graph.community[u, own.OPENED], max(2 * graph.cursor[at.EDGES], 1)
+    opened, stubs = graph.node[u, own.OPENED], max(2 * graph.cursor[at.EDGES], 1)
     present = max(u - opened, 1)
     by_rank, by_walk = 1 / math.log1p(present), walks / max(graph.cursor[at.BRIDGES], 1)
     by_place = outer / outer_log_range(graph) if outer else 0.0
@@ -126,7 +126,7 @@ def _between(graph: Growing, draws: int) -> tuple[int, int]:
 def _outsiders(graph: Growing, draws: int) -> int:
     """How many draws are from earlier communities."""
     cursor = graph.cursor
-    return draws // 2 * (graph.community[cursor[at.ACTIVE], own.OPENED] > 0 and cursor[at.EDGES] > 0)
+    return draws // 2 * (graph.node[cursor[at.ACTIVE], own.OPENED] > 0 and cursor[at.EDGES] > 0)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The latent action: for each coordinate of the state, the smallest change of choices that moves it.
+"""The latent action: for each coordinate of the state, the least change of choices that moves it.
 
 That is the coordinate's natural policy gradient, which is its regression on the score function.
 """

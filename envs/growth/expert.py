@@ -20,35 +20,39 @@ from graphopt.envs.pooled import Snapshot
 from graphopt.graph_data.graph import Graph
 
 
-ORDERS = ("degree", "shell")
-
-
 @njit(cache=True, nogil=True)
 def _by_shell(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.ndarray:
-    """Next is the node with most placed neighbours, but it waits until those are joined up."""
+    """Next is the node with most placed neighbours. It waits until those are joined up, and if it
+    would close a cycle, until the others are too: else it might wall some of them in."""
     n = len(tie)
     placed, joined, reached = np.zeros(n, np.int64), np.zeros(n, np.int64), n + tie
     order, done, beside = np.empty(n, np.int64), np.zeros(n, np.bool_), np.full(n, -1)
-    heap: Any = [(np.int64(n), np.int64(0), reached[v], v) for v in range(n)]
+    heap: Any = [(float(n), np.int64(0), reached[v], v, np.int64(0)) for v in range(n)]
     count = 0
     heapq.heapify(heap)
     while count < n:
-        _, key, _, v = heapq.heappop(heap)
-        if done[v] or key != -placed[v]:
+        pieces, key, _, v, seen = heapq.heappop(heap)
+        if done[v] or seen != placed[v]:
             continue
+        around = indices[indptr[v] : indptr[v + 1]]
+        beside[around], waiting = v, around[~done[around]]
+        if pieces == 1 and placed[v] > 1:
+            ends = 0
+            for w in waiting:
+                for x in indices[indptr[w] : indptr[w + 1]]:
+                    ends += not done[x] and beside[x] == v
+            if len(waiting) - ends // 2 > 1:
+                heapq.heappush(heap, (1.5, key, reached[v], v, seen))
+                continue
         order[count], done[v] = v, True
         count += 1
-        around = indices[indptr[v] : indptr[v + 1]]
-        beside[around] = v
-        for w in around:
-            if not done[w]:
-                for x in indices[indptr[w] : indptr[w + 1]]:
-                    joined[w] += done[x] and beside[x] == v
-                placed[w] += 1
-                reached[w] = min(reached[w], count + tie[w])
-                heapq.heappush(
-                    heap, (max(placed[w] - joined[w], 1), -placed[w], reached[w], np.int64(w))
-                )
+        for w in waiting:
+            for x in indices[indptr[w] : indptr[w + 1]]:
+                joined[w] += done[x] and beside[x] == v
+            placed[w] += 1
+            reached[w] = min(reached[w], count + tie[w])
+            pieces = float(max(placed[w] - joined[w], 1))
+            heapq.heappush(heap, (pieces, -placed[w], reached[w], np.int64(w), placed[w]))
     return order
 
 
@@ -59,6 +63,7 @@ class History(NamedTuple):
     """(newcomer, partner), in the order made."""
     communities: np.ndarray
     """The sizes of those that arrive one after another: just one, if there are none."""
+    pace: float
 
     @property
     def partners(self) -> np.ndarray:
@@ -78,13 +83,8 @@ class Expert:
     order: str
     community: np.ndarray
     """Each node's, numbered from the largest."""
-
-    @classmethod
-    def of(cls, graph: Graph, order: str, rng: np.random.Generator) -> "Expert":
-        found, are_real = communities(graph, rng) if order == "degree" and graph.m else (0, False)
-        if not are_real:
-            return cls(graph, order, np.zeros(graph.n, np.int64))
-        return cls(graph, order, np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found])
+    pace: float
+    """The edges per node of its collection. 0 for one graph, where it would tell the time."""
 
     def history(self, rng: np.random.Generator) -> History:
         """Ties fall differently each time."""
@@ -93,28 +93,43 @@ class Expert:
             adjacency = graph.adjacency()
             place = np.argsort(_by_shell(adjacency.indptr, adjacency.indices, tie))
             renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
-            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes)
+            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes, self.pace)
         place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
         # In any fixed order, the next partner would be one that a few draws rarely include.
         edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
-        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes)
+        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes, self.pace)
+
+
+def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) -> list[Expert]:
+    def ranked_communities(graph: Graph) -> np.ndarray:
+        if order == "degree" and graph.m:
+            found, are_real = communities(graph, rng)
+            if are_real:
+                return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+        return np.zeros(graph.n, np.int64)
+
+    pace = (len(graphs) > 1) * sum(g.m for g in graphs) / sum(g.n for g in graphs)
+    return [Expert(graph, order, ranked_communities(graph), pace) for graph in graphs]
 
 
 @njit(cache=True, nogil=True)
 def _along_the_rim(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """A newcomer picks its oldest partner first, and then those beside one that it has."""
+    """A newcomer picks its oldest partner first, and then the least beside one that it has."""
     edges, count = np.empty((len(indices) // 2, 2), np.int64), 0
     near, taken = np.full(len(indptr), -1), np.full(len(indptr), -1)
+    degree = np.zeros(len(indptr), np.int64)
     for u in range(len(indptr) - 1):
         partners = indices[indptr[u] : indptr[u + 1]]
         partners = partners[partners < u]
         for _ in partners:
             pick = -1
             for v in partners:
-                if taken[v] != u and (pick < 0 or (near[v] == u and near[pick] != u)):
+                is_next = near[v] == u and (near[pick] != u or degree[v] < degree[pick])
+                if taken[v] != u and (pick < 0 or is_next):
                     pick = v
             edges[count], taken[pick] = (u, pick), u
             count += 1
+            degree[u], degree[pick] = degree[u] + 1, degree[pick] + 1
             if len(partners) > 2:
                 near[indices[indptr[pick] : indptr[pick + 1]]] = u
     return edges
@@ -132,7 +147,7 @@ def step_times(histories: Sequence[History], steps: int) -> np.ndarray:
 
 def expert_choices(history: History, draws: int, share: float, rng: np.random.Generator) -> Choices:
     """Replay a history, and record a `share` of its choices."""
-    partial = empty_graph(history.communities, len(history.edges), rng)
+    partial = empty_graph(history.communities, history.pace, len(history.edges), rng)
     picks = _picks(history.edges, 1, len(partial.node))
     return _replayed(partial, picks, rng.random(len(picks)) < share, draws)
 
@@ -141,7 +156,7 @@ def expert_trajectory(
     history: History, times: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[Snapshot], np.ndarray]:
     """The partial graph before each step and after the last, and its `reported` values then."""
-    partial = empty_graph(history.communities, len(history.edges), rng)
+    partial = empty_graph(history.communities, history.pace, len(history.edges), rng)
     snapshots = [snapshot(partial)]
     for first, last in pairwise(arrived(len(partial.node), times)):
         picks = _picks(history.edges, first, last)

@@ -17,8 +17,8 @@ from graphopt.envs.kernel.features import log1p
 
 SCAN = 32
 """Of a candidate with more neighbours than this, only a sample is looked at."""
-SMALL = 14
-"""Triangles on an edge are counted between nodes of at most this degree."""
+SMALL, MOST_FACES = 14, 3
+"""The faces on an edge are counted if the node that chose it took at most `SMALL` partners."""
 RECENT = 63
 """Ages and component sizes are told apart up to here."""
 
@@ -48,44 +48,45 @@ class Feature(IntEnum):
     COMMUNITY = 19
     COMMUNITY_TIME = 20
     OUTSIDE_PARTNERS = 21
+    EDGES_AHEAD = 22
     # All that follow are zero for the choice to stop.
-    IS_NODE = 22
-    CLOSES_TRIANGLE = 23
-    COMMON_NEIGHBOURS = 24
-    SHARE_OF_PARTNERS = 25
-    CLUSTERING_GAIN = 26
-    BESIDE_LAST = 27
-    BESIDE_FIRST = 28
-    BARE_EDGE = 29
-    BOUNDARY_EDGE = 30
-    MOST_EDGE_TRIANGLES = 31
-    WITHIN_THREE_HOPS = 32
-    THREE_PATHS = 33
-    DEGREE = 34
-    DEGREE_OVER_MOST = 35
-    IS_ISOLATED = 36
-    OPEN_WEDGES = 37
-    IS_ENCLOSED = 38
-    CLUSTERING = 39
-    CHOSE = 40
-    WAS_CHOSEN = 41
-    NEIGHBOUR_DEGREE = 42
-    AGE = 43
-    RANK = 44
-    LOG_RANK = 45
-    IDLE = 46
-    IDLE_SHARE = 47
-    SAME_COMPONENT = 48
-    COMPONENT = 49
-    JOINS_LARGEST = 50
-    AFTER_PREVIOUS_FIRST = 51
-    AFTER_LAST = 52
-    IN_BALL = 53
-    BALL_PLACE = 54
-    NEARNESS = 55
-    IS_OUTSIDE = 56
-    WITH_LAST = 57
-    COMMUNITY_LINKS = 58
+    IS_NODE = 23
+    CLOSES_TRIANGLE = 24
+    COMMON_NEIGHBOURS = 25
+    SHARE_OF_PARTNERS = 26
+    CLUSTERING_GAIN = 27
+    BESIDE_LAST = 28
+    BESIDE_FIRST = 29
+    BARE_EDGE = 30
+    BOUNDARY_EDGE = 31
+    MOST_EDGE_FACES = 32
+    WITHIN_THREE_HOPS = 33
+    THREE_PATHS = 34
+    DEGREE = 35
+    DEGREE_OVER_MOST = 36
+    IS_ISOLATED = 37
+    OPEN_WEDGES = 38
+    IS_ENCLOSED = 39
+    CLUSTERING = 40
+    CHOSE = 41
+    WAS_CHOSEN = 42
+    NEIGHBOUR_DEGREE = 43
+    AGE = 44
+    RANK = 45
+    LOG_RANK = 46
+    IDLE = 47
+    IDLE_SHARE = 48
+    SAME_COMPONENT = 49
+    COMPONENT = 50
+    JOINS_LARGEST = 51
+    AFTER_PREVIOUS_FIRST = 52
+    AFTER_LAST = 53
+    IN_BALL = 54
+    BALL_PLACE = 55
+    NEARNESS = 56
+    IS_OUTSIDE = 57
+    WITH_LAST = 58
+    COMMUNITY_LINKS = 59
 
 
 COUNT, SHARED = len(Feature), Feature.IS_NODE.value
@@ -99,7 +100,7 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     first = graph.neighbours[start] if k else u
     last = graph.neighbours[start + k - 1] if k else u
     size = node[root_of(node, u if k else u - 1), at.SIZE]
-    opened, members = graph.community[u, own.OPENED], graph.community[u, own.MEMBERS]
+    opened, members = node[u, own.OPENED], node[u, own.MEMBERS]
     out[Feature.NO_PARTNER_YET] = k == 0
     out[Feature.ONE_PARTNER] = k == 1
     out[Feature.PARTNERS] = log1p(k)
@@ -123,6 +124,8 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     out[Feature.COMMUNITY] = 0 if is_whole else log1p(members) - 3
     out[Feature.COMMUNITY_TIME] = 4 * opened / len(node)
     out[Feature.OUTSIDE_PARTNERS] = log1p(graph.cursor[own.OUTSIDE])
+    ahead = node[u, own.FIRST_EDGE] - graph.usual[1] * u
+    out[Feature.EDGES_AHEAD] = min(max(ahead / 4, -8.0), 8.0) * (graph.usual[1] > 0)
 
 
 @inlined
@@ -146,12 +149,12 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
             arrivals += stride / node[w, at.DEGREE]
         if node[w, at.BESIDE] == u:
             gain += stride / node[w, at.DEGREE] ** 2
-            triangles = _edge_triangles(graph, x, w)
-            least, most = min(least, triangles), max(most, triangles)
+            faces = faces_on(graph, x, w)
+            least, most = min(least, faces), max(most, faces)
             beside_last += w == last
             beside_first += w == first
     root, idle = root_of(node, x), u - node[x, own.TOUCHED]
-    opened, members = graph.community[x, own.OPENED], graph.community[x, own.MEMBERS]
+    opened, members = node[x, own.OPENED], node[x, own.MEMBERS]
     present = min(u - opened, members)
     is_apart = root != root_of(node, u)
 
@@ -164,14 +167,14 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.BESIDE_FIRST] = beside_first
     out[Feature.BARE_EDGE] = least == 0
     out[Feature.BOUNDARY_EDGE] = least == 1
-    out[Feature.MOST_EDGE_TRIANGLES] = most / 2
+    out[Feature.MOST_EDGE_FACES] = most / 2
     out[Feature.WITHIN_THREE_HOPS] = three + common > 0
     out[Feature.THREE_PATHS] = log1p(three)
     out[Feature.DEGREE] = log1p(degree)
     out[Feature.DEGREE_OVER_MOST] = 2 * degree / max(graph.cursor[own.MAX_DEGREE], 1)
     out[Feature.IS_ISOLATED] = degree == 0
     out[Feature.OPEN_WEDGES] = _open_wedges(node, x)
-    out[Feature.IS_ENCLOSED] = degree == node[x, at.TRIANGLES]
+    out[Feature.IS_ENCLOSED] = degree == node[x, own.FACES]
     out[Feature.CLUSTERING] = _clustering(node, x)
     out[Feature.CHOSE] = log1p(node[x, own.CHOSEN])
     out[Feature.WAS_CHOSEN] = log1p(degree - node[x, own.CHOSEN])
@@ -190,11 +193,11 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.IN_BALL] = place > 0
     out[Feature.BALL_PLACE] = (log1p(own.BALL_SIZE) - log1p(place)) / 2 if place else 0
     out[Feature.NEARNESS] = 6 / max(node[x, own.HOPS], 3) if place else 0
-    ours = graph.community[u, own.OPENED]
-    is_linked = opened < ours == graph.community[opened, own.LINKED_BY]
+    ours = node[u, own.OPENED]
+    is_linked = opened < ours == node[opened, own.LINKED_BY]
     out[Feature.IS_OUTSIDE] = opened < ours
-    out[Feature.WITH_LAST] = opened == graph.community[last, own.OPENED] < ours
-    out[Feature.COMMUNITY_LINKS] = log1p(min(graph.community[opened, own.LINKS], RECENT) * is_linked)
+    out[Feature.WITH_LAST] = opened == node[last, own.OPENED] < ours
+    out[Feature.COMMUNITY_LINKS] = log1p(min(node[opened, own.LINKS], RECENT) * is_linked)
     return arrivals
 
 
@@ -210,16 +213,22 @@ def _clustering(node: np.ndarray, v: int) -> float:
 
 @inlined
 def _open_wedges(node: np.ndarray, v: int) -> float:
-    """Degree less triangles, which is zero once a node's neighbours form a ring around it."""
-    return min(max(node[v, at.DEGREE] - node[v, at.TRIANGLES], -2), 4) / 2
+    """Degree less faces, which is zero once a node's neighbours form a ring around it."""
+    return min(max(node[v, at.DEGREE] - node[v, own.FACES], -2), 4) / 2
 
 
 @inlined
-def _edge_triangles(graph: Growing, x: int, w: int) -> int:
-    node, count = graph.node, 0
-    if max(node[x, at.DEGREE], node[w, at.DEGREE]) > SMALL:
-        return 3
-    for i in range(node[x, at.START], node[x, at.START] + node[x, at.DEGREE]):
-        for j in range(node[w, at.START], node[w, at.START] + node[w, at.DEGREE]):
-            count += graph.neighbours[i] == graph.neighbours[j]
-    return min(count, 3)
+def edge_of(graph: Growing, x: int, w: int) -> int:
+    """Its place in `edges`, or -1 if that would take a long search."""
+    chooser = max(x, w)
+    first, count = graph.node[chooser, own.FIRST_EDGE], graph.node[chooser, own.CHOSEN]
+    for i in range(first, first + count * (count <= SMALL)):
+        if graph.edges[i, 1] == min(x, w):
+            return i
+    return -1
+
+
+@inlined
+def faces_on(graph: Growing, x: int, w: int) -> int:
+    edge = edge_of(graph, x, w)
+    return graph.faces[edge] if edge >= 0 else MOST_FACES

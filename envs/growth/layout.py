@@ -14,16 +14,18 @@ SQUARES = at.ORIGINAL  # 4-cycles, each counted at the ends of its last edge and
 PLACE = at.TARGET_SIZE  # in `ball`, when it was last there
 HOPS = at.ENCLOSED  # from the newcomer, likewise
 
-# Entries of `cursor`, likewise.
+# Further columns.
+OPENED, MEMBERS = 16, 17  # the first node of its community, and the size of that
+LINKED_BY, LINKS = 18, 19  # at such a first node: the latest community to link here, and how often
+FIRST_EDGE = 20  # where those that it chose begin in `edges`
+FACES = 21  # see `Growing.faces`
+
+# Entries of `cursor` that are put to other uses, and one more.
 USED = at.TURN  # slots of `neighbours` that are handed out
 MAX_DEGREE = at.COPIES
 LARGEST = at.HOST  # the size of the largest component
 BALL, INNER = at.PAIR, at.EARLIER  # the nodes in `ball`, and those of them within two hops
 OUTSIDE = 11  # the newcomer's partners in other communities
-
-# Columns of `community`. The last two hold for a community, at its first node.
-OPENED, MEMBERS = 0, 1  # the first node of this one's community, and the size of that
-LINKED_BY, LINKS = 2, 3  # the latest community to link to it, as its first node, and how often
 
 FIRST_CAPACITY = 4
 BALL_SIZE = 384
@@ -40,30 +42,31 @@ class Growing(NamedTuple):
     """(newcomer, partner), in the order made."""
     spans: np.ndarray
     """The hops between each edge's ends before it, from 3 up: 0 for no path, or `SHORTCUT`."""
+    faces: np.ndarray
+    """On each edge. Of the triangles that one choice closes, only one counts as a face."""
     reached: np.ndarray
     near: np.ndarray
     wedges: np.ndarray
     bridges: np.ndarray
     ball: np.ndarray
     """The nodes nearest to the newcomer."""
-    community: np.ndarray
-    """A row for each node: see `OPENED`."""
     cursor: np.ndarray
     usual: np.ndarray
-    """One number: a running mean of how many partners the last newcomers chose."""
+    """How many partners a newcomer chooses: a running mean of the last, and `Expert.pace`."""
     random: np.ndarray
 
 
-def empty_graph(communities: np.ndarray, most_edges: int, rng: np.random.Generator) -> Growing:
+def empty_graph(
+    communities: np.ndarray, pace: float, most_edges: int, rng: np.random.Generator
+) -> Growing:
     """Space for communities of these sizes, one after another. The first node has arrived."""
     ends = np.cumsum(communities)
     n = int(ends[-1])
-    node = np.zeros((n, 16), np.int32)
+    node = np.zeros((n, 22), np.int32)
     node[:, at.PARENT] = node[:, TOUCHED] = np.arange(n)
     node[:, at.SIZE] = node[:, at.OPEN] = node[:, at.DONE] = 1
     node[:, at.BESIDE] = -1
-    community = np.zeros((n, 4), np.int32)
-    community[:, [OPENED, MEMBERS]] = np.c_[ends - communities, communities].repeat(communities, 0)
+    node[:, [OPENED, MEMBERS]] = np.c_[ends - communities, communities].repeat(communities, 0)
     cursor = np.zeros(12, np.int64)
     cursor[LARGEST] = 1
     return Growing(
@@ -71,13 +74,13 @@ def empty_graph(communities: np.ndarray, most_edges: int, rng: np.random.Generat
         neighbours=np.empty(8 * most_edges + FIRST_CAPACITY * n, np.int32),
         edges=np.empty((most_edges, 2), np.int32),
         spans=np.empty(most_edges, np.int16),
+        faces=np.zeros(most_edges, np.int8),
         reached=np.empty(n, np.int32),
         near=np.empty(n, np.int32),
         wedges=np.empty(2 * most_edges, np.int32),
         bridges=np.empty(n, np.int32),
         ball=np.zeros(BALL_SIZE, np.int32),
-        community=community,
         cursor=cursor,
-        usual=np.zeros(1),
+        usual=np.array([0, pace], float),
         random=rng.integers(1, 2**63, size=1, dtype=np.uint64),
     )

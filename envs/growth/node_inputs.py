@@ -16,12 +16,12 @@ NODE_INPUTS = 12
 
 def snapshot(graph: Growing) -> Snapshot:
     n, m = graph.cursor[at.ACTIVE] + 1, graph.cursor[at.EDGES]
-    inputs = _inputs(graph.node[:n], graph.edges[:m], graph.spans[:m], graph.community)
+    inputs = _inputs(graph.node[:n], graph.edges[:m], graph.spans[:m])
     return Snapshot(inputs, graph.edges[:m], n / len(graph.node))
 
 
 @njit(cache=True, nogil=True)
-def _inputs(node: np.ndarray, edges: np.ndarray, spans: np.ndarray, community: np.ndarray) -> np.ndarray:
+def _inputs(node: np.ndarray, edges: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Counts come as they are too, since a logarithm would hide a small dense core in a mean."""
     inputs = np.zeros((len(node), NODE_INPUTS), np.float32)
     for v in range(len(node)):
@@ -36,5 +36,5 @@ def _inputs(node: np.ndarray, edges: np.ndarray, spans: np.ndarray, community: n
         for end in edges[i]:
             inputs[end, 9] += 4 / spans[i] if spans[i] > 3 else 0
             inputs[end, 10] += spans[i] == own.SHORTCUT
-            inputs[end, 11] += edges[i, 1] < community[edges[i, 0], own.OPENED]
+            inputs[end, 11] += edges[i, 1] < node[edges[i, 0], own.OPENED]
     return inputs

@@ -59,6 +59,7 @@ class Clone:
     times: np.ndarray
     """The share of them that has arrived before each step, and after the last."""
     edges_per_node: float
+    pace: float
     most_partners: int
     draws: int
 
@@ -85,7 +86,9 @@ class Arrivals:
         drawn = rng.integers(len(clone.sizes))
         self.clone, self.step, self.n = clone, 0, int(clone.sizes[drawn])
         most_edges = int(self.n * min(clone.most_partners, 3 * clone.edges_per_node + 1)) + 1
-        self.graph = empty_graph(community_sizes(clone.profiles[drawn], self.n), most_edges, rng)
+        self.graph = empty_graph(
+            community_sizes(clone.profiles[drawn], self.n), clone.pace, most_edges, rng
+        )
         self._candidates, self._cuts = new_candidates(clone.draws), arrived(self.n, clone.times)
         self._layers = np.zeros((2, len(self._candidates.nodes), WIDTH), np.float32)
 

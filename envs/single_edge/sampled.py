@@ -88,7 +88,9 @@ class SampledEdgeEpisode(EdgeList):
     def advance(self, action: np.ndarray) -> None:
         """Each half of the action draws one end, by a softmax over the nodes' embeddings."""
         nodes, n = self._nodes / (self._nodes.std(axis=0) + 1e-3), len(self._nodes)
-        first, second = ACTION_SCALE * action.reshape(2, -1) @ nodes.T + self.rng.gumbel(size=(2, n))
+        first, second = ACTION_SCALE * action.reshape(2, -1) @ nodes.T + self.rng.gumbel(
+            size=(2, n)
+        )
         first[self._counts[:, 0] == n - 1] = -np.inf
         u = int(first.argmax())
         second[[u, *self.around[u]]] = -np.inf

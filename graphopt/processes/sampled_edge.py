@@ -1,4 +1,4 @@
-"""The process of the preset `paper`: one edge a step, learned from nothing by SAC and inverse RL."""
+"""The process of the preset `paper`: one edge a step, learned by SAC and inverse RL alone."""
 
 from dataclasses import replace
 from functools import cached_property

@@ -23,7 +23,11 @@ class FormationModule(TorchRLModule, InferenceOnlyAPI, TargetNetworkAPI, QNetAPI
         config, action_size = self.model_config, self.action_space.shape[0]
         with seeded(config["seed"]):
             self.networks = SacNetworks(
-                config["state_size"], action_size, config["settings"], config["view"], config["paired"]
+                config["state_size"],
+                action_size,
+                config["settings"],
+                config["view"],
+                config["paired"],
             )
 
     def _forward_inference(self, batch: Batch, **_: Any) -> Batch:

@@ -1,0 +1,114 @@
+"""Fit growth: choose the expert's order, clone its choices, and find how to steer the clone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from graphopt.common.arrays import Arrays, join
+from graphopt.envs.growth.directions import natural_directions
+from graphopt.envs.growth.expert import Expert, expert_trajectory, experts_of, step_times
+from graphopt.envs.growth.node_inputs import snapshot
+from graphopt.envs.growth.process import Arrivals, Clone, community_profile
+from graphopt.envs.pooled import Snapshot
+from graphopt.envs.process import even_cuts
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.statistics import statistics
+from graphopt.irl_service.neighbourhoods import fit_state, stored_state
+from graphopt.rllib_models.choice_network import clone_choices
+
+QUANTILES = 33
+SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 20, 10
+"""With that many draws, every node of a small graph is a candidate."""
+TRIAL_UPDATES, SHELL_MISS, SHELL_LOSS = 500, 0.2, 0.6
+TRAJECTORY_NODES, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES = 10_000, 3, 64
+COMPARED = ("edges", "triangles", "largest_component", "max_degree", "four_cycles", "path_length")
+
+
+def chosen_experts(
+    graphs: Sequence[Graph], settings: Any, rng: np.random.Generator
+) -> list[Expert]:
+    """Nodes arrive by degree, unless shells are far easier to predict and grow as they should.
+
+    Likelihood alone would not do: it prefers shells even where growth in that order runs away.
+    """
+    by_degree, by_shell = (experts_of(graphs, order, rng) for order in ("degree", "shell"))
+    if settings.arrival_order:
+        return by_shell if settings.arrival_order == "shell" else by_degree
+    updates = min(TRIAL_UPDATES, settings.cloning_updates or TRIAL_UPDATES)
+    trial, loss = cloned(by_shell, settings, updates, rng)
+    if _miss(trial, by_shell, rng) > SHELL_MISS:
+        return by_degree
+    return (
+        by_shell if loss < SHELL_LOSS * cloned(by_degree, settings, updates, rng)[1] else by_degree
+    )
+
+
+def _some(experts: Sequence[Expert], rng: np.random.Generator) -> list[Expert]:
+    """Enough of them, or of copies of the one, for steady means."""
+    count = TRAJECTORY_NODES // int(np.mean([one.graph.n for one in experts]))
+    count = int(np.clip(count, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES))
+    return [experts[i] for i in np.resize(rng.permutation(len(experts)), count).tolist()]
+
+
+def cloned(
+    experts: Sequence[Expert], settings: Any, updates: int, rng: np.random.Generator
+) -> tuple[Clone, float]:
+    """Return the clone, and its loss."""
+    histories = sorted((one.history(rng) for one in experts), key=lambda h: h.communities.sum())
+    typical = [histories[i] for i in even_cuts(len(histories) - 1, QUANTILES - 1)]
+    sizes = np.array([one.communities.sum() for one in typical])
+    draws = settings.draws or (SMALL_DRAWS if np.median(sizes) <= SMALL_GRAPH else DRAWS)
+    steps = max(2, min(settings.steps, int(np.median(sizes)) // 4))
+    partners = np.concatenate([one.partners for one in histories])
+    network, loss = clone_choices(experts, draws, updates, rng)
+    clone = Clone(
+        *network.compiled(),
+        sizes=sizes,
+        profiles=np.array([community_profile(one.communities) for one in typical], np.float32),
+        times=step_times([one.history(rng) for one in _some(experts, rng)], steps),
+        edges_per_node=float(partners.mean()),
+        pace=experts[0].pace,
+        most_partners=int(partners.max()),
+        draws=draws,
+    )
+    return clone, loss
+
+
+def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> float:
+    """How far samples end from the graphs, as a mean log ratio of statistics."""
+
+    def logs(measured: Sequence[Graph]) -> np.ndarray:
+        rows = [statistics(graph) if graph.m else dict.fromkeys(COMPARED, 0) for graph in measured]
+        return np.log1p([[row[name] for name in COMPARED] for row in rows]).mean(axis=0)
+
+    real = [one.graph for one in _some(experts, rng)]
+    whole = replace(clone, times=np.array([0, 1]))
+    samples = [Arrivals(whole.with_nodes(g.n), rng) for g in real]
+    for one in samples:
+        one.grow()
+    grown = [Graph.numbered(one.n, one.edges) for one in samples]
+    return float(abs(logs(grown) - logs(real)).mean())
+
+
+def steering(
+    clone: Clone, experts: Sequence[Expert], settings: Any, rng: np.random.Generator
+) -> Arrays:
+    """The state, from a GNN that tells the expert from the clone, and the action that moves it."""
+
+    def cloned_trajectory() -> list[Snapshot]:
+        arrivals = Arrivals(clone, rng)
+        snapshots = [snapshot(arrivals.graph)]
+        for _ in range(clone.steps):
+            arrivals.grow()
+            snapshots.append(snapshot(arrivals.graph))
+        return snapshots
+
+    histories = [one.history(rng) for one in _some(experts, rng)]
+    observed, finals = zip(
+        *(expert_trajectory(h, clone.times, rng) for h in histories), strict=True
+    )
+    state = fit_state(observed, [cloned_trajectory() for _ in observed], settings.encoder_updates)
+    directions = natural_directions(clone, stored_state(state), rng)
+    return join(state=state) | {"directions": directions, "observed": np.mean(finals, axis=0)}
