@@ -7,6 +7,8 @@ import numpy as np
 
 Act = Callable[[np.ndarray], np.ndarray]
 """A policy: from an observation to an action in [-1, 1]."""
+FEEDBACK_GAIN = -0.15
+"""Where an action is made to move one gap, this much of the gap is a fair first guess at it."""
 
 
 class Episode(Protocol):

@@ -34,7 +34,7 @@ def fit(
         data: A file, a folder, a data set's name,
             a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame, or a list of graphs.
         output: A run folder to write as training goes.
-        preset: `default`, `quick` (no SAC, no reward, no Ray) or `paper`.
+        preset: `default`, `quick` (no SAC, no reward, no Ray), `paper` or `published`.
         config: A YAML file of settings.
         given: `degrees`, the default for one graph, or `nothing`: samples then owe nothing to
             any single node, and the model can be exported. Many graphs take `nothing`.

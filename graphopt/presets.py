@@ -84,7 +84,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "published": PUBLISHED,
 }
 # A step of growth moves the state at once, so a short horizon is enough, and is sooner learned.
-GROWTH = {"epochs": 12, "updates": 160, "discount": 0.75, "action_penalty": 0.002}
+GROWTH = {"epochs": 12, "updates": 160, "discount": 0.75, "action_penalty": 0.015}
 MANY_CHOICES, FEWER_EPISODES = 10_000, {"episodes": 4}
 # Rollouts of many triples are slow but vary little, so SAC takes fewer.
 MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}

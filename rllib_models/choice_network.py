@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from graphopt.envs.growth.arrivals import WIDTH, Network
 from graphopt.envs.growth.expert import Expert, expert_choices
 from graphopt.envs.growth.features import COUNT
+from graphopt.envs.growth.layout import Schedule
 
 RECORDED_CHOICES = 12_000
 BATCH = 64
@@ -45,24 +46,28 @@ class ChoiceNetwork(nn.Module):
 
 
 def recorded_choices(
-    experts: Sequence[Expert], draws: int, rng: np.random.Generator
+    experts: Sequence[Expert], schedule: Schedule, draws: int, rng: np.random.Generator
 ) -> list[Tensor]:
     """The columns of about `RECORDED_CHOICES`, along fresh histories."""
     mean_choices = np.mean([one.graph.n + one.graph.m for one in experts])
     drawn = rng.permutation(len(experts))[: int(4 * RECORDED_CHOICES / mean_choices) + 1]
     share = RECORDED_CHOICES / (len(drawn) * mean_choices)
-    parts = [expert_choices(experts[i].history(rng), draws, share, rng) for i in drawn]
+    parts = [expert_choices(experts[i].history(rng), schedule, draws, share, rng) for i in drawn]
     return [torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)]
 
 
 def clone_choices(
-    experts: Sequence[Expert], draws: int, updates: int, rng: np.random.Generator
+    experts: Sequence[Expert],
+    schedule: Schedule,
+    draws: int,
+    updates: int,
+    rng: np.random.Generator,
 ) -> tuple[ChoiceNetwork, float]:
     """Return the network, and its loss in nats for each choice near the end."""
 
     def batches() -> Iterator[list[Tensor]]:
         while True:
-            columns = recorded_choices(experts, draws, rng)
+            columns = recorded_choices(experts, schedule, draws, rng)
             for rows in torch.randperm(len(columns[0])).split(BATCH):
                 yield [column[rows] for column in columns]
 

@@ -14,10 +14,11 @@ from graphopt.common.torch_state import (
     load_into,
     seeded,
 )
-from graphopt.envs.process import Adaptive, Process
+from graphopt.envs.process import FEEDBACK_GAIN, Adaptive, Process
 from graphopt.envs.view import View
 
-GAIN_START = -0.2
+PAIRED_LAYERS = 0.3
+"""Beside a paired gain, the layers' mean counts this much, so that its noise does not drown it."""
 LOG_STD_START, LOG_STD_RANGE = -1.0, (-5.0, 0.0)
 
 
@@ -41,7 +42,7 @@ class GaussianHead(nn.Module):
         super().__init__()
         self.paired = paired
         if paired:
-            self.gain = nn.Parameter(torch.full((action_size,), GAIN_START))
+            self.gain = nn.Parameter(torch.full((action_size,), FEEDBACK_GAIN))
             self.miss = nn.Buffer(torch.zeros(action_size))
         last = nn.Linear(width, 2 * action_size)
         with torch.no_grad():
@@ -54,7 +55,8 @@ class GaussianHead(nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.layers(inputs).chunk(2, dim=-1)
         if self.paired:
-            mean = mean + self.gain * (inputs[..., :-1] + self.miss * inputs[..., -1:])
+            gaps = inputs[..., :-1] + self.miss * inputs[..., -1:]
+            mean = PAIRED_LAYERS * mean + self.gain * gaps
         return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
 
     def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:

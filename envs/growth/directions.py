@@ -8,20 +8,31 @@ import numpy as np
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.process import Arrivals, Clone
 from graphopt.envs.pooled import PooledState
+from graphopt.envs.process import FEEDBACK_GAIN
 
-TRIAL_STEPS = 768
+TRIAL_STEPS = 640
 RIDGE = 1e-3
 ACTION_SCALE = 0.45
 """The deviation of the change in logits under an action of 1."""
 
 
 def natural_directions(clone: Clone, state: PooledState, rng: np.random.Generator) -> np.ndarray:
+    """Left alone, a clone drifts to where other directions hold. So they are found twice: the
+    second time under feedback along the first."""
+    still = np.zeros((len(clone.readout), state.size - 1))
+    rough = _found_under(still, clone, state, TRIAL_STEPS // 2, rng)
+    return _found_under(FEEDBACK_GAIN * rough, clone, state, TRIAL_STEPS, rng)
+
+
+def _found_under(
+    feedback: np.ndarray, clone: Clone, state: PooledState, steps: int, rng: np.random.Generator
+) -> np.ndarray:
     scores, moves, choices = [], [], 0
-    for _ in range(TRIAL_STEPS // clone.steps):
+    for _ in range(max(steps // clone.steps, 2)):
         arrivals = Arrivals(clone, rng)
         path = [state.pool(snapshot(arrivals.graph))]
-        for _ in range(clone.steps):
-            scores.append(arrivals.grow())
+        for step in range(clone.steps):
+            scores.append(arrivals.grow(feedback @ state.at(path[-1], step)[:-1]))
             path.append(state.pool(snapshot(arrivals.graph)))
         moves.append(np.diff(path, axis=0) / state.tolerance)
         choices += arrivals.n + len(arrivals.edges)

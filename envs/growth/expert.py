@@ -12,9 +12,9 @@ from numba import njit
 from graphopt.envs.growth.arrivals import Choices, replay
 from graphopt.envs.growth.candidates import STOP, new_candidates
 from graphopt.envs.growth.features import COUNT
-from graphopt.envs.growth.layout import Growing, empty_graph
+from graphopt.envs.growth.layout import Growing, Schedule, empty_graph
 from graphopt.envs.growth.node_inputs import snapshot
-from graphopt.envs.growth.process import arrived, reported
+from graphopt.envs.growth.process import reported
 from graphopt.envs.kernel.conditioning import communities
 from graphopt.envs.pooled import Snapshot
 from graphopt.graph_data.graph import Graph
@@ -63,7 +63,6 @@ class History(NamedTuple):
     """(newcomer, partner), in the order made."""
     communities: np.ndarray
     """The sizes of those that arrive one after another: just one, if there are none."""
-    pace: float
 
     @property
     def partners(self) -> np.ndarray:
@@ -75,16 +74,14 @@ class History(NamedTuple):
 class Expert:
     """An observed graph, and an order in which it could have grown.
 
-    By `degree`, communities arrive from the largest down, and so do the nodes of each.
+    By `degree`, communities arrive from the highest mean degree down, and so do their nodes.
     By `shell`, the graph grows outwards from one node, as a mesh or a tree does.
     """
 
     graph: Graph
     order: str
     community: np.ndarray
-    """Each node's, numbered from the largest."""
-    pace: float
-    """The edges per node of its collection. 0 for one graph, where it would tell the time."""
+    """Each node's, numbered from the densest."""
 
     def history(self, rng: np.random.Generator) -> History:
         """Ties fall differently each time."""
@@ -93,11 +90,11 @@ class Expert:
             adjacency = graph.adjacency()
             place = np.argsort(_by_shell(adjacency.indptr, adjacency.indices, tie))
             renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
-            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes, self.pace)
+            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes)
         place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
         # In any fixed order, the next partner would be one that a few draws rarely include.
         edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
-        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes, self.pace)
+        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes)
 
 
 def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) -> list[Expert]:
@@ -105,11 +102,11 @@ def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) ->
         if order == "degree" and graph.m:
             found, are_real = communities(graph, rng)
             if are_real:
-                return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+                mean_degree = np.bincount(found, graph.degrees) / np.bincount(found)
+                return np.argsort(np.argsort(-mean_degree, kind="stable"))[found]
         return np.zeros(graph.n, np.int64)
 
-    pace = (len(graphs) > 1) * sum(g.m for g in graphs) / sum(g.n for g in graphs)
-    return [Expert(graph, order, ranked_communities(graph), pace) for graph in graphs]
+    return [Expert(graph, order, ranked_communities(graph)) for graph in graphs]
 
 
 @njit(cache=True, nogil=True)
@@ -135,30 +132,40 @@ def _along_the_rim(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return edges
 
 
-def step_times(histories: Sequence[History], steps: int) -> np.ndarray:
-    """The share of nodes that has arrived at each step, if all steps take as many choices."""
-    times = []
+def schedule_of(histories: Sequence[History], steps: int, is_collection: bool) -> Schedule:
+    times, edges = [], []
     for history in histories:
-        choices = 1 + history.partners
-        made = np.append(0, choices.cumsum()) / choices.sum()
-        times.append(np.interp(np.linspace(0, 1, steps + 1), made, np.linspace(0, 1, len(made))))
-    return np.mean(times, axis=0)
+        made = np.append(0, history.partners.cumsum())
+        choices, n = made + np.arange(len(made)), len(history.partners)
+        cuts = np.interp(np.linspace(0, choices[-1], steps + 1), choices, np.arange(n + 1))
+        times.append(cuts / n)
+        edges.append(np.interp(cuts, np.arange(n + 1), made) / n)
+    time, per_node = np.mean(times, axis=0), np.mean(edges, axis=0)
+    most = np.ones(steps, np.int64)
+    for history in histories:
+        partners = history.partners
+        cuts = time * len(partners)
+        for step, (first, last) in enumerate(pairwise(cuts)):
+            most[step] = partners[int(first) : int(last) + 1].max(initial=most[step])
+    return Schedule(time, np.diff(per_node) / np.diff(time), most, is_collection * per_node[-1:])
 
 
-def expert_choices(history: History, draws: int, share: float, rng: np.random.Generator) -> Choices:
+def expert_choices(
+    history: History, schedule: Schedule, draws: int, share: float, rng: np.random.Generator
+) -> Choices:
     """Replay a history, and record a `share` of its choices."""
-    partial = empty_graph(history.communities, history.pace, len(history.edges), rng)
+    partial = empty_graph(history.communities, schedule, len(history.edges), rng)
     picks = _picks(history.edges, 1, len(partial.node))
     return _replayed(partial, picks, rng.random(len(picks)) < share, draws)
 
 
 def expert_trajectory(
-    history: History, times: np.ndarray, rng: np.random.Generator
+    history: History, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[list[Snapshot], np.ndarray]:
     """The partial graph before each step and after the last, and its `reported` values then."""
-    partial = empty_graph(history.communities, history.pace, len(history.edges), rng)
+    partial = empty_graph(history.communities, schedule, len(history.edges), rng)
     snapshots = [snapshot(partial)]
-    for first, last in pairwise(arrived(len(partial.node), times)):
+    for first, last in pairwise(schedule.arrived(len(partial.node))):
         picks = _picks(history.edges, first, last)
         _replayed(partial, picks, np.zeros(len(picks), bool), draws=2)
         snapshots.append(snapshot(partial))

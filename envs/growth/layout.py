@@ -19,6 +19,7 @@ OPENED, MEMBERS = 16, 17  # the first node of its community, and the size of tha
 LINKED_BY, LINKS = 18, 19  # at such a first node: the latest community to link here, and how often
 FIRST_EDGE = 20  # where those that it chose begin in `edges`
 FACES = 21  # see `Growing.faces`
+USUAL = 22  # the partners that the expert's newcomers chose in its step, in sixteenths
 
 # Entries of `cursor` that are put to other uses, and one more.
 USED = at.TURN  # slots of `neighbours` that are handed out
@@ -30,6 +31,22 @@ OUTSIDE = 11  # the newcomer's partners in other communities
 FIRST_CAPACITY = 4
 BALL_SIZE = 384
 SHORTCUT = -1
+
+
+class Schedule(NamedTuple):
+    """The steps of an episode, each of which took the expert as many choices."""
+
+    times: np.ndarray
+    """The share of the nodes that has arrived before each step, and after the last."""
+    partners: np.ndarray
+    """How many a newcomer chose in each step, on average."""
+    most: np.ndarray
+    """The most that any did. Without this limit, a dense spot can feed on itself."""
+    pace: np.ndarray
+    """One number: a collection's edges per node. 0 for one graph, where it would tell the time."""
+
+    def arrived(self, n: int) -> np.ndarray:
+        return np.maximum((n * self.times).round().astype(np.int64), 1)
 
 
 class Growing(NamedTuple):
@@ -52,21 +69,22 @@ class Growing(NamedTuple):
     """The nodes nearest to the newcomer."""
     cursor: np.ndarray
     usual: np.ndarray
-    """How many partners a newcomer chooses: a running mean of the last, and `Expert.pace`."""
+    """How many partners a newcomer chooses: a running mean of the last, and `Schedule.pace`."""
     random: np.ndarray
 
 
 def empty_graph(
-    communities: np.ndarray, pace: float, most_edges: int, rng: np.random.Generator
+    communities: np.ndarray, schedule: Schedule, most_edges: int, rng: np.random.Generator
 ) -> Growing:
     """Space for communities of these sizes, one after another. The first node has arrived."""
     ends = np.cumsum(communities)
     n = int(ends[-1])
-    node = np.zeros((n, 22), np.int32)
+    node = np.zeros((n, 23), np.int32)
     node[:, at.PARENT] = node[:, TOUCHED] = np.arange(n)
     node[:, at.SIZE] = node[:, at.OPEN] = node[:, at.DONE] = 1
     node[:, at.BESIDE] = -1
     node[:, [OPENED, MEMBERS]] = np.c_[ends - communities, communities].repeat(communities, 0)
+    node[1:, USUAL] = (16 * schedule.partners).round().repeat(np.diff(schedule.arrived(n)))
     cursor = np.zeros(12, np.int64)
     cursor[LARGEST] = 1
     return Growing(
@@ -81,6 +99,6 @@ def empty_graph(
         bridges=np.empty(n, np.int32),
         ball=np.zeros(BALL_SIZE, np.int32),
         cursor=cursor,
-        usual=np.array([0, pace], float),
+        usual=np.append(0.0, schedule.pace),
         random=rng.integers(1, 2**63, size=1, dtype=np.uint64),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.arrivals import WIDTH, Network, grow
 from graphopt.envs.growth.candidates import new_candidates
-from graphopt.envs.growth.layout import Growing, empty_graph
+from graphopt.envs.growth.layout import Growing, Schedule, empty_graph
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.pooled import PooledState
@@ -22,10 +22,6 @@ def reported(graph: Growing) -> np.ndarray:
     degree, triangles = graph.node[:, at.DEGREE], graph.node[:, at.TRIANGLES]
     means = degree.mean() / 2, triangles.mean() / 3, local_clustering(degree, triangles).mean()
     return np.array([*means, degree.max(), graph.cursor[own.LARGEST] / len(degree)])
-
-
-def arrived(n: int, times: np.ndarray) -> np.ndarray:
-    return np.maximum((n * times).round().astype(np.int64), 1)
 
 
 def community_profile(sizes: np.ndarray) -> np.ndarray:
@@ -56,16 +52,13 @@ class Clone:
     """Quantiles of the number of nodes."""
     profiles: np.ndarray
     """The `community_profile` that goes with each."""
-    times: np.ndarray
-    """The share of them that has arrived before each step, and after the last."""
+    schedule: Schedule
     edges_per_node: float
-    pace: float
-    most_partners: int
     draws: int
 
     @property
     def steps(self) -> int:
-        return len(self.times) - 1
+        return len(self.schedule.partners)
 
     def with_nodes(self, n: int) -> "Clone":
         """Its communities are those of the observed graphs that are nearest in size."""
@@ -85,11 +78,11 @@ class Arrivals:
     def __init__(self, clone: Clone, rng: np.random.Generator) -> None:
         drawn = rng.integers(len(clone.sizes))
         self.clone, self.step, self.n = clone, 0, int(clone.sizes[drawn])
-        most_edges = int(self.n * min(clone.most_partners, 3 * clone.edges_per_node + 1)) + 1
+        most_edges = int(self.n * min(clone.schedule.most.max(), 3 * clone.edges_per_node + 1)) + 1
         self.graph = empty_graph(
-            community_sizes(clone.profiles[drawn], self.n), clone.pace, most_edges, rng
+            community_sizes(clone.profiles[drawn], self.n), clone.schedule, most_edges, rng
         )
-        self._candidates, self._cuts = new_candidates(clone.draws), arrived(self.n, clone.times)
+        self._candidates, self._cuts = new_candidates(clone.draws), clone.schedule.arrived(self.n)
         self._layers = np.zeros((2, len(self._candidates.nodes), WIDTH), np.float32)
 
     @property
@@ -101,7 +94,7 @@ class Arrivals:
         gradient of its choices' log-likelihood with respect to the readout."""
         clone, score, self.step = self.clone, np.zeros(WIDTH), self.step + 1
         readout, until = (clone.readout + correction).astype(np.float32), self._cuts[self.step]
-        network, most = clone.network, clone.most_partners
+        network, most = clone.network, clone.schedule.most[self.step - 1]
         grow(self.graph, self._candidates, network, self._layers, readout, most, until, score)
         return score
 

@@ -28,7 +28,7 @@ class PairBenchmark:
         if "policy" in protocol.methods and not PROCESSES[settings.process].can_score_pairs:
             if protocol.are_named:
                 raise InputError(
-                    "This policy gives no scores. Choose another method, or for `paper`, --rollout."
+                    "This policy gives no scores. Choose another method, or --rollout."
                 )
             others = [name for name in protocol.methods if name != "policy"]
             protocol = replace(protocol, methods=others, rollout=True)

@@ -9,6 +9,7 @@ from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import seeded
 from graphopt.envs.growth.arrivals import Network
+from graphopt.envs.growth.layout import Schedule
 from graphopt.envs.growth.process import Clone, GrowthProcess
 from graphopt.envs.process import rollout
 from graphopt.graph_data.graph import Graph
@@ -19,8 +20,8 @@ from graphopt.processes.growth_cloning import chosen_experts, cloned, steering
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 
-VECTORS = ("readout", "sizes", "profiles", "times")
-SCALARS = ("edges_per_node", "pace", "most_partners", "draws")
+VECTORS = ("readout", "sizes", "profiles")
+SCALARS = ("edges_per_node", "draws")
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Growth(ProcessModel[Graph]):
         arrays = self.arrays
         clone = Clone(
             Network(**part(arrays, "network")),
+            schedule=Schedule(**part(arrays, "schedule")),
             **{name: arrays[name] for name in VECTORS},
             **{name: arrays[name].item() for name in SCALARS},
         )
@@ -51,7 +53,9 @@ class Growth(ProcessModel[Graph]):
             steered = steering(clone, experts, settings, rng)
             advance("the GNN is fitted")
         own = {name: np.array(getattr(clone, name)) for name in VECTORS + SCALARS}
-        return join(network=clone.network._asdict()) | own | steered
+        return (
+            join(network=clone.network._asdict(), schedule=clone.schedule._asdict()) | own | steered
+        )
 
     @property
     def env(self) -> GrowthProcess:

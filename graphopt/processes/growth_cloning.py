@@ -1,14 +1,13 @@
 """Fit growth: choose the expert's order, clone its choices, and find how to steer the clone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from graphopt.common.arrays import Arrays, join
 from graphopt.envs.growth.directions import natural_directions
-from graphopt.envs.growth.expert import Expert, expert_trajectory, experts_of, step_times
+from graphopt.envs.growth.expert import Expert, expert_trajectory, experts_of, schedule_of
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.process import Arrivals, Clone, community_profile
 from graphopt.envs.pooled import Snapshot
@@ -62,15 +61,16 @@ def cloned(
     draws = settings.draws or (SMALL_DRAWS if np.median(sizes) <= SMALL_GRAPH else DRAWS)
     steps = max(2, min(settings.steps, int(np.median(sizes)) // 4))
     partners = np.concatenate([one.partners for one in histories])
-    network, loss = clone_choices(experts, draws, updates, rng)
+    schedule = schedule_of(
+        [one.history(rng) for one in _some(experts, rng)], steps, len(experts) > 1
+    )
+    network, loss = clone_choices(experts, schedule, draws, updates, rng)
     clone = Clone(
         *network.compiled(),
         sizes=sizes,
         profiles=np.array([community_profile(one.communities) for one in typical], np.float32),
-        times=step_times([one.history(rng) for one in _some(experts, rng)], steps),
+        schedule=schedule,
         edges_per_node=float(partners.mean()),
-        pace=experts[0].pace,
-        most_partners=int(partners.max()),
         draws=draws,
     )
     return clone, loss
@@ -84,10 +84,10 @@ def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> 
         return np.log1p([[row[name] for name in COMPARED] for row in rows]).mean(axis=0)
 
     real = [one.graph for one in _some(experts, rng)]
-    whole = replace(clone, times=np.array([0, 1]))
-    samples = [Arrivals(whole.with_nodes(g.n), rng) for g in real]
+    samples = [Arrivals(clone.with_nodes(g.n), rng) for g in real]
     for one in samples:
-        one.grow()
+        for _ in range(clone.steps):
+            one.grow()
     grown = [Graph.numbered(one.n, one.edges) for one in samples]
     return float(abs(logs(grown) - logs(real)).mean())
 
@@ -107,7 +107,7 @@ def steering(
 
     histories = [one.history(rng) for one in _some(experts, rng)]
     observed, finals = zip(
-        *(expert_trajectory(h, clone.times, rng) for h in histories), strict=True
+        *(expert_trajectory(h, clone.schedule, rng) for h in histories), strict=True
     )
     state = fit_state(observed, [cloned_trajectory() for _ in observed], settings.encoder_updates)
     directions = natural_directions(clone, stored_state(state), rng)

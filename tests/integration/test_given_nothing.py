@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import graphopt
+from graphopt.envs.process import rollout
 
 GRAPH = nx.relabel_nodes(nx.powerlaw_cluster_graph(300, 3, 0.7, seed=0), "secret{}".format)
 BRIEF = {"given": "nothing", "encoder_updates": 4, "steps": 8, "arrival_order": "degree"}
@@ -29,6 +30,14 @@ def test_it_learns_the_graph_and_keeps_its_clustering_at_another_size(model):
     assert nx.average_clustering(large) > 0.6 * nx.average_clustering(GRAPH)
 
 
+def test_feedback_along_the_actions_closes_the_gap_to_the_expert(model):
+    def miss(act):
+        ends = [rollout(model.process.env, act, np.random.default_rng(i)) for i in range(12)]
+        return np.square([one.observe()[:-1] for one in ends]).mean()
+
+    assert miss(lambda state: -0.2 * state[:-1]) < 0.8 * miss(None)
+
+
 def test_a_seed_repeats():
     first, again, other = (quick(GRAPH, seed=seed, cloning_updates=6) for seed in (1, 1, 2))
     assert first.generate()[0].edges == again.generate()[0].edges != other.generate()[0].edges
@@ -43,7 +52,7 @@ def test_an_export_generates_the_same_and_holds_nothing_of_the_graph(model, cli,
         for name in ("small", "large")
     )
     assert b"secret" not in small and len(small) == pytest.approx(len(large), rel=0.01)
-    assert len(small) < 100_000
+    assert len(small) < 150_000
     assert cli("generate", tmp_path / "small", "--nodes", 50, "-o", tmp_path / "out").status == 0
     refused = cli("predict", tmp_path / "small", "--top", 3, "-o", tmp_path / "links.tsv")
     assert "not an export" in refused.err

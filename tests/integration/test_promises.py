@@ -72,6 +72,8 @@ def test_stored_runs_give_the_same_answers(stored):
         assert now[name] == pytest.approx(before, rel=1e-3, abs=1e-4), name
     assert graphopt.load(stored / "graph").generate()[0].number_of_edges() == 78
     assert len(graphopt.load(stored / "knowledge").generate()[0]) == 90
+    for run in filter(Path.exists, (stored / name for name in MAKER["LATER"])):
+        assert graphopt.load(run).generate()[0].number_of_edges() == pytest.approx(78, rel=0.5)
     labels = graphopt.load(stored / "sweep" / "best").predict(MAKER["ROWS"][20:])
     assert (labels == ["oak", "elm"] * 20).mean() > 0.9
     assert "Trial 0 is the best" in graphopt.report(stored / "sweep").read_text()

@@ -271,8 +271,9 @@ def test_the_demo_graph_keeps_any_limit_on_overlap(limit):
     assert table.loc["edges", "error"] < 1
 
 
-def test_the_untrained_paper_preset_forms_edges(tmp_path):
-    model = graphopt.fit(nx.karate_club_graph(), tmp_path, preset="paper", epochs=0, max_steps=100)
+@pytest.mark.parametrize("preset", ["paper", "published"])
+def test_the_papers_untrained_process_forms_edges(preset, tmp_path):
+    model = graphopt.fit(nx.karate_club_graph(), tmp_path, preset=preset, epochs=0, max_steps=100)
     assert model.generate()[0].number_of_edges() > 10
     assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
 

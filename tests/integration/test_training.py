@@ -164,9 +164,9 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     "settings",
     [
         {"subgraph_nodes": 16, "batch_size": 16, "reward": "distance"},
-        {"preset": "paper", "max_steps": 20, "batch_size": 16, "width": 16, "reward_width": 16},
+        {"preset": "published", "max_steps": 20, "batch_size": 16, "width": 16, "reward_width": 16},
     ],
-    ids=["subgraph", "paper"],
+    ids=["subgraph", "published"],
 )
 def test_the_encoder_trains_end_to_end(settings, tmp_path):
     graph = nx.karate_club_graph()
@@ -175,6 +175,22 @@ def test_the_encoder_trains_end_to_end(settings, tmp_path):
     name = "graph.rounds.0.send.0.weight"
     assert not np.allclose(networks[f"actor.reader.{name}"], networks[f"target_reader.{name}"])
     assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
+
+
+def test_the_paper_preset_learns_to_close_triangles(tmp_path):
+    graph = nx.windmill_graph(8, 4)
+    model = graphopt.fit(graph, tmp_path, preset="paper", epochs=8, updates=150, aiming_rounds=1)
+    trained = graphopt.compare(graph, graphopt.load(tmp_path).generate(10))["error"]
+    model.policy = None
+    untrained = graphopt.compare(graph, model.generate(10))["error"]
+    assert trained["triangles"] < 0.7 * untrained["triangles"]
+
+
+def test_a_run_begun_when_paper_meant_published_resumes_as_that(tmp_path):
+    brief = BRIEF | {"epochs": 2, "max_steps": 8, "batch_size": 8, "width": 8, "reward_width": 8}
+    begun = graphopt.fit(GRAPH, tmp_path, preset="published", **brief)
+    resumed = graphopt.fit(GRAPH, tmp_path, preset="paper", resume=True, **brief)
+    assert resumed.settings == begun.settings
 
 
 def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):

@@ -25,7 +25,7 @@ def fit(
     data: options.Data,
     output: options.Output,
     preset: Annotated[
-        str, Option(help="default; quick (no SAC, no reward, no Ray); paper (as published).")
+        str, Option(help="default; quick (no SAC, no Ray); paper (one edge a step); published.")
     ] = "default",
     given: Annotated[
         str | None,

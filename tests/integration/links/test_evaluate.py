@@ -94,9 +94,10 @@ def test_mistakes_stop_it_before_training(graph, arguments, words):
         graphopt.evaluate(graph, **arguments)
 
 
-def test_the_published_process_rolls_out_from_the_observed_graph():
+@pytest.mark.parametrize("preset", ["paper", "published"])
+def test_the_papers_process_rolls_out_from_the_observed_graph(preset):
     club = nx.karate_club_graph()
-    model = graphopt.fit(club, preset="paper", epochs=0, max_steps=20)
+    model = graphopt.fit(club, preset=preset, epochs=0, max_steps=20)
     created = read_graph(club).ids[
         model.process.next_edges(model.policy, 5, np.random.default_rng(0))
     ]

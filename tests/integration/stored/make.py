@@ -30,12 +30,22 @@ ROWS = pd.DataFrame(
     }
 )
 
+LATER = {"growth": {"given": "nothing", "cloning_updates": 60}, "paper": {"preset": "paper"}}
+"""Runs that format 1 did not have."""
+
+
+def action(run):
+    """What the policy does about the state of the graph that it starts from."""
+    model = graphopt.load(run)
+    return model.policy(model.process.env.episode(np.random.default_rng(0)).observe() + 1).tolist()
+
 
 def answers(folder):
     """What the stored runs say, in so far as that takes no random draw."""
     graph, triples = graphopt.load(folder / "graph"), graphopt.load(folder / "knowledge")
     pairs, query = [("member 0", "member 33"), ("member 4", "member 5")], ("e0", "plus2", "?")
-    return {
+    later = {name: action(folder / name) for name in LATER if (folder / name).exists()}
+    return later | {
         "embed": graph.predict(pairs, method="embed")["score"].tolist(),
         "reward": [row["if_lower"] for row in graph.explain().reward],
         "complete": triples.complete(query, top=3, method="policy")["score"].tolist(),
@@ -54,11 +64,18 @@ def interrupt_after_one_epoch(folder):
         graphopt.fit(GRAPH, folder, **TINY)
 
 
+def fit_later(folder):
+    for name, settings in LATER.items():
+        graphopt.fit(GRAPH, folder / name, encoder_updates=2, **TINY, **settings)
+        shutil.rmtree(folder / name / "checkpoint")
+
+
 def main():
     folder = Path(__file__).parent / f"format-{FORMAT}"
     with ray_session():
         graphopt.fit(GRAPH, folder / "graph", **TINY)
         interrupt_after_one_epoch(folder / "interrupted")
+        fit_later(folder)
         graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, ranker_width=4, **TINY)
         model = graphopt.LDSClassifier(episodes=1, settings={"hidden": 4, "refits": 1})
         sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")

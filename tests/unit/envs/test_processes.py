@@ -119,6 +119,16 @@ def test_a_larger_graph_has_a_longer_tail_and_keeps_its_clustering(formation, cl
     assert big["clustering"] == pytest.approx(small["clustering"], rel=0.4)
 
 
+def test_communities_multiply_and_keep_the_clustering_that_chance_gave_them():
+    graph = read_graph(nx.planted_partition_graph(3, 40, 0.3, 0.02, seed=0))
+    formation = fit_degree_process(graph, DegreeSettings(), CloningSettings(encoder_updates=0), 0)
+    larger, _ = resized(formation, 1200, 10 * graph.m, np.random.default_rng(0))
+    big = statistics(sample(larger, Graph.numbered(1200, graph.edges)))
+    assert np.bincount(larger.conditioning.group).tolist() == [40] * 30
+    assert big["clustering"] == pytest.approx(statistics(graph)["clustering"], rel=0.15)
+    assert big["largest_component"] == 1200
+
+
 def test_the_papers_process_rejects_loops_and_ends_on_repeats():
     process = single_edge(repeats=3)
     episode, one = process.episode(np.random.default_rng(0)), np.eye(EMBEDDING_SIZE)

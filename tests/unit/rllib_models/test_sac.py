@@ -12,9 +12,10 @@ from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.view_reader import ViewReader
 
 
-def test_an_aimed_policy_acts_as_if_it_had_missed_by_more():
+@pytest.mark.parametrize("paired", [False, True])
+def test_an_aimed_policy_acts_as_if_it_had_missed_by_more(paired):
     with seeded(0):
-        arrays = arrays_of(Actor(3, 2, 8, None))
+        arrays = arrays_of(Actor(3, 2, 8, None, paired))
     miss, state = np.array([1.0, -2.0]), np.array([0.3, 0.1, 0.5], np.float32)
     further = state + np.array([0.5, -1.0, 0], np.float32)
     assert Policy(bias_corrected(arrays, miss))(state) == pytest.approx(
@@ -43,7 +44,7 @@ def test_replay_is_relabelled_and_never_steps_across_episodes():
 
 def test_the_log_density_is_that_of_a_squashed_normal():
     with seeded(0):
-        head, inputs = GaussianHead(3, 4, 8), torch.randn(16, 3)
+        head, inputs = GaussianHead(3, 4, 8, paired=False), torch.randn(16, 3)
         action, log_p = head.sample(inputs)
     mean, log_std = head(inputs)
     law = TransformedDistribution(Normal(mean, log_std.exp()), TanhTransform())

@@ -1,21 +1,43 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
 import torch
 
 from graphopt.common.torch_state import seeded
-from graphopt.envs.growth.arrivals import grow, new_candidates
-from graphopt.envs.growth.expert import ORDERS, arrival_edges, expert_choices, expert_trajectory
+from graphopt.envs.growth.expert import History, expert_choices, expert_trajectory, experts_of
 from graphopt.envs.growth.features import Feature
-from graphopt.envs.growth.layout import SQUARES, empty_graph
-from graphopt.envs.growth.process import REPORTED, reported
-from graphopt.envs.kernel import layout as at
+from graphopt.envs.growth.layout import SQUARES, Schedule
+from graphopt.envs.growth.process import (
+    REPORTED,
+    Arrivals,
+    Clone,
+    community_profile,
+    community_sizes,
+    reported,
+)
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import colours, statistics
 from graphopt.rllib_models.choice_network import ChoiceNetwork
 
-GRAPH = read_graph(nx.disjoint_union(nx.powerlaw_cluster_graph(200, 3, 0.5, 0), nx.empty_graph(3)))
+GRAPH = read_graph(
+    nx.disjoint_union(nx.random_partition_graph([50, 90, 60], 0.15, 0.01, 0), nx.empty_graph(3))
+)
+SCHEDULE = Schedule(np.linspace(0, 1, 6), np.ones(5), np.full(5, 4), np.zeros(1))
+AT_ONCE = Schedule(np.arange(2), np.ones(1), np.full(1, 4), np.zeros(1))
+
+
+def history(graph, order):
+    rng = np.random.default_rng(0)
+    return experts_of([graph], order, rng)[0].history(rng)
+
+
+def untrained(network, communities):
+    n = sum(communities)
+    profiles = community_profile(np.array(communities))[None]
+    return Clone(*network.compiled(), np.array([n]), profiles, AT_ONCE, 4, 4)
 
 
 def recount(graph):
@@ -24,33 +46,57 @@ def recount(graph):
     return [found[name] / (graph.n if name in by_node else 1) for name in REPORTED]
 
 
-@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("order", ["degree", "shell"])
 def test_an_expert_trajectory_ends_at_the_observed_graph(order):
-    snapshots, values = expert_trajectory(GRAPH, order, 5, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    snapshots, values = expert_trajectory(history(GRAPH, order), SCHEDULE, rng)
     grown = Graph.numbered(GRAPH.n, snapshots[-1].edges)
     assert sorted(colours(grown)) == sorted(colours(GRAPH))
     assert values == pytest.approx(recount(GRAPH))
 
 
+def test_communities_arrive_densest_first_and_only_if_they_are_beyond_chance():
+    assert history(GRAPH, "degree").communities == pytest.approx([90, 60, 50, 1, 1, 1], abs=2)
+    attached = read_graph(nx.barabasi_albert_graph(500, 4, seed=0))
+    assert history(attached, "degree").communities.tolist() == [500]
+
+
+def test_communities_multiply_and_a_graph_without_them_swells():
+    profile = community_profile(np.array([128, 96, 32]))
+    assert community_sizes(profile, 256).tolist() == [128, 96, 32]
+    assert community_sizes(profile, 768).tolist() == [128] * 3 + [96] * 3 + [32] * 3
+    assert community_sizes(community_profile(np.array([256])), 768).tolist() == [768]
+
+
+def test_in_shells_a_mesh_is_only_joined_at_its_rim():
+    mesh = history(read_graph(nx.triangular_lattice_graph(8, 12)), "shell")
+    picks = expert_choices(mesh, AT_ONCE, 30, 1, np.random.default_rng(0)).features[3:, -1]
+    picks = picks[picks[:, Feature.IS_NODE] == 1]
+    further = picks[picks[:, Feature.NO_PARTNER_YET] == 0]
+    assert not picks[:, Feature.IS_ENCLOSED].any()
+    assert further[:, [Feature.BOUNDARY_EDGE, Feature.BARE_EDGE]].any(axis=1).all()
+
+
 def test_a_grown_graph_is_simple_and_its_counts_are_right():
     with seeded(0):
-        network, readout = ChoiceNetwork().compiled()
-    graph = empty_graph(300, 1200, np.random.default_rng(0))
-    grow(graph, new_candidates(4), network, readout, 4, 300)
-    edges = graph.edges[: graph.cursor[at.EDGES]]
-    assert len(edges) == Graph.numbered(300, edges).m > 300
+        arrivals = Arrivals(untrained(ChoiceNetwork(), [150, 100, 50]), np.random.default_rng(0))
+    arrivals.grow()
+    edges, grown = arrivals.edges, Graph.numbered(300, arrivals.edges)
+    assert len(edges) == grown.m > 300
     assert (edges[:, 1] < edges[:, 0]).all() and np.bincount(edges[:, 0]).max() == 4
-    grown = Graph.numbered(300, edges)
-    assert reported(graph) == pytest.approx(recount(grown))
-    assert graph.node[:, SQUARES].sum() == 3 * statistics(grown)["four_cycles"] > 0
+    assert reported(arrivals.graph) == pytest.approx(recount(grown))
+    assert arrivals.graph.node[:, SQUARES].sum() == 3 * statistics(grown)["four_cycles"] > 0
 
 
-def test_a_few_weighted_candidates_stand_in_for_all_nodes():
-    edges = arrival_edges(GRAPH, "degree", np.random.default_rng(0))
-    few, every = (expert_choices(GRAPH.n, edges, d, 1, np.random.default_rng(0)) for d in (6, 100))
-    for column in (Feature.IS_NODE, Feature.CLOSES_TRIANGLE, Feature.DEGREE):
-        estimate, exact = ((one.mass * one.features[..., column]).sum() for one in (few, every))
-        assert estimate == pytest.approx(exact, rel=0.05)
+@pytest.mark.parametrize("feature", ["IS_NODE", "CLOSES_TRIANGLE", "DEGREE", "IS_OUTSIDE"])
+def test_a_few_weighted_candidates_stand_in_for_all_nodes(feature):
+    def total(draws):
+        choices = expert_choices(
+            history(GRAPH, "degree"), AT_ONCE, draws, 1, np.random.default_rng(0)
+        )
+        return (choices.mass * choices.features[..., Feature[feature]])[:, :-1].sum()
+
+    assert total(6) == pytest.approx(total(100), rel=0.05)
 
 
 def test_the_compiled_network_chooses_as_the_trained_one_would():
@@ -58,11 +104,15 @@ def test_the_compiled_network_chooses_as_the_trained_one_would():
     with seeded(1):
         network = ChoiceNetwork().requires_grad_(False)
     network.readout.weight *= 30
-    choice = expert_choices(2, np.array([[1, 0]]), 2, 1, np.random.default_rng(0))
-    logits = network(torch.tensor(choice.features[0]), torch.tensor(choice.mass[0]).log())
-    rng, joined, chance = np.random.default_rng(0), 0, logits.softmax(0)[0].item()
-    for _ in range(2000):
-        graph = empty_graph(2, 1, rng)
-        grow(graph, new_candidates(2), *network.compiled(), 1, 2)
-        joined += graph.cursor[at.EDGES]
-    assert abs(chance - 0.5) > 0.1 and joined / 2000 == pytest.approx(chance, abs=0.03)
+    rng, joins = np.random.default_rng(0), History(np.array([[1, 0]]), np.array([2]))
+    first = [torch.tensor(column[:1]) for column in expert_choices(joins, AT_ONCE, 4, 1, rng)]
+    chance, clone = network.log_likelihood(*first).exp().item(), untrained(network, [2])
+
+    def share_joined(clone):
+        graphs = [Arrivals(clone, rng) for _ in range(2000)]
+        for one in graphs:
+            one.grow()
+        return np.mean([len(one.edges) for one in graphs])
+
+    assert abs(chance - 0.5) > 0.1 and share_joined(clone) == pytest.approx(chance, abs=0.03)
+    assert share_joined(replace(clone, readout=0 * clone.readout)) == pytest.approx(0.5, abs=0.03)
