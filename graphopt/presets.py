@@ -112,7 +112,7 @@ def fit_settings(
         process = {"process": GIVEN[given.lower()]} if given else {}
         if process.get("process") == "growth":
             is_large = (graph.n + graph.m) / len(graph.members()) > MANY_CHOICES
-            values = GROWTH | (FEWER_EPISODES if is_large else {}) | values
+            values = {**GROWTH, **(FEWER_EPISODES if is_large else {}), **values}
         return resolve(FitSettings, values, config, {**overrides, **process})
     if "process" in values:
         raise InputError(

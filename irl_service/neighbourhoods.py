@@ -83,7 +83,8 @@ def fit_neighbourhood_network(
     """An update compares the two kinds at one step."""
     observed = torch.from_numpy(np.vstack([one[-1].inputs for one in experts]))
     network = NeighbourhoodNetwork(observed.shape[1])
-    network.centre, network.spread = observed.mean(dim=0), observed.std(dim=0) + 0.05
+    network.centre.copy_(observed.mean(dim=0))
+    network.spread.copy_(observed.std(dim=0) + 0.05)
     optimiser = torch.optim.AdamW(
         network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
     )

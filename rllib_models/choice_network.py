@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from graphopt.envs.growth.arrivals import WIDTH, Network
-from graphopt.envs.growth.expert import Expert, expert_choices
+from graphopt.envs.growth.expert import expert_choices
 from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.layout import Schedule
+from graphopt.envs.growth.orders import Expert
 
 RECORDED_CHOICES = 12_000
 BATCH = 64

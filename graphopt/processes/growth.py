@@ -20,8 +20,7 @@ from graphopt.processes.growth_cloning import chosen_experts, cloned, steering
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 
-VECTORS = ("readout", "sizes", "profiles")
-SCALARS = ("edges_per_node", "draws")
+STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
 
 @dataclass(eq=False)
@@ -32,9 +31,12 @@ class Growth(ProcessModel[Graph]):
         arrays = self.arrays
         clone = Clone(
             Network(**part(arrays, "network")),
-            schedule=Schedule(**part(arrays, "schedule")),
-            **{name: arrays[name] for name in VECTORS},
-            **{name: arrays[name].item() for name in SCALARS},
+            arrays["readout"],
+            arrays["sizes"],
+            arrays["profiles"],
+            Schedule(**part(arrays, "schedule")),
+            float(arrays["edges_per_node"]),
+            int(arrays["draws"]),
         )
         state = stored_state(part(arrays, "state"))
         self._env = GrowthProcess(clone, state, arrays["directions"], arrays["observed"])
@@ -52,10 +54,8 @@ class Growth(ProcessModel[Graph]):
             advance("the choice network is fitted")
             steered = steering(clone, experts, settings, rng)
             advance("the GNN is fitted")
-        own = {name: np.array(getattr(clone, name)) for name in VECTORS + SCALARS}
-        return (
-            join(network=clone.network._asdict(), schedule=clone.schedule._asdict()) | own | steered
-        )
+        parts = join(network=clone.network._asdict(), schedule=clone.schedule._asdict())
+        return {name: np.array(getattr(clone, name)) for name in STORED} | parts | steered
 
     @property
     def env(self) -> GrowthProcess:

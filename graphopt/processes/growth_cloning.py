@@ -7,8 +7,9 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays, join
 from graphopt.envs.growth.directions import natural_directions
-from graphopt.envs.growth.expert import Expert, expert_trajectory, experts_of, schedule_of
+from graphopt.envs.growth.expert import expert_trajectory, schedule_of
 from graphopt.envs.growth.node_inputs import snapshot
+from graphopt.envs.growth.orders import Expert, experts_of
 from graphopt.envs.growth.process import Arrivals, Clone, community_profile
 from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import even_cuts

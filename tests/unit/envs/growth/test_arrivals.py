@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from graphopt.common.torch_state import seeded
-from graphopt.envs.growth.expert import History, expert_choices, expert_trajectory, experts_of
+from graphopt.envs.growth.expert import expert_choices, expert_trajectory
 from graphopt.envs.growth.features import Feature
 from graphopt.envs.growth.layout import SQUARES, Schedule
+from graphopt.envs.growth.orders import History, experts_of
 from graphopt.envs.growth.process import (
     REPORTED,
     Arrivals,

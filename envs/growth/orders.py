@@ -1,0 +1,124 @@
+"""Orders in which the observed nodes could have arrived."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from graphopt.envs.kernel.conditioning import communities
+from graphopt.graph_data.graph import Graph
+
+
+class History(NamedTuple):
+    """A graph with its nodes numbered as they arrive."""
+
+    edges: np.ndarray
+    """(newcomer, partner), in the order made."""
+    communities: np.ndarray
+    """The sizes of those that arrive one after another: just one, if there are none."""
+
+    @property
+    def partners(self) -> np.ndarray:
+        """How many each node chose."""
+        return np.bincount(self.edges[:, 0], minlength=self.communities.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Expert:
+    """An observed graph, and an order in which it could have grown.
+
+    By `degree`, communities arrive from the highest mean degree down, and so do their nodes.
+    By `shell`, the graph grows outwards from one node, as a mesh or a tree does.
+    """
+
+    graph: Graph
+    order: str
+    community: np.ndarray
+    """Each node's, numbered from the densest."""
+
+    def history(self, rng: np.random.Generator) -> History:
+        """Ties fall differently each time."""
+        graph, tie, sizes = self.graph, rng.random(self.graph.n), np.bincount(self.community)
+        if self.order == "shell":
+            adjacency = graph.adjacency()
+            place = np.argsort(_by_shell(adjacency.indptr, adjacency.indices, tie))
+            renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
+            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes)
+        place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
+        # In any fixed order, the next partner would be one that a few draws rarely include.
+        edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
+        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes)
+
+
+def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) -> list[Expert]:
+    def ranked_communities(graph: Graph) -> np.ndarray:
+        if order == "degree" and graph.m:
+            found, are_real = communities(graph, rng)
+            if are_real:
+                mean_degree = np.bincount(found, graph.degrees) / np.bincount(found)
+                return np.argsort(np.argsort(-mean_degree, kind="stable"))[found]
+        return np.zeros(graph.n, np.int64)
+
+    return [Expert(graph, order, ranked_communities(graph)) for graph in graphs]
+
+
+@njit(cache=True, nogil=True)
+def _by_shell(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.ndarray:
+    """Next is the node with most placed neighbours. It waits until those are joined up, and if it
+    would close a cycle, until the others are too: else it might wall some of them in."""
+    n = len(tie)
+    placed, joined, reached = np.zeros(n, np.int64), np.zeros(n, np.int64), n + tie
+    order, done, beside = np.empty(n, np.int64), np.zeros(n, np.bool_), np.full(n, -1)
+    heap: Any = [(float(n), np.int64(0), reached[v], v, np.int64(0)) for v in range(n)]
+    count = 0
+    heapq.heapify(heap)
+    while count < n:
+        pieces, key, _, v, seen = heapq.heappop(heap)
+        if done[v] or seen != placed[v]:
+            continue
+        around = indices[indptr[v] : indptr[v + 1]]
+        beside[around], waiting = v, around[~done[around]]
+        if pieces == 1 and placed[v] > 1:
+            ends = 0
+            for w in waiting:
+                for x in indices[indptr[w] : indptr[w + 1]]:
+                    ends += not done[x] and beside[x] == v
+            if len(waiting) - ends // 2 > 1:
+                heapq.heappush(heap, (1.5, key, reached[v], v, seen))
+                continue
+        order[count], done[v] = v, True
+        count += 1
+        for w in waiting:
+            for x in indices[indptr[w] : indptr[w + 1]]:
+                joined[w] += done[x] and beside[x] == v
+            placed[w] += 1
+            reached[w] = min(reached[w], count + tie[w])
+            pieces = float(max(placed[w] - joined[w], 1))
+            heapq.heappush(heap, (pieces, -placed[w], reached[w], np.int64(w), placed[w]))
+    return order
+
+
+@njit(cache=True, nogil=True)
+def _along_the_rim(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """A newcomer picks its oldest partner first, and then the least beside one that it has."""
+    edges, count = np.empty((len(indices) // 2, 2), np.int64), 0
+    near, taken = np.full(len(indptr), -1), np.full(len(indptr), -1)
+    degree = np.zeros(len(indptr), np.int64)
+    for u in range(len(indptr) - 1):
+        partners = indices[indptr[u] : indptr[u + 1]]
+        partners = partners[partners < u]
+        for _ in partners:
+            pick = -1
+            for v in partners:
+                is_next = near[v] == u and (near[pick] != u or degree[v] < degree[pick])
+                if taken[v] != u and (pick < 0 or is_next):
+                    pick = v
+            edges[count], taken[pick] = (u, pick), u
+            count += 1
+            degree[u], degree[pick] = degree[u] + 1, degree[pick] + 1
+            if len(partners) > 2:
+                near[indices[indptr[pick] : indptr[pick + 1]]] = u
+    return edges
