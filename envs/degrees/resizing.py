@@ -26,17 +26,16 @@ BETWEEN_COPIES = 0.03
 
 
 def resized(
-    formation: DegreeProcess, n: int, m: int, rng: np.random.Generator
+    formation: DegreeProcess, n: int, m: int, rng: np.random.Generator, copies: int = 1
 ) -> tuple[DegreeProcess, np.ndarray]:
     """Return a formation of n nodes and m edges, and the observed node that each takes after.
 
-    Communities multiply as far as they can, and swell for the rest. Short cycles have two
-    sources. Those that degrees and groups give by chance thin out as these swell; those beyond
-    chance keep their rate per edge. Where there are twice as many as by chance, most are taken
-    to be of the second kind.
+    Short cycles have two sources. Those that degrees and groups give by chance thin out as the
+    groups swell; those beyond chance keep their rate per edge. Where there are twice as many as
+    by chance, most are taken to be of the second kind. Where there are fewer, it is the groups
+    that give the clustering, so they multiply into `copies` and swell only for the rest.
     """
     source = formation.conditioning
-    copies = _copies(source, n)
     conditioning, template = resample(source, n, m, rng, copies)
     shrink = min(1.0, max(CHANCE_EDGES, source.m) * copies / m)  # Past that it is extrapolated.
     stand_in = conditioning
@@ -47,6 +46,8 @@ def resized(
 
     observed, tiny = formation.reference[-1, CYCLES], 1e-9
     deliberate = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
+    if 2 * before[-1, CYCLES[1]] > observed[1] and copies < _copies(source, n):
+        return resized(formation, n, m, rng, _copies(source, n))
     thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
     rate = deliberate + (1 - deliberate) * thinning
     # A clustering of 1 forces triangles, so only as many nodes keep it as the rate allows.

@@ -8,7 +8,7 @@ import numpy as np
 from graphopt.envs.growth.arrivals import Choices, replay
 from graphopt.envs.growth.candidates import STOP, new_candidates
 from graphopt.envs.growth.features import COUNT
-from graphopt.envs.growth.layout import Growing, Schedule, empty_graph
+from graphopt.envs.growth.layout import BALL_SIZE, Growing, Schedule, empty_graph
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.orders import History
 from graphopt.envs.growth.process import reported
@@ -30,7 +30,10 @@ def schedule_of(histories: Sequence[History], steps: int, is_collection: bool) -
         cuts = time * len(partners)
         for step, (first, last) in enumerate(pairwise(cuts)):
             most[step] = partners[int(first) : int(last) + 1].max(initial=most[step])
-    return Schedule(time, np.diff(per_node) / np.diff(time), most, is_collection * per_node[-1:])
+    # Were all of a small graph in the ball, nothing would be learned of the nodes outside it.
+    ball = np.clip(BALL_SIZE if is_collection else n // 3, 4, BALL_SIZE)
+    pace = is_collection * per_node[-1:]
+    return Schedule(time, np.diff(per_node) / np.diff(time), most, pace, np.array([ball]))
 
 
 def expert_choices(

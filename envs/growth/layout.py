@@ -44,6 +44,8 @@ class Schedule(NamedTuple):
     """The most that any did. Without this limit, a dense spot can feed on itself."""
     pace: np.ndarray
     """One number: a collection's edges per node. 0 for one graph, where it would tell the time."""
+    ball: np.ndarray
+    """One number: how many nodes `Growing.ball` holds."""
 
     def arrived(self, n: int) -> np.ndarray:
         return np.maximum((n * self.times).round().astype(np.int64), 1)
@@ -97,7 +99,7 @@ def empty_graph(
         near=np.empty(n, np.int32),
         wedges=np.empty(2 * most_edges, np.int32),
         bridges=np.empty(n, np.int32),
-        ball=np.zeros(BALL_SIZE, np.int32),
+        ball=np.zeros(schedule.ball, np.int32),
         cursor=cursor,
         usual=np.append(0.0, schedule.pace),
         random=rng.integers(1, 2**63, size=1, dtype=np.uint64),

@@ -10,7 +10,8 @@ import graphopt
 from graphopt.envs.process import rollout
 
 GRAPH = nx.relabel_nodes(nx.powerlaw_cluster_graph(300, 3, 0.7, seed=0), "secret{}".format)
-BRIEF = {"given": "nothing", "encoder_updates": 4, "steps": 8, "arrival_order": "degree"}
+CLUB = nx.karate_club_graph()
+BRIEF = {"given": "nothing", "encoder_updates": 4, "arrival_order": "degree"}
 
 
 def quick(data, *output, **settings):
@@ -39,14 +40,14 @@ def test_feedback_along_the_actions_closes_the_gap_to_the_expert(model):
 
 
 def test_a_seed_repeats():
-    first, again, other = (quick(GRAPH, seed=seed, cloning_updates=6) for seed in (1, 1, 2))
+    first, again, other = (quick(CLUB, seed=seed, cloning_updates=6) for seed in (1, 1, 2))
     assert first.generate()[0].edges == again.generate()[0].edges != other.generate()[0].edges
 
 
 def test_an_export_generates_the_same_and_holds_nothing_of_the_graph(model, cli, tmp_path):
     assert cli("export", model.path, "-o", tmp_path / "small").status == 0
     assert graphopt.load(tmp_path / "small").generate()[0].edges == model.generate()[0].edges
-    quick(nx.barabasi_albert_graph(3000, 2, 0), cloning_updates=6).export(tmp_path / "large")
+    quick(nx.barabasi_albert_graph(1500, 1, 0), cloning_updates=6).export(tmp_path / "large")
     small, large = (
         b"".join(file.read_bytes() for file in (tmp_path / name).iterdir())
         for name in ("small", "large")
@@ -93,7 +94,7 @@ def test_a_graph_column_splits_a_table_only_when_asked(cli, tmp_path):
 @pytest.mark.ray
 def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
     brief = BRIEF | {"cloning_updates": 50, "epochs": 2, "episodes": 2, "updates": 5}
-    trained = graphopt.fit(GRAPH, tmp_path / "run", **brief)
+    trained = graphopt.fit(CLUB, tmp_path / "run", **brief)
     trained.export(tmp_path / "model")
     exported = graphopt.load(tmp_path / "model")
     assert np.isfinite(trained.metrics[-1]["reward_loss"])

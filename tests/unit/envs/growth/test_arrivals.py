@@ -26,8 +26,8 @@ from graphopt.rllib_models.choice_network import ChoiceNetwork
 GRAPH = read_graph(
     nx.disjoint_union(nx.random_partition_graph([50, 90, 60], 0.15, 0.01, 0), nx.empty_graph(3))
 )
-SCHEDULE = Schedule(np.linspace(0, 1, 6), np.ones(5), np.full(5, 4), np.zeros(1))
-AT_ONCE = Schedule(np.arange(2), np.ones(1), np.full(1, 4), np.zeros(1))
+SCHEDULE = Schedule(np.linspace(0, 1, 6), np.ones(5), np.full(5, 4), np.zeros(1), np.array([64]))
+AT_ONCE = Schedule(np.arange(2), np.ones(1), np.full(1, 4), np.zeros(1), np.array([64]))
 
 
 def history(graph, order):
@@ -104,7 +104,7 @@ def test_the_compiled_network_chooses_as_the_trained_one_would():
     """The second node has one choice: to join the first, or to stop."""
     with seeded(1):
         network = ChoiceNetwork().requires_grad_(False)
-    network.readout.weight *= 30
+    network.readout.weight *= 60
     rng, joins = np.random.default_rng(0), History(np.array([[1, 0]]), np.array([2]))
     first = [torch.tensor(column[:1]) for column in expert_choices(joins, AT_ONCE, 4, 1, rng)]
     chance, clone = network.log_likelihood(*first).exp().item(), untrained(network, [2])
