@@ -45,7 +45,7 @@ def test_running_statistics_equal_a_recount(seed, progress):
     assert kept["components"] == pytest.approx(nx.number_connected_components(grown))
     pairs = graph.degrees * (graph.degrees - 1) / 2
     closed = np.array(list(nx.triangles(grown).values()))
-    assert kept["clustering"] == pytest.approx(np.mean(closed / pairs), rel=1e-5)
+    assert kept["clustering"] == pytest.approx(np.mean(closed / pairs.clip(1)), rel=1e-5)
 
 
 def test_an_expert_trajectory_ends_at_the_observed_graph():
