@@ -14,13 +14,14 @@ import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
 from benchmarks.formation_runs import SAMPLES, keep_ray, load_graph, show
 from benchmarks.validity import VALID
-from graphopt.envs.growth.directions import natural_directions
+from graphopt.envs.growth.moment_matching import matched
+from graphopt.envs.growth.process import GrowthProcess
 from graphopt.envs.pooled import PooledState, no_encoder
-from graphopt.envs.process import rollout
+from graphopt.envs.process import final_distance, rollout
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import statistics
-from graphopt.irl_service.neighbourhoods import LEARNED_COORDINATES, WIDTH
+from graphopt.irl_service.neighbourhoods import LEARNED_COORDINATES, OWN_COORDINATES, WIDTH
 from graphopt.models.training import train_policy
 from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.training.task import Task
@@ -32,7 +33,7 @@ MMDS = ["degree_mmd", "clustering_mmd", "orbit_mmd", "spectral_mmd"]
 COLUMNS = ["edges", "triangles", "clustering", "largest_component", "max_degree", "path_length"]
 COLUMNS += ["four_cycles", "structural_copying", "overlap", "tell_apart_auc", "minutes"]
 COLUMNS += ["valid", "unique", "novel", "all_three", "mmd_ratio", "seconds_per_million_edges"]
-GAINS = (0.05, 0.1, 0.2, 0.4)
+GAINS = (0.1, 0.2, 0.4, 0.8)
 
 
 def source(name, part="train"):
@@ -59,20 +60,25 @@ def trained(process, model, **changes):
 
 def without_gnn(model):
     """The state keeps the coordinates of a node's own inputs, as with `encoder_updates=0`."""
-    process, own = model.process.env, np.s_[..., :-LEARNED_COORDINATES]
-    whitening, experts = process.state.whitening[:-WIDTH][own], process.state.experts[own]
-    state = PooledState(no_encoder, whitening, experts, process.state.tolerance[own])
-    directions = natural_directions(process.clone, state, np.random.default_rng(model.seed))
-    return trained(replace(process, state=state, directions=directions), model)
+    process, whole = model.process.env, model.process.env.state
+    learned = OWN_COORDINATES + np.arange(LEARNED_COORDINATES)
+    parts = whole.whitening[:-WIDTH], whole.experts, whole.tolerance
+    state = PooledState(no_encoder, *(np.delete(one, learned, axis=-1) for one in parts))
+    unsteered = GrowthProcess.unsteered(process.clone, state, process.observed)
+    return trained(matched(unsteered, np.random.default_rng(model.seed)), model)
 
 
-def feedback(model):
+def cloned(model):
+    return replace(model.process.env, offsets=0 * model.process.env.offsets)
+
+
+def feedback(process, model):
     """Each action opposes its gap, at the gain that ends nearest by SAC's own measure."""
-    process, rng = model.process.env, np.random.default_rng([model.seed, 1])
+    rng = np.random.default_rng([model.seed, 1])
 
     def miss(act):
         episodes = (rollout(process, act, rng) for _ in range(model.settings.episodes))
-        return np.square([one.observe()[:-1] for one in episodes]).mean()
+        return final_distance(process, np.array([one.observe() for one in episodes]))
 
     controllers = [lambda state, gain=gain: np.tanh(-gain * state[:-1]) for gain in GAINS]
     return process, min(controllers, key=miss)
@@ -80,8 +86,9 @@ def feedback(model):
 
 CONTROLS = {
     "default": lambda model: (model.process.env, model.policy),
-    "likelihood": lambda model: (model.process.env, None),
-    "feedback": feedback,
+    "likelihood": lambda model: (cloned(model), None),
+    "feedback": lambda model: feedback(cloned(model), model),
+    "no SAC": lambda model: feedback(model.process.env, model),
     "fixed distance": lambda model: trained(model.process.env, model, reward="distance"),
     "no GNN": without_gnn,
 }
@@ -141,7 +148,7 @@ def measure_paper(graph, seed, variant):
 
 
 PARTS = {
-    "graphs": (GRAPHS, measure_graph, ("default", "likelihood", "feedback"), 3),
+    "graphs": (GRAPHS, measure_graph, ("default", "likelihood", "feedback", "no SAC"), 3),
     "collections": (COLLECTIONS, measure_collection, ("default", "likelihood"), 1),
     "scale": (SCALED, measure_scale, ("nothing", "degrees"), 1),
     "paper": (["BA-100"], measure_paper, ("trained", "untrained"), 3),

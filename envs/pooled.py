@@ -1,7 +1,7 @@
 """A state for processes that are given nothing: node embeddings, pooled, against the expert's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ class Snapshot(NamedTuple):
     """A partial graph as a GNN takes it."""
 
     inputs: np.ndarray
+    """A row for each node, with its degree first."""
     edges: np.ndarray
     time: float
 
 
 Embed = Callable[[Snapshot], np.ndarray]
-"""From a partial graph to an embedding of each node's neighbourhood."""
+"""From a partial graph to each node's inputs, and after them an embedding of its neighbourhood."""
 
 
 def no_encoder(snapshot: Snapshot) -> np.ndarray:
@@ -44,8 +45,16 @@ class PooledState:
         return self.experts.mean(axis=0)
 
     def pool(self, snapshot: Snapshot) -> np.ndarray:
-        """The mean coordinates, weighted by time, so that every step moves them as far."""
-        return snapshot.time * self.embed(snapshot).mean(axis=0, dtype=float) @ self.whitening
+        return self.pool_embedded(self.embed(snapshot), snapshot.time)
+
+    def pool_embedded(self, nodes: np.ndarray, time: float) -> np.ndarray:
+        """The mean coordinates, weighted by time so that every step moves them as far, and then
+        the greatest degree, which no mean shows."""
+        return np.append(time * nodes.mean(axis=0, dtype=float) @ self.whitening, nodes[:, 0].max())
+
+    def for_any_size(self) -> "PooledState":
+        """Means carry over to other numbers of nodes, but the greatest degree does not."""
+        return replace(self, tolerance=np.append(self.tolerance[:-1], np.inf))
 
     def at(self, pooled: np.ndarray, step: np.ndarray | int) -> np.ndarray:
         time = step / (len(self.reference) - 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 Act = Callable[[np.ndarray], np.ndarray]
 """A policy: from an observation to an action in [-1, 1]."""
-FEEDBACK_GAIN = -0.15
+FEEDBACK_GAIN = -0.4
 """Where an action is made to move one gap, this much of the gap is a fair first guess at it."""
 
 
@@ -69,6 +69,16 @@ def standardise(
     gaps = np.arcsinh((statistics - reference) / tolerance)
     clock = np.broadcast_to(np.asarray(time)[..., None], (*gaps.shape[:-1], 1))
     return np.concatenate([gaps, clock], axis=-1, dtype=np.float32)
+
+
+def final_distance(process: Process, ends: np.ndarray) -> float:
+    """From some episodes' last states to the expert's: the mean square of the gaps, for one graph.
+
+    Samples of a collection should vary as its graphs do, so only a difference in spread counts.
+    """
+    gaps, experts = ends[:, :-1], process.expert_states()[:, -1, :-1]
+    spread = gaps.std(axis=0) - experts.std(axis=0)
+    return float(np.mean(gaps.mean(axis=0) ** 2 + spread**2))
 
 
 def even_cuts(total: int, parts: int) -> np.ndarray:

@@ -25,7 +25,7 @@ class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
         None, description="`--given nothing`. Unset: chosen by a short trial."
     )
     cloning_updates: int | None = Field(
-        None, ge=6, description="`--given nothing`. Unset: 3,000 to 12,000, by size."
+        None, ge=6, description="`--given nothing`. Unset: 3,000 to 15,000, by size."
     )
     max_steps: int = Field(1000, ge=2, description="`paper`, `published`: the longest episode.")
     repeats: int = Field(100, ge=1, description="`published`: repeats that end an episode.")
@@ -76,7 +76,7 @@ PUBLISHED = {
     "gradient_penalty": 0.0,
     "reward_l1": 0.1,
 }
-PAPER = {"process": "sampled_edge", "epochs": 30, "updates": 300, "action_penalty": 0.001}
+PAPER = {"process": "sampled_edge", "epochs": 20, "episodes": 4, "updates": 400}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "quick": {"epochs": 0},
@@ -84,7 +84,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "published": PUBLISHED,
 }
 # A step of growth moves the state at once, so a short horizon is enough, and is sooner learned.
-GROWTH = {"epochs": 12, "updates": 160, "discount": 0.75, "action_penalty": 0.015}
+# Moment matching has taken out its steady bias.
+GROWTH = {"epochs": 8, "updates": 160, "discount": 0.75, "aiming_rounds": 0}
 MANY_CHOICES, FEWER_EPISODES = 10_000, {"episodes": 4}
 # Rollouts of many triples are slow but vary little, so SAC takes fewer.
 MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}

@@ -20,10 +20,13 @@ WIDTH, ROUNDS = 24, 2
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.05
 FEWEST_NODES, MOST_GRAPHS = 500, 8
 """In one update, of each kind."""
-TOLERANCE = 0.02
-"""The gap that counts as one in a state, in deviations between nodes."""
+OWN_TOLERANCE, LEARNED_TOLERANCE = 0.02, 0.06
+"""The gap that counts as one in a state, in deviations between nodes. The GNN is trained to widen
+its gaps, which would otherwise take over the action."""
+PEAK_TOLERANCE = 0.05
+"""The same for the greatest degree, as a share of it."""
 STORED_EXPERTS = 8
-OWN_COORDINATES, LEARNED_COORDINATES, LEAST_VARIANCE = 11, 3, 0.05
+OWN_COORDINATES, LEARNED_COORDINATES, LEAST_VARIANCE = 12, 3, 0.05
 
 Trajectories = Sequence[Sequence[Snapshot]]
 """Each has a snapshot before every step, and after the last."""
@@ -130,12 +133,15 @@ def fit_state(experts: Trajectories, generated: Trajectories, updates: int) -> A
     own = experts[0][-1].inputs.shape[1]
     state = PooledState(embed, _whitening(nodes, own), np.empty(0), np.empty(0))
     paths = np.array([[*map(state.pool, one)] for one in experts])
+    is_own = np.arange(state.whitening.shape[1]) < min(own, OWN_COORDINATES)
+    least = np.where(is_own, OWN_TOLERANCE, LEARNED_TOLERANCE)
+    least = np.append(least, PEAK_TOLERANCE * paths[:, -1, -1].mean())
     # A run keeps a fixed number of trajectories, spread as the experts are around their mean.
     kept = paths[np.resize(np.arange(len(paths)), STORED_EXPERTS)]
     return join(encoder=encoder) | {
         "whitening": np.ascontiguousarray(state.whitening),
         "experts": kept - kept.mean(axis=0) + paths.mean(axis=0),
-        "tolerance": np.maximum(TOLERANCE, paths[:, -1].std(axis=0)),
+        "tolerance": np.maximum(least, paths[:, -1].std(axis=0)),
     }
 
 

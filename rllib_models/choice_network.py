@@ -14,26 +14,43 @@ from graphopt.envs.growth.orders import Expert
 
 RECORDED_CHOICES = 12_000
 BATCH = 64
+STEP_READOUT = 0.3
+"""A step's own readout learns this much as fast as the shared one."""
 NEVER = -1e3
 LEARNING_RATE, WARM_UP, WEIGHT_DECAY, LONGEST_GRADIENT = 8e-3, 50, 0.02, 2.0
 
 
 class ChoiceNetwork(nn.Module):
-    """The network that `envs.growth.arrivals` runs, in the form that can be trained."""
+    """The network that `envs.growth.arrivals` runs, in the form that can be trained.
 
-    def __init__(self) -> None:
+    Each step adds its own term to the first bias and to the readout, since the parts of a graph
+    that arrive at different times differ: one has the hub, and another the cliques.
+    """
+
+    def __init__(self, steps: int) -> None:
         super().__init__()
         self.first, self.second = nn.Linear(COUNT, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.readout = nn.Linear(WIDTH, 1, bias=False)
+        self.step_bias = nn.Parameter(torch.zeros(steps, WIDTH))
+        self.step_readout = nn.Parameter(torch.zeros(steps, WIDTH))
 
-    def forward(self, features: Tensor) -> Tensor:
-        return self.readout(self.second(self.first(features).relu_()).relu_()).squeeze(-1)
+    def forward(self, features: Tensor, step: Tensor) -> Tensor:
+        """The logits of some candidates, each in its step."""
+        biases, readouts = self._by_step()
+        first = torch.addmm(biases.index_select(0, step), features, self.first.weight.T).relu_()
+        return (self.second(first).relu_() * readouts.index_select(0, step)).sum(dim=1)
 
-    def log_likelihood(self, features: Tensor, mass: Tensor, is_pick: Tensor) -> Tensor:
+    def _by_step(self) -> tuple[Tensor, Tensor]:
+        readouts = self.readout.weight + STEP_READOUT * self.step_readout
+        return self.first.bias + self.step_bias, readouts
+
+    def log_likelihood(
+        self, features: Tensor, mass: Tensor, is_pick: Tensor, step: Tensor
+    ) -> Tensor:
         """Of going on, and then of the pick. The first is judged on the drawn candidates alone,
         as in generation: with the pick among them, the network would learn to stop too early."""
         rows, places = mass.nonzero(as_tuple=True)
-        found = self(features[rows, places]) + mass[rows, places].log()
+        found = self(features[rows, places], step[rows]) + mass[rows, places].log()
         logits = torch.full_like(mass, NEVER).index_put((rows, places), found)
         stop, drawn, pick = logits[:, 0], logits[:, 1:-1], logits[:, -1]
         going_on = drawn.logsumexp(dim=1)
@@ -42,8 +59,10 @@ class ChoiceNetwork(nn.Module):
         return torch.where(is_pick[:, 0], stop, chosen) - torch.logaddexp(stop, going_on)
 
     def compiled(self) -> tuple[Network, np.ndarray]:
-        *layers, readout = (np.array(p.detach().numpy().T, order="C") for p in self.parameters())
-        return Network(*layers), readout[:, 0]
+        biases, readouts = self._by_step()
+        parts = self.first.weight.T, biases, self.second.weight.T, self.second.bias, readouts
+        *layers, readout = (np.array(one.detach().numpy(), order="C") for one in parts)
+        return Network(*layers), readout
 
 
 def recorded_choices(
@@ -72,7 +91,7 @@ def clone_choices(
             for rows in torch.randperm(len(columns[0])).split(BATCH):
                 yield [column[rows] for column in columns]
 
-    network, losses = ChoiceNetwork(), []
+    network, losses = ChoiceNetwork(len(schedule.most)), []
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     for update, batch in zip(range(updates), batches(), strict=False):
         share = min(1, (update + 1) / WARM_UP) * (1 - update / updates) ** 1.5

@@ -33,6 +33,7 @@ class Network(NamedTuple):
 
     first: np.ndarray
     first_bias: np.ndarray
+    """A row for each step."""
     second: np.ndarray
     second_bias: np.ndarray
 
@@ -46,6 +47,7 @@ class Choices(NamedTuple):
     """The candidates' weights. 0 pads a short list, and is the pick's if the expert stopped."""
     is_pick: np.ndarray
     """Which of the drawn candidates are the pick as well."""
+    step: np.ndarray
 
 
 @entry_point
@@ -67,9 +69,10 @@ def grow(
     mass, hidden = candidates.mass, layers[1]
     while graph.cursor[at.ACTIVE] + 1 < until:
         _arrive(graph)
+        step = graph.node[graph.cursor[at.ACTIVE], own.STEP]
         for _ in range(min(most_partners, len(graph.edges) - graph.cursor[at.EDGES])):
             count, total = nominate(graph, candidates), 0.0
-            _embed(candidates.features, network, layers, count)
+            _embed(candidates.features, network, step, layers, count)
             for k in range(count):
                 logit = np.float32(0)
                 for j in range(WIDTH):
@@ -101,6 +104,7 @@ def replay(
         if i == 0 or picks[i - 1] == STOP:
             _arrive(graph)
         if row_of[i] >= 0:
+            out.step[row_of[i]] = graph.node[graph.cursor[at.ACTIVE], own.STEP]
             for k in range(nominate(graph, candidates)):
                 _record(candidates, k, out, row_of[i])
                 out.is_pick[row_of[i], k] = candidates.nodes[k] == picks[i]
@@ -126,12 +130,14 @@ def _multiply(rows: np.ndarray, matrix: np.ndarray, out: np.ndarray, count: int)
 
 
 @compiled
-def _embed(features: np.ndarray, network: Network, layers: np.ndarray, count: int) -> None:
+def _embed(
+    features: np.ndarray, network: Network, step: int, layers: np.ndarray, count: int
+) -> None:
     """Run the network. The stop's row has the newcomer's features, which all rows share."""
     first, second = layers[0], layers[1]
     _multiply(features, network.first, first, count)
     for j in range(WIDTH):
-        second[0, j], first[0, j] = first[0, j] + network.first_bias[j], 0
+        second[0, j], first[0, j] = first[0, j] + network.first_bias[step, j], 0
     for k in range(count):
         for j in range(WIDTH):
             first[k, j] = max(first[k, j] + second[0, j], np.float32(0))

@@ -68,6 +68,6 @@ def _replayed(graph: Growing, picks: np.ndarray, watched: np.ndarray, draws: int
     candidates = new_candidates(draws)
     mass = np.zeros((watched.sum(), len(candidates.nodes)), np.float32)
     features = np.zeros((*mass.shape, COUNT), np.float32)
-    choices = Choices(features, mass, np.zeros(mass.shape, bool))
+    choices = Choices(features, mass, np.zeros(mass.shape, bool), np.zeros(len(mass), np.int64))
     replay(graph, candidates, picks, np.where(watched, np.cumsum(watched) - 1, -1), choices)
     return choices

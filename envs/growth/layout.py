@@ -19,7 +19,8 @@ OPENED, MEMBERS = 16, 17  # the first node of its community, and the size of tha
 LINKED_BY, LINKS = 18, 19  # at such a first node: the latest community to link here, and how often
 FIRST_EDGE = 20  # where those that it chose begin in `edges`
 FACES = 21  # see `Growing.faces`
-USUAL = 22  # the partners that the expert's newcomers chose in its step, in sixteenths
+STEP = 22  # in which it arrives
+USUAL = 23  # the partners that the expert's newcomers chose in that step, in sixteenths
 
 # Entries of `cursor` that are put to other uses, and one more.
 USED = at.TURN  # slots of `neighbours` that are handed out
@@ -81,12 +82,13 @@ def empty_graph(
     """Space for communities of these sizes, one after another. The first node has arrived."""
     ends = np.cumsum(communities)
     n = int(ends[-1])
-    node = np.zeros((n, 23), np.int32)
+    node = np.zeros((n, 24), np.int32)
     node[:, at.PARENT] = node[:, TOUCHED] = np.arange(n)
     node[:, at.SIZE] = node[:, at.OPEN] = node[:, at.DONE] = 1
     node[:, at.BESIDE] = -1
     node[:, [OPENED, MEMBERS]] = np.c_[ends - communities, communities].repeat(communities, 0)
-    node[1:, USUAL] = (16 * schedule.partners).round().repeat(np.diff(schedule.arrived(n)))
+    node[1:, STEP] = np.arange(len(schedule.most)).repeat(np.diff(schedule.arrived(n)))
+    node[1:, USUAL] = (16 * schedule.partners[node[1:, STEP]]).round()
     cursor = np.zeros(12, np.int64)
     cursor[LARGEST] = 1
     return Growing(

@@ -47,7 +47,7 @@ class Clone:
 
     network: Network
     readout: np.ndarray
-    """From a candidate's learned features to its logit."""
+    """From a candidate's learned features to its logit, in each step."""
     sizes: np.ndarray
     """Quantiles of the number of nodes."""
     profiles: np.ndarray
@@ -92,10 +92,11 @@ class Arrivals:
     def grow(self, correction: np.ndarray | float = 0.0) -> np.ndarray:
         """Take a step with this added to the readout. Return the step's score function: the
         gradient of its choices' log-likelihood with respect to the readout."""
-        clone, score, self.step = self.clone, np.zeros(WIDTH), self.step + 1
-        readout, until = (clone.readout + correction).astype(np.float32), self._cuts[self.step]
-        network, most = clone.network, clone.schedule.most[self.step - 1]
-        grow(self.graph, self._candidates, network, self._layers, readout, most, until, score)
+        clone, score = self.clone, np.zeros(WIDTH)
+        readout = (clone.readout[self.step] + correction).astype(np.float32)
+        most, until = clone.schedule.most[self.step], self._cuts[self.step + 1]
+        grow(self.graph, self._candidates, clone.network, self._layers, readout, most, until, score)
+        self.step += 1
         return score
 
 
@@ -107,8 +108,16 @@ class GrowthProcess:
     state: PooledState
     directions: np.ndarray
     """From the action to an addition to the readout, shape (learned features, action size)."""
+    offsets: np.ndarray
+    """What is added to each step's readout whatever the action, to undo the clone's drift."""
     observed: np.ndarray
     """The expert's values of REPORTED."""
+
+    @classmethod
+    def unsteered(cls, clone: Clone, state: PooledState, observed: np.ndarray) -> "GrowthProcess":
+        """The clone as it is: actions do nothing yet."""
+        directions, offsets = np.zeros((WIDTH, state.size - 1)), np.zeros((clone.steps, WIDTH))
+        return cls(clone, state, directions, offsets, observed)
 
     @property
     def steps(self) -> int:
@@ -125,6 +134,9 @@ class GrowthProcess:
     def expert_states(self) -> np.ndarray:
         return self.state.of_experts()
 
+    def correction(self, step: int, action: np.ndarray) -> np.ndarray:
+        return self.offsets[step] + self.directions @ action
+
     def episode(self, rng: np.random.Generator) -> "GrowthEpisode":
         return GrowthEpisode(self, rng)
 
@@ -139,7 +151,7 @@ class GrowthEpisode(Arrivals):
         return state.at(state.pool(snapshot(self.graph)), self.step)
 
     def advance(self, action: np.ndarray) -> None:
-        self.grow(self.process.directions @ action)
+        self.grow(self.process.correction(self.step, action))
 
     def errors(self) -> dict[str, float]:
         observed = self.process.observed

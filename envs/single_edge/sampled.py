@@ -12,6 +12,8 @@ from graphopt.graph_data.metrics.statistics import local_clustering
 
 ACTION_SCALE = 0.5
 """The deviation of the logits under an action of 1."""
+FARTHEST = 2.0
+"""No node counts as more deviations from the mean, or the first hub would take most edges."""
 
 
 class EdgeList:
@@ -79,15 +81,18 @@ class SampledEdgeEpisode(EdgeList):
     def _extend(self, edges: Iterable[Iterable[int]]) -> None:
         self.add(edges)
         state, self.step = self.process.state, min(len(self.edges), self.process.steps)
-        self._nodes = state.embed(self.snapshot(self.step / self.process.steps)) @ state.whitening
+        time = self.step / self.process.steps
+        embedded = state.embed(self.snapshot(time))
+        self._pooled = state.pool_embedded(embedded, time)
+        self._nodes = np.c_[embedded @ state.whitening, embedded[:, 0] == self._pooled[-1]]
 
     def observe(self) -> np.ndarray:
-        pooled = self.step / self.process.steps * self._nodes.mean(axis=0)
-        return self.process.state.at(pooled, self.step)
+        return self.process.state.at(self._pooled, self.step)
 
     def advance(self, action: np.ndarray) -> None:
         """Each half of the action draws one end, by a softmax over the nodes' embeddings."""
-        nodes, n = self._nodes / (self._nodes.std(axis=0) + 1e-3), len(self._nodes)
+        scaled = (self._nodes - self._nodes.mean(axis=0)) / (self._nodes.std(axis=0) + 1e-3)
+        nodes, n = FARTHEST * np.tanh(scaled / FARTHEST), len(scaled)
         first, second = ACTION_SCALE * action.reshape(2, -1) @ nodes.T + self.rng.gumbel(
             size=(2, n)
         )

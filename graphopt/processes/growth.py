@@ -16,7 +16,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
 from graphopt.irl_service.neighbourhoods import stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
-from graphopt.processes.growth_cloning import chosen_experts, cloned, steering
+from graphopt.processes.growth_cloning import STEERING, chosen_experts, cloned, steering
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 
@@ -39,14 +39,14 @@ class Growth(ProcessModel[Graph]):
             int(arrays["draws"]),
         )
         state = stored_state(part(arrays, "state"))
-        self._env = GrowthProcess(clone, state, arrays["directions"], arrays["observed"])
+        self._env = GrowthProcess(clone, state, *(arrays[name] for name in STEERING))
 
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
         if settings.max_overlap is not None or settings.subgraph_nodes:
             raise InputError("max_overlap and subgraph_nodes need --given degrees.")
         rng = np.random.default_rng(options.seed)
-        updates = settings.cloning_updates or int(np.clip((graph.n + graph.m) / 6, 3000, 12_000))
+        updates = settings.cloning_updates or _cloning_updates(graph)
         with seeded(options.seed), progress_bar(3, options.progress, "cloning stage") as advance:
             experts = chosen_experts(graph.members(), settings, rng)
             advance(f"nodes arrive by {experts[0].order}")
@@ -84,13 +84,20 @@ class Growth(ProcessModel[Graph]):
         if nodes < 2:
             raise InputError(f"--nodes is {nodes}. Ask for at least 2.")
         check_limits("The graph asked for", *self.sample_size(nodes))
-        process = replace(self.env, clone=self.env.clone.with_nodes(nodes))
+        state = self.env.state if nodes in self.env.clone.sizes else self.env.state.for_any_size()
+        process = replace(self.env, clone=self.env.clone.with_nodes(nodes), state=state)
         return lambda rng: _sample(process, policy, rng)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         raise InputError(
             "With --given nothing, edges only come with new nodes. Leave out --rollout."
         )
+
+
+def _cloning_updates(graph: Graph) -> int:
+    """A collection takes more for its size: its graphs may obey a rule that one slip breaks."""
+    choices_each = 6 if graph.member is None else 2
+    return int(np.clip((graph.n + graph.m) / choices_each, 3000, 15_000))
 
 
 def _sample(process: GrowthProcess, policy: Policy | None, rng: np.random.Generator) -> Graph:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from graphopt.common.arrays import Arrays, join
-from graphopt.envs.growth.directions import natural_directions
 from graphopt.envs.growth.expert import expert_trajectory, schedule_of
+from graphopt.envs.growth.moment_matching import matched
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.orders import Expert, experts_of
-from graphopt.envs.growth.process import Arrivals, Clone, community_profile
+from graphopt.envs.growth.process import Arrivals, Clone, GrowthProcess, community_profile
 from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import even_cuts
 from graphopt.graph_data.graph import Graph
@@ -19,9 +19,10 @@ from graphopt.irl_service.neighbourhoods import fit_state, stored_state
 from graphopt.rllib_models.choice_network import clone_choices
 
 QUANTILES = 33
+STEERING = ("directions", "offsets", "observed")
 SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 20, 10
 """With that many draws, every node of a small graph is a candidate."""
-TRIAL_UPDATES, SHELL_MISS, SHELL_LOSS = 500, 0.2, 0.6
+TRIAL_UPDATES, SHELL_MISS, SHELL_LOSS = 500, 0.13, 0.6
 TRAJECTORY_NODES, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES = 10_000, 3, 64
 COMPARED = ("edges", "triangles", "largest_component", "max_degree", "four_cycles", "path_length")
 
@@ -111,5 +112,7 @@ def steering(
         *(expert_trajectory(h, clone.schedule, rng) for h in histories), strict=True
     )
     state = fit_state(observed, [cloned_trajectory() for _ in observed], settings.encoder_updates)
-    directions = natural_directions(clone, stored_state(state), rng)
-    return join(state=state) | {"directions": directions, "observed": np.mean(finals, axis=0)}
+    process = matched(
+        GrowthProcess.unsteered(clone, stored_state(state), np.mean(finals, axis=0)), rng
+    )
+    return join(state=state) | {name: getattr(process, name) for name in STEERING}

@@ -16,6 +16,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.envs.process import final_distance
 from graphopt.irl_service.actors import RewardService
 from graphopt.irl_service.reward import RewardNetwork, distance_reward
 from graphopt.rllib_models.policy import Policy, bias_corrected
@@ -173,6 +174,8 @@ class GraphOpt(SAC):
         if not settings.judge_every:
             self.best, self.best_epoch = self.average, epoch
             return {}
+        if epoch == 1 and self.task.paired:  # It starts as feedback, which training has to beat.
+            self.best_score = self._trial(self.best, epoch)[0]
         if (settings.epochs - epoch) % settings.judge_every:
             return {}
         score, _, errors = self._trial(self.average, epoch)
@@ -193,11 +196,11 @@ class GraphOpt(SAC):
         return {"aimed_errors": errors}
 
     def _trial(self, policy: Arrays, *entropy: int) -> tuple[float, np.ndarray, dict[str, float]]:
-        """The mean square and the means of the last gaps in fresh rollouts, and their errors."""
+        """The `final_distance` and the mean last gaps of fresh rollouts, and their errors."""
         trials = self.sampler.start(policy, False, self.task.seed, *entropy).result()
-        gaps = np.array([one.observations[-1] for one in trials])
-        gaps = gaps[:, : self.task.process.state_size - 1]
-        return float(np.square(gaps).mean()), gaps.mean(axis=0), _mean_errors(trials)
+        process = self.task.process
+        ends = np.array([one.observations[-1, : process.state_size] for one in trials])
+        return final_distance(process, ends), ends[:, :-1].mean(axis=0), _mean_errors(trials)
 
     def on_learners(self, function: Callable[[FormationLearner], Any]) -> list[Any]:
         results = [result.get() for result in self.learner_group.foreach_learner(function)]

@@ -1,13 +1,14 @@
 """Growth, its export, and collections."""
 
 import json
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 import pytest
 
 import graphopt
-from graphopt.envs.process import rollout
+from graphopt.envs.process import final_distance, rollout
 
 GRAPH = nx.relabel_nodes(nx.powerlaw_cluster_graph(300, 3, 0.7, seed=0), "secret{}".format)
 CLUB = nx.karate_club_graph()
@@ -31,12 +32,22 @@ def test_it_learns_the_graph_and_keeps_its_clustering_at_another_size(model):
     assert nx.average_clustering(large) > 0.6 * nx.average_clustering(GRAPH)
 
 
-def test_feedback_along_the_actions_closes_the_gap_to_the_expert(model):
-    def miss(act):
-        ends = [rollout(model.process.env, act, np.random.default_rng(i)) for i in range(12)]
-        return np.square([one.observe()[:-1] for one in ends]).mean()
+def test_the_offsets_and_then_feedback_each_close_the_gap_to_the_expert(model):
+    def miss(process, act=None):
+        ends = [rollout(process, act, np.random.default_rng(i)).observe() for i in range(16)]
+        return final_distance(process, np.array(ends))
 
-    assert miss(lambda state: -0.2 * state[:-1]) < 0.8 * miss(None)
+    matched = model.process.env
+    cloned, open_loop = miss(replace(matched, offsets=0 * matched.offsets)), miss(matched)
+    assert open_loop < 0.9 * cloned
+    assert miss(matched, lambda state: -0.4 * state[:-1]) < 0.8 * open_loop
+
+
+def test_the_greatest_degree_is_not_steered_at_another_size(model):
+    state = model.process.env.state
+    with_a_hub = state.reference[-1] + 100 * np.eye(state.size - 1)[-1]
+    assert state.at(with_a_hub, -1)[-2] > 1
+    assert not state.for_any_size().at(with_a_hub, -1)[:-1].any()
 
 
 def test_a_seed_repeats():

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import combinations
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -13,7 +14,7 @@ from graphopt.envs.degrees.resizing import resample, resized
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.gym_env import FormationEnv
 from graphopt.envs.kernel.features import Feature
-from graphopt.envs.process import rollout
+from graphopt.envs.process import final_distance, rollout
 from graphopt.envs.single_edge.process import EMBEDDING_SIZE, SingleEdgeProcess, node_inputs
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
@@ -144,3 +145,13 @@ def test_a_view_holds_the_newest_edges_that_fit():
     view, inputs = View(nodes=3, edges=4, inputs=1, width=2), np.arange(10.0)[:, None]
     row = view.pack(inputs, np.array([[0, 1], [5, 7], [7, 9]]))
     assert row.tolist() == [3, 2, 5, 7, 9, 1, 2, 0, 1, 0, 0, 0, 0]
+
+
+def test_samples_of_a_collection_should_vary_as_its_graphs_do():
+    def distance(experts, ends):
+        states = np.c_[experts, np.ones(2)][:, None]
+        process = SimpleNamespace(expert_states=lambda: states)
+        return final_distance(process, np.c_[ends, np.ones(2)])
+
+    assert distance([0, 0], [1, 3]) == (1**2 + 3**2) / 2
+    assert distance([-1, 1], [1, -1]) == 0 < distance([-1, 1], [0, 0])

@@ -35,10 +35,10 @@ def history(graph, order):
     return experts_of([graph], order, rng)[0].history(rng)
 
 
-def untrained(network, communities):
+def untrained(network, communities, schedule=AT_ONCE):
     n = sum(communities)
     profiles = community_profile(np.array(communities))[None]
-    return Clone(*network.compiled(), np.array([n]), profiles, AT_ONCE, 4, 4)
+    return Clone(*network.compiled(), np.array([n]), profiles, schedule, 4, 4)
 
 
 def recount(graph):
@@ -80,7 +80,7 @@ def test_in_shells_a_mesh_is_only_joined_at_its_rim():
 
 def test_a_grown_graph_is_simple_and_its_counts_are_right():
     with seeded(0):
-        arrivals = Arrivals(untrained(ChoiceNetwork(), [150, 100, 50]), np.random.default_rng(0))
+        arrivals = Arrivals(untrained(ChoiceNetwork(1), [150, 100, 50]), np.random.default_rng(0))
     arrivals.grow()
     edges, grown = arrivals.edges, Graph.numbered(300, arrivals.edges)
     assert len(edges) == grown.m > 300
@@ -101,17 +101,18 @@ def test_a_few_weighted_candidates_stand_in_for_all_nodes(feature):
 
 
 def test_the_compiled_network_chooses_as_the_trained_one_would():
-    """The second node has one choice: to join the first, or to stop."""
+    """The second node, in the fourth step, has one choice: to join the first, or to stop."""
     with seeded(1):
-        network = ChoiceNetwork().requires_grad_(False)
-    network.readout.weight *= 60
+        network = ChoiceNetwork(5).requires_grad_(False)
+        network.step_bias.normal_()
+        network.step_readout.normal_(std=20)
     rng, joins = np.random.default_rng(0), History(np.array([[1, 0]]), np.array([2]))
-    first = [torch.tensor(column[:1]) for column in expert_choices(joins, AT_ONCE, 4, 1, rng)]
-    chance, clone = network.log_likelihood(*first).exp().item(), untrained(network, [2])
+    first = [torch.tensor(column[:1]) for column in expert_choices(joins, SCHEDULE, 4, 1, rng)]
+    chance, clone = network.log_likelihood(*first).exp().item(), untrained(network, [2], SCHEDULE)
 
     def share_joined(clone):
         graphs = [Arrivals(clone, rng) for _ in range(2000)]
-        for one in graphs:
+        for one in graphs * clone.steps:
             one.grow()
         return np.mean([len(one.edges) for one in graphs])
 
