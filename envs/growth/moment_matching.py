@@ -5,16 +5,17 @@ directions, and each step an offset that makes the step end, on average, where t
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from graphopt.envs.growth.process import GrowthProcess
+from graphopt.envs.growth.process import Clone, GrowthProcess
 from graphopt.envs.process import FEEDBACK_GAIN, final_distance
 
 ALL_CHOICES, FEWEST_ROUNDS, MOST_ROUNDS = 600_000, 7, 40
-ROUND_NODES, FEWEST_EPISODES, MOST_EPISODES = 8000, 4, 64
+ROUND_NODES, FEWEST_EPISODES, MOST_EPISODES, COLLECTION_EPISODES = 8000, 4, 8, 64
 REMEMBERED_ROUNDS = 5
 FIRST_RATE, LAST_RATE = 0.45, 0.1
 """The share of a round's drift that goes into the offsets."""
@@ -38,13 +39,11 @@ class Trial(NamedTuple):
 
 def matched(process: GrowthProcess, rng: np.random.Generator) -> GrowthProcess:
     """Find the directions and the offsets together: a clone drifts to where others hold."""
-    n = int(process.clone.sizes.mean())
-    choices = n * (1 + process.clone.edges_per_node)
-    episodes = int(np.clip(ROUND_NODES // n, FEWEST_EPISODES, MOST_EPISODES))
-    rounds = int(np.clip(ALL_CHOICES / (episodes * choices), FEWEST_ROUNDS, MOST_ROUNDS))
+    choices = int(process.clone.sizes.mean()) * (1 + process.clone.edges_per_node)
+    episodes, rates = _rounds(process.clone, choices)
     scores: deque[np.ndarray] = deque(maxlen=REMEMBERED_ROUNDS * episodes)
     surprises, best, nearest = scores.copy(), process, np.inf
-    for number, rate in enumerate([0, 0, *np.linspace(FIRST_RATE, LAST_RATE, rounds)]):
+    for number, rate in enumerate(rates):
         trials = (_trial(process, rng) for _ in range(episodes))
         states, actions, score = map(np.array, zip(*trials, strict=True))
         moves = np.diff(np.sinh(states[..., :-1]), axis=1)
@@ -55,16 +54,20 @@ def matched(process: GrowthProcess, rng: np.random.Generator) -> GrowthProcess:
         if distance > SETBACK * nearest:
             process = best
         elif number:  # One round is too little for a regression.
-            effects, undoing = _regression(
-                np.vstack(scores), np.vstack(surprises), choices / process.steps
-            )
-            drift = (
-                np.arcsinh(moves).mean(axis=0)
-                - actions.mean(axis=0) @ process.directions.T @ effects
-            )
+            effects, undoing = _regression(scores, surprises, choices / process.steps)
+            steered = actions.mean(axis=0) @ process.directions.T @ effects
+            drift = np.arcsinh(moves).mean(axis=0) - steered
             offsets = process.offsets - rate * drift @ undoing.T
             process = replace(process, directions=REACH * undoing, offsets=offsets)
     return process
+
+
+def _rounds(clone: Clone, choices: float) -> tuple[int, list[float]]:
+    """The episodes in a round, and each round's rate. The first two only find the directions."""
+    most = COLLECTION_EPISODES if clone.schedule.pace.any() else MOST_EPISODES
+    episodes = int(np.clip(ROUND_NODES // int(clone.sizes.mean()), FEWEST_EPISODES, most))
+    rounds = int(np.clip(ALL_CHOICES / (episodes * choices), FEWEST_ROUNDS, MOST_ROUNDS))
+    return episodes, [0, 0, *np.linspace(FIRST_RATE, LAST_RATE, rounds)]
 
 
 def _trial(process: GrowthProcess, rng: np.random.Generator) -> Trial:
@@ -78,11 +81,12 @@ def _trial(process: GrowthProcess, rng: np.random.Generator) -> Trial:
 
 
 def _regression(
-    scores: np.ndarray, surprises: np.ndarray, choices: float
+    scores: Sequence[np.ndarray], surprises: Sequence[np.ndarray], choices: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """How a change to the readout moves the gaps in a step of that many choices, and the least
     change that moves one gap alone. That is damped, so a gap that cannot close does little harm."""
-    effects, fisher = scores.T @ surprises / len(scores), scores.T @ scores / len(scores)
+    score, surprise = np.vstack(scores), np.vstack(surprises)
+    effects, fisher = score.T @ surprise / len(score), score.T @ score / len(score)
     fisher += (RIDGE * fisher.trace() / len(fisher) + 1e-6) * np.eye(len(fisher))
     gradients = np.linalg.solve(fisher, effects)
     damping = np.eye(effects.shape[1]) / (4 * BOLDEST**2 * min(choices, LONGEST_STEP))

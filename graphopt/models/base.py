@@ -72,7 +72,7 @@ class Model(Generic[G]):
 
     def summary(self) -> dict[str, Any]:
         """The fit in a few figures. The errors are those of the kept policy's last trial."""
-        errors = None
+        errors = self.metrics[0].get("start_errors") if self.metrics else None
         if self.best_epoch:
             best, last = self.metrics[self.best_epoch - 1], self.metrics[-1]
             errors = last.get("aimed_errors") or best.get("trial_errors") or best["errors"]

@@ -1,6 +1,7 @@
 """Fit growth: choose the expert's order, clone its choices, and find how to steer the clone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from graphopt.rllib_models.choice_network import clone_choices
 
 QUANTILES = 33
 STEERING = ("directions", "offsets", "observed")
+COLLECTION_REACH = 0.25
+"""A collection's samples should differ, so its actions pull them less towards the mean."""
 SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 20, 10
 """With that many draws, every node of a small graph is a candidate."""
 TRIAL_UPDATES, SHELL_MISS, SHELL_LOSS = 500, 0.13, 0.6
@@ -115,4 +118,6 @@ def steering(
     process = matched(
         GrowthProcess.unsteered(clone, stored_state(state), np.mean(finals, axis=0)), rng
     )
+    if len(experts) > 1:
+        process = replace(process, directions=COLLECTION_REACH * process.directions)
     return join(state=state) | {name: getattr(process, name) for name in STEERING}

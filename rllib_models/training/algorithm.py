@@ -108,13 +108,15 @@ class GraphOpt(SAC):
         rollouts = self._sample(epoch)
         for rollout in rollouts:
             self.replay.add(rollout)
-        row = {"epoch": epoch, "errors": _mean_errors(rollouts)}
+        row: dict[str, Any] = {"epoch": epoch, "errors": _mean_errors(rollouts)}
         sampled = time.monotonic()
         row |= self._refit_reward(rollouts, epoch)
         refitted = time.monotonic()
         row |= self.update_learners(epoch)
         spans = np.diff([began, sampled, refitted, time.monotonic()]).round(3).tolist()
         row |= zip(("sample_seconds", "refit_seconds", "update_seconds"), spans, strict=True)
+        if epoch == 1 and self.task.paired:  # It starts as feedback, which training has to beat.
+            self.best_score, _, row["start_errors"] = self._trial(self.best, epoch)
         row |= self._evaluate(epoch)
         if epoch == self.task.settings.epochs:
             row |= self._correct_bias()
@@ -174,8 +176,6 @@ class GraphOpt(SAC):
         if not settings.judge_every:
             self.best, self.best_epoch = self.average, epoch
             return {}
-        if epoch == 1 and self.task.paired:  # It starts as feedback, which training has to beat.
-            self.best_score = self._trial(self.best, epoch)[0]
         if (settings.epochs - epoch) % settings.judge_every:
             return {}
         score, _, errors = self._trial(self.average, epoch)

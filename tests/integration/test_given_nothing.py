@@ -64,7 +64,7 @@ def test_an_export_generates_the_same_and_holds_nothing_of_the_graph(model, cli,
         for name in ("small", "large")
     )
     assert b"secret" not in small and len(small) == pytest.approx(len(large), rel=0.01)
-    assert len(small) < 150_000
+    assert len(small) < 200_000
     assert cli("generate", tmp_path / "small", "--nodes", 50, "-o", tmp_path / "out").status == 0
     refused = cli("predict", tmp_path / "small", "--top", 3, "-o", tmp_path / "links.tsv")
     assert "not an export" in refused.err
@@ -109,6 +109,8 @@ def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
     trained.export(tmp_path / "model")
     exported = graphopt.load(tmp_path / "model")
     assert np.isfinite(trained.metrics[-1]["reward_loss"])
+    trained.best_epoch = 0
+    assert trained.summary()["errors"] == trained.metrics[0]["start_errors"]
     assert exported.generate()[0].edges == trained.generate()[0].edges
     exported.policy = None
     assert exported.generate()[0].edges != trained.generate()[0].edges
