@@ -43,6 +43,8 @@ def test_ctrl_c_leaves_nothing_but_a_run_that_resumes(tmp_path):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A suite that a shell starts in the background would pass on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as fit:
         try:
             deadline = time.monotonic() + 300
