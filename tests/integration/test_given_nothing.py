@@ -64,7 +64,7 @@ def test_an_export_generates_the_same_and_holds_nothing_of_the_graph(model, cli,
         for name in ("small", "large")
     )
     assert b"secret" not in small and len(small) == pytest.approx(len(large), rel=0.01)
-    assert len(small) < 200_000
+    assert len(small) < 150_000
     assert cli("generate", tmp_path / "small", "--nodes", 50, "-o", tmp_path / "out").status == 0
     refused = cli("predict", tmp_path / "small", "--top", 3, "-o", tmp_path / "links.tsv")
     assert "not an export" in refused.err
