@@ -63,7 +63,8 @@ class Growth(ProcessModel[Graph]):
 
     @property
     def given(self) -> str:
-        return f"the sizes of graph and communities, and pooled features at {self.env.steps} steps"
+        totals = "partners, the greatest degree and pooled features"
+        return f"the sizes of graph and communities, and {totals} at {self.env.steps} steps"
 
     @property
     def has_many_sizes(self) -> bool:

@@ -48,7 +48,7 @@ class SampledEdge(ProcessModel[Graph]):
 
     @property
     def given(self) -> str:
-        return "the numbers of nodes and edges, and pooled GNN features"
+        return "the numbers of nodes and edges, the greatest degree, and pooled GNN features"
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         return lambda rng: self.graph.with_edges(rollout(self.env, policy, rng).edges)
