@@ -1,7 +1,7 @@
 """Runners, remote learners, faults and jobs: `python -m benchmarks.clusters [PART...]`.
 
 Parts: runners, intake, subgraph, resume, jobs. Run it through scripts/loopback-only. `resume`
-needs `python -m benchmarks.speed fits` first.
+and `intake` need `python -m benchmarks.speed fits large-fits` first.
 """
 
 import os
@@ -27,19 +27,18 @@ from graphopt.rllib_models.policy import Actor
 from graphopt.runs.store import read_metrics
 
 GRAPHOPT = [sys.executable, "-m", "graphopt"]
-KILLED_AFTER = 9
+KILLED_AFTER = 2
 
 
 def measure_runners():
     """Seconds for 8 PubMed episodes: the best round, as the first share the cores with start-up."""
     keep_ray()
     from graphopt.rllib_models.training.algorithm import GraphOpt
-    from graphopt.rllib_models.training.task import Task
 
     model, seconds = fitted("pubmed", 0), {}
     for runners in (1, 2):
         settings = model.settings.model_copy(update={"runners": runners})
-        algorithm = GraphOpt(Task(model.process.env, settings, 0, frozen_reward=model.reward))
+        algorithm = GraphOpt(model.process.task(settings=settings, frozen_reward=model.reward))
         rounds = []
         for number in range(20):
             began = time.monotonic()
@@ -51,22 +50,28 @@ def measure_runners():
 
 
 def measure_intake():
-    """The driver's CPU time for each further episode that a remote runner sends it."""
+    """The driver's CPU time in an epoch on github, as 64 runners would make it: 16 orders of one
+    episode. One runner fills them all here, so the driver's waiting is counted too."""
     keep_ray()
-    from graphopt.rllib_models.training.algorithm import GraphOpt
-    from graphopt.rllib_models.training.task import Task
+    from graphopt.rllib_models.training.algorithm import GraphOpt, shares
 
-    model, seconds = fitted("BA-100", 0), {}
-    for episodes in (8, 264):
-        changes = {"runners": 1, "episodes": episodes, "updates": 1, "judge_every": 0}
-        algorithm = GraphOpt(Task(model.process.env, model.settings.model_copy(update=changes), 0))
-        algorithm.epoch()
-        began = time.process_time()
-        for _ in range(3):
-            algorithm.epoch()
-        seconds[episodes] = (time.process_time() - began) / 3
-        algorithm.stop()
-    return {"episode_ms": 1000 * (seconds[264] - seconds[8]) / 256}
+    model = graphopt.load(RUNS / "github-default")
+    orders, each = shares(model.settings.model_copy(update={"runners": 64}))
+    changes = {"runners": 1, "episodes": each, "judge_every": 0, "aiming_rounds": 0, "epochs": 2}
+    algorithm = GraphOpt(model.process.task(settings=model.settings.model_copy(update=changes)))
+    algorithm.behaviours = []
+    algorithm.epoch()
+    algorithm.sampler.shares, began = orders, time.process_time()
+    row = algorithm.epoch()
+    driver = (time.process_time() - began) / (orders * each)
+    algorithm.stop()
+    episode = row["sample_seconds"] / (orders * each)
+    learning = (row["refit_seconds"] + row["update_seconds"]) / (orders * each)
+    return {
+        "episode_ms": 1000 * episode,
+        "driver_ms": 1000 * driver,
+        "learning_ms": 1000 * learning,
+    }
 
 
 def measure_subgraph(epochs):

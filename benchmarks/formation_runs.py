@@ -24,8 +24,10 @@ VARIANTS = {
     "default": {},
     "quick": {"epochs": 0},
     "features": {"use_features": True},
-    "features, quick": {"use_features": True, "epochs": 0},
-    "importance weights": {"importance_weights": True},
+    "from scratch": {"start_from": "none"},
+    "features, from scratch": {"use_features": True, "start_from": "none"},
+    "cloning alone": {"start_from": "none", "epochs": 0},
+    "importance weights": {"start_from": "none", "importance_weights": True},
     "fixed distance": {"reward": "distance"},
     "no likelihood start": {"likelihood_start": False},
     "overlap limit": {"max_overlap": 44},
@@ -62,9 +64,6 @@ SYNTHETIC = {
     "BA-100": lambda: nx.barabasi_albert_graph(100, 4, seed=0),
     "ER-500": lambda: nx.gnm_random_graph(500, 6152, seed=0),
     "cliques": cliques,
-    "Holme-Kim": lambda: nx.powerlaw_cluster_graph(500, 3, 0.6, seed=1),
-    "Watts-Strogatz": lambda: nx.watts_strogatz_graph(500, 6, 0.1, seed=1),
-    "block model": lambda: nx.planted_partition_graph(5, 100, 0.08, 0.003, seed=1),
 } | {f"BA-200-{i}": lambda i=i: nx.barabasi_albert_graph(200, 4, seed=i) for i in range(5)}
 
 

@@ -18,6 +18,8 @@ from graphopt.graph_data.metrics.generators import BASELINES
 GRAPHS = ["cora", "cora_ml", "pubmed", "citeseer", "power", "polblogs", "yeast", "usair", "ecoli"]
 GRAPHS += ["BA-100", "ER-500", "cliques"]
 ABLATED = ["cora", "power", "yeast"]
+WITHOUT_ONE_PART = ["cloning alone", "fixed distance", "no likelihood start", "no GNN"]
+WITHOUT_ONE_PART += ["constant taste"]
 VGAE_NODES = 5000
 POPULATION, ELITE = 16, 4
 
@@ -55,7 +57,7 @@ def measure_baseline(graph, variant):
 
 def constant_correction(graph, seed):
     """One action for all steps, by the cross-entropy method, in the time that SAC's epochs took."""
-    model = fitted(graph, seed)
+    model = fitted(graph, seed, "from scratch")
     formation, rng = model.process.env, np.random.default_rng(seed)
     deadline = time.monotonic() + sum(row["seconds"] for row in model.metrics)
 
@@ -98,16 +100,13 @@ def baselines():
 
 KEYS = ["graph", "variant"]
 PARTS = {
-    "cora": lambda: fits(["cora"], ["default", "quick", "features", "features, quick"]),
+    "cora": lambda: fits(["cora"], ["default", "quick", "features"]),
     "graphs": lambda: fits(GRAPHS, ["default"]),
     "features": lambda: fits(["cora_ml", "citeseer"], ["features"]),
     "limit": lambda: fits(["usair", "ecoli"], ["overlap limit"]),
     "baselines": baselines,
-    "ablations": lambda: fits(
-        ABLATED,
-        ["default", "quick", "fixed distance", "no likelihood start", "no GNN", "constant taste"],
-    ),
-    "weights": lambda: fits(["cora"], ["default", "importance weights"]),
+    "ablations": lambda: fits(ABLATED, ["default", "quick", "from scratch", *WITHOUT_ONE_PART]),
+    "weights": lambda: fits(["cora"], ["from scratch", "importance weights"]),
 }
 
 if __name__ == "__main__":

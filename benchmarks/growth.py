@@ -24,7 +24,6 @@ from graphopt.graph_data.metrics.statistics import statistics
 from graphopt.irl_service.neighbourhoods import LEARNED_COORDINATES, OWN_COORDINATES, WIDTH
 from graphopt.models.training import train_policy
 from graphopt.rllib_models.policy import Policy
-from graphopt.rllib_models.training.task import Task
 
 GRAPHS = ["pubmed", "polblogs", "yeast", "ca-GrQc", "cora", "citeseer", "power", "euroroad"]
 COLLECTIONS = ["planar", "tree", "sbm", "enzymes"]
@@ -47,14 +46,15 @@ def fitted(name, seed, **how):
     if not (folder / "minutes").exists():
         keep_ray()
         began = time.monotonic()
-        graphopt.fit(source(name), folder, seed=seed, overwrite=True, use_features=False, **how)
+        how |= {"use_features": False, "start_from": "none"}
+        graphopt.fit(source(name), folder, seed=seed, overwrite=True, **how)
         (folder / "minutes").write_text(str((time.monotonic() - began) / 60))
     return graphopt.load(folder), float((folder / "minutes").read_text())
 
 
 def trained(process, model, **changes):
     keep_ray()
-    task = Task(process, model.settings.model_copy(update=changes), model.seed, paired=True)
+    task = model.process.task(process=process, settings=model.settings.model_copy(update=changes))
     return process, Policy(train_policy(task).policy, None)
 
 

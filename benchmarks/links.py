@@ -54,10 +54,9 @@ def formation(graph: str, seed: int) -> Cell:
 
     result = graphopt.evaluate(DATA / graph, methods=["policy", "embed"], rollout=True, seed=seed)
     metrics = result.metrics[["auc", "ap"]]
-    # A quick fit is exactly the part of a default one that comes before SAC.
-    quick = result.model.process.pair_scorer(None)
-    _, without_sac = measure(quick, split_edges(read_graph(DATA / graph), 0.1, seed))
-    metrics.loc["policy, quick"] = [without_sac["auc"], without_sac["ap"]]
+    cloned = result.model.process.pair_scorer(None)
+    _, without_sac = measure(cloned, split_edges(read_graph(DATA / graph), 0.1, seed))
+    metrics.loc["policy, cloning alone"] = [without_sac["auc"], without_sac["ap"]]
     figures = {f"{row} {name}": metrics.at[row, name] for row in metrics.index for name in metrics}
     counts = ("created", "held_out_created", "by_chance")
     return figures | {name: result.details["rollout"][name] for name in counts}

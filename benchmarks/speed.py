@@ -1,7 +1,7 @@
 """Time and memory of the formation: `python -m benchmarks.speed [PART...]`.
 
-Parts: fits, update, repeat, kernel, large-fits, million. Cells run one at a time, with the whole
-machine.
+Parts: fits, update, repeat, kernel, large-fits, predict, million. Cells run one at a time, with the
+whole machine. `predict` needs `large-fits` first.
 """
 
 import subprocess
@@ -17,11 +17,13 @@ import torch
 
 import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
-from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, load_graph, quality
+from benchmarks.formation_runs import SAMPLES, fitted, keep_ray
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.process import rollout
+from graphopt.evaluation.comparison import compare_samples
 
 RUNS = WORK / "speed"
+LARGE = ("github", "biogrid")
 
 
 def timed(*words):
@@ -42,9 +44,15 @@ def measure_fit(graph, preset):
     run = RUNS / f"{graph}-{preset}"
     cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite")
     model = graphopt.load(run)
-    errors = quality(load_graph(graph), model.generate(SAMPLES))
+    table = compare_samples(model.graph, [*model.samples(SAMPLES if model.graph.m < 1e6 else 2, 0)])
+    errors = table["error"].dropna().to_dict() | {"overlap": table["mean"]["overlap"]}
     spans = pd.DataFrame(model.metrics).filter(like="_seconds").median().to_dict()
-    return cost | spans | {name: errors[name] for name in ("triangles", "clustering", "overlap")}
+    return cost | spans | errors
+
+
+def measure_predict(graph):
+    links = RUNS / f"{graph}-links.tsv"
+    return timed("predict", RUNS / f"{graph}-default", "--top", 1000, "-o", links, "--overwrite")
 
 
 def measure_update():
@@ -52,11 +60,10 @@ def measure_update():
     keep_ray()
     from graphopt.rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
     from graphopt.rllib_models.training.algorithm import GraphOpt
-    from graphopt.rllib_models.training.task import Task
 
-    model = fitted("cora", 0)
+    model = fitted("cora", 0, "from scratch")
     settings, process = model.settings, model.process.env
-    algorithm = GraphOpt(Task(process, settings, 0, frozen_reward=model.reward))
+    algorithm = GraphOpt(model.process.task(frozen_reward=model.reward))
     algorithm.epoch()
     networks = SacNetworks(process.state_size, process.action_size, settings, None)
     log_alpha = torch.zeros(1, requires_grad=True)
@@ -146,8 +153,9 @@ PARTS = {
     "update": (measure_update, [{}]),
     "repeat": (measure_repeat, [{}]),
     "kernel": (measure_kernel, [{}]),
-    "large-fits": (measure_fit, [{"graph": g, "preset": "default"} for g in ("pubmed", "github")]),
-    "million": (measure_million, [{"nodes": 50_000}, {"nodes": 500_000}]),
+    "large-fits": (measure_fit, [{"graph": g, "preset": "default"} for g in LARGE]),
+    "predict": (measure_predict, [{"graph": "biogrid"}]),
+    "million": (measure_million, [{"nodes": 4_450_000}]),
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What a fitted model is good for elsewhere: `python -m benchmarks.transfer [PART...]`.
 
-Parts: size, reward, scores, mechanisms, use, paper.
+Parts: size, reward, scores, use, paper.
 """
 
 import sys
@@ -33,7 +33,7 @@ def mean_statistics(graphs):
 def measure_size(source):
     if source == "real":
         return mean_statistics(nx.barabasi_albert_graph(1000, 4, seed=100 + i) for i in range(100))
-    return mean_statistics(fitted(source, 0).generate(10, nodes=1000))
+    return mean_statistics(fitted(source, 0, "from scratch").generate(10, nodes=1000))
 
 
 def size():
@@ -45,7 +45,7 @@ def size():
 
 
 def measure_reward(seed, variant):
-    source, target = fitted("cora", seed), load_graph("citeseer")
+    source, target = fitted("cora", seed, "from scratch"), load_graph("citeseer")
     if variant == "blind":
         return quality(target, source.generate(SAMPLES, like=target))
     if variant == "untrained reward":
@@ -66,7 +66,7 @@ def reward():
 
 def measure_scores(graph, seed):
     """A degree-preserving swap moves two edges; 100% takes enough swaps to move nearly all."""
-    model, copies = fitted(graph, seed), []
+    model, copies = fitted(graph, seed, "from scratch"), []
     for swaps_per_edge in (0.053, 0.18, 3):
         swaps = int(swaps_per_edge * model.graph.m)
         copies.append(nx.double_edge_swap(to_networkx(model.graph), swaps, 100 * swaps, seed=seed))
@@ -79,16 +79,6 @@ def scores():
     graphs = ["cora", "citeseer", "power", "yeast"]
     cells = [{"graph": graph, "seed": seed} for graph in graphs for seed in SEEDS]
     print(run_cells("transfer-scores", measure_scores, cells).round(2).to_string(), "\n")
-
-
-def measure_mechanism(graph):
-    explanation = fitted(graph, 0).explain()
-    return {"mechanism": explanation.mechanism, "traits": ", ".join(explanation.traits)}
-
-
-def mechanisms():
-    cells = [{"graph": graph} for graph in ("Holme-Kim", "Watts-Strogatz", "block model")]
-    print(run_cells("transfer-mechanisms", measure_mechanism, cells).to_string(), "\n")
 
 
 def gcn_accuracy(graph, real, seed):
@@ -125,7 +115,7 @@ def measure_use(seed, trained_on):
 
 
 def use():
-    sources = "real", "features", "default"
+    sources = "real", "features, from scratch", "from scratch"
     cells = [{"seed": seed, "trained_on": on} for on in sources for seed in SEEDS]
     show(run_cells("transfer-use", measure_use, cells), ["trained_on"], ["accuracy", "overlap"])
 
@@ -144,7 +134,7 @@ def paper():
     print(run_cells("transfer-paper", measure_paper, [{"epochs": PAPER_EPOCHS}]).round(2).T, "\n")
 
 
-PARTS = {part.__name__: part for part in (size, reward, scores, mechanisms, use, paper)}
+PARTS = {part.__name__: part for part in (size, reward, scores, use, paper)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -1,10 +1,10 @@
 """Ray's Jobs API: ship code and files, follow a job, and bring its output back."""
 
 import asyncio
-import base64
-import io
+import binascii
 import logging
 import sys
+import tempfile
 import time
 import uuid
 import zipfile
@@ -13,12 +13,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from graphopt.cluster import archives
 from graphopt.common.errors import GraphOptError
 
 STOP_SECONDS = 60
 """How long a stopped job has to tidy up, before Ray kills it."""
-ARCHIVE_LINE = "graphopt-archive:"
-ARCHIVE_CHUNK = 3 * 2**14
+KERNEL_LOCATORS = (
+    "graphopt.common.kernel_cache.BySource,"
+    "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator"
+)
+VARIABLES = {
+    "RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS),
+    "PYTHONUNBUFFERED": "1",
+    "NUMBA_CACHE_LOCATOR_CLASSES": KERNEL_LOCATORS,
+}
 NARRATORS = (
     "dashboard.modules.dashboard_sdk",
     "dashboard.modules.job.sdk",
@@ -45,21 +53,17 @@ class Jobs:
     def submit(
         self, entrypoint: str, code: Path, payload: Path, metadata: dict[str, str], gpus: float = 0
     ) -> str:
-        """Run `entrypoint ID` in the folder `code`, with the package `payload` importable.
+        """Run `entrypoint ID` in the folder `code`. It has `payload` from `archives.read_parts`.
 
-        They travel apart so that the code, and what is compiled from it, serves later jobs.
+        They travel apart, so that the code is sent once and the data to one node alone.
         """
         name = f"graphopt-{uuid.uuid4().hex[:12]}"
-        environment = {
-            "working_dir": str(code),
-            "py_modules": [str(payload)],
-            "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS), "PYTHONUNBUFFERED": "1"},
-        }
-        with self._asking():
+        with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, self._asking():
+            parts = [*map(str, archives.write_parts(archives.pack(payload), Path(scratch)))]
             return self._client.submit_job(
                 entrypoint=f"{entrypoint} {name}",
                 submission_id=name,
-                runtime_env=environment,
+                runtime_env={"working_dir": str(code), "py_modules": parts, "env_vars": VARIABLES},
                 metadata=metadata,
                 entrypoint_num_gpus=gpus or None,
             )
@@ -99,40 +103,32 @@ class Jobs:
         return self.wait(job)
 
     def fetch(self, job: str, entrypoint: str, code: Path, folder: Path) -> None:
-        """Unpack into `folder` what `entrypoint JOB` prints with `print_archive`, if anything.
-
-        The Jobs API has no files, so a second job on the same node sends them through its log.
-        """
-        node = self.info(job).driver_node_id
+        """Unpack into `folder` what `entrypoint JOB` prints on the head, if anything."""
+        self.info(job)
         with self._asking():
             courier = self._client.submit_job(
                 entrypoint=f"{entrypoint} {job}",
                 runtime_env={"working_dir": str(code)},
-                entrypoint_label_selector={"ray.io/node-id": node} if node else None,
+                entrypoint_resources=archives.ON_HEAD,
             )
         info = self.wait(courier)
         if info.status != "SUCCEEDED":
             raise GraphOptError(f"Cannot fetch the output of {job}. {info.message}")
-        lines = [line for line in self.logs(courier).splitlines() if line.startswith(ARCHIVE_LINE)]
-        packed = base64.b64decode("".join(line.removeprefix(ARCHIVE_LINE) for line in lines))
-        if packed:
-            try:
-                with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-                    archive.extractall(folder)
-            except zipfile.BadZipFile:
-                raise GraphOptError(f"The output of {job} arrived cut. Fetch it again.") from None
+        try:
+            if packed := archives.read_lines(self.logs(courier)):
+                archives.unpack(packed, folder)
+        except (zipfile.BadZipFile, binascii.Error):
+            raise GraphOptError(f"The output of {job} arrived cut. Fetch it again.") from None
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
         from ray.exceptions import AuthenticationError
 
         try:
-            yield
-        except AuthenticationError:
-            raise GraphOptError(
-                f"{self.address} wants its token. Put it in RAY_AUTH_TOKEN, or name its file "
-                "in RAY_AUTH_TOKEN_PATH."
-            ) from None
+            try:
+                yield
+            except AuthenticationError:
+                raise GraphOptError(self._token_advice()) from None
         except OSError:
             raise GraphOptError(
                 f"No Ray Jobs server answers at {self.address}. Check the URL; the port is 8265."
@@ -140,13 +136,13 @@ class Jobs:
         except (RuntimeError, ValueError) as error:
             raise GraphOptError(f"{self.address}: {str(error).strip().splitlines()[-1]}") from None
 
+    def _token_advice(self) -> str:
+        """Ray's error is the same for a missing token as for one that the cluster does not want."""
+        import requests
 
-def print_archive(folder: Path) -> None:
-    """Print a folder as lines that `Jobs.fetch` reads."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for entry in folder.rglob("*"):
-            archive.write(entry, entry.relative_to(folder))
-    packed.seek(0)
-    while chunk := packed.read(ARCHIVE_CHUNK):
-        print(ARCHIVE_LINE + base64.b64encode(chunk).decode())
+        if requests.get(f"{self.address}/api/version", timeout=30).ok:
+            return f"{self.address} has authentication off. Set RAY_AUTH_MODE=disabled to use it."
+        return (
+            f"{self.address} wants its token. Put it in RAY_AUTH_TOKEN, or name its file "
+            "in RAY_AUTH_TOKEN_PATH, and leave RAY_AUTH_MODE unset."
+        )

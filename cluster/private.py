@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -19,6 +19,8 @@ HEAD = Path(__file__).with_name("head.py")
 ATTEMPTS, START_SECONDS = 3, 180
 OBJECT_STORE_BYTES = 2 * 10**9
 """The most. Ray takes less where memory, a container's limit or /dev/shm is small."""
+Reach = Callable[[], tuple[str, str]]
+"""Waits until a Ray is up, and returns its address and token."""
 
 
 def loopback_environment(home: Path) -> dict[str, str]:
@@ -43,27 +45,37 @@ def loopback_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def private_ray(cpus: int) -> Iterator[tuple[str, str]]:
-    """Run a Ray for the length of the block, and yield its address and token."""
-    with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch:
+def private_ray(cpus: int) -> Iterator[Reach]:
+    """Run a Ray for the length of the block, which begins while that is still starting."""
+    with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, ExitStack() as running:
         environment = os.environ | loopback_environment(Path(scratch))
         address_file, log = Path(scratch, "address"), Path(scratch, "head.log")
         command = [sys.executable, "-P", str(HEAD), str(cpus), str(address_file)]
-        for _ in range(ATTEMPTS):
-            with _running(command, environment, log) as head:
-                deadline = time.monotonic() + START_SECONDS
-                while head.poll() is None and time.monotonic() < deadline:
-                    if address_file.exists():
-                        port = address_file.read_text().rpartition(":")[2]
-                        # Ray swaps the usual spellings of loopback for the machine's own address.
-                        yield f"[::ffff:127.0.0.1]:{port}", environment["RAY_AUTH_TOKEN"]
-                        return
-                    time.sleep(0.05)
-        said = log.read_text(errors="replace").strip().rpartition("\n")[2] or "nothing"
-        raise GraphOptError(
-            f"Ray did not start in {ATTEMPTS} tries. It last said: {said}\nIf the machine is busy "
-            "or short of memory, try again later. Or join a running Ray with --address."
-        )
+        heads = [running.enter_context(_running(command, environment, log))]
+
+        def reach() -> tuple[str, str]:
+            deadline = time.monotonic() + START_SECONDS
+            while not address_file.exists():
+                if heads[-1].poll() is not None or time.monotonic() > deadline:
+                    running.close()
+                    if len(heads) == ATTEMPTS:
+                        raise _did_not_start(log)
+                    heads.append(running.enter_context(_running(command, environment, log)))
+                    deadline = time.monotonic() + START_SECONDS
+                time.sleep(0.05)
+            port = address_file.read_text().rpartition(":")[2]
+            # Ray swaps the usual spellings of loopback for the machine's own address.
+            return f"[::ffff:127.0.0.1]:{port}", environment["RAY_AUTH_TOKEN"]
+
+        yield reach
+
+
+def _did_not_start(log: Path) -> GraphOptError:
+    said = log.read_text(errors="replace").strip().rpartition("\n")[2] or "nothing"
+    return GraphOptError(
+        f"Ray did not start in {ATTEMPTS} tries. It last said: {said}\nIf the machine is busy "
+        "or short of memory, try again later. Or join a running Ray with --address."
+    )
 
 
 @contextmanager

@@ -1,20 +1,27 @@
 """What a run asks of Ray, and whether it can be had."""
 
+import json
+import sys
+import time
 from dataclasses import dataclass
 
 import psutil
 
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 
 PROCESS_BYTES = 600e6
 """About what each remote runner or learner needs before it holds any graph."""
-UNBOUNDED = 10**6
+GROWTH_SECONDS = 20
+"""An autoscaler looks at the demand every 5 s. If none has acted in this time, none will."""
+
+Resources = dict[str, float]
 
 
-def cores() -> int:
-    """The cores that this process may use."""
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if psutil.LINUX else psutil.cpu_count() or 1
+def usable_gpus(gpus: float, user: str, remedy: str = "") -> float:
+    """A process computes on one GPU, so it is never given more."""
+    if gpus > 1:
+        notice(f"{user} uses one GPU, so it takes one and not {gpus:g}. {remedy}".strip())
+    return min(gpus, 1)
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,13 @@ class Request:
     learners: int = 0
     gpus: float = 0
     """For each learner."""
+
+    def __post_init__(self) -> None:
+        if self.learners > 1 and 0 < self.gpus <= 0.5:
+            raise InputError(
+                f"With --gpus {self.gpus:g}, learners would share a GPU, which NCCL does not "
+                "allow. Give each its own with --gpus 1, or use --learners 1."
+            )
 
     @property
     def workers(self) -> int:
@@ -36,58 +50,89 @@ class Request:
                 f"{self.workers} runners and learners need {self.workers * PROCESS_BYTES / 1e9:.0f}"
                 f" GB, and this machine has {memory / 1e9:.0f}. Ask for fewer, or use --address."
             )
-        _check_own_gpus(self.gpus * max(self.learners, 1), "use --address")
+        _check_own_gpus(max(self.learners, 1) if self.gpus else 0, "use --address")
 
     def check_cluster(self) -> None:
-        """Refuse what the connected cluster can never give. Ray would wait for it forever."""
-        if not (self.workers or self.gpus):
-            return
-        if not self.learners:
-            _check_own_gpus(self.gpus, "add --learners 1 to learn on another node")
-        if self.gpus > 1 and self.gpus % 1:
-            raise InputError(f"A learner takes part of one GPU or whole ones, not {self.gpus:g}.")
-        nodes = possible_nodes()
+        """Let the connected cluster grow to fit, or refuse: Ray itself would wait forever."""
+        if self.gpus and not self.learners:
+            _check_own_gpus(1, "add --learners 1 to learn on another node")
         on_gpus = self.learners if self.gpus else 0
-        seats = sum(_seats(node.get("GPU", 0), self.gpus) * count for node, count in nodes)
-        cpus = sum(node.get("CPU", 0) * count for node, count in nodes)
-        if on_gpus > seats:
+        on_cpus = self.workers - on_gpus
+        gpus, cpus = grow_for(({"GPU": self.gpus}, on_gpus), ({"CPU": 1}, on_cpus))
+        if on_gpus > gpus:
             raise InputError(
                 f"{on_gpus} learners with {self.gpus:g} GPU each were asked for, and the cluster "
-                f"has room for {seats:g} at most. Ask for fewer, or add GPU nodes."
+                f"has room for {gpus}, and does not grow. Ask for fewer, or add GPU nodes."
             )
-        if self.workers - on_gpus > cpus:
+        if on_cpus > cpus:
             raise InputError(
-                f"The runners and learners need {self.workers - on_gpus} CPUs, and the cluster "
-                f"has {cpus:g} at most. Ask for fewer, or add nodes."
+                f"The runners and learners need {on_cpus} CPUs, and the cluster has {cpus}, and "
+                "does not grow to that. Ask for fewer, or add nodes."
             )
 
 
-def _check_own_gpus(wanted: float, remedy: str) -> None:
+def _check_own_gpus(wanted: int, remedy: str) -> None:
     if not wanted:
         return
     import torch
 
     if wanted > (present := torch.cuda.device_count()):
         raise InputError(
-            f"Learning needs {wanted:g} GPUs, and torch sees {present} here. "
+            f"Learning needs {wanted} GPUs, and torch sees {present} here. "
             f"Leave --gpus out, or {remedy}."
         )
 
 
-def _seats(gpus: float, each: float) -> float:
-    """How many learners fit on one node. A share of a GPU cannot span two."""
-    if not each:
-        return 0
-    return gpus // each if each >= 1 else gpus * int(1 / each + 1e-9)
+def grow_for(*needs: tuple[Resources, int]) -> list[int]:
+    """For each (resources, count), how many of them the cluster holds once it has grown for all.
 
-
-def possible_nodes() -> list[tuple[dict[str, float], float]]:
-    """Each kind of node, and how many there can be once the autoscaler has done all it may."""
+    Ray does not publish how far its autoscaler may go. So the demand is put to it as a placement
+    group, for as long as nodes are on their way.
+    """
     import ray
-    from ray._private.state import state
 
-    config = None if ray.util.client.ray.is_connected() else state.get_cluster_config()
-    groups = [(dict(g.resources), g.max_count) for g in config.node_group_configs] if config else []
-    if groups:
-        return [(node, UNBOUNDED if count < 0 else count) for node, count in groups]
-    return [(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+    def room() -> list[int]:
+        return [seats(each) if count else 0 for each, count in needs]
+
+    def is_short() -> bool:
+        return any(there < count for there, (_, count) in zip(room(), needs, strict=True))
+
+    if not is_short():
+        return room()
+    print("Waiting for the cluster to add nodes.", file=sys.stderr)
+    demand = ray.util.placement_group([each for each, count in needs for _ in range(count)])
+    try:
+        before, deadline = room(), time.monotonic() + GROWTH_SECONDS
+        while is_short() and time.monotonic() < deadline:
+            time.sleep(0.5)
+            if room() != before or _has_nodes_coming():
+                before, deadline = room(), time.monotonic() + GROWTH_SECONDS
+        return room()
+    finally:
+        ray.util.remove_placement_group(demand)
+
+
+def seats(each: Resources) -> int:
+    """How many processes that need `each` fit on the live nodes. None spans two nodes."""
+    import ray
+
+    def fitting(held: float, needed: float) -> int:
+        return int(held // needed if needed >= 1 else held * int(1 / needed + 1e-9))
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return sum(min(fitting(n.get(name, 0), one) for name, one in each.items()) for n in nodes)
+
+
+def _has_nodes_coming() -> bool:
+    """Ray's two autoscalers report in different places."""
+    import ray
+    from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
+    from ray.autoscaler.v2.sdk import get_cluster_status
+    from ray.autoscaler.v2.utils import is_autoscaler_v2
+    from ray.experimental.internal_kv import _internal_kv_get
+
+    if not ray.util.client.ray.is_connected() and is_autoscaler_v2():
+        status = get_cluster_status(ray.get_runtime_context().gcs_address)
+        return bool(status.pending_launches or status.pending_nodes)
+    report = json.loads(_internal_kv_get(DEBUG_AUTOSCALING_STATUS) or "{}").get("autoscaler_report")
+    return bool(report and (report["pending_launches"] or report["pending_nodes"]))

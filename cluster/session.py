@@ -1,5 +1,6 @@
 """A Ray session for the length of one job."""
 
+import json
 import logging
 import os
 import signal
@@ -9,14 +10,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from graphopt.cluster.private import private_ray
-from graphopt.cluster.resources import Request, cores
+from graphopt.cluster.private import Reach, private_ray
+from graphopt.cluster.resources import Request
 from graphopt.common.errors import GraphOptError
+from graphopt.common.threads import cores
 
 IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+OWN_PRINT = {"RAY_TQDM_PATCH_PRINT": "0"}
+"""Otherwise Ray replaces the built-in print for good, and numba cannot compile a call to it."""
 
 ONE_AT_A_TIME = threading.RLock()
 """A process has one connection to Ray and one torch generator, so threads take turns to train."""
+_STARTED: list[Reach] = []
 
 
 @contextmanager
@@ -31,18 +36,41 @@ def ray_session(
     request = request or Request()
     with ExitStack() as stack:
         stack.enter_context(_kept_logging(logging.getLogger()))
-        # Otherwise Ray replaces the built-in print for good, and numba cannot compile a call to it.
-        stack.enter_context(variables({"RAY_TQDM_PATCH_PRINT": "0"}))
+        stack.enter_context(variables(OWN_PRINT))
         import ray
 
         stack.enter_context(_ray_log(log_file))
         if is_private(address):
-            request.check_this_machine()
-            address, token = stack.enter_context(private_ray(max(cores(), request.workers)))
+            stack.enter_context(started_early(address, request))
+            address, token = _STARTED[0]()
             stack.enter_context(authenticated(token))
         if not ray.is_initialized():
             stack.enter_context(_joined(address or "auto"))
         request.check_cluster()
+        yield
+
+
+@contextmanager
+def started_early(address: str | None, request: Request) -> Iterator[None]:
+    """Let a private Ray start while the block goes on, for a `ray_session` within it to use."""
+    if _STARTED or not is_private(address):
+        yield
+        return
+    request.check_this_machine()
+    with private_ray(max(cores(), request.workers)) as reach:
+        _STARTED.append(reach)
+        try:
+            yield
+        finally:
+            _STARTED.clear()
+
+
+@contextmanager
+def job_session() -> Iterator[None]:
+    """Join the cluster that runs this job. The job's data stays on this node, but not its code."""
+    config = json.loads(os.environ[IN_A_JOB])
+    config["runtime_env"].pop("py_modules", None)
+    with variables(OWN_PRINT | {IN_A_JOB: json.dumps(config)}), _joined("auto"):
         yield
 
 
@@ -87,7 +115,7 @@ def _joined(address: str) -> Iterator[None]:
 
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address=address, log_to_driver=False)
+        ray.init(address=address, log_to_driver=False, logging_level=logging.WARNING)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise GraphOptError(f"Cannot join the Ray cluster at {address}: {error}") from None
     finally:  # Ray takes SIGTERM over and never gives it back.

@@ -1,73 +1,85 @@
 """An output at a URI, such as s3://bucket/run, through pyarrow's filesystems."""
 
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from pyarrow import ArrowException, fs
 
+from graphopt.common.backups import at_each_checkpoint
 from graphopt.common.commit import commit, finish_commits
 from graphopt.common.errors import GraphOptError, InputError
-from graphopt.common.files import HIDDEN
+from graphopt.common.files import DRAFT, HIDDEN
+from graphopt.common.outputs import LOCK
+from graphopt.common.uris import copy_down, files_at, local_copy, open_uri
 
+UPLOAD = f"{HIDDEN}-upload-"
 Stamps = dict[str, tuple[int, int | None]]
 """The size and time of each file, by its name within the output's parent."""
 
 
 @contextmanager
 def mirrored(uri: str) -> Iterator[Path]:
-    """Yield a local copy of what is at the URI, and put it back when the block ends in any way.
-
-    So an output that exists is refused or resumed just as a local one is.
+    """Yield a local copy of what is at the URI, which is put back at each checkpoint, and when the
+    block ends in any way. So an output that exists is refused or resumed just as a local one is.
     """
     try:
-        system, path = fs.FileSystem.from_uri(uri)
-        remote = PurePosixPath(path)
-        mirror = None if isinstance(system, fs.LocalFileSystem) else _Mirror(system, remote)
+        system, remote = open_uri(uri)
+        mirror = None if isinstance(system, fs.LocalFileSystem) else _Mirror(uri, system, remote)
     except (ArrowException, OSError) as error:
         raise InputError(f"Cannot open the output {uri}: {error}") from None
     if mirror is None:
-        yield Path(path)
+        yield Path(remote)
         return
+
+    def try_upload() -> None:
+        try:
+            mirror.upload()
+        except (ArrowException, OSError) as error:
+            print(f"A checkpoint did not reach {uri}; training goes on. {error}", file=sys.stderr)
+
     try:
-        yield mirror.local
+        with at_each_checkpoint(try_upload):
+            yield mirror.local
     finally:
         try:
             mirror.upload()
         except (ArrowException, OSError) as error:
+            kept = mirror.local.parent.rename(f"{mirror.local.parent}-kept") / remote.name
             raise GraphOptError(
-                f"Cannot write to {uri}: {error}\nThe result is safe in {mirror.local}."
+                f"Cannot write to {uri}: {error}\nThe result is safe in {kept}."
             ) from None
         shutil.rmtree(mirror.local.parent)
 
 
 class _Mirror:
-    def __init__(self, system: fs.FileSystem, remote: PurePosixPath) -> None:
+    def __init__(self, uri: str, system: fs.FileSystem, remote: PurePosixPath) -> None:
         self.system, self.remote = system, remote
         if system.get_file_info(str(remote)).type == fs.FileType.Directory:
             finish_commits(system, str(remote))
         else:
             system.create_dir(str(remote.parent))
         self.found = _stamps(system, remote)
-        self.local = Path(tempfile.mkdtemp(prefix="graphopt-"), remote.name)
-        for name in self.found:
-            copy = self.local.parent / name
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            fs.copy_files(str(remote.parent / name), str(copy), source_filesystem=system)
+        self.local = local_copy(uri, remote.name)
+        copy_down(system, remote, self.found, self.local)
         self.copied = self._local_stamps()
+        self.half_swapped: set[str] = set()
+        """What a swap that failed may or may not have changed."""
 
     def upload(self) -> None:
         """Stage what has changed beside the old files, and swap once all of it has arrived."""
         now, system = self._local_stamps(), self.system
-        new = [name for name in now if now[name] != self.copied.get(name)]
-        gone = list(self.copied.keys() - now.keys())
-        if not new + gone:
+        changed = {name for name in now | self.copied if now.get(name) != self.copied.get(name)}
+        if not (changed := changed | self.half_swapped):
             return
         root = self.remote.parent if self.local.is_file() else self.remote
-        staging = root / f"{HIDDEN}-upload-{self.local.parent.name}"
-        within = {name: str((self.remote.parent / name).relative_to(root)) for name in new + gone}
+        if self.half_swapped:
+            finish_commits(system, str(root))
+        staging = root / f"{UPLOAD}{self.local.parent.name}"
+        within = {name: str((self.remote.parent / name).relative_to(root)) for name in changed}
+        new, gone = changed & now.keys(), changed - now.keys()
         system.create_dir(str(staging))
         for name in new:
             staged = staging / within[name]
@@ -75,21 +87,24 @@ class _Mirror:
             fs.copy_files(str(self.local.parent / name), str(staged), destination_filesystem=system)
         # An object store has no locks, so a second writer is found out by what it has changed.
         there = _stamps(system, self.remote)
-        if any(there.get(name) != self.found.get(name) for name in within):
+        if any(there.get(name) != self.found.get(name) for name in changed - self.half_swapped):
             system.delete_dir(str(staging))
             raise OSError("another writer has changed it meanwhile.")
+        self.half_swapped = changed
         commit(system, str(staging), map(within.__getitem__, new), map(within.__getitem__, gone))
+        there = _stamps(system, self.remote)
+        untouched = {name: stamp for name, stamp in self.found.items() if name not in changed}
+        self.found = untouched | {name: there[name] for name in new & there.keys()}
+        self.copied, self.half_swapped = now, set()
 
     def _local_stamps(self) -> Stamps:
         return _stamps(fs.LocalFileSystem(), PurePosixPath(self.local.as_posix()))
 
 
 def _stamps(system: fs.FileSystem, path: PurePosixPath) -> Stamps:
-    entries = [system.get_file_info(str(path))]
-    if entries[0].type == fs.FileType.Directory:
-        entries = system.get_file_info(fs.FileSelector(str(path), recursive=True))
+    """What a writer has only for the moment is left out."""
     return {
-        str(PurePosixPath(entry.path).relative_to(path.parent)): (entry.size, entry.mtime_ns)
-        for entry in entries
-        if entry.is_file
+        name: (entry.size, entry.mtime_ns)
+        for name, entry in files_at(system, path).items()
+        if not any(part.startswith((LOCK, DRAFT, UPLOAD)) for part in name.split("/"))
     }

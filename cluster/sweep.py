@@ -16,7 +16,7 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from graphopt.cluster.resources import possible_nodes
+from graphopt.cluster.resources import grow_for
 from graphopt.cluster.session import variables
 from graphopt.cluster.sweep_log import Goal, Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Space
@@ -59,25 +59,20 @@ def run_sweep(
     sweep: Sweep, data: Any, log: SweepLog, on_trial: Callable[[Trial], None] = lambda trial: None
 ) -> None:
     """Run the trials that `log` still lacks, adding each as it ends. Ray must be running."""
-    resources = {"CPU": sweep.cpus, "GPU": sweep.gpus}
-    seats = sum(
-        count * min(node.get(name, 0) // each for name, each in resources.items() if each)
-        for node, count in possible_nodes()
-    )
-    if not seats:
-        raise GraphOptError(
-            f"A trial needs {sweep.cpus:g} CPU and {sweep.gpus:g} GPU, more than any Ray node has."
-        )
+    # A GPU node may offer no CPU, to keep runners off it, and still has cores for its trials.
+    resources = {"GPU": sweep.gpus} if sweep.gpus else {"CPU": sweep.cpus}
+    if grow_for((resources, 1)) == [0]:
+        [(kind, amount)] = resources.items()
+        raise GraphOptError(f"A trial needs {amount:g} {kind}, more than any Ray node has.")
     # `with_parameters` puts the data in the object store once, for all trials to read.
     trainable = tune.with_parameters(_trial, train=sweep.train, goal=sweep.goal, data=data)
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, _quiet():
         tune.Tuner(
-            tune.with_resources(trainable, resources),
+            tune.with_resources(trainable, {"CPU": 0} | resources),
             tune_config=tune.TuneConfig(
                 metric=sweep.goal.metric,
                 mode=sweep.goal.mode,
                 num_samples=sweep.trials - len(log.trials),
-                max_concurrent_trials=int(min(seats, sweep.trials)),
                 search_alg=_searcher(sweep, log),
                 scheduler=ASHAScheduler(
                     max_t=MOST_REPORTS, grace_period=sweep.grace, reduction_factor=2

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from graphopt.common.backups import checkpoint_written
 from graphopt.common.errors import GraphOptError, InputError
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.io.tables import write_table
@@ -68,6 +69,7 @@ class SweepLog:
     def add(self, trial: Trial) -> None:
         self.trials.append(trial)
         self.write()
+        checkpoint_written()
 
     def write(self) -> None:
         trials = [asdict(trial) for trial in self.trials]

@@ -8,6 +8,7 @@ import numpy as np
 from graphopt.envs.process import Episode, Process
 
 OBSERVATION_BOUND = 1e6
+Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 
 
 class FormationEnv(gym.Env):
@@ -16,13 +17,14 @@ class FormationEnv(gym.Env):
     The last step's info holds the finished graph's `errors`.
     """
 
-    def __init__(self, process: Process, view_size: int = 0) -> None:
+    def __init__(self, process: Process, beyond_state: int = 0) -> None:
         self.process = process
-        size = process.state_size + view_size
+        size = process.state_size + beyond_state
         self.observation_space = gym.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,))
         self.action_space = gym.spaces.Box(-1.0, 1.0, (process.action_size,))
         self._episode: Episode | None = None
         self._steps = 0
+        self._ahead: Outcome | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -31,7 +33,14 @@ class FormationEnv(gym.Env):
         self._episode, self._steps = self.process.episode(self.np_random), 0
         return self._episode.observe(), {}
 
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step_ahead(self, action: np.ndarray) -> None:
+        """Do the next `step`'s work now, as another thread may. Between episodes there is none."""
+        self._ahead = None if self._episode is None else self.step(action)
+
+    def step(self, action: np.ndarray) -> Outcome:
+        if self._ahead:
+            outcome, self._ahead = self._ahead, None
+            return outcome
         if self._episode is None:
             raise gym.error.ResetNeeded("Call reset before step, and again after an episode ends.")
         episode = self._episode

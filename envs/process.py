@@ -15,7 +15,7 @@ class Episode(Protocol):
     """One graph being formed."""
 
     def observe(self) -> np.ndarray:
-        """The state in float32, and after it the subgraph view if the process has one."""
+        """The state in float32, and after it the context or the subgraph view, if there is one."""
 
     def advance(self, action: np.ndarray) -> bool | None:
         """Take one step. Return True to end the episode before its last step."""

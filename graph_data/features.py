@@ -2,9 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize, scale
-from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from graphopt.common.errors import InputError
@@ -38,6 +35,10 @@ def feature_embedding(features: Features | None, n: int, size: int, seed: int) -
     """
     if features is None:
         return np.zeros((n, 0), np.float32)
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.preprocessing import normalize, scale
+    from sklearn.utils.extmath import randomized_svd
+
     matrix = sp.csr_array(features, dtype=np.float32)
     is_measured = _measured_columns(matrix)
     blocks = []

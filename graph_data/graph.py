@@ -28,9 +28,15 @@ def pair_keys(pairs: np.ndarray, n: int) -> np.ndarray:
     return np.minimum(pairs[:, 0], pairs[:, 1]) * n + np.maximum(pairs[:, 0], pairs[:, 1])
 
 
+def distinct(keys: np.ndarray) -> np.ndarray:
+    """`np.unique`, which for millions of whole numbers is many times slower than sorting."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=keys[:1] - 1) > 0]
+
+
 def simple_edges(pairs: np.ndarray, n: int) -> np.ndarray:
     """Sorted, distinct edges with the smaller node first and no self-loops."""
-    keys = np.unique(pair_keys(pairs[pairs[:, 0] != pairs[:, 1]], n))
+    keys = distinct(pair_keys(pairs[pairs[:, 0] != pairs[:, 1]], n))
     return np.stack(np.divmod(keys, max(n, 1)), axis=1)
 
 
@@ -62,7 +68,7 @@ class Graph:
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
         edges = simple_edges(pairs, n)
         links = pairs[pairs[:, 0] != pairs[:, 1]]
-        directed = len(np.unique(links[:, 0] * n + links[:, 1]))
+        directed = len(distinct(links[:, 0] * n + links[:, 1]))
         dropped = {
             "self-loops": len(pairs) - len(links),
             "repeated edges": len(links) - directed,

@@ -37,10 +37,12 @@ _HOMES = {
     "InputError": "graphopt.common.errors",
     "KnowledgeModel": "graphopt.models.knowledge",
     "LDSClassifier": "graphopt.models.lds.classifier",
+    "PretrainedModel": "graphopt.models.pretrained",
     "compare": "graphopt.api",
     "evaluate": "graphopt.evaluation.evaluating",
     "fit": "graphopt.api",
     "load": "graphopt.api",
+    "pretrain": "graphopt.api",
     "read": "graphopt.api",
     "report": "graphopt.reports.writing",
 }

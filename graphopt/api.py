@@ -8,6 +8,8 @@ import pandas as pd
 
 from graphopt.cluster.session import ONE_AT_A_TIME
 from graphopt.common.errors import InputError, notice
+from graphopt.common.uris import download, is_uri
+from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import graph_name, read_announced, read_columns
 from graphopt.runs.store import read_run
@@ -21,6 +23,7 @@ def fit(
     seed: int = 0,
     config: Path | str | None = None,
     given: str | None = None,
+    start_from: Any = None,
     reward_from: Any = None,
     address: str | None = None,
     resume: bool = False,
@@ -31,13 +34,15 @@ def fit(
     """Learn how a graph formed. Return a `GraphModel`, or a `KnowledgeModel` for triples.
 
     Args:
-        data: A file, a folder, a data set's name,
+        data: A file, a folder, the URI of either, a data set's name,
             a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame, or a list of graphs.
         output: A run folder to write as training goes.
-        preset: `default`, `quick` (no SAC, no reward, no Ray), `paper` or `published`.
+        preset: `default`, `quick` (no SAC and no Ray), `paper` or `published`.
         config: A YAML file of settings.
         given: `degrees`, the default for one graph, or `nothing`: samples then owe nothing to
             any single node, and the model can be exported. Many graphs take `nothing`.
+        start_from: A pretrained model or its run, `builtin`, or `none`. With `epochs=0` it is
+            used as it is. Given degrees, the default is `builtin`.
         reward_from: A model or run whose reward is used as it is.
         address: A Ray cluster to join. Without one, the caller's Ray or a private one is used.
         resume: Go on from the last checkpoint in `output`.
@@ -67,9 +72,48 @@ def fit(
         overwrite,
         progress,
         given,
+        start_from=start_from,
     )
     with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
         return fit_model(read_announced(data, split=str(given).lower() == "nothing"), request)
+
+
+def pretrain(
+    data: Any,
+    output: Path | str | None = None,
+    *,
+    given: str | None = None,
+    validate: Any = None,
+    seed: int = 0,
+    config: Path | str | None = None,
+    address: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = False,
+    **settings: Any,
+) -> Any:
+    """Train one policy, reward and encoder on many graphs. Return a `PretrainedModel`.
+
+    `data` is a folder with a file or a data folder for each graph, or a list of graphs. The policy
+    that is kept is the best on the graphs in `validate`, or else on those in `data`. The other
+    arguments are those of `fit`.
+    """
+    from graphopt.models.fitting import FitRequest
+    from graphopt.models.pretraining import pretrain_model, read_corpora
+
+    request = FitRequest(
+        None if output is None else Path(output),
+        seed=seed,
+        config=config,
+        overrides=settings,
+        address=address,
+        resume=resume,
+        overwrite=overwrite,
+        progress=progress,
+        given=given,
+    )
+    with ONE_AT_A_TIME:
+        return pretrain_model(read_corpora(data, validate), request)
 
 
 def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None = None) -> Any:
@@ -86,11 +130,11 @@ def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None 
     >>> graphopt.compare(graph, graph).loc["edges", "real"].item()
     2.0
     """
-    return read_columns(Path(path), [str(name).strip() for name in columns], sheet)
+    return read_columns(Path(locate(path)), [str(name).strip() for name in columns], sheet)
 
 
 def load(path: Path | str) -> Any:
-    """Open a run folder of any kind. That starts no Ray and unpickles nothing.
+    """Open a run folder of any kind, or its URI. That starts no Ray and unpickles nothing.
 
     >>> import graphopt, networkx, tempfile
     >>> with tempfile.TemporaryDirectory() as run:
@@ -101,7 +145,9 @@ def load(path: Path | str) -> Any:
     import graphopt
 
     classes = {"graph": "GraphModel", "knowledge": "KnowledgeModel", "lds": "LDSClassifier"}
-    return getattr(graphopt, classes[read_run(Path(path))["kind"]]).load(Path(path))
+    classes["pretrained"] = "PretrainedModel"
+    folder = download(path) if isinstance(path, str) and is_uri(path) else Path(path)
+    return getattr(graphopt, classes[read_run(folder)["kind"]]).load(folder)
 
 
 def compare(data: Any, graphs: Any, *, collections: bool = False) -> pd.DataFrame:

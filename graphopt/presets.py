@@ -87,12 +87,33 @@ PRESETS: dict[str, dict[str, Any]] = {
 # Moment matching has taken out its steady bias.
 GROWTH = {"epochs": 8, "updates": 160, "discount": 0.75, "aiming_rounds": 0}
 MANY_CHOICES, FEWER_EPISODES = 10_000, {"episodes": 4}
-# Rollouts of many triples are slow but vary little, so SAC takes fewer.
-MANY_TRIPLES, FEWER_ROLLOUTS = 50_000, {"epochs": 12, "episodes": 2, "judge_every": 4}
+# Rollouts of a large graph are slow but vary little, so SAC takes fewer.
+MANY_EDGES, MANY_TRIPLES = 100_000, 50_000
+FEWER_ROLLOUTS = {"epochs": 12, "episodes": 2, "judge_every": 4}
 
 
 GIVEN = {"degrees": "taste", "nothing": "growth"}
 """The process for each value of `--given`."""
+PRETRAINING: dict[str, Any] = {
+    "epochs": 120,
+    "episodes": 32,
+    "updates": 250,
+    "batch_size": 256,
+    "width": 128,
+    "encoder_updates": 1200,
+    "generated_batch": 32,
+    "expert_batch": 32,
+    "store_size": 2048,
+    "replay_size": 200_000,
+    "average_rate": 0.002,
+    "judge_every": 10,
+    "aiming_rounds": 0,
+}
+PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
+FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02, "aiming_rounds": 2}
+FIXED_BY_WEIGHTS = ("width", "reward_width")
+FROM_NOTHING = ("encoder_updates", "subgraph_nodes", "likelihood_start", "reward", "reward_form")
+"""To set one of these is to ask for other training than a pretrained model has had."""
 
 
 def fit_settings(
@@ -101,23 +122,73 @@ def fit_settings(
     config: Path | str | None,
     overrides: Mapping[str, Any],
     given: str | None = None,
+    begun: Mapping[str, Any] | None = None,
+    start: FitSettings | None = None,
 ) -> Any:
-    """The `FitSettings` or `KnowledgeSettings` for this graph."""
+    """The `FitSettings` or `KnowledgeSettings` for this graph.
+
+    A run that was `begun` before its size chose its schedule keeps the one that it had. `start`
+    holds the settings of a pretrained model to go on from.
+    """
     values = choose_preset(PRESETS, preset)
-    if given is not None and given.lower() not in GIVEN:
-        raise InputError(f"Unknown --given {given!r}. Choose from: {', '.join(GIVEN)}.")
+    process = {"process": process_given(given)} if given is not None else {}
     if given and ("process" in values or not isinstance(graph, Graph)):
         raise InputError("--given is for plain graphs, with the preset default or quick.")
-    if isinstance(graph, Graph):
-        given = given or (None if graph.member is None else "nothing")
-        process = {"process": GIVEN[given.lower()]} if given else {}
-        if process.get("process") == "growth":
-            is_large = (graph.n + graph.m) / len(graph.members()) > MANY_CHOICES
-            values = {**GROWTH, **(FEWER_EPISODES if is_large else {}), **values}
-        return resolve(FitSettings, values, config, {**overrides, **process})
-    if "process" in values:
-        raise InputError(
-            f"The {preset} preset is for plain graphs. For triples use default or quick."
-        )
-    by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
-    return resolve(KnowledgeSettings, {**by_size, **values}, config, overrides)
+    if not isinstance(graph, Graph):
+        if "process" in values:
+            raise InputError(
+                f"The {preset} preset is for plain graphs. For triples use default or quick."
+            )
+        by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
+        return resolve(KnowledgeSettings, {**by_size, **values}, config, overrides)
+    if not given and graph.member is not None:
+        process = {"process": GIVEN["nothing"]}
+    schedule: dict[str, Any] = {}
+    if process.get("process") == "growth":
+        is_large = (graph.n + graph.m) / len(graph.members()) > MANY_CHOICES
+        schedule = GROWTH | (FEWER_EPISODES if is_large else {})
+    elif graph.m > MANY_EDGES and "process" not in values:
+        schedule = _unless_begun(FEWER_ROLLOUTS, begun or {})
+    if start:
+        schedule |= FINE_TUNING | {name: getattr(start, name) for name in FIXED_BY_WEIGHTS}
+    return resolve(FitSettings, {**schedule, **values}, config, {**overrides, **process})
+
+
+def pretraining_settings(
+    given: str | None, config: Path | str | None, overrides: Mapping[str, Any]
+) -> FitSettings:
+    process = {} if given is None else {"process": process_given(given)}
+    own = PRETRAINING_GROWTH if process.get("process") == "growth" else {}
+    settings = resolve(FitSettings, PRETRAINING | own, config, {**overrides, **process})
+    if not PROCESSES[settings.process].can_be_pretrained:
+        raise InputError(f"The process {settings.process} cannot be pretrained. Use --given.")
+    needed = {"subgraph_nodes": 0, "max_overlap": None, "reward": "learned", "reward_form": "gain"}
+    for name, value in (needed | {"aiming_rounds": 0}).items():
+        if getattr(settings, name) != value:
+            raise InputError(f"{name} cannot be set in pretraining. Leave it out.")
+    for name in ("epochs", "judge_every"):
+        if not getattr(settings, name):
+            raise InputError(f"In pretraining, {name} is at least 1. Raise it.")
+    return settings
+
+
+def clash(settings: FitSettings, start: FitSettings) -> str | None:
+    """The setting, if any, for which a fit cannot go on from a pretrained model."""
+    needed = {name: FitSettings.model_fields[name].default for name in FROM_NOTHING}
+    needed |= {name: getattr(start, name) for name in ("process", *FIXED_BY_WEIGHTS)}
+    return next((name for name, value in needed.items() if getattr(settings, name) != value), None)
+
+
+def process_given(given: str) -> str:
+    if given.lower() not in GIVEN:
+        raise InputError(f"Unknown --given {given!r}. Choose from: {', '.join(GIVEN)}.")
+    return GIVEN[given.lower()]
+
+
+def given_in(settings: FitSettings) -> str:
+    return next(name for name, process in GIVEN.items() if process == settings.process)
+
+
+def _unless_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
+    usual = FitSettings.model_fields
+    return {name: new for name, new in schedule.items() if begun.get(name) != usual[name].default}

@@ -5,11 +5,13 @@ import math
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from graphopt.common.errors import GraphOptWarning
+from graphopt.common.uris import with_uris
 
 
 def note(message: str) -> None:
@@ -30,6 +32,26 @@ def printed_notices() -> Iterator[None]:
 
     with warnings.catch_warnings(action="always", category=GraphOptWarning):
         warnings.showwarning = show_plainly  # type: ignore[assignment]
+        yield
+
+
+@contextmanager
+def printed_uris() -> Iterator[None]:
+    """Print the URI wherever a command would print the path of its local copy."""
+
+    class Renaming:
+        def __init__(self, stream: Any) -> None:
+            self.stream = stream
+
+        def write(self, text: str) -> int:
+            return int(self.stream.write(with_uris(text)))
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(self.stream, name)
+
+    out: Any = Renaming(sys.stdout)
+    err: Any = Renaming(sys.stderr)
+    with redirect_stdout(out), redirect_stderr(err):
         yield
 
 
@@ -63,3 +85,16 @@ def readable(value: Any) -> str:
     if not math.isfinite(number):
         return "-"
     return f"{number:,.0f}" if abs(number) >= 100 or number.is_integer() else f"{number:.3g}"
+
+
+def print_summary(summary: Mapping[str, Any], run: Path, as_json: bool) -> None:
+    """Print what a training command wrote. What was dropped has had its notice."""
+    if as_json:
+        print_json({**summary, "run": run})
+        return
+    for name, value in summary.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{key} {readable(figure)}" for key, figure in value.items())
+        if value and name != "dropped":
+            print(f"{name.replace('_', ' ')}: {value}")
+    print(f"Wrote {run}")

@@ -32,13 +32,17 @@ class RewardHost(RewardTrainer):
 class RewardService:
     """Runs one reward actor and some stores, and replaces any of them that dies."""
 
-    def __init__(self, state_size: int, settings: RewardSettings, seed: int, shards: int) -> None:
+    def __init__(
+        self, state_size: int, settings: RewardSettings, seed: int, shards: int, start: Arrays
+    ) -> None:
+        """The network takes the weights `start`, unless that is empty."""
         self.settings, self.seed, self.state_size = settings, seed, state_size
-        self.made = 0
-        self.trainer_state = RewardTrainer(state_size, settings, seed).state()
-        self.shard_count = shards
-        self.shards = [self._new_shard() for _ in range(shards)]
+        self.made, self.shard_count = 0, shards
+        # The actors come first, since they and this process each take seconds to load torch's Adam.
         self.host = self._new_host()
+        self.shards = [self._new_shard() for _ in range(shards)]
+        self.trainer_state = RewardTrainer(state_size, settings, seed).state() | join(network=start)
+        self.host.restore.remote(self.trainer_state)
 
     @property
     def network(self) -> Arrays:
@@ -99,16 +103,23 @@ class RewardService:
                 self.shards = [s if _alive(s) else self._new_shard() for s in self.shards]
                 ray.kill(self.host)
                 self.host = self._new_host()
+                self.host.restore.remote(self.trainer_state)
         return work()
 
     def _new_shard(self) -> Any:
         capacity = self.settings.store_size // self.shard_count + 1
-        return ray.remote(num_cpus=0)(Shard).remote(capacity)
+        return _beside_driver(Shard).remote(capacity)
 
     def _new_host(self) -> Any:
-        host = ray.remote(num_cpus=0)(RewardHost).remote(self.state_size, self.settings, self.seed)
-        host.restore.remote(self.trainer_state)
-        return host
+        return _beside_driver(RewardHost).remote(self.state_size, self.settings, self.seed)
+
+
+def _beside_driver(kind: type) -> Any:
+    """On a worker, the actor would keep that from being scaled away, and be lost with it."""
+    if ray.util.client.ray.is_connected():
+        return ray.remote(num_cpus=0)(kind)
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    return ray.remote(num_cpus=0, label_selector=here)(kind)
 
 
 def _alive(shard: Any) -> bool:

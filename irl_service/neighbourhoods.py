@@ -67,7 +67,7 @@ class NeighbourhoodNetwork(nn.Module):
         self.head = nn.Sequential(nn.Linear(WIDTH + 1, WIDTH), nn.SiLU(), nn.Linear(WIDTH, 1))
 
     def embed(self, snapshot: Snapshot) -> Tensor:
-        hidden = self.read((torch.from_numpy(snapshot.inputs) - self.centre) / self.spread)
+        hidden = self.read((torch.tensor(snapshot.inputs) - self.centre) / self.spread)
         degree = np.bincount(snapshot.edges.ravel(), minlength=len(hidden)).clip(1)
         share = torch.from_numpy(1 / degree[:, None]).float()
         for layer in self.rounds:
@@ -81,10 +81,13 @@ class NeighbourhoodNetwork(nn.Module):
 
 
 def fit_neighbourhood_network(
-    experts: Trajectories, generated: Trajectories, updates: int
+    lessons: Sequence[tuple[Trajectories, Trajectories]], updates: int
 ) -> Arrays:
-    """An update compares the two kinds at one step."""
-    observed = torch.from_numpy(np.vstack([one[-1].inputs for one in experts]))
+    """An update compares one graph's expert and generated trajectories at one step."""
+    if not updates:
+        return {}
+    finished = [one[-1].inputs for experts, _ in lessons for one in experts]
+    observed = torch.from_numpy(np.vstack(finished))
     network = NeighbourhoodNetwork(observed.shape[1])
     network.centre.copy_(observed.mean(dim=0))
     network.spread.copy_(observed.std(dim=0) + 0.05)
@@ -100,6 +103,7 @@ def fit_neighbourhood_network(
 
     for update in range(updates):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1.0, 2 - 2 * update / updates)
+        experts, generated = lessons[update % len(lessons)]
         step = -1 - int((len(experts[0]) - 1) * torch.rand(()) ** 2)  # Later ones more often.
         loss = guided_cost_loss(rewards(experts, step), rewards(generated, step), None)
         optimiser.zero_grad()
@@ -125,9 +129,8 @@ class FrozenNeighbourhoods:
         return np.hstack([snapshot.inputs, self._network.embed(snapshot).numpy()])
 
 
-def fit_state(experts: Trajectories, generated: Trajectories, updates: int) -> Arrays:
-    """Train the GNN, if there are `updates`, and keep its embedding's leading components."""
-    encoder = fit_neighbourhood_network(experts, generated, updates) if updates else {}
+def fit_state(experts: Trajectories, encoder: Arrays) -> Arrays:
+    """Keep the leading components of the GNN's embedding, if there is one, and of its inputs."""
     embed = _embed(encoder)
     nodes = np.vstack([embed(one[-1]) for one in experts]).astype(float)
     own = experts[0][-1].inputs.shape[1]

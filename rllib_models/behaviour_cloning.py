@@ -1,11 +1,14 @@
 """Behaviour cloning: the encoder and the logit weights, fitted to the expert's next edge."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from graphopt.common.arrays import Arrays
 from graphopt.common.conditional_logit import minimise
 from graphopt.common.torch_state import (
     arrays_of,
@@ -17,10 +20,10 @@ from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
-from graphopt.envs.kernel.partial_graph import Embed, no_encoder
+from graphopt.envs.kernel.partial_graph import Embed
 from graphopt.graph_data.features import feature_embedding
 from graphopt.graph_data.graph import Graph
-from graphopt.rllib_models.encoder import FormationEncoder, FrozenEncoder
+from graphopt.rllib_models.encoder import FormationEncoder, frozen
 from graphopt.rllib_models.settings import CloningSettings
 
 RECORDED_CHOICES = 12_000
@@ -30,6 +33,17 @@ EMBEDDED_FEATURES = 12
 """More components tell single pairs apart, and raise the overlap without more homophily."""
 ENCODER_RATE = 0.01
 RIDGE, SMOOTHNESS = 0.3, 30.0
+
+
+class Lesson(NamedTuple):
+    """`Choices` as the encoder learns from them."""
+
+    inputs: np.ndarray
+    edges: np.ndarray
+    chooser: np.ndarray
+    nodes: np.ndarray
+    known: np.ndarray
+    """The candidates' logits without the encoder's term."""
 
 
 def fit_degree_process(
@@ -43,6 +57,35 @@ def fit_degree_process(
     rng = np.random.default_rng(seed)
     conditioning = Conditioning.of(graph, rng)
     embedded_features = embed_features(graph, settings, seed)
+    with seeded(seed):
+        spans, orderings, logit_weights = _without_encoder(
+            graph, conditioning, embedded_features, process, rng
+        )
+        if embed is None:
+            embed = frozen(train_encoder(_lessons(spans, logit_weights), settings.encoder_updates))
+        for span in spans:
+            query, key, _ = embed(span.inputs, span.edges)
+            span.features[..., Feature.ENCODER] = _pair_term(query, key, span)
+        logit_weights = _refit(spans, orderings, logit_weights)
+        experts = expert_statistics(
+            graph.edges, conditioning, process, embed, rng, EXPERT_TRAJECTORIES
+        )
+    formation = DegreeProcess(
+        conditioning, process, logit_weights.numpy(), embed, embedded_features, experts
+    )
+    if not settings.likelihood_start:
+        return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
+    return formation
+
+
+def _without_encoder(
+    graph: Graph,
+    conditioning: Conditioning,
+    embedded_features: np.ndarray,
+    process: DegreeSettings,
+    rng: np.random.Generator,
+) -> tuple[list[Choices], int, Tensor]:
+    """The expert's choices, in how many orderings, and the weights of the hand-made features."""
     orderings = int(np.clip(RECORDED_CHOICES // graph.m, 1, MOST_ORDERINGS))
     share = min(1.0, RECORDED_CHOICES / graph.m)
     spans = [
@@ -50,29 +93,20 @@ def fit_degree_process(
         for _ in range(orderings)
         for span in expert_choices(graph.edges, conditioning, process, share, rng)
     ]
+    for span in spans:
+        similarity = _pair_term(embedded_features, embedded_features, span)
+        span.features[..., Feature.FEATURE_SIMILARITY] = similarity
+    start = torch.zeros(len(process.cuts(graph.m)) - 1, features.COUNT)
+    return spans, orderings, _refit(spans, orderings, start)
+
+
+def encoder_lessons(graph: Graph, process: DegreeSettings, seed: int) -> list[Lesson]:
+    """What one graph has to teach an encoder that many share."""
+    rng = np.random.default_rng(seed)
+    conditioning, featureless = Conditioning.of(graph, rng), np.zeros((graph.n, 0), np.float32)
     with seeded(seed):
-        logit_weights = torch.zeros(len(process.cuts(graph.m)) - 1, features.COUNT)
-        for span in spans:
-            span.features[..., Feature.FEATURE_SIMILARITY] = _pair_term(
-                embedded_features, embedded_features, span
-            )
-        logit_weights = _refit(spans, orderings, logit_weights)
-        if embed is None:
-            embed = _train_encoder(spans, logit_weights, settings.encoder_updates)
-        for span in spans:
-            query, key, _ = embed(span.inputs, span.edges)
-            span.features[..., Feature.ENCODER] = _pair_term(query, key, span)
-        logit_weights = _refit(spans, orderings, logit_weights)
-        experts = [
-            expert_statistics(graph.edges, conditioning, process, embed, rng)
-            for _ in range(EXPERT_TRAJECTORIES)
-        ]
-    formation = DegreeProcess(
-        conditioning, process, logit_weights.numpy(), embed, embedded_features, np.array(experts)
-    )
-    if not settings.likelihood_start:
-        return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
-    return formation
+        spans, _, logit_weights = _without_encoder(graph, conditioning, featureless, process, rng)
+        return _lessons(spans, logit_weights)
 
 
 def embed_features(graph: Graph, settings: CloningSettings, seed: int) -> np.ndarray:
@@ -132,26 +166,32 @@ def _refit(spans: list[Choices], orderings: int, start: Tensor) -> Tensor:
     return fit_drifting_weights(candidate_sets, 1 / orderings, start)
 
 
-def _train_encoder(spans: list[Choices], logit_weights: Tensor, updates: int) -> Embed:
+def _lessons(spans: list[Choices], logit_weights: Tensor) -> list[Lesson]:
+    def known(span: Choices) -> Tensor:
+        described, mass = torch.from_numpy(span.features), torch.from_numpy(span.mass)
+        return torch.einsum("ckf,cf->ck", described, logit_weights[span.step]) + mass.log()
+
+    return [
+        Lesson(span.inputs, span.edges, span.chooser, span.nodes, known(span).numpy())
+        for span in spans
+        if len(span.step)
+    ]
+
+
+def train_encoder(lessons: Sequence[Lesson], updates: int) -> Arrays:
     """Train the encoder's term to explain what the other features leave unexplained."""
     if updates == 0:
-        return no_encoder
-    spans = [span for span in spans if len(span.step)]
-    known = [
-        torch.einsum("ckf,cf->ck", torch.from_numpy(span.features), logit_weights[span.step])
-        + torch.from_numpy(span.mass).log()
-        for span in spans
-    ]
+        return {}
     encoder = FormationEncoder()
     optimiser = torch.optim.Adam(encoder.parameters(), ENCODER_RATE, fused=True)
     for update in range(updates):
         optimiser.param_groups[0]["lr"] = ENCODER_RATE * min(1.0, 2 - 2 * update / updates)
-        span, offset = spans[update % len(spans)], known[update % len(spans)]
-        query, key = encoder(torch.from_numpy(span.inputs), torch.from_numpy(span.edges))
-        keys = key.index_select(0, torch.from_numpy(span.nodes.ravel())).view(*offset.shape, -1)
-        queries = query.index_select(0, torch.from_numpy(span.chooser))
-        loss = -log_likelihood(offset + (keys * queries.unsqueeze(1)).sum(dim=-1)).mean()
+        inputs, edges, chooser, nodes, known = map(torch.tensor, lessons[update % len(lessons)])
+        query, key = encoder(inputs, edges)
+        keys = key.index_select(0, nodes.ravel()).view(*known.shape, -1)
+        queries = query.index_select(0, chooser)
+        loss = -log_likelihood(known + (keys * queries.unsqueeze(1)).sum(dim=-1)).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    return FrozenEncoder(arrays_of(encoder))
+    return arrays_of(encoder)

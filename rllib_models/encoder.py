@@ -1,68 +1,95 @@
 """The graph encoder: rounds of MLP messages with max aggregation, as in the paper."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from numba import njit
 from torch import Tensor, nn
-from torch_geometric.nn import MessagePassing
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import (
     load_into,
     seeded,
 )
-from graphopt.envs.kernel.partial_graph import NODE_INPUTS, POOLED, Embedding
+from graphopt.envs.kernel.partial_graph import NODE_INPUTS, POOLED, Embed, Embedding, no_encoder
 
 ROUNDS = 2
 WIDTH = 16
 PAIR_SIZE = 8
-FEW_MESSAGES = 30_000
-"""With more, a CPU spends most of a gradient step on PyG's copy of each message."""
+BLOCK_ROWS = 2**14
 
 
 @njit(cache=True, nogil=True)
-def _loudest(sent: np.ndarray, edge_index: np.ndarray) -> np.ndarray:
-    """What PyG's max aggregation gives for non-negative messages, without a copy for each edge."""
+def _loudest(sent: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The greatest of each node's neighbours' non-negative messages, with no copy for each edge."""
     heard = np.zeros_like(sent)
-    for edge in range(edge_index.shape[1]):
-        source, target = edge_index[0, edge], edge_index[1, edge]
+    for edge in range(len(edges)):
+        u, v = edges[edge, 0], edges[edge, 1]
         for i in range(sent.shape[1]):
-            heard[target, i] = max(heard[target, i], sent[source, i])
+            heard[u, i] = max(heard[u, i], sent[v, i])
+        for i in range(sent.shape[1]):
+            heard[v, i] = max(heard[v, i], sent[u, i])
     return heard
 
 
 @njit(cache=True, nogil=True)
-def _loudest_senders(sent: np.ndarray, edge_index: np.ndarray) -> np.ndarray:
+def _loudest_senders(sent: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The rows that `_loudest` takes its values from; the one past the last stands for none."""
     heard, senders = np.zeros_like(sent), np.full(sent.shape, len(sent), np.int32)
-    for edge in range(edge_index.shape[1]):
-        source, target = edge_index[0, edge], edge_index[1, edge]
-        for i in range(sent.shape[1]):
-            louder = sent[source, i] > heard[target, i]
-            senders[target, i] = np.int32(source) if louder else senders[target, i]
-            heard[target, i] = max(heard[target, i], sent[source, i])
+    for edge in range(len(edges)):
+        for side in range(2):
+            source, target = edges[edge, side], edges[edge, 1 - side]
+            for i in range(sent.shape[1]):
+                louder = sent[source, i] > heard[target, i]
+                senders[target, i] = np.int32(source) if louder else senders[target, i]
+                heard[target, i] = max(heard[target, i], sent[source, i])
     return senders
 
 
-class MaxRound(MessagePassing):
+def scattered_max(sent: Tensor, edges: Tensor) -> Tensor:
+    """Max aggregation on any device."""
+    source, target = torch.cat([edges, edges.flip(1)]).T.long()
+    index = target.unsqueeze(1).expand(-1, sent.shape[1])
+    return torch.zeros_like(sent).scatter_reduce(0, index, sent[source], "amax")
+
+
+def neighbours_max(sent: Tensor, edges: Tensor) -> Tensor:
+    """The same, and on a CPU several times as fast."""
+    if not sent.is_cpu:
+        return scattered_max(sent, edges)
+    arrays = sent.detach().numpy(), edges.int().contiguous().numpy()
+    if not sent.requires_grad:
+        return torch.from_numpy(_loudest(*arrays))
+    senders = torch.from_numpy(_loudest_senders(*arrays)).long()
+    return nn.functional.pad(sent, (0, 0, 0, 1)).gather(0, senders)
+
+
+def by_rows(layers: Callable[..., Tensor], *tables: Tensor) -> Tensor:
+    """Without gradients, many rows go through a block at a time, which stays in the cache."""
+    rows = len(tables[0])
+    if torch.is_grad_enabled() or rows <= BLOCK_ROWS or not tables[0].is_cpu:
+        return layers(*tables)
+    width = layers(*(table[:1] for table in tables)).shape[1]
+    result = torch.from_numpy(np.empty((rows, width), np.float32))  # NumPy asks for huge pages.
+    for block, *parts in zip(*(one.split(BLOCK_ROWS) for one in (result, *tables)), strict=True):
+        block.copy_(layers(*parts))
+    return result
+
+
+class MaxRound(nn.Module):
     """One round. A message depends on its sender alone, so it is computed once for each node."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(aggr="max")
+        super().__init__()
         self.send = nn.Sequential(nn.Linear(width, width), nn.ReLU())
         self.merge = nn.Sequential(nn.Linear(2 * width, width), nn.Tanh())
 
-    def forward(self, hidden: Tensor, edge_index: Tensor) -> Tensor:
-        sent = self.send(hidden)
-        if not sent.is_cpu or (sent.requires_grad and edge_index.shape[1] <= FEW_MESSAGES):
-            heard = self.propagate(edge_index, x=sent)
-        elif sent.requires_grad:
-            senders = _loudest_senders(sent.detach().numpy(), edge_index.contiguous().numpy())
-            padded = nn.functional.pad(sent, (0, 0, 0, 1))
-            heard = padded.gather(0, torch.from_numpy(senders).long())
-        else:
-            heard = torch.from_numpy(_loudest(sent.numpy(), edge_index.contiguous().numpy()))
-        return self.merge(torch.cat([hidden, heard], dim=-1))
+    def forward(self, hidden: Tensor, edges: Tensor) -> Tensor:
+        return by_rows(self._update, hidden, neighbours_max(by_rows(self.send, hidden), edges))
+
+    def _update(self, hidden: Tensor, heard: Tensor) -> Tensor:
+        return hidden + self.merge(torch.cat([hidden, heard], dim=-1))
 
 
 class GraphEncoder(nn.Module):
@@ -75,10 +102,9 @@ class GraphEncoder(nn.Module):
 
     def forward(self, inputs: Tensor, edges: Tensor) -> Tensor:
         """`edges` lists each edge once, shape (count, 2)."""
-        edge_index = torch.cat([edges, edges.flip(1)]).T.long()
-        hidden = self.read(inputs)
+        hidden = by_rows(self.read, inputs)
         for one_round in self.rounds:
-            hidden = hidden + one_round(hidden, edge_index)
+            hidden = one_round(hidden, edges)
         return hidden
 
 
@@ -96,7 +122,7 @@ class FormationEncoder(nn.Module):
 
     def forward(self, inputs: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.graph(inputs, edges)
-        return self.query(hidden), self.key(hidden)
+        return by_rows(self.query, hidden), by_rows(self.key, hidden)
 
 
 class FrozenEncoder:
@@ -115,3 +141,8 @@ class FrozenEncoder:
     def __call__(self, inputs: np.ndarray, edges: np.ndarray) -> Embedding:
         query, key = self._network(torch.from_numpy(inputs), torch.from_numpy(edges))
         return Embedding(query.numpy(), key.numpy(), key[:, :POOLED].mean(dim=0).numpy())
+
+
+def frozen(arrays: Arrays) -> Embed:
+    """With no weights, there is no encoder."""
+    return FrozenEncoder(arrays) if arrays else no_encoder

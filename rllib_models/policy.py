@@ -55,7 +55,8 @@ class GaussianHead(nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.layers(inputs).chunk(2, dim=-1)
         if self.paired:
-            gaps = inputs[..., :-1] + self.miss * inputs[..., -1:]
+            size = len(self.gain)
+            gaps = inputs[..., :size] + self.miss * inputs[..., size : size + 1]
             mean = PAIRED_LAYERS * mean + self.gain * gaps
         return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
 

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from graphopt.common.arrays import Arrays, part
+from graphopt.common.torch_state import load_into
 from graphopt.envs.view import View
 from graphopt.rllib_models.policy import Actor
 from graphopt.rllib_models.settings import SacSettings
@@ -33,7 +35,7 @@ class TwinCritic(nn.Module):
 
     def forward(self, state: Tensor, action: Tensor, frozen: bool = False) -> Tensor:
         """Both values, shape (2, batch). If `frozen`, no gradient reaches the weights."""
-        products = [state[:, :-1] * action] if self.paired else []
+        products = [state[:, : action.shape[-1]] * action] if self.paired else []
         hidden = torch.cat([state, action, *products], dim=-1).expand(2, -1, -1)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if depth:
@@ -65,6 +67,13 @@ class SacNetworks(nn.Module):
         self.average = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_reader = copy.deepcopy(self.actor.reader).requires_grad_(False)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
+
+    def start_from(self, pretrained: Arrays) -> None:
+        """Take a `policy` and a `critic`, in the copies too."""
+        for actor in (self.actor, self.average):
+            load_into(actor, part(pretrained, "policy"))
+        for critic in (self.critic, self.target_critic):
+            load_into(critic, part(pretrained, "critic"))
 
     def parameter_groups(self) -> dict[str, tuple[list[nn.Parameter], float]]:
         """What each optimiser trains, and at which rate."""

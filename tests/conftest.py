@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """Files that start Ray take longest. With them first, the workers finish together."""
-    slow = {item.path for item in items if {"ray", "slow"} & set(item.keywords)}
+    slow = {item.path for item in items if "ray" in item.keywords}
     items.sort(key=lambda item: item.path not in slow)
 
 

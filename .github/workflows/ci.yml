@@ -18,4 +18,7 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: .ci/run
+      - run: >-
+          curl --fail --location --output "$RUNNER_TEMP/rayjobs.yaml"
+          https://raw.githubusercontent.com/ray-project/kuberay/v1.6.0/ray-operator/config/crd/bases/ray.io_rayjobs.yaml
+      - run: KUBERAY_CRD="$RUNNER_TEMP/rayjobs.yaml" .ci/run

@@ -1,5 +1,5 @@
 # ray up cluster/deploy/autoscaler.yaml
-# First push the images from the Dockerfile, and put their names and your region here.
+# First push the images from the Dockerfile, and put their names, your region and a GPU image here.
 cluster_name: graphopt
 max_workers: 20
 idle_timeout_minutes: 5
@@ -34,8 +34,18 @@ available_node_types:
     resources: {CPU: 0, GPU: 1}
     docker:
       worker_image: YOUR-REGISTRY/graphopt:gpu
+      # NVIDIA's runtime shows a container no GPU unless it is told to.
+      worker_run_options:
+        - --env NVIDIA_VISIBLE_DEVICES=all
+        - --env NVIDIA_DRIVER_CAPABILITIES=compute,utility
     node_config:
       InstanceType: g5.xlarge
+      # Ray's default image has too old a driver for torch's CUDA 13. Take your region's
+      # "Deep Learning Base OSS Nvidia Driver GPU AMI (Ubuntu 22.04)".
+      ImageId: YOUR-GPU-AMI
+      BlockDeviceMappings:
+        - DeviceName: /dev/sda1
+          Ebs: {VolumeSize: 200, VolumeType: gp3}
 
 setup_commands: []
 head_setup_commands: []

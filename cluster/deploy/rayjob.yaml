@@ -1,4 +1,5 @@
 # kubectl apply -f cluster/deploy/rayjob.yaml
+# It needs KubeRay 1.5.1 or later.
 # First push the images from the Dockerfile, and put their names and your bucket here.
 apiVersion: ray.io/v1
 kind: RayJob
@@ -11,6 +12,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"
+    authOptions: {mode: token}
     enableInTreeAutoscaling: true
     autoscalerOptions:
       version: v2

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numba import njit
 
+from graphopt.common.threads import in_threads, threads_for
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
@@ -13,6 +14,7 @@ from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays
 from graphopt.envs.kernel.partial_graph import Embed, PartialGraph, no_encoder
 from graphopt.envs.kernel.turns import replay
+from graphopt.graph_data.limits import graph_bytes
 
 
 @dataclass(frozen=True)
@@ -97,18 +99,32 @@ def expert_statistics(
     settings: DegreeSettings,
     embed: Embed,
     rng: np.random.Generator,
+    count: int = 1,
 ) -> np.ndarray:
-    """The statistics along one ordering of the edges, shape (steps + 1, statistics)."""
-    partial = PartialGraph(conditioning, rng, settings.draws_for(conditioning.n))
-    ordered, cuts = expert_order(edges, partial.arrays, rng), settings.cuts(conditioning.m)
-    rows = []
-    for step in range(len(cuts)):
-        if step:
-            add_edges(partial, ordered[cuts[step - 1] : cuts[step]])
-        if step in settings.refresh_steps(len(cuts) - 1):
-            partial.refresh(embed)
-        rows.append(partial.statistics())
-    return np.array(rows)
+    """The statistics along some orderings of the edges, shape (count, steps + 1, statistics).
+
+    The orderings are drawn in turn, and replayed on all cores.
+    """
+    cuts, size = settings.cuts(conditioning.m), graph_bytes(conditioning.n, conditioning.m)
+
+    def drawn() -> tuple[PartialGraph, np.ndarray]:
+        partial = PartialGraph(conditioning, rng, settings.draws_for(conditioning.n))
+        return partial, expert_order(edges, partial.arrays, rng)
+
+    def replayed(start: tuple[PartialGraph, np.ndarray]) -> list[np.ndarray]:
+        (partial, ordered), rows = start, []
+        for step in range(len(cuts)):
+            if step:
+                add_edges(partial, ordered[cuts[step - 1] : cuts[step]])
+            if step in settings.refresh_steps(len(cuts) - 1):
+                partial.refresh(embed)
+            rows.append(partial.statistics())
+        return rows
+
+    trajectories: list[list[np.ndarray]] = []
+    while left := count - len(trajectories):
+        trajectories += in_threads(replayed, [drawn() for _ in range(min(left, threads_for(size)))])
+    return np.array(trajectories)
 
 
 def expert_choices(

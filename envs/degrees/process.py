@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from graphopt.envs.context import Context
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
@@ -49,6 +50,9 @@ RELATIVE_TOLERANCE = {
 }
 ABSOLUTE_TOLERANCE = {"assortativity": 0.01, "components": 0.02, "edges_within_groups": 0.06}
 EMBEDDING_TOLERANCE = 0.3
+BESIDE_TARGETS = 3.0
+"""Where some statistics have targets, the others' tolerances are this many times as wide."""
+UNKNOWN_AT_OTHER_SIZES = ("path_length", *STATISTICS[-POOLED:])
 VIEW_DEGREE, VIEW_WIDTH = 8, 16
 REPORTED = ("triangles", "clustering", "four_cycles", "largest_component", "path_length")
 
@@ -78,6 +82,10 @@ class DegreeProcess:
     original: Original = NO_ORIGINAL
     unknown: tuple[str, ...] = ()
     """Statistics with no target, which the state shows as met."""
+    shift: np.ndarray | None = None
+    """How far `experts` were moved from the observed statistics, to end at targets."""
+    informed: bool = False
+    """Whether an observation has a context, which a pretrained policy needs."""
 
     state_names = (*STATISTICS, "time")
     state_size = len(state_names)
@@ -104,7 +112,23 @@ class DegreeProcess:
         """Wider where the expert's own orderings differ, as components do half way through."""
         usual = tolerances(self.reference[-1], self.conditioning.m)
         usual[np.isin(STATISTICS, self.unknown)] = np.inf
-        return np.maximum(usual, 2 * self.experts.std(axis=0))
+        slack = 1 if self.shift is None else np.where(self.shift, 1, BESIDE_TARGETS)
+        return slack * np.maximum(usual, 2 * self.experts.std(axis=0))
+
+    @cached_property
+    def briefing(self) -> np.ndarray | None:
+        """For each state: what the expert adds next and in all, any targets, and the graph."""
+        if not self.informed:
+            return None
+        course, unit = self.reference[:, :-POOLED], self.tolerance[-1, :-POOLED]
+        ahead = np.diff(course, axis=0, append=course[-1:]) / unit, (course[-1] - course) / unit / 8
+        shift = np.zeros(len(unit)) if self.shift is None else self.shift[:-POOLED] / unit / 4
+        n, m, last = self.conditioning.n, self.conditioning.m, self.reference[-1]
+        triangles, clustering, cycles, assortativity = last[:4]
+        sizes = np.log([m / 3000, m / n / 2, triangles + 0.01, cycles + 0.01]) / [2, 1, 2, 4]
+        pooled = np.isfinite(self.tolerance[-1, -POOLED:]) * np.tanh(last[-POOLED:] / 4)
+        graph = [*np.arcsinh(shift), *np.isinf(unit), *sizes, 2 * clustering, 2 * assortativity]
+        return np.hstack([*np.arcsinh(ahead), np.tile([*graph, *pooled], (len(course), 1))])
 
     @cached_property
     def first_embedding(self) -> Embedding:
@@ -146,38 +170,46 @@ class DegreeEpisode:
             formation.settings.draws_for(formation.conditioning.n),
             formation.embedded_features,
         )
-        # Copies, because read-only arrays from the object store would compile the kernel again.
-        self.partial.embedding = Embedding(*map(np.copy, formation.first_embedding))
-        self.step = 0
+        self.partial.embedding = formation.first_embedding
+        self.step, self._is_stale = 0, False
         self.actions: list[np.ndarray] = []
+        self.context = Context(formation.state_size, formation.action_size, formation.briefing)
 
     @property
     def edges(self) -> np.ndarray:
         return self.partial.edges
 
     def observe(self) -> np.ndarray:
-        state, view = (
-            self.formation.state(self.partial.statistics(), self.step),
-            self.formation.view,
-        )
+        state, view = self.formation.state(self.statistics(), self.step), self.formation.view
         if view is None:
-            return state
+            return self.context.after(state)
         return np.concatenate([state, view.pack(self.partial.node_inputs(), self.edges)])
 
     def advance(self, action: np.ndarray) -> None:
         formation, weights = self.formation, self.formation.weights(self.step, action)
+        self._refresh()
         self.actions.append(action)
+        self.context.acted(action)
         self.step += 1
         self.partial.allow_shortcuts(SHORTCUTS * (1 + action[-2]))
         self.partial.grow(weights, formation.cuts[self.step], formation.original)
-        if self.step in formation.refresh_steps:
-            self.partial.refresh(formation.embed)
+        self._is_stale = self.step in formation.refresh_steps
+
+    def statistics(self) -> np.ndarray:
+        self._refresh()
+        return self.partial.statistics()
+
+    def _refresh(self) -> None:
+        """Only when asked, since a sample that is just written out needs none at its end."""
+        if self._is_stale:
+            self.partial.refresh(self.formation.embed, "path_length" not in self.formation.unknown)
+            self._is_stale = False
 
     def errors(self) -> dict[str, float]:
-        """In % of the expert's value; assortativity in hundredths. Path length is an estimate."""
+        """As `compare` gives them, but path length is an estimate."""
         real = dict(zip(STATISTICS, self.formation.reference[self.step], strict=True))
-        ours = dict(zip(STATISTICS, self.partial.statistics(), strict=True))
+        ours = dict(zip(STATISTICS, self.statistics(), strict=True))
         least = 1 / self.formation.conditioning.m
-        errors = {name: abs(ours[name] - real[name]) / max(real[name], least) for name in REPORTED}
-        errors["assortativity"] = abs(ours["assortativity"] - real["assortativity"])
-        return {name: 100 * float(error) for name, error in errors.items()}
+        gaps = {name: float(abs(ours[name] - real[name])) for name in STATISTICS}
+        errors = {name: 100 * gaps[name] / float(max(real[name], least)) for name in REPORTED}
+        return errors | {"assortativity": gaps["assortativity"]}

@@ -4,18 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.process import UNKNOWN_AT_OTHER_SIZES, DegreeProcess
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.layout import ENCLOSED, NO_ORIGINAL
-from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS, PartialGraph
+from graphopt.envs.kernel.partial_graph import STATISTICS, PartialGraph
 from graphopt.envs.process import even_cuts
 
 CYCLES = [STATISTICS.index(name) for name in ("triangles", "clustering", "four_cycles")]
 ASSORTATIVITY = STATISTICS.index("assortativity")
-# Nothing says what these should be at another size, so the policy is shown no gap in them.
-UNKNOWN = ("path_length", *STATISTICS[-POOLED:])
 STEEPEST_GROWTH = 0.6
 # A count up to this many times that of chance is put down to chance: one graph is a noisy sample.
 CHANCE_MARGIN = 1.25
@@ -69,10 +67,10 @@ def resized(
         logit_weights=logit_weights,
         experts=experts,
         original=NO_ORIGINAL,
+        embedded_features=formation.embedded_features[template],
+        unknown=UNKNOWN_AT_OTHER_SIZES,
     )
-    return replace(
-        changed, embedded_features=formation.embedded_features[template], unknown=UNKNOWN
-    ), template
+    return changed, template
 
 
 def _copies(source: Conditioning, n: int) -> int:

@@ -1,9 +1,11 @@
 """Growth as episodes: in each step a share of the nodes arrives, under one latent action."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from graphopt.envs.context import Context
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.arrivals import WIDTH, Network, grow
 from graphopt.envs.growth.candidates import new_candidates
@@ -112,6 +114,8 @@ class GrowthProcess:
     """What is added to each step's readout whatever the action, to undo the clone's drift."""
     observed: np.ndarray
     """The expert's values of REPORTED."""
+    informed: bool = False
+    """Whether an observation has a context, which a pretrained policy needs."""
 
     @classmethod
     def unsteered(cls, clone: Clone, state: PooledState, observed: np.ndarray) -> "GrowthProcess":
@@ -131,6 +135,16 @@ class GrowthProcess:
     def action_size(self) -> int:
         return int(self.directions.shape[1])
 
+    @cached_property
+    def briefing(self) -> np.ndarray | None:
+        """For each state: how far the expert moves next, and the graph's size and density."""
+        if not self.informed:
+            return None
+        course, clone = self.state.reference, self.clone
+        ahead = abs(np.diff(course, axis=0, append=course[-1:])) / self.state.tolerance
+        graph = np.log([clone.sizes.mean() / 1000, clone.edges_per_node / 2]) / [2, 1]
+        return np.hstack([np.arcsinh(ahead), np.tile(graph, (len(course), 1))])
+
     def expert_states(self) -> np.ndarray:
         return self.state.of_experts()
 
@@ -145,13 +159,15 @@ class GrowthEpisode(Arrivals):
     def __init__(self, process: GrowthProcess, rng: np.random.Generator) -> None:
         super().__init__(process.clone, rng)
         self.process = process
+        self.context = Context(process.state_size, process.action_size, process.briefing)
 
     def observe(self) -> np.ndarray:
         state = self.process.state
-        return state.at(state.pool(snapshot(self.graph)), self.step)
+        return self.context.after(state.at(state.pool(snapshot(self.graph)), self.step))
 
     def advance(self, action: np.ndarray) -> None:
         self.grow(self.process.correction(self.step, action))
+        self.context.acted(action)
 
     def errors(self) -> dict[str, float]:
         observed = self.process.observed

@@ -1,7 +1,12 @@
 """Changes to a partial graph: a node's turn begins and ends, and an edge is added."""
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.layout import AnyGraph, GraphArrays, Original
@@ -17,6 +22,22 @@ inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True,
 
 HUB_SCAN = 512
 """Of a larger neighbourhood only this many are looked at, which bounds the cost of an edge."""
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any) -> Any:
+    """Ask the CPU for an array's row ahead of its use. A large graph is mostly not in the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        held = context.make_array(array)(context, builder, arguments[0])
+        index = context.cast(builder, arguments[1], row, types.intp)
+        offset = builder.mul(index, builder.extract_value(held.strides, 0))
+        address = cgutils.pointer_add(builder, held.data, offset, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(call, [address, *map(cgutils.int32_t, (0, 3, 1))])  # To read, soon, as data.
+
+    return types.void(array, row), generate
 
 
 @inlined
@@ -74,6 +95,7 @@ def begin_turn(graph: GraphArrays, u: int, original: Original) -> None:
         graph.peers[budget] = 0
     for i in range(first, first + node[u, at.DEGREE]):
         _mark_neighbour(graph, u, np.int64(graph.neighbours[i]))
+        prefetch(graph.neighbours, node[graph.neighbours[i], at.START])
     for i in range(first, first + node[u, at.DEGREE]):
         look_past(graph, u, np.int64(graph.neighbours[i]))
     if len(original.indptr):
@@ -111,6 +133,8 @@ def look_past(graph: AnyGraph, u: int, w: int) -> None:
     """Mark the 2-paths from u through its neighbour w."""
     node, cursor = graph.node, graph.cursor
     start, stop, stride = thinned(graph, w, HUB_SCAN)
+    for i in range(start, stop, stride):
+        prefetch(node, graph.neighbours[i])
     for i in range(start, stop, stride):
         x = graph.neighbours[i]
         if x == u:

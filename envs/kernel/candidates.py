@@ -13,8 +13,11 @@ import numpy as np
 
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, uniform
+from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, prefetch, uniform
 from graphopt.envs.kernel.layout import AnyGraph, GraphArrays, Scoring
+
+CACHED_NODES = 100_000
+"""The rows of up to this many nodes stay in the cache."""
 
 
 class Candidates(NamedTuple):
@@ -89,13 +92,19 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
             candidates.nodes[k] = x
             k += 1
     walks = draws // 2 if cursor[at.BRIDGES] else 0
+    drawn = k
     for i in range(draws + walks):
         x = _from_prior(graph, candidates, total) if i < draws else three_hops_away(graph)
+        candidates.nodes[drawn + i] = x
+        prefetch(node, x)
+    for i in range(drawn, drawn + draws + walks):
+        x = candidates.nodes[i]
         is_new = x != known and x != u and node[x, at.BESIDE] != u
         if is_new and node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
             candidates.nodes[k] = x
             k += 1
 
+    _fetch(graph, scoring, candidates, k)
     for i in range(k):
         arrivals, hits = (
             enter(graph, scoring, candidates, i, candidates.nodes[i]),
@@ -110,6 +119,23 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
         elif not all_near:
             candidates.mass[i] *= cursor[at.WEDGES] / (draws * hits)
     return k
+
+
+@inlined
+def _fetch(graph: GraphArrays, scoring: Scoring, candidates: Candidates, count: int) -> None:
+    """Ask for all that describes the candidates at once, so that the waits for it overlap."""
+    node = graph.node
+    for i in range(count):
+        x = candidates.nodes[i]
+        prefetch(graph.neighbours, node[x, at.START])
+        prefetch(graph.trait, x)
+        prefetch(scoring.key, x)
+        prefetch(scoring.embedded_features, x)
+        prefetch(node, node[x, at.PARENT])
+    for i in range(count if len(node) > CACHED_NODES else 0):
+        first, degree = node[candidates.nodes[i], at.START], node[candidates.nodes[i], at.DEGREE]
+        for j in range(first, first + degree * (degree <= features.PARTNER_SCAN)):
+            prefetch(node, graph.neighbours[j])
 
 
 @inlined

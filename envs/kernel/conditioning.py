@@ -1,6 +1,6 @@
 """What the formation is given: a few numbers for each node, and coarse groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,6 +62,12 @@ class Conditioning:
         logs = np.log(np.maximum(self.degree, 1))
         centred = logs - np.average(logs, weights=self.degree)
         return centred / (np.sqrt(np.average(centred**2, weights=self.degree)) + 0.01)
+
+    def scaled_clustering(self, factor: float, rng: np.random.Generator) -> "Conditioning":
+        """A clustering of 1 forces triangles, so it is kept or lost whole, and none is added."""
+        kept = (self.clustering == 1) & (rng.random(self.n) < factor)
+        others = np.where(self.clustering == 1, 0, np.minimum(factor * self.clustering, 0.99))
+        return replace(self, clustering=np.where(kept, 1.0, others))
 
     def turns(self, rng: np.random.Generator) -> np.ndarray:
         """An order for the nodes to act in: the most clustered first, and otherwise by degree.

@@ -111,12 +111,19 @@ def read_only(array: np.ndarray) -> np.ndarray:
 NO_ORIGINAL = Original(read_only(np.zeros(0, np.int32)), read_only(np.zeros(0, np.int32)), 0.0, 0)
 
 
+def _cache_lines(n: int) -> np.ndarray:
+    """Zeros of shape (n, 16), placed so that no row lies across two cache lines."""
+    memory = np.zeros(16 * (n + 1), np.int32)
+    first = -memory.ctypes.data % 64 // 4
+    return memory[first : first + 16 * n].reshape(n, 16)
+
+
 def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphArrays:
     """The given nodes, with no edges yet."""
     n, degree = conditioning.n, conditioning.degree
     capacity = degree + SPARE_SLOTS
     start, slots = np.cumsum(capacity) - capacity, int(capacity.sum())
-    node = np.zeros((n, 16), np.int32)
+    node = _cache_lines(n)
     columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: conditioning.group}
     columns |= {
         TARGET_SIZE: conditioning.target_size,

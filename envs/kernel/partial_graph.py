@@ -80,7 +80,8 @@ class PartialGraph:
 
     def scoring(self, weights: np.ndarray) -> Scoring:
         query, key, _ = self.embedding
-        return Scoring(weights.astype(np.float32), query, key, self.embedded_features)
+        pair_terms = at.read_only(query), at.read_only(key), self.embedded_features
+        return Scoring(weights.astype(np.float32), *pair_terms)
 
     def grow(self, weights: np.ndarray, until: int, original: Original = NO_ORIGINAL) -> None:
         """Add edges under one set of logit weights until there are `until`."""
@@ -106,9 +107,12 @@ class PartialGraph:
         )
         return np.stack(columns, axis=1, dtype=np.float32)
 
-    def refresh(self, embed: Embed) -> None:
+    def refresh(self, embed: Embed, with_paths: bool = True) -> None:
         """Bring up to date the two things that take a pass over the whole graph."""
+        del self.embedding  # Before the new one takes its memory.
         self.embedding = embed(self.node_inputs(), self.edges)
+        if not with_paths:
+            return
         start, degree = (self.arrays.node[:, column].copy() for column in (at.START, at.DEGREE))
         # Sources spread evenly over the ranks of degree make a steadier mean than random ones.
         linked = self.arrays.turns[degree[self.arrays.turns] > 0]

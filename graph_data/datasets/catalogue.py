@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphopt.common.errors import GraphOptError
+from graphopt.common.uris import download, is_uri
 
 
 @cache
@@ -29,10 +30,12 @@ def stored(name: str) -> Path | None:
 
 
 def locate(data: Any) -> Any:
-    """The folder of a data set's name, downloaded if need be. Anything else comes back as it is.
+    """The path of a URI's or a data set's name, downloaded if need be. All else comes back as is.
 
-    A file or folder of that name in the current folder goes first.
+    A file or folder of that name in the current folder goes before a data set.
     """
+    if isinstance(data, str) and is_uri(data):
+        return download(data)
     name = str(data).lower() if isinstance(data, str | os.PathLike) else None
     if name not in catalogue() or Path(data).exists():
         return data

@@ -20,6 +20,8 @@ from graphopt.graph_data.triples import KnowledgeGraph
 DATA_FILE = re.compile(
     r"(edges|nodes|features|train|valid|test|.+_A|.+_graph_indicator)\..+", re.IGNORECASE
 )
+MOST_COMPRESSED = 10**7
+"""Compressing more features than this would take longer than forming their graph."""
 SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 
@@ -90,6 +92,9 @@ def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
     """Write the edges in the format that the extension names."""
     if isinstance(graph, Graph) and format_of(path) in GRAPH_FORMATS:
         write_graph_file(graph, path)
+    elif isinstance(graph, Graph) and pd.api.types.infer_dtype(graph.ids) == "integer":
+        ids = pd.Series(graph.ids).infer_objects().to_numpy()
+        write_table(pd.DataFrame(ids[graph.edges], columns=["source", "target"], copy=False), path)
     else:
         write_table(graph.frame(), path)
 
@@ -101,4 +106,5 @@ def write_nodes(graph: Graph, folder: Path, name: str = "nodes.tsv") -> None:
     write_table(frame, folder / name)
     if graph.features is not None:
         with atomic_file(folder / "features.npz") as draft:
-            sp.save_npz(draft, sp.csr_array(graph.features))
+            matrix = sp.csr_array(graph.features)
+            sp.save_npz(draft, matrix, compressed=matrix.nnz <= MOST_COMPRESSED)

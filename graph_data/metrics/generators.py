@@ -1,11 +1,14 @@
 """Classical graph generators fitted to a graph, as baselines. Each keeps the graph's nodes."""
 
 import numpy as np
+import pandas as pd
 
-from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.metrics.communities import louvain
 from graphopt.graph_data.metrics.counting import triangles_per_node
 from graphopt.graph_data.metrics.statistics import local_clustering
+
+REWIRING_ROUNDS = 16
 
 
 def configuration_model(graph: Graph, rng: np.random.Generator) -> Graph:
@@ -23,6 +26,32 @@ def block_model(graph: Graph, rng: np.random.Generator) -> Graph:
     shuffled = np.empty_like(ends)
     shuffled[np.argsort(block, kind="stable")] = ends[np.lexsort((rng.random(len(ends)), block))]
     return graph.with_edges(shuffled.reshape(-1, 2))
+
+
+def rewired(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.Generator) -> Graph:
+    """A random graph with as many edges between any two blocks, and perhaps the same degrees.
+
+    It is slower than pairing stubs, but loses no edge where blocks are dense or hubs are large.
+    """
+    edges, sizes = graph.edges.copy(), np.bincount(block)
+    members, starts = np.argsort(block, kind="stable"), np.cumsum(sizes) - sizes
+    for _ in range(REWIRING_ROUNDS):
+        flipped = rng.random(graph.m) < 0.5
+        edges[flipped] = edges[flipped, ::-1]
+        home = block[edges[:, 0]]
+        if keep_degrees:  # Two edges trade their first ends.
+            rows = np.argsort(home + rng.random(graph.m))[: graph.m // 2 * 2].reshape(-1, 2)
+            rows = rows[home[rows[:, 0]] == home[rows[:, 1]]]
+            ends = edges[rows[:, ::-1], 0]
+        else:
+            rows = np.arange(graph.m)[:, None]
+            ends = members[starts[home] + rng.integers(sizes[home])][:, None]
+        proposed = np.stack([ends.ravel(), edges[rows.ravel(), 1]], axis=1)
+        is_repeat = pd.Index(pair_keys(np.vstack([edges, proposed]), graph.n)).duplicated()
+        is_bad = is_repeat[graph.m :] | (proposed[:, 0] == proposed[:, 1])
+        taken = ~is_bad.reshape(rows.shape).any(axis=1)
+        edges[rows[taken], 0] = ends[taken]
+    return graph.with_edges(edges)
 
 
 def bter(graph: Graph, rng: np.random.Generator) -> Graph:

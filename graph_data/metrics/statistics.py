@@ -35,6 +35,19 @@ def statistics(graph: Graph) -> dict[str, float]:
     }
 
 
+def measure(graph: Graph, name: str) -> float:
+    """The mean degree, assortativity, path length, triangles or clustering alone."""
+    if name in ("mean_degree", "assortativity"):
+        return 2 * graph.m / graph.n if name == "mean_degree" else assortativity(graph)
+    adjacency = graph.adjacency()
+    if name == "path_length":
+        return _path_length(adjacency)
+    triangles = counting.triangles_per_node(adjacency.indptr, adjacency.indices)
+    if name == "triangles":
+        return int(triangles.sum() // 3)
+    return float(local_clustering(graph.degrees, triangles).mean())
+
+
 def errors(real: dict[str, float], other: dict[str, float]) -> dict[str, float]:
     """Absolute differences in % of the real value, NaN where that is 0 and the other is not.
 

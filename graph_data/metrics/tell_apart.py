@@ -3,19 +3,21 @@
 Nothing that trains or selects a model may use it, or its features.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 
+from graphopt.common.threads import in_threads
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.communities import louvain
 from graphopt.graph_data.metrics.counting import core_numbers
 
 FOLDS, MOST_NODES = 4, 3000
 WALK_STEPS, REACH_STEPS = 8, 3
-WALK_CELLS = 20_000_000
+WALK_CELLS = 2_000_000
 """Walks are followed in batches of about this many probabilities."""
 MOST_EDGES = 2_000_000
 """A larger graph would take too long to examine."""
@@ -38,7 +40,7 @@ def examples(graph: Graph, rng: np.random.Generator) -> Examples:
     around = np.stack([degree, core, step @ np.log1p(degree), step @ core], axis=1)
     spread = sp.csr_array(step.T, dtype=np.float32)
     batches = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * len(linked) // WALK_CELLS))
-    walks = np.vstack([_walks(spread, batch) for batch in batches])
+    walks = np.vstack(in_threads(partial(_walks, spread), batches))
     return Examples(np.hstack([around[nodes], walks]), _folds(adjacency)[nodes])
 
 

@@ -3,6 +3,7 @@
 import pkgutil
 import signal
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Annotated
 
@@ -10,8 +11,10 @@ import typer
 
 import graphopt
 from graphopt.cli import commands
-from graphopt.common.errors import GraphOptError
-from graphopt.printing import printed_notices
+from graphopt.cli.words import input_uris, split_output
+from graphopt.common.errors import GraphOptError, InputError
+from graphopt.common.uris import download, is_uri, with_uris
+from graphopt.printing import printed_notices, printed_uris
 
 
 def _print_version(asked: bool) -> None:
@@ -44,18 +47,27 @@ def main(arguments: list[str] | None = None) -> None:
         with printed_notices():
             _run(sys.argv[1:] if arguments is None else arguments)
     except (GraphOptError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {with_uris(str(error))}", file=sys.stderr)
         sys.exit(1)
 
 
 def _run(words: list[str]) -> None:
-    from graphopt.cli.words import is_uri, split_output
+    """Commands see local paths alone, so each URI is swapped for a copy."""
+    app = build_app()
+    with ExitStack() as stack:
+        if any("://" in word for word in words) and words[0] != "submit":
+            rest, output = split_output(words)
+            for uri in input_uris(app, rest):
+                if output and f"{uri.rstrip('/')}/".startswith(f"{output.rstrip('/')}/"):
+                    raise InputError(f"Writing {output} would replace the input {uri}.")
+                copy = str(download(uri))
+                rest = [
+                    w.replace(uri, copy) if uri in (w, w.partition("=")[2]) else w for w in rest
+                ]
+            if output and is_uri(output):
+                from graphopt.cluster.storage import mirrored
 
-    rest, output = split_output(words)
-    if output is None or not is_uri(output) or words[0] == "submit":
-        build_app()(words, prog_name="graphopt")
-        return
-    from graphopt.cluster.storage import mirrored
-
-    with mirrored(output) as local:
-        build_app()([*rest, "--output", str(local)], prog_name="graphopt")
+                output = str(stack.enter_context(mirrored(output)))
+            words = [*rest, "--output", output] if output else rest
+            stack.enter_context(printed_uris())
+        app(words, prog_name="graphopt")

@@ -21,6 +21,10 @@ Columns = Annotated[
     Option(metavar="A,B[,C]", help="DATA's source and target, or head, relation and tail."),
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="DATA's sheet, in an Excel workbook.")]
+Given = Annotated[
+    str | None,
+    Option(help="What samples are told: each node's `degrees` (the default), or `nothing`."),
+]
 TensorBoard = Annotated[
     bool, Option("--tensorboard", help="Also write the metrics to the output's tensorboard/.")
 ]
@@ -73,4 +77,4 @@ def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 
 _OPTIONS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
-_OPTIONS |= {"overwrite", "progress", "given"}
+_OPTIONS |= {"overwrite", "progress", "given", "start_from", "validate"}

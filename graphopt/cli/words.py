@@ -3,17 +3,17 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import typer
 
 from graphopt.common.errors import InputError
+from graphopt.common.uris import is_uri
 
-TRAINING = ("fit", "evaluate", "lds", "sweep")
-
-
-def is_uri(text: str) -> bool:
-    return re.match(r"\w[\w+.-]+://", text) is not None
+TRAINING = ("fit", "pretrain", "evaluate", "lds", "sweep")
+NO_FILES = {"start_from": ("builtin", "none")}
+"""Words that an option takes in place of a path."""
+FILES = (Path, Path | None, list[Path], list[Path] | None)
 
 
 def split_output(words: list[str]) -> tuple[list[str], str | None]:
@@ -26,9 +26,29 @@ def split_output(words: list[str]) -> tuple[list[str], str | None]:
     return words, None
 
 
+def input_uris(app: typer.Typer, words: list[str]) -> set[str]:
+    """The URIs that stand for files. An address, or an id in a knowledge graph, does not."""
+    command, _, rest = _subcommand(app, words)
+    context = command.context_class(command, resilient_parsing=True)
+    typed = command.make_parser(context).parse_args(rest)[0]
+    hints = get_type_hints(command.callback) if command.callback else {}
+    values = [typed.get(name) for name, hint in hints.items() if hint in FILES]
+    given = (v for value in values for v in (value if isinstance(value, list | tuple) else [value]))
+    return {value for value in given if isinstance(value, str) and is_uri(value)}
+
+
+def _subcommand(app: typer.Typer, words: list[str]) -> tuple[Any, list[str], list[str]]:
+    """The command that the first words name, those words, and the others."""
+    command: Any = typer.main.get_command(app)
+    depth = 0
+    while depth < len(words) and words[depth] in getattr(command, "commands", ()):
+        command, depth = command.commands[words[depth]], depth + 1
+    return command, words[:depth], words[depth:]
+
+
 @dataclass(frozen=True)
 class Command:
-    """A training command, with its input files told apart from its other words."""
+    """A training command, with its local input files told apart from its other words."""
 
     words: list[str | Path]
     output: str
@@ -42,21 +62,22 @@ def parse_training(app: typer.Typer, words: list[str]) -> Command:
         raise InputError(f"After --, give one of these commands: {', '.join(TRAINING)}.")
     if output is None:
         raise InputError("Give the command an output, with -o.")
-    command: Any = typer.main.get_command(app)
-    spelled: list[str | Path] = []
-    while hasattr(command, "commands"):
-        if not rest or rest[0] not in command.commands:
-            raise InputError(f"After {spelled[-1]}, give one of: {', '.join(command.commands)}.")
-        spelled.append(rest[0])
-        command = command.commands[rest.pop(0)]
-    values = command.make_context(" ".join(map(str, spelled)), [*rest, "-o", output]).params
+    command, names, rest = _subcommand(app, rest)
+    if hasattr(command, "commands"):
+        raise InputError(f"After {names[-1]}, give one of: {', '.join(command.commands)}.")
+    spelled: list[str | Path] = [*names]
+    uris = {Path(uri): uri for uri in input_uris(app, names + rest)}
+    values = command.make_context(" ".join(names), [*rest, "-o", output]).params
     for parameter in command.params:
-        value, flag = values[parameter.name], parameter.opts[0]
-        if parameter.name == "output" or value is None or value == parameter.default:
+        name, flag = parameter.name, parameter.opts[0]
+        value = values[name]
+        if name == "output" or value is None or value == parameter.default:
             continue
         if isinstance(value, bool):
             spelled.append(flag if value else parameter.secondary_opts[0])
             continue
         for one in value if isinstance(value, list | tuple) else [value]:
-            spelled += [flag] * flag.startswith("-") + [one if isinstance(one, Path) else str(one)]
+            is_file = isinstance(one, Path) and str(one).lower() not in NO_FILES.get(name, ())
+            word = uris.get(one, one) if is_file else str(one)
+            spelled += [flag] * flag.startswith("-") + [word]
     return Command(spelled, output, values)

@@ -58,10 +58,11 @@ def evaluate(
     protocol = Protocol(
         test, hold_out, chosen, bool(methods), baselines, rollout, top, preset, seed
     )
-    is_plain, fitted = isinstance(source.graph, Graph), request.settings(source.graph)
+    is_plain, (fitted, start) = isinstance(source.graph, Graph), request.plan(source.graph)
     benchmark = (PairBenchmark if is_plain else TripleBenchmark)(source, protocol, fitted)
 
-    names = evaluation_files(run_files(model_class(source.graph).KIND, fitted.epochs), is_plain)
+    kind = model_class(source.graph).KIND
+    names = evaluation_files(run_files(kind, fitted.epochs or start), is_plain)
     inputs = [*source.files, *input_files(test, config)]
     with (
         writing(Path(output), EVALUATION, names, overwrite=overwrite, inputs=inputs)

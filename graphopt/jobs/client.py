@@ -9,14 +9,16 @@ from importlib.resources import files
 from pathlib import Path
 
 import graphopt
-from graphopt.cli.words import Command, is_uri
+from graphopt.cli.words import Command
 from graphopt.cluster.jobs import Jobs
+from graphopt.cluster.resources import usable_gpus
 from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.common.manifest import ResultKind
 from graphopt.common.outputs import check_folder, writing
+from graphopt.common.uris import is_uri
+from graphopt.graph_data.io.corpus import corpus_entries
 from graphopt.graph_data.io.folders import data_files
-from graphopt.jobs.worker import PAYLOAD
 from graphopt.runs.results import KINDS, RUN, SWEEP, input_files
 
 WORKER = "python -m graphopt.jobs.worker"
@@ -30,21 +32,27 @@ def submit(jobs: Jobs, command: Command, gpus: float = 0) -> str:
     inputs = [word for word in command.words if isinstance(word, Path)]
     if local is not None:
         check_folder(local, bool(resuming or command.values["overwrite"]), input_files(*inputs))
+    words: list[str | dict[str, str]] = []
+    sent: dict[str, Path] = {}
+    corpora = [str(command.values.get(name)) for name in ("folder", "validate")]
+    for number, word in enumerate(command.words):
+        if isinstance(word, Path):
+            name = f"input-{number}/{word.resolve().name}"
+            is_corpus = word.is_dir() and str(word) in corpora
+            for entry in corpus_entries(word) if is_corpus else [word]:
+                sent |= _input_files(entry, f"{name}/{entry.name}" if is_corpus else name)
+        words.append({"file": name} if isinstance(word, Path) else word)
+    if local and resuming:
+        kind = SWEEP if command.words[0] == "sweep" else RUN
+        earlier = kind.latest(local)
+        sent |= {f"earlier/{name}": earlier / name for name in _result_files(earlier, kind)}
     with _code() as code:
-        payload = code.parent / PAYLOAD
-        payload.mkdir()
-        (payload / "__init__.py").touch()
-        words = [
-            {"file": _stage(word, payload, f"input-{i}")} if isinstance(word, Path) else word
-            for i, word in enumerate(command.words)
-        ]
-        if local and resuming:
-            kind = SWEEP if command.words[0] == "sweep" else RUN
-            _copy(kind.latest(local), _result_files(kind.latest(local), kind), payload / "earlier")
+        payload = code.parent / "payload"
+        _copy(sent, payload)
         order = {"words": words, "uri": None if local else command.output}
         (payload / "order.json").write_text(json.dumps(order))
         metadata = {"output": str(local.resolve()) if local else command.output}
-        return jobs.submit(f"{WORKER} run", code, payload, metadata, gpus)
+        return jobs.submit(f"{WORKER} run", code, payload, metadata, usable_gpus(gpus, "A command"))
 
 
 def fetch(jobs: Jobs, job: str, folder: Path, overwrite: bool) -> bool:
@@ -82,27 +90,27 @@ def _code() -> Iterator[Path]:
         yield Path(scratch, "code")
 
 
-def _stage(source: Path, payload: Path, slot: str) -> str:
-    """Copy an input under its own name, and return where it lies in the payload."""
+def _input_files(source: Path, name: str) -> dict[str, Path]:
+    """An input's files, by where they will lie in the payload. A folder sends what can be read."""
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
-    name = Path(slot, source.resolve().name)
-    if source.is_dir():  # Only what a command could read is sent.
-        names = {path.name for path in data_files(source)[1:]} | _result_files(source, RUN)
-        _copy(source, names, payload / name)
-    else:
-        _copy(source.resolve().parent, {name.name}, payload / slot)
-    return name.as_posix()
+    if not source.is_dir():
+        return {name: source}
+    names = {path.name for path in data_files(source)[1:]} | _result_files(source, RUN)
+    if not names:
+        raise InputError(f"{source} has no edges.tsv or nodes.tsv. Add it, or name a table.")
+    return {f"{name}/{inner}": source / inner for inner in names}
 
 
-def _copy(folder: Path, names: set[str], into: Path) -> None:
-    size = sum((folder / name).stat().st_size for name in names)
-    if size > MOST_BYTES:
+def _copy(sent: dict[str, Path], payload: Path) -> None:
+    sizes = {path: path.stat().st_size for path in sent.values()}
+    if (total := sum(sizes.values())) > MOST_BYTES:
         raise InputError(
-            f"{folder} would send {size / 2**20:,.0f} MB, and a job can carry "
-            f"{MOST_BYTES / 2**20:.0f}. Put the data on the cluster, and use `ray job submit`."
+            f"With {max(sizes, key=sizes.__getitem__)}, the job would send {total / 2**20:,.0f} "
+            f"MiB, and it can carry {MOST_BYTES / 2**20:.0f}. Put the data where the cluster can "
+            "read it, and give its URI, such as s3://bucket/edges.csv or file:///shared/edges.csv."
         )
-    into.mkdir(parents=True)
-    for name in names:
-        (into / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / name, into / name)
+    payload.mkdir()
+    for name, source in sent.items():
+        (payload / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, payload / name)

@@ -4,33 +4,42 @@ import json
 import os
 import shutil
 import sys
-from importlib.resources import files
+import tempfile
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-PAYLOAD = "graphopt_job"
+from graphopt.cluster import archives
 
 
-def output_of(job: str) -> Path:
-    """Where a job's output stays on the node that ran it."""
-    return Path(os.environ.get("GRAPHOPT_JOBS", Path.home() / "graphopt-jobs"), job)
+def output_of(job: str, suffix: str = "") -> Path:
+    """Where a job's output stays on the node that ran it. The head has a worker's as a `.zip`."""
+    return Path(os.environ.get("GRAPHOPT_JOBS", Path.home() / "graphopt-jobs"), job + suffix)
 
 
 def run(job: str) -> None:
     from graphopt.cli import main
+    from graphopt.cluster.session import job_session
 
-    payload = Path(str(files(PAYLOAD)))
-    order = json.loads((payload / "order.json").read_text())
-    if (payload / "earlier").is_dir():
-        shutil.copytree(payload / "earlier", output_of(job))
-    words = [w if isinstance(w, str) else str(payload / w["file"]) for w in order["words"]]
-    main([*words, "--output", order["uri"] or str(output_of(job))])
+    with ExitStack() as stack:
+        payload = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphopt-")))
+        archives.unpack(archives.read_parts(), payload)
+        order = json.loads((payload / "order.json").read_text())
+        if (payload / "earlier").is_dir():
+            shutil.copytree(payload / "earlier", output_of(job))
+        stack.enter_context(job_session())
+        if not order["uri"]:
+            on_head = partial(output_of, job, ".zip")
+            stack.enter_context(archives.copied_to_head(output_of(job), on_head))
+        words = [w if isinstance(w, str) else str(payload / w["file"]) for w in order["words"]]
+        main([*words, "--output", order["uri"] or str(output_of(job))])
 
 
 def send(job: str) -> None:
-    from graphopt.cluster.jobs import print_archive
-
-    if output_of(job).is_dir():
-        print_archive(output_of(job))
+    if output_of(job, ".zip").is_file():
+        archives.print_lines(output_of(job, ".zip").read_bytes())
+    elif output_of(job).is_dir():
+        archives.print_lines(archives.pack(output_of(job)))
 
 
 if __name__ == "__main__":

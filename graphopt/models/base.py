@@ -1,20 +1,20 @@
 """What a model of a plain graph and one of a knowledge graph share: sampling, saving, loading."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
-import psutil
 
-from graphopt.cluster.resources import cores
-from graphopt.common.arrays import Arrays
+from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
+from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
 from graphopt.common.settings import Settings
+from graphopt.common.threads import in_threads, threads_for
 from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.folders import write_graph, write_nodes
@@ -23,8 +23,10 @@ from graphopt.graph_data.io.objects import Kind, to_kind
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import graph_bytes
 from graphopt.graph_data.metrics.statistics import overlap
+from graphopt.models.pretrained import builtin
 from graphopt.processes import PROCESSES
-from graphopt.processes.base import G, ProcessModel
+from graphopt.processes.base import ONLY_DEGREES, G, ProcessModel, Sampler
+from graphopt.processes.targets import Targets, measured, read_targets, shortfalls
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
@@ -47,6 +49,8 @@ class Model(Generic[G]):
     returns: Kind = "networkx"
     metrics: list[dict[str, Any]] = field(default_factory=list)
     best_epoch: int = 0
+    start_from: str | None = None
+    """`builtin`, or the digest of another pretrained model that training began with."""
     path: Path | None = None
     fingerprint: list[str] | None = None
     """Of the run at `path`, when this model was last loaded from it or saved to it."""
@@ -72,13 +76,15 @@ class Model(Generic[G]):
 
     def summary(self) -> dict[str, Any]:
         """The fit in a few figures. The errors are those of the kept policy's last trial."""
-        errors = self.metrics[0].get("start_errors") if self.metrics else None
-        if self.best_epoch:
-            best, last = self.metrics[self.best_epoch - 1], self.metrics[-1]
-            errors = last.get("aimed_errors") or best.get("trial_errors") or best["errors"]
+        errors = None
+        if self.metrics:
+            best = self.metrics[max(self.best_epoch, 1) - 1]
+            trial = best.get("trial_errors" if self.best_epoch else "start_errors")
+            errors = self.metrics[-1].get("aimed_errors") or trial or best.get("errors")
         return {
             **self.graph.sizes(),
             "given": self.process.given,
+            "start_from": self.start_from,
             "epochs": self.settings.epochs,
             "best_epoch": self.best_epoch,
             "errors": errors,
@@ -86,12 +92,23 @@ class Model(Generic[G]):
         }
 
     def generate(
-        self, count: int = 1, *, nodes: int | None = None, like: Any = None, seed: int = 0
+        self,
+        count: int = 1,
+        *,
+        nodes: int | None = None,
+        like: Any = None,
+        target: Any = None,
+        seed: int = 0,
+        address: str | None = None,
     ) -> list[Any]:
         """Generate samples, as the kind of object that was fitted; from a file, NetworkX.
 
         They have the observed nodes, or else `nodes` new ones, or the nodes and edge count of
-        the graph `like`. Triples come as data frames.
+        the graph `like`. Triples come as data frames. With the `address` of a Ray cluster, the
+        same samples are made there.
+
+        `target` asks what if: `{"clustering": 0.3, "mean_degree": "x2"}`. A warning names any
+        target that the samples miss.
 
         >>> import graphopt, networkx
         >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
@@ -99,7 +116,10 @@ class Model(Generic[G]):
         340
         """
         other = None if like is None else read_announced(like).single
-        return [to_kind(graph, self.returns) for graph in self.samples(count, seed, nodes, other)]
+        graphs = self.samples(
+            count, seed, nodes, other, address, self._targets(target, nodes, other)
+        )
+        return [to_kind(graph, self.returns) for graph in graphs]
 
     def write_samples(
         self,
@@ -108,14 +128,18 @@ class Model(Generic[G]):
         *,
         nodes: int | None = None,
         like: Any = None,
+        target: Any = None,
         seed: int = 0,
         format: str = "tsv",
         overwrite: bool = False,
+        address: str | None = None,
     ) -> list[dict[str, Any]]:
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
         extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
         other: Input | None = None if like is None else read_announced(like)
-        graphs = self.samples(count, seed, nodes, other.single if other else None)
+        shape = other.single if other else None
+        targets = self._targets(target, nodes, shape)
+        graphs = self.samples(count, seed, nodes, shape, address, targets)
         files = [f"graph-{number}.{extension}" for number in range(count)]
         beside: list[str] = ["nodes.tsv", "features.npz"] if isinstance(self.graph, Graph) else []
         sizes_differ = nodes is None and self.process.has_many_sizes
@@ -123,49 +147,66 @@ class Model(Generic[G]):
             beside = [f"nodes-{number}.tsv" for number in range(count)]
         inputs = [*input_files(self), *(other.files if other else ())]
         records: list[dict[str, Any]] = []
-        with writing(output, SAMPLES, files + beside, overwrite=overwrite, inputs=inputs) as draft:
+        into = writing(output, SAMPLES, files + beside, overwrite=overwrite, inputs=inputs)
+        with into as draft, closing(graphs):
             for name, graph in zip(files, graphs, strict=True):
                 write_graph(graph, draft / name)
                 if isinstance(graph, Graph) and (sizes_differ or not records):
                     write_nodes(graph, draft, beside[len(records)])
                 sizes = graph.sizes() if beside else {"triples": graph.m}
                 records.append({"file": str(output / name), **sizes})
+                if isinstance(graph, Graph):
+                    records[-1] |= measured(graph, targets)
                 if nodes is None and like is None and self.process.needs_graph:
                     records[-1]["overlap"] = overlap(self.graph, graph)
         return records
 
+    def _targets(self, asked: Any, nodes: int | None, like: Graph | None) -> Targets:
+        if not asked:
+            return {}
+        if not (self.process.can_take_targets and isinstance(self.graph, Graph)):
+            raise InputError(f"--target {ONLY_DEGREES}")
+        return read_targets(asked, self.graph, like.n if like else nodes)
+
     def samples(
-        self, count: int, seed: int, nodes: int | None = None, like: Graph | None = None
-    ) -> Iterator[G]:
-        """Form graphs on all cores. Each depends on the seeds and its own number alone."""
+        self,
+        count: int,
+        seed: int,
+        nodes: int | None = None,
+        like: Graph | None = None,
+        address: str | None = None,
+        targets: Targets | None = None,
+    ) -> Generator[G, None, None]:
+        """Form graphs on all cores, or a cluster. Each follows from the seeds and its number."""
         if not 1 <= count <= MOST_SAMPLES:
             raise InputError(f"Ask for 1 to {MOST_SAMPLES:,} graphs, not {count}.")
         if nodes is not None and like is not None:
             raise InputError("Give --nodes or --like, not both.")
-        if nodes is None and like is None:
-            sample, limit = (
-                self.process.sampler(self.policy),
-                self.settings.model_dump().get("max_overlap"),
-            )
+        rng, has_own_nodes = np.random.default_rng(seed), nodes is None and like is None
+        limit = self.settings.model_dump().get("max_overlap") if has_own_nodes else None
+        if targets:
+            pretrained = self.policy if self.start_from else None
+            policy = pretrained or Policy(part(builtin("degrees").arrays, "policy"))
+            sample = self.process.sampler_towards(policy, targets, nodes, like, rng)
+        elif has_own_nodes:
+            sample = self.process.sampler(self.policy)
         else:
-            rng, limit = np.random.default_rng(seed), None
             sample = self.process.sampler_for(self.policy, nodes, like, rng)
         size = graph_bytes(*self.process.sample_size(like.n if like else nodes))
-        workers = int(np.clip(psutil.virtual_memory().available // size, 1, cores()))
+        make = partial(_numbered_sample, sample, (seed, self.seed))
 
-        def in_batches() -> Iterator[G]:
-            with ThreadPoolExecutor(workers) as pool:
-                for first in range(0, count, 2 * workers):
-                    numbers = range(first, min(count, first + 2 * workers))
-                    rngs = [np.random.default_rng([seed, self.seed, number]) for number in numbers]
-                    with one_thread():
-                        graphs = list(pool.map(sample, rngs))
-                    for graph in graphs:
-                        if limit is not None and (shared := overlap(self.graph, graph)) > limit:
-                            notice(f"A graph shares {shared:.2f}% of the edges, past max_overlap.")
-                        yield graph
+        def checked() -> Generator[G, None, None]:
+            reached: list[Targets] = []
+            for graph in _made(make, count, size, address):
+                if targets and isinstance(graph, Graph):
+                    reached.append(measured(graph, targets))
+                if limit is not None and (shared := overlap(self.graph, graph)) > limit:
+                    notice(f"A graph shares {shared:.2f}% of the edges, past max_overlap.")
+                yield graph
+            for sentence in shortfalls(targets or {}, reached):
+                notice(sentence)
 
-        return in_batches()
+        return checked()
 
     def keep(self, name: str, arrays: Arrays) -> None:
         """Remember a part that was trained on first use, in the run too if that is still there."""
@@ -177,7 +218,7 @@ class Model(Generic[G]):
                         store.store_arrays(self.path, f"extra-{name}", arrays)
 
     def files(self) -> list[str]:
-        names = run_files(self.KIND, self.settings.epochs)
+        names = run_files(self.KIND, self.policy)
         return names + [f"extra-{name}.safetensors" for name in self.extras]
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
@@ -201,6 +242,7 @@ class Model(Generic[G]):
             "dropped": self.graph.dropped,
             "returns": self.returns,
             "best_epoch": self.best_epoch,
+            "start_from": self.start_from,
         }
         store.write_metrics(folder, self.metrics)
         store.store_graph(folder, self.graph)
@@ -223,12 +265,33 @@ class Model(Generic[G]):
             model = cls(kind(graph, settings, seed, arrays), best_epoch=best_epoch, path=folder)
         model.returns = manifest.get("returns", "frame")
         model.metrics, model.fingerprint = store.read_metrics(folder), store.fingerprint(folder)
-        if settings.epochs:
+        model.start_from = manifest.get("start_from")
+        if is_trained := settings.epochs or model.start_from:
             with store.reading(folder / "policy.safetensors"):
                 model.policy = Policy(store.load_arrays(folder, "policy"), model.process.view)
-        if settings.epochs and settings.reward == "learned":
+        if is_trained and settings.reward == "learned":
             model.reward = store.load_arrays(folder, "reward")
         for name in CACHES:
             if (folder / f"extra-{name}.safetensors").exists():
                 model.extras[name] = store.load_arrays(folder, f"extra-{name}")
         return model
+
+
+def _numbered_sample(sample: Sampler[G], seeds: tuple[int, int], number: int) -> G:
+    with one_thread():
+        return sample(np.random.default_rng([*seeds, number]))
+
+
+def _made(make: Callable[[int], G], count: int, size: int, address: str | None) -> Iterator[G]:
+    """Few graphs of `size` bytes are held at a time."""
+    if address:
+        with ONE_AT_A_TIME, ray_session(address):
+            from graphopt.cluster.tasks import on_cluster
+
+            yield from on_cluster(make, range(count), size)
+        return
+    batch = 2 * threads_for(size)
+    for first in range(0, count, batch):
+        with one_thread():
+            graphs = in_threads(make, range(first, min(count, first + batch)), size)
+        yield from graphs

@@ -1,11 +1,14 @@
 """`fit`: check the input, fit its process by behaviour cloning, then train a policy on Ray."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from graphopt.cluster.session import ONE_AT_A_TIME, is_private
+from graphopt.cluster.session import ONE_AT_A_TIME, started_early
+from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import Input
@@ -13,14 +16,16 @@ from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.models.base import Model
 from graphopt.models.graph import GraphModel
 from graphopt.models.knowledge import KnowledgeModel
+from graphopt.models.pretrained import BUILTIN, PretrainedModel, builtin
 from graphopt.models.training import request_for, train_policy
-from graphopt.presets import fit_settings
+from graphopt.presets import GIVEN, clash, fit_settings, given_in
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions
 from graphopt.rllib_models.policy import Policy
-from graphopt.rllib_models.training.task import Task
 from graphopt.runs import checkpoints, store
 from graphopt.runs.results import input_files, run_files
+
+STARTED_BY_DEFAULT = GIVEN["degrees"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class FitRequest:
     progress: bool = False
     given: str | None = None
     on_epoch: Callable[[dict[str, Any]], None] | None = None
+    start_from: Any = None
 
     def __post_init__(self) -> None:
         if self.resume and self.output is None:
@@ -46,8 +52,42 @@ class FitRequest:
         if not 0 <= self.seed < 2**31:
             raise InputError(f"The seed must be from 0 to {2**31 - 1}, not {self.seed}.")
 
-    def settings(self, graph: Graph | KnowledgeGraph) -> Any:
-        return fit_settings(graph, self.preset, self.config, self.overrides, self.given)
+    def plan(self, graph: Graph | KnowledgeGraph) -> tuple[Any, PretrainedModel | None]:
+        """The settings, and the pretrained model to start from.
+
+        Unasked, that is the built-in one, where nothing in the request speaks against it.
+        """
+        begun = checkpoints.begun_job(self.output) if self.resume and self.output else None
+        preset, asked = self.preset, self.start_from
+        if preset.lower() == "paper" and begun and begun.get("process") == "single_edge":
+            preset = "published"  # As format 1 named it.
+        chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
+        plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
+        is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))
+        if asked is None and (is_ruled_out or plain.process != STARTED_BY_DEFAULT):
+            return plain, None
+        if word == "none":
+            return plain, None
+        if not PROCESSES[plain.process].can_be_pretrained or self.reward_from:
+            raise InputError(
+                "--start-from is for plain graphs, with the preset default or quick, and without "
+                "--reward-from."
+            )
+        if word == "builtin":
+            start = builtin(given_in(plain))
+        else:
+            start = asked if isinstance(asked, PretrainedModel) else PretrainedModel.load(asked)
+        takes_its_process = start.given == "nothing" and not self.given
+        settings = chosen(start.given if takes_its_process else self.given, start=start.settings)
+        if (name := clash(settings, start.settings)) is None:
+            return settings, start
+        if asked is None:
+            return plain, None
+        if name == "process":
+            raise InputError(f"The model to start from was pretrained with --given {start.given}.")
+        raise InputError(
+            f"The setting {name} does not go with --start-from. Leave out one of them."
+        )
 
 
 def model_class(graph: Graph | KnowledgeGraph) -> type[Model]:
@@ -59,9 +99,7 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     resumed = output if request.resume else None
     if resumed and isinstance(graph, KnowledgeGraph):
         graph = _as_begun(graph, resumed)
-    if resumed:
-        request = _with_preset_as_begun(request, resumed)
-    settings = request.settings(graph)
+    settings, start = request.plan(graph)
     if PROCESSES[settings.process].needs_graph and isinstance(graph, Graph):
         if graph.member is not None:
             raise InputError(f"{source.name} holds many graphs, which takes --given nothing.")
@@ -73,25 +111,32 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     lender = _lender(request.reward_from, settings) if request.reward_from else None
     lent = lender.reward if lender else None
     job = {**checkpoints.data_record(graph), "seed": request.seed, **settings.model_dump()}
-    job["reward_from"] = lent and checkpoints.digest(*(lent[name] for name in sorted(lent)))
+    job["reward_from"], job["start_from"] = lent and _digest(lent), start and _name(start)
     if resumed and checkpoints.has_finished(resumed, job):
         model = kind.load(resumed)
         # Format 1 recorded the edges alone.
         checkpoints.check_same_job(resumed, checkpoints.data_record(model.graph), job)
         return model
 
-    names = run_files(kind.KIND, settings.epochs)
-    inputs = [*source.files, *input_files(request.config, request.reward_from)]
+    names = run_files(kind.KIND, settings.epochs or start)
+    inputs = [*source.files, *input_files(request.config, request.reward_from, start)]
     run = checkpoints.training_run(output, job, names, request.overwrite, request.resume, inputs)
-    with ONE_AT_A_TIME, run as folder:
-        if settings.epochs and is_private(request.address):
-            request_for(settings).check_this_machine()
-        journal = checkpoints.Journal(folder)
-        model = kind(_cloned(graph, settings, request, journal, lender), returns=source.kind)
-        model.metrics = store.read_metrics(folder) if folder else journal.rows
+    with ONE_AT_A_TIME, run as folder, ExitStack() as stack:
         if settings.epochs:
-            process, paired = model.process, model.process.has_paired_actions
-            task = Task(process.env, settings, request.seed, process.view, lent, paired)
+            stack.enter_context(started_early(request.address, request_for(settings)))
+        journal = checkpoints.Journal(folder)
+        options = FitOptions(request.seed, journal.add, request.progress)
+        if start:
+            options = replace(options, encoder=part(start.arrays, "encoder"), informed=True)
+        elif lender:
+            options = replace(options, encoder=lender.process.encoder)
+        model = kind(_cloned(graph, settings, options, journal), returns=source.kind)
+        model.metrics = store.read_metrics(folder) if folder else journal.rows
+        if start:
+            model.policy = Policy(part(start.arrays, "policy"))
+            model.reward, model.start_from = part(start.arrays, "reward"), job["start_from"]
+        if settings.epochs:
+            task = model.process.task(frozen_reward=lent, start=start and start.arrays)
             trained = train_policy(
                 task, folder, request.address, request.progress, request.on_epoch
             )
@@ -102,21 +147,23 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     return model
 
 
-def _cloned(
-    graph: Any,
-    settings: Any,
-    request: FitRequest,
-    journal: checkpoints.Journal,
-    lender: Model | None,
-) -> Any:
+def _cloned(graph: Any, settings: Any, options: FitOptions, journal: checkpoints.Journal) -> Any:
     """The process as behaviour cloning leaves it, from the run's checkpoint if there is one."""
-    kind, seed = PROCESSES[settings.process], request.seed
+    kind = PROCESSES[settings.process]
     if (arrays := journal.recall(kind.stored_as)) is None:
         journal.rewind()
-        encoder = lender.process.encoder if lender else None
-        arrays = kind.fit(graph, settings, FitOptions(seed, journal.add, request.progress, encoder))
+        arrays = kind.fit(graph, settings, options)
         journal.checkpoint(arrays, kind.stored_as)
-    return kind(graph, settings, seed, arrays)
+    return kind(graph, settings, options.seed, arrays)
+
+
+def _digest(arrays: Arrays) -> str:
+    return checkpoints.digest(*(arrays[name] for name in sorted(arrays)))
+
+
+def _name(start: PretrainedModel) -> str:
+    """What a run records of it. A path would differ from one job to the next."""
+    return "builtin" if start.path == BUILTIN / start.given else _digest(start.arrays)
 
 
 def _lender(source: Any, settings: Any) -> Model:
@@ -137,11 +184,3 @@ def _as_begun(graph: KnowledgeGraph, output: Path) -> KnowledgeGraph:
     train, valid = without_loops(graph.train), without_loops(graph.valid)
     relations = graph.relations[: without_loops(graph.known)[:, 1].max() + 1]
     return replace(graph, relations=relations, train=train, valid=valid)
-
-
-def _with_preset_as_begun(request: FitRequest, output: Path) -> FitRequest:
-    """In format 1, `paper` named the preset that is now `published`."""
-    begun = checkpoints.begun_job(output) or {}
-    if request.preset.lower() == "paper" and begun.get("process") == "single_edge":
-        return replace(request, preset="published")
-    return request

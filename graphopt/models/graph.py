@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
 from graphopt.graph_data.features import check_finite, feature_embedding
@@ -20,8 +20,10 @@ from graphopt.graph_data.io.reading import graph_name, read_announced
 from graphopt.graph_data.limits import check_size
 from graphopt.models.base import Model
 from graphopt.models.link_methods import check_method
+from graphopt.models.pretrained import builtin
 from graphopt.presets import FitSettings
 from graphopt.processes.explanation import Explanation
+from graphopt.processes.typicality import Corpus
 from graphopt.runs.results import RUN, input_files
 
 if TYPE_CHECKING:
@@ -91,7 +93,9 @@ class GraphModel(Model[Graph]):
         others = {graph_name(data, i): read_announced(data).single for i, data in enumerate(graphs)}
         for name, graph in others.items():
             check_size(name, graph.n, graph.m)
-        return self.process.explain(self.policy, self.reward, others)
+        known = builtin("degrees")
+        corpus = Corpus(known.graphs, known.arrays["statistics"], part(known.arrays, "reward"))
+        return self.process.explain(self.policy, self.reward, others, corpus)
 
     def export(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write the model alone, with no graph, ids or features. It opens as a run, to generate."""
@@ -101,7 +105,9 @@ class GraphModel(Model[Graph]):
                 "Fit it with --given nothing."
             )
         process = replace(self.process, graph=Graph.numbered(0, self.graph.edges[:0]))
-        bare = GraphModel(process, self.policy, self.reward, self.returns)
+        bare = GraphModel(
+            process, self.policy, self.reward, self.returns, start_from=self.start_from
+        )
         inputs = input_files(self)
         with writing(Path(path), RUN, bare.files(), overwrite=overwrite, inputs=inputs) as folder:
             bare.write(folder)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.cluster.resources import Request
+from graphopt.cluster.resources import Request, usable_gpus
 from graphopt.cluster.session import ray_session
 from graphopt.common.arrays import Arrays
 from graphopt.common.errors import GraphOptError
@@ -22,7 +22,7 @@ from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.task import Task
 from graphopt.runs.checkpoints import Journal
 
-CHECKPOINT_SECONDS = 60
+CHECKPOINT_SECONDS = 20
 RECOVERIES = 3
 SHOWN_ERRORS = 3
 
@@ -33,12 +33,14 @@ class Trained:
     """For `rllib_models.policy.Policy`."""
     reward: Arrays | None
     """For `irl_service.reward.RewardNetwork`; None with the fixed distance."""
+    critic: Arrays
     best_epoch: int
     metrics: list[dict[str, Any]]
 
 
 def request_for(settings: SacSettings) -> Request:
-    return Request(settings.runners, settings.learners, settings.gpus)
+    gpus = usable_gpus(settings.gpus, "A learner", "To use more, raise --learners.")
+    return Request(settings.runners, settings.learners, gpus)
 
 
 def train_policy(
@@ -80,7 +82,8 @@ def _train(task: Task, journal: Journal, progress: bool) -> Trained:
             if snapshot:
                 algorithm.resume_from(snapshot)
             _run_epochs(algorithm, journal, advance)
-            return Trained(algorithm.best, algorithm.reward, algorithm.best_epoch, journal.rows)
+            networks = algorithm.best, algorithm.reward, algorithm.critic()
+            return Trained(*networks, algorithm.best_epoch, journal.rows)
         finally:
             algorithm.stop()
 

@@ -1,21 +1,24 @@
 """What every formation process offers the rest of graphopt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError
-from graphopt.envs.kernel.partial_graph import Embed
+from graphopt.envs.context import context_size
 from graphopt.envs.process import Process
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.processes.explanation import Explanation
+from graphopt.processes.targets import Targets
+from graphopt.processes.typicality import Corpus
 from graphopt.rllib_models.policy import Policy
+from graphopt.rllib_models.training.task import Task
 
 if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
@@ -33,8 +36,10 @@ class FitOptions:
     record: Callable[[dict[str, Any]], None] = lambda row: None
     """Takes a line of metrics."""
     progress: bool = False
-    encoder: Embed | None = None
+    encoder: Arrays | None = None
     """Another run's, to use as it is."""
+    informed: bool = False
+    """Whether the policy is one for many graphs, which takes a context."""
 
 
 @dataclass(eq=False)
@@ -53,6 +58,9 @@ class ProcessModel(ABC, Generic[G]):
     """See `Task.paired`."""
     can_transfer_reward: ClassVar[bool] = False
     can_score_pairs: ClassVar[bool] = False
+    can_take_targets: ClassVar[bool] = False
+    can_be_pretrained: ClassVar[bool] = False
+    """If so, it has `encoder_lessons` and `shared_encoder`."""
 
     graph: G
     settings: Any
@@ -85,10 +93,36 @@ class ProcessModel(ABC, Generic[G]):
         """The subgraph that follows the state in each observation, if there is one."""
         return None
 
+    def task(self, **changes: Any) -> Task:
+        """Training a policy in `env`, with any changes to the fields of `Task`."""
+        env, paired = self.env, self.has_paired_actions
+        context = context_size(env.state_size, env.action_size, getattr(env, "briefing", None))
+        task = Task(env, self.settings, self.seed, self.view, paired=paired, context=context)
+        return replace(task, **changes)
+
     @property
-    def encoder(self) -> Embed | None:
+    def encoder(self) -> Arrays:
         """What another run needs to see its own graph as this one's reward does."""
-        return None
+        return part(self.arrays, "encoder")
+
+    @property
+    def final_statistics(self) -> np.ndarray:
+        """The observed graph as the reward sees it, if other graphs can be set against that."""
+        return np.empty(0)
+
+    @classmethod
+    def encoder_lessons(cls, graph: G, settings: Any, seed: int) -> list[Any]:
+        """What one graph has to teach an encoder that many share."""
+        raise NotImplementedError
+
+    @classmethod
+    def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
+        raise NotImplementedError
+
+    @staticmethod
+    def varied(env: Any, rng: np.random.Generator) -> Process:
+        """An `env` as one episode of pretraining meets it."""
+        return env
 
     @property
     def has_many_sizes(self) -> bool:
@@ -106,10 +140,25 @@ class ProcessModel(ABC, Generic[G]):
         """A sampler for that many new nodes, or for the nodes and edge count of `like`."""
         raise InputError("This run forms graphs on its own nodes. Leave out --nodes and --like.")
 
+    def sampler_towards(
+        self,
+        policy: Policy,
+        targets: Targets,
+        nodes: int | None,
+        like: Graph | None,
+        rng: np.random.Generator,
+    ) -> Sampler[G]:
+        """As `sampler_for`, for targets. The policy is a pretrained one, which has met some."""
+        raise NotImplementedError
+
     def pair_scorer(self, policy: Policy | None) -> "Scorer":
         raise InputError(f"The method `policy` {ONLY_DEGREES}")
 
     def explain(
-        self, policy: Policy | None, reward: Arrays | None, others: Mapping[str, Graph]
+        self,
+        policy: Policy | None,
+        reward: Arrays | None,
+        others: Mapping[str, Graph],
+        corpus: Corpus,
     ) -> Explanation:
         raise InputError(f"explain {ONLY_DEGREES}")

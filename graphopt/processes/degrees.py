@@ -1,28 +1,35 @@
 """The default process, which is given each node's degree, clustering, component and group."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.arrays import Arrays, join
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.degrees.originality import limit_overlap, with_penalty
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import resized
+from graphopt.envs.degrees.targets import varied
 from graphopt.envs.kernel.conditioning import Conditioning
-from graphopt.envs.kernel.partial_graph import Embed, no_encoder
 from graphopt.envs.process import rollout
 from graphopt.envs.view import View
 from graphopt.graph_data.features import check_finite, feature_embedding
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_size
+from graphopt.processes.aiming import aimed
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.explanation import Explanation, explain
-from graphopt.rllib_models.behaviour_cloning import fit_degree_process
-from graphopt.rllib_models.encoder import FrozenEncoder
+from graphopt.processes.targets import Targets
+from graphopt.processes.typicality import Corpus
+from graphopt.rllib_models.behaviour_cloning import (
+    encoder_lessons,
+    fit_degree_process,
+    train_encoder,
+)
+from graphopt.rllib_models.encoder import FrozenEncoder, frozen
 from graphopt.rllib_models.policy import Policy
 
 if TYPE_CHECKING:
@@ -40,10 +47,11 @@ STORED_CONDITIONING = {
 
 @dataclass(eq=False)
 class Degrees(ProcessModel[Graph]):
-    can_transfer_reward = can_score_pairs = True
+    can_transfer_reward = can_score_pairs = can_be_pretrained = can_take_targets = True
+    varied = staticmethod(varied)
 
     def __post_init__(self) -> None:
-        arrays, encoder = self.arrays, part(self.arrays, "encoder")
+        arrays = self.arrays
         given = {name: arrays[f"plan/{key}"] for name, key in STORED_CONDITIONING.items()}
         if not np.array_equal(given["degree"], self.graph.degrees):
             raise ValueError("The process was fitted to another graph.")
@@ -51,15 +59,17 @@ class Degrees(ProcessModel[Graph]):
             Conditioning(**given),
             self.settings,
             arrays["tastes"],
-            FrozenEncoder(encoder) if encoder else no_encoder,
+            frozen(self.encoder),
             arrays["content"],
             arrays["experts"],
+            informed=bool(arrays.get("informed", False)),
         )
         self._env = with_penalty(process, self.graph, float(arrays["copy_penalty"]))
 
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
-        cloned = fit_degree_process(graph, settings, settings, options.seed, options.encoder)
+        embed = None if options.encoder is None else frozen(options.encoder)
+        cloned = fit_degree_process(graph, settings, settings, options.seed, embed)
         process = limit_overlap(cloned, graph, options.seed)
         return join(
             plan={key: getattr(process.conditioning, n) for n, key in STORED_CONDITIONING.items()},
@@ -69,7 +79,16 @@ class Degrees(ProcessModel[Graph]):
             "content": process.embedded_features,
             "experts": process.experts,
             "copy_penalty": np.array(process.original.penalty),
+            "informed": np.array(options.informed),
         }
+
+    @classmethod
+    def encoder_lessons(cls, graph: Graph, settings: Any, seed: int) -> list[Any]:
+        return encoder_lessons(graph, settings, seed)
+
+    @classmethod
+    def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
+        return train_encoder(lessons, updates)
 
     @property
     def env(self) -> DegreeProcess:
@@ -86,8 +105,8 @@ class Degrees(ProcessModel[Graph]):
         return self.env.view
 
     @property
-    def encoder(self) -> Embed:
-        return self.env.embed
+    def final_statistics(self) -> np.ndarray:
+        return self.env.reference[-1]
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         return lambda rng: self.graph.with_edges(rollout(self.env, policy, rng).edges)
@@ -95,29 +114,57 @@ class Degrees(ProcessModel[Graph]):
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
     ) -> Sampler[Graph]:
-        process, others = self._like(like, rng) if like else self._resized(nodes or 0, rng)
-        return lambda rng: others.with_edges(rollout(process, policy, rng).edges)
+        return self.sampler_towards(policy, {}, nodes, like, rng)
 
-    def _resized(self, nodes: int, rng: np.random.Generator) -> tuple[DegreeProcess, Graph]:
-        source = self.graph
-        edges = round(nodes * source.m / source.n)
-        check_size("The graph asked for", nodes, edges)
-        if edges > nodes * (nodes - 1) // 2:
-            raise InputError(f"{nodes} nodes cannot have the source's mean degree. Ask for more.")
-        process, template = resized(self.env, nodes, edges, rng)
-        columns = (source.features, source.labels, source.split)
+    def sampler_towards(
+        self,
+        policy: Policy | None,
+        targets: Targets,
+        nodes: int | None,
+        like: Graph | None,
+        rng: np.random.Generator,
+    ) -> Sampler[Graph]:
+        source, steered = like or self.graph, dict(targets)
+        n = source.n if nodes is None else nodes
+        m = round(n * steered.pop("mean_degree", 2 * source.m / source.n) / 2)
+        process, template = self.env, np.arange(source.n)
+        if like or nodes is not None or m != source.m:
+            check_size("The graph to be like" if like else "The graph asked for", n, m)
+            if m > n * (n - 1) // 2:
+                degree = "that" if "mean_degree" in targets else "the source's"
+                raise InputError(f"{n} nodes cannot have {degree} mean degree. Ask for more nodes.")
+            process, template = resized(self.env, n, m, rng)
+        if like:
+            process = replace(process, embedded_features=self._features_of(like))
+        if policy and targets:
+            process = aimed(process, policy, steered, rng)
+
+        def sample(rng: np.random.Generator) -> Graph:
+            edges = rollout(process, policy, rng).edges
+            if nodes is not None:
+                return self._taking_after(template, edges)
+            return source.with_edges(edges if like else template[edges])
+
+        return sample
+
+    def _taking_after(self, template: np.ndarray, edges: np.ndarray) -> Graph:
+        """New nodes with the columns of those observed ones, made once the episode is let go."""
+        columns = (self.graph.features, self.graph.labels, self.graph.split)
+        graph = Graph.numbered(len(template), edges)
         features, labels, split = (None if c is None else c[template] for c in columns)
-        return process, Graph(id_array(range(nodes)), source.edges[:0], features, labels, split)
+        return replace(graph, features=features, labels=labels, split=split)
 
-    def _like(self, target: Graph, rng: np.random.Generator) -> tuple[DegreeProcess, Graph]:
-        check_size("The graph to be like", target.n, target.m)
-        process, _ = resized(self.env, target.n, target.m, rng)
-        embedded, size = np.zeros((target.n, 0), np.float32), process.embedded_features.shape[1]
-        ours, theirs = self.graph.features, target.features
-        if size and ours is not None and theirs is not None and ours.shape[1] == theirs.shape[1]:
-            check_finite(target)
-            embedded = feature_embedding(theirs, target.n, size, self.seed)
-        return replace(process, embedded_features=embedded), target
+    def _features_of(self, target: Graph) -> np.ndarray:
+        """Another graph's feature embedding, if its columns match the observed ones."""
+        size, ours, theirs = (
+            self.env.embedded_features.shape[1],
+            self.graph.features,
+            target.features,
+        )
+        if not size or ours is None or theirs is None or ours.shape[1] != theirs.shape[1]:
+            return np.zeros((target.n, 0), np.float32)
+        check_finite(target)
+        return feature_embedding(theirs, target.n, size, self.seed)
 
     def step_weights(self, policy: Policy | None) -> np.ndarray:
         """The corrected logit weights at each step of one episode, shape (steps, features)."""
@@ -136,6 +183,10 @@ class Degrees(ProcessModel[Graph]):
         return roll_out(self.graph, self.env, self.step_weights(policy), count, rng)
 
     def explain(
-        self, policy: Policy | None, reward: Arrays | None, others: Mapping[str, Graph]
+        self,
+        policy: Policy | None,
+        reward: Arrays | None,
+        others: Mapping[str, Graph],
+        corpus: Corpus,
     ) -> Explanation:
-        return explain(self.env, policy, reward, {"observed": self.graph, **others}, self.seed)
+        return explain(self.env, self.graph, policy, reward, others, corpus, self.seed)

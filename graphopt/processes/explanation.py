@@ -1,7 +1,7 @@
 """A fitted model in plain words: how its policy behaves, and what its reward values."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,14 @@ from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS
 from graphopt.envs.process import Act, even_cuts
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
+from graphopt.graph_data.metrics.profile import Profile
 from graphopt.irl_service.reward import RewardNetwork
+from graphopt.processes.typicality import Corpus, most_alike
 
 PHASES = ("early (cliques and hubs)", "middle", "late (small nodes)")
-EPISODES = 4
+EPISODES, EPISODE_EDGES = 4, 200_000
+"""Fewer episodes are watched where they would have more edges than this in all."""
 MARKED = 1.5
 """A rate must be this many times that of chance, or as far below it, to be named."""
 HUB_DISPERSION = 2.5
@@ -37,7 +41,7 @@ class Explanation:
     """What `GraphModel.explain` found."""
 
     mechanism: str
-    """The textbook model that the formation is most like."""
+    """The simplest textbook model whose graphs are like the observed one, or "none of these"."""
     traits: dict[str, str]
     """Each habit of the formation, with its evidence."""
     phases: dict[str, list[str]]
@@ -46,21 +50,35 @@ class Explanation:
     """For each statistic, the reward's change when it is lower or higher. Empty without one."""
     scores: dict[str, float]
     """The reward of the observed graph, and of each graph asked about."""
+    ruled_out: dict[str, str] = field(default_factory=dict)
+    """The models that were tried before `mechanism`, and why each does not fit."""
+    strengths: list[dict[str, Any]] = field(default_factory=list)
+    """For each `mechanism`, a `strength` that is 0 by chance, from `low` to `high` at 95%."""
+    alike: dict[str, float] = field(default_factory=dict)
+    """The graphs of the built-in model's corpus that its reward scores highest, as this graph."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def verdict(self) -> str:
+        if self.mechanism == NONE:
+            return f"Of {len(self.ruled_out)} textbook models, the graph is like {NONE}."
+        return f"The formation is most like {self.mechanism}."
+
 
 def explain(
     formation: DegreeProcess,
+    observed: Graph,
     policy: Act | None,
     reward: Arrays | None,
-    scored: Mapping[str, Graph],
+    others: Mapping[str, Graph],
+    corpus: Corpus,
     seed: int,
 ) -> Explanation:
     rng = np.random.default_rng(seed)
     with one_thread():
-        ours = np.mean([_course(formation, policy, rng) for _ in range(EPISODES)], axis=0)
+        episodes = int(np.clip(EPISODE_EDGES // formation.conditioning.m, 1, EPISODES))
+        ours = np.mean([_course(formation, policy, rng) for _ in range(episodes)], axis=0)
         chance = by_chance(formation, formation.conditioning, rng).mean(axis=0)
         marks = even_cuts(formation.steps, len(PHASES))
         spans = zip(
@@ -77,19 +95,25 @@ def explain(
         if reward is not None:
             network = RewardNetwork.from_arrays(reward)
             responses = _responses(network, formation)
+            finals = {"observed": formation.reference[-1]}
+            finals |= {name: _final(formation, graph, seed) for name, graph in others.items()}
             scores = {
-                name: _score(network, formation, graph, seed) for name, graph in scored.items()
+                name: float(network.score(formation.state(final, formation.steps)))
+                for name, final in finals.items()
             }
-    return Explanation(_mechanism(traits), traits, phases, responses, scores)
+    real = Profile(observed, rng)
+    mechanism, ruled_out = check_models(real, rng)
+    found = ruled_out, strengths(real, rng), most_alike(formation, corpus)
+    return Explanation(mechanism, traits, phases, responses, scores, *found)
 
 
 def _course(formation: DegreeProcess, act: Act | None, rng: np.random.Generator) -> np.ndarray:
     """The statistics after each step of one episode."""
     episode = formation.episode(rng)
-    rows = [episode.partial.statistics()]
+    rows = [episode.statistics()]
     for _ in range(formation.steps):
         episode.advance(act(episode.observe()) if act else np.zeros(formation.action_size))
-        rows.append(episode.partial.statistics())
+        rows.append(episode.statistics())
     return np.array(rows)
 
 
@@ -124,17 +148,6 @@ def _given_traits(conditioning: Conditioning) -> dict[str, str]:
     return traits
 
 
-def _mechanism(traits: dict[str, str]) -> str:
-    hubs, closure = "prefers hubs" in traits, "closes triangles" in traits
-    if closure:
-        if hubs:
-            return "preferential attachment with triadic closure (Holme-Kim)"
-        return "local neighbourhoods with shortcuts (Watts-Strogatz)"
-    if "keeps within communities" in traits:
-        return "a degree-corrected block model" if hubs else "a block model"
-    return "preferential attachment (Barabasi-Albert)" if hubs else "random edges (Erdos-Renyi)"
-
-
 def _responses(network: RewardNetwork, formation: DegreeProcess) -> list[dict[str, Any]]:
     """The change in a finished graph's reward when one statistic moves, largest first."""
     rows, observed = [], formation.reference[-1]
@@ -150,11 +163,9 @@ def _responses(network: RewardNetwork, formation: DegreeProcess) -> list[dict[st
     return sorted(rows, key=lambda row: -max(abs(row["if_lower"]), abs(row["if_higher"])))
 
 
-def _score(network: RewardNetwork, formation: DegreeProcess, graph: Graph, seed: int) -> float:
+def _final(formation: DegreeProcess, graph: Graph, seed: int) -> np.ndarray:
     """A graph is measured with budgets and groups of its own, so its size and ids may differ."""
     rng = np.random.default_rng(seed)
     conditioning = Conditioning.of(graph, rng)
-    final = expert_statistics(graph.edges, conditioning, formation.settings, formation.embed, rng)[
-        -1
-    ]
-    return float(network.score(formation.state(final, formation.steps)))
+    course = expert_statistics(graph.edges, conditioning, formation.settings, formation.embed, rng)
+    return course[0, -1]

@@ -1,5 +1,6 @@
 """The process that is given nothing: nodes arrive, and a network chooses their partners."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,9 +15,15 @@ from graphopt.envs.growth.process import Clone, GrowthProcess
 from graphopt.envs.process import rollout
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
-from graphopt.irl_service.neighbourhoods import stored_state
+from graphopt.irl_service.neighbourhoods import fit_neighbourhood_network, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
-from graphopt.processes.growth_cloning import STEERING, chosen_experts, cloned, steering
+from graphopt.processes.growth_cloning import (
+    STEERING,
+    chosen_experts,
+    cloned,
+    encoder_lesson,
+    steering,
+)
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 
@@ -25,7 +32,7 @@ STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
 @dataclass(eq=False)
 class Growth(ProcessModel[Graph]):
-    needs_graph, has_paired_actions = False, True
+    needs_graph, has_paired_actions, can_be_pretrained = False, True, True
 
     def __post_init__(self) -> None:
         arrays = self.arrays
@@ -39,7 +46,9 @@ class Growth(ProcessModel[Graph]):
             int(arrays["draws"]),
         )
         state = stored_state(part(arrays, "state"))
-        self._env = GrowthProcess(clone, state, *(arrays[name] for name in STEERING))
+        directions, offsets, observed = (arrays[name] for name in STEERING)
+        informed = bool(arrays.get("informed", False))
+        self._env = GrowthProcess(clone, state, directions, offsets, observed, informed)
 
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
@@ -52,14 +61,28 @@ class Growth(ProcessModel[Graph]):
             advance(f"nodes arrive by {experts[0].order}")
             clone = cloned(experts, settings, updates, rng)[0]
             advance("the choice network is fitted")
-            steered = steering(clone, experts, settings, rng)
+            steered = steering(clone, experts, settings, options.encoder, rng)
             advance("the GNN is fitted")
         parts = join(network=clone.network._asdict(), schedule=clone.schedule._asdict())
+        parts["informed"] = np.array(options.informed)
         return {name: np.array(getattr(clone, name)) for name in STORED} | parts | steered
+
+    @classmethod
+    def encoder_lessons(cls, graph: Graph, settings: Any, seed: int) -> list[Any]:
+        with seeded(seed):
+            return [encoder_lesson(graph, settings, np.random.default_rng(seed))]
+
+    @classmethod
+    def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
+        return fit_neighbourhood_network(lessons, updates)
 
     @property
     def env(self) -> GrowthProcess:
         return self._env
+
+    @property
+    def encoder(self) -> Arrays:
+        return part(self.arrays, "state/encoder")
 
     @property
     def given(self) -> str:

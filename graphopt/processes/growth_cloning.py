@@ -16,7 +16,13 @@ from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import even_cuts
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.statistics import statistics
-from graphopt.irl_service.neighbourhoods import fit_state, stored_state
+from graphopt.irl_service.neighbourhoods import (
+    MOST_GRAPHS,
+    Trajectories,
+    fit_neighbourhood_network,
+    fit_state,
+    stored_state,
+)
 from graphopt.rllib_models.choice_network import clone_choices
 
 QUANTILES = 33
@@ -97,27 +103,51 @@ def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> 
     return float(abs(logs(grown) - logs(real)).mean())
 
 
-def steering(
-    clone: Clone, experts: Sequence[Expert], settings: Any, rng: np.random.Generator
-) -> Arrays:
-    """The state, from a GNN that tells the expert from the clone, and the action that moves it."""
-
-    def cloned_trajectory() -> list[Snapshot]:
-        arrivals = Arrivals(clone, rng)
-        snapshots = [snapshot(arrivals.graph)]
-        for _ in range(clone.steps):
-            arrivals.grow()
-            snapshots.append(snapshot(arrivals.graph))
-        return snapshots
-
+def _expert_trajectories(
+    clone: Clone, experts: Sequence[Expert], rng: np.random.Generator
+) -> tuple[Trajectories, np.ndarray]:
+    """Return them, and the mean of their `reported` values."""
     histories = [one.history(rng) for one in _some(experts, rng)]
     observed, finals = zip(
         *(expert_trajectory(h, clone.schedule, rng) for h in histories), strict=True
     )
-    state = fit_state(observed, [cloned_trajectory() for _ in observed], settings.encoder_updates)
-    process = matched(
-        GrowthProcess.unsteered(clone, stored_state(state), np.mean(finals, axis=0)), rng
-    )
+    return observed, np.mean(finals, axis=0)
+
+
+def _cloned_trajectory(clone: Clone, rng: np.random.Generator) -> list[Snapshot]:
+    arrivals = Arrivals(clone, rng)
+    snapshots = [snapshot(arrivals.graph)]
+    for _ in range(clone.steps):
+        arrivals.grow()
+        snapshots.append(snapshot(arrivals.graph))
+    return snapshots
+
+
+def encoder_lesson(
+    graph: Graph, settings: Any, rng: np.random.Generator
+) -> tuple[Trajectories, Trajectories]:
+    """The expert's trajectories and a brief clone's, for a GNN that many graphs share."""
+    experts = experts_of([graph], settings.arrival_order or "degree", rng)
+    updates = min(TRIAL_UPDATES, settings.cloning_updates or TRIAL_UPDATES)
+    clone = cloned(experts, settings, updates, rng)[0]
+    observed = _expert_trajectories(clone, experts, rng)[0][: 2 * MOST_GRAPHS]
+    return observed, [_cloned_trajectory(clone, rng) for _ in observed]
+
+
+def steering(
+    clone: Clone,
+    experts: Sequence[Expert],
+    settings: Any,
+    encoder: Arrays | None,
+    rng: np.random.Generator,
+) -> Arrays:
+    """The state, from a GNN that tells the expert from the clone, and the action that moves it."""
+    observed, finals = _expert_trajectories(clone, experts, rng)
+    if encoder is None:
+        lesson = observed, [_cloned_trajectory(clone, rng) for _ in observed]
+        encoder = fit_neighbourhood_network([lesson], settings.encoder_updates)
+    state = fit_state(observed, encoder)
+    process = matched(GrowthProcess.unsteered(clone, stored_state(state), finals), rng)
     if len(experts) > 1:
         process = replace(process, directions=COLLECTION_REACH * process.directions)
     return join(state=state) | {name: getattr(process, name) for name in STEERING}

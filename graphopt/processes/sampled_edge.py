@@ -13,7 +13,7 @@ from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import even_cuts, rollout
 from graphopt.envs.single_edge.sampled import EdgeList, SampledEdgeEpisode, SampledEdgeProcess
 from graphopt.graph_data.graph import Graph
-from graphopt.irl_service.neighbourhoods import fit_state, stored_state
+from graphopt.irl_service.neighbourhoods import fit_neighbourhood_network, fit_state, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.rllib_models.policy import Policy
 
@@ -37,7 +37,8 @@ class SampledEdge(ProcessModel[Graph]):
         pairs = rng.integers(graph.n, size=(TRAJECTORIES, 4 * cuts[-1], 2))
         uniform = [trajectory(graph.with_edges(one).edges) for one in pairs]
         with seeded(options.seed):
-            return fit_state(experts, uniform, settings.encoder_updates)
+            encoder = fit_neighbourhood_network([(experts, uniform)], settings.encoder_updates)
+            return fit_state(experts, encoder)
 
     @cached_property
     def env(self) -> SampledEdgeProcess:

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import networkx as nx
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
 from graphopt.evaluation.comparison import COPYING, compare_collections, compare_samples
@@ -15,11 +13,13 @@ from graphopt.graph_data.metrics.generators import BASELINES
 from graphopt.graph_data.metrics.statistics import local_clustering
 from graphopt.models.graph import GraphModel
 from graphopt.printing import readable
+from graphopt.processes.degrees import Degrees
+from graphopt.processes.typicality import neighbourhood_rewards
+from graphopt.reports.drawings import neighbourhoods, side_by_side
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 
 SAMPLES, LARGE = 3, 30_000
 COLLECTION_SAMPLES = 40
-DRAWN_NODES = 250
 CURVES = "The errors are those of the exploring policy, whose actions are noisy on purpose."
 
 
@@ -42,7 +42,7 @@ def page(folder: Path) -> Page:
     others = {name: compare_samples(real, [make(real, rng)]) for name, make in BASELINES.items()}
     sections = [
         _distributions(real, graphs[0]),
-        _drawings(real, graphs[0]),
+        side_by_side(real, graphs[0]),
         curves,
         *_explanation(model),
     ]
@@ -54,7 +54,7 @@ def _collection_page(model: GraphModel, folder: Path) -> Page:
     table = compare_collections(model.graph, graphs)
     given = "The model was given: {given}. It had {epochs} epochs of SAC.".format(**model.summary())
     real, generated = (max(some[:8], key=lambda g: g.m) for some in (model.graph.members(), graphs))
-    sections = [_drawings(real, generated), learning_curves(model.metrics, [CURVES])]
+    sections = [side_by_side(real, generated), learning_curves(model.metrics, [CURVES])]
     result = Section("Result", [given, table.attrs["note"]], table)
     return Page(f"Look-alikes from {folder.resolve().name}", result, sections)
 
@@ -83,7 +83,8 @@ def _result(
         "real node. Low figures are no formal guarantee of privacy.",
         f"A classifier tells their nodes from the real ones with AUC "
         f"{readable(ours['mean']['tell_apart_auc'])}, where 0.5 is chance.",
-        f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC.",
+        f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC"
+        + (" after pretraining." if model.start_from else "."),
         f"Graphs measured: {count} of ours, and one of each baseline. Errors are in % of the real "
         "value; for assortativity, the plain difference. Overlap and copying are shares, in %.",
     ]
@@ -114,43 +115,25 @@ def _distributions(real: Graph, generated: Graph) -> Section:
     return Section("Degrees and clustering", figure=figure)
 
 
-def _drawings(real: Graph, generated: Graph) -> Section:
-    figure, axes = panels(2, height=4.4)
-    for one, graph, title, colour in zip(
-        axes, (real, generated), ("real", "generated"), (REAL, GENERATED), strict=True
-    ):
-        adjacency, shown = graph.adjacency(), np.arange(graph.n)
-        if graph.n > DRAWN_NODES:
-            shown = sp.csgraph.breadth_first_order(adjacency, graph.degrees.argmax())[0][
-                :DRAWN_NODES
-            ]
-        part = nx.from_scipy_sparse_array(adjacency[shown][:, shown])
-        place = nx.spring_layout(part, seed=0)
-        nx.draw_networkx_edges(part, place, ax=one, width=0.4, alpha=0.4)
-        sizes = 5 * np.sqrt(graph.degrees[shown])
-        one.scatter(*np.array(list(place.values())).T, sizes, colour, zorder=2)
-        one.set_title(title)
-        one.set_axis_off()
-    hub = real.ids[real.degrees.argmax()]
-    sentence = (
-        f"Up to {DRAWN_NODES} nodes of each, nearest to its largest hub. The real one is {hub}."
-    )
-    return Section("Drawings", [sentence], figure=figure)
-
-
-def _explanation(model: GraphModel) -> list[Section]:
-    try:
-        found = model.explain()
-    except InputError:  # Not every process can explain itself.
+def _explanation(model: GraphModel) -> list[Section | None]:
+    if not isinstance(model.process, Degrees):
         return []
-    sentences = [f"The formation is most like {found.mechanism}."]
+    found = model.explain()
+    sentences = [found.verdict()]
     sentences += [f"It {trait}: {evidence}." for trait, evidence in found.traits.items()]
     sentences += [
         f"{phase.capitalize()}: {', '.join(habits) or 'no marked preference'}."
         for phase, habits in found.phases.items()
     ]
-    sections = [Section("How the graph forms", sentences)]
-    if found.reward:
+    sentences += [
+        f"The most alike in the built-in model's corpus: {', '.join(found.alike)}.",
+        "A mechanism's strength is 0 by chance, and its 95% interval runs from low to high.",
+    ]
+    strengths = pd.DataFrame(found.strengths).set_index("mechanism")
+    sections: list[Section | None] = [Section("How the graph forms", sentences, strengths)]
+    if model.reward:
+        rewards = neighbourhood_rewards(model.process.env, model.graph, model.reward)
+        sections.append(neighbourhoods(model.graph, rewards))
         changes = pd.DataFrame(found.reward[::-1]).set_index("statistic")
         figure, (axes,) = panels(1, height=3.4)
         rows = np.arange(len(changes))

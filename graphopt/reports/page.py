@@ -57,7 +57,7 @@ def learning_curves(metrics: list[dict[str, Any]], sentences: list[str]) -> Sect
     if len(metrics) < 2:
         return None
     frame = pd.json_normalize(metrics).set_index("epoch").select_dtypes("number")
-    groups = {"error, %": frame.filter(regex=r"^errors\.")} | {
+    groups = {"error, %": frame.filter(regex=r"^errors\.(?!assortativity)")} | {
         name.replace("_", " "): frame[[name]]
         for name in frame.filter(regex="(reward|critic|stop)_loss$|^loss$|accuracy$|mrr$")
     }

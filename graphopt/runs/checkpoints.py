@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphopt.common.arrays import Arrays
+from graphopt.common.backups import checkpoint_written
 from graphopt.common.errors import GraphOptError, InputError
 from graphopt.common.files import read_json, write_json
 from graphopt.common.manifest import checksum
@@ -30,6 +31,8 @@ DESCRIBED = {
     "split": "another split",
     "columns": "other columns",
     "reward_from": "another --reward-from",
+    "start_from": "another --start-from",
+    "validation": "other validation graphs",
     "space": "another space",
 }
 
@@ -147,6 +150,7 @@ class Journal:
                 f"Cannot write a checkpoint in {self.folder}: {error.strerror}. "
                 "Any earlier one is whole. Make room, then run again with --resume."
             ) from None
+        checkpoint_written()
 
     def recall(self, name: str = STATE) -> Arrays | None:
         """The last checkpoint of that name, which must be this job's."""

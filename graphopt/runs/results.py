@@ -34,14 +34,17 @@ _MODEL_FILES = {
     "graph": ("graph.safetensors", "formation.safetensors"),
     "knowledge": ("graph.safetensors", "start.safetensors"),
     "lds": ("model.safetensors", "checkpoint.safetensors", "predictions.tsv", "edges.tsv"),
+    "pretrained": ("pretrained.safetensors",),
 }
+CLONED = "checkpoint/cloned"
+"""Where pretraining keeps the graphs that it has cloned."""
 _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safetensors", "ray.log")
 
 
-def run_files(kind: str, epochs: int = 0) -> list[str]:
+def run_files(kind: str, has_policy: object = False) -> list[str]:
     """All that training may write for a run of this kind."""
     common = ("run.json", "job.json", "nodes.json", "metrics.jsonl")
-    return [*common, *_MODEL_FILES[kind], *(_SAC_FILES if epochs else ())]
+    return [*common, *_MODEL_FILES[kind], *(_SAC_FILES if has_policy else ())]
 
 
 def input_files(*sources: Any) -> list[Path]:
@@ -90,7 +93,7 @@ def _run(folder: Path) -> Iterator[str]:
     run = _record(folder / "run.json", "format", "kind", "settings", "libraries")
     job = _record(folder / "job.json", "data", "seed", "epochs", "reward_form")
     if run.get("kind") in _MODEL_FILES:
-        yield from run_files(run["kind"], run["settings"].get("epochs", 0))
+        yield from run_files(run["kind"], run["settings"].get("epochs") or run.get("start_from"))
         yield from (*_report(folder), *(f"extra-{name}.safetensors" for name in CACHES))
     elif job:
         yield from run_files("knowledge" if "valid_share" in job else "graph", job["epochs"])

@@ -21,9 +21,14 @@ from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.runs.results import CACHES, RUN
 
-FORMAT = 2
+FORMAT = 3
 LIBRARIES = ("numba", "numpy", "ray", "torch", "torch-geometric")
-RUN_KINDS = {"graph": "predict", "knowledge": "complete", "lds": "classify"}
+RUN_KINDS = {
+    "graph": "predict",
+    "knowledge": "complete",
+    "lds": "classify",
+    "pretrained": "fit --start-from",
+}
 """Each with the command that answers from it."""
 IDENTIFYING = ("run.json", "nodes.json", "graph.safetensors")
 

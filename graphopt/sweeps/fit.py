@@ -1,6 +1,7 @@
 """Sweep the settings of `fit` with Ray Tune, and train the best."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -65,42 +66,60 @@ def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
     if sweep.score not in SCORES:
         raise InputError(f"Unknown score {sweep.score!r}. Choose from: {', '.join(SCORES)}.")
     base = resolve(FitSettings, choose_preset(PRESETS, sweep.preset), sweep.config, sweep.overrides)
-    space = _space(sweep, base)
+    space = space_of(sweep, base, BARRED)
     source = read_announced(data)
     graph = source.single
     check_size(source.name, graph.n, graph.m)
     identity = {**data_record(graph), "seed": sweep.seed, "score": sweep.score, **base.model_dump()}
-    files, inputs = run_files("graph"), [*source.files, *input_files(sweep.space, sweep.config)]
-    with (
-        open_log(
-            sweep.output, identity, space, files, sweep.overwrite, sweep.resume, inputs
-        ) as log,
-        ray_session(sweep.address, log.folder / "ray.log"),
-    ):
-        from graphopt.cluster.sweep import Sweep, run_sweep
-
-        goal, left = GOALS[sweep.score], sweep.trials - len(log.trials)
-        plan = Sweep(fit_trial, space, goal, sweep.trials, sweep.seed, base.model_dump(), GRACE)
-        if left > 0:
-            with progress_bar(left, True, "trial") as advance:
-                shared = graph, base, sweep.seed, sweep.score
-                run_sweep(plan, shared, log, lambda trial: advance(trial.error or trial.status))
-        best = log.best(goal)
-        values = FitSettings(**base.model_dump() | best.settings).model_dump(mode="json")
-        request = FitRequest(log.folder / "best", seed=sweep.seed, overrides=values)
-        fit_model(Input(graph), replace(request, overwrite=True, progress=True))
-        write_settings(log.folder, values)
+    with opened(sweep, identity, space, run_files("graph"), source.files) as log:
+        best = run_trials(
+            sweep, log, fit_trial, space, base, (graph, base, sweep.seed, sweep.score)
+        )
+        request = best_request(log, base, best, sweep.seed)
+        fit_model(Input(graph), request)
+        write_settings(log.folder, dict(request.overrides))
     return log, best
 
 
-def _space(sweep: FitSweep, base: FitSettings) -> Space:
+@contextmanager
+def opened(
+    sweep: FitSweep, identity: dict[str, Any], space: Space, files: list[str], data: Iterable[Path]
+) -> Iterator[SweepLog]:
+    """The sweep's record, with Ray running. `files` are those of its best run."""
+    inputs = [*data, *input_files(sweep.space, sweep.config)]
+    record = open_log(sweep.output, identity, space, files, sweep.overwrite, sweep.resume, inputs)
+    with record as log, ray_session(sweep.address, log.folder / "ray.log"):
+        yield log
+
+
+def run_trials(
+    sweep: FitSweep, log: SweepLog, trial: Any, space: Space, base: FitSettings, shared: Any
+) -> Trial:
+    """Run those that the record lacks, and return the best."""
+    from graphopt.cluster.sweep import Sweep, run_sweep
+
+    goal, left = GOALS[sweep.score], sweep.trials - len(log.trials)
+    plan = Sweep(trial, space, goal, sweep.trials, sweep.seed, base.model_dump(), GRACE)
+    if left > 0:
+        with progress_bar(left, True, "trial") as advance:
+            run_sweep(plan, shared, log, lambda ended: advance(ended.error or ended.status))
+    return log.best(goal)
+
+
+def best_request(log: SweepLog, base: FitSettings, best: Trial, seed: int) -> FitRequest:
+    values = FitSettings(**base.model_dump() | best.settings).model_dump(mode="json")
+    request = FitRequest(log.folder / "best", seed=seed, overrides=values, start_from="none")
+    return replace(request, overwrite=True, progress=True)
+
+
+def space_of(sweep: FitSweep, base: FitSettings, barred: Mapping[str, str]) -> Space:
     for name, why in BARRED.items():
         if getattr(base, name):
             raise InputError(f"{name} {why}")
     if sweep.space is None and not base.epochs:
         raise InputError("The default space holds SAC's settings. Give your own with --space.")
     default = {name: entry for name, entry in DEFAULT_SPACE.items() if name not in sweep.overrides}
-    return read_space(sweep.space, default, base, BARRED)
+    return read_space(sweep.space, default, base, barred)
 
 
 def fit_trial(
@@ -109,7 +128,7 @@ def fit_trial(
     report: Callable[[Metrics], None],
 ) -> Metrics:
     graph, base, seed, score = shared
-    request = FitRequest(seed=seed, overrides=base.model_dump() | swept)
+    request = FitRequest(seed=seed, overrides=base.model_dump() | swept, start_from="none")
     if score == "links":
         split = split_edges(graph, VALIDATION_SHARE, seed)
         scores = score_pairs(fit_model(Input(split.train), request).scorer("policy"), split.pairs)

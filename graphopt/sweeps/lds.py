@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from graphopt.cluster.resources import usable_gpus
 from graphopt.cluster.session import ray_session
 from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Choice, Space
@@ -112,9 +113,10 @@ def _run_trials(
 
         from graphopt.cluster.sweep import Sweep, run_sweep
 
-        gpus = request.gpus
-        if gpus is None:
+        if request.gpus is None:
             gpus = float(settings.device != "cpu" and "GPU" in ray.cluster_resources())
+        else:
+            gpus = usable_gpus(request.gpus, "A trial")
         first, cpus = settings.model_dump(), settings.threads
         sweep = Sweep(lds_trial, space, GOAL, request.trials, seed, first, GRACE, cpus, gpus)
         with progress_bar(request.trials - len(log.trials), request.model.verbose, "trial") as step:

@@ -5,7 +5,6 @@ import math
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -16,46 +15,57 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.torch_state import arrays_of
 from graphopt.envs.process import final_distance
 from graphopt.irl_service.actors import RewardService
 from graphopt.irl_service.reward import RewardNetwork, distance_reward
 from graphopt.rllib_models.policy import Policy, bias_corrected
 from graphopt.rllib_models.replay import Replay, Rollout
+from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.learner import FormationLearner
 from graphopt.rllib_models.training.module import FormationModule
-from graphopt.rllib_models.training.sampling import Sampler, SharedEnv
+from graphopt.rllib_models.training.sampling import Round, Sampler, SharedEnv
 from graphopt.rllib_models.training.task import Task
 
 RUNNERS_PER_SHARD = 16
 ENVS_PER_RUNNER = 8
 BATCH_BYTES = 2**27
 """The most that is sent to the learners at once. Subgraph observations are large."""
+MOST_AHEAD = 4
+"""Epochs by which sampling may run ahead of learning."""
 
 
-def episodes_each(task: Task) -> int:
-    return math.ceil(task.settings.episodes / max(task.settings.runners, 1))
+def epochs_ahead(settings: SacSettings) -> int:
+    """Runners that one epoch's episodes leave idle sample for the epochs after it."""
+    return min(max(settings.runners // settings.episodes, 1), MOST_AHEAD) if settings.runners else 0
+
+
+def shares(settings: SacSettings) -> tuple[int, int]:
+    """How many runners make an epoch's episodes, and how many each."""
+    runners = max(settings.runners // max(epochs_ahead(settings), 1), 1)
+    return runners, math.ceil(settings.episodes / runners)
 
 
 def sac_config(task: Task) -> SACConfig:
     settings = task.settings
-    model = {"state_size": task.process.state_size, "settings": settings}
+    model = {"state_size": task.process.state_size + task.context, "settings": settings}
     model |= {"view": task.view, "seed": task.seed, "paired": task.paired}
     return (
         SACConfig(algo_class=GraphOpt)
         .environment(
             SharedEnv,
-            env_config={"process": ray.put(task.process), "view": task.view},
+            env_config={"task": ray.put(task)},
             normalize_actions=False,
             disable_env_checking=True,
         )
         .env_runners(
             num_env_runners=settings.runners,
-            num_envs_per_env_runner=min(episodes_each(task), ENVS_PER_RUNNER),
+            num_envs_per_env_runner=min(shares(settings)[1], ENVS_PER_RUNNER),
         )
         .learners(
             learner_class=FormationLearner,
             num_learners=settings.learners,
-            num_gpus_per_learner=settings.gpus,
+            num_gpus_per_learner=min(settings.gpus, 1),
         )
         .rl_module(rl_module_spec=RLModuleSpec(module_class=FormationModule, model_config=model))
         .training(
@@ -76,7 +86,8 @@ class GraphOpt(SAC):
         self.service: RewardService | None = None
         if settings.reward == "learned" and task.frozen_reward is None:
             shards = 1 + settings.runners // RUNNERS_PER_SHARD
-            self.service = RewardService(process.state_size, settings, task.seed, shards)
+            start = part(task.start or {}, "reward")
+            self.service = RewardService(process.state_size, settings, task.seed, shards, start)
         try:
             super().__init__(config=sac_config(task))
         except BaseException as error:
@@ -85,14 +96,17 @@ class GraphOpt(SAC):
             traceback.clear_frames(error.__traceback__)
             gc.collect()
             raise
-        self.sampler = Sampler(self.env_runner_group, settings.runners, episodes_each(task))
-        observation_size = process.state_size + (task.view.size if task.view else 0)
+        self.sampler = Sampler(self.env_runner_group, *shares(settings))
+        observation_size = process.state_size + task.beyond_state
         capacity = max(settings.replay_size, process.steps + 1)
         self.replay = Replay(capacity, observation_size, process.action_size)
+        if pretrained := task.start:
+            self.on_learners(lambda learner: learner.networks.start_from(pretrained))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
-        self.behaviour = self.policy
+        self.behaviours = [self.policy] * epochs_ahead(settings)
+        """The policies that sample the coming epochs."""
         self.best, self.best_score, self.best_epoch = self.average, math.inf, 0
-        self._ahead: Future[list[Rollout]] | None = None
+        self._rounds: dict[int, Round] = {}
 
     def _setup_logdir(self) -> None:
         """RLlib would make a folder in the user's home."""
@@ -115,7 +129,7 @@ class GraphOpt(SAC):
         row |= self.update_learners(epoch)
         spans = np.diff([began, sampled, refitted, time.monotonic()]).round(3).tolist()
         row |= zip(("sample_seconds", "refit_seconds", "update_seconds"), spans, strict=True)
-        if epoch == 1 and self.task.paired:  # It starts as feedback, which training has to beat.
+        if epoch == 1 and (self.task.paired or self.task.start):  # Training has to beat that.
             self.best_score, _, row["start_errors"] = self._trial(self.best, epoch)
         row |= self._evaluate(epoch)
         if epoch == self.task.settings.epochs:
@@ -125,15 +139,13 @@ class GraphOpt(SAC):
         return row
 
     def _sample(self, epoch: int) -> list[Rollout]:
-        """Remote runners sample an epoch ahead, with the policy from before these updates."""
-        seed, settings = self.task.seed, self.task.settings
-        if not settings.runners:
-            return self.sampler.start(self.policy, True, seed, epoch).result()
-        due = self._ahead or self.sampler.start(self.behaviour, True, seed, epoch)
-        self.behaviour = self.policy
-        if epoch < settings.epochs:
-            self._ahead = self.sampler.start(self.behaviour, True, seed, epoch + 1)
-        return due.result()
+        """Remote runners sample ahead, each epoch with the policy of the time it was ordered."""
+        policies = [*self.behaviours, self.policy]
+        for due, policy in zip(range(epoch, self.task.settings.epochs + 1), policies, strict=False):
+            if due not in self._rounds:
+                self._rounds[due] = self.sampler.start(policy, True, self.task.seed, due)
+        self.behaviours = policies[1:]
+        return self._rounds.pop(epoch).result()
 
     def _refit_reward(self, rollouts: list[Rollout], epoch: int) -> dict[str, Any]:
         if self.service is None:
@@ -197,10 +209,15 @@ class GraphOpt(SAC):
 
     def _trial(self, policy: Arrays, *entropy: int) -> tuple[float, np.ndarray, dict[str, float]]:
         """The `final_distance` and the mean last gaps of fresh rollouts, and their errors."""
+        process = self.task.validation or self.task.process
+        if self.task.validation:  # Every policy then meets the same graphs.
+            entropy = ()
         trials = self.sampler.start(policy, False, self.task.seed, *entropy).result()
-        process = self.task.process
         ends = np.array([one.observations[-1, : process.state_size] for one in trials])
         return final_distance(process, ends), ends[:, :-1].mean(axis=0), _mean_errors(trials)
+
+    def critic(self) -> Arrays:
+        return self.on_learners(lambda learner: arrays_of(learner.networks.critic))[0]
 
     def on_learners(self, function: Callable[[FormationLearner], Any]) -> list[Any]:
         results = [result.get() for result in self.learner_group.foreach_learner(function)]
@@ -218,7 +235,7 @@ class GraphOpt(SAC):
             learner=self.on_learners(FormationLearner.snapshot)[0],
             replay=self.replay.state(),
             service=self.service.state() if self.service else {},
-            behaviour=self.behaviour,
+            **{_behaviour(number): policy for number, policy in enumerate(self.behaviours)},
             best=self.best,
             counters=counters,
         )
@@ -230,7 +247,9 @@ class GraphOpt(SAC):
         self.replay.restore(part(snapshot, "replay"))
         if self.service:
             self.service.restore(part(snapshot, "service"))
-        self.behaviour, self.best = (part(snapshot, k) for k in ("behaviour", "best"))
+        stored = (part(snapshot, _behaviour(number)) for number in range(len(self.behaviours)))
+        self.behaviours = [policy or self.policy for policy in stored]
+        self.best = part(snapshot, "best")
         for name, value in part(snapshot, "counters").items():
             setattr(self, name, value.item())
 
@@ -239,10 +258,14 @@ class GraphOpt(SAC):
         if self.service:
             self.service.close()
         super().cleanup()
-        self.sampler.join()
 
 
 _COUNTERS = ("epochs_done", "best_score", "best_epoch")
+
+
+def _behaviour(number: int) -> str:
+    """Its name in a checkpoint. Format 1 has the first alone."""
+    return f"behaviour{number or ''}"
 
 
 def _mean_errors(rollouts: list[Rollout]) -> dict[str, float]:

@@ -19,3 +19,13 @@ class Task:
     """A reward network to use as it is, in place of inverse RL."""
     paired: bool = False
     """Whether each number of the action is made to move the gap in that place of the state."""
+    context: int = 0
+    """How many numbers of `envs.context` follow the state in each observation."""
+    start: Arrays | None = None
+    """A pretrained `policy`, `critic` and `reward`, to go on from."""
+    validation: Process | None = None
+    """Where policies are evaluated, if not in `process`."""
+
+    @property
+    def beyond_state(self) -> int:
+        return self.context + (self.view.size if self.view else 0)

@@ -14,22 +14,25 @@ from graphopt.runs.store import FORMAT
 
 STORED = Path(__file__).parent / "stored"
 MAKER = runpy.run_path(str(STORED / "make.py"))
-SAMPLING = "folder count * nodes like seed format overwrite"
+SAMPLING = "folder count * nodes like seed format overwrite address target"
 # Arguments before the star may also be given by position. Add to this table; never take from it.
 SIGNATURES = {
-    "fit": "data output * preset seed config reward_from address resume overwrite progress given",
+    "fit": "data output * preset seed config reward_from address resume overwrite progress given "
+    "start_from",
+    "pretrain": "data output * given validate seed config address resume overwrite progress",
+    "PretrainedModel.save": "self path * overwrite",
     "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
     "overwrite address progress",
     "compare": "data graphs * collections",
     "read": "path columns sheet *",
     "load": "path *",
     "report": "path *",
-    "GraphModel.generate": "self count * nodes like seed",
+    "GraphModel.generate": "self count * nodes like seed address target",
     "GraphModel.write_samples": f"self {SAMPLING}",
     "GraphModel.predict": "self pairs * top node method skip_unknown",
     "GraphModel.save": "self path * overwrite",
     "GraphModel.export": "self path * overwrite",
-    "KnowledgeModel.generate": "self count * seed",
+    "KnowledgeModel.generate": "self count * seed address",
     "KnowledgeModel.write_samples": f"self {SAMPLING}",
     "KnowledgeModel.complete": "self queries top method * skip_unknown",
     "KnowledgeModel.save": "self path * overwrite",
@@ -74,6 +77,9 @@ def test_stored_runs_give_the_same_answers(stored):
     assert len(graphopt.load(stored / "knowledge").generate()[0]) == 90
     for run in filter(Path.exists, (stored / name for name in MAKER["LATER"])):
         assert graphopt.load(run).generate()[0].number_of_edges() == pytest.approx(78, rel=0.5)
+    if (stored / "pretrained").exists():
+        started = graphopt.fit(MAKER["GRAPH"], start_from=stored / "pretrained", epochs=0)
+        assert started.generate()[0].number_of_edges() == 78
     labels = graphopt.load(stored / "sweep" / "best").predict(MAKER["ROWS"][20:])
     assert (labels == ["oak", "elm"] * 20).mean() > 0.9
     assert "Trial 0 is the best" in graphopt.report(stored / "sweep").read_text()

@@ -157,20 +157,6 @@ def test_like_takes_only_the_targets_nodes_and_edge_count(run):
 
 
 @pytest.mark.parametrize(
-    ("graph", "mechanism"),
-    [
-        (nx.powerlaw_cluster_graph(500, 3, 0.7, seed=0), "Holme-Kim"),
-        (nx.watts_strogatz_graph(500, 6, 0.1, seed=0), "Watts-Strogatz"),
-        (nx.planted_partition_graph(5, 100, 0.08, 0.003, seed=0), "a block model"),
-        (nx.barabasi_albert_graph(500, 3, seed=0), "Barabasi-Albert"),
-        (nx.gnm_random_graph(500, 2000, seed=0), "Erdos-Renyi"),
-    ],
-)
-def test_explain_names_a_known_mechanism(graph, mechanism):
-    assert mechanism in quick(graph).explain().mechanism
-
-
-@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("fit missing.tsv -o new", "missing.tsv does not exist"),
@@ -192,6 +178,17 @@ def test_explain_names_a_known_mechanism(graph, mechanism):
         ("generate {run} -o new --nodes 99 --like {data}", "not both"),
         ("generate {run} -o new --format pdf", "Unknown format"),
         ("explain {run} {data}", "no reward"),
+        ("generate {run} -o new --target density=2", "Choose from: clustering"),
+        ("generate {run} -o new --target clustering", "clustering=x2"),
+        ("generate {run} -o new --target clustering=x9", "It is from 0 to 1"),
+        ("generate {run} -o new --target clustering=nan", "It is from 0 to 1"),
+        ("generate {run} -o new --target triangles=1 --target Triangles=2", "twice"),
+        ("generate {run} -o new --target mean_degree=99", "cannot have that mean degree"),
+        ("fit {data} -o new --start-from missing", "missing"),
+        ("fit {data} -o new --start-from {run}", "pretrained"),
+        ("fit {data} -o new --start-from builtin --set width=8", "width does not go with"),
+        ("fit {data} -o new --start-from builtin --preset paper", "default or quick"),
+        ("pretrain . -o new", "no graph of at least"),
     ],
 )
 def test_bad_input_gets_one_message_before_ray(

@@ -35,8 +35,10 @@ def titles(folder):
 def test_a_fit_writes_a_report_that_can_be_written_again(cli, edges, tmp_path):
     assert cli("fit", edges, "-o", tmp_path / "run", "--preset", "quick").status == 0
     expected = ["Result", "Degrees and clustering", "Drawings", "How the graph forms"]
+    expected += ["Typical and untypical neighbourhoods", "What the reward values"]
     assert titles(tmp_path / "run") == expected
     first = (tmp_path / "run" / "report.html").read_text()
+    assert "&lt;script&gt;document.title=" in first and first.count("<img") == 4
     (tmp_path / "run" / "report.html").unlink()
     assert cli("report", tmp_path / "run").status == 0
     assert (tmp_path / "run" / "report.html").read_text() == first
@@ -55,7 +57,7 @@ def test_an_id_stays_text_in_a_browser(edges, tmp_path):
     shown = subprocess.run([*command, page.as_uri()], capture_output=True, text=True, timeout=120)
     assert "<title>Look-alikes from run</title>" in shown.stdout
     assert "&lt;script&gt;document.title='ran'&lt;/script&gt;" in shown.stdout
-    assert shown.stdout.count("<img") == 2
+    assert shown.stdout.count("<img") == 4
 
 
 def test_an_evaluation_has_its_curves(cli, edges, tmp_path):

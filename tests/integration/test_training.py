@@ -109,7 +109,7 @@ def test_a_lent_reward_stays_frozen_and_still_teaches(trained):
     other = to_networkx(read_graph(nx.powerlaw_cluster_graph(250, 3, 0.5, seed=1)))
     model = graphopt.fit(other, reward_from=trained.path, epochs=10, **SMALL)
     np.testing.assert_equal(model.reward, trained.reward)
-    np.testing.assert_equal(model.process.encoder.arrays, trained.process.encoder.arrays)
+    np.testing.assert_equal(model.process.encoder, trained.process.encoder)
     assert model.summary()["errors"]["triangles"] < 0.6 * model.metrics[0]["errors"]["triangles"]
 
 
@@ -217,3 +217,16 @@ def test_a_trial_can_be_scored_on_validation_links():
 
     shared = read_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
     assert fit_trial({"draws": 8}, shared, print)["auc"] > 0.7
+
+
+def test_spare_runners_sample_for_later_epochs_and_a_resumed_run_is_the_same(tmp_path, monkeypatch):
+    def interrupt(algorithm):
+        assert sorted(algorithm._rounds) == [2, 3]
+        raise KeyboardInterrupt
+
+    settings = BRIEF | {"episodes": 1, "runners": 2, "reward": "distance"}
+    whole = graphopt.fit(GRAPH, **settings)
+    after_epoch(monkeypatch, 1, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        graphopt.fit(GRAPH, tmp_path, **settings)
+    assert_same_weights(graphopt.fit(GRAPH, tmp_path, resume=True, **settings), whole)

@@ -9,12 +9,7 @@ from typer import Argument, Option
 import graphopt
 from graphopt.cli import options
 from graphopt.cli.recording import recorded
-from graphopt.printing import (
-    note,
-    print_json,
-    print_table,
-    readable,
-)
+from graphopt.printing import note, print_json, print_summary, print_table, readable
 
 app = typer.Typer()
 SHOWN_GRAPHS = 5
@@ -27,9 +22,13 @@ def fit(
     preset: Annotated[
         str, Option(help="default; quick (no SAC, no Ray); paper (one edge a step); published.")
     ] = "default",
-    given: Annotated[
-        str | None,
-        Option(help="What samples are told: each node's `degrees` (the default), or `nothing`."),
+    given: options.Given = None,
+    start_from: Annotated[
+        Path | None,
+        Option(
+            metavar="RUN|builtin|none",
+            help="A pretrained model to go on from. Given degrees, the default is builtin.",
+        ),
     ] = None,
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
@@ -59,6 +58,7 @@ def fit(
             seed=seed,
             config=config,
             given=given,
+            start_from=start_from,
             reward_from=reward_from,
             address=address,
             resume=resume,
@@ -66,17 +66,7 @@ def fit(
             progress=True,
             **settings,
         )
-    summary = model.summary()
-    if as_json:
-        print_json(summary | {"run": output})
-        return
-    del summary["dropped"]
-    for name, value in summary.items():
-        if isinstance(value, dict):
-            value = ", ".join(f"{key} {readable(figure)}" for key, figure in value.items())
-        if value:
-            print(f"{name.replace('_', ' ')}: {value}")
-    print(f"Wrote {output}")
+    print_summary(model.summary(), output, as_json)
 
 
 @app.command()
@@ -90,23 +80,40 @@ def generate(
     like: Annotated[
         Path | None, Option(metavar="DATA", help="That graph's nodes and edge count.")
     ] = None,
+    target: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE|xFACTOR",
+            help="What-if: clustering, triangles, assortativity, path_length or mean_degree.",
+        ),
+    ] = None,
     file_format: Annotated[
         str,
         Option("--format", help="tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz."),
     ] = "tsv",
     seed: options.Seed = 0,
+    address: Annotated[
+        str | None, Option(help="A Ray cluster to spread the graphs over. They stay the same.")
+    ] = None,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write look-alikes of the fitted graph."""
     records = _formation_model(run).write_samples(
-        output, count, nodes=nodes, like=like, seed=seed, format=file_format, overwrite=overwrite
+        output,
+        count,
+        nodes=nodes,
+        like=like,
+        target=target,
+        seed=seed,
+        format=file_format,
+        overwrite=overwrite,
+        address=address,
     )
     if as_json:
         print_json(records)
         return
-    header = [f"{name} %" if name == "overlap" else name for name in records[0]]
-    print_table(header, ([readable(value) for value in record.values()] for record in records))
+    _print_rows(records)
 
 
 @app.command()
@@ -153,9 +160,15 @@ def explain(
     if as_json:
         print_json(result.to_dict())
         return
-    print(f"The formation is most like {result.mechanism}.")
+    print(result.verdict())
     for trait, evidence in result.traits.items():
         print(f"  It {trait}: {evidence}.")
+    if result.ruled_out:
+        print("\nRuled out:")
+        print(*(f"  {model}: {why}" for model, why in result.ruled_out.items()), sep="\n")
+    print("\nEach mechanism's strength, which is 0 by chance, with a 95% interval:")
+    _print_rows(result.strengths)
+    print(f"\nThe most alike in the built-in model's corpus: {', '.join(result.alike)}.")
     print("\nThe policy over the episode, against chance:")
     for phase, habits in result.phases.items():
         print(f"  {phase}: {', '.join(habits) or 'no marked preference'}")
@@ -163,14 +176,19 @@ def explain(
         print("\nThis run has no reward. The default preset learns one.")
         return
     print("\nThe reward's change when one statistic is shifted from its observed value:")
-    header = [name.replace("_", " ") for name in result.reward[0]]
-    print_table(header, ([readable(value) for value in row.values()] for row in result.reward))
+    _print_rows(result.reward)
     print()
     print_table(["graph", "reward"], ([k, f"{v:.2f}"] for k, v in result.scores.items()))
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    header = [name.replace("_", " ").replace("overlap", "overlap %") for name in rows[0]]
+    print_table(header, ([readable(value) for value in row.values()] for row in rows))
 
 
 def _formation_model(run: Path) -> Any:
     model = graphopt.load(run)
     if not hasattr(model, "write_samples"):
-        raise graphopt.InputError(f"{run} is an LDS run. This needs one from `graphopt fit`.")
+        kind = "a pretrained" if isinstance(model, graphopt.PretrainedModel) else "an LDS"
+        raise graphopt.InputError(f"{run} is {kind} run. This needs one from `graphopt fit`.")
     return model

@@ -7,9 +7,10 @@ import typer
 from typer import Argument, Option
 
 from graphopt.cli import options
-from graphopt.cli.words import is_uri, parse_training
+from graphopt.cli.words import parse_training
 from graphopt.cluster.jobs import Jobs
 from graphopt.common.errors import InputError
+from graphopt.common.uris import is_uri
 from graphopt.printing import note, print_json
 
 app = typer.Typer()
@@ -25,7 +26,7 @@ JobId = Annotated[str, Argument(metavar="ID", help="As `submit` printed it.")]
 @app.command()
 def submit(
     words: Annotated[
-        list[str], Argument(metavar="-- COMMAND...", help="fit, evaluate, lds or sweep.")
+        list[str], Argument(metavar="-- COMMAND...", help="fit, pretrain, evaluate, lds or sweep.")
     ],
     address: Server,
     wait: Annotated[bool, Option(help="Follow the log, and fetch the output at the end.")] = True,

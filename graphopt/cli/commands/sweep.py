@@ -8,6 +8,7 @@ import typer
 
 from graphopt.cli import options
 from graphopt.cli.commands.lds import Edges, FillMissing, Label, Preset
+from graphopt.cli.commands.pretraining import Folder, Validate
 from graphopt.cli.recording import recorded
 from graphopt.printing import note, print_json, print_table
 
@@ -64,6 +65,41 @@ def sweep_fit_command(
     )
     with recorded(output, report), recorded(output / "best", report):
         log, best = sweep_fit(options.source(data, columns, sheet), request)
+    _print_best(log, best, output, as_json)
+
+
+@sweep.command("pretrain")
+def sweep_pretrain_command(
+    folder: Folder,
+    output: options.Output,
+    space: SpaceFile = None,
+    trials: Trials = 12,
+    given: options.Given = None,
+    validate: Validate = None,
+    resume: options.Resume = False,
+    address: options.Address = None,
+    report: options.Report = True,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Try settings of `pretrain`, and keep the best run."""
+    from graphopt.models.pretraining import read_corpora
+    from graphopt.sweeps.fit import FitSweep
+    from graphopt.sweeps.pretraining import SCORE, sweep_pretrain
+
+    overrides = options.settings(assignments)
+    request = FitSweep(
+        output, SCORE, trials, space, "default", seed, config, overrides, address, resume, overwrite
+    )
+    with recorded(output, report), recorded(output / "best", report):
+        log, best = sweep_pretrain(read_corpora(folder, validate), given, request)
+    _print_best(log, best, output, as_json)
+
+
+def _print_best(log: Any, best: Any, output: Path, as_json: bool) -> None:
     if as_json:
         print_json({"trials": [asdict(trial) for trial in log.trials], "best": asdict(best)})
     else:

@@ -127,8 +127,9 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         settings, seed = self.resolved_settings(), self._seed()
         choose_device(settings.device)
         reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
-        dataset = read_dataset(X, reading, y, graph, split)
-        folder, inputs = None if output is None else Path(output), [locate(X), graph, self.config]
+        data = locate(X)
+        dataset = read_dataset(data, reading, y, graph, split)
+        folder, inputs = None if output is None else Path(output), [data, graph, self.config]
         return self.fit_problem(
             dataset, dataset.problem(seed), seed, folder, overwrite, resume, input_files(*inputs)
         )

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import sys
 import time
 from dataclasses import replace
@@ -12,7 +11,10 @@ import networkx as nx
 import pytest
 
 import graphopt
-from benchmarks.local_cluster import local_cluster
+from benchmarks.local_cluster import free_port, local_cluster
+from graphopt.cli import build_app
+from graphopt.cli.words import parse_training
+from graphopt.cluster import archives, resources
 from graphopt.cluster.resources import Request
 from graphopt.cluster.session import ray_session
 from graphopt.graph_data.io.reading import read_input
@@ -25,9 +27,7 @@ BRIEF = ["--no-report", "--set", "updates=5", "--set", "encoder_updates=0", "--s
 
 @pytest.fixture(scope="module")
 def cluster():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with local_cluster() as nodes, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
         patch.setenv("no_proxy", "127.0.0.1")
@@ -59,7 +59,8 @@ def desk(tmp_path, monkeypatch):
     return next(tmp_path.glob("*.txt")).name
 
 
-def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk):
+def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk, monkeypatch):
+    monkeypatch.setattr(archives, "PART_BYTES", 2**16)  # The checkpoint goes back in several.
     server = ("--address", cluster.url)
     command = ["fit", desk, "-o", "my run", "--set", "epochs=60", *BRIEF]
     name = cli("submit", *server, "--no-wait", "--", *command).out.strip()
@@ -80,6 +81,12 @@ def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk):
     assert len(model.predict(top=3, method="policy")) == 3
 
 
+def test_builtin_is_no_file_to_send():
+    words = ["fit", "edges.txt", "-o", "run", "--start-from"]
+    assert "builtin" in parse_training(build_app(), [*words, "builtin"]).words
+    assert Path("earlier") in parse_training(build_app(), [*words, "earlier"]).words
+
+
 def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, add_node, cli, desk):
     from ray.job_submission import JobSubmissionClient
 
@@ -89,7 +96,7 @@ def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, add_
     name = JobSubmissionClient(cluster.url).submit_job(entrypoint=f"{command} {' '.join(BRIEF)}")
     followed = cli("job", "logs", name, "--follow", "--address", cluster.url)
     assert followed.status == 1
-    assert "need 3 CPUs, and the cluster has 2 at most" in followed.out
+    assert "need 3 CPUs, and the cluster has 2, and does not grow" in followed.out
 
 
 @pytest.mark.parametrize(
@@ -105,6 +112,11 @@ def test_a_bad_command_is_refused_before_it_is_sent(cluster, cli, desk, words, m
     outcome = cli("submit", "--address", cluster.url, "--", *words.split())
     assert (outcome.status, outcome.out) == (1, "")
     assert message in outcome.err
+
+
+def test_too_much_data_is_refused_with_the_way_round(cluster, cli, desk):
+    os.truncate(desk, 501 * 2**20)
+    assert "give its URI" in cli("submit", "--address", cluster.url, "--", "fit", desk, "-orun").err
 
 
 def test_a_wrong_token_or_id_is_a_message(cluster, cli, monkeypatch):
@@ -136,13 +148,24 @@ def test_a_run_outlives_the_node_of_a_runner(cluster, add_node, tmp_path):
     assert [json.loads(line)["epoch"] for line in lines] == [1, 2, 3, 4]
 
 
-def test_gpu_learners_are_counted_by_node(cluster, add_node):
+def test_a_job_pretrains_on_a_folder_of_graphs(cluster, add_node, cli, desk):
+    add_node(num_cpus=2)
+    Path("graphs/folder").mkdir(parents=True)
+    Path(desk).rename("graphs/club.txt")
+    nx.write_edgelist(nx.wheel_graph(20), "graphs/folder/edges.tsv", data=False)
+    command = ["pretrain", "graphs", "-o", "run", "--set", "epochs=1", *BRIEF]
+    outcome = cli("submit", "--address", cluster.url, "--", *command)
+    assert outcome.status == 0, outcome.out
+    assert graphopt.load("run").graphs == ["club", "folder"]
+
+
+def test_gpu_learners_are_counted_by_node(cluster, add_node, monkeypatch):
+    monkeypatch.setattr(resources, "GROWTH_SECONDS", 1)
     add_node(num_cpus=2)
     for _ in range(2):
         add_node(num_cpus=0, num_gpus=1)
-    with ray_session(cluster.address, request=Request(runners=2, learners=4, gpus=0.5)):
-        for request in (Request(learners=1, gpus=2), Request(learners=3, gpus=0.6)):
-            with pytest.raises(graphopt.InputError, match="add GPU nodes"):
-                request.check_cluster()
+    with ray_session(cluster.address, request=Request(runners=2, learners=2, gpus=0.6)):
+        with pytest.raises(graphopt.InputError, match="add GPU nodes"):
+            Request(learners=3, gpus=0.6).check_cluster()
         with pytest.raises(graphopt.InputError, match="--learners 1"):
-            Request(gpus=64).check_cluster()
+            Request(gpus=1).check_cluster()

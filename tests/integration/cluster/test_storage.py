@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import uuid
@@ -8,6 +9,7 @@ from pyarrow import fs
 
 import graphopt
 from graphopt.cluster import storage
+from graphopt.common.uris import download
 
 
 @pytest.fixture
@@ -66,6 +68,29 @@ def test_the_second_of_two_writers_gives_way(fit, bucket):
         pytest.raises(graphopt.GraphOptError, match="another writer"),
         storage.mirrored(f"{bucket}/run") as local,
     ):
-        (local / "run.json").write_text("late")
         fit(f"{bucket}/run", "--overwrite", "--seed", 11)
+        (local / "run.json").write_text("late")
     assert seed_at(f"{bucket}/run") == 11
+
+
+def test_an_input_can_be_a_uri_and_errors_call_it_that(fit, bucket, cli, tmp_path):
+    fit(f"{bucket}/run")
+    assert cli("generate", f"{bucket}/run", "-o", f"{bucket}/samples").status == 0
+    sample = f"{bucket}/samples/graph-0.tsv"
+    compared = json.loads(cli("compare", tmp_path / "club.txt", sample, "--json").out)
+    assert compared[sample]["edges"] == graphopt.read(sample).m == 78
+    assert graphopt.load(f"{bucket}/run").graph.m == 78
+    assert f"{bucket}/none.tsv does not exist" in cli("compare", sample, f"{bucket}/none.tsv").err
+    assert f"{bucket}/samples" in cli("explain", f"{bucket}/samples").err
+    assert "would replace the input" in cli("fit", sample, "-o", f"{bucket}/samples").err
+
+
+def test_a_checkpoint_reaches_the_uri_while_the_fit_goes_on(fit, bucket, monkeypatch):
+    def look_and_write(model, folder):
+        seen.extend(path.name for path in download(f"{bucket}/run").rglob("*.safetensors"))
+        return write(model, folder)
+
+    seen, write = [], graphopt.GraphModel.write
+    monkeypatch.setattr(graphopt.GraphModel, "write", look_and_write)
+    assert fit(f"{bucket}/run").status == 0
+    assert len(seen) == 1

@@ -50,7 +50,7 @@ def test_failures_are_listed_poor_trials_stopped_and_actors_reused(sweep):
 
 
 @pytest.mark.ray
-def test_a_dead_process_does_not_end_the_sweep(sweep):
+def test_a_dead_process_does_not_end_the_sweep(sweep, monkeypatch):
     def train(settings, data, report):
         if settings["x"] == 0.5:
             os._exit(1)
@@ -58,6 +58,7 @@ def test_a_dead_process_does_not_end_the_sweep(sweep):
 
     log = sweep(train, {"x": Range(0.0, 1.0)}, 2, first={"x": 0.5})
     assert sorted(trial.status for trial in log.trials) == ["failed", "finished"]
+    monkeypatch.setattr("graphopt.cluster.resources.GROWTH_SECONDS", 1)
     with pytest.raises(GraphOptError, match="more than any Ray node"):
         sweep(train, {"x": Range(0.0, 1.0)}, 1, gpus=64)
 

@@ -7,7 +7,7 @@ from graphopt.lds import neighbours
 from graphopt.lds.neighbours import nearest
 
 
-@pytest.mark.slow
+@pytest.mark.drill
 def test_large_inputs_get_an_approximate_search_that_finds_most(monkeypatch):
     points = np.random.default_rng(0).normal(size=(3000, 6)).astype(np.float32)
     exact = nearest(points, 10)

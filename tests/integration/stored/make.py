@@ -31,7 +31,8 @@ ROWS = pd.DataFrame(
 )
 
 LATER = {"growth": {"given": "nothing", "cloning_updates": 60}, "paper": {"preset": "paper"}}
-"""Runs that format 1 did not have."""
+LATER["started"] = {}
+"""Runs that format 1 did not have. Format 2 lacks the last, which starts from a pretrained one."""
 
 
 def action(run):
@@ -65,8 +66,13 @@ def interrupt_after_one_epoch(folder):
 
 
 def fit_later(folder):
+    graphopt.pretrain([GRAPH, nx.wheel_graph(20)], folder / "pretrained", encoder_updates=2, **TINY)
     for name, settings in LATER.items():
-        graphopt.fit(GRAPH, folder / name, encoder_updates=2, **TINY, **settings)
+        start = (
+            {"start_from": folder / "pretrained"} if name == "started" else {"encoder_updates": 2}
+        )
+        graphopt.fit(GRAPH, folder / name, **start, **TINY, **settings)
+    for name in (*LATER, "pretrained"):
         shutil.rmtree(folder / name / "checkpoint")
 
 

@@ -28,11 +28,11 @@ def head(tmp_path, monkeypatch):
 
 def test_a_start_that_hangs_or_fails_is_tried_again(head):
     head.write_text(HEAD.format(works_at=3))
-    with private.private_ray(1) as (address, _):
-        assert address.endswith(":1234")
+    with private.private_ray(1) as reach:
+        assert reach()[0].endswith(":1234")
 
 
 def test_a_ray_that_never_starts_is_explained(head):
     head.write_text(HEAD.format(works_at=9))
-    with pytest.raises(GraphOptError, match=r"3 tries.*timed out"), private.private_ray(1):
-        pass
+    with pytest.raises(GraphOptError, match=r"3 tries.*timed out"), private.private_ray(1) as reach:
+        reach()

@@ -74,7 +74,7 @@ def test_the_encoder_is_used_in_the_choices_and_in_the_state():
     assert np.abs(formation.experts[:, -1] - formation.experts[:, 0])[:, -POOLED:].max() > 0.01
 
 
-def test_the_compiled_aggregation_equals_pygs_in_value_and_gradient(monkeypatch):
+def test_the_compiled_aggregation_equals_torchs_in_value_and_gradient(monkeypatch):
     with seeded(0):
         network, inputs = encoder.GraphEncoder(3, 8), torch.randn(GRAPH.n + 1, 3)
     edges = torch.tensor(GRAPH.edges)
@@ -83,11 +83,12 @@ def test_the_compiled_aggregation_equals_pygs_in_value_and_gradient(monkeypatch)
         hidden = network(inputs, edges)
         return hidden, *torch.autograd.grad(hidden.square().mean(), list(network.parameters()))
 
-    by_pyg = value_and_gradients()
-    monkeypatch.setattr(encoder, "FEW_MESSAGES", 0)
-    torch.testing.assert_close(value_and_gradients(), by_pyg)
+    compiled = value_and_gradients()
+    monkeypatch.setattr(encoder, "BLOCK_ROWS", 7)
     with torch.no_grad():
-        torch.testing.assert_close(network(inputs, edges), by_pyg[0])
+        torch.testing.assert_close(network(inputs, edges), compiled[0])
+    monkeypatch.setattr(encoder, "neighbours_max", encoder.scattered_max)
+    torch.testing.assert_close(value_and_gradients(), compiled)
 
 
 def test_node_features_guide_the_choice():

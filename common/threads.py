@@ -1,0 +1,26 @@
+"""Work on all cores. It pays for the compiled kernels and for NumPy, which let go of the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if psutil.LINUX else psutil.cpu_count() or 1
+
+
+def threads_for(bytes_each: int) -> int:
+    """One for each core, if the memory allows."""
+    return max(1, min(cores(), psutil.virtual_memory().available // max(bytes_each, 1)))
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T], bytes_each: int = 0) -> list[R]:
+    with ThreadPoolExecutor(threads_for(bytes_each)) as pool:
+        return list(pool.map(work, items))

@@ -1,0 +1,82 @@
+"""Which textbook model could have made a graph, and how strong each mechanism is in it."""
+
+from typing import Any
+
+import numpy as np
+
+from graphopt.graph_data.metrics.profile import Profile
+from graphopt.graph_data.metrics.textbook import MODELS, Draw, Rng, given_degrees
+
+NONE = "none of these"
+DRAWS, DRAWN_EDGES = 10, 40_000
+"""Fewer graphs are drawn from a model where they would have more edges than this in all."""
+DEVIATIONS = 3.5
+SLACK = {
+    "degree_spread": (0.005, 0.015),
+    "log_max_degree": (0.15, 0),
+    "clustering": (0.002, 0.035),
+    "mean_core": (0, 0.04),
+    "assortativity": (0.015, 0),
+    "largest_component": (0.02, 0),
+    "path_length": (0, 0.025),
+    "modularity": (0.008, 0.025),
+    "four_cycles_per_edge": (0.003, 0.07),
+}
+"""What is checked, the cheapest first. Each has an absolute and a relative deviation, which is
+added to that of the draws for the error in the fitted parameters."""
+STRENGTHS = {
+    "triadic closure": ("clustering", "clustering, less that of chance"),
+    "degree mixing": ("assortativity", "assortativity, less that of chance"),
+    "communities": ("modularity", "modularity, less that of chance"),
+    "locality": ("path_length", "path length, less that of chance"),
+}
+NORMAL_95 = 1.96
+
+
+def check_models(real: Profile, rng: Rng) -> tuple[str, dict[str, str]]:
+    """Return the first model that fits, or NONE, and why each one before it does not."""
+    ruled_out: dict[str, str] = {}
+    for name, fit in MODELS.items():
+        draw = fit(real, rng)
+        misfit = _misfit(real, _draws(real, draw, rng)) if draw else "the degrees do not fit"
+        if misfit is None:
+            return name, ruled_out
+        ruled_out[name] = misfit
+    return NONE, ruled_out
+
+
+def strengths(real: Profile, rng: Rng) -> list[dict[str, Any]]:
+    """Each is 0 by chance, and has a 95% interval. Chance keeps the degrees, except for hubs."""
+    by_chance = _draws(real, given_degrees(real, rng), rng)
+    n, dispersion = real.graph.n, real.value("degree_dispersion")
+    error = np.sqrt(real.variance("degree_dispersion")) / max(dispersion, 1e-9)
+    ratio = dispersion / max(1 - real.degrees.mean() / (n - 1), 1 / n)
+    hubs = ratio * np.exp(NORMAL_95 * error * np.array([0, -1, 1])) - 1
+    rows = [_row("hubs", hubs, "degree variance over that of chance, less 1")]
+    for mechanism, (name, meaning) in STRENGTHS.items():
+        chance = [one.value(name) for one in by_chance]
+        spread = max(float(np.var(chance)), by_chance[0].variance(name))
+        error = np.sqrt(max(real.variance(name), spread) + spread / len(chance))
+        interval = real.value(name) - np.mean(chance) + NORMAL_95 * error * np.array([0, -1, 1])
+        rows.append(_row(mechanism, interval, meaning))
+    return rows
+
+
+def _row(mechanism: str, values: np.ndarray, measure: str) -> dict[str, Any]:
+    figures = dict(zip(("strength", "low", "high"), values.tolist(), strict=True))
+    return {"mechanism": mechanism, **figures, "measure": measure}
+
+
+def _draws(real: Profile, draw: Draw, rng: Rng) -> list[Profile]:
+    count = int(np.clip(DRAWN_EDGES // real.graph.m, 1, DRAWS))
+    return [Profile(draw(rng), rng) for _ in range(count)]
+
+
+def _misfit(real: Profile, drawn: list[Profile]) -> str | None:
+    """The first statistic that the model's graphs do not share, in words."""
+    for name, (absolute, relative) in SLACK.items():
+        ours, theirs = real.value(name), np.array([one.value(name) for one in drawn])
+        deviation = np.hypot(theirs.std(), absolute + relative * abs(theirs.mean()))
+        if abs(ours - theirs.mean()) > DEVIATIONS * deviation:
+            return f"{name.replace('_', ' ')} is {ours:.3g}, and would be {theirs.mean():.3g}"
+    return None

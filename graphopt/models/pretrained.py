@@ -1,0 +1,83 @@
+"""A policy, a reward and an encoder that were trained on many graphs."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from graphopt.common.arrays import Arrays
+from graphopt.common.outputs import writing
+from graphopt.presets import FitSettings, given_in
+from graphopt.runs import store
+from graphopt.runs.results import RUN, run_files
+
+BUILTIN = Path(__file__).parents[1] / "builtin"
+
+
+@dataclass(eq=False, repr=False)
+class PretrainedModel:
+    """What `graphopt.pretrain` learned. Give it, or its folder, to `fit` as `start_from`."""
+
+    KIND = "pretrained"
+
+    settings: FitSettings
+    seed: int
+    arrays: Arrays
+    """The `policy`, `critic`, `reward` and `encoder`, and each graph's `statistics`."""
+    graphs: list[str]
+    """The names of those that it was trained on."""
+    command: str
+    metrics: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+    path: Path | None = None
+
+    def __repr__(self) -> str:
+        return f"PretrainedModel(graphs={len(self.graphs)}, given={self.given!r})"
+
+    @property
+    def given(self) -> str:
+        return given_in(self.settings)
+
+    def summary(self) -> dict[str, Any]:
+        """The errors are the kept policy's, as a mean over episodes on the validation graphs."""
+        best = self.metrics[max(self.best_epoch, 1) - 1]
+        errors = best.get("trial_errors") or best["errors"]
+        return {
+            "graphs": len(self.graphs),
+            "given": self.given,
+            "epochs": self.settings.epochs,
+            "best_epoch": self.best_epoch,
+            "errors": errors if self.best_epoch else best["start_errors"],
+        }
+
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
+        """Write the model alone. Of each graph it holds the name and a few statistics."""
+        with writing(Path(path), RUN, run_files(self.KIND), overwrite=overwrite) as folder:
+            self.write(folder)
+        self.path = Path(path)
+
+    def write(self, folder: Path) -> None:
+        manifest = {name: getattr(self, name) for name in _RECORDED}
+        manifest["settings"] = self.settings.model_dump()
+        store.write_metrics(folder, self.metrics)
+        store.write_run(folder, self.KIND, manifest, {self.KIND: self.arrays})
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Open a pretrained run. That starts no Ray and unpickles nothing."""
+        folder = Path(path)
+        manifest = store.open_run(folder, cls.KIND)
+        with store.reading(folder / "run.json"):
+            settings = FitSettings(**manifest["settings"])
+            recorded = {name: manifest[name] for name in _RECORDED}
+        arrays, metrics = store.load_arrays(folder, cls.KIND), store.read_metrics(folder)
+        return cls(settings, arrays=arrays, metrics=metrics, path=folder, **recorded)
+
+
+_RECORDED = ("command", "graphs", "seed", "best_epoch")
+
+
+@cache
+def builtin(given: str) -> PretrainedModel:
+    """The model that comes with graphopt, for that value of `--given`."""
+    return PretrainedModel.load(BUILTIN / given)

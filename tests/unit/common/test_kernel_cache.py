@@ -1,0 +1,27 @@
+import os
+import subprocess
+import sys
+
+from graphopt.cluster.jobs import VARIABLES
+from graphopt.jobs.client import _code
+
+COUNT_HITS = """
+import numpy as np
+from graphopt.graph_data.metrics import counting
+counting.triangles_per_node(np.zeros(2, np.int32), np.zeros(0, np.int32))
+print(counting.__file__, len(counting.triangles_per_node.stats.cache_hits))
+"""
+
+
+def test_a_job_reuses_the_kernels_of_the_same_source_alone(tmp_path):
+    def hits(edit=""):
+        with _code() as code:
+            with (code / "graphopt/envs/kernel/layout.py").open("a") as other_file:
+                other_file.write(edit)
+            environment = os.environ | VARIABLES | {"NUMBA_CACHE_DIR": str(tmp_path)}
+            command = [sys.executable, "-c", COUNT_HITS]
+            said = subprocess.check_output(command, cwd=code, env=environment, text=True)
+            assert said.startswith(str(code))
+            return int(said.split()[-1])
+
+    assert [hits(), hits(), hits("# changed")] == [0, 1, 0]

@@ -1,0 +1,45 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from benchmarks.planted import FAMILIES, UNKNOWN, planted
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.generators import rewired
+from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
+from graphopt.graph_data.metrics.profile import Profile
+from graphopt.graph_data.metrics.statistics import overlap
+
+
+def profiled(graph):
+    rng = np.random.default_rng(0)
+    return Profile(read_graph(graph), rng), rng
+
+
+@pytest.mark.parametrize("family", FAMILIES | UNKNOWN)
+def test_a_planted_model_is_named_and_an_unknown_one_is_not(family):
+    mechanism, ruled_out = check_models(*profiled(planted(family, 100)))
+    assert family in mechanism if family in FAMILIES else mechanism == NONE
+    assert mechanism not in ruled_out
+
+
+def test_intervals_hold_zero_by_chance_and_not_where_a_mechanism_works():
+    def hold_zero(graph):
+        return {r["mechanism"]: r["low"] <= 0 <= r["high"] for r in strengths(*profiled(graph))}
+
+    by_chance = [hold_zero(nx.gnm_random_graph(300, 1200, seed)) for seed in range(12)]
+    assert np.mean([list(row.values()) for row in by_chance]) > 0.9
+    closing = hold_zero(nx.powerlaw_cluster_graph(300, 3, 0.6, seed=0))
+    assert not closing["hubs"] and not closing["triadic closure"]
+
+
+@pytest.mark.parametrize("keep_degrees", [True, False])
+def test_rewiring_keeps_the_edges_between_blocks(keep_degrees):
+    graph, block = read_graph(nx.barabasi_albert_graph(300, 4, seed=0)), np.arange(300) % 3
+    mixed = rewired(graph, block, keep_degrees, np.random.default_rng(0))
+
+    def links(one):
+        return sorted(map(sorted, block[one.edges].tolist()))
+
+    assert links(mixed) == links(graph)
+    assert np.array_equal(mixed.degrees, graph.degrees) == keep_degrees
+    assert overlap(graph, mixed) < 15
