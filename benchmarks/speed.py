@@ -20,7 +20,7 @@ from benchmarks.cells import DATA, WORK, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.process import rollout
-from graphopt.evaluation.comparison import compare_samples
+from graphopt.graph_data.metrics.comparison import compare_samples
 
 RUNS = WORK / "speed"
 LARGE = ("github", "biogrid")

@@ -1,4 +1,4 @@
-"""The graph type: simple, undirected, and aware of the user's own node ids."""
+"""The graph type: which nodes are joined, and what else the user knows of nodes and edges."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
@@ -13,8 +13,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.edge_rows import EdgeRows
 
 Features: TypeAlias = sp.csr_array | np.ndarray
+SIDES, SIDE_LETTERS = ("source", "target"), ("L", "R")
 
 
 def id_array(ids: Iterable[Hashable]) -> np.ndarray:
@@ -42,7 +44,7 @@ def simple_edges(pairs: np.ndarray, n: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A simple undirected graph on nodes 0 to n - 1."""
+    """A simple undirected graph on nodes 0 to n - 1, with directions and the like in `rows`."""
 
     ids: np.ndarray
     """The user's name for each node: objects, shape (n,)."""
@@ -60,21 +62,20 @@ class Graph:
     """In a collection, which of its graphs each node is in, rising from 0. Like PyG's `batch`."""
     files: tuple[Path, ...] = ()
     """The file that `graphopt.read` took it from."""
+    attributes: pd.DataFrame | None = None
+    """The node table's other columns, as given, and empty where unknown."""
+    rows: EdgeRows | None = None
+    """The edges again, if they have a direction, weight or time. Only times keep their repeats."""
+    first_side: int = 0
+    """In a two-sided graph, nodes below this number are sources. An id may be on both sides."""
+    origin: np.ndarray | None = None
+    """In a sample with new ids, the observed node that each takes after. It is never written."""
 
     @classmethod
     def from_pairs(cls, ids: np.ndarray, pairs: np.ndarray) -> "Graph":
         """Build a graph from any pairs of node numbers, counting those that it cannot keep."""
-        n = len(ids)
         pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
-        edges = simple_edges(pairs, n)
-        links = pairs[pairs[:, 0] != pairs[:, 1]]
-        directed = len(distinct(links[:, 0] * n + links[:, 1]))
-        dropped = {
-            "self-loops": len(pairs) - len(links),
-            "repeated edges": len(links) - directed,
-            "edges also listed in the other direction": directed - len(edges),
-        }
-        return cls(ids, edges).noting(dropped)
+        return cls(ids, pairs[:0]).joined(EdgeRows(pairs))
 
     @classmethod
     def numbered(cls, n: int, pairs: np.ndarray) -> "Graph":
@@ -123,12 +124,57 @@ class Graph:
 
     def sizes(self) -> dict[str, int]:
         graphs = {} if self.member is None else {"graphs": int(self.member[-1]) + 1}
-        return {**graphs, "nodes": self.n, "edges": self.m}
+        return {**graphs, "nodes": self.n, "edges": len(self.links)}
+
+    @property
+    def is_directed(self) -> bool:
+        return self.rows is not None and self.rows.directed
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.rows is not None and self.rows.weight is not None
+
+    @property
+    def is_timed(self) -> bool:
+        return self.rows is not None and self.rows.time is not None
+
+    @property
+    def is_bipartite(self) -> bool:
+        return self.first_side > 0
+
+    @cached_property
+    def side(self) -> np.ndarray:
+        """1 for the targets of a two-sided graph, and 0 for all other nodes."""
+        return (np.arange(self.n) >= (self.first_side or self.n)).astype(np.int64)
+
+    @cached_property
+    def links(self) -> EdgeRows:
+        """The edges as they are written: once each, or once in each direction that they go."""
+        if self.rows is None:
+            return EdgeRows(self.edges)
+        return self.rows.merged() if self.is_timed else self.rows
+
+    def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
+        """Where joined pairs are in `edges`."""
+        return np.searchsorted(pair_keys(self.edges, self.n), pair_keys(pairs, self.n))
+
+    def edges_in_order(self) -> np.ndarray:
+        """As they formed, if that is known."""
+        if not self.is_timed:
+            return self.edges
+        return self.edges[pd.unique(self.edge_numbers(self.links.pairs))]
+
+    def node_columns(self) -> pd.DataFrame:
+        """All the attributes, of which the label is one."""
+        labels = {} if self.labels is None else {"label": self.labels}
+        columns = pd.DataFrame(labels, range(self.n), dtype=object)
+        return columns if self.attributes is None else columns.join(self.attributes)
 
     def frame(self, pairs: np.ndarray | None = None) -> pd.DataFrame:
-        """The edges, or other pairs, in the user's ids."""
-        ends = self.ids[self.edges if pairs is None else pairs]
-        return pd.DataFrame(ends, columns=["source", "target"], dtype=object)
+        """The edges with their weights and times, or other pairs, in the user's ids."""
+        rows = self.links if pairs is None else EdgeRows(pairs)
+        ends = pd.DataFrame(self.ids[rows.pairs], columns=["source", "target"], dtype=object)
+        return ends.assign(**rows.columns())
 
     def adjacency(self) -> sp.csr_array:
         """The symmetric 0/1 matrix in float32, with sorted indices."""
@@ -136,17 +182,82 @@ class Graph:
         return sp.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (self.n, self.n))
 
     def with_edges(self, pairs: np.ndarray) -> "Graph":
-        """The same nodes, with their features and labels, joined by other edges."""
-        return replace(self, edges=simple_edges(pairs, self.n), dropped={})
+        """The same nodes, with their features and attributes, joined by other plain edges."""
+        return replace(self, edges=simple_edges(pairs, self.n), rows=None, dropped={})
+
+    def with_rows(self, rows: EdgeRows) -> "Graph":
+        """The same nodes, joined by other edges with all that is known of them."""
+        graph, rows = self.with_edges(rows.pairs), rows.with_pairs(rows.pairs)
+        if rows.time is not None:
+            return replace(graph, rows=rows.in_order())
+        is_plain = not rows.directed and rows.weight is None
+        return graph if is_plain else replace(graph, rows=rows.merged())
+
+    def joined(self, rows: EdgeRows) -> "Graph":
+        """`with_rows` for a user's rows, counting those that it cannot keep."""
+        kept = rows.take(np.flatnonzero(rows.pairs[:, 0] != rows.pairs[:, 1]))
+        graph = self.with_rows(kept)
+        one_way = len(distinct(kept.pairs[:, 0] * self.n + kept.pairs[:, 1]))
+        are_lost = not (graph.is_weighted or graph.is_timed)
+        dropped = {
+            "self-loops": len(rows) - len(kept),
+            "repeated edges": (len(kept) - one_way) * are_lost,
+            "edges also listed in the other direction": (one_way - graph.m) * (not rows.directed),
+        }
+        return graph.noting(self.dropped | dropped)
+
+    def taking(self, source: "Graph", nodes: np.ndarray) -> "Graph":
+        """With the features and columns of those nodes of another graph. -1 takes blanks."""
+        is_known, features, attributes = nodes >= 0, source.features, source.attributes
+        labels, split = (
+            None if cells is None else np.where(is_known, cells[nodes], "")
+            for cells in (source.labels, source.split)
+        )
+        if features is not None:
+            features = features[nodes]
+            features = features if is_known.all() else sp.diags_array(is_known * 1.0) @ features
+        if attributes is not None:
+            attributes = attributes.reindex(nodes, fill_value="").reset_index(drop=True)
+        return replace(self, features=features, labels=labels, split=split, attributes=attributes)
+
+    def reordered(self, nodes: np.ndarray) -> "Graph":
+        """The same graph, with its nodes in this order."""
+        origin = None if self.origin is None else self.origin[nodes]
+        moved = replace(self.taking(self, nodes), ids=self.ids[nodes], origin=origin)
+        rows = self.rows or self.links
+        return moved.with_rows(rows.with_pairs(np.argsort(nodes)[rows.pairs])).noting(self.dropped)
+
+    def with_nodes(self, ids: np.ndarray, side: np.ndarray | int = 0) -> "Graph":
+        """With more nodes, which have no edges, features or attributes."""
+        if not len(ids):
+            return self
+        side, old = np.broadcast_to(side, len(ids)), np.arange(self.n)
+        more = replace(self, ids=np.concatenate([self.ids, ids]), origin=None)
+        more = more.taking(self, np.append(old, np.full(len(ids), -1)))
+        if not self.is_bipartite:
+            return more
+        more = more.reordered(np.append(self.side, side).argsort(stable=True))
+        return replace(more, first_side=self.first_side + int((side == 0).sum()))
 
     def noting(self, dropped: dict[str, int]) -> "Graph":
         """The same graph, with more on its record of what was dropped."""
         return replace(self, dropped=self.dropped | {k: int(v) for k, v in dropped.items() if v})
 
-    def find(self, ids: Iterable[Hashable]) -> np.ndarray:
-        """The number of each id, or -1 if there is no such node. 7 finds "7", and the reverse."""
-        numbers = self._numbers
-        return np.fromiter((numbers.get(i, numbers.get(str(i), -1)) for i in ids), np.int64)
+    def find(self, ids: Iterable[Hashable], side: np.ndarray | int = 0) -> np.ndarray:
+        """The number of each id, or -1 if there is no such node. 7 finds "7", and the reverse.
+
+        `side` counts only in a two-sided graph.
+        """
+        wanted, sides = list(ids), self._numbers
+        homes = np.broadcast_to(side * self.is_bipartite, len(wanted)).tolist()
+        found = (
+            sides[s].get(i, sides[s].get(str(i), -1)) for i, s in zip(wanted, homes, strict=True)
+        )
+        return np.fromiter(found, np.int64)
+
+    def find_pairs(self, ends: np.ndarray) -> np.ndarray:
+        """`find` for rows of a source and a target."""
+        return np.stack([self.find(ends[:, side], side) for side in (0, 1)], axis=1)
 
     def index_of(self, ids: Iterable[Hashable]) -> np.ndarray:
         """The number of each id. An unknown id is an error that names it."""
@@ -157,6 +268,10 @@ class Graph:
         return found
 
     @cached_property
-    def _numbers(self) -> dict[Hashable, int]:
-        as_text: dict[Hashable, int] = {str(name): i for i, name in enumerate(self.ids)}
-        return as_text | {name: i for i, name in enumerate(self.ids)}
+    def _numbers(self) -> list[dict[Hashable, int]]:
+        def by_id(nodes: range) -> dict[Hashable, int]:
+            as_text: dict[Hashable, int] = {str(self.ids[i]): i for i in nodes}
+            return as_text | {self.ids[i]: i for i in nodes}
+
+        border = self.first_side or self.n
+        return [by_id(range(border)), by_id(range(border, self.n))]

@@ -38,6 +38,7 @@ _HOMES = {
     "KnowledgeModel": "graphopt.models.knowledge",
     "LDSClassifier": "graphopt.models.lds.classifier",
     "PretrainedModel": "graphopt.models.pretrained",
+    "Verdict": "graphopt.models.verdict",
     "compare": "graphopt.api",
     "evaluate": "graphopt.evaluation.evaluating",
     "fit": "graphopt.api",

@@ -11,6 +11,7 @@ from graphopt.common.errors import InputError, notice
 from graphopt.common.uris import download, is_uri
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.reading import graph_name, read_announced, read_columns
 from graphopt.runs.store import read_run
 
@@ -25,6 +26,11 @@ def fit(
     given: str | None = None,
     start_from: Any = None,
     reward_from: Any = None,
+    directed: bool = False,
+    bipartite: bool = False,
+    weight: str | int | None = None,
+    time: str | int | None = None,
+    node_table: Any = None,
     address: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -44,6 +50,12 @@ def fit(
         start_from: A pretrained model or its run, `builtin`, or `none`. With `epochs=0` it is
             used as it is. Given degrees, the default is `builtin`.
         reward_from: A model or run whose reward is used as it is.
+        directed: Edges go from the first column to the second.
+        bipartite: The two columns are two kinds of node. A NetworkX graph marks them with the
+            attribute `bipartite`; a matrix has them as its rows and columns.
+        weight: The column or edge attribute of weights, or `count`. Repeated rows add up.
+        time: The column or edge attribute of numbers or dates at which edges form.
+        node_table: A file or data frame of node attributes, or `data` itself to keep its own.
         address: A Ray cluster to join. Without one, the caller's Ray or a private one is used.
         resume: Go on from the last checkpoint in `output`.
         overwrite: Replace the run in `output`.
@@ -75,7 +87,9 @@ def fit(
         start_from=start_from,
     )
     with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
-        return fit_model(read_announced(data, split=str(given).lower() == "nothing"), request)
+        flags = Flags(directed, bipartite, weight, time, node_table)
+        source = read_announced(data, split=str(given).lower() == "nothing", flags=flags)
+        return fit_model(source, request)
 
 
 def pretrain(
@@ -116,11 +130,21 @@ def pretrain(
         return pretrain_model(read_corpora(data, validate), request)
 
 
-def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None = None) -> Any:
+def read(
+    path: Path | str,
+    columns: Sequence[str | int] = (),
+    sheet: str | None = None,
+    *,
+    directed: bool = False,
+    bipartite: bool = False,
+    weight: str | int | None = None,
+    time: str | int | None = None,
+    node_table: Any = None,
+) -> Any:
     """Read a table by naming its columns or its sheet. Give the result to `fit` and the others.
 
     Two columns are source and target; three are head, relation and tail. Each is a name in the
-    header, or a number from 1.
+    header, or a number from 1. The keywords are those of `fit`, and must be given here.
 
     >>> import graphopt, pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -130,7 +154,8 @@ def read(path: Path | str, columns: Sequence[str | int] = (), sheet: str | None 
     >>> graphopt.compare(graph, graph).loc["edges", "real"].item()
     2.0
     """
-    return read_columns(Path(locate(path)), [str(name).strip() for name in columns], sheet)
+    flags = Flags(directed, bipartite, weight, time, node_table)
+    return read_columns(Path(locate(path)), [str(name).strip() for name in columns], sheet, flags)
 
 
 def load(path: Path | str) -> Any:
@@ -150,33 +175,46 @@ def load(path: Path | str) -> Any:
     return getattr(graphopt, classes[read_run(folder)["kind"]]).load(folder)
 
 
-def compare(data: Any, graphs: Any, *, collections: bool = False) -> pd.DataFrame:
+def compare(
+    data: Any,
+    graphs: Any,
+    *,
+    collections: bool = False,
+    directed: bool = False,
+    bipartite: bool = False,
+    weight: str | int | None = None,
+    time: str | int | None = None,
+    node_table: Any = None,
+) -> pd.DataFrame:
     """Measure one graph, or a list of them, against the real one.
 
     There is a row for each statistic, the two measures of copying, and the tell-apart AUC. The
     columns are `real`, the graphs' `mean`, their mean `error`, and then each graph. An error is in
     % of the real value, or for assortativity the plain difference. If the real data is a
     collection, the graphs are another, and the rows are MMDs. A table with a `graph` column is one
-    only with `collections`.
+    only with `collections`. The other keywords are those of `fit`, and add their own rows.
 
     >>> import graphopt, networkx
     >>> table = graphopt.compare(networkx.wheel_graph(6), networkx.star_graph(5))
     >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
     (50.0, 100.0)
     """
-    from graphopt.evaluation.comparison import compare_collections, compare_inputs
+    from graphopt.graph_data.metrics.comparison import compare_collections, compare_inputs
 
     graphs = list(graphs) if isinstance(graphs, list | tuple) else [graphs]
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
-    real = read_announced(data, split=collections)
+    flags = Flags(directed, bipartite, weight, time, node_table)
+    real = read_announced(data, split=collections, flags=flags)
     if real.split_by_graph:
         notice("To read the column `graph` as naming many graphs, add --collections.")
     elif collections or real.collection:
         samples = [read_announced(one, split=True).plain for one in graphs]
         return compare_collections(real.plain, samples)
     are_triples = not isinstance(real.graph, Graph)
+    alike = None if are_triples else Flags.of_samples(real.plain, flags)
     others = [
-        (graph_name(one, i), read_announced(one, are_triples)) for i, one in enumerate(graphs)
+        (graph_name(one, i), read_announced(one, are_triples, flags=alike))
+        for i, one in enumerate(graphs)
     ]
     return compare_inputs(real, others, examine=True)

@@ -111,6 +111,8 @@ PRETRAINING: dict[str, Any] = {
 }
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
 FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02, "aiming_rounds": 2}
+NEWER_THAN_FORMAT_1 = ("keep_shape", "use_attributes")
+"""A run that was begun without these goes on without them."""
 FIXED_BY_WEIGHTS = ("width", "reward_width")
 FROM_NOTHING = ("encoder_updates", "subgraph_nodes", "likelihood_start", "reward", "reward_form")
 """To set one of these is to ask for other training than a pretrained model has had."""
@@ -149,6 +151,8 @@ def fit_settings(
         schedule = GROWTH | (FEWER_EPISODES if is_large else {})
     elif graph.m > MANY_EDGES and "process" not in values:
         schedule = _unless_begun(FEWER_ROLLOUTS, begun or {})
+    if begun:
+        schedule |= {name: False for name in NEWER_THAN_FORMAT_1 if name not in begun}
     if start:
         schedule |= FINE_TUNING | {name: getattr(start, name) for name in FIXED_BY_WEIGHTS}
     return resolve(FitSettings, {**schedule, **values}, config, {**overrides, **process})

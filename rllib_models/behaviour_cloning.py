@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,22 @@ from graphopt.common.torch_state import (
     arrays_of,
     seeded,
 )
-from graphopt.envs.degrees.expert import Choices, expert_choices, expert_statistics
+from graphopt.envs.annotation.traits import guiding_attributes
+from graphopt.envs.degrees.expert import (
+    Choices,
+    expert_choices,
+    expert_homophily,
+    expert_statistics,
+)
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.settings import DegreeSettings
-from graphopt.envs.kernel import features
+from graphopt.envs.degrees.shape import NEAR_ENOUGH, path_miss, tighter
+from graphopt.envs.degrees.trials import without_mixing_bias
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.partial_graph import Embed
+from graphopt.envs.process import Act
+from graphopt.graph_data.attributes import encoded
 from graphopt.graph_data.features import feature_embedding
 from graphopt.graph_data.graph import Graph
 from graphopt.rllib_models.encoder import FormationEncoder, frozen
@@ -52,11 +62,46 @@ def fit_degree_process(
     settings: CloningSettings,
     seed: int,
     embed: Embed | None = None,
+    act: Act | None = None,
 ) -> DegreeProcess:
-    """Fit all that comes before SAC. An encoder that is given stays as it is."""
+    """Fit all that comes before SAC. An encoder that is given stays as it is.
+
+    While paths come out too long or short under `act`, more is told of where the nodes lie.
+    """
     rng = np.random.default_rng(seed)
-    conditioning = Conditioning.of(graph, rng)
-    embedded_features = embed_features(graph, settings, seed)
+    guides = guiding_attributes(graph, settings.use_attributes)
+    conditioning = replace(
+        Conditioning.of(graph, rng),
+        keeps_components=process.keep_shape,
+        described=encoded(guides, graph.degrees) if guides else None,
+        categories=sum(one.is_category for one in guides),
+    )
+    clone = partial(_cloned, graph, embed_features(graph, settings, seed), process, settings, seed)
+    formation = clone(conditioning, embed, rng)
+    miss = path_miss(formation, act, rng) if process.keep_shape else 0
+    for other in tighter(graph, conditioning) if miss > NEAR_ENOUGH else ():
+        trial = clone(other, formation.embed, rng)
+        if (trial_miss := path_miss(trial, act, rng)) < miss:
+            formation, miss = trial, trial_miss
+        if miss <= NEAR_ENOUGH:
+            break
+    formation = without_mixing_bias(formation, act, rng)
+    if not settings.likelihood_start:
+        return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
+    return formation
+
+
+def _cloned(
+    graph: Graph,
+    embedded_features: np.ndarray,
+    process: DegreeSettings,
+    settings: CloningSettings,
+    seed: int,
+    conditioning: Conditioning,
+    embed: Embed | None,
+    rng: np.random.Generator,
+) -> DegreeProcess:
+    edges = graph.edges_in_order()
     with seeded(seed):
         spans, orderings, logit_weights = _without_encoder(
             graph, conditioning, embedded_features, process, rng
@@ -67,15 +112,10 @@ def fit_degree_process(
             query, key, _ = embed(span.inputs, span.edges)
             span.features[..., Feature.ENCODER] = _pair_term(query, key, span)
         logit_weights = _refit(spans, orderings, logit_weights)
-        experts = expert_statistics(
-            graph.edges, conditioning, process, embed, rng, EXPERT_TRAJECTORIES
-        )
-    formation = DegreeProcess(
-        conditioning, process, logit_weights.numpy(), embed, embedded_features, experts
-    )
-    if not settings.likelihood_start:
-        return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
-    return formation
+        experts = expert_statistics(edges, conditioning, process, embed, rng, EXPERT_TRAJECTORIES)
+    parts = logit_weights.numpy(), embed, embedded_features, experts
+    homophily = expert_homophily(edges, conditioning, process, rng)
+    return DegreeProcess(conditioning, process, *parts, homophily=homophily)
 
 
 def _without_encoder(
@@ -91,12 +131,12 @@ def _without_encoder(
     spans = [
         span
         for _ in range(orderings)
-        for span in expert_choices(graph.edges, conditioning, process, share, rng)
+        for span in expert_choices(graph.edges_in_order(), conditioning, process, share, rng)
     ]
     for span in spans:
         similarity = _pair_term(embedded_features, embedded_features, span)
         span.features[..., Feature.FEATURE_SIMILARITY] = similarity
-    start = torch.zeros(len(process.cuts(graph.m)) - 1, features.COUNT)
+    start = torch.zeros(len(process.cuts(graph.m)) - 1, spans[0].features.shape[2])
     return spans, orderings, _refit(spans, orderings, start)
 
 

@@ -8,6 +8,7 @@ from graphopt.irl_service.settings import RewardSettings
 
 class CloningSettings(Settings):
     use_features: bool = Field(True, description="Let node features guide the choice of nodes.")
+    use_attributes: bool = Field(True, description="Keep the mixing by labels and node columns.")
     encoder_updates: int = Field(
         96, ge=0, description="Gradient steps on the GNN. 0 leaves it out."
     )

@@ -7,14 +7,17 @@ import numpy as np
 from numba import njit
 
 from graphopt.common.threads import in_threads, threads_for
+from graphopt.envs.degrees.homophily import NO_HOMOPHILY, Homophily
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.conditioning import Conditioning
-from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays
+from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, empty_graph
 from graphopt.envs.kernel.partial_graph import Embed, PartialGraph, no_encoder
-from graphopt.envs.kernel.turns import replay
+from graphopt.envs.kernel.turns import FORCED, IN_TIME, IN_TURN, replay
 from graphopt.graph_data.limits import graph_bytes
+
+HOMOPHILY_ORDERINGS = 2
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,11 @@ class Choices:
 def expert_order(edges: np.ndarray, arrays: GraphArrays, rng: np.random.Generator) -> np.ndarray:
     """The edges as the nodes of an empty graph would make them, in random order within a turn.
 
-    A row is the two nodes, and then 1 if the first chose the second in its turn, or 0 if both
-    were neighbours of an enclosed node.
+    With time, they stay in the order given. A row is the chooser, its partner, and how the edge
+    came about.
     """
+    if len(arrays.due):
+        return np.insert(rng.permuted(edges, axis=1), 2, IN_TIME, axis=1).astype(np.int32)
     both = rng.permutation(np.concatenate([edges, edges[:, ::-1]]).astype(np.int32))
     both = both[np.argsort(both[:, 0], kind="stable")]
     indptr = np.searchsorted(both[:, 0], np.arange(len(arrays.node) + 1))
@@ -57,14 +62,14 @@ def _take_turns(
         around = partners[indptr[u] : indptr[u + 1]]
         for v in around:
             if not done[v] and (min(u, v), max(u, v)) not in joined:
-                made[count] = u, v, np.int32(1)
+                made[count] = u, v, np.int32(IN_TURN)
                 count += 1
         for i in range(len(around) if enclosed[u] and count > before else 0):
             for w in around[i + 1 :]:
                 v = around[i]
                 if not (done[v] or done[w] or (min(v, w), max(v, w)) in joined):
                     joined.add((min(v, w), max(v, w)))
-                    made[count] = v, w, np.int32(0)
+                    made[count] = v, w, np.int32(FORCED)
                     count += 1
     return made
 
@@ -76,7 +81,7 @@ def add_edges(
     watched = np.zeros(len(edges), bool) if watched is None else watched
     shape = (int(watched.sum()), len(partial.candidates.nodes))
     nodes, mass = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    described = np.zeros((*shape, features.COUNT), np.float32)
+    described = np.zeros((*shape, partial.candidates.features.shape[1]), np.float32)
     row_of = np.where(watched, np.cumsum(watched) - 1, -1)
     scoring = partial.scoring(np.zeros(features.COUNT))
     replay(
@@ -127,6 +132,19 @@ def expert_statistics(
     return np.array(trajectories)
 
 
+def expert_homophily(
+    edges: np.ndarray,
+    conditioning: Conditioning,
+    settings: DegreeSettings,
+    rng: np.random.Generator,
+) -> Homophily:
+    if conditioning.described is None:
+        return NO_HOMOPHILY
+    empty = (empty_graph(conditioning, rng) for _ in range(HOMOPHILY_ORDERINGS))
+    orders = [expert_order(edges, arrays, rng) for arrays in empty]
+    return Homophily.of(conditioning, orders, settings.cuts(conditioning.m))
+
+
 def expert_choices(
     edges: np.ndarray,
     conditioning: Conditioning,
@@ -142,7 +160,7 @@ def expert_choices(
     marks, spans = cuts[settings.refresh_steps(len(cuts) - 1)], []
     for first, last in pairwise(marks):
         seen = partial.node_inputs(), partial.edges
-        watched = (rng.random(last - first) < share) & (ordered[first:last, 2] == 1)
+        watched = (rng.random(last - first) < share) & (ordered[first:last, 2] != FORCED)
         candidate_sets = add_edges(partial, ordered[first:last], watched)
         spans.append(
             Choices(

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from graphopt.envs.context import Context
+from graphopt.envs.degrees.homophily import NO_HOMOPHILY, Homophily
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel.conditioning import Conditioning
-from graphopt.envs.kernel.features import Feature
+from graphopt.envs.kernel.features import COUNT, Feature
 from graphopt.envs.kernel.layout import NO_ORIGINAL, Original
 from graphopt.envs.kernel.partial_graph import (
     NODE_INPUTS,
@@ -20,6 +21,7 @@ from graphopt.envs.kernel.partial_graph import (
 )
 from graphopt.envs.process import even_cuts, standardise
 from graphopt.envs.view import View
+from graphopt.graph_data.attributes import likeness
 
 ACTION_SCALES = {
     Feature.CLOSES_TRIANGLE: 1.5,
@@ -86,6 +88,7 @@ class DegreeProcess:
     """How far `experts` were moved from the observed statistics, to end at targets."""
     informed: bool = False
     """Whether an observation has a context, which a pretrained policy needs."""
+    homophily: Homophily = NO_HOMOPHILY
 
     state_names = (*STATISTICS, "time")
     state_size = len(state_names)
@@ -173,6 +176,7 @@ class DegreeEpisode:
         self.partial.embedding = formation.first_embedding
         self.step, self._is_stale = 0, False
         self.actions: list[np.ndarray] = []
+        self.mixing = np.zeros(len(formation.homophily.spread))
         self.context = Context(formation.state_size, formation.action_size, formation.briefing)
 
     @property
@@ -190,9 +194,14 @@ class DegreeEpisode:
         self._refresh()
         self.actions.append(action)
         self.context.acted(action)
+        given, made = formation.conditioning, len(self.edges)
+        if len(self.mixing):
+            weights[COUNT:] += formation.homophily.correction(self.step, self.mixing)
         self.step += 1
         self.partial.allow_shortcuts(SHORTCUTS * (1 + action[-2]))
         self.partial.grow(weights, formation.cuts[self.step], formation.original)
+        alike = likeness(given.attributes, given.categories, self.edges[made:])
+        self.mixing += alike.sum(axis=0) / given.m
         self._is_stale = self.step in formation.refresh_steps
 
     def statistics(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphopt.envs.degrees.process import UNKNOWN_AT_OTHER_SIZES, DegreeProcess
 from graphopt.envs.kernel import features
-from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.conditioning import MOST_GROUPS, Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.layout import ENCLOSED, NO_ORIGINAL
 from graphopt.envs.kernel.partial_graph import STATISTICS, PartialGraph
@@ -18,13 +18,17 @@ STEEPEST_GROWTH = 0.6
 # A count up to this many times that of chance is put down to chance: one graph is a noisy sample.
 CHANCE_MARGIN = 1.25
 CHANCE_EDGES = 40_000
-MOST_GROUPS = 1024
 BETWEEN_COPIES = 0.03
 """The share of a group's links to other groups that go to their copies."""
 
 
 def resized(
-    formation: DegreeProcess, n: int, m: int, rng: np.random.Generator, copies: int = 1
+    formation: DegreeProcess,
+    n: int,
+    m: int,
+    rng: np.random.Generator,
+    first_side: int = 0,
+    copies: int = 1,
 ) -> tuple[DegreeProcess, np.ndarray]:
     """Return a formation of n nodes and m edges, and the observed node that each takes after.
 
@@ -34,18 +38,20 @@ def resized(
     that give the clustering, so they multiply into `copies` and swell only for the rest.
     """
     source = formation.conditioning
-    conditioning, template = resample(source, n, m, rng, copies)
+    conditioning, template = resample(source, n, m, rng, first_side, copies)
     shrink = min(1.0, max(CHANCE_EDGES, source.m) * copies / m)  # Past that it is extrapolated.
     stand_in = conditioning
     if shrink < copies:
-        stand_in = resample(source, int(n * shrink / copies), int(m * shrink / copies), rng)[0]
+        nodes, edges, first = (int(count * shrink / copies) for count in (n, m, first_side))
+        stand_in = resample(source, nodes, edges, rng, first)[0]
     before, after = (by_chance(formation, one, rng).mean(axis=0) for one in (source, stand_in))
     after[:, CYCLES] *= shrink
 
     observed, tiny = formation.reference[-1, CYCLES], 1e-9
     deliberate = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
-    if 2 * before[-1, CYCLES[1]] > observed[1] and copies < _copies(source, n):
-        return resized(formation, n, m, rng, _copies(source, n))
+    is_by_groups = source.is_closed or 2 * before[-1, CYCLES[1]] > observed[1]
+    if is_by_groups and copies < _copies(source, n):
+        return resized(formation, n, m, rng, first_side, _copies(source, n))
     thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
     rate = deliberate + (1 - deliberate) * thinning
     # A clustering of 1 forces triangles, so only as many nodes keep it as the rate allows.
@@ -96,19 +102,21 @@ def by_chance(
 
 
 def resample(
-    source: Conditioning, n: int, m: int, rng: np.random.Generator, copies: int = 1
+    source: Conditioning,
+    n: int,
+    m: int,
+    rng: np.random.Generator,
+    first_side: int = 0,
+    copies: int = 1,
 ) -> tuple[Conditioning, np.ndarray]:
-    """Draw n nodes evenly from the source's ranks of degree, with a tail that grows with a copy."""
+    """Draw n nodes evenly from the source's ranks of degree: with two sides, each from its own."""
     ranked = source.by_degree(rng)
-    rank = np.arange(n) * source.n // n
-    degree = source.degree[ranked][rank].astype(float)
-
-    hubs = _hub_degrees(source.degree[ranked], n // copies).repeat(copies)
-    degree[: len(hubs)] = hubs
-    degree *= (m / n) / (source.m / source.n)
-
-    order = rng.permutation(n)
-    template, degree = ranked[rank][order], _whole_degrees(degree, m, rng)[order]
+    sides = [(ranked, n, 2 * m)]
+    if source.first_side:
+        is_first = ranked < source.first_side
+        sides = [(ranked[is_first], first_side, m), (ranked[~is_first], n - first_side, m)]
+    drawn = [_drawn(source, *side, copies, n - side[1] or n - 1, rng) for side in sides]
+    template, degree, order = map(np.concatenate, zip(*drawn, strict=True))
     target_size, group = source.target_size[template], source.group[template]
     # The largest component grows with the graph, and the others grow in number.
     target_size = np.where(
@@ -122,7 +130,37 @@ def resample(
     links = np.kron(np.eye(copies), source.links) + np.kron(elsewhere, between)
     gain = np.sqrt(np.bincount(group, degree, len(links)) / np.maximum(links.sum(axis=1), 1))
     links = links * np.outer(gain, gain)
-    return Conditioning(degree, source.clustering[template], target_size, group, links), template
+    periods = source.periods
+    if periods is not None:
+        shares = periods[template] + 1e-9
+        periods = rng.multinomial(degree, shares / shares.sum(axis=1, keepdims=True))
+    changed = replace(source, degree=degree, target_size=target_size, group=group, links=links)
+    return replace(
+        changed,
+        clustering=source.clustering[template],
+        first_side=first_side,
+        periods=periods,
+        described=None if source.described is None else source.described[template],
+    ), template
+
+
+def _drawn(
+    source: Conditioning,
+    ranked: np.ndarray,
+    n: int,
+    stubs: int,
+    copies: int,
+    most: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The node that each of n takes after, its degree, and its rank. The tail grows with a copy."""
+    rank, observed = np.arange(n) * len(ranked) // n, source.degree[ranked]
+    degree = observed[rank].astype(float)
+    hubs = _hub_degrees(observed, n // copies).repeat(copies)[:n]
+    degree[: len(hubs)] = hubs
+    degree *= (stubs / n) / (observed.sum() / len(ranked))
+    order = rng.permutation(n)
+    return ranked[rank][order], _whole_degrees(degree, stubs, most, rng)[order], order
 
 
 def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
@@ -135,8 +173,8 @@ def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
     logs, ratio = np.log(descending[descending > 0]), n / len(descending)
     root = np.sqrt(len(logs))
     fitted = np.arange(int(root / 2), int(min(3 * root, len(logs))))
-    power = np.clip(-np.polyfit(np.log(fitted + 1), logs[fitted], 1)[0], 0, STEEPEST_GROWTH)
-    tail = int(2 * root)
+    slope = np.polyfit(np.log(fitted + 1), logs[fitted], 1)[0] if len(fitted) > 1 else 0
+    power, tail = np.clip(-slope, 0, STEEPEST_GROWTH), min(int(2 * root), len(logs))
     observed = np.log(np.arange(tail) + 1)
 
     def log_degree(log_rank: np.ndarray) -> np.ndarray:
@@ -147,12 +185,14 @@ def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
     return np.exp((log_degree(log_rank) + power * growth + log_degree(log_rank - growth)) / 2)
 
 
-def _whole_degrees(degree: np.ndarray, m: int, rng: np.random.Generator) -> np.ndarray:
-    """Whole numbers near these that add up to 2m. No hub gives up more stubs than another node."""
-    most, least = len(degree) - 1, (degree > 0) * (2 * m >= len(degree))
+def _whole_degrees(
+    degree: np.ndarray, stubs: int, most: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Whole numbers near these, of that sum. No hub gives up more stubs than another node."""
+    least = (degree > 0) * (stubs >= len(degree))
     scaled = np.floor(degree + rng.random(len(degree)))
     whole = np.clip(scaled, least, most).astype(np.int64)
-    while gap := 2 * m - whole.sum():
+    while gap := stubs - whole.sum():
         movable = whole < most if gap > 0 else whole > least
         linked = movable & (degree > 0)
         free = np.flatnonzero(linked if linked.any() else movable)

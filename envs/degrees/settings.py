@@ -24,6 +24,9 @@ class DegreeSettings(Settings):
     max_overlap: float | None = Field(
         None, ge=0, le=100, description="The most of the observed edges, in %, that a sample has."
     )
+    keep_shape: bool = Field(
+        True, description="Hold components to their sizes, and keep long paths at more overlap."
+    )
 
     def draws_for(self, nodes: int) -> int:
         """More draws follow the softmax more exactly, and a small graph can afford them."""

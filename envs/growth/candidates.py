@@ -47,11 +47,11 @@ def nominate(graph: Growing, candidates: Candidates) -> int:
     draws, listed = candidates.draws, _first_listed(graph, candidates)
     nodes[0], candidates.mass[0], count = STOP, 1.0, 1
     for x in range(listed, u):
-        if node[x, at.BESIDE] != u:
+        if _is_open(node, u, x):
             nodes[count] = x
             count += 1
     if listed:
-        count = _draw_near(graph, candidates, count)
+        count = count if node[u, own.SIDE] else _draw_near(graph, candidates, count)
         walks, outer = _between(graph, draws)
         opened, edges = graph.node[u, own.OPENED], graph.cursor[at.EDGES]
         for i in range(draws + walks + outer + _outsiders(graph, draws)):
@@ -66,7 +66,7 @@ def nominate(graph: Growing, candidates: Candidates) -> int:
                 x = opened + int((u - opened + 1) ** uniform(random)) - 1
             else:
                 x = opened + below(random, u - opened)
-            if x < listed and node[x, at.BESIDE] != u and node[x, at.HITS] == 0:
+            if x < listed and _is_open(node, u, x) and node[x, at.HITS] == 0:
                 nodes[count] = x
                 count += 1
     describe_newcomer(graph, candidates.features[0])
@@ -102,6 +102,11 @@ def describe(graph: Growing, candidates: Candidates, first: int, end: int) -> No
 
 
 @inlined
+def _is_open(node: np.ndarray, u: int, x: int) -> bool:
+    return bool(node[x, at.BESIDE] != u and node[x, own.SIDE] * node[u, own.SIDE] <= 0)
+
+
+@inlined
 def _log_step(k: int) -> float:
     """log(k + 1) - log(k), within 0.3%."""
     return (k + 0.5) / (k * (k + 1.0) + 1 / 6)
@@ -119,7 +124,9 @@ def _between(graph: Growing, draws: int) -> tuple[int, int]:
     """How many draws are walks of three hops, and how many are from the ball."""
     cursor = graph.cursor
     has_outer = cursor[own.BALL] > cursor[own.INNER]
-    return draws // 2 * (cursor[at.BRIDGES] > 0), draws // 2 * has_outer
+    # With two sides, nodes two hops away are on the wrong one. More walks take their places.
+    walks = draws // 2 + draws * abs(graph.node[0, own.SIDE])
+    return walks * (cursor[at.BRIDGES] > 0), draws // 2 * has_outer
 
 
 @inlined

@@ -40,7 +40,7 @@ def expert_choices(
     history: History, schedule: Schedule, draws: int, share: float, rng: np.random.Generator
 ) -> Choices:
     """Replay a history, and record a `share` of its choices."""
-    partial = empty_graph(history.communities, schedule, len(history.edges), rng)
+    partial = empty_graph(history.communities, schedule, len(history.edges), rng, history.side)
     picks = _picks(history.edges, 1, len(partial.node))
     return _replayed(partial, picks, rng.random(len(picks)) < share, draws)
 
@@ -49,7 +49,7 @@ def expert_trajectory(
     history: History, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[list[Snapshot], np.ndarray]:
     """The partial graph before each step and after the last, and its `reported` values then."""
-    partial = empty_graph(history.communities, schedule, len(history.edges), rng)
+    partial = empty_graph(history.communities, schedule, len(history.edges), rng, history.side)
     snapshots = [snapshot(partial)]
     for first, last in pairwise(schedule.arrived(len(partial.node))):
         picks = _picks(history.edges, first, last)

@@ -113,7 +113,8 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     out[Feature.LOG_TIME] = math.log((u - opened) / members + 0.002) / 2
     out[Feature.ARRIVED] = log1p(min(u - opened, RECENT)) - 3
     out[Feature.OWN_TRIANGLES] = log1p(node[u, at.TRIANGLES])
-    out[Feature.OWN_CLUSTERING] = _clustering(node, u)
+    # A graph with two sides has no clustering, so there this column tells the side.
+    out[Feature.OWN_CLUSTERING] = _clustering(node, u) + node[u, own.SIDE]
     out[Feature.LAST_DEGREE] = log1p(node[last, at.DEGREE])
     out[Feature.FIRST_DEGREE] = log1p(node[first, at.DEGREE])
     out[Feature.LAST_OPEN_WEDGES] = _open_wedges(node, last)

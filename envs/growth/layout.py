@@ -21,6 +21,7 @@ FIRST_EDGE = 20  # where those that it chose begin in `edges`
 FACES = 21  # see `Growing.faces`
 STEP = 22  # in which it arrives
 USUAL = 23  # the partners that the expert's newcomers chose in that step, in sixteenths
+SIDE = 24  # -1 or 1, or 0 if the graph has only one
 
 # Entries of `cursor` that are put to other uses, and one more.
 USED = at.TURN  # slots of `neighbours` that are handed out
@@ -77,12 +78,17 @@ class Growing(NamedTuple):
 
 
 def empty_graph(
-    communities: np.ndarray, schedule: Schedule, most_edges: int, rng: np.random.Generator
+    communities: np.ndarray,
+    schedule: Schedule,
+    most_edges: int,
+    rng: np.random.Generator,
+    side: np.ndarray | int = 0,
 ) -> Growing:
     """Space for communities of these sizes, one after another. The first node has arrived."""
     ends = np.cumsum(communities)
     n = int(ends[-1])
-    node = np.zeros((n, 24), np.int32)
+    node = np.zeros((n, 25), np.int32)
+    node[:, SIDE] = side
     node[:, at.PARENT] = node[:, TOUCHED] = np.arange(n)
     node[:, at.SIZE] = node[:, at.OPEN] = node[:, at.DONE] = 1
     node[:, at.BESIDE] = -1

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numba import njit
 
 from graphopt.envs.kernel.conditioning import communities
@@ -19,6 +20,8 @@ class History(NamedTuple):
     """(newcomer, partner), in the order made."""
     communities: np.ndarray
     """The sizes of those that arrive one after another: just one, if there are none."""
+    side: np.ndarray | int = 0
+    """Each node's as -1 or 1, if there are two."""
 
     @property
     def partners(self) -> np.ndarray:
@@ -32,6 +35,7 @@ class Expert:
 
     By `degree`, communities arrive from the highest mean degree down, and so do their nodes.
     By `shell`, the graph grows outwards from one node, as a mesh or a tree does.
+    By `time`, nodes arrive as they truly did, and each brings its edges to the earlier ones.
     """
 
     graph: Graph
@@ -46,11 +50,21 @@ class Expert:
             adjacency = graph.adjacency()
             place = np.argsort(_by_shell(adjacency.indptr, adjacency.indices, tie))
             renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
-            return History(_along_the_rim(renumbered.indptr, renumbered.indices), sizes)
-        place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
-        # In any fixed order, the next partner would be one that a few draws rarely include.
-        edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
-        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes)
+            edges = _along_the_rim(renumbered.indptr, renumbered.indices)
+        elif self.order == "time":
+            place = arrival_places(graph)
+            edges = np.sort(place[graph.edges_in_order()], axis=1)[:, ::-1]
+        else:
+            place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
+            # In any fixed order, the next partner would be one that a few draws rarely include.
+            edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
+        side = 2 * graph.side[place.argsort()] - 1 if graph.is_bipartite else 0
+        return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes, side)
+
+
+def arrival_places(graph: Graph) -> np.ndarray:
+    """Each node's, by its first edge. Those without one come last."""
+    return pd.unique(np.append(graph.edges_in_order(), np.arange(graph.n))).argsort()
 
 
 def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) -> list[Expert]:

@@ -43,6 +43,18 @@ def community_sizes(profile: np.ndarray, n: int) -> np.ndarray:
     return np.unique(community.astype(np.int64), return_counts=True)[1]
 
 
+def side_profile(side: np.ndarray) -> np.ndarray:
+    parts = np.array_split(side > 0, min(PROFILE, len(side) // 4))
+    return np.array([part.mean() for part in parts])
+
+
+def drawn_sides(profile: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """As -1 and 1. The first two arrivals are on different ones, so that neither is empty."""
+    is_second = rng.random(n) < profile[np.arange(n) * len(profile) // n]
+    is_second[1] = not is_second[0]
+    return 2 * is_second - 1
+
+
 @dataclass(frozen=True, eq=False)
 class Clone:
     """Growth as behaviour cloning leaves it."""
@@ -57,6 +69,8 @@ class Clone:
     schedule: Schedule
     edges_per_node: float
     draws: int
+    sides: np.ndarray | None = None
+    """With two, the share of the arrivals that are on the second, at evenly spaced times."""
 
     @property
     def steps(self) -> int:
@@ -81,9 +95,9 @@ class Arrivals:
         drawn = rng.integers(len(clone.sizes))
         self.clone, self.step, self.n = clone, 0, int(clone.sizes[drawn])
         most_edges = int(self.n * min(clone.schedule.most.max(), 3 * clone.edges_per_node + 1)) + 1
-        self.graph = empty_graph(
-            community_sizes(clone.profiles[drawn], self.n), clone.schedule, most_edges, rng
-        )
+        communities = community_sizes(clone.profiles[drawn], self.n)
+        side = 0 if clone.sides is None else drawn_sides(clone.sides, self.n, rng)
+        self.graph = empty_graph(communities, clone.schedule, most_edges, rng, side)
         self._candidates, self._cuts = new_candidates(clone.draws), clone.schedule.arrived(self.n)
         self._layers = np.zeros((2, len(self._candidates.nodes), WIDTH), np.float32)
 

@@ -75,6 +75,19 @@ def withdraw(graph: GraphArrays, v: int) -> None:
     graph.place[pool[gap, 1]] = gap
 
 
+@compiled
+def begin_period(graph: GraphArrays) -> None:
+    """Put the next period's stubs on offer."""
+    node, block, period = graph.node, graph.block, graph.cursor[at.PERIOD]
+    for v in graph.due[graph.period_ends[period - 1] if period else 0 : graph.period_ends[period]]:
+        group, slot = node[v, at.GROUP], node[v, at.START] + node[v, at.OPEN]
+        graph.place[slot] = last = block[group, 0] + block[group, 1]
+        graph.pool[last, 0], graph.pool[last, 1] = v, slot
+        node[v, at.OPEN] += 1
+        block[group, 1] += 1
+    graph.cursor[at.PERIOD] += 1
+
+
 @inlined
 def forget_paths(graph: AnyGraph) -> None:
     """Take off the marks that `look_past` made for the last active node."""

@@ -15,6 +15,7 @@ from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, prefetch, uniform
 from graphopt.envs.kernel.layout import AnyGraph, GraphArrays, Scoring
+from graphopt.envs.kernel.rules import may_join
 
 CACHED_NODES = 100_000
 """The rows of up to this many nodes stay in the cache."""
@@ -33,13 +34,13 @@ class Candidates(NamedTuple):
     draws: int
 
 
-def new_candidates(groups: int, draws: int) -> Candidates:
+def new_candidates(groups: int, draws: int, attributes: int) -> Candidates:
     """Space for `draws` near and `draws` far candidates, half as many 3-hop ones, and one more."""
     size = 1 + 2 * draws + draws // 2
     return Candidates(
         np.zeros(size, np.int64),
         np.zeros(size),
-        np.zeros((size, features.COUNT), np.float32),
+        np.zeros((size, features.COUNT + attributes), np.float32),
         np.zeros(groups),
         np.zeros(groups),
         draws,
@@ -48,7 +49,8 @@ def new_candidates(groups: int, draws: int) -> Candidates:
 
 @inlined
 def _due(graph: GraphArrays, group: int, other: int) -> float:
-    return graph.quota[group, other] + graph.floor[group, other] + graph.shortcut[other]
+    due = graph.quota[group, other] + graph.floor[group, other] + graph.shortcut[other]
+    return due * may_join(graph, group, other)
 
 
 @compiled
@@ -85,13 +87,14 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
     if known >= 0:
         candidates.nodes[0], k = known, 1
 
-    all_near = cursor[at.NEAR] <= draws
-    for i in range(min(cursor[at.NEAR], draws)):
+    # With two sides, nodes two hops away are on the wrong one. More walks take their places.
+    all_near, near_draws = cursor[at.NEAR] <= draws, draws * (graph.side[0] == 0)
+    for i in range(min(cursor[at.NEAR], near_draws)):
         x = graph.near[i] if all_near else graph.wedges[below(random, cursor[at.WEDGES])]
         if x != known and node[x, at.BESIDE] != u:
             candidates.nodes[k] = x
             k += 1
-    walks = draws // 2 if cursor[at.BRIDGES] else 0
+    walks = draws // 2 + draws - near_draws if cursor[at.BRIDGES] else 0
     drawn = k
     for i in range(draws + walks):
         x = _from_prior(graph, candidates, total) if i < draws else three_hops_away(graph)
@@ -157,5 +160,7 @@ def three_hops_away(graph: AnyGraph) -> int:
 def logit(candidates: Candidates, k: int, weights: np.ndarray) -> float:
     total = np.float32(0)
     for f in range(features.COUNT):
+        total += candidates.features[k, f] * weights[f]
+    for f in range(features.COUNT, len(weights)):
         total += candidates.features[k, f] * weights[f]
     return min(max(float(total), -300.0), 300.0)

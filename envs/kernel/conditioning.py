@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import shortest_path
 
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.communities import louvain
@@ -12,7 +14,10 @@ from graphopt.graph_data.metrics.generators import configuration_model
 from graphopt.graph_data.metrics.statistics import component_sizes, local_clustering
 
 SMALLEST_COMMUNITY = 20
-MOST_COMMUNITIES = 80
+MOST_COMMUNITIES, MOST_GROUPS = 80, 1024
+PERIODS = 8
+NEXT_GROUP = 0.01
+"""Between closed groups, each step further away makes an edge this much as likely."""
 EAGER_CLUSTERING = 0.8
 MODULARITY_MARGIN = 0.03
 
@@ -31,22 +36,41 @@ class Conditioning:
     """Each node's group, from 0."""
     links: np.ndarray
     """Stubs between groups, shape (groups, groups). The diagonal counts an edge twice."""
+    keeps_components: bool = False
+    """Whether `target_size` is a rule, and not only a feature."""
+    is_closed: bool = False
+    """Whether edges keep to groups that are near each other, which then act in their order."""
+    first_side: int = 0
+    """As in a `Graph`. No group has nodes of both sides."""
+    periods: np.ndarray | None = None
+    """With time, how many of each node's stubs fall due in each period, shape (n, PERIODS)."""
+    described: np.ndarray | None = None
+    """The `encoded` attributes that guide the wiring, shape (n, any)."""
+    categories: int = 0
+    """How many of those are categories. They come first."""
 
     @classmethod
     def of(cls, graph: Graph, rng: np.random.Generator) -> "Conditioning":
         adjacency = graph.adjacency()
         target_size = component_sizes(adjacency)
-        group = _groups(graph, target_size, rng)
-        links = np.zeros((group.max() + 1,) * 2)
-        np.add.at(links, tuple(group[graph.edges].T), 1)
+        group = np.unique(2 * _groups(graph, target_size, rng) + graph.side, return_inverse=True)[1]
         triangles = triangles_per_node(adjacency.indptr, adjacency.indices)
         return cls(
             graph.degrees,
             local_clustering(graph.degrees, triangles),
             target_size,
             group,
-            links + links.T,
+            _links(graph, group),
+            first_side=graph.first_side,
+            periods=_periods(graph) if graph.is_timed else None,
         )
+
+    def regrouped(self, graph: Graph, group: np.ndarray) -> "Conditioning":
+        return replace(self, group=group, links=_links(graph, group))
+
+    @property
+    def attributes(self) -> np.ndarray:
+        return np.zeros((self.n, 0), np.float32) if self.described is None else self.described
 
     @property
     def n(self) -> int:
@@ -63,6 +87,15 @@ class Conditioning:
         centred = logs - np.average(logs, weights=self.degree)
         return centred / (np.sqrt(np.average(centred**2, weights=self.degree)) + 0.01)
 
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """A little weight for each pair of groups, for when their quota is spent."""
+        if self.is_closed:
+            return NEXT_GROUP ** shortest_path(sp.csr_array(self.links > 0)).clip(1, 30)
+        stubs = np.bincount(self.group, self.degree, len(self.links))
+        usual = self.links / np.maximum(self.links.sum(axis=1, keepdims=True), 1)
+        return 0.2 * usual + 0.002 * stubs / stubs.sum()
+
     def scaled_clustering(self, factor: float, rng: np.random.Generator) -> "Conditioning":
         """A clustering of 1 forces triangles, so it is kept or lost whole, and none is added."""
         kept = (self.clustering == 1) & (rng.random(self.n) < factor)
@@ -72,11 +105,19 @@ class Conditioning:
     def turns(self, rng: np.random.Generator) -> np.ndarray:
         """An order for the nodes to act in: the most clustered first, and otherwise by degree.
 
-        A clique is thus built while its members still have their stubs to spend.
+        A clique is thus built while its members still have their stubs to spend. Closed groups
+        go one after another, so that a stub that is left over finds a partner nearby.
         """
         ranked = self.by_degree(rng)
         wave = np.digitize(self.clustering[ranked], [EAGER_CLUSTERING, 1])
-        return ranked[np.argsort(-wave, kind="stable")]
+        return ranked[np.lexsort((self.group[ranked] * self.is_closed, -wave))]
+
+    def due(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """With time: the owner of each stub, shuffled within its period, and where periods end."""
+        by_period = () if self.periods is None else self.periods.T
+        owners = [rng.permutation(np.arange(self.n).repeat(counts)) for counts in by_period]
+        ends = np.cumsum([*map(len, owners)], dtype=np.int64)
+        return np.concatenate([ends[:0], *owners]), ends
 
     def by_degree(self, rng: np.random.Generator) -> np.ndarray:
         """The nodes from the largest degree down, with ties at random."""
@@ -101,4 +142,17 @@ def _groups(graph: Graph, target_size: np.ndarray, rng: np.random.Generator) -> 
     kept = np.argsort(-sizes, kind="stable")[:MOST_COMMUNITIES]
     kept = kept[(sizes[kept] >= SMALLEST_COMMUNITY) & are_real]
     pool = -1 - np.ceil(2 * np.log2(target_size)).astype(np.int64)
-    return np.unique(np.where(np.isin(community, kept), community, pool), return_inverse=True)[1]
+    return np.where(np.isin(community, kept), community, pool)
+
+
+def _links(graph: Graph, group: np.ndarray) -> np.ndarray:
+    links = np.zeros((group.max() + 1,) * 2)
+    np.add.at(links, tuple(group[graph.edges].T), 1)
+    return links + links.T
+
+
+def _periods(graph: Graph) -> np.ndarray:
+    """Each period has as many edges as the next."""
+    period = (np.arange(graph.m) * PERIODS // graph.m).repeat(2)
+    cells = graph.edges_in_order().ravel() * PERIODS + period
+    return np.bincount(cells, minlength=graph.n * PERIODS).reshape(graph.n, PERIODS)

@@ -164,4 +164,10 @@ def describe(
     out[Feature.FEATURE_SIMILARITY] = _dot(
         scoring.embedded_features, u, scoring.embedded_features, x
     )
+    for j in range(graph.attributes.shape[1]):
+        own, other = graph.attributes[u, j], graph.attributes[x, j]
+        if j < graph.cursor[at.CATEGORIES]:
+            out[COUNT + j] = own == other and own >= 0
+        else:
+            out[COUNT + j] = -math.sqrt(abs(own - other))
     return arrivals

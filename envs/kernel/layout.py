@@ -30,6 +30,9 @@ LOG_DEGREE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
 # Entries of `GraphArrays.cursor`.
 EDGES, TURN, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(9)
 HOST, PAIR = 9, 10  # the enclosed node whose neighbours are being joined, and the next pair of them
+ALL_MERGES = 11  # edges that join two components, in the whole graph; 0 if that is no rule
+PERIOD, NEXT_DUE = 12, 13  # how many periods have begun, and the place in `GraphArrays.due`
+CATEGORIES = 14  # as in the conditioning
 
 # Entries of `GraphArrays.total`, the running statistics.
 CLOSED, CLUSTERED, CYCLES, DEGREE_PRODUCT, DEGREE_SUM, LARGEST, MERGES, INSIDE = range(8)
@@ -47,6 +50,12 @@ class GraphArrays(NamedTuple):
     edges: np.ndarray
     """In the order made."""
     turns: np.ndarray
+    due: np.ndarray
+    period_ends: np.ndarray
+    """These two are `Conditioning.due`, and empty without time."""
+    attributes: np.ndarray
+    side: np.ndarray
+    """Each group's, as -1 or 1, or 0 if there is only one."""
     pool: np.ndarray
     """The stubs as (node, slot in `neighbours`), a block for each group."""
     place: np.ndarray
@@ -56,7 +65,7 @@ class GraphArrays(NamedTuple):
     quota: np.ndarray
     """Stubs still due between groups."""
     floor: np.ndarray
-    """A little weight for pairs of groups whose quota is spent."""
+    """See `Conditioning.floor`."""
     shortcut: np.ndarray
     """More of it for each group, whichever the chooser's is."""
     reached: np.ndarray
@@ -82,7 +91,7 @@ class Scoring(NamedTuple):
     """All that scores a pair of nodes, besides the partial graph."""
 
     weights: np.ndarray
-    """One for each of `features.Feature`."""
+    """One for each of `features.Feature`, and then for each attribute."""
     query: np.ndarray
     key: np.ndarray
     """The encoder's term is query[u] . key[v]."""
@@ -145,21 +154,35 @@ def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphAr
     place = np.zeros(slots, np.int32)
     place[slot] = np.arange(len(slot))
     length = np.bincount(conditioning.group, degree, len(conditioning.links)).astype(np.int64)
-    usual = conditioning.links / np.maximum(conditioning.links.sum(axis=1, keepdims=True), 1)
 
-    cursor, total = np.zeros(11, np.int64), np.zeros(8)
+    side = np.zeros(len(length), np.int64)
+    if conditioning.first_side:
+        side[conditioning.group] = np.where(np.arange(n) < conditioning.first_side, -1, 1)
+    due, period_ends = conditioning.due(rng)
+    offered = length
+    if len(due):  # Stubs come on offer with their period, and nobody has a single turn.
+        offered, node[:, OPEN], node[:, ENCLOSED], node[:, DONE] = 0 * length, 0, 0, 1
+
+    cursor, total = np.zeros(15, np.int64), np.zeros(8)
     cursor[ACTIVE], cursor[HOST], total[LARGEST] = -1, -1, 1
+    cursor[CATEGORIES] = conditioning.categories
+    if conditioning.keeps_components:
+        cursor[ALL_MERGES] = n - round((1 / conditioning.target_size).sum())
     return GraphArrays(
         node=node,
         trait=trait.astype(np.float32),
         neighbours=np.zeros(slots, np.int32),
         edges=np.zeros((conditioning.m, 2), np.int32),
         turns=conditioning.turns(rng),
+        due=due,
+        period_ends=period_ends,
+        attributes=read_only(conditioning.attributes),
+        side=side,
         pool=np.stack([owner, slot], axis=1).astype(np.int32),
         place=place,
-        block=np.stack([np.cumsum(length) - length, length], axis=1),
+        block=np.stack([np.cumsum(length) - length, offered], axis=1),
         quota=conditioning.links.astype(np.float64),
-        floor=0.2 * usual + 0.002 * length / length.sum(),
+        floor=read_only(conditioning.floor),
         shortcut=np.zeros(len(length)),
         reached=np.empty(n, np.int32),
         near=np.empty(n, np.int32),

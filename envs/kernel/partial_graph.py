@@ -57,7 +57,9 @@ class PartialGraph:
     ) -> None:
         self.conditioning = conditioning
         self.arrays = empty_graph(conditioning, rng)
-        self.candidates = new_candidates(len(conditioning.links), draws)
+        self.candidates = new_candidates(
+            len(conditioning.links), draws, conditioning.attributes.shape[1]
+        )
         self.embedded_features = at.read_only(
             np.zeros((conditioning.n, 0), np.float32)
             if embedded_features is None
@@ -89,8 +91,9 @@ class PartialGraph:
 
     def allow_shortcuts(self, quota: float) -> None:
         """Let each group act as if this many more of its stubs were due, to anywhere."""
+        given = self.conditioning
         self.arrays.shortcut[:] = (
-            quota * self.conditioning.links.sum(axis=1) / (2 * self.conditioning.m)
+            quota * (not given.is_closed) * given.links.sum(axis=1) / (2 * given.m)
         )
 
     def node_inputs(self) -> np.ndarray:

@@ -6,10 +6,12 @@ import numpy as np
 
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import (
+    begin_period,
     begin_turn,
     below,
     compiled,
     entry_point,
+    inlined,
     link,
     retire,
     uniform,
@@ -17,7 +19,10 @@ from graphopt.envs.kernel.bookkeeping import (
 )
 from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate, weigh_groups
 from graphopt.envs.kernel.layout import GraphArrays, Original, Scoring
+from graphopt.envs.kernel.rules import keeps_components, may_join
 
+FORCED, IN_TURN, IN_TIME = range(3)
+"""How an expert's edge came about: in a clique, in its chooser's turn, or at its own time."""
 SEARCH = 4096
 """How far the last resorts look for a partner."""
 
@@ -29,12 +34,15 @@ def grow(
     """Let nodes take their turns until there are `until` edges, or nobody can add one."""
     node, cursor = graph.node, graph.cursor
     while cursor[at.EDGES] < until:
+        if cursor[at.NEXT_DUE] < len(graph.due):
+            _spend_next_stub(graph, scoring, candidates, original)
+            continue
         if cursor[at.HOST] >= 0:
             _join_next_pair(graph, original)
             continue
         u = cursor[at.ACTIVE]
         if u >= 0 and node[u, at.DEGREE] < node[u, at.BUDGET]:
-            partner = choose(graph, scoring, candidates, original)
+            partner = choose(graph, scoring, candidates, original, np.bool_(False))
             if partner >= 0:
                 link(graph, partner)
                 continue
@@ -50,6 +58,25 @@ def grow(
         retire(graph, u)
         if has_stubs:
             begin_turn(graph, u, original)
+
+
+@compiled
+def _spend_next_stub(
+    graph: GraphArrays, scoring: Scoring, candidates: Candidates, original: Original
+) -> None:
+    """With time, a turn is one edge. A stub that finds no partner stays on offer, to the end."""
+    cursor = graph.cursor
+    while not cursor[at.PERIOD] or cursor[at.NEXT_DUE] == graph.period_ends[cursor[at.PERIOD] - 1]:
+        begin_period(graph)
+    u = graph.due[cursor[at.NEXT_DUE]]
+    cursor[at.NEXT_DUE] += 1
+    if graph.node[u, at.OPEN] > 0:
+        begin_turn(graph, u, original)
+        partner = choose(graph, scoring, candidates, original, np.bool_(True))
+        if partner >= 0:
+            withdraw(graph, u)
+            link(graph, partner)
+    cursor[at.ACTIVE] = -1
 
 
 @compiled
@@ -73,20 +100,27 @@ def _join_next_pair(graph: GraphArrays, original: Original) -> None:
 
 
 @compiled
-def choose(graph: GraphArrays, scoring: Scoring, candidates: Candidates, original: Original) -> int:
-    """Draw a partner for the active node; -1 if there is none."""
+def choose(
+    graph: GraphArrays, scoring: Scoring, candidates: Candidates, original: Original, may_wait: bool
+) -> int:
+    """Draw a partner for the active node; -1 if there is none.
+
+    Where no draw is allowed, all open nodes are tried, and then those that break a component.
+    """
     u, total = graph.cursor[at.ACTIVE], 0.0
-    copies_allowed = graph.cursor[at.COPIES] < original.allowed or len(original.indptr) == 0
-    count = nominate(graph, scoring, candidates, np.int64(-1))
-    if count == 0 or not (copies_allowed or _has_new_edge(graph, candidates, count)):
-        count = _any_open(graph, scoring, candidates)
-    if count == 0 or not (copies_allowed or _has_new_edge(graph, candidates, count)):
-        return _any_with_spare_slot(graph, copies_allowed)
+    count = _allowed(
+        graph, candidates, original, nominate(graph, scoring, candidates, np.int64(-1))
+    )
+    if count == 0:
+        count = _any_open(graph, scoring, candidates, original, np.bool_(True))
+    if count == 0 and not may_wait:
+        count = _any_open(graph, scoring, candidates, original, np.bool_(False))
+    if count == 0:
+        return -1 if may_wait else _any_with_spare_slot(graph, original)
     for k in range(count):
         copied = graph.node[candidates.nodes[k], at.ORIGINAL] == u
-        if copies_allowed or not copied:
-            weight = math.exp(logit(candidates, k, scoring.weights) - copied * original.penalty)
-            total += candidates.mass[k] * weight
+        weight = math.exp(logit(candidates, k, scoring.weights) - copied * original.penalty)
+        total += candidates.mass[k] * weight
         candidates.mass[k] = total
     mark, k = uniform(graph.random) * total, 0
     while k < count - 1 and candidates.mass[k] <= mark:
@@ -94,41 +128,64 @@ def choose(graph: GraphArrays, scoring: Scoring, candidates: Candidates, origina
     return candidates.nodes[k]
 
 
+@inlined
+def _is_new(graph: GraphArrays, original: Original, x: int) -> bool:
+    """Whether the edge to x is neither made already nor one copy too many."""
+    node, u = graph.node, graph.cursor[at.ACTIVE]
+    is_barred = node[x, at.ORIGINAL] == u and graph.cursor[at.COPIES] >= original.allowed
+    is_across = may_join(graph, node[u, at.GROUP], node[x, at.GROUP])
+    return bool(x != u and node[x, at.BESIDE] != u and is_across and not is_barred)
+
+
 @compiled
-def _has_new_edge(graph: GraphArrays, candidates: Candidates, count: int) -> bool:
+def _allowed(graph: GraphArrays, candidates: Candidates, original: Original, count: int) -> int:
+    """Take the mass of the candidates that a rule forbids. Return 0 if that is all of them."""
     found = False
     for k in range(count):
-        found |= graph.node[candidates.nodes[k], at.ORIGINAL] != graph.cursor[at.ACTIVE]
-    return found
+        x = candidates.nodes[k]
+        is_allowed = _is_new(graph, original, x) and keeps_components(graph, x)
+        candidates.mass[k] *= is_allowed
+        found |= is_allowed
+    return int(count * found)
 
 
 @compiled
-def _any_open(graph: GraphArrays, scoring: Scoring, candidates: Candidates) -> int:
-    """When no draw gave a usable candidate, go through the pool for open nodes."""
-    u, k = graph.cursor[at.ACTIVE], np.int64(0)
+def _any_open(
+    graph: GraphArrays,
+    scoring: Scoring,
+    candidates: Candidates,
+    original: Original,
+    is_strict: bool,
+) -> int:
+    """Go through the pool for open nodes: first in the groups to which stubs are still due."""
+    node, k = graph.node, np.int64(0)
+    own, looks = node[graph.cursor[at.ACTIVE], at.GROUP], 0
     weigh_groups(graph, candidates)
-    for group in range(len(graph.block)):
-        first, length = graph.block[group, 0], graph.block[group, 1]
-        for i in range(first, first + min(length, SEARCH)):
-            x = np.int64(graph.pool[i, 0])
-            is_first_stub = graph.pool[i, 1] == graph.node[x, at.START]
-            if is_first_stub and graph.node[x, at.BESIDE] != u and k < len(candidates.nodes):
-                enter(graph, scoring, candidates, k, x)
-                k += 1
+    for is_due in (True, False):
+        for group in range(len(graph.block) * (k == 0)):
+            first, length = graph.block[group, 0], graph.block[group, 1]
+            for i in range(
+                first, first + min(length, SEARCH) * ((graph.quota[own, group] > 0) == is_due)
+            ):
+                x, looks = np.int64(graph.pool[i, 0]), looks + 1
+                if k == len(candidates.nodes) or (is_strict and looks > SEARCH):
+                    return int(k)
+                is_open = graph.pool[i, 1] == node[x, at.START] and _is_new(graph, original, x)
+                if is_open and (not is_strict or keeps_components(graph, x)):
+                    enter(graph, scoring, candidates, k, x)
+                    k += 1
     return int(k)
 
 
 @compiled
-def _any_with_spare_slot(graph: GraphArrays, copies_allowed: bool) -> int:
+def _any_with_spare_slot(graph: GraphArrays, original: Original) -> int:
     """When no open node is left, a full one takes the edge, so that the edge count holds."""
-    node, u = graph.node, graph.cursor[at.ACTIVE]
+    node = graph.node
     first = below(graph.random, len(node))
     for spare in range(1, at.SPARE_SLOTS + 1):
         for i in range(first, first + min(len(node), SEARCH)):
-            x = i % len(node)
-            has_slot = 0 < node[x, at.DEGREE] < node[x, at.BUDGET] + spare
-            is_allowed = copies_allowed or node[x, at.ORIGINAL] != u
-            if has_slot and is_allowed and x != u and node[x, at.BESIDE] != u:
+            x = np.int64(i % len(node))
+            if 0 < node[x, at.DEGREE] < node[x, at.BUDGET] + spare and _is_new(graph, original, x):
                 return x
     return -1
 
@@ -152,7 +209,13 @@ def replay(
     """
     for e in range(len(edges)):
         u, v, row = np.int64(edges[e, 0]), np.int64(edges[e, 1]), row_of[e]
-        in_turn = edges[e, 2] == 1
+        in_turn, period = edges[e, 2] == IN_TURN, graph.cursor[at.PERIOD]
+        while (
+            period < len(graph.period_ends)
+            and min(graph.node[u, at.OPEN], graph.node[v, at.OPEN]) == 0
+        ):
+            begin_period(graph)
+            period += 1
         turn_begins = in_turn and not graph.node[u, at.DONE]
         if turn_begins:
             retire(graph, u)

@@ -1,15 +1,26 @@
 """A table of edges as a graph."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import notice
-from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.io.table_layouts import SOURCES, TARGETS, are_numbers, tidied, with_header
+from graphopt.graph_data.edge_rows import EdgeRows
+from graphopt.graph_data.graph import SIDE_LETTERS, Graph, id_array
+from graphopt.graph_data.io.edge_columns import flagged_columns, read_times, read_weights
+from graphopt.graph_data.io.flags import NO_FLAGS, Flags
+from graphopt.graph_data.io.table_layouts import (
+    FEWEST_ROWS,
+    ITEMS,
+    SOURCES,
+    TARGETS,
+    USERS,
+    are_numbers,
+    tidied,
+    with_header,
+)
 from graphopt.graph_data.io.tables import Table, read_table
 
 TWO_SIDED = re.compile(r"%\s*bip\b")
@@ -21,10 +32,10 @@ def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
     return graph_of_table(tidied(read_table(path, SOURCES + TARGETS)), nodes)
 
 
-def read_pairs(path: Path) -> tuple[Table, np.ndarray]:
+def read_pairs(path: Path, flags: Flags = NO_FLAGS) -> tuple[Table, np.ndarray]:
     """Read pairs of a known graph's nodes: the table, and its ids, shape (rows, 2)."""
-    table = tidied(read_table(path, SOURCES + TARGETS), is_graph_file=False)
-    return table, edge_ends(table)
+    table = tidied(read_table(path, SOURCES + TARGETS + flags.column_names), is_graph_file=False)
+    return table, edge_ends(ends_table(table, flags))
 
 
 def end_columns(table: Table) -> list[int]:
@@ -45,22 +56,44 @@ def edge_ends(table: Table) -> np.ndarray:
     return np.stack([table.filled(source, "source"), table.filled(target, "target")], axis=1)
 
 
-def graph_of_table(table: Table, nodes: Graph | None = None) -> Graph:
+def ends_table(table: Table, flags: Flags) -> Table:
+    """Less its columns of weights and times."""
+    flagged = flagged_columns(table, flags).values()
+    others = [column for column in range(table.width) if column not in flagged]
+    return table.columns(others) if flagged else table
+
+
+def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_FLAGS) -> Graph:
     table = with_header(table)
-    ends = edge_ends(table)
+    rest = ends_table(table, flags)
+    ends = edge_ends(rest)
     if table.header is None:
         _check_first_edge(table, ends)
     if nodes is None:
-        numbers, ids = pd.factorize(_with_sides(table, ends).ravel())
-        graph = Graph.from_pairs(id_array(ids), numbers)
-    else:
-        numbers = nodes.find(ends.ravel())
-        if (numbers < 0).any():
-            at = int(numbers.argmin())
-            raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
-        joined = Graph.from_pairs(nodes.ids, numbers)
-        graph = replace(nodes, edges=joined.edges).noting(joined.dropped)
-    return graph.noting(table.dropped | {"other columns, such as weights": table.width - 2})
+        nodes, pairs = _two_sides(ends) if flags.bipartite else _one_side(_with_sides(rest, ends))
+    elif (pairs := nodes.find_pairs(ends)).min() < 0:
+        at = int(pairs.argmin())
+        raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
+    graph = nodes.joined(edge_rows(table, pairs, flags))
+    return graph.noting(table.dropped | {"other columns, such as weights": rest.width - 2})
+
+
+def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
+    columns = flagged_columns(table, flags)
+    weight = None if flags.weight is None else read_weights(table, columns.get("weight"))
+    time, dated = read_times(table, columns["time"]) if "time" in columns else (None, False)
+    return EdgeRows(pairs, flags.directed, weight, time, dated)
+
+
+def _one_side(ends: np.ndarray) -> tuple[Graph, np.ndarray]:
+    numbers, ids = pd.factorize(ends.ravel())
+    return Graph(id_array(ids), np.empty((0, 2), np.int64)), numbers.reshape(-1, 2)
+
+
+def _two_sides(ends: np.ndarray) -> tuple[Graph, np.ndarray]:
+    (sources, first), (targets, second) = (pd.factorize(column) for column in ends.T)
+    nodes = Graph(id_array([*first, *second]), np.empty((0, 2), np.int64), first_side=len(first))
+    return nodes, np.stack([sources, len(first) + targets], axis=1)
 
 
 def _check_first_edge(table: Table, ends: np.ndarray) -> None:
@@ -75,7 +108,16 @@ def _check_first_edge(table: Table, ends: np.ndarray) -> None:
 
 
 def _with_sides(table: Table, ends: np.ndarray) -> np.ndarray:
-    if not any(map(TWO_SIDED.match, table.comments)) or set(ends[:, 0]).isdisjoint(ends[:, 1]):
+    """Without `--bipartite`, point out a table that seems to have two sides."""
+    is_marked = any(map(TWO_SIDED.match, table.comments))
+    is_named = None not in (table.find(*USERS), table.find(*ITEMS))
+    are_apart = set(ends[:, 0]).isdisjoint(ends[:, 1])
+    if is_marked or is_named or (are_apart and len(ends) >= FEWEST_ROWS):
+        notice(
+            f"The two columns of {table.path or 'the table'} may be two kinds of node. To keep "
+            "them apart, add --bipartite."
+        )
+    if not is_marked or are_apart:
         return ends
     notice(f"{table.path} numbers its two sides apart, so its ids were read as L1, R1 and so on.")
-    return np.array(["L", "R"], dtype=object) + ends
+    return np.array(SIDE_LETTERS, dtype=object) + ends

@@ -14,15 +14,13 @@ from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.folders import SPLIT_NAMES
 from graphopt.graph_data.io.tables import TITLE_ROWS, Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
+from graphopt.graph_data.numbers import BLANKS, THOUSANDS, numbers_in
 
 ID_COLUMNS = ("node", "id")
 LABEL_COLUMNS = ("label", "class", "target")
 MOST_CATEGORIES = 50
-BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 # Digits with whatever people put around them: signs, units of money, percent, group marks.
 NUMBER_LIKE = r"\W*\d[\d\s.,']*([eE][-+]?\d+)?\W*"
-DECIMAL_COMMA = r"[-+]?\d*(,\d+)?([eE][-+]?\d+)?"
-THOUSANDS = r"[-+]?[1-9]\d{0,2}[,.]\d{3}"
 FILL_HINT = "Fill it in, or add --fill-missing (in Python, fill_missing=True)."
 
 Locate = Callable[[int], str]
@@ -199,12 +197,7 @@ def _encode(cells: pd.Series, column: Column, locate: Locate) -> np.ndarray:
 
 
 def _numbers(text: pd.Series, name: str, locate: Locate) -> np.ndarray:
-    text = text.str.replace("\N{MINUS SIGN}", "-")
-    commas = text[text.str.contains(",")]
-    ambiguous = commas.str.fullmatch(THOUSANDS).all()
-    if not ambiguous and text.str.fullmatch(DECIMAL_COMMA).all():
-        text = text.str.replace(",", ".")
-    values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+    values = numbers_in(text)
     unread = np.flatnonzero(np.isnan(values) & (text != "").to_numpy())
     if len(unread):
         raise InputError(

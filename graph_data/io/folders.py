@@ -13,7 +13,8 @@ from graphopt.common.files import atomic_file
 from graphopt.graph_data.graph import Features, Graph
 from graphopt.graph_data.io.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
 from graphopt.graph_data.io.graph_files import write_graph_file
-from graphopt.graph_data.io.tables import read_table, write_table
+from graphopt.graph_data.io.node_tables import node_frame, nodes_of, read_node_table
+from graphopt.graph_data.io.tables import Table, write_table
 from graphopt.graph_data.limits import MOST_FEATURES
 from graphopt.graph_data.triples import KnowledgeGraph
 
@@ -22,7 +23,6 @@ DATA_FILE = re.compile(
 )
 MOST_COMPRESSED = 10**7
 """Compressing more features than this would take longer than forming their graph."""
-SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 
 def find_file(folder: Path, name: str) -> Path | None:
@@ -40,38 +40,23 @@ def data_files(path: Path) -> tuple[Path, ...]:
     return (path, *(file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()))
 
 
-def read_nodes(folder: Path, with_features: bool = True, name: str = "nodes") -> Graph | None:
-    """A folder's nodes with their labels, split and features, as a graph without edges."""
-    path, features = find_file(folder, name), folder / "features.npz"
-    if path is None:
-        if with_features and features.exists():
-            raise InputError(f"{features} needs a nodes.tsv beside it, to say which row is whose.")
+def read_nodes(folder: Path) -> Graph | None:
+    """A folder's nodes with their attributes and features, as a graph without edges."""
+    path = find_file(folder, "nodes")
+    table = read_node_table(path) if path else None
+    features = read_features(folder, table)
+    return None if table is None else nodes_of(table, features)
+
+
+def read_features(folder: Path, nodes: Table | None) -> Features | None:
+    if not (path := folder / "features.npz").exists():
         return None
-    table = read_table(path, ("node", "id", "label", "split"))
-    if table.header is None:
-        raise table.error(0, "there is no header. Add one, with the column name node.")
-    id_column = table.find("node", "id") or 0
-    ids = table.filled(id_column, "node id")
-    repeated = np.flatnonzero(pd.Index(ids).duplicated())
-    if len(repeated):
-        raise table.error(repeated[0], f"node {ids[repeated[0]]!r} is listed twice. Keep one.")
-
-    def optional(name: str) -> np.ndarray | None:
-        column = table.find(name)
-        return (
-            table.cells[:, column] if column is not None and any(table.cells[:, column]) else None
-        )
-
-    split = optional("split")
-    if split is not None:
-        split = np.array([SPLIT_NAMES.get(s.lower(), s.lower()) for s in split], dtype=object)
-    matrix = _read_features(features, len(ids)) if with_features and features.exists() else None
-    nodes = Graph(ids, np.empty((0, 2), np.int64), matrix, optional("label"), split)
-    unused = set(range(table.width)) - {id_column, *map(table.find, ("label", "split", ""))}
-    return nodes.noting({"node columns": len(unused)})
+    if nodes is None:
+        raise InputError(f"{path} needs a nodes.tsv beside it, to say which row is whose.")
+    return _read_matrix(path, len(nodes.cells))
 
 
-def _read_features(path: Path, n: int) -> Features:
+def _read_matrix(path: Path, n: int) -> Features:
     try:
         with np.load(path) as stored:
             dense = len(stored.files) == 1
@@ -94,16 +79,15 @@ def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
         write_graph_file(graph, path)
     elif isinstance(graph, Graph) and pd.api.types.infer_dtype(graph.ids) == "integer":
         ids = pd.Series(graph.ids).infer_objects().to_numpy()
-        write_table(pd.DataFrame(ids[graph.edges], columns=["source", "target"], copy=False), path)
+        ends = pd.DataFrame(ids[graph.links.pairs], columns=["source", "target"], copy=False)
+        write_table(ends.assign(**graph.links.columns()), path)
     else:
         write_table(graph.frame(), path)
 
 
 def write_nodes(graph: Graph, folder: Path, name: str = "nodes.tsv") -> None:
     """Write `nodes.tsv`, and `features.npz` if the nodes have features."""
-    columns = {"node": graph.ids, "label": graph.labels, "split": graph.split}
-    frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
-    write_table(frame, folder / name)
+    write_table(node_frame(graph), folder / name)
     if graph.features is not None:
         with atomic_file(folder / "features.npz") as draft:
             matrix = sp.csr_array(graph.features)

@@ -16,15 +16,24 @@ from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import scipy.io
 import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.formats import check_readable, format_of, graph_format, opener
 from graphopt.graph_data.io.node_link import read_node_link
-from graphopt.graph_data.io.objects import from_matrix, from_networkx, to_networkx
+from graphopt.graph_data.io.objects import (
+    from_matrix,
+    from_networkx,
+    joined,
+    to_matrix,
+    to_networkx,
+    unlettered,
+)
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.xml_text import escaped, unescaped
 from graphopt.graph_data.limits import check_limits
@@ -39,20 +48,26 @@ GEXF_STRUCTURE = {
     "edges": (),
     "edge": ("source", "target", "weight"),
 }
+GEXF_VALUES = {
+    "attributes": ("class",),
+    "attribute": ("id", "title", "type"),
+    "attvalues": (),
+    "attvalue": ("for", "value"),
+}
 UNREADABLE = (
     *(nx.NetworkXError, ElementTree.ParseError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error),
     *(ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, RecursionError),
 )
 
 
-def read_graph_file(path: Path) -> Graph | Table:
+def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
     """A graph, or a table of triples."""
     check_readable(path)
     kind = graph_format(path) or ""
     try:
         with opener(path)(path, "rb") as file:
             content = file.read()
-        return _ntriples(path, content) if kind == "nt" else READERS[kind](content)
+        return _ntriples(path, content) if kind == "nt" else READERS[kind](content, flags)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -61,38 +76,41 @@ def read_graph_file(path: Path) -> Graph | Table:
         raise InputError(f"{path} is not valid {kind}: {error}. Export it again.") from None
 
 
-def _named(source: nx.Graph, by_label: bool = False) -> Graph:
+def _named(source: nx.Graph, flags: Flags, by_label: bool = False) -> Graph:
     """In these formats a label that no two nodes share is a name, and not a class."""
-    graph = from_networkx(source)
+    graph = from_networkx(source, flags)
     ids, labels = graph.ids, graph.labels
     if labels is not None and len(set(labels)) == graph.n and all(labels):
         ids, labels = labels if by_label else ids, None
-    return replace(graph, ids=id_array(unescaped(str(name)) for name in ids), labels=labels)
+    names = id_array(unescaped(str(name)) for name in ids)
+    return unlettered(replace(graph, ids=names, labels=labels))
 
 
-def _gml(content: bytes) -> Graph:
+def _gml(content: bytes, flags: Flags) -> Graph:
     """NetworkX wants ASCII, and repeated edges announced. Other tools write neither."""
     text = content.decode("utf-8-sig").encode("ascii", "xmlcharrefreplace")
     text = re.sub(rb"(?m)(^|\s)graph\s*\[", rb"\g<0> multigraph 1 ", text, count=1)
-    return _named(nx.read_gml(io.BytesIO(text), label=None), by_label=True)
+    return _named(nx.read_gml(io.BytesIO(text), label=None), flags, by_label=True)
 
 
-def _gexf(content: bytes) -> Graph:
+def _gexf(content: bytes, flags: Flags) -> Graph:
     """Versions and tools differ in all but the nodes and edges, so NetworkX gets those alone."""
     root = ElementTree.fromstring(content)
-    columns = len(root.findall(".//{*}attributes[@class='node']/*"))
+    has_values = flags.edge_flags or flags.are_samples or flags.node_table is not None
+    kept = GEXF_STRUCTURE | (GEXF_VALUES if has_values else {})
+    columns = len(root.findall(".//{*}attributes[@class='node']/*")) * (not has_values)
     elements = [root]
     for element in elements:
         tag = element.tag.rpartition("}")[2]
         element.tag = GEXF_NAMESPACE + tag
-        element.attrib = {k: v for k, v in element.items() if k in GEXF_STRUCTURE[tag]}
-        element[:] = [child for child in element if child.tag.rpartition("}")[2] in GEXF_STRUCTURE]
+        element.attrib = {k: v for k, v in element.items() if k in kept[tag]}
+        element[:] = [child for child in element if child.tag.rpartition("}")[2] in kept]
         elements += element
-    graph = _named(nx.read_gexf(io.BytesIO(ElementTree.tostring(root))))
+    graph = _named(nx.read_gexf(io.BytesIO(ElementTree.tostring(root))), flags)
     return graph.noting({"node columns": columns})
 
 
-def _pajek(content: bytes) -> Graph:
+def _pajek(content: bytes, flags: Flags) -> Graph:
     import igraph
 
     text = content.decode("utf-8-sig")
@@ -108,16 +126,20 @@ def _pajek(content: bytes) -> Graph:
     if len(set(names)) < source.vcount() or not all(names):
         names = map(str, range(1, source.vcount() + 1))
     weights = source.es["weight"] if "weight" in source.es.attributes() else []
-    return Graph.from_pairs(id_array(names), np.array(source.get_edgelist())).noting(
-        {
-            "edge directions": source.ecount() * source.is_directed(),
-            "edge weights": sum(weight != 1 for weight in weights),
-        }
-    )
+    sides = source.vs["type"] if "type" in source.vs.attributes() else []
+    if flags.bipartite and not sides:
+        raise InputError("it is no two-mode network. Leave out --bipartite.")
+    pairs = np.array(source.get_edgelist(), np.int64).reshape(-1, 2)
+    nodes = Graph(id_array(names), pairs[:0], first_side=sides.count(False) * flags.bipartite)
+    values = pd.DataFrame({"weight": weights} if weights else {})
+    graph = joined(nodes, pairs, values, flags, source.is_directed())
+    return graph.noting({"edge weights": sum(w != 1 for w in weights) * (flags.weight is None)})
 
 
-def _graph6(content: bytes) -> Graph:
-    graphs = [_named(nx.from_graph6_bytes(line)) for line in content.split()]
+def _graph6(content: bytes, flags: Flags) -> Graph:
+    if flags.edge_flags:
+        raise InputError(f"graph6 holds plain graphs. Leave out --{flags.edge_flags[0]}.")
+    graphs = [_named(nx.from_graph6_bytes(line), flags) for line in content.split()]
     if not graphs:
         raise InputError("it holds no graph.")
     return Graph.collection(graphs)
@@ -150,16 +172,16 @@ def _ntriples(path: Path, content: bytes) -> Table:
     return table.noting({"triples whose object is a literal": len(found) - len(linked)})
 
 
-def _matrix_market(content: bytes) -> Graph:
+def _matrix_market(content: bytes, flags: Flags) -> Graph:
     comments = [line for line in io.BytesIO(content) if line.startswith(IDS_COMMENT)]
     ids = json.loads(comments[0].removeprefix(IDS_COMMENT)) if comments else None
-    return _with_ids(from_matrix(scipy.io.mmread(io.BytesIO(content))), ids)
+    return _with_ids(from_matrix(scipy.io.mmread(io.BytesIO(content)), flags), ids)
 
 
-def _npz(content: bytes) -> Graph:
+def _npz(content: bytes, flags: Flags) -> Graph:
     stored = np.load(io.BytesIO(content))
     ids = stored["ids"].tolist() if "ids" in stored else None
-    return _with_ids(from_matrix(sp.load_npz(io.BytesIO(content))), ids)
+    return _with_ids(from_matrix(sp.load_npz(io.BytesIO(content)), flags), ids)
 
 
 def _with_ids(graph: Graph, ids: list[str] | None) -> Graph:
@@ -169,12 +191,12 @@ def _with_ids(graph: Graph, ids: list[str] | None) -> Graph:
     return replace(graph, ids=id_array(unescaped(str(name)) for name in ids or graph.ids))
 
 
-READERS: dict[str, Callable[[bytes], Graph]] = {
-    "graphml": lambda content: _named(nx.read_graphml(io.BytesIO(content))),
+READERS: dict[str, Callable[[bytes, Flags], Graph]] = {
+    "graphml": lambda content, flags: _named(nx.read_graphml(io.BytesIO(content)), flags),
     "gml": _gml,
     "gexf": _gexf,
     "pajek": _pajek,
-    "json": lambda content: _named(read_node_link(json.loads(content))),
+    "json": lambda content, flags: _named(read_node_link(json.loads(content)), flags),
     "g6": _graph6,
     "mtx": _matrix_market,
     "npz": _npz,
@@ -184,16 +206,19 @@ READERS: dict[str, Callable[[bytes], Graph]] = {
 def write_graph_file(graph: Graph, path: Path) -> None:
     """Write the nodes, by their ids as text, and the edges."""
     kind, names = format_of(path), [escaped(str(name)) for name in graph.ids]
-    content, matrix = io.BytesIO(), graph.adjacency()
+    content = io.BytesIO()
     if kind == "mtx":
         comment = IDS_COMMENT[1:].decode() + json.dumps(names)
-        scipy.io.mmwrite(content, matrix, comment, field="pattern", symmetry="symmetric")
+        field = "real" if graph.is_weighted else "pattern"
+        symmetry = "general" if graph.is_directed or graph.is_bipartite else "symmetric"
+        scipy.io.mmwrite(content, to_matrix(graph), comment, field=field, symmetry=symmetry)
     elif kind == "npz":
-        sp.save_npz(content, matrix)
+        sp.save_npz(content, to_matrix(graph))
         with zipfile.ZipFile(content, "a") as archive, archive.open("ids.npy", "w") as entry:
             np.save(entry, np.array(names))
     else:
         writers = {"graphml": nx.write_graphml, "gexf": nx.write_gexf, "gml": nx.write_gml}
-        writers[kind](to_networkx(Graph(id_array(names), graph.edges)), content)
+        bare = Graph(id_array(names), graph.edges, rows=graph.rows, first_side=graph.first_side)
+        writers[kind](to_networkx(bare), content)
     with atomic_file(path) as draft, opener(path)(draft, "wb") as file:
         file.write(content.getvalue())

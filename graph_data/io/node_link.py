@@ -36,7 +36,7 @@ def read_node_link(document: Any) -> nx.Graph:
         weight = (
             {} if (value := link.get("weight", link.get("value"))) is None else {"weight": value}
         )
-        graph.add_edge(id_of[source], id_of[target], **weight)
+        graph.add_edges_from([(id_of[source], id_of[target], link | weight)])
     return graph
 
 

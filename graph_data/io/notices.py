@@ -10,16 +10,30 @@ from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
 
+KEPT_BY = {
+    "edges also listed in the other direction": "--directed",
+    "edge directions": "--directed",
+    "repeated edges": "--weight count",
+    "edge weights": "--weight weight",
+    "other columns, such as weights": "--weight COLUMN or --time COLUMN",
+    "node columns": "--node-table DATA",
+}
 
-def announce(graph: Graph | KnowledgeGraph) -> None:
-    announce_dropped(graph.dropped)
+
+def announce(graph: Graph | KnowledgeGraph, takes_flags: bool = False) -> None:
+    announce_dropped(
+        graph.dropped, takes_flags and isinstance(graph, Graph) and graph.member is None
+    )
     for kind, names in graph.names().items():
         announce_twins(names, kind)
 
 
-def announce_dropped(dropped: Mapping[str, int]) -> None:
+def announce_dropped(dropped: Mapping[str, int], takes_flags: bool = False) -> None:
+    flags = dict.fromkeys(KEPT_BY[what] for what in dropped if what in KEPT_BY and takes_flags)
+    remedy = f". To keep more, add {'; '.join(flags)}." if flags else ""
     if dropped:
-        notice("Dropped from the input: " + "; ".join(f"{k} ({v:,})" for k, v in dropped.items()))
+        counts = "; ".join(f"{what} ({count:,})" for what, count in dropped.items())
+        notice(f"Dropped from the input: {counts}{remedy}")
 
 
 def announce_skipped(unknown: np.ndarray, is_skipped: np.ndarray, what: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,14 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph, id_array, simple_edges
-from graphopt.graph_data.io.edge_tables import end_columns, read_pairs
+from graphopt.graph_data.io.edge_tables import (
+    edge_ends,
+    edge_rows,
+    end_columns,
+    ends_table,
+    read_pairs,
+)
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.notices import announce_skipped
 from graphopt.graph_data.io.objects import from_object, kind_of
 from graphopt.graph_data.io.table_layouts import tidied
@@ -36,14 +43,14 @@ class NamedPairs:
 
     def check_first_row(self, graph: Graph) -> None:
         """Refuse a first row of two unknown names, which may be a header of the user's own."""
-        if self.lacks_header and (graph.find(self.ids[0]) < 0).all():
+        if self.lacks_header and (graph.find_pairs(self.ids[:1]) < 0).all():
             source, target = self.ids[0]
             remedy = "If this is a header, name the columns source and target; if not, add one."
             raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
 
     def known(self, graph: Graph) -> np.ndarray:
         """As node numbers, the pairs whose two ids the graph has. The others are counted."""
-        found = graph.find(self.ids.ravel()).reshape(-1, 2)
+        found = graph.find_pairs(self.ids)
         is_skipped = found.min(axis=1) < 0
         announce_skipped(self.ids[found < 0], is_skipped, "pairs")
         return found[~is_skipped]
@@ -51,19 +58,17 @@ class NamedPairs:
     def numbers(self, graph: Graph, remedy: str) -> np.ndarray:
         """The pairs as node numbers. An unknown id is an error that names it."""
         self.check_first_row(graph)
-        found = graph.find(self.ids.ravel())
+        found = graph.find_pairs(self.ids)
         if (found < 0).any():
             at = int(found.argmin())
             raise self.error(at // 2, f"the graph has no node {self.ids.flat[at]!r}. {remedy}")
-        return found.reshape(-1, 2)
+        return found
 
 
 def named_pairs(data: Any) -> NamedPairs:
     """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
     if isinstance(data, str | os.PathLike):
-        table, ids = read_pairs(Path(data))
-        others = np.delete(table.cells, end_columns(table), axis=1)
-        return NamedPairs(ids, others, table.error, lacks_header=table.header is None)
+        return _of_table(read_pairs(Path(data))[0])
     if isinstance(data, nx.Graph):
         data = data.edges()
     elif kind_of(data) in ("pyg", "scipy"):
@@ -86,10 +91,18 @@ def named_pairs(data: Any) -> NamedPairs:
     return NamedPairs(cells[:, ends], np.delete(cells, ends, axis=1), error)
 
 
-def with_valid_pairs(graph: Graph, valid: Path, closed: bool) -> Graph:
+def _of_table(table: Table) -> NamedPairs:
+    others = np.delete(table.cells, end_columns(table), axis=1)
+    return NamedPairs(edge_ends(table), others, table.error, lacks_header=table.header is None)
+
+
+def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> Graph:
     """The graph with the edges of a folder's valid.tsv, which are known edges too."""
-    graph, pairs, is_edge = _placed(graph, named_pairs(valid), closed)
-    return replace(graph, edges=simple_edges(np.vstack([graph.edges, pairs[is_edge]]), graph.n))
+    table = read_pairs(valid, flags)[0]
+    graph, pairs, is_edge = _placed(graph, _of_table(ends_table(table, flags)), closed)
+    is_kept = is_edge & (pairs[:, 0] != pairs[:, 1])
+    more = edge_rows(table, pairs, flags).take(np.flatnonzero(is_kept))
+    return graph.with_rows((graph.rows or graph.links).followed_by(more)).noting(graph.dropped)
 
 
 def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkSplit:
@@ -126,10 +139,10 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
 def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray, np.ndarray]:
     """The graph with any new nodes, the pairs' numbers in it, and which of them are edges."""
     given.check_first_row(graph)
-    names = given.ids.ravel()
-    new = pd.unique(names[graph.find(names) < 0])
-    if len(new) and not closed and graph.features is None:
-        graph = Graph(id_array([*graph.ids, *new]), graph.edges, dropped=graph.dropped)
+    is_new = graph.find_pairs(given.ids) < 0
+    sides = [np.arange(2) == side for side in (0, 1)] if graph.is_bipartite else [np.array(True)]
+    for side, is_there in enumerate(sides if not closed and graph.features is None else ()):
+        graph = graph.with_nodes(pd.unique(given.ids[is_new & is_there]), side)
     pairs = given.numbers(graph, "Add it to the nodes, or delete the pair.")
     for column in given.others.T:
         words = pd.Series(column).astype(str).str.lower()

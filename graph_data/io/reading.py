@@ -14,17 +14,34 @@ import scipy.sparse as sp
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import settle
 from graphopt.graph_data.datasets.catalogue import locate
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import SIDES, Graph, id_array
 from graphopt.graph_data.io.adjacency_tables import adjacency_graph
 from graphopt.graph_data.io.collections import collection_of_table, read_tu, tu_files
-from graphopt.graph_data.io.edge_tables import graph_of_table, read_edges
-from graphopt.graph_data.io.folders import data_files, find_file, read_nodes
+from graphopt.graph_data.io.edge_columns import flagged_columns
+from graphopt.graph_data.io.edge_tables import end_columns, ends_table, graph_of_table
+from graphopt.graph_data.io.flags import NO_FLAGS, Flags
+from graphopt.graph_data.io.folders import data_files, find_file, read_features
 from graphopt.graph_data.io.formats import graph_format
 from graphopt.graph_data.io.graph_files import read_graph_file
+from graphopt.graph_data.io.node_tables import (
+    nodes_of,
+    read_node_table,
+    with_columns,
+    with_node_table,
+    with_sided_nodes,
+)
 from graphopt.graph_data.io.notices import announce
 from graphopt.graph_data.io.objects import Kind, from_object, is_graph_object, kind_of
 from graphopt.graph_data.io.pairs import with_valid_pairs
-from graphopt.graph_data.io.table_layouts import COLUMN_NAMES, tidied, with_header, without_counts
+from graphopt.graph_data.io.table_layouts import (
+    COLUMN_NAMES,
+    ITEMS,
+    RELATIONS,
+    USERS,
+    tidied,
+    with_header,
+    without_counts,
+)
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.triple_tables import (
     COLUMNS,
@@ -76,38 +93,53 @@ class Input:
         return self.graph
 
 
-def read_input(data: Any, expect_triples: bool = False) -> Input:
+def read_input(data: Any, expect_triples: bool = False, flags: Flags = NO_FLAGS) -> Input:
     """Read a path, a data set's name, or another library's graph or table.
 
     With `expect_triples`, three columns of whole numbers that look like triples are triples.
     """
-    if isinstance(data, Input):
-        return data
-    if isinstance(data, Graph | KnowledgeGraph):
-        return Input(data, files=getattr(data, "files", ()))
+    source = data if isinstance(data, Input) else _contents(data, expect_triples, flags)
+    if not isinstance(source.graph, Graph):
+        flags.refuse(f"plain graphs, and {source.name} holds triples")
+    elif source.graph.member is not None:
+        flags.refuse(f"one graph, and {source.name} holds many")
+    elif isinstance(flags.node_table, str | os.PathLike):
+        return replace(source, files=(*source.files, Path(flags.node_table)), has_node_table=True)
+    return source
+
+
+def _contents(data: Any, expect_triples: bool, flags: Flags) -> Input:
+    if isinstance(data, KnowledgeGraph):
+        return Input(data)
+    if isinstance(data, Graph):
+        flags.check_kept(data)
+        return Input(with_node_table(data, flags), files=data.files)
     if isinstance(data, str | os.PathLike):
         path = Path(locate(data))
-        found = _folder(path) if path.is_dir() else _file(path, expect_triples)
+        found = _folder(path, flags) if path.is_dir() else _file(path, expect_triples, flags)
         return replace(found, name=str(data), files=data_files(path))
     if isinstance(data, list | tuple) and data and all(map(is_graph_object, data)):
-        members = [read_input(one) for one in data]
+        members = [read_input(one, flags=flags if len(data) == 1 else NO_FLAGS) for one in data]
         return Input(Graph.collection([one.single for one in members]), kind=members[0].kind)
     kind = kind_of(data)
     if kind == "frame" and len(data) > 2 and data.index.equals(data.columns):
-        matrix = from_object(sp.coo_array(data.fillna(0).to_numpy(float)))
-        return Input(replace(matrix, ids=id_array(data.index)), kind=kind)
+        matrix = from_object(sp.coo_array(data.fillna(0).to_numpy(float)), flags)
+        named = replace(matrix, ids=np.resize(id_array(data.index), matrix.n))
+        return Input(with_node_table(named, flags), kind=kind)
     if (table := as_table(data)) is None:
-        return Input(from_object(data), kind=kind)
+        return Input(with_node_table(from_object(data, flags), flags, data), kind=kind)
     files = data.attrs.get("files", ()) if kind == "frame" else ()
-    return replace(_table(table, expect_triples), kind=kind, files=tuple(map(Path, files)))
+    return replace(_table(table, expect_triples, flags), kind=kind, files=tuple(map(Path, files)))
 
 
-def read_announced(data: Any, expect_triples: bool = False, split: bool = False) -> Input:
+def read_announced(
+    data: Any, expect_triples: bool = False, split: bool = False, flags: Flags | None = None
+) -> Input:
     """`read_input`, with a notice of what was dropped. `split` heeds a table's `graph` column."""
-    source = read_input(data, expect_triples)
+    source = read_input(data, expect_triples, flags or NO_FLAGS)
     if split and source.split_by_graph:
         source = replace(source, graph=source.split_by_graph, split_by_graph=None)
-    announce(source.graph)
+    announce(source.graph, takes_flags=flags is not None and not flags.are_samples)
     return source
 
 
@@ -116,30 +148,35 @@ def graph_name(data: Any, number: int) -> str:
     return str(data) if isinstance(data, str | os.PathLike) else f"graph-{number}"
 
 
-def read_graph(data: Any) -> Graph:
-    return read_input(data).single
+def read_graph(data: Any, flags: Flags = NO_FLAGS) -> Graph:
+    return read_input(data, flags=flags).single
 
 
-def read_columns(path: Path, columns: Sequence[str], sheet: str | None) -> Graph | pd.DataFrame:
+def read_columns(
+    path: Path, columns: Sequence[str], sheet: str | None, flags: Flags
+) -> Graph | pd.DataFrame:
     """Two columns give a graph, and three a frame of triples. With none, the table decides."""
     if len(columns) not in (0, 2, 3):
         raise InputError("Name two columns (source, target) or three (head, relation, tail).")
+    found: Graph | Table
     if columns:
         names = [name for name in columns if not name.isdecimal()]
-        table = _chosen(without_counts(read_table(path, names or COLUMN_NAMES, sheet)), columns)
-        found = table if len(columns) == 3 else graph_of_table(table)
+        table = read_table(path, [*(names or COLUMN_NAMES), *flags.column_names], sheet)
+        found, flags = _chosen(without_counts(table), columns, flags)
     else:
-        found = _file_contents(path, sheet)
-    if isinstance(found, Table) and not is_triple_table(found):
-        found = graph_of_table(found)
+        found = _file_contents(path, flags, sheet)
     if isinstance(found, Graph):
-        return replace(found, files=(path,))
+        return replace(with_node_table(found, flags, path), files=(path,))
+    if len(columns) == 2 or not _holds_triples(found, False, flags):
+        return replace(_edges(found, flags), files=(path,))
+    flags.refuse(f"plain graphs, and {path} holds triples")
     frame = pd.DataFrame(triple_cells(found), columns=COLUMNS, dtype=object)
     frame.attrs["files"] = (str(path),)
     return frame
 
 
-def _chosen(table: Table, columns: Sequence[str]) -> Table:
+def _chosen(table: Table, columns: Sequence[str], flags: Flags) -> tuple[Table, Flags]:
+    """Those columns and then the flagged ones, and the flags that find these there."""
     is_indexed = table.find("") == 0
 
     def position(name: str) -> int:
@@ -155,61 +192,87 @@ def _chosen(table: Table, columns: Sequence[str]) -> Table:
     chosen = [*map(position, columns)]
     if len(set(chosen)) < len(chosen):
         raise InputError(f"A column is named twice in {', '.join(columns)}.")
-    table = with_header(table).columns(chosen)
-    if len(chosen) == 2:
-        return replace(table, header=table.header and ["source", "target"])
-    return replace(table, header=COLUMNS)
+    table = with_header(table)
+    if len(chosen) == 3:
+        return replace(table.columns(chosen), header=COLUMNS), flags
+    flagged = flagged_columns(table, flags)
+    table = table.columns([*chosen, *flagged.values()])
+    places: Any = {flag: place for place, flag in enumerate(flagged, 3)}
+    return replace(table, header=table.header and [*SIDES, *flagged]), replace(flags, **places)
 
 
-def _file_contents(path: Path, sheet: str | None = None) -> Graph | Table:
+def _read_table(path: Path, flags: Flags, sheet: str | None = None) -> Table:
+    sides = (*USERS, *ITEMS) if flags.bipartite else ()
+    return read_table(path, (*COLUMN_NAMES, *sides, *flags.column_names), sheet)
+
+
+def _file_contents(path: Path, flags: Flags, sheet: str | None = None) -> Graph | Table:
     if graph_format(path):
-        return read_graph_file(path)
-    table = read_table(path, COLUMN_NAMES, sheet)
-    return adjacency_graph(table) or tidied(table)
+        return read_graph_file(path, flags)
+    table = _read_table(path, flags, sheet)
+    return adjacency_graph(table, flags) or tidied(table)
 
 
-def _table(table: Table, expect_triples: bool) -> Input:
-    if is_triple_table(table, expect_triples):
+def _holds_triples(table: Table, expected: bool, flags: Flags) -> bool:
+    """With a flag, only a header makes it so."""
+    is_named = table.find(*RELATIONS) is not None
+    return (is_named or not flags.edge_flags) and is_triple_table(table, expected)
+
+
+def _table(table: Table, expect_triples: bool, flags: Flags) -> Input:
+    if _holds_triples(table, expect_triples, flags):
         return Input(knowledge_graph(table))
-    graph = graph_of_table(table)
-    return Input(graph, lists_nodes=False, split_by_graph=collection_of_table(table))
+    if flags.node_table is not None:
+        return Input(_edges(table, flags))
+    split = None if flags.edge_flags else collection_of_table(table)
+    return Input(_edges(table, flags), lists_nodes=False, split_by_graph=split)
 
 
-def _file(path: Path, expect_triples: bool) -> Input:
+def _edges(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
+    """The graph of an edge table, on the nodes of `--node-table` or else of the folder."""
+    ends = ends_table(table, flags)
+    names = [ends.header[c] for c in end_columns(ends)] if ends.header and ends.width > 1 else []
+    source = (
+        flags.node_table if flags.node_table is not None else folder and find_file(folder, "nodes")
+    )
+    listed = None if source is None else read_node_table(source, names * flags.bipartite)
+    features = folder and read_features(folder, listed)
+    if listed is None:
+        return graph_of_table(table, None, flags)
+    if flags.bipartite:
+        return with_sided_nodes(graph_of_table(table, None, flags), listed, features, names)
+    return graph_of_table(table, nodes_of(listed, features), flags)
+
+
+def _file(path: Path, expect_triples: bool, flags: Flags) -> Input:
     if sample := SAMPLE_NAME.fullmatch(path.name):
         settle(path.parent)
-    found = _file_contents(path)
+    found = _file_contents(path, flags)
     if isinstance(found, Graph):
-        return Input(found)
-    source = _table(found, expect_triples)
-    if not sample or not isinstance(graph := source.graph, Graph):
+        source = Input(with_node_table(found, flags, path))
+    else:
+        source = _table(found, expect_triples, flags)
+    if not sample or not isinstance(source.graph, Graph) or flags.node_table is not None:
         return source
-    # A sample's isolated nodes are in the node table that `generate` wrote beside it.
-    own = f"nodes-{sample[1]}"
-    name = own if (path.parent / f"{own}.tsv").exists() else "nodes"
-    nodes = read_nodes(path.parent, with_features=False, name=name)
-    if nodes is None or (nodes.find(graph.ids) < 0).any():
-        return source
-    isolated = nodes.ids[graph.find(nodes.ids) < 0]
-    return Input(replace(graph, ids=np.concatenate([graph.ids, isolated])))
+    # A sample's attributes and isolated nodes are in the table that `generate` wrote beside it.
+    beside = find_file(path.parent, f"nodes-{sample[1]}") or find_file(path.parent, "nodes")
+    described = beside and with_columns(source.graph, read_node_table(beside))
+    return Input(described) if described else source
 
 
-def _folder(folder: Path) -> Input:
+def _folder(folder: Path, flags: Flags) -> Input:
     """Triples or a split in train.tsv and valid.tsv, or else edges.tsv. test.tsv stays unread."""
     edges, train, valid, test = (find_file(folder, n) for n in ("edges", "train", "valid", "test"))
     if not (edges or train) and (files := tu_files(folder)):
         return Input(read_tu(*files))
-    if train is None or (edges and test is None):
-        if edges is None:
-            raise InputError(f"{folder} has no edges.tsv. Add it, or name an edge table instead.")
-        nodes = read_nodes(folder)
-        return Input(read_edges(edges, nodes), test=test, has_node_table=nodes is not None)
-    table = tidied(read_table(train, COLUMN_NAMES))
-    if edges is None and is_triple_table(table, expected=True):
-        held = triple_table(valid) if valid else None
-        return Input(knowledge_graph(table, held), test=test)
-    nodes = read_nodes(folder)
-    graph = graph_of_table(table, nodes)
-    if valid is not None:
-        graph = with_valid_pairs(graph, valid, closed=nodes is not None)
-    return Input(graph, test=test, has_node_table=nodes is not None)
+    is_split = train is not None and (edges is None or test is not None)
+    if (path := train if is_split else edges) is None:
+        raise InputError(f"{folder} has no edges.tsv. Add it, or name an edge table instead.")
+    table = tidied(_read_table(path, flags))
+    if edges is None and _holds_triples(table, True, flags):
+        return Input(knowledge_graph(table, triple_table(valid) if valid else None), test=test)
+    graph = _edges(table, flags, folder)
+    is_closed = flags.node_table is not None or find_file(folder, "nodes") is not None
+    if is_split and valid is not None:
+        graph = with_valid_pairs(graph, valid, is_closed, flags)
+    return Input(graph, test=test, has_node_table=is_closed)

@@ -6,18 +6,21 @@ import numpy as np
 import pandas as pd
 
 from graphopt.graph_data.io.tables import Table
-from graphopt.graph_data.io.text_rows import NUMBER
+from graphopt.graph_data.numbers import NUMBER
 
 SOURCES = ("source", "src", "from", "node1", "id1", "fromnodeid", "sourceid")
 TARGETS = ("target", "dst", "to", "node2", "id2", "tonodeid", "targetid", "destination")
 HEADS = ("head", "subject", "headid", "headentity")
 RELATIONS = ("relation", "predicate", "rel", "relationship", "relationid", "relationtype")
 TAILS = ("tail", "object", "tailid", "tailentity")
+USERS = ("user", "userid", "customer", "customerid", "buyer")
+ITEMS = ("item", "itemid", "product", "productid", "movie", "movieid")
 COLUMN_NAMES = SOURCES + TARGETS + HEADS + RELATIONS + TAILS
 
 SAMPLE_ROWS = 5000
 FEWEST_ROWS = 10
 """A shorter table is too little evidence for anything but its header."""
+ROW_NUMBERS = "columns of row numbers"
 INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 NEO4J_ENDS = (("_start", "_end", "_type"), (":START_ID", ":END_ID", ":TYPE"))
 NAME_THEM = "Name the columns in a header, as source and target or as head, relation and tail"
@@ -45,7 +48,7 @@ def tidied(table: Table, is_graph_file: bool = True) -> Table:
     else:
         is_index = table.width > 2 and bool(table.header) and (table.header or "")[0] in INDEX_NAMES
     if is_index:
-        table = table.columns([*range(1, table.width)]).noting({"columns of row numbers": 1})
+        table = table.columns([*range(1, table.width)]).noting({ROW_NUMBERS: 1})
     return table
 
 

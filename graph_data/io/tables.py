@@ -25,7 +25,6 @@ from graphopt.graph_data.io.formats import (
 from graphopt.graph_data.io.sheets import read_sheets, write_parquet, write_workbook
 from graphopt.graph_data.io.text_rows import (
     BLANKS,
-    NUMBER,
     Row,
     column_key,
     read_rows,
@@ -33,6 +32,7 @@ from graphopt.graph_data.io.text_rows import (
     trimmed,
     usual_width,
 )
+from graphopt.graph_data.numbers import NUMBER
 
 TITLE_ROWS = 20
 NEEDS_QUOTES = re.compile(r"^[#%]|[\x00-\x1f]")
@@ -204,8 +204,8 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     kind = format_of(path)
     if kind not in TABLE_FORMATS:
         raise InputError(f"{path}: a table is written as one of {', '.join(TABLE_FORMATS)}.")
-    columns = (frame[name].unique() for name in frame.select_dtypes(exclude="number"))
-    texts = [cell for column in columns for cell in column if isinstance(cell, str)]
+    columns = [frame[name].unique() for name in frame.select_dtypes(exclude="number")]
+    texts = [cell for column in (frame, *columns) for cell in column if isinstance(cell, str)]
     _warn_of_misreading(texts, kind)
     with atomic_file(path) as draft, opener(path)(draft, "wb") as file:
         if kind == "parquet":
@@ -216,16 +216,15 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             separator = {"csv": ",", "txt": " "}.get(kind, "\t")
             is_awkward = any(map(NEEDS_QUOTES.search, texts))
             quoting = csv.QUOTE_NONNUMERIC if is_awkward else csv.QUOTE_MINIMAL
-            file.write(f"{separator.join(frame.columns)}\n".encode())
+            plain = {"sep": separator, "index": False, "lineterminator": "\n"}
+            frame[:0].to_csv(file, **plain)
             if all(dtype == np.int64 for dtype in frame.dtypes):  # Ten times as fast as pandas.
                 options = arrow_csv.WriteOptions(include_header=False, delimiter=separator)
                 arrow_csv.write_csv(
                     pa.Table.from_pandas(frame, preserve_index=False), file, options
                 )
                 return
-            frame.to_csv(
-                file, sep=separator, header=False, index=False, quoting=quoting, lineterminator="\n"
-            )
+            frame.to_csv(file, header=False, quoting=quoting, **plain)
 
 
 def _warn_of_misreading(texts: list[str], kind: str) -> None:

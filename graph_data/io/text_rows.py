@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.numbers import NUMBER
 
 SEPARATORS = "\t,;| "
 SAMPLE_LINES = 200
 BLANKS = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{IDEOGRAPHIC SPACE}"
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 COMMENT = re.compile(r"\s*[#%]+([\s,;|]|$)")
 """As in SNAP's and KONECT's files. `#tag` is an id."""
 

@@ -107,3 +107,33 @@ def mean_distance(
                 pairs += count
             front, reached, size = reached, front, found
     return total / max(pairs, 1.0)
+
+
+@njit(cache=True, nogil=True)
+def list_triangles(indptr: np.ndarray, indices: np.ndarray, count: int, stride: int) -> np.ndarray:
+    """The nodes of one in every `stride` of the graph's `count` triangles."""
+    degree, mark = np.diff(indptr), np.full(len(indptr), -1)
+    found, seen = np.empty(((count + stride - 1) // stride, 3), np.int64), 0
+    for u in range(len(degree)):
+        mark[indices[indptr[u] : indptr[u + 1]]] = u
+        for v in indices[indptr[u] : indptr[u + 1]]:
+            if (degree[v], v) < (degree[u], u):
+                for w in indices[indptr[v] : indptr[v + 1]]:
+                    if mark[w] == u and (degree[w], w) < (degree[v], v):
+                        row = seen // stride
+                        found[row, 0], found[row, 1], found[row, 2] = u, v, w
+                        seen += 1
+    return found
+
+
+@njit(cache=True, nogil=True)
+def shared_neighbours(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """It is quickest where the pairs are grouped by their first node, and that is the larger."""
+    counts, mark = np.zeros(len(pairs), np.int64), np.full(len(indptr), -1)
+    for row in range(len(pairs)):
+        u, v = pairs[row]
+        if row == 0 or u != pairs[row - 1, 0]:
+            mark[indices[indptr[u] : indptr[u + 1]]] = u
+        for i in range(indptr[v], indptr[v + 1]):
+            counts[row] += mark[indices[i]] == u
+    return counts

@@ -13,6 +13,8 @@ from graphopt.graph_data.triples import KnowledgeGraph, among
 G = TypeVar("G", Graph, KnowledgeGraph)
 EXACT_PATHS_UP_TO = 20_000
 PATH_SOURCES = 2048
+DIFFERENCES = ("assortativity", "reciprocity", "ks_", "weight_correlation")
+"""How the names of the statistics begin that are near 0 or 1, where an error in % means little."""
 
 
 def statistics(graph: Graph) -> dict[str, float]:
@@ -51,16 +53,16 @@ def measure(graph: Graph, name: str) -> float:
 def errors(real: dict[str, float], other: dict[str, float]) -> dict[str, float]:
     """Absolute differences in % of the real value, NaN where that is 0 and the other is not.
 
-    For assortativity it is the plain difference.
+    For `DIFFERENCES` it is the plain difference.
     """
 
     def error(name: str) -> float:
         gap = abs(other[name] - real[name])
-        if name == "assortativity" or gap == 0:
+        if name.startswith(DIFFERENCES) or gap == 0:
             return gap
         return 100 * gap / real[name] if real[name] else float("nan")
 
-    return {name: error(name) for name in real}
+    return {name: error(name) for name in real if name in other}
 
 
 def local_clustering(degrees: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -86,7 +88,7 @@ def overlap(real: G, other: G) -> float:
     """The % of the real edges that the other graph has too, with nodes matched by id."""
     if isinstance(real, KnowledgeGraph):
         return float(100 * among(real.known, real.numbers(other.frame().to_numpy())).mean())
-    pairs = other.edges if other.ids is real.ids else real.find(other.ids)[other.edges]
+    pairs = other.edges if other.ids is real.ids else real.find(other.ids, other.side)[other.edges]
     keys = pair_keys(pairs[(pairs >= 0).all(axis=1)], real.n)
     return float(100 * np.isin(pair_keys(real.edges, real.n), keys).mean())
 

@@ -21,6 +21,22 @@ Columns = Annotated[
     Option(metavar="A,B[,C]", help="DATA's source and target, or head, relation and tail."),
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="DATA's sheet, in an Excel workbook.")]
+Directed = Annotated[
+    bool, Option("--directed", help="Edges go from the first column to the second.")
+]
+Bipartite = Annotated[bool, Option("--bipartite", help="The two columns are two kinds of node.")]
+Weight = Annotated[
+    str | None, Option(metavar="COLUMN", help="Edge weights, or `count`. Repeated rows add up.")
+]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help="Numbers or dates. An edge forms at its first row.")
+]
+NodeTable = Annotated[
+    Path | None, Option(metavar="FILE", help="A row for each node, with its attributes.")
+]
+Anonymous = Annotated[
+    bool, Option("--anonymous", help="Fresh ids for each sample, and attributes that are drawn.")
+]
 Given = Annotated[
     str | None,
     Option(help="What samples are told: each node's `degrees` (the default), or `nothing`."),
@@ -54,13 +70,16 @@ SkipUnknown = Annotated[
 Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier call stopped.")]
 
 
-def source(data: Path, columns: str | None, sheet: str | None) -> Any:
-    """DATA as the API should get it."""
+def source(
+    data: Path, columns: str | None, sheet: str | None, *flags: Any
+) -> tuple[Any, dict[str, Any]]:
+    """DATA as the API should get it, and its keywords for the `flags`, which come as in FLAGS."""
     import graphopt
 
+    keywords = dict(zip(FLAGS, flags, strict=True))
     if columns is None and sheet is None:
-        return data
-    return graphopt.read(data, columns.split(",") if columns else (), sheet)
+        return data, keywords
+    return graphopt.read(data, columns.split(",") if columns else (), sheet, **keywords), {}
 
 
 def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
@@ -76,5 +95,6 @@ def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     return values
 
 
+FLAGS = ("directed", "bipartite", "weight", "time", "node_table")
 _OPTIONS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
-_OPTIONS |= {"overwrite", "progress", "given", "start_from", "validate"}
+_OPTIONS |= {"overwrite", "progress", "given", "start_from", "validate", *FLAGS}

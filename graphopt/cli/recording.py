@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from graphopt.common.errors import GraphOptError
 from graphopt.printing import note
@@ -18,9 +19,14 @@ def recorded(output: Path, report: bool, tensorboard: bool = False) -> Iterator[
             stack.enter_context(mirroring(output))
         yield
     if report:
-        from graphopt.reports.writing import report as write_report
+        add_report(output)
 
-        try:
-            note(f"Report: {write_report(output)}")
-        except (GraphOptError, OSError) as error:
-            note(f"{output} is whole, but has no new report: {error}")
+
+def add_report(output: Path, model: Any = None) -> None:
+    """A `model` that is still at hand has the samples that its verdict needs too."""
+    from graphopt.reports.writing import write_report
+
+    try:
+        note(f"Report: {write_report(output, model)}")
+    except (GraphOptError, OSError) as error:
+        note(f"{output} is whole, but has no new report: {error}")

@@ -10,6 +10,7 @@ from graphopt.evaluation.pairs import PairBenchmark
 from graphopt.evaluation.result import Evaluation, Protocol, evaluation_files
 from graphopt.evaluation.triples import TripleBenchmark
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.models.fitting import FitRequest, fit_model, model_class
 from graphopt.models.link_methods import METHODS, check_method
@@ -27,6 +28,11 @@ def evaluate(
     baselines: bool = True,
     rollout: bool = False,
     top: int | None = None,
+    directed: bool = False,
+    bipartite: bool = False,
+    weight: str | int | None = None,
+    time: str | int | None = None,
+    node_table: Any = None,
     preset: str | None = None,
     seed: int = 0,
     config: Path | str | None = None,
@@ -52,8 +58,10 @@ def evaluate(
     asked = [methods] if isinstance(methods, str) else list(methods or METHODS)
     chosen = list(dict.fromkeys(map(check_method, asked)))
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
+    source = read_announced(data, flags=Flags(directed, bipartite, weight, time, node_table))
+    if isinstance(source.graph, Graph):  # Published figures for links are without labels.
+        settings = {"use_attributes": False} | settings
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
-    source = read_announced(data)
     test, top = source.test if test is None else test, None if top is None else check_top(top)
     protocol = Protocol(
         test, hold_out, chosen, bool(methods), baselines, rollout, top, preset, seed

@@ -1,37 +1,42 @@
 """What a model of a plain graph and one of a knowledge graph share: sampling, saving, loading."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
+import pandas as pd
 
-from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
 from graphopt.common.settings import Settings
-from graphopt.common.threads import in_threads, threads_for
-from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.folders import write_graph, write_nodes
 from graphopt.graph_data.io.formats import check_format
 from graphopt.graph_data.io.objects import Kind, to_kind
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import graph_bytes
+from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
 from graphopt.graph_data.metrics.statistics import overlap
 from graphopt.models.pretrained import builtin
+from graphopt.models.sampling import made, numbered_sample, with_fresh_ids
+from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import ONLY_DEGREES, G, ProcessModel, Sampler
 from graphopt.processes.targets import Targets, measured, read_targets, shortfalls
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
+from graphopt.runs.checkpoints import data_record
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 MOST_SAMPLES = 100_000
+CHECKED, CHECKED_EDGES, CHECKED_IN_COLLECTION = 3, 30_000, 40
+"""The samples behind a verdict. A larger graph has one."""
 
 
 @dataclass(eq=False, repr=False)
@@ -100,6 +105,7 @@ class Model(Generic[G]):
         target: Any = None,
         seed: int = 0,
         address: str | None = None,
+        anonymous: bool = False,
     ) -> list[Any]:
         """Generate samples, as the kind of object that was fitted; from a file, NetworkX.
 
@@ -108,18 +114,20 @@ class Model(Generic[G]):
         same samples are made there.
 
         `target` asks what if: `{"clustering": 0.3, "mean_degree": "x2"}`. A warning names any
-        target that the samples miss.
+        target that the samples miss. `anonymous` gives each fresh ids, and draws its attributes.
 
         >>> import graphopt, networkx
         >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
         >>> model.generate(nodes=340)[0].number_of_nodes()
         340
         """
-        other = None if like is None else read_announced(like).single
-        graphs = self.samples(
-            count, seed, nodes, other, address, self._targets(target, nodes, other)
-        )
-        return [to_kind(graph, self.returns) for graph in graphs]
+        other = None if like is None else self._read_like(like).single
+        targets = self._targets(target, nodes, other)
+        graphs = enumerate(self.samples(count, seed, nodes, other, address, targets, anonymous))
+        return [
+            to_kind(self.without_ids(graph, seed, number) if anonymous else graph, self.returns)
+            for number, graph in graphs
+        ]
 
     def write_samples(
         self,
@@ -133,26 +141,25 @@ class Model(Generic[G]):
         format: str = "tsv",
         overwrite: bool = False,
         address: str | None = None,
+        anonymous: bool = False,
     ) -> list[dict[str, Any]]:
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
         extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
-        other: Input | None = None if like is None else read_announced(like)
+        other = None if like is None else self._read_like(like)
         shape = other.single if other else None
         targets = self._targets(target, nodes, shape)
-        graphs = self.samples(count, seed, nodes, shape, address, targets)
+        graphs = self.samples(count, seed, nodes, shape, address, targets, anonymous)
         files = [f"graph-{number}.{extension}" for number in range(count)]
-        beside: list[str] = ["nodes.tsv", "features.npz"] if isinstance(self.graph, Graph) else []
-        sizes_differ = nodes is None and self.process.has_many_sizes
-        if sizes_differ:
-            beside = [f"nodes-{number}.tsv" for number in range(count)]
+        beside = self._node_files(count, extension, nodes, anonymous)
         inputs = [*input_files(self), *(other.files if other else ())]
         records: list[dict[str, Any]] = []
         into = writing(output, SAMPLES, files + beside, overwrite=overwrite, inputs=inputs)
         with into as draft, closing(graphs):
-            for name, graph in zip(files, graphs, strict=True):
-                write_graph(graph, draft / name)
-                if isinstance(graph, Graph) and (sizes_differ or not records):
-                    write_nodes(graph, draft, beside[len(records)])
+            for number, (name, graph) in enumerate(zip(files, graphs, strict=True)):
+                written = self.without_ids(graph, seed, number) if anonymous else graph
+                write_graph(written, draft / name)
+                if isinstance(written, Graph) and not (number and "nodes.tsv" in beside):
+                    write_nodes(written, draft, beside[number])
                 sizes = graph.sizes() if beside else {"triples": graph.m}
                 records.append({"file": str(output / name), **sizes})
                 if isinstance(graph, Graph):
@@ -160,6 +167,54 @@ class Model(Generic[G]):
                 if nodes is None and like is None and self.process.needs_graph:
                     records[-1]["overlap"] = overlap(self.graph, graph)
         return records
+
+    def _node_files(
+        self, count: int, extension: str, nodes: int | None, anonymous: bool
+    ) -> list[str]:
+        """What is written beside the samples."""
+        return []
+
+    def _annotated(self, sample: Sampler[G], anonymous: bool) -> Sampler[G]:
+        """A sampler that adds to the process's graphs whatever else the observed one has."""
+        return sample
+
+    def _read_like(self, like: Any) -> Input:
+        is_bipartite = isinstance(self.graph, Graph) and self.graph.is_bipartite
+        source = read_announced(like, flags=Flags(bipartite=True) if is_bipartite else None)
+        if source.single.is_bipartite and not is_bipartite:
+            raise InputError("The graph to be like has two sides, and this run's has one.")
+        return source
+
+    def without_ids(self, sample: G, seed: int, number: int) -> G:
+        """The order follows from the observed graph too, so the seeds alone cannot undo it."""
+        return with_fresh_ids(sample, np.random.default_rng([self._secret, seed, number]))
+
+    @cached_property
+    def _secret(self) -> int:
+        return int(data_record(self.graph)["data"], 16)
+
+    @cached_property
+    def trial(self) -> tuple[list[G], pd.DataFrame | None]:
+        """A few samples that have edges, and their `compare` table."""
+        real = self.graph
+        if not real.m:
+            raise InputError("An export has no graph to set its samples against. Name its run.")
+        if isinstance(real, Graph) and real.member is not None:
+            graphs = list(self.samples(CHECKED_IN_COLLECTION, seed=0))
+            return graphs, compare_collections(real, graphs)
+        count = CHECKED if isinstance(real, Graph) and real.m < CHECKED_EDGES else 1
+        graphs = [graph for graph in self.samples(count, seed=0) if graph.m]
+        return graphs, compare_samples(real, graphs) if graphs else None
+
+    def verdict(self) -> Verdict:
+        """Which statistics the samples keep, which they lose, and what to try.
+
+        >>> import graphopt, networkx
+        >>> tree = networkx.random_labeled_tree(100, seed=0)
+        >>> "components" in graphopt.fit(tree, preset="quick").verdict().kept
+        True
+        """
+        return verdict_of(self, self.trial[1])
 
     def _targets(self, asked: Any, nodes: int | None, like: Graph | None) -> Targets:
         if not asked:
@@ -176,8 +231,12 @@ class Model(Generic[G]):
         like: Graph | None = None,
         address: str | None = None,
         targets: Targets | None = None,
+        anonymous: bool = False,
     ) -> Generator[G, None, None]:
-        """Form graphs on all cores, or a cluster. Each follows from the seeds and its number."""
+        """Form graphs on all cores, or a cluster. Each follows from the seeds and its number.
+
+        `anonymous` ones have drawn attributes, but their ids are still to be taken away.
+        """
         if not 1 <= count <= MOST_SAMPLES:
             raise InputError(f"Ask for 1 to {MOST_SAMPLES:,} graphs, not {count}.")
         if nodes is not None and like is not None:
@@ -193,11 +252,11 @@ class Model(Generic[G]):
         else:
             sample = self.process.sampler_for(self.policy, nodes, like, rng)
         size = graph_bytes(*self.process.sample_size(like.n if like else nodes))
-        make = partial(_numbered_sample, sample, (seed, self.seed))
+        make = partial(numbered_sample, self._annotated(sample, anonymous), (seed, self.seed))
 
         def checked() -> Generator[G, None, None]:
             reached: list[Targets] = []
-            for graph in _made(make, count, size, address):
+            for graph in made(make, count, size, address):
                 if targets and isinstance(graph, Graph):
                     reached.append(measured(graph, targets))
                 if limit is not None and (shared := overlap(self.graph, graph)) > limit:
@@ -275,23 +334,3 @@ class Model(Generic[G]):
             if (folder / f"extra-{name}.safetensors").exists():
                 model.extras[name] = store.load_arrays(folder, f"extra-{name}")
         return model
-
-
-def _numbered_sample(sample: Sampler[G], seeds: tuple[int, int], number: int) -> G:
-    with one_thread():
-        return sample(np.random.default_rng([*seeds, number]))
-
-
-def _made(make: Callable[[int], G], count: int, size: int, address: str | None) -> Iterator[G]:
-    """Few graphs of `size` bytes are held at a time."""
-    if address:
-        with ONE_AT_A_TIME, ray_session(address):
-            from graphopt.cluster.tasks import on_cluster
-
-            yield from on_cluster(make, range(count), size)
-        return
-    batch = 2 * threads_for(size)
-    for first in range(0, count, batch):
-        with one_thread():
-            graphs = in_threads(make, range(first, min(count, first + batch)), size)
-        yield from graphs

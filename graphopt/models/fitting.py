@@ -11,6 +11,7 @@ from graphopt.cluster.session import ONE_AT_A_TIME, started_early
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.models.base import Model
@@ -107,6 +108,8 @@ def fit_model(source: Input, request: FitRequest) -> Any:
             notice("To read the column `graph` as naming many graphs, add --given nothing.")
     else:
         graph = source.collection or graph
+    if isinstance(graph, Graph) and not PROCESSES[settings.process].takes_flags:
+        Flags.of_samples(graph).refuse("the presets default and quick")
     graph = kind.prepare(graph, source.name, settings, request.seed)
     lender = _lender(request.reward_from, settings) if request.reward_from else None
     lent = lender.reward if lender else None
@@ -114,8 +117,9 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     job["reward_from"], job["start_from"] = lent and _digest(lent), start and _name(start)
     if resumed and checkpoints.has_finished(resumed, job):
         model = kind.load(resumed)
-        # Format 1 recorded the edges alone.
-        checkpoints.check_same_job(resumed, checkpoints.data_record(model.graph), job)
+        # Format 1 recorded the edges alone, and kept no attributes.
+        stored = checkpoints.data_record(model.graph)
+        checkpoints.check_same_job(resumed, stored | {"attributes": job.get("attributes")}, job)
         return model
 
     names = run_files(kind.KIND, settings.epochs or start)
@@ -127,13 +131,14 @@ def fit_model(source: Input, request: FitRequest) -> Any:
         journal = checkpoints.Journal(folder)
         options = FitOptions(request.seed, journal.add, request.progress)
         if start:
-            options = replace(options, encoder=part(start.arrays, "encoder"), informed=True)
+            encoder, policy = part(start.arrays, "encoder"), Policy(part(start.arrays, "policy"))
+            options = replace(options, encoder=encoder, policy=policy, informed=True)
         elif lender:
             options = replace(options, encoder=lender.process.encoder)
         model = kind(_cloned(graph, settings, options, journal), returns=source.kind)
         model.metrics = store.read_metrics(folder) if folder else journal.rows
         if start:
-            model.policy = Policy(part(start.arrays, "policy"))
+            model.policy = options.policy
             model.reward, model.start_from = part(start.arrays, "reward"), job["start_from"]
         if settings.epochs:
             task = model.process.task(frozen_reward=lent, start=start and start.arrays)

@@ -11,17 +11,20 @@ import pandas as pd
 import psutil
 
 from graphopt.common.arrays import Arrays, part
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
+from graphopt.envs.annotation.annotator import Annotator
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.formats import FORMATS
 from graphopt.graph_data.io.reading import graph_name, read_announced
 from graphopt.graph_data.limits import check_size
+from graphopt.models.auditing import audit
 from graphopt.models.base import Model
 from graphopt.models.link_methods import check_method
 from graphopt.models.pretrained import builtin
 from graphopt.presets import FitSettings
+from graphopt.processes.base import Sampler
 from graphopt.processes.explanation import Explanation
 from graphopt.processes.typicality import Corpus
 from graphopt.runs.results import RUN, input_files
@@ -97,6 +100,56 @@ class GraphModel(Model[Graph]):
         corpus = Corpus(known.graphs, known.arrays["statistics"], part(known.arrays, "reward"))
         return self.process.explain(self.policy, self.reward, others, corpus)
 
+    def audit(self, count: int = 10, *, anonymous: bool = False, seed: int = 0) -> pd.DataFrame:
+        """What `count` samples reveal to someone who knows the real degrees and attributes.
+
+        The rows are shares in % of the real nodes or ties. The columns are `samples`, and the same
+        attack on a `configuration_model`. It is no formal guarantee.
+
+        >>> import graphopt, networkx
+        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+        >>> model.audit(2).at["nodes_reidentified", "samples"].item()
+        100.0
+        """
+        return audit(self, count, anonymous, seed)
+
+    def annotator(self, draws_nodes: bool) -> Annotator:
+        """What adds directions, weights and times to a sample, and perhaps draws its attributes."""
+        if "annotator" in self.extras:
+            return Annotator(self.extras["annotator"])
+        if draws_nodes not in self._annotators:
+            has_columns = self.settings.use_attributes and self.graph.member is None
+            self._annotators[draws_nodes] = Annotator.fit(self.graph, draws_nodes, has_columns)
+        return self._annotators[draws_nodes]
+
+    @cached_property
+    def _annotators(self) -> dict[bool, Annotator]:
+        return {}
+
+    def _annotated(self, sample: Sampler[Graph], anonymous: bool) -> Sampler[Graph]:
+        annotate = self.annotator(anonymous or not self.process.needs_graph)
+        if annotate.traits is None and self.graph.m:
+            drawn = {column["name"] for column in annotate.columns if "place" in column}
+            left = [name for name in self.graph.node_columns() if name not in drawn]
+            left += ["the features"] * (anonymous and self.graph.features is not None)
+            if left and self.settings.use_attributes:
+                notice(f"Left out of the samples, as they could name a node: {', '.join(left)}.")
+        return lambda rng: annotate(sample(rng), rng)
+
+    def _node_files(
+        self, count: int, extension: str, nodes: int | None, anonymous: bool
+    ) -> list[str]:
+        process = self.process
+        annotator = self.annotator(anonymous or not process.needs_graph)
+        if part(annotator.arrays, "times") and extension.startswith(("mtx", "npz")):
+            raise InputError(f"{extension} holds no times. Choose another --format.")
+        have_own = (
+            any("place" in column for column in annotator.columns) or "sides" in process.arrays
+        )
+        if have_own or (nodes is None and process.has_many_sizes):
+            return [f"nodes-{number}.tsv" for number in range(count)]
+        return ["nodes.tsv", "features.npz"]
+
     def export(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write the model alone, with no graph, ids or features. It opens as a run, to generate."""
         if self.process.needs_graph:
@@ -108,7 +161,7 @@ class GraphModel(Model[Graph]):
         bare = GraphModel(
             process, self.policy, self.reward, self.returns, start_from=self.start_from
         )
-        inputs = input_files(self)
+        bare.extras["annotator"], inputs = self.annotator(True).arrays, input_files(self)
         with writing(Path(path), RUN, bare.files(), overwrite=overwrite, inputs=inputs) as folder:
             bare.write(folder)
 

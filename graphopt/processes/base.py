@@ -38,6 +38,8 @@ class FitOptions:
     progress: bool = False
     encoder: Arrays | None = None
     """Another run's, to use as it is."""
+    policy: Policy | None = None
+    """The pretrained one that the fit starts from."""
     informed: bool = False
     """Whether the policy is one for many graphs, which takes a context."""
 
@@ -59,6 +61,8 @@ class ProcessModel(ABC, Generic[G]):
     can_transfer_reward: ClassVar[bool] = False
     can_score_pairs: ClassVar[bool] = False
     can_take_targets: ClassVar[bool] = False
+    takes_flags: ClassVar[bool] = False
+    """Whether it forms graphs with sides and in an order of time."""
     can_be_pretrained: ClassVar[bool] = False
     """If so, it has `encoder_lessons` and `shared_encoder`."""
 

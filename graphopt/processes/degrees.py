@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphopt.common.arrays import Arrays, join
+from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
+from graphopt.envs.annotation.times import formed
+from graphopt.envs.degrees.homophily import NO_HOMOPHILY
 from graphopt.envs.degrees.originality import limit_overlap, with_penalty
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import resized
 from graphopt.envs.degrees.targets import varied
-from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.conditioning import PERIODS, Conditioning
 from graphopt.envs.process import rollout
 from graphopt.envs.view import View
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_size
+from graphopt.graph_data.metrics.statistics import component_sizes
 from graphopt.processes.aiming import aimed
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.explanation import Explanation, explain
@@ -43,16 +46,21 @@ STORED_CONDITIONING = {
     "links": "links",
 }
 """The name that each field has in a run."""
+LATER_FIELDS = ("keeps_components", "is_closed", "first_side", "periods", "described", "categories")
+"""Those that a run may lack."""
 
 
 @dataclass(eq=False)
 class Degrees(ProcessModel[Graph]):
     can_transfer_reward = can_score_pairs = can_be_pretrained = can_take_targets = True
+    takes_flags = True
     varied = staticmethod(varied)
 
     def __post_init__(self) -> None:
         arrays = self.arrays
-        given = {name: arrays[f"plan/{key}"] for name, key in STORED_CONDITIONING.items()}
+        given: Any = {name: arrays[f"plan/{key}"] for name, key in STORED_CONDITIONING.items()}
+        plan = part(arrays, "plan")
+        given |= {n: v if v.ndim else v.item() for n, v in plan.items() if n in LATER_FIELDS}
         if not np.array_equal(given["degree"], self.graph.degrees):
             raise ValueError("The process was fitted to another graph.")
         process = DegreeProcess(
@@ -63,16 +71,26 @@ class Degrees(ProcessModel[Graph]):
             arrays["content"],
             arrays["experts"],
             informed=bool(arrays.get("informed", False)),
+            homophily=NO_HOMOPHILY._replace(**part(arrays, "homophily")),
         )
         self._env = with_penalty(process, self.graph, float(arrays["copy_penalty"]))
 
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
         embed = None if options.encoder is None else frozen(options.encoder)
-        cloned = fit_degree_process(graph, settings, settings, options.seed, embed)
+        cloned = fit_degree_process(graph, settings, settings, options.seed, embed, options.policy)
         process = limit_overlap(cloned, graph, options.seed)
+        fields = {
+            name: getattr(process.conditioning, name)
+            for name in (*STORED_CONDITIONING, *LATER_FIELDS)
+        }
         return join(
-            plan={key: getattr(process.conditioning, n) for n, key in STORED_CONDITIONING.items()},
+            plan={
+                STORED_CONDITIONING.get(n, n): np.asarray(v)
+                for n, v in fields.items()
+                if v is not None
+            },
+            homophily=process.homophily._asdict(),
             encoder=process.embed.arrays if isinstance(process.embed, FrozenEncoder) else {},
         ) | {
             "tastes": process.logit_weights,
@@ -96,9 +114,17 @@ class Degrees(ProcessModel[Graph]):
 
     @property
     def given(self) -> str:
-        features = ", node features" if self.env.embedded_features.shape[1] else ""
-        groups = len(self.env.conditioning.links)
-        return f"degrees, local clustering, component sizes, groups ({groups}){features}"
+        given, graph = self.env.conditioning, self.graph
+        more = {
+            f"degrees in each of {PERIODS} periods": graph.is_timed,
+            "sides": graph.is_bipartite,
+            "in-, out- and mutual degrees": graph.is_directed,
+            "strengths": graph.is_weighted,
+            "attributes": given.described is not None and graph.node_columns().shape[1],
+            "node features": self.env.embedded_features.shape[1],
+        }
+        usual = f"degrees, local clustering, component sizes, groups ({len(given.links)})"
+        return ", ".join([usual, *(what for what, is_given in more.items() if is_given)])
 
     @property
     def view(self) -> View | None:
@@ -109,7 +135,9 @@ class Degrees(ProcessModel[Graph]):
         return self.env.reference[-1]
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
-        return lambda rng: self.graph.with_edges(rollout(self.env, policy, rng).edges)
+        return lambda rng: formed(
+            self.graph, rollout(self.env, policy, rng).edges, self.graph.is_timed
+        )
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
@@ -127,32 +155,31 @@ class Degrees(ProcessModel[Graph]):
         source, steered = like or self.graph, dict(targets)
         n = source.n if nodes is None else nodes
         m = round(n * steered.pop("mean_degree", 2 * source.m / source.n) / 2)
+        if _is_tree(source) and "mean_degree" not in targets:
+            m = n - 1
+        first_side = source.first_side and min(max(n * source.first_side // source.n, 1), n - 1)
         process, template = self.env, np.arange(source.n)
         if like or nodes is not None or m != source.m:
             check_size("The graph to be like" if like else "The graph asked for", n, m)
-            if m > n * (n - 1) // 2:
+            if m > (first_side * (n - first_side) or n * (n - 1) // 2):
                 degree = "that" if "mean_degree" in targets else "the source's"
                 raise InputError(f"{n} nodes cannot have {degree} mean degree. Ask for more nodes.")
-            process, template = resized(self.env, n, m, rng)
+            process, template = resized(self.env, n, m, rng, first_side)
         if like:
             process = replace(process, embedded_features=self._features_of(like))
         if policy and targets:
             process = aimed(process, policy, steered, rng)
 
         def sample(rng: np.random.Generator) -> Graph:
-            edges = rollout(process, policy, rng).edges
-            if nodes is not None:
-                return self._taking_after(template, edges)
-            return source.with_edges(edges if like else template[edges])
+            edges, is_timed = rollout(process, policy, rng).edges, self.graph.is_timed
+            if like:
+                return formed(replace(like, origin=template), edges, is_timed)
+            if nodes is None:
+                return formed(source, template[edges], is_timed)
+            new = replace(Graph.numbered(n, edges[:0]), first_side=first_side, origin=template)
+            return formed(new.taking(source, template), edges, is_timed)
 
         return sample
-
-    def _taking_after(self, template: np.ndarray, edges: np.ndarray) -> Graph:
-        """New nodes with the columns of those observed ones, made once the episode is let go."""
-        columns = (self.graph.features, self.graph.labels, self.graph.split)
-        graph = Graph.numbered(len(template), edges)
-        features, labels, split = (None if c is None else c[template] for c in columns)
-        return replace(graph, features=features, labels=labels, split=split)
 
     def _features_of(self, target: Graph) -> np.ndarray:
         """Another graph's feature embedding, if its columns match the observed ones."""
@@ -190,3 +217,7 @@ class Degrees(ProcessModel[Graph]):
         corpus: Corpus,
     ) -> Explanation:
         return explain(self.env, self.graph, policy, reward, others, corpus, self.seed)
+
+
+def _is_tree(graph: Graph) -> bool:
+    return graph.m == graph.n - 1 and component_sizes(graph.adjacency())[0] == graph.n

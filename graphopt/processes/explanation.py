@@ -167,5 +167,7 @@ def _final(formation: DegreeProcess, graph: Graph, seed: int) -> np.ndarray:
     """A graph is measured with budgets and groups of its own, so its size and ids may differ."""
     rng = np.random.default_rng(seed)
     conditioning = Conditioning.of(graph, rng)
-    course = expert_statistics(graph.edges, conditioning, formation.settings, formation.embed, rng)
+    course = expert_statistics(
+        graph.edges_in_order(), conditioning, formation.settings, formation.embed, rng
+    )
     return course[0, -1]

@@ -9,8 +9,10 @@ import numpy as np
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import seeded
+from graphopt.envs.annotation.times import formed
 from graphopt.envs.growth.arrivals import Network
-from graphopt.envs.growth.layout import Schedule
+from graphopt.envs.growth.delays import delayed, fit_delays
+from graphopt.envs.growth.layout import SIDE, Schedule
 from graphopt.envs.growth.process import Clone, GrowthProcess
 from graphopt.envs.process import rollout
 from graphopt.graph_data.graph import Graph
@@ -32,7 +34,7 @@ STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
 @dataclass(eq=False)
 class Growth(ProcessModel[Graph]):
-    needs_graph, has_paired_actions, can_be_pretrained = False, True, True
+    needs_graph, has_paired_actions, can_be_pretrained, takes_flags = False, True, True, True
 
     def __post_init__(self) -> None:
         arrays = self.arrays
@@ -44,6 +46,7 @@ class Growth(ProcessModel[Graph]):
             Schedule(**part(arrays, "schedule")),
             float(arrays["edges_per_node"]),
             int(arrays["draws"]),
+            arrays.get("sides"),
         )
         state = stored_state(part(arrays, "state"))
         directions, offsets, observed = (arrays[name] for name in STEERING)
@@ -64,6 +67,8 @@ class Growth(ProcessModel[Graph]):
             steered = steering(clone, experts, settings, options.encoder, rng)
             advance("the GNN is fitted")
         parts = join(network=clone.network._asdict(), schedule=clone.schedule._asdict())
+        parts |= {} if clone.sides is None else {"sides": clone.sides}
+        parts |= {"delays": fit_delays(graph)} if graph.is_timed else {}
         parts["informed"] = np.array(options.informed)
         return {name: np.array(getattr(clone, name)) for name in STORED} | parts | steered
 
@@ -98,7 +103,7 @@ class Growth(ProcessModel[Graph]):
         return n, round(n * self.env.clone.edges_per_node)
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
-        return lambda rng: _sample(self.env, policy, rng)
+        return lambda rng: _sample(self.env, self.arrays.get("delays"), policy, rng)
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
@@ -110,7 +115,7 @@ class Growth(ProcessModel[Graph]):
         check_limits("The graph asked for", *self.sample_size(nodes))
         state = self.env.state if nodes in self.env.clone.sizes else self.env.state.for_any_size()
         process = replace(self.env, clone=self.env.clone.with_nodes(nodes), state=state)
-        return lambda rng: _sample(process, policy, rng)
+        return lambda rng: _sample(process, self.arrays.get("delays"), policy, rng)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         raise InputError(
@@ -124,6 +129,15 @@ def _cloning_updates(graph: Graph) -> int:
     return int(np.clip((graph.n + graph.m) / choices_each, 3000, 15_000))
 
 
-def _sample(process: GrowthProcess, policy: Policy | None, rng: np.random.Generator) -> Graph:
+def _sample(
+    process: GrowthProcess,
+    delays: np.ndarray | None,
+    policy: Policy | None,
+    rng: np.random.Generator,
+) -> Graph:
     episode = rollout(process, policy, rng)
-    return Graph.numbered(episode.n, episode.edges)
+    edges, side = episode.edges, episode.graph.node[:, SIDE]
+    if delays is not None:
+        edges = delayed(edges, episode.n, delays, rng)
+    nodes = replace(Graph.numbered(episode.n, edges[:0]), first_side=int((side < 0).sum()))
+    return formed(nodes, side.argsort(stable=True).argsort()[edges], delays is not None)

@@ -11,7 +11,13 @@ from graphopt.envs.growth.expert import expert_trajectory, schedule_of
 from graphopt.envs.growth.moment_matching import matched
 from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.orders import Expert, experts_of
-from graphopt.envs.growth.process import Arrivals, Clone, GrowthProcess, community_profile
+from graphopt.envs.growth.process import (
+    Arrivals,
+    Clone,
+    GrowthProcess,
+    community_profile,
+    side_profile,
+)
 from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import even_cuts
 from graphopt.graph_data.graph import Graph
@@ -40,9 +46,12 @@ def chosen_experts(
     graphs: Sequence[Graph], settings: Any, rng: np.random.Generator
 ) -> list[Expert]:
     """Nodes arrive by degree, unless shells are far easier to predict and grow as they should.
+    With time, their order is known.
 
     Likelihood alone would not do: it prefers shells even where growth in that order runs away.
     """
+    if graphs[0].is_timed:
+        return experts_of(graphs, "time", rng)
     by_degree, by_shell = (experts_of(graphs, order, rng) for order in ("degree", "shell"))
     if settings.arrival_order:
         return by_shell if settings.arrival_order == "shell" else by_degree
@@ -83,6 +92,9 @@ def cloned(
         schedule=schedule,
         edges_per_node=float(partners.mean()),
         draws=draws,
+        sides=side_profile(np.asarray(histories[0].side))
+        if experts[0].graph.is_bipartite
+        else None,
     )
     return clone, loss
 

@@ -30,7 +30,10 @@ def side_by_side(real: Graph, generated: Graph) -> Section:
         f"A disc is one of the {DRAWN_COMMUNITIES} largest Louvain communities. Its area shows its "
         "nodes, and a line's width the edges between two."
     )
-    hub = f"The real graph's largest hub is {real.ids[real.degrees.argmax()]}."
+    hub = (
+        f"The real graph's largest hub is {real.ids[real.degrees.argmax()]}. For a report that "
+        "names and draws no real node, run graphopt report with --anonymous."
+    )
     return Section("Drawings", [hub] if is_small else [sentence, hub], figure=figure)
 
 

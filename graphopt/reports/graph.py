@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.evaluation.comparison import COPYING, compare_collections, compare_samples
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.comparison import COPYING, compare_samples
 from graphopt.graph_data.metrics.counting import triangles_per_node
 from graphopt.graph_data.metrics.generators import BASELINES
 from graphopt.graph_data.metrics.statistics import local_clustering
+from graphopt.graph_data.metrics.tell_apart import tell_apart
 from graphopt.models.graph import GraphModel
 from graphopt.printing import readable
 from graphopt.processes.degrees import Degrees
@@ -18,45 +19,46 @@ from graphopt.processes.typicality import neighbourhood_rewards
 from graphopt.reports.drawings import neighbourhoods, side_by_side
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 
-SAMPLES, LARGE = 3, 30_000
-COLLECTION_SAMPLES = 40
+SCORED = ["triangles", "clustering", "largest_component", "max_degree", "four_cycles"]
+SCORED += ["path_length", "spectral_radius", "mean_core"]
 CURVES = "The errors are those of the exploring policy, whose actions are noisy on purpose."
 
 
-def page(folder: Path) -> Page:
-    model = GraphModel.load(folder)
+def page(folder: Path, model: GraphModel | None = None, anonymous: bool = False) -> Page:
+    model = model or GraphModel.load(folder)
     if not model.graph.m:
         raise InputError(f"{folder} is an export, and has no graph to report on. Name its run.")
-    if model.graph.member is not None:
-        return _collection_page(model, folder)
-    real, rng = model.graph, np.random.default_rng(model.seed)
-    count = SAMPLES if real.m < LARGE else 1
-    graphs = [graph for graph in model.samples(count, seed=0) if graph.m]
+    real, rng, (graphs, table) = model.graph, np.random.default_rng(model.seed), model.trial
     title, curves = (
         f"Look-alikes from {folder.resolve().name}",
         learning_curves(model.metrics, [CURVES]),
     )
-    if not graphs:
+    if table is None:
         return Page(title, Section("Result", ["The policy formed no edge."]), [curves])
-    ours = compare_samples(real, graphs, examine=True)
-    others = {name: compare_samples(real, [make(real, rng)]) for name, make in BASELINES.items()}
+    verdict = Section("Verdict", model.verdict().sentences())
+    if real.member is not None:
+        largest = (max(some[:8], key=lambda g: g.m) for some in (real.members(), graphs))
+        sections = [verdict, None if anonymous else side_by_side(*largest), curves]
+        return Page(title, _collection_result(model, table), sections)
+    ours = table.copy()
+    ours.loc["tell_apart_auc", "mean"] = np.mean(tell_apart(real, graphs))
+    others = {
+        name: compare_samples(real.with_edges(real.edges), [make(real, rng)])
+        for name, make in BASELINES.items()
+    }
     sections = [
+        verdict,
         _distributions(real, graphs[0]),
-        side_by_side(real, graphs[0]),
+        None if anonymous else side_by_side(real, graphs[0]),
         curves,
-        *_explanation(model),
+        *_explanation(model, anonymous),
     ]
     return Page(title, _result(model, len(graphs), ours, others), sections)
 
 
-def _collection_page(model: GraphModel, folder: Path) -> Page:
-    graphs = list(model.samples(COLLECTION_SAMPLES, seed=0))
-    table = compare_collections(model.graph, graphs)
+def _collection_result(model: GraphModel, table: pd.DataFrame) -> Section:
     given = "The model was given: {given}. It had {epochs} epochs of SAC.".format(**model.summary())
-    real, generated = (max(some[:8], key=lambda g: g.m) for some in (model.graph.members(), graphs))
-    sections = [side_by_side(real, generated), learning_curves(model.metrics, [CURVES])]
-    result = Section("Result", [given, table.attrs["note"]], table)
-    return Page(f"Look-alikes from {folder.resolve().name}", result, sections)
+    return Section("Result", [given, table.attrs["note"]], table)
 
 
 def _result(
@@ -68,11 +70,7 @@ def _result(
     table = pd.DataFrame({"real": ours["real"], "generated": ours["mean"], "error": errors(ours)})
     for name, baseline in others.items():
         table[f"{name} error"] = errors(baseline)
-    mean = (
-        table.drop(["nodes", "edges", "assortativity", *COPYING, "tell_apart_auc"])
-        .filter(like="error")
-        .mean()
-    )
+    mean = table.loc[SCORED].filter(like="error").mean()
     rival, summary = mean.drop("error").idxmin(), model.summary()
     sentences = [
         f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes "
@@ -86,7 +84,7 @@ def _result(
         f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC"
         + (" after pretraining." if model.start_from else "."),
         f"Graphs measured: {count} of ours, and one of each baseline. Errors are in % of the real "
-        "value; for assortativity, the plain difference. Overlap and copying are shares, in %.",
+        "value; plain for correlations and the like. Overlap and copying are shares, in %.",
     ]
     if dropped := ", ".join(f"{what} ({n:,})" for what, n in summary["dropped"].items()):
         sentences.append(f"Dropped from the input: {dropped}.")
@@ -115,7 +113,7 @@ def _distributions(real: Graph, generated: Graph) -> Section:
     return Section("Degrees and clustering", figure=figure)
 
 
-def _explanation(model: GraphModel) -> list[Section | None]:
+def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
     if not isinstance(model.process, Degrees):
         return []
     found = model.explain()
@@ -133,7 +131,7 @@ def _explanation(model: GraphModel) -> list[Section | None]:
     sections: list[Section | None] = [Section("How the graph forms", sentences, strengths)]
     if model.reward:
         rewards = neighbourhood_rewards(model.process.env, model.graph, model.reward)
-        sections.append(neighbourhoods(model.graph, rewards))
+        sections.append(None if anonymous else neighbourhoods(model.graph, rewards))
         changes = pd.DataFrame(found.reward[::-1]).set_index("statistic")
         figure, (axes,) = panels(1, height=3.4)
         rows = np.arange(len(changes))

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from graphopt.evaluation.comparison import compare_samples
 from graphopt.graph_data.metrics.triple_patterns import PATTERNS
 from graphopt.models.knowledge import KnowledgeModel
 from graphopt.reports.page import Page, Section, learning_curves
 
 
-def page(folder: Path) -> Page:
-    model = KnowledgeModel.load(folder)
-    table, summary = compare_samples(model.graph, [*model.samples(1, 0)]), model.summary()
+def page(folder: Path, model: KnowledgeModel | None = None) -> Page:
+    model = model or KnowledgeModel.load(folder)
+    table, summary = model.trial[1], model.summary()
+    assert table is not None
     ours, control = table.loc[list(PATTERNS), ["error", "control_error"]].mean()
     sentences = [
         "The graph has {entities:,} entities, {relations:,} relations and {triples:,} "

@@ -2,7 +2,9 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+from graphopt.common.errors import InputError
 from graphopt.common.files import write_text
 from graphopt.common.manifest import ResultKind
 from graphopt.common.outputs import adding, settle
@@ -11,8 +13,10 @@ from graphopt.runs.results import EVALUATION, RUN, SWEEP
 from graphopt.runs.store import read_run
 
 
-def report(path: Path | str) -> Path:
+def report(path: Path | str, *, anonymous: bool = False) -> Path:
     """Write `report.html` in the folder of a run, an evaluation or a sweep, and return its path.
+
+    An `anonymous` report on a graph's run names no node, and draws no real one.
 
     >>> import graphopt, networkx, tempfile
     >>> with tempfile.TemporaryDirectory() as run:
@@ -20,17 +24,24 @@ def report(path: Path | str) -> Path:
     ...     graphopt.report(run).name
     'report.html'
     """
-    folder = Path(path)
-    html = page_of(folder).html()
+    return write_report(Path(path), anonymous=anonymous)
+
+
+def write_report(folder: Path, model: Any = None, anonymous: bool = False) -> Path:
+    html = page_of(folder, model, anonymous).html()
     with adding(folder, _kind_in(folder), ["report.html"]):
         write_text(folder / "report.html", html)
     return folder / "report.html"
 
 
-def page_of(folder: Path) -> Page:
+def page_of(folder: Path, model: Any = None, anonymous: bool = False) -> Page:
     kind = _kind_in(folder)
     name = read_run(folder)["kind"] if kind is RUN else kind.name
-    page: Page = import_module(f"graphopt.reports.{name}").page(folder)
+    if anonymous and name != "graph":
+        raise InputError(f"--anonymous is for the run of a plain graph, which {folder} is not.")
+    known = {"model": model, "anonymous": anonymous}
+    given = {key: value for key, value in known.items() if value}
+    page: Page = import_module(f"graphopt.reports.{name}").page(folder, **given)
     return page
 
 

@@ -28,6 +28,8 @@ DESCRIBED = {
     "names": "other ids",
     "features": "other node features",
     "labels": "other labels",
+    "rows": "other directions, sides, weights or times",
+    "attributes": "other node attributes",
     "split": "another split",
     "columns": "other columns",
     "reward_from": "another --reward-from",
@@ -119,6 +121,8 @@ def data_record(graph: Graph | KnowledgeGraph) -> dict[str, str]:
         "features": digest(*store.pack_features(graph.features).values()),
         "labels": of_texts(graph.labels),
         "split": of_texts(graph.split),
+        "rows": digest(*store.pack_rows(graph).values()),
+        "attributes": of_texts(*store.attribute_columns(graph).values()),
     }
 
 

@@ -3,20 +3,23 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import safetensors.numpy
 import scipy.sparse as sp
 
 from graphopt import __version__
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError, damaged
 from graphopt.common.files import atomic_file, read_json, write_json, write_text
 from graphopt.common.manifest import checksum
 from graphopt.common.outputs import settle
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.runs.results import CACHES, RUN
@@ -136,7 +139,9 @@ def store_graph(folder: Path, graph: Graph | KnowledgeGraph) -> None:
     if isinstance(graph, Graph):
         arrays = {"edges": graph.edges} | pack_features(graph.features)
         arrays |= {} if graph.member is None else {"member": graph.member}
+        arrays |= pack_rows(graph)
         columns = {"ids": graph.ids, "labels": graph.labels, "split": graph.split}
+        columns |= attribute_columns(graph)
     else:
         arrays = {"train": graph.train, "valid": graph.valid}
         columns = {"ids": graph.entities, "relations": graph.relations}
@@ -157,7 +162,29 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
             triples = arrays["train"], arrays["valid"]
             return KnowledgeGraph(names["ids"], names["relations"], *triples, dropped)
         columns = unpack_features(arrays), names["labels"], names["split"]
-        return Graph(names["ids"], arrays["edges"], *columns, dropped, arrays.get("member"))
+        graph = Graph(names["ids"], arrays["edges"], *columns, dropped, arrays.get("member"))
+        attributes, rows = part(names, "attributes"), part(arrays, "rows")
+        held: Any = {name: value if value.ndim else value.item() for name, value in rows.items()}
+        return replace(
+            graph,
+            attributes=pd.DataFrame(attributes, dtype=object) if attributes else None,
+            rows=EdgeRows(**held) if rows else None,
+            first_side=int(arrays.get("first_side", 0)),
+        )
+
+
+def pack_rows(graph: Graph) -> Arrays:
+    """The directions, weights, times and sides that it has."""
+    fields = vars(graph.rows) if graph.rows is not None else {}
+    rows = join(
+        rows={name: np.asarray(value) for name, value in fields.items() if value is not None}
+    )
+    return rows | ({"first_side": np.array(graph.first_side)} if graph.is_bipartite else {})
+
+
+def attribute_columns(graph: Graph) -> Arrays:
+    columns = () if graph.attributes is None else graph.attributes.items()
+    return join(attributes={name: cells.to_numpy() for name, cells in columns})
 
 
 def pack_features(features: Features | None) -> Arrays:
@@ -166,13 +193,13 @@ def pack_features(features: Features | None) -> Arrays:
     if isinstance(features, np.ndarray):
         return {"features": features}
     parts = ("data", "indices", "indptr", "shape")
-    return {f"features.{part}": np.asarray(getattr(features, part)) for part in parts}
+    return {f"features.{name}": np.asarray(getattr(features, name)) for name in parts}
 
 
 def unpack_features(arrays: Arrays) -> Features | None:
     if "features.data" not in arrays:
         return arrays.get("features")
-    parts = tuple(arrays[f"features.{part}"] for part in ("data", "indices", "indptr"))
+    parts = tuple(arrays[f"features.{name}"] for name in ("data", "indices", "indptr"))
     return sp.csr_array(parts, tuple(arrays["features.shape"]))
 
 

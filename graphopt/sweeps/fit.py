@@ -12,10 +12,11 @@ from graphopt.cluster.session import ray_session
 from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Space
 from graphopt.common.errors import InputError
-from graphopt.evaluation.comparison import compare_samples
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import NO_FLAGS, Flags
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import check_size
+from graphopt.graph_data.metrics.comparison import compare_samples
 from graphopt.graph_data.metrics.links import auc
 from graphopt.graph_data.splits.edges import split_edges
 from graphopt.link_models.pairs.scorer import score_pairs
@@ -61,13 +62,16 @@ class FitSweep:
     overwrite: bool
 
 
-def sweep_fit(data: Any, sweep: FitSweep) -> tuple[SweepLog, Trial]:
+def sweep_fit(data: Any, sweep: FitSweep, flags: Flags = NO_FLAGS) -> tuple[SweepLog, Trial]:
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
     if sweep.score not in SCORES:
         raise InputError(f"Unknown score {sweep.score!r}. Choose from: {', '.join(SCORES)}.")
-    base = resolve(FitSettings, choose_preset(PRESETS, sweep.preset), sweep.config, sweep.overrides)
+    preset = choose_preset(PRESETS, sweep.preset) | (
+        {"use_attributes": False} if sweep.score == "links" else {}
+    )
+    base = resolve(FitSettings, preset, sweep.config, sweep.overrides)
     space = space_of(sweep, base, BARRED)
-    source = read_announced(data)
+    source = read_announced(data, flags=flags)
     graph = source.single
     check_size(source.name, graph.n, graph.m)
     identity = {**data_record(graph), "seed": sweep.seed, "score": sweep.score, **base.model_dump()}

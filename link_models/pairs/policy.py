@@ -50,7 +50,7 @@ class PolicyScorer:
         draws = min(max(ALL_DRAWS // graph.n, FEWEST_DRAWS), MOST_DRAWS)
         self.partial = reopen(formation, graph, self.stubs, draws, rng)
         # The stubs are only a prior. To the features, each node lacks just one more edge.
-        nearly_done = empty_graph(replace(formation.conditioning, degree=graph.degrees + 1), rng)
+        nearly_done = empty_graph(replace(self.partial.conditioning, degree=graph.degrees + 1), rng)
         self.partial.arrays.trait[:] = nearly_done.trait
         self.partial.arrays.node[:, at.BUDGET] = graph.degrees + 1
         self.partial.refresh(formation.embed)

@@ -30,6 +30,9 @@ def reopen(
         conditioning,
         degree=graph.degrees + extra,
         target_size=np.full(graph.n, graph.n),
+        keeps_components=False,
+        is_closed=False,
+        periods=None,
         links=conditioning.links + (due + due.T) / 2,
     )
     partial = PartialGraph(wider, rng, draws, formation.embedded_features)

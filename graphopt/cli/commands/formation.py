@@ -1,5 +1,6 @@
-"""fit, generate, export, compare and explain."""
+"""fit, generate, audit, export, compare and explain."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from typer import Argument, Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.recording import recorded
+from graphopt.cli.recording import add_report, recorded
 from graphopt.printing import note, print_json, print_summary, print_table, readable
 
 app = typer.Typer()
@@ -33,6 +34,11 @@ def fit(
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
     ] = None,
+    directed: options.Directed = False,
+    bipartite: options.Bipartite = False,
+    weight: options.Weight = None,
+    time: options.Time = None,
+    node_table: options.NodeTable = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     resume: options.Resume = False,
@@ -50,9 +56,12 @@ def fit(
 ) -> None:
     """Learn how a graph or a knowledge graph formed."""
     settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
-    with recorded(output, report, tensorboard):
+    source, flags = options.source(
+        data, columns, sheet, directed, bipartite, weight, time, node_table
+    )
+    with recorded(output, report=False, tensorboard=tensorboard):
         model = graphopt.fit(
-            options.source(data, columns, sheet),
+            source,
             output,
             preset=preset,
             seed=seed,
@@ -64,9 +73,20 @@ def fit(
             resume=resume,
             overwrite=overwrite,
             progress=True,
+            **flags,
             **settings,
         )
-    print_summary(model.summary(), output, as_json)
+    if report:
+        add_report(output, model)
+    try:
+        verdict = model.verdict()
+    except graphopt.GraphOptError as error:
+        verdict = None
+        note(f"{output} is whole, but has no verdict: {error}")
+    more = {"verdict": verdict and verdict.to_dict()} if as_json else {}
+    print_summary(model.summary() | more, output, as_json)
+    if verdict and not as_json:
+        print(f"\n{verdict}")
 
 
 @app.command()
@@ -87,6 +107,7 @@ def generate(
             help="What-if: clustering, triangles, assortativity, path_length or mean_degree.",
         ),
     ] = None,
+    anonymous: options.Anonymous = False,
     file_format: Annotated[
         str,
         Option("--format", help="tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz."),
@@ -105,6 +126,7 @@ def generate(
         nodes=nodes,
         like=like,
         target=target,
+        anonymous=anonymous,
         seed=seed,
         format=file_format,
         overwrite=overwrite,
@@ -114,6 +136,23 @@ def generate(
         print_json(records)
         return
     _print_rows(records)
+
+
+@app.command()
+def audit(
+    run: options.Run,
+    count: Annotated[int, Option("--count", "-n", min=1, help="How many are handed over.")] = 10,
+    anonymous: options.Anonymous = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Measure what samples reveal to someone who knows the degrees and attributes."""
+    table = graphopt.GraphModel.load(run).audit(count, anonymous=anonymous, seed=seed)
+    if as_json:
+        print_json(table.to_dict() | table.attrs)
+        return
+    _print_rows([{"": name.replace("_", " "), **row} for name, row in table.iterrows()])
+    print(f"\n{textwrap.fill(table.attrs['note'], 100)}")
 
 
 @app.command()
@@ -130,12 +169,20 @@ def compare(
     collections: Annotated[
         bool, Option("--collections", help="Read a table's `graph` column as naming many graphs.")
     ] = False,
+    directed: options.Directed = False,
+    bipartite: options.Bipartite = False,
+    weight: options.Weight = None,
+    time: options.Time = None,
+    node_table: options.NodeTable = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Show statistics side by side, with edge overlap."""
-    table = graphopt.compare(options.source(data, columns, sheet), graphs, collections=collections)
+    source, flags = options.source(
+        data, columns, sheet, directed, bipartite, weight, time, node_table
+    )
+    table = graphopt.compare(source, graphs, collections=collections, **flags)
     if as_json:
         print_json({name: column.dropna().to_dict() for name, column in table.items()})
         return

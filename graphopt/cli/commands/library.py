@@ -1,6 +1,6 @@
 """report and datasets."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,14 @@ app = typer.Typer()
 
 
 @app.command()
-def report(run: options.Run) -> None:
+def report(
+    run: options.Run,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Name no node, and draw no real one.")
+    ] = False,
+) -> None:
     """Write RUN/report.html again, for a run, an evaluation or a sweep."""
-    print(graphopt.report(run))
+    print(graphopt.report(run, anonymous=anonymous))
 
 
 @app.command()

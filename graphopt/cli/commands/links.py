@@ -82,6 +82,11 @@ def evaluate(
     preset: Annotated[
         str | None, typer.Option(help="As for fit. Default: default, or quick without policy.")
     ] = None,
+    directed: options.Directed = False,
+    bipartite: options.Bipartite = False,
+    weight: options.Weight = None,
+    time: options.Time = None,
+    node_table: options.NodeTable = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     report: options.Report = True,
@@ -99,9 +104,12 @@ def evaluate(
     settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
     for name in sorted(settings.keys() & OWN_OPTIONS):
         raise typer.BadParameter(f"{name} is an option, not a setting.", param_hint="--set")
+    source, flags = options.source(
+        data, columns, sheet, directed, bipartite, weight, time, node_table
+    )
     with recorded(output, report):
         result = graphopt.evaluate(
-            options.source(data, columns, sheet),
+            source,
             output,
             test=test,
             hold_out=hold_out,
@@ -115,6 +123,7 @@ def evaluate(
             overwrite=overwrite,
             address=address,
             progress=True,
+            **flags,
             **settings,
         )
     if as_json:

@@ -36,6 +36,11 @@ def sweep_fit_command(
         str, typer.Option(help="rollouts: the error of fresh graphs. links: the policy's AUC.")
     ] = "rollouts",
     preset: Annotated[str, typer.Option(help="As for fit.")] = "default",
+    directed: options.Directed = False,
+    bipartite: options.Bipartite = False,
+    weight: options.Weight = None,
+    time: options.Time = None,
+    node_table: options.NodeTable = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     resume: options.Resume = False,
@@ -48,6 +53,7 @@ def sweep_fit_command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Try settings of `fit` on a plain graph, and keep the best run."""
+    from graphopt.graph_data.io.flags import Flags
     from graphopt.sweeps.fit import FitSweep, sweep_fit
 
     request = FitSweep(
@@ -63,8 +69,11 @@ def sweep_fit_command(
         resume=resume,
         overwrite=overwrite,
     )
+    source, flags = options.source(
+        data, columns, sheet, directed, bipartite, weight, time, node_table
+    )
     with recorded(output, report), recorded(output / "best", report):
-        log, best = sweep_fit(options.source(data, columns, sheet), request)
+        log, best = sweep_fit(source, request, Flags(**flags))
     _print_best(log, best, output, as_json)
 
 

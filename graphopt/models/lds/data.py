@@ -27,6 +27,7 @@ from graphopt.graph_data.io.feature_tables import (
 )
 from graphopt.graph_data.io.folders import SPLIT_NAMES, find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
+from graphopt.graph_data.io.node_tables import without_attributes
 from graphopt.graph_data.io.notices import announce, announce_twins
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.io.tables import read_table
@@ -178,7 +179,7 @@ def _from_path(path: Path, reading: Reading) -> Dataset:
     if reading.label:
         cells = read_table(table, ("node", "id", "split", reading.label))
         nodes = replace(nodes, labels=cells.cells[:, label_column(cells, [reading.label])])
-    return Dataset(replace(nodes, dropped={}) if reading.label else nodes)
+    return Dataset(replace(nodes, attributes=None) if reading.label else without_attributes(nodes))
 
 
 def _from_frame(frame: pd.DataFrame, reading: Reading) -> Dataset:

@@ -11,6 +11,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.collections import MOST_NODES, discrepancies, originality
 from graphopt.graph_data.metrics.statistics import errors, overlap, statistics, structural_copying
+from graphopt.graph_data.metrics.structure import Structure
 from graphopt.graph_data.metrics.tell_apart import tell_apart
 from graphopt.graph_data.metrics.triple_patterns import (
     PATTERNS,
@@ -88,20 +89,24 @@ def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
 
 class _Plain:
     NOTE = (
-        "Errors are mean absolute differences, in % of the real value (assortativity: plain). "
+        "Errors are mean absolute differences: in % of the real value, but plain for correlations, "
+        "reciprocity and KS distances. "
         "Overlap and structural copying are in %. A tell-apart AUC of 0.5 means that a classifier "
         "cannot tell a sample's nodes from the real ones."
     )
 
     def __init__(self, real: Graph, name: str) -> None:
-        self.real, self.truth = real, self._statistics(real, name)
+        plain = self._statistics(real, name)
+        self.real, self.structure = real, Structure(real)
+        self.truth = plain | self.structure.truth
 
     def __call__(self, source: Input, name: str) -> Figures:
         real, graph = self.real, source.single
         # A bare edge table that names only real nodes has the others too, as isolated ones.
-        if not source.lists_nodes and ((numbers := real.find(graph.ids)) >= 0).all():
-            graph = real.with_edges(numbers[graph.edges])
-        values = self._statistics(graph, name)
+        if not source.lists_nodes and ((numbers := real.find(graph.ids, graph.side)) >= 0).all():
+            graph = real.with_rows(graph.links.with_pairs(numbers[graph.links.pairs]))
+        values = self._statistics(graph, name) | self.structure(graph)
+        values = {name: value for name, value in values.items() if name in self.truth}
         copying = overlap(real, graph), structural_copying(real, graph)
         return values | dict(zip(COPYING, copying, strict=True)), errors(self.truth, values)
 

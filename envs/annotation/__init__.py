@@ -1,0 +1,1 @@
+"""What a sample gets once it is wired: node attributes, directions, weights and times."""

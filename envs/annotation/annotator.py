@@ -1,0 +1,137 @@
+"""Turn a wired sample into one of the observed kind."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.envs.annotation.directions import fit_directions, oriented
+from graphopt.envs.annotation.placing import placed
+from graphopt.envs.annotation.strata import discreet, drawn_rows, fit_strata
+from graphopt.envs.annotation.times import drawn_times, fit_times
+from graphopt.envs.annotation.traits import has_directions, strongest, traits_of
+from graphopt.envs.annotation.weights import drawn_weights, fit_weights
+from graphopt.graph_data.attributes import Attribute, attributes_of, mixing
+from graphopt.graph_data.edge_rows import EdgeRows
+from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.numbers import NUMBER
+
+MOST_DECIMALS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Annotator:
+    arrays: Arrays
+    """They hold no row for any node or edge, and no id."""
+    traits: dict[str, np.ndarray] | None = None
+    """The observed nodes', if samples take after those. If not, they draw their own."""
+
+    @classmethod
+    def fit(cls, graph: Graph, draws_nodes: bool, with_columns: bool) -> "Annotator":
+        links, traits = graph.links, traits_of(graph)
+        arrays = join(
+            directions=fit_directions(graph) if has_directions(graph) else {},
+            weights={} if links.weight is None else fit_weights(graph, links.weight),
+            times={} if links.time is None else fit_times(graph, links.time),
+        ) | {"directed": np.array([links.directed])}
+        if not draws_nodes:
+            return cls(arrays, {one.name: one.values for one in traits})
+        return cls(arrays | _fit_nodes(graph, traits, with_columns))
+
+    def __call__(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        if self.traits is None:
+            graph, traits = self._with_drawn_nodes(graph, rng)
+        else:
+            origin = slice(None) if graph.origin is None else graph.origin
+            traits = {name: values[origin] for name, values in self.traits.items()}
+        rows = EdgeRows(graph.edges, directed=bool(self.arrays["directed"][0]))
+        if not (graph.m and (rows.directed or traits or graph.is_timed)):
+            return graph
+        if model := part(self.arrays, "directions"):
+            rows = oriented(graph, model, traits["mutual"], traits["outgoing"], rng)
+        if model := part(self.arrays, "weights"):
+            rows = (pointed := graph.with_rows(rows)).links
+            rows = replace(rows, weight=drawn_weights(pointed, model, traits["weight"], rng))
+        if model := part(self.arrays, "times"):
+            times = drawn_times(graph, rows.pairs, model, rng)
+            rows = replace(rows, time=times, dated=bool(model["dated"][0]))
+            rows = rows.take(rng.permutation(len(rows)))  # Or equal times would be sorted by node.
+        return graph.with_rows(rows)
+
+    @cached_property
+    def columns(self) -> list[dict[str, Any]]:
+        """Each drawn attribute's name, place, and categories or decimals. A trait has a name."""
+        return json.loads(self.arrays["columns"].tobytes()) if "columns" in self.arrays else []
+
+    def _with_drawn_nodes(
+        self, graph: Graph, rng: np.random.Generator
+    ) -> tuple[Graph, dict[str, np.ndarray]]:
+        graph = replace(graph, features=None, labels=None, split=None, attributes=None)
+        if not self.columns:
+            return graph, {}
+        rows = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
+        wanted = self.arrays["mixing"]
+        guides = [
+            Attribute(one["name"], values, one.get("categories"))
+            for one, values, is_kept in zip(self.columns, rows.T, np.isfinite(wanted), strict=True)
+            if is_kept
+        ]
+        if guides and graph.m:
+            rows = rows[placed(graph, guides, wanted[np.isfinite(wanted)], rng)]
+        cells, traits = {}, {}
+        for one, values in zip(self.columns, rows.T, strict=True):
+            if "place" in one:
+                cells[one["place"], one["name"]] = _cells(one, values)
+            else:
+                traits[one["name"]] = values
+        columns = {name: cells[place, name] for place, name in sorted(cells)}
+        labels = columns.pop("label", None)
+        attributes = pd.DataFrame(columns, dtype=object) if columns else None
+        return replace(graph, labels=labels, attributes=attributes), traits
+
+
+def _fit_nodes(graph: Graph, traits: list[Attribute], with_columns: bool) -> Arrays:
+    table = graph.node_columns()
+    found = attributes_of(table) if with_columns else []
+    ids = {name for name in map(str, graph.ids) if not NUMBER.fullmatch(name)} if found else set()
+    # A column that is read both ways is drawn as a category, which gives values that it has.
+    codes = {one.name for one in found if one.is_category}
+    drawn = [discreet(one, ids) for one in found if one.is_category or one.name not in codes]
+    if not drawn + traits:
+        return {}
+    columns: list[dict[str, Any]] = [
+        {"name": one.name, "place": table.columns.get_loc(one.name)}
+        | (
+            {"decimals": _decimals(one.values)}
+            if one.categories is None
+            else {"categories": [*one.categories]}
+        )
+        for one in drawn
+    ]
+    columns += [{"name": one.name} for one in traits]
+    guides = strongest(drawn, graph) + traits
+    wanted = [mixing(one, graph.edges) if one in guides else np.nan for one in drawn + traits]
+    return join(strata=fit_strata(graph, drawn + traits)) | {
+        "columns": np.frombuffer(json.dumps(columns, default=str).encode(), np.uint8),
+        "mixing": np.array(wanted),
+    }
+
+
+def _decimals(values: np.ndarray) -> int | None:
+    known = values[np.isfinite(values)]
+    fitting = (k for k in range(MOST_DECIMALS + 1) if np.allclose(known.round(k), known, 1e-12, 0))
+    return next(fitting, None)
+
+
+def _cells(column: dict[str, Any], values: np.ndarray) -> np.ndarray:
+    if "categories" in column:
+        return id_array([*column["categories"], ""])[np.nan_to_num(values, nan=-1).astype(np.int64)]
+    decimals = column["decimals"]
+    return id_array(
+        "" if np.isnan(value) else value if decimals is None else round(value, decimals or None)
+        for value in values.tolist()
+    )

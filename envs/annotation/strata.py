@@ -1,0 +1,122 @@
+"""Draw rows of node attributes that are like the observed ones, and none of them.
+
+A regression tree sorts the nodes into strata of alike rows and degrees. A new row draws each
+column apart, from what its stratum has.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
+
+from graphopt.common.arrays import Arrays, part
+from graphopt.graph_data.attributes import Attribute
+from graphopt.graph_data.graph import Graph
+
+SMALLEST_STRATUM, MOST_STRATA, FITTED_NODES = 10, 400, 20_000
+FEWEST_HOLDERS = 3
+"""A rarer category would point to a node, and so would a number that is no mean of this many."""
+QUANTILES, SPLIT_CATEGORIES = 256, 128
+RARE = "other"
+
+
+def discreet(attribute: Attribute, ids: Collection[str]) -> Attribute:
+    """With its rare categories pooled, and neutral names for those that are ids."""
+    if attribute.categories is None:
+        return attribute
+    codes = np.nan_to_num(attribute.values, nan=-1).astype(np.int64)
+    counts = np.bincount(codes[codes >= 0], minlength=len(attribute.categories))
+    names = [
+        RARE if count < FEWEST_HOLDERS else f"{attribute.name} {k}" if str(name) in ids else name
+        for k, (name, count) in enumerate(zip(attribute.categories, counts, strict=True))
+    ]
+    place = {name: k for k, name in enumerate(dict.fromkeys(names))}
+    values = np.array([*map(place.get, names), np.nan])[codes]
+    return replace(attribute, values=values, categories=np.fromiter(place, object))
+
+
+def fit_strata(graph: Graph, attributes: list[Attribute]) -> Arrays:
+    from sklearn.tree import DecisionTreeRegressor
+
+    degree = _scores(graph.degrees.astype(float))
+    guides = [100 * graph.side, degree, np.log1p(graph.degrees)]
+    for one in attributes[:SPLIT_CATEGORIES]:
+        if one.is_category:
+            values, counts = np.unique(one.values, return_counts=True)
+            common = values[np.argsort(-counts)[: SPLIT_CATEGORIES // len(attributes) + 1]]
+            guides += [2 * (one.values == value) for value in common]
+        else:
+            guides.append(np.nan_to_num(_scores(one.values)))
+    table = np.array(guides, np.float32).T
+    fitted = table[np.random.default_rng(0).permutation(graph.n)[:FITTED_NODES]]
+    tree = DecisionTreeRegressor(
+        min_samples_leaf=SMALLEST_STRATUM, max_leaf_nodes=MOST_STRATA, random_state=0
+    )
+    leaves = tree.fit(fitted, fitted).apply(table)
+    stratum = np.unique(2 * leaves + graph.side, return_inverse=True)[1]
+    sizes = np.bincount(stratum)
+    model = {"sizes": sizes, "side": np.bincount(stratum, graph.side) / sizes}
+    model["degree"] = _moments(stratum, degree)
+    for column, one in enumerate(attributes):
+        if one.is_category:
+            cells = np.stack([stratum, np.nan_to_num(one.values, nan=-1)], axis=1).astype(np.int32)
+            held, counts = np.unique(cells, axis=0, return_counts=True)
+            model |= {f"{column}/codes": held[:, 1], f"{column}/ends": counts.cumsum()}
+            continue
+        known = np.sort(one.values[~np.isnan(one.values)])
+        parts = np.array_split(known, int(np.clip(len(known) // FEWEST_HOLDERS, 1, QUANTILES)))
+        model[f"{column}/quantiles"] = np.array([some.mean() for some in parts])
+        model[f"{column}/moments"] = _moments(stratum, _scores(one.values))
+    return model
+
+
+def drawn_rows(model: Arrays, count: int, graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """The `count` attributes for each node, shape (n, count). A row suits its node's degree."""
+    sizes, stratum = model["sizes"], np.empty(graph.n, np.int64)
+    for side in np.unique(graph.side):
+        nodes = rng.permutation(np.flatnonzero(graph.side == side))
+        ends = (sizes * (model["side"] == side)).cumsum()
+        marks = (np.arange(len(nodes)) + rng.random()) * ends[-1] / len(nodes)
+        drawn = np.searchsorted(ends, marks, "right")
+        by_degree = nodes[graph.degrees[nodes].argsort(stable=True)]
+        stratum[by_degree] = drawn[_drawn_scores(model["degree"], drawn, rng).argsort()]
+    # Each stratum's categories are dealt out evenly, which keeps their sizes.
+    rows, members = np.empty((graph.n, count)), np.bincount(stratum, minlength=len(sizes))
+    for column in range(count):
+        own = part(model, str(column))
+        if "codes" in own:
+            place = (
+                np.lexsort((rng.random(graph.n), stratum)).argsort()
+                - (members.cumsum() - members)[stratum]
+            )
+            share = (place + rng.random(len(sizes))[stratum]) / members[stratum]
+            marks = sizes.cumsum()[stratum] - sizes[stratum] * (1 - share)
+            codes = own["codes"][np.searchsorted(own["ends"], marks, "right")]
+            rows[:, column] = np.where(codes < 0, np.nan, codes)
+            continue
+        levels = ndtr(_scores(_drawn_scores(own["moments"], stratum, rng)))
+        knots = (np.arange(len(own["quantiles"])) + 0.5) / len(own["quantiles"])
+        rows[:, column] = np.where(
+            np.isnan(levels), np.nan, np.interp(levels, knots, own["quantiles"])
+        )
+    return rows
+
+
+def _scores(values: np.ndarray) -> np.ndarray:
+    """The normal scores of the ranks. NaN stays."""
+    return ndtri((rankdata(values, nan_policy="omit") - 0.5) / max(np.isfinite(values).sum(), 1))
+
+
+def _moments(stratum: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each stratum's share of known scores, and their mean and deviation."""
+    is_known, filled = np.isfinite(scores), np.nan_to_num(scores)
+    known = np.bincount(stratum, is_known)
+    mean, square = (np.bincount(stratum, filled**power) / known.clip(1) for power in (1, 2))
+    return np.stack([known / np.bincount(stratum), mean, np.sqrt((square - mean**2).clip(1e-6))], 1)
+
+
+def _drawn_scores(moments: np.ndarray, stratum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    known, mean, deviation = moments[stratum].T
+    return np.where(rng.random(len(stratum)) < known, rng.normal(mean, deviation), np.nan)

@@ -1,0 +1,60 @@
+"""Graphs with long paths, such as roads and grids, which a few stray edges make a small world."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.trials import trials
+from graphopt.envs.kernel.conditioning import MOST_GROUPS, Conditioning
+from graphopt.envs.kernel.partial_graph import STATISTICS
+from graphopt.envs.process import Act
+from graphopt.graph_data.graph import Graph
+
+PATH_LENGTH = STATISTICS.index("path_length")
+SMALL_WORLD = 5
+"""Its mean path has no more hops than this."""
+NEAR_ENOUGH = 0.1
+BAND_WIDTHS = ((3, None), (1, None), (1, 4), (1, 2))
+
+
+def path_miss(process: DegreeProcess, act: Act | None, rng: np.random.Generator) -> float:
+    """By what share paths are off, under a pretrained policy if there is one."""
+    wanted = process.reference[-1, PATH_LENGTH]
+    if wanted <= SMALL_WORLD:
+        return 0.0
+    lengths = [one.statistics()[PATH_LENGTH] for one in trials(process, act, rng)]
+    return float(abs(np.mean(lengths) / wanted - 1))
+
+
+def tighter(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:
+    """Each tells more of where a node lies, and so raises the overlap.
+
+    First the groups are closed, and act from one end of the largest component to the other. Then
+    they are cut into ever thinner bands, by their distance from that end, and last from one side too.
+    """
+    closed, group = replace(conditioning, is_closed=True), conditioning.group
+    depth, breadth = _axes(graph, int(conditioning.target_size.argmax()))
+    place = (np.bincount(group, depth) / np.bincount(group)).argsort(stable=True).argsort()[group]
+    yield closed.regrouped(graph, place)
+    for deep, broad in BAND_WIDTHS:
+        bands = np.stack([depth // deep, breadth // (broad or graph.n), place], axis=1)
+        cells = np.unique(bands, axis=0, return_inverse=True)[1].ravel()
+        if cells.max() < MOST_GROUPS:
+            yield closed.regrouped(graph, cells)
+
+
+def _axes(graph: Graph, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """Hops from one end of a component, and from a node far from both ends. Others have 0."""
+    adjacency = graph.adjacency()
+
+    def hops(node: np.intp | int) -> np.ndarray:
+        found = sp.csgraph.dijkstra(adjacency, indices=node, unweighted=True)
+        return np.nan_to_num(found, posinf=0).astype(np.int64)
+
+    depth = hops(hops(start).argmax())
+    midway = np.minimum(depth, hops(depth.argmax()))
+    far = hops(midway.argmax())
+    return depth, hops((far * (midway >= 0.9 * midway.max())).argmax())

@@ -1,0 +1,92 @@
+"""Node attributes as categories and numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from graphopt.graph_data.numbers import BLANKS, numbers_in
+
+MOST_CODES = 64
+"""A column of no more whole numbers than this may be codes, so it is read both ways."""
+NAMING_SHARE = 0.9
+"""A column of text names its nodes if more than this share of its cells occur once."""
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    name: str
+    values: np.ndarray
+    """For each node, a number or its category's place. NaN is unknown."""
+    categories: np.ndarray | None = None
+
+    @property
+    def is_category(self) -> bool:
+        return self.categories is not None
+
+
+def as_category(name: str, cells: pd.Series) -> Attribute:
+    codes, categories = pd.factorize(cells.mask(cells == ""))
+    return Attribute(name, np.where(codes < 0, np.nan, codes), np.asarray(categories, object))
+
+
+def as_number(name: str, cells: pd.Series) -> Attribute:
+    text = cells.astype(str).str.strip().str.lower()
+    values = numbers_in(text.mask(text.isin(BLANKS), ""))
+    return Attribute(name, np.where(np.isfinite(values), values, np.nan))
+
+
+def attributes_of(columns: pd.DataFrame) -> list[Attribute]:
+    """The categories, and then the numbers. A column that only names the nodes is neither."""
+    categories, numbers = [], []
+    for name, cells in columns.items():
+        category, number = as_category(name, cells), as_number(name, cells)
+        is_filled = ~cells.astype(str).str.strip().str.lower().isin(BLANKS).to_numpy()
+        known, counts = number.values[is_filled], cells[is_filled].value_counts()
+        if name != "label" and len(counts) > 2 and not np.isnan(known).any():
+            numbers.append(number)
+            if not (known % 1).any() and len(counts) <= min(MOST_CODES, len(known) / 5):
+                categories.append(category)
+        elif len(counts) and (counts == 1).sum() <= NAMING_SHARE * is_filled.sum():
+            categories.append(category)
+    return categories + numbers
+
+
+def deviations(values: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """A number standardised over the ends of the edges, and 0 where it is unknown."""
+    weights = degrees * ~np.isnan(values)
+    if not weights.any():
+        return np.zeros(len(values))
+    centred = np.nan_to_num(values - np.average(np.nan_to_num(values), weights=weights))
+    return centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1)
+
+
+def encoded(attributes: list[Attribute], degrees: np.ndarray) -> np.ndarray:
+    """As compiled code reads them, shape (nodes, attributes). An unknown category is -1."""
+    table = np.zeros((len(degrees), len(attributes)), np.float32)
+    for column, one in enumerate(attributes):
+        is_code, values = one.is_category, one.values
+        table[:, column] = np.nan_to_num(values, nan=-1) if is_code else deviations(values, degrees)
+    return table
+
+
+def likeness(table: np.ndarray, categories: int, edges: np.ndarray) -> np.ndarray:
+    """For each edge and `encoded` attribute, what it adds to the mixing.
+
+    The mean over a graph's edges is the share within a category, or a number's assortativity.
+    """
+    ours, theirs = table[edges[:, 0]], table[edges[:, 1]]
+    alike = 1 - (ours - theirs) ** 2 / 2
+    alike[:, :categories] = ((ours == theirs) & (ours >= 0))[:, :categories]
+    return alike
+
+
+def mixing(attribute: Attribute, edges: np.ndarray) -> float:
+    """The share of edges within a category, or a number's assortativity, where both are known."""
+    ends = attribute.values[edges]
+    ends = ends[~np.isnan(ends).any(axis=1)]
+    if attribute.is_category and len(ends):
+        return float(np.mean(ends[:, 0] == ends[:, 1]))
+    if not len(ends) or not ends.std():
+        return float("nan")
+    return float(np.mean((ends - ends.mean()).prod(axis=1)) / ends.var())

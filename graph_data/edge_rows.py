@@ -1,0 +1,78 @@
+"""Edges as the user lists them: with their direction, weight and time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+DAY = 86_400
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeRows:
+    """Pairs of two different nodes. A pair may be repeated."""
+
+    pairs: np.ndarray
+    """Shape (rows, 2). The smaller node is first unless they are directed."""
+    directed: bool = False
+    weight: np.ndarray | None = None
+    time: np.ndarray | None = None
+    dated: bool = False
+    """Whether the times are seconds since 1970, in UTC."""
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def take(self, rows: np.ndarray) -> "EdgeRows":
+        weight, time = (None if c is None else c[rows] for c in (self.weight, self.time))
+        return replace(self, pairs=self.pairs[rows], weight=weight, time=time)
+
+    def followed_by(self, more: "EdgeRows") -> "EdgeRows":
+        weight, time = (
+            None if ours is None or theirs is None else np.append(ours, theirs)
+            for ours, theirs in ((self.weight, more.weight), (self.time, more.time))
+        )
+        return replace(self, pairs=np.vstack([self.pairs, more.pairs]), weight=weight, time=time)
+
+    def with_pairs(self, pairs: np.ndarray) -> "EdgeRows":
+        """The same rows, with their nodes numbered anew."""
+        return replace(self, pairs=pairs if self.directed else np.sort(pairs, axis=1))
+
+    def in_order(self) -> "EdgeRows":
+        """By time, or else by their nodes."""
+        order = (
+            np.lexsort(self.pairs.T[::-1]) if self.time is None else self.time.argsort(stable=True)
+        )
+        return self.take(order)
+
+    def merged(self) -> "EdgeRows":
+        """Each pair at its first row, with the sum of its weights."""
+        rows = self.in_order()
+        keys = rows.pairs[:, 0] * (rows.pairs.max(initial=0) + 1) + rows.pairs[:, 1]
+        pair = pd.factorize(keys)[0]
+        firsts = rows.take(np.flatnonzero(~pd.Index(pair).duplicated()))
+        if rows.weight is None:
+            return firsts
+        return replace(firsts, weight=np.bincount(pair, rows.weight, len(firsts)))
+
+    def matrix(self, n: int) -> sp.csr_array:
+        """Of the weights, or of ones. An undirected edge is in it both ways."""
+        values = np.ones(len(self)) if self.weight is None else self.weight
+        one_way = sp.csr_array((values, tuple(self.pairs.T)), (n, n))
+        return one_way if self.directed else one_way + one_way.T
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The weights and times as they are written: whole numbers as such, and ISO dates."""
+        found = {"weight": self.weight, "time": self.time}
+        written = {name: whole_if_so(cells) for name, cells in found.items() if cells is not None}
+        if self.dated and self.time is not None:
+            unit = "ms" if (self.time % 1).any() else "s" if (self.time % DAY).any() else "D"
+            moments = (1000 * self.time).round().astype("datetime64[ms]")
+            written["time"] = np.datetime_as_string(moments, unit).astype(object)  # type: ignore
+        return written
+
+
+def whole_if_so(values: np.ndarray) -> np.ndarray:
+    is_whole = not (values % 1).any() and abs(values).max(initial=0) < 2**63
+    return values.astype(np.int64) if is_whole else values

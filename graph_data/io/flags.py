@@ -1,0 +1,54 @@
+"""What the user asks to keep of a graph, besides which nodes are joined."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import Graph
+
+COUNT = "count"
+
+
+@dataclass(frozen=True, eq=False)
+class Flags:
+    directed: bool = False
+    bipartite: bool = False
+    weight: str | int | None = None
+    time: str | int | None = None
+    node_table: Any = None
+    are_samples: bool = False
+    """Samples call their columns `weight` and `time`, and bring their own nodes' attributes."""
+
+    @classmethod
+    def of_samples(cls, real: Graph, asked: "Flags | None" = None) -> "Flags":
+        """To read other graphs as the real one was."""
+        asked = asked or cls()
+        weight = (asked.weight or "weight") if real.is_weighted else None
+        time = (asked.time or "time") if real.is_timed else None
+        return cls(real.is_directed, real.is_bipartite, weight, time, are_samples=True)
+
+    @property
+    def edge_flags(self) -> list[str]:
+        """The names of those that were given."""
+        given = {name: getattr(self, name) for name in ("directed", "bipartite", "weight", "time")}
+        return [name for name, value in given.items() if value not in (None, False)]
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """Those that a header may have."""
+        names = [str(name) for name in (self.weight, self.time) if name is not None]
+        return tuple(name for name in names if not name.isdecimal())
+
+    def refuse(self, subject: str) -> None:
+        """For an input that none of the flags applies to."""
+        for name in self.edge_flags + ["node-table"] * (self.node_table is not None):
+            raise InputError(f"--{name} is for {subject}. Leave it out.")
+
+    def check_kept(self, graph: Graph) -> None:
+        """A graph that is already read cannot get back what it dropped."""
+        for name in self.edge_flags:
+            if name not in Flags.of_samples(graph).edge_flags:
+                raise InputError(f"This graph was read without `{name}`. Give it to graphopt.read.")
+
+
+NO_FLAGS = Flags()

@@ -1,0 +1,149 @@
+"""A table with a row for each node: its id, label, split and other attributes."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import SIDES, Features, Graph, id_array
+from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.table_layouts import INDEX_NAMES, SOURCES, TARGETS, with_header
+from graphopt.graph_data.io.tables import Table, read_table
+from graphopt.graph_data.io.text_rows import column_key
+from graphopt.graph_data.limits import MOST_ATTRIBUTES
+
+ID_NAMES = ("node", "id", "nodeid")
+SIDE_NAMES = (("0", "left", *SOURCES), ("1", "right", *TARGETS))
+SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+
+
+def read_node_table(source: Any, known: Sequence[str] = ()) -> Table:
+    """The ids are in its first column. A data frame may have them as its index."""
+    if isinstance(source, pd.DataFrame):
+        is_numbered = isinstance(source.index, pd.RangeIndex)
+        has_column = is_numbered or any(column_key(name) in ID_NAMES for name in source.columns)
+        table = Table.of_frame(source if has_column else source.rename_axis("node").reset_index())
+    elif isinstance(source, str | os.PathLike):
+        table = with_header(read_table(Path(source), (*ID_NAMES, "label", "split", "name", *known)))
+    else:
+        raise InputError("The node table is a file, a data frame, or the graph that is being read.")
+    if table.header is None:
+        raise table.error(0, "there is no header. Add one, with the column name node.")
+    first = table.find(*ID_NAMES, *known) or 0
+    others = [c for c, name in enumerate(table.header) if c != first and name not in INDEX_NAMES]
+    return table.columns([first, *others])
+
+
+def nodes_of(table: Table, features: Features | None = None, are_distinct: bool = True) -> Graph:
+    """The nodes, as a graph without edges."""
+    ids = table.filled(0, "node id")
+    if are_distinct:
+        _refuse_repeats(table, pd.Index(ids, tupleize_cols=False), ", or add --bipartite")
+    filled = [c for c in range(1, table.width) if (table.cells[:, c] != "").any()]
+    columns: dict[str, np.ndarray] = {}
+    for column in filled:
+        name = (table.header or [])[column]
+        columns[f"{name} {column + 1}" if name in columns else name] = table.cells[:, column]
+    labels, split = (
+        next((id_array(map(str, columns.pop(n))) for n in [*columns] if column_key(n) == own), None)
+        for own in ("label", "split")
+    )
+    if split is not None:
+        split = id_array(SPLIT_NAMES.get(part.lower(), part.lower()) for part in split)
+    attributes = pd.DataFrame(columns, dtype=object) if columns else None
+    nodes = Graph(ids, np.empty((0, 2), np.int64), features, labels, split, attributes=attributes)
+    return nodes if len(columns) <= MOST_ATTRIBUTES else without_attributes(nodes)
+
+
+def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
+    """A graph that has its nodes already. To name its `source` keeps their own attributes."""
+    asked = flags.node_table
+    are_paths = all(isinstance(one, str | os.PathLike) for one in (asked, source))
+    if asked is None or asked is source or (are_paths and Path(asked) == Path(source)):
+        return graph
+    table = read_node_table(asked)
+    if (described := with_columns(graph, table)) is None:
+        missing = graph.ids[nodes_of(table).find(graph.ids) < 0][0]
+        raise InputError(f"{table.path or 'The node table'} has no node {missing!r}. Add it there.")
+    own = described.taking(graph, graph.find(described.ids, described.side))
+    labels, split = (
+        getattr(own if getattr(described, name) is None else described, name)
+        for name in ("labels", "split")
+    )
+    return replace(own, labels=labels, split=split, attributes=described.attributes)
+
+
+def with_columns(graph: Graph, table: Table) -> Graph | None:
+    """With the table's columns and its further nodes, unless it lacks some of the graph's."""
+    if graph.is_bipartite:
+        return with_sided_nodes(graph, table, None, ())
+    nodes = nodes_of(table)
+    if (nodes.find(graph.ids) < 0).any():
+        return None
+    graph = graph.with_nodes(nodes.ids[graph.find(nodes.ids) < 0])
+    return graph.taking(nodes, nodes.find(graph.ids))
+
+
+def with_sided_nodes(
+    graph: Graph, table: Table, features: Features | None, ends: Sequence[str]
+) -> Graph:
+    """Give a two-sided graph the table's columns. The table may list one side alone.
+
+    `ends` are the edge table's names for the two sides.
+    """
+    column, ids = table.find("side", "bipartite"), table.filled(0, "node id")
+    side = _sides(graph, table, column, ends)
+    _refuse_repeats(table, pd.MultiIndex.from_arrays([side, ids.astype(str)]))
+    is_new = graph.find(ids, side) < 0
+    graph = graph.with_nodes(ids[is_new], side[is_new])
+    row = np.full(graph.n, -1)
+    row[graph.find(ids, side)] = np.arange(len(ids))
+    table = table.columns([other for other in range(table.width) if other != column])
+    return graph.taking(nodes_of(table, features, are_distinct=False), row)
+
+
+def _sides(graph: Graph, table: Table, column: int | None, ends: Sequence[str]) -> np.ndarray:
+    """From the column `side`, the name of the id column, or where the edges have each id."""
+    words = {
+        column_key(word): side
+        for side, names in enumerate(SIDE_NAMES)
+        for word in (*names, *ends[side : side + 1])
+    }
+    remedy = f"Write {' or '.join(SIDES)} in a column named side."
+    if column is not None:
+        side = np.array([words.get(column_key(cell), -1) for cell in table.cells[:, column]])
+        for row in np.flatnonzero(side < 0)[:1]:
+            raise table.error(row, f"{table.cells[row, column]!r} is no side. {remedy}")
+        return side
+    if (named := words.get(column_key((table.header or [""])[0]))) is not None:
+        return np.full(len(table.cells), named)
+    first, second = (graph.find(table.cells[:, 0], side) >= 0 for side in (0, 1))
+    if first.any() != second.any():
+        return np.full(len(first), int(second.any()))
+    for row in np.flatnonzero(first == second)[:1]:
+        raise table.error(row, f"node {table.cells[row, 0]!r} may be on either side. {remedy}")
+    return second.astype(np.int64)
+
+
+def _refuse_repeats(table: Table, keys: pd.Index, other_remedy: str = "") -> None:
+    for row in np.flatnonzero(keys.duplicated())[:1]:
+        remedy = "Keep one" + other_remedy * (table.find("side") is not None)
+        raise table.error(row, f"node {table.cells[row, 0]!r} is listed twice. {remedy}.")
+
+
+def node_frame(graph: Graph) -> pd.DataFrame:
+    """What `nodes.tsv` holds."""
+    side = np.array(SIDES, object)[graph.side] if graph.is_bipartite else None
+    own = {"node": graph.ids, "side": side, "label": graph.labels, "split": graph.split}
+    frame = pd.DataFrame({name: cells for name, cells in own.items() if cells is not None})
+    return frame if graph.attributes is None else frame.join(graph.attributes, rsuffix=" attribute")
+
+
+def without_attributes(graph: Graph) -> Graph:
+    count = 0 if graph.attributes is None else graph.attributes.shape[1]
+    return replace(graph, attributes=None).noting({"node columns": count})

@@ -1,0 +1,29 @@
+"""Strengths, and how weights go with the structure."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.counting import shared_neighbours
+
+
+def strengths(pairs: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
+    """Each node's sum of weights, in and out."""
+    return np.bincount(pairs.ravel(), weights.repeat(2), n)
+
+
+def standard_ranks(values: np.ndarray) -> np.ndarray:
+    """The mean product of two of these is their rank correlation. Equal values give zeros."""
+    ranks = rankdata(values) - (len(values) + 1) / 2
+    return ranks / (ranks.std() or 1)
+
+
+def embeddedness(graph: Graph) -> np.ndarray:
+    """The `standard_ranks` of the number of neighbours that each link's ends share."""
+    adjacency = graph.adjacency()
+    pairs = graph.links.pairs
+    degree = graph.degrees[pairs]
+    hub_first = np.where(degree[:, :1] < degree[:, 1:], pairs[:, ::-1], pairs)
+    order = hub_first[:, 0].argsort()
+    shared = shared_neighbours(adjacency.indptr, adjacency.indices, hub_first[order])
+    return standard_ranks(shared[order.argsort()])

@@ -1,0 +1,73 @@
+"""`audit`: one attack, on a model's samples and on a configuration model."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.envs.annotation.times import formed
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.attack import attack
+from graphopt.graph_data.metrics.generators import rewired
+from graphopt.models.sampling import with_fresh_ids
+
+if TYPE_CHECKING:
+    from graphopt.models.graph import GraphModel
+
+MOST_SAMPLES, MOST_EDGES = 1000, 100_000_000
+"""The second is for all the samples together."""
+NO_GUARANTEE = (
+    "This is one attack, and no formal guarantee of privacy. Someone who knows more, such as a few "
+    "real ties, may learn more."
+)
+
+
+def audit(model: "GraphModel", count: int, anonymous: bool, seed: int) -> pd.DataFrame:
+    real, has_real_nodes = model.graph, model.process.needs_graph
+    if not real.m or real.member is not None:
+        raise InputError("audit needs the run of one graph, not an export or a collection.")
+    if not 1 <= count <= (most := min(MOST_SAMPLES, MOST_EDGES // real.m)):
+        raise InputError(f"Audit 1 to {most:,} samples of this graph, not {count}.")
+    has_ids, rng = has_real_nodes and not anonymous, np.random.default_rng(seed)
+
+    def traced(graph: Graph) -> Graph:
+        return replace(graph, origin=np.arange(real.n))
+
+    def sample(graph: Graph, number: int) -> Graph:
+        graph = traced(graph) if has_real_nodes else graph
+        return model.without_ids(graph, seed, number) if anonymous else graph
+
+    def control() -> Graph:
+        edges = rng.permutation(rewired(real, real.side, True, rng).edges)
+        graph = traced(model.annotator(False)(formed(real, edges, real.is_timed), rng))
+        return graph if has_ids else with_fresh_ids(graph, rng)
+
+    samples = map(sample, model.samples(count, seed, anonymous=anonymous), range(count))
+    table = pd.DataFrame(
+        {
+            "samples": attack(real, samples, has_ids),
+            "configuration_model": attack(real, (control() for _ in range(count)), has_ids),
+        }
+    )
+    table.attrs["note"] = " ".join(_sentences(table, count, has_ids, has_real_nodes))
+    return table
+
+
+def _sentences(table: pd.DataFrame, count: int, has_ids: bool, has_real_nodes: bool) -> list[str]:
+    ours, control = table.loc["ties_recovered"]
+    sentences = [
+        f"In %. From {count} samples, someone who knows each node's degrees and attributes names "
+        f"as many pairs as there are real ties, and recovers {ours:.1f}% of them. From as many "
+        f"random graphs with the real degrees and attributes, they recover {control:.1f}%."
+    ]
+    if has_ids:
+        sentences.append("The samples have the real ids: add --anonymous.")
+    if not has_real_nodes:
+        sentences.append(
+            "No node of these samples stands for a real one, so none is re-identified."
+        )
+    elif ours > control:
+        sentences.append("A fit with --given nothing gives away less.")
+    return [*sentences, NO_GUARANTEE]

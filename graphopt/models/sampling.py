@@ -1,0 +1,42 @@
+"""Make numbered samples, here or on a cluster, and take their ids away."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
+from graphopt.common.threads import in_threads, threads_for
+from graphopt.common.torch_state import one_thread
+from graphopt.graph_data.graph import Graph, id_array
+from graphopt.processes.base import G, Sampler
+
+
+def numbered_sample(sample: Sampler[G], seeds: tuple[int, ...], number: int) -> G:
+    with one_thread():
+        return sample(np.random.default_rng([*seeds, number]))
+
+
+def made(make: Callable[[int], G], count: int, size: int, address: str | None) -> Iterator[G]:
+    """Few graphs of `size` bytes are held at a time."""
+    if address:
+        with ONE_AT_A_TIME, ray_session(address):
+            from graphopt.cluster.tasks import on_cluster
+
+            yield from on_cluster(make, range(count), size)
+        return
+    batch = 2 * threads_for(size)
+    for first in range(0, count, batch):
+        with one_thread():
+            graphs = in_threads(make, range(first, min(count, first + batch)), size)
+        yield from graphs
+
+
+def with_fresh_ids(graph: G, rng: np.random.Generator) -> G:
+    """Numbered from 0 in a random order, which the rows then follow too."""
+    ids, order = id_array(range(graph.n)), rng.permutation(graph.n)
+    if isinstance(graph, Graph):
+        return replace(graph.reordered(order[graph.side[order].argsort(stable=True)]), ids=ids)
+    triples = graph.known.copy()
+    triples[:, ::2] = order[triples[:, ::2]]
+    return replace(graph, entities=ids, train=np.unique(triples, axis=0), valid=triples[:0])

@@ -1,0 +1,120 @@
+"""Which statistics a model's samples keep, which they lose, and what to try."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.notices import KEPT_BY
+from graphopt.printing import readable
+from graphopt.processes.targets import RANGES
+
+if TYPE_CHECKING:
+    from graphopt.models.base import Model
+
+USUAL_LIMIT = 10
+LIMITS = {
+    **dict.fromkeys(("four_cycles", "path_length", "triads_", "max_degree"), 15),
+    **dict.fromkeys(("active_nodes", "triangles_at_", "clustering_at_"), 15),
+    "within_": 5,
+    "assortativity_": 0.03,
+    "assortativity": 0.05,
+    "reciprocity": 0.02,
+    "ks_": 0.05,
+    "weight_correlation": 0.1,
+}
+"""The most error of a kept statistic, by how its name begins."""
+COUNTS, LEAST_SHARE = ("triangles", "four_cycles", "triads_"), 0.005
+MMD_RATIO = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Print it to read it."""
+
+    kept: list[str]
+    lost: dict[str, dict[str, float]]
+    """For each statistic, its `real` value and the samples' `mean`."""
+    overlap: float | None
+    advice: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def sentences(self) -> list[str]:
+        lost = [
+            f"{_spoken(name)} ({readable(one['mean'])} against {readable(one['real'])})"
+            for name, one in self.lost.items()
+        ]
+        return [
+            f"Samples keep: {', '.join(map(_spoken, self.kept)) or 'nothing that was measured'}.",
+            f"They lose: {', '.join(lost) or 'nothing that was measured'}.",
+            *[f"Edge overlap: {readable(self.overlap)}%."] * (self.overlap is not None),
+            *self.advice,
+        ]
+
+    def __str__(self) -> str:
+        fill = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False).fill
+        return "\n".join(map(fill, self.sentences()))
+
+
+def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
+    """From the `compare` table of its samples, if they have any edge."""
+    if table is None:
+        lost = {"edges": {"real": model.graph.m, "mean": 0.0}}
+        return Verdict([], lost, 0.0, ["Train for more epochs, or use the default preset."])
+    rows = table[table["real"].notna()].drop("graphs", errors="ignore")
+    is_kept = {
+        str(name): _is_kept(str(name), *row)
+        for name, row in rows[["real", "mean", "error"]].iterrows()
+    }
+    lost = {
+        name: rows.loc[name, ["real", "mean"]].to_dict() for name in is_kept if not is_kept[name]
+    }
+    kept = [name for name in is_kept if is_kept[name]]
+    return Verdict(kept, lost, table["mean"].get("overlap"), [*_advice(model, [*lost])])
+
+
+def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
+    """A count may also be off by its own noise, which matters where it is near zero."""
+    if "mmd" in name.lower():
+        return bool(mean <= MMD_RATIO * real + 1e-3)
+    limit = next((most for start, most in LIMITS.items() if name.startswith(start)), USUAL_LIMIT)
+    slack = max(3, math.sqrt(real)) if name.startswith(COUNTS) else 0.0
+    slack = LEAST_SHARE if name.startswith(("clustering", "within_")) else slack
+    return bool(error <= limit or abs(mean - real) < slack)
+
+
+def _advice(model: "Model", lost: list[str]) -> Iterator[str]:
+    graph, process, settings = model.graph, model.process, model.settings
+    is_one_graph = isinstance(graph, Graph) and graph.member is None
+    if lost:
+        targets = [f"--target {name}=x1" for name in lost if name in RANGES]
+        is_mixing_lost = any(name.startswith(("within_", "assortativity_")) for name in lost)
+        options = {
+            "--set use_attributes=true": is_mixing_lost and not settings.use_attributes,
+            "--set keep_shape=true": process.can_take_targets and not settings.keep_shape,
+            "--given degrees": is_one_graph and not process.needs_graph,
+            "--preset default": not settings.epochs
+            or (is_one_graph and not process.can_be_pretrained),
+            "--start-from none, which trains longer": settings.epochs and model.start_from,
+            f"generate {' '.join(targets)}": targets and process.can_take_targets,
+        }
+        tries = [option for option, helps in options.items() if helps]
+        yield f"Try {'; or '.join(tries or [f'--set epochs={2 * settings.epochs}'])}."
+    if not (is_one_graph and isinstance(graph, Graph)):
+        return
+    for what in (what for what in graph.dropped if what in KEPT_BY):
+        yield f"The input's {what} were dropped. To keep them, add {KEPT_BY[what]}."
+    if graph.rows is not None and len(graph.rows) > len(graph.links) and not graph.is_weighted:
+        yield "Samples have each edge once. To keep how often it recurs, add --weight count."
+    if not (graph.is_directed or graph.is_bipartite):
+        yield "It was read as undirected, with one kind of node: see --directed and --bipartite."
+
+
+def _spoken(name: str) -> str:
+    return name.replace("_", " ")
