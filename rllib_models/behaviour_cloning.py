@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from graphopt.envs.degrees.expert import (
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.degrees.shape import NEAR_ENOUGH, path_miss, tighter
-from graphopt.envs.degrees.trials import without_mixing_bias
+from graphopt.envs.degrees.trials import by_category, without_cycle_bias, without_mixing_bias
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.partial_graph import Embed
@@ -76,16 +75,25 @@ def fit_degree_process(
         described=encoded(guides, graph.degrees) if guides else None,
         categories=sum(one.is_category for one in guides),
     )
-    clone = partial(_cloned, graph, embed_features(graph, settings, seed), process, settings, seed)
-    formation = clone(conditioning, embed, rng)
+    features = embed_features(graph, settings, seed)
+
+    def clone(given: Conditioning, embed: Embed | None) -> DegreeProcess:
+        cloned = _cloned(graph, features, process, settings, seed, given, embed, rng)
+        return (
+            without_cycle_bias(cloned, act, rng) if given.first_side or given.is_closed else cloned
+        )
+
+    formation = clone(conditioning, embed)
     miss = path_miss(formation, act, rng) if process.keep_shape else 0
     for other in tighter(graph, conditioning) if miss > NEAR_ENOUGH else ():
-        trial = clone(other, formation.embed, rng)
+        trial = clone(other, formation.embed)
         if (trial_miss := path_miss(trial, act, rng)) < miss:
             formation, miss = trial, trial_miss
         if miss <= NEAR_ENOUGH:
             break
-    formation = without_mixing_bias(formation, act, rng)
+    formation, misses = without_mixing_bias(formation, act, rng)
+    if split := by_category(graph, formation.conditioning, misses):
+        formation = without_mixing_bias(clone(split, formation.embed), act, rng)[0]
     if not settings.likelihood_start:
         return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
     return formation

@@ -11,7 +11,7 @@ from graphopt.graph_data.attributes import Attribute, encoded, mixing
 from graphopt.graph_data.graph import Graph
 
 SWEPT_EDGES, FEWEST_SWEEPS, MOST_SWEEPS = 10_000_000, 30, 400
-RATE, MOST_WEIGHT = 0.5, 8.0
+RATE, MOST_WEIGHT = 250.0, 8.0
 
 
 def placed(
@@ -25,9 +25,10 @@ def placed(
     table, adjacency = encoded(attributes, graph.degrees), graph.adjacency()
     categories = sum(one.is_category for one in attributes)
     row, weights = np.arange(graph.n), np.zeros(len(attributes))
-    # In a sparse graph, a weight must grow further to have the same effect.
-    rate = RATE * np.sqrt(10 * graph.n / graph.m)
-    for _ in range(int(np.clip(SWEPT_EDGES // graph.m, FEWEST_SWEEPS, MOST_SWEEPS))):
+    # A weight that grew faster would freeze the rows in small patches, most of all if dense.
+    sweeps = int(np.clip(SWEPT_EDGES // graph.m, FEWEST_SWEEPS, MOST_SWEEPS))
+    rate = RATE * np.sqrt(graph.n / graph.m) / sweeps
+    for _ in range(sweeps):
         edges = row[graph.edges]
         misses = np.nan_to_num(wanted - [mixing(one, edges) for one in attributes])
         weights = (weights + rate * misses.clip(-0.1, 0.1)).clip(-MOST_WEIGHT, MOST_WEIGHT)

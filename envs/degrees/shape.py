@@ -17,7 +17,8 @@ PATH_LENGTH = STATISTICS.index("path_length")
 SMALL_WORLD = 5
 """Its mean path has no more hops than this."""
 NEAR_ENOUGH = 0.1
-BAND_WIDTHS = ((3, None), (1, None), (1, 4), (1, 2))
+BAND_WIDTHS = ((3, None), (1, None), (1, 6), (1, 3))
+"""In hops, along the graph and across it."""
 
 
 def path_miss(process: DegreeProcess, act: Act | None, rng: np.random.Generator) -> float:
@@ -33,7 +34,7 @@ def tighter(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:
     """Each tells more of where a node lies, and so raises the overlap.
 
     First the groups are closed, and act from one end of the largest component to the other. Then
-    they are cut into ever thinner bands, by their distance from that end, and last from one side too.
+    they are cut into ever thinner bands, by their distance from that end, and then from one side.
     """
     closed, group = replace(conditioning, is_closed=True), conditioning.group
     depth, breadth = _axes(graph, int(conditioning.target_size.argmax()))
@@ -42,7 +43,7 @@ def tighter(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:
     for deep, broad in BAND_WIDTHS:
         bands = np.stack([depth // deep, breadth // (broad or graph.n), place], axis=1)
         cells = np.unique(bands, axis=0, return_inverse=True)[1].ravel()
-        if cells.max() < MOST_GROUPS:
+        if cells.max() < min(MOST_GROUPS, graph.n / 2):  # Smaller groups would give a copy.
             yield closed.regrouped(graph, cells)
 
 

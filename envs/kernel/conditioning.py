@@ -16,7 +16,7 @@ from graphopt.graph_data.metrics.statistics import component_sizes, local_cluste
 SMALLEST_COMMUNITY = 20
 MOST_COMMUNITIES, MOST_GROUPS = 80, 1024
 PERIODS = 8
-NEXT_GROUP = 0.01
+NEXT_GROUP = 1e-4
 """Between closed groups, each step further away makes an edge this much as likely."""
 EAGER_CLUSTERING = 0.8
 MODULARITY_MARGIN = 0.03
@@ -91,7 +91,7 @@ class Conditioning:
     def floor(self) -> np.ndarray:
         """A little weight for each pair of groups, for when their quota is spent."""
         if self.is_closed:
-            return NEXT_GROUP ** shortest_path(sp.csr_array(self.links > 0)).clip(1, 30)
+            return NEXT_GROUP ** shortest_path(sp.csr_array(self.links > 0)).clip(1, 8)
         stubs = np.bincount(self.group, self.degree, len(self.links))
         usual = self.links / np.maximum(self.links.sum(axis=1, keepdims=True), 1)
         return 0.2 * usual + 0.002 * stubs / stubs.sum()

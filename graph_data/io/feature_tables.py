@@ -11,7 +11,7 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.io.folders import SPLIT_NAMES
+from graphopt.graph_data.io.node_tables import SPLIT_NAMES
 from graphopt.graph_data.io.tables import TITLE_ROWS, Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.numbers import BLANKS, THOUSANDS, numbers_in

@@ -141,7 +141,11 @@ def node_frame(graph: Graph) -> pd.DataFrame:
     side = np.array(SIDES, object)[graph.side] if graph.is_bipartite else None
     own = {"node": graph.ids, "side": side, "label": graph.labels, "split": graph.split}
     frame = pd.DataFrame({name: cells for name, cells in own.items() if cells is not None})
-    return frame if graph.attributes is None else frame.join(graph.attributes, rsuffix=" attribute")
+    if graph.attributes is None:
+        return frame
+    return frame.join(
+        graph.attributes.rename(columns={name: f"{name} attribute" for name in frame})
+    )
 
 
 def without_attributes(graph: Graph) -> Graph:

@@ -141,7 +141,7 @@ def joined(
     rows = EdgeRows(pairs)
     if flags.edge_flags and len(pairs):
         ends = pd.DataFrame(pairs, columns=["source", "target"])
-        rows = edge_rows(Table.of_frame(ends.join(values, rsuffix=" value")), pairs, flags)
+        rows = edge_rows(Table.of_frame(pd.concat([ends, values], axis=1)), pairs, flags)
     if nodes.is_bipartite:
         rows = replace(rows, pairs=np.sort(pairs, axis=1))
     lost = len(pairs) * (has_directions and not (flags.directed or flags.bipartite))

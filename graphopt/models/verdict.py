@@ -29,7 +29,7 @@ LIMITS = {
 }
 """The most error of a kept statistic, by how its name begins."""
 COUNTS, LEAST_SHARE = ("triangles", "four_cycles", "triads_"), 0.005
-MMD_RATIO = 3
+MMD_RATIO, HIGH_OVERLAP = 3, 50
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
         name: rows.loc[name, ["real", "mean"]].to_dict() for name in is_kept if not is_kept[name]
     }
     kept = [name for name in is_kept if is_kept[name]]
-    return Verdict(kept, lost, table["mean"].get("overlap"), [*_advice(model, [*lost])])
+    overlap = table["mean"].get("overlap")
+    return Verdict(kept, lost, overlap, [*_advice(model, [*lost], overlap or 0)])
 
 
 def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
@@ -89,7 +90,7 @@ def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
     return bool(error <= limit or abs(mean - real) < slack)
 
 
-def _advice(model: "Model", lost: list[str]) -> Iterator[str]:
+def _advice(model: "Model", lost: list[str], overlap: float) -> Iterator[str]:
     graph, process, settings = model.graph, model.process, model.settings
     is_one_graph = isinstance(graph, Graph) and graph.member is None
     if lost:
@@ -108,6 +109,8 @@ def _advice(model: "Model", lost: list[str]) -> Iterator[str]:
         yield f"Try {'; or '.join(tries or [f'--set epochs={2 * settings.epochs}'])}."
     if not (is_one_graph and isinstance(graph, Graph)):
         return
+    if overlap > HIGH_OVERLAP and process.can_take_targets:
+        yield "For less overlap, try --set max_overlap=PERCENT or --given nothing."
     for what in (what for what in graph.dropped if what in KEPT_BY):
         yield f"The input's {what} were dropped. To keep them, add {KEPT_BY[what]}."
     if graph.rows is not None and len(graph.rows) > len(graph.links) and not graph.is_weighted:

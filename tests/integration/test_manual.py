@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[2]
     ("name", "printed"),
     [
         ("look_alikes", "770 nodes"),
+        ("stand_in", "within_department"),
         ("missing_links", "Valjean"),
         ("label_a_table", r"on (9\d|100)%"),
     ],

@@ -14,20 +14,23 @@ from graphopt.runs.store import FORMAT
 
 STORED = Path(__file__).parent / "stored"
 MAKER = runpy.run_path(str(STORED / "make.py"))
-SAMPLING = "folder count * nodes like seed format overwrite address target"
+SAMPLING = "folder count * nodes like seed format overwrite address target anonymous"
+FLAGS = "directed bipartite weight time node_table"
 # Arguments before the star may also be given by position. Add to this table; never take from it.
 SIGNATURES = {
     "fit": "data output * preset seed config reward_from address resume overwrite progress given "
-    "start_from",
+    f"start_from {FLAGS}",
     "pretrain": "data output * given validate seed config address resume overwrite progress",
     "PretrainedModel.save": "self path * overwrite",
     "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
-    "overwrite address progress",
-    "compare": "data graphs * collections",
-    "read": "path columns sheet *",
+    f"overwrite address progress {FLAGS}",
+    "compare": f"data graphs * collections {FLAGS}",
+    "read": f"path columns sheet * {FLAGS}",
     "load": "path *",
-    "report": "path *",
-    "GraphModel.generate": "self count * nodes like seed address target",
+    "report": "path * anonymous",
+    "GraphModel.generate": "self count * nodes like seed address target anonymous",
+    "GraphModel.audit": "self count * anonymous seed",
+    "GraphModel.verdict": "self *",
     "GraphModel.write_samples": f"self {SAMPLING}",
     "GraphModel.predict": "self pairs * top node method skip_unknown",
     "GraphModel.save": "self path * overwrite",

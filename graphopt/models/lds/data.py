@@ -25,9 +25,9 @@ from graphopt.graph_data.io.feature_tables import (
     label_column,
     read_feature_table,
 )
-from graphopt.graph_data.io.folders import SPLIT_NAMES, find_file, read_nodes
+from graphopt.graph_data.io.folders import find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
-from graphopt.graph_data.io.node_tables import without_attributes
+from graphopt.graph_data.io.node_tables import SPLIT_NAMES, without_attributes
 from graphopt.graph_data.io.notices import announce, announce_twins
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.io.tables import read_table
