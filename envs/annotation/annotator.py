@@ -74,14 +74,12 @@ class Annotator:
         if not self.columns:
             return graph, {}
         rows = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
-        wanted = self.arrays["mixing"]
-        guides = [
-            Attribute(one["name"], values, one.get("categories"))
-            for one, values, is_kept in zip(self.columns, rows.T, np.isfinite(wanted), strict=True)
-            if is_kept
-        ]
-        if guides and graph.m:
-            rows = rows[placed(graph, guides, wanted[np.isfinite(wanted)], rng)]
+        wanted, is_trait = self.arrays["mixing"], np.array(["place" not in c for c in self.columns])
+        for together in (is_trait, ~is_trait):
+            kept = np.flatnonzero(together & np.isfinite(wanted))
+            guides = [Attribute("", rows[:, c], self.columns[c].get("categories")) for c in kept]
+            if guides and graph.m:
+                rows[:, together] = rows[placed(graph, guides, wanted[kept], rng)][:, together]
         cells, traits = {}, {}
         for one, values in zip(self.columns, rows.T, strict=True):
             if "place" in one:

@@ -186,7 +186,7 @@ def _any_with_spare_slot(graph: GraphArrays, original: Original) -> int:
         for i in range(first, first + min(len(node), SEARCH)):
             x = np.int64(i % len(node))
             if 0 < node[x, at.DEGREE] < node[x, at.BUDGET] + spare and _is_new(graph, original, x):
-                return x
+                return int(x)
     return -1
 
 

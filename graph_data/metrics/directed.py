@@ -1,7 +1,7 @@
 """Reciprocity, triads and outbreaks."""
 
 from functools import cache
-from itertools import product
+from itertools import combinations, product
 
 import networkx as nx
 import numpy as np
@@ -51,7 +51,7 @@ def closed_types() -> np.ndarray:
     types = np.zeros((3, 3, 3), np.int64)
     for ways in product(range(3), repeat=3):
         triad = nx.DiGraph()
-        for (u, v), way in zip(("ab", "ac", "bc"), ways, strict=True):
+        for (u, v), way in zip(combinations("abc", 2), ways, strict=True):
             triad.add_edges_from([(u, v)] * (way != DOWN) + [(v, u)] * (way != UP))
         types[ways] = CLOSED_TRIADS.index(nx.triad_type(triad))
     return types
@@ -87,7 +87,7 @@ def triad_census(graph: Graph) -> dict[str, float]:
 def transmission(graph: Graph) -> float:
     """The chance to infect along an edge at which an early case causes about two more."""
     out, into = (np.bincount(end, minlength=graph.n) for end in graph.links.pairs.T)
-    return float(min(REPRODUCTION * len(graph.links) / max(out @ into, 1), 1))
+    return float(min(REPRODUCTION * len(graph.links) / max(int(out @ into), 1), 1))
 
 
 def outbreak_size(graph: Graph, chance: float) -> float:

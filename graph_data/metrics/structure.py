@@ -73,4 +73,4 @@ def _stages(graph: Graph) -> dict[str, float]:
         values |= {
             f"{name}_at_{stage}": measure(early, name) for name in ("triangles", "clustering")
         }
-    return values | {"active_nodes": np.count_nonzero(graph.degrees)}
+    return values | {"active_nodes": float(np.count_nonzero(graph.degrees))}

@@ -145,7 +145,7 @@ class Model(Generic[G]):
     ) -> list[dict[str, Any]]:
         """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
         extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
-        other = None if like is None else self._read_like(like)
+        other: Input | None = None if like is None else self._read_like(like)
         shape = other.single if other else None
         targets = self._targets(target, nodes, shape)
         graphs = self.samples(count, seed, nodes, shape, address, targets, anonymous)

@@ -65,6 +65,8 @@ class FitRequest:
         chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
         plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
         is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))
+        # The built-in policy has met no two-sided graph, and gives one far too many 4-cycles.
+        is_ruled_out = is_ruled_out or (isinstance(graph, Graph) and graph.is_bipartite)
         if asked is None and (is_ruled_out or plain.process != STARTED_BY_DEFAULT):
             return plain, None
         if word == "none":

@@ -66,7 +66,7 @@ def sweep_fit(data: Any, sweep: FitSweep, flags: Flags = NO_FLAGS) -> tuple[Swee
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
     if sweep.score not in SCORES:
         raise InputError(f"Unknown score {sweep.score!r}. Choose from: {', '.join(SCORES)}.")
-    preset = choose_preset(PRESETS, sweep.preset) | (
+    preset = dict(choose_preset(PRESETS, sweep.preset)) | (
         {"use_attributes": False} if sweep.score == "links" else {}
     )
     base = resolve(FitSettings, preset, sweep.config, sweep.overrides)

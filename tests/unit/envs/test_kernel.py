@@ -94,7 +94,7 @@ def exact_and_sampled(arrays, scoring, candidates, original, trials):
             enter(arrays, scoring, candidates, np.int64(0), x)
             exact[x] = candidates.mass[0] * np.exp(logit(candidates, 0, scoring.weights))
     for _ in range(trials):
-        counts[choose(arrays, scoring, candidates, original)] += 1
+        counts[choose(arrays, scoring, candidates, original, False)] += 1
     return exact / exact.sum(), counts / trials
 
 
