@@ -29,7 +29,7 @@ def ranker(graph: str, features: bool, seed: int) -> Cell:
     from graphopt.graph_data.io.reading import read_graph
     from graphopt.graph_data.splits.edges import split_edges
     from graphopt.link_models.pairs.ranker import Ranker, train_ranker
-    from graphopt.models.graph import LINK_FEATURES
+    from graphopt.models.link_scorers import LINK_FEATURES
 
     whole = read_graph(DATA / graph)
     split = split_edges(whole if features else replace(whole, features=None), 0.1, seed)

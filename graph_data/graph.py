@@ -71,6 +71,9 @@ class Graph:
     origin: np.ndarray | None = None
     """In a sample with new ids, the observed node that each takes after. It is never written."""
 
+    flagged: dict[str, str] = field(default_factory=dict)
+    """The user's names for the columns of `weight` and `time`."""
+
     @classmethod
     def from_pairs(cls, ids: np.ndarray, pairs: np.ndarray) -> "Graph":
         """Build a graph from any pairs of node numbers, counting those that it cannot keep."""
@@ -142,6 +145,11 @@ class Graph:
     def is_bipartite(self) -> bool:
         return self.first_side > 0
 
+    @property
+    def is_ordered(self) -> bool:
+        """Whether it matters which node of a pair comes first."""
+        return self.is_directed or self.is_bipartite
+
     @cached_property
     def side(self) -> np.ndarray:
         """1 for the targets of a two-sided graph, and 0 for all other nodes."""
@@ -153,6 +161,14 @@ class Graph:
         if self.rows is None:
             return EdgeRows(self.edges)
         return self.rows.merged() if self.is_timed else self.rows
+
+    def keys_of(self, pairs: np.ndarray) -> np.ndarray:
+        """Number each pair: the same either way round, unless that matters."""
+        return pairs.astype(np.int64) @ [self.n, 1] if self.is_ordered else pair_keys(pairs, self.n)
+
+    @cached_property
+    def link_keys(self) -> np.ndarray:
+        return np.sort(self.keys_of(self.links.pairs))
 
     def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
         """Where joined pairs are in `edges`."""
@@ -170,9 +186,9 @@ class Graph:
         columns = pd.DataFrame(labels, range(self.n), dtype=object)
         return columns if self.attributes is None else columns.join(self.attributes)
 
-    def frame(self, pairs: np.ndarray | None = None) -> pd.DataFrame:
+    def frame(self, pairs: np.ndarray | EdgeRows | None = None) -> pd.DataFrame:
         """The edges with their weights and times, or other pairs, in the user's ids."""
-        rows = self.links if pairs is None else EdgeRows(pairs)
+        rows = EdgeRows(pairs) if isinstance(pairs, np.ndarray) else pairs or self.links
         ends = pd.DataFrame(self.ids[rows.pairs], columns=["source", "target"], dtype=object)
         return ends.assign(**rows.columns())
 

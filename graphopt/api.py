@@ -212,7 +212,7 @@ def compare(
         samples = [read_announced(one, split=True).plain for one in graphs]
         return compare_collections(real.plain, samples)
     are_triples = not isinstance(real.graph, Graph)
-    alike = None if are_triples else Flags.of_samples(real.plain, flags)
+    alike = None if are_triples else Flags.of_samples(real.plain)
     others = [
         (graph_name(one, i), read_announced(one, are_triples, flags=alike))
         for i, one in enumerate(graphs)

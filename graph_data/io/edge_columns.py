@@ -20,11 +20,8 @@ DAYS_AS_NUMBERS = (19000101, 21001231)
 def flagged_columns(table: Table, flags: Flags) -> dict[str, int]:
     """Where `--weight` and `--time` are. `--weight count` needs no column."""
     found = {}
-    for flag in ("weight", "time"):
-        if (asked := getattr(flags, flag)) is None:
-            continue
-        name = str(asked).strip()
-        column = table.find(*[flag] * flags.are_samples, name)
+    for flag, name in flags.flagged.items():
+        column = table.find(name, *[flag] * flags.are_samples)
         if column is None and name.isdecimal():
             place = int(name) - 1 - table.dropped.get(ROW_NUMBERS, 0)
             column = place if 0 <= place < table.width else None

@@ -20,11 +20,10 @@ class Flags:
     """Samples call their columns `weight` and `time`, and bring their own nodes' attributes."""
 
     @classmethod
-    def of_samples(cls, real: Graph, asked: "Flags | None" = None) -> "Flags":
+    def of_samples(cls, real: Graph) -> "Flags":
         """To read other graphs as the real one was."""
-        asked = asked or cls()
-        weight = (asked.weight or "weight") if real.is_weighted else None
-        time = (asked.time or "time") if real.is_timed else None
+        weight = real.flagged.get("weight", "weight") if real.is_weighted else None
+        time = real.flagged.get("time", "time") if real.is_timed else None
         return cls(real.is_directed, real.is_bipartite, weight, time, are_samples=True)
 
     @property
@@ -34,10 +33,14 @@ class Flags:
         return [name for name, value in given.items() if value not in (None, False)]
 
     @property
+    def flagged(self) -> dict[str, str]:
+        given = {"weight": self.weight, "time": self.time}
+        return {flag: str(name) for flag, name in given.items() if name is not None}
+
+    @property
     def column_names(self) -> tuple[str, ...]:
         """Those that a header may have."""
-        names = [str(name) for name in (self.weight, self.time) if name is not None]
-        return tuple(name for name in names if not name.isdecimal())
+        return tuple(name for name in self.flagged.values() if not name.isdecimal())
 
     def refuse(self, subject: str) -> None:
         """For an input that none of the flags applies to."""

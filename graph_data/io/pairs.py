@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.graph import Graph, id_array, simple_edges
+from graphopt.graph_data.edge_rows import EdgeRows
+from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.edge_tables import (
     edge_ends,
     edge_rows,
@@ -22,9 +23,9 @@ from graphopt.graph_data.io.edge_tables import (
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.notices import announce_skipped
 from graphopt.graph_data.io.objects import from_object, kind_of
-from graphopt.graph_data.io.table_layouts import tidied
-from graphopt.graph_data.io.tables import Table
-from graphopt.graph_data.splits.edges import LinkSplit, among, sample_non_edges
+from graphopt.graph_data.io.table_layouts import ITEMS, TARGETS, tidied
+from graphopt.graph_data.io.tables import Table, read_table
+from graphopt.graph_data.splits.edges import LinkSplit, is_link, sample_non_edges
 
 YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "-1", "false", "no"}
 
@@ -96,6 +97,27 @@ def _of_table(table: Table) -> NamedPairs:
     return NamedPairs(edge_ends(table), others, table.error, lacks_header=table.header is None)
 
 
+def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
+    """The nodes in a list, or in a table's column `node` or `target`, or else in its first."""
+    names = ("node", "id", "candidate", *TARGETS, *ITEMS)
+    if isinstance(data, str | os.PathLike):
+        table = read_table(Path(data), names)
+    else:
+        frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame({"node": id_array(data)})
+        table = Table.of_frame(frame)
+    if not len(ids := table.filled(table.find(*names) or 0, "candidate")):
+        raise InputError("The list of candidates is empty. Name at least one.")
+    found = graph.find(ids, side=1)
+    if skip_unknown:
+        announce_skipped(ids[found < 0], found < 0, "candidates")
+    elif found.min() < 0:
+        remedy = "Check its spelling, or add --skip-unknown. A header must read node."
+        raise table.error(
+            row := int(found.argmin()), f"the graph has no node {ids[row]!r}. {remedy}"
+        )
+    return np.unique(found[found >= 0])
+
+
 def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> Graph:
     """The graph with the edges of a folder's valid.tsv, which are known edges too."""
     table = read_pairs(valid, flags)[0]
@@ -123,14 +145,17 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
             remedy = "Remove the overlap, or the scores would mean nothing."
             raise given.error(row, f"{source!r} - {target!r} is {problem}.{more} {remedy}")
 
-    held_out, non_edges = (simple_edges(pairs[rows], graph.n) for rows in (is_edge, ~is_edge))
-    refuse(among(pairs, graph.edges, graph.n), "also among the training edges")
-    refuse(~is_edge & among(pairs, held_out, graph.n), "listed both as an edge and as a non-edge")
+    def only(rows: np.ndarray) -> Graph:
+        return graph.with_rows(EdgeRows(rows[rows[:, 0] != rows[:, 1]], graph.is_directed))
+
+    held_out, non_edges = (only(pairs[rows]).links.pairs for rows in (is_edge, ~is_edge))
+    refuse(is_link(graph, pairs) & (not graph.is_timed), "also among the training edges")
+    refuse(~is_edge & is_link(only(held_out), pairs), "listed both as an edge and as a non-edge")
     if len(held_out) == 0:
         raise InputError("The test pairs hold no edge between two different nodes. Add some.")
     unused = len(pairs) - len(held_out) - len(non_edges)
     if len(non_edges) == 0:
-        whole = graph.with_edges(np.vstack([graph.edges, held_out]))
+        whole = only(np.vstack([graph.links.pairs, held_out]))
         non_edges = sample_non_edges(whole, len(held_out), np.random.default_rng(seed))
     graph = graph.noting({"repeated or self-loop test pairs": unused})
     return LinkSplit(graph, held_out, non_edges)

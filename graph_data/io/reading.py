@@ -99,6 +99,8 @@ def read_input(data: Any, expect_triples: bool = False, flags: Flags = NO_FLAGS)
     With `expect_triples`, three columns of whole numbers that look like triples are triples.
     """
     source = data if isinstance(data, Input) else _contents(data, expect_triples, flags)
+    if isinstance(source.graph, Graph) and flags.flagged:
+        source = replace(source, graph=replace(source.graph, flagged=flags.flagged))
     if not isinstance(source.graph, Graph):
         flags.refuse(f"plain graphs, and {source.name} holds triples")
     elif source.graph.member is not None:
@@ -159,6 +161,7 @@ def read_columns(
     if len(columns) not in (0, 2, 3):
         raise InputError("Name two columns (source, target) or three (head, relation, tail).")
     found: Graph | Table
+    known: Any = {"files": (path,), "flagged": flags.flagged}
     if columns:
         names = [name for name in columns if not name.isdecimal()]
         table = read_table(path, [*(names or COLUMN_NAMES), *flags.column_names], sheet)
@@ -166,9 +169,9 @@ def read_columns(
     else:
         found = _file_contents(path, flags, sheet)
     if isinstance(found, Graph):
-        return replace(with_node_table(found, flags, path), files=(path,))
+        return replace(with_node_table(found, flags, path), **known)
     if len(columns) == 2 or not _holds_triples(found, False, flags):
-        return replace(_edges(found, flags), files=(path,))
+        return replace(_edges(found, flags), **known)
     flags.refuse(f"plain graphs, and {path} holds triples")
     frame = pd.DataFrame(triple_cells(found), columns=COLUMNS, dtype=object)
     frame.attrs["files"] = (str(path),)

@@ -46,3 +46,31 @@ def link_metrics(scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
         if k <= len(non_edges):
             metrics[f"hits@{k}"] = hits_at(edges, non_edges, k)
     return {name: 100 * value for name, value in metrics.items()}
+
+
+def reciprocal_ranks(
+    edge_scores: np.ndarray, rival_scores: np.ndarray, edge: np.ndarray
+) -> np.ndarray:
+    """Of each edge among its own rivals. `edge` says whose each is. Ties take their mean rank."""
+    own = edge_scores[edge]
+    return 1 / (
+        1 + np.bincount(edge, (rival_scores > own) + (rival_scores == own) / 2, len(edge_scores))
+    )
+
+
+def list_metrics(
+    owner: np.ndarray, rank: np.ndarray, is_hit: np.ndarray, wanted: np.ndarray, k: int
+) -> dict[str, float]:
+    """Means over nodes, in percent. `wanted` counts each one's held-out partners.
+
+    The other arrays have an entry for each row of the lists. MRR is that of a list's first hit.
+    """
+    owner, rank, first = owner[is_hit], rank[is_hit], np.zeros(len(wanted))
+    np.maximum.at(first, owner, 1 / rank)
+    ideal = np.cumsum(1 / np.log2(2 + np.arange(min(k, wanted.max()))))[np.minimum(wanted, k) - 1]
+    metrics = {
+        "mrr": first,
+        f"recall@{k}": np.bincount(owner, minlength=len(wanted)) / wanted,
+        f"ndcg@{k}": np.bincount(owner, 1 / np.log2(1 + rank), len(wanted)) / ideal,
+    }
+    return {name: 100 * float(values.mean()) for name, values in metrics.items()}

@@ -1,22 +1,29 @@
-"""Holding edges out of an undirected graph, and drawing non-edges to tell them from."""
+"""Holding edges out of a graph, and drawing non-edges to tell them from."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, pair_keys
 
 
 @dataclass(frozen=True, eq=False)
 class LinkSplit:
-    """A training graph and two sets of test pairs. No pair is in two of them, either way round."""
+    """A training graph and two sets of test pairs. Only with time can a pair be in two of them."""
 
     train: Graph
     held_out: np.ndarray
     """Edges that `train` lacks, shape (count, 2)."""
     non_edges: np.ndarray
     """Pairs that are neither in `train` nor held out, shape (count, 2)."""
+    future: EdgeRows | None = None
+    """In a split by time, the held-out rows. A non-edge is then a random partner for each."""
+
+    @property
+    def held_rows(self) -> EdgeRows:
+        return self.future or EdgeRows(self.held_out, self.train.is_directed)
 
     @property
     def pairs(self) -> np.ndarray:
@@ -35,17 +42,31 @@ def among(pairs: np.ndarray, edges: np.ndarray, n: int) -> np.ndarray:
     return np.searchsorted(known, keys, "left") < np.searchsorted(known, keys, "right")
 
 
-def could_link(graph: Graph, pairs: np.ndarray) -> np.ndarray:
-    """Which pairs are two different nodes without an edge."""
-    return (pairs[:, 0] != pairs[:, 1]) & ~among(pairs, graph.edges, graph.n)
+def is_link(graph: Graph, pairs: np.ndarray) -> np.ndarray:
+    keys, known = graph.keys_of(pairs), graph.link_keys
+    return np.searchsorted(known, keys, "left") < np.searchsorted(known, keys, "right")
+
+
+def could_link(graph: Graph, pairs: np.ndarray, repeats: bool = False) -> np.ndarray:
+    """Which pairs may have an edge, and unless it may repeat, have none yet."""
+    source, target = pairs.T
+    are_two = graph.side[source] < graph.side[target] if graph.is_bipartite else source != target
+    return are_two if repeats else are_two & ~is_link(graph, pairs)
 
 
 def count_non_edges(graph: Graph) -> int:
-    return graph.n * (graph.n - 1) // 2 - graph.m
+    return int(_partner_counts(graph).sum()) - len(graph.links)
+
+
+def _partner_counts(graph: Graph) -> np.ndarray:
+    """How many pairs each node is the first of."""
+    if graph.is_bipartite:
+        return (graph.n - graph.first_side) * (1 - graph.side)
+    return graph.n - 1 - np.arange(graph.n) * (not graph.is_directed)
 
 
 def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw distinct non-edges uniformly, smaller node first.
+    """Draw distinct non-edges uniformly: the smaller node first, unless they are directed.
 
     Non-edges are numbered and drawn by number. None is rejected, so density does not slow it.
     """
@@ -55,26 +76,46 @@ def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.n
             f"The graph is too dense to test: {count:,} non-edges are needed, but only "
             f"{available:,} pairs of its {graph.n:,} nodes have no edge. Hold out fewer edges."
         )
-    nodes = np.arange(graph.n)
-    row_start = nodes * (2 * graph.n - nodes - 1) // 2
-    low, high = graph.edges.T
-    non_edges_before = row_start[low] + high - low - 1 - np.arange(graph.m)
+    # A node's partners are the last so many nodes, counted without itself.
+    counts, (source, target) = _partner_counts(graph), np.divmod(graph.link_keys, graph.n)
+    row_end = counts.cumsum()
+    places = row_end[source] - (graph.n - target) + (target < source)
     drawn = rng.choice(available, count, replace=False)
-    place = drawn + np.searchsorted(non_edges_before, drawn, "right")
-    row = np.searchsorted(row_start, place, "right") - 1
-    return np.stack([row, place - row_start[row] + row + 1], axis=1)
+    place = drawn + np.searchsorted(places - np.arange(len(places)), drawn, "right")
+    row = np.searchsorted(row_end, place, "right")
+    partner = graph.n - (row_end[row] - place)
+    return np.stack([row, partner - (partner <= row)], axis=1)
 
 
 def split_edges(graph: Graph, share: float, seed: int) -> LinkSplit:
     """Hold out a share of the edges uniformly, with as many non-edges of the whole graph."""
+    links, rng = graph.links, np.random.default_rng(seed)
+    count = _held_count(share, len(links))
+    held_out, kept = map(links.take, np.split(rng.permutation(len(links)), [count]))
+    return LinkSplit(graph.with_rows(kept), held_out.pairs, sample_non_edges(graph, count, rng))
+
+
+def split_by_time(graph: Graph, share: float, seed: int) -> LinkSplit:
+    """Hold out the last rows. Each gets a partner that is drawn from those that any row ends at."""
+    rows, rng = graph.rows, np.random.default_rng(seed)
+    assert rows is not None and rows.time is not None
+    cut = np.searchsorted(rows.time, rows.time[-_held_count(share, len(rows))])
+    if not cut:
+        raise InputError("Nearly all rows have the first time, so there is no past. Check --time.")
+    past, future = map(rows.take, np.split(np.arange(len(rows)), [cut]))
+    pairs = future.pairs if graph.is_ordered else rng.permuted(future.pairs, axis=1)
+    targets = np.unique(rows.pairs[:, 1] if graph.is_ordered else rows.pairs)
+    others = np.stack([pairs[:, 0], rng.choice(targets, len(pairs))], axis=1)
+    return LinkSplit(graph.with_rows(past), pairs, others, future)
+
+
+def _held_count(share: float, total: int) -> int:
     if not 0 < share < 1:
         raise InputError(f"The share of edges to hold out must lie between 0 and 1, not {share}.")
-    count = round(share * graph.m)
-    if not 0 < count < graph.m:
+    count = round(share * total)
+    if not 0 < count < total:
         raise InputError(
-            f"Holding out {share:.0%} of {graph.m:,} edges leaves none to "
+            f"Holding out {share:.0%} of {total:,} edges leaves none to "
             f"{'test' if count == 0 else 'train'} on. Use a larger graph or another share."
         )
-    rng = np.random.default_rng(seed)
-    held_out, kept = np.split(rng.permutation(graph.edges), [count])
-    return LinkSplit(graph.with_edges(kept), held_out, sample_non_edges(graph, count, rng))
+    return count

@@ -67,6 +67,11 @@ Gpus = Annotated[float | None, Option(min=0, help="GPUs for each learner.")]
 SkipUnknown = Annotated[
     bool, Option("--skip-unknown", help="Leave out and count the rows with an unknown name.")
 ]
+OtherGraph = Annotated[
+    Path | None,
+    Option("--graph", metavar="DATA", help="A newer or another graph to score on, with no refit."),
+]
+Why = Annotated[bool, Option("--why", help="Add the paths behind each row.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier call stopped.")]
 
 
@@ -97,4 +102,4 @@ def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 FLAGS = ("directed", "bipartite", "weight", "time", "node_table")
 _OPTIONS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
-_OPTIONS |= {"overwrite", "progress", "given", "start_from", "validate", *FLAGS}
+_OPTIONS |= {"overwrite", "progress", "given", "start_from", "validate", "negatives", *FLAGS}

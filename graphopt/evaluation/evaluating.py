@@ -28,6 +28,7 @@ def evaluate(
     baselines: bool = True,
     rollout: bool = False,
     top: int | None = None,
+    negatives: str = "random",
     directed: bool = False,
     bipartite: bool = False,
     weight: str | int | None = None,
@@ -49,6 +50,9 @@ def evaluate(
     `policy` alone, so the preset defaults to `quick` when that is not asked for. The other
     arguments are those of `fit`.
 
+    With `time`, the last 15% of the rows are held out. With that, any other flag, or
+    `negatives="hard"`, it also measures a list of `top` partners for each node, 20 by default.
+
     >>> import graphopt, networkx
     >>> graph = networkx.les_miserables_graph()
     >>> result = graphopt.evaluate(graph, methods="ranker", baselines=False)
@@ -64,7 +68,17 @@ def evaluate(
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
     test, top = source.test if test is None else test, None if top is None else check_top(top)
     protocol = Protocol(
-        test, hold_out, chosen, bool(methods), baselines, rollout, top, preset, seed
+        test,
+        hold_out,
+        chosen,
+        bool(methods),
+        baselines,
+        rollout,
+        top,
+        preset,
+        seed,
+        str(negatives).lower(),
+        getattr(source.graph, "is_timed", False),
     )
     is_plain, (fitted, start) = isinstance(source.graph, Graph), request.plan(source.graph)
     benchmark = (PairBenchmark if is_plain else TripleBenchmark)(source, protocol, fitted)

@@ -7,17 +7,34 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
+from graphopt.evaluation.ranking import Ranking
 from graphopt.evaluation.result import Evaluation, Protocol
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.pairs import own_split
 from graphopt.graph_data.io.reading import Input
-from graphopt.graph_data.metrics.link_baselines import BASELINES, neighbour_baselines
+from graphopt.graph_data.metrics.link_baselines import BASELINES
 from graphopt.graph_data.metrics.links import link_metrics
-from graphopt.graph_data.splits.edges import LinkSplit, among, count_non_edges, split_edges
-from graphopt.link_models.pairs.scorer import Limits, Scorer, score_pairs
+from graphopt.graph_data.splits.edges import (
+    LinkSplit,
+    among,
+    count_non_edges,
+    split_by_time,
+    split_edges,
+)
+from graphopt.link_models.pairs.baselines import (
+    EASE_ITEMS,
+    Ease,
+    NeighbourScorer,
+    Popularity,
+    Recency,
+)
+from graphopt.link_models.pairs.history import History
+from graphopt.link_models.pairs.scorer import BLOCK, Scorer, score_pairs
 from graphopt.link_models.pairs.search import top_links
 from graphopt.models.graph import GraphModel
+from graphopt.models.link_methods import METHODS
 from graphopt.processes import PROCESSES
 
 NAMED_NODES = 5
@@ -34,24 +51,34 @@ class PairBenchmark:
             protocol = replace(protocol, methods=others, rollout=True)
         self.protocol, graph = protocol, source.single
         if protocol.test is None:
-            split = split_edges(graph, protocol.share, protocol.seed)
+            split = (split_by_time if graph.is_timed else split_edges)(
+                graph, protocol.share, protocol.seed
+            )
             self.split = replace(split, train=split.train.noting(graph.dropped))
         else:
             self.split = own_split(graph, protocol.test, protocol.seed, source.has_node_table)
-        self.train, self.new_nodes = self.split.train, self.split.train.ids[graph.n :]
+        self.train, self.new_nodes = (
+            self.split.train,
+            self.split.train.ids[graph.find(self.split.train.ids, self.split.train.side) < 0],
+        )
         announce_dropped({k: n for k, n in self.train.dropped.items() if k not in graph.dropped})
 
     def score(self, model: GraphModel) -> Evaluation:
         protocol, split = self.protocol, self.split
         graph = self.train if model.settings.use_features else replace(self.train, features=None)
         scorers = {method: model.scorer(method) for method in protocol.methods}
+        has_lists = protocol.negatives == "hard" or graph.rows is not None or graph.is_bipartite
         if protocol.baselines:
-            scorers |= baseline_scorers(graph, model.seed)
-        measured = {name: measure(scorer, split, protocol.top) for name, scorer in scorers.items()}
+            scorers |= baseline_scorers(graph, model.seed, has_lists)
+        top = None if has_lists else protocol.top
+        measured = {name: measure(scorer, split, top) for name, scorer in scorers.items()}
         rows = {name: metrics for name, (_, metrics) in measured.items()}
+        ranking = Ranking(split, protocol, model) if has_lists else None
+        if ranking:
+            rows = {name: rows[name] | ranking.measure(scorer) for name, scorer in scorers.items()}
         details = protocol.details() | {
             "nodes": graph.n,
-            "training_edges": graph.m,
+            "training_edges": len(graph.links),
             "held_out_edges": len(split.held_out),
             "non_edges": len(split.non_edges),
             "nodes_only_in_test": [str(name) for name in self.new_nodes],
@@ -63,31 +90,48 @@ class PairBenchmark:
             rows["policy rollout"] = {"auc": outcome["auc"], "ap": outcome["ap"]}
         test = graph.frame(split.pairs).assign(label=split.truth.astype(np.int64))
         scores = test.assign(**{name: scores for name, (scores, _) in measured.items()})
-        tables = {"scores": scores, "split/train": graph.frame(), "split/test": test}
+        tables = {"scores": scores, "split/train": graph.frame(graph.rows), "split/test": test}
         metrics = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="method"))
-        return Evaluation(metrics, details, _notes(details), model, tables)
+        notes = _notes(details) + (ranking.notes() + _defeats(metrics) if ranking else [])
+        return Evaluation(metrics, details, notes, model, tables)
 
 
-class NeighbourScorer:
-    """One of the shared-neighbour baselines as a `Scorer`."""
-
-    limits: Limits = (0.0, None)
-
-    def __init__(self, graph: Graph, name: str) -> None:
-        self.graph, self.name = graph, name
-
-    def score(self, pairs: np.ndarray) -> np.ndarray:
-        return neighbour_baselines(self.graph, pairs)[self.name]
-
-    def hints(self) -> np.ndarray:
-        return np.empty((0, 2), np.int64)
-
-
-def baseline_scorers(graph: Graph, seed: int) -> dict[str, Scorer]:
+def baseline_scorers(graph: Graph, seed: int, has_lists: bool) -> dict[str, Scorer]:
+    """Nodes on two sides share no neighbours."""
     from graphopt.link_models.pairs.vgae import train_vgae
 
-    scorers: dict[str, Scorer] = {name: NeighbourScorer(graph, name) for name in BASELINES}
-    return scorers | {"VGAE": train_vgae(graph, seed)}
+    scorers: dict[str, Scorer] = {}
+    if not graph.is_bipartite:
+        scorers = {name: NeighbourScorer(graph, name) for name in BASELINES}
+        scorers["VGAE"] = train_vgae(graph, seed)
+    if has_lists:
+        scorers["popularity"] = Popularity(graph)
+    if graph.is_timed:
+        scorers["recency"] = Recency(graph)
+    if has_lists and graph.n - graph.first_side <= EASE_ITEMS:
+        scorers["EASE"] = Ease(graph, seed)
+    return scorers
+
+
+def _scores_in_time(scorer: Scorer, split: LinkSplit, future: EdgeRows) -> np.ndarray:
+    """Each row is scored at its own moment, when the rows before it are known."""
+    graph, pairs = split.train, split.pairs
+    history = History(graph.with_rows((graph.rows or graph.links).followed_by(future)))
+    moments = history.at(np.tile(np.asarray(future.time), 2))
+    blocks = (slice(first, first + BLOCK) for first in range(0, len(pairs), BLOCK))
+    scores = np.concatenate([scorer.score_at(pairs[b], history, moments.take(b)) for b in blocks])
+    return np.where(pairs[:, 0] == pairs[:, 1], scores.min(), scores)
+
+
+def _defeats(metrics: pd.DataFrame) -> list[str]:
+    is_ours = metrics.index.isin(METHODS)
+    ours, theirs = metrics[is_ours], metrics[~is_ours].drop("policy rollout", errors="ignore")
+    lost = [
+        name
+        for name in metrics
+        if len(ours) * len(theirs) and theirs[name].max() >= ours[name].max()
+    ]
+    return [f"No method beats {theirs[name].idxmax()} in {name}." for name in lost]
 
 
 def measure(
@@ -97,7 +141,8 @@ def measure(
 
     With `top`, also the share of held-out edges in a list of that many from the whole graph.
     """
-    scores = score_pairs(scorer, split.pairs)
+    future = split.future
+    scores = _scores_in_time(scorer, split, future) if future else score_pairs(scorer, split.pairs)
     metrics = link_metrics(scores, split.truth)
     if top is not None:
         listed, _ = top_links(scorer, top)
@@ -130,6 +175,11 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "Fitted to {training_edges:,} edges among {nodes:,} nodes with preset {preset}, {how} "
         "node features.".format(**details, how="with" if details["node_features"] else "without"),
     ]
+    if details["split"] == "time":
+        notes.append(
+            "These are the last rows, each against one random partner. For AUC, AP and hits, ranker, "
+            "popularity and recency know all earlier rows, and the others the training rows."
+        )
     if new := details["nodes_only_in_test"]:
         names = ", ".join(map(repr, new[:NAMED_NODES])) + ", ..." * (len(new) > NAMED_NODES)
         notes.append(

@@ -14,7 +14,8 @@ from graphopt.graph_data.io.folders import write_nodes
 from graphopt.graph_data.io.tables import write_table
 from graphopt.runs.results import EVALUATION, EVALUATION_FILES
 
-HOLD_OUT = 0.1
+HOLD_OUT, FUTURE = 0.1, 0.15
+NEGATIVES = ("random", "hard")
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,12 @@ class Protocol:
     top: int | None
     preset: str
     seed: int
+    negatives: str = "random"
+    is_timed: bool = False
 
     def __post_init__(self) -> None:
+        if self.negatives not in NEGATIVES:
+            raise InputError(f"Unknown --negatives {self.negatives!r}. Choose random or hard.")
         if self.test is not None and self.hold_out is not None:
             raise InputError(
                 "The test links are given, so none are held out. Leave out --hold-out."
@@ -40,10 +45,10 @@ class Protocol:
 
     @property
     def share(self) -> float:
-        return HOLD_OUT if self.hold_out is None else self.hold_out
+        return (FUTURE if self.is_timed else HOLD_OUT) if self.hold_out is None else self.hold_out
 
     def details(self) -> dict[str, Any]:
-        split = "random" if self.test is None else "given"
+        split = "given" if self.test is not None else "time" if self.is_timed else "random"
         return {"split": split, "seed": self.seed, "preset": self.preset}
 
 

@@ -23,8 +23,9 @@ BASELINE = "relation frequency"
 
 class TripleBenchmark:
     def __init__(self, source: Input, protocol: Protocol, settings: Any) -> None:
-        if protocol.top is not None:
-            raise InputError("--top is for plain graphs. Triples are ranked among all entities.")
+        if protocol.top is not None or protocol.negatives != "random":
+            flag = "--negatives" if protocol.top is None else "--top"
+            raise InputError(f"{flag} is for plain graphs. Triples are ranked among all entities.")
         assert isinstance(source.graph, KnowledgeGraph)
         self.protocol, self.rng = protocol, np.random.default_rng(protocol.seed)
         self.train, self.held = split_for_test(

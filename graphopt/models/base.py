@@ -299,6 +299,7 @@ class Model(Generic[G]):
             "seed": self.seed,
             **self.graph.sizes(),
             "dropped": self.graph.dropped,
+            "flagged": getattr(self.graph, "flagged", {}),
             "returns": self.returns,
             "best_epoch": self.best_epoch,
             "start_from": self.start_from,

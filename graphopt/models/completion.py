@@ -1,5 +1,6 @@
 """Answer queries such as (alice, works_at, ?) in the user's own names."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.graph_data.io.notices import announce_skipped
 from graphopt.graph_data.io.triple_tables import COLUMNS, triple_cells, triple_table
-from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.link_models.triples.completer import Completer
+from graphopt.graph_data.triple_index import index_triples
+from graphopt.graph_data.triples import KnowledgeGraph, without_loops
+from graphopt.link_models.triples.completer import Answerer
+from graphopt.link_models.triples.reasons import Reasons
 from graphopt.link_models.triples.scorer import shortlist
 from graphopt.models.link_methods import check_method
 
@@ -18,11 +21,12 @@ UNKNOWN = "?"
 
 def complete(
     graph: KnowledgeGraph,
-    completer: Completer,
+    answerer: Answerer,
     queries: Any,
     top: int,
     method: str,
     skip_unknown: bool,
+    why: bool,
 ) -> pd.DataFrame:
     """The `top` answers to each query in turn, best first, without the known ones."""
     method = check_method(method)
@@ -30,16 +34,18 @@ def complete(
         raise InputError(f"top is {top}; ask for at least one answer.")
     anchors, roles = read_queries(queries, graph, skip_unknown)
     order = np.argsort(roles, kind="stable")
-    observed = completer.observe(graph.known)
+    scored = answerer.answers(method, graph.known, anchors[order], roles[order])
     found = {}
-    for position, query in zip(order, observed.read(anchors[order], roles[order]), strict=True):
-        scores = completer.scores(method, observed, query)
+    for position, scores in zip(order, scored, strict=True):
         best = np.sort(shortlist(scores, top))
         best = best[np.argsort(-scores[best], kind="stable")]
         found[position] = best, scores[best].astype(np.float64)
 
     answers, scores_found = zip(*(found[position] for position in range(len(order))), strict=True)
-    counts = list(map(len, answers))
+    counts, more = list(map(len, answers)), {}
+    if why:
+        reasons = Reasons(graph, index_triples(without_loops(graph.known), graph.n), answerer.rules)
+        more["why"] = [*chain.from_iterable(map(reasons, anchors, roles, answers))]
     anchors, roles = np.repeat(anchors, counts), np.repeat(roles, counts)
     triples = np.stack([anchors, roles // 2, np.concatenate(answers)], axis=1)
     triples[roles % 2 == 1] = triples[roles % 2 == 1, ::-1]
@@ -47,6 +53,7 @@ def complete(
     return graph.frame(triples).assign(
         score=score if method == "embed" else np.exp(score),
         rank=np.concatenate([np.arange(1, count + 1) for count in counts]),
+        **more,
     )
 
 
@@ -75,7 +82,7 @@ def read_queries(
         raise table.error(
             row,
             f"the model has not seen the {kind} {names[row, column]!r}. "
-            "Check its spelling, fit again on triples that have it, or add --skip-unknown.",
+            "Check its spelling, give a --graph that has it, or add --skip-unknown.",
         )
     asks_head = asked[:, 0]
     return np.where(asks_head, numbers[:, 2], numbers[:, 0]), 2 * numbers[:, 1] + asks_head

@@ -1,27 +1,27 @@
 """A fitted model of one plain graph."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
-import psutil
 
-from graphopt.common.arrays import Arrays, part
+from graphopt.common.arrays import part
 from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
 from graphopt.envs.annotation.annotator import Annotator
-from graphopt.graph_data.features import check_finite, feature_embedding
+from graphopt.graph_data.features import check_finite
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.formats import FORMATS
 from graphopt.graph_data.io.reading import graph_name, read_announced
-from graphopt.graph_data.limits import check_size
+from graphopt.graph_data.limits import check_limits, check_size
 from graphopt.models.auditing import audit
 from graphopt.models.base import Model
 from graphopt.models.link_methods import check_method
+from graphopt.models.link_scorers import new_scorer
 from graphopt.models.pretrained import builtin
 from graphopt.presets import FitSettings
 from graphopt.processes.base import Sampler
@@ -31,9 +31,6 @@ from graphopt.runs.results import RUN, input_files
 
 if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
-
-LINK_FEATURES = 128
-LINK_BYTES_PER_NODE = 10_000
 
 
 class GraphModel(Model[Graph]):
@@ -64,6 +61,11 @@ class GraphModel(Model[Graph]):
         node: Hashable | Iterable[Hashable] | None = None,
         method: str = "ranker",
         skip_unknown: bool = False,
+        per_node: bool = False,
+        candidates: Any = None,
+        repeats: bool = False,
+        graph: Any = None,
+        why: bool = False,
     ) -> pd.DataFrame:
         """Score `pairs` in their order, or list the `top` missing links, of a `node` or of all.
 
@@ -71,17 +73,32 @@ class GraphModel(Model[Graph]):
         or `embed`. A list of nodes gets `top` links for each. `skip_unknown` leaves out the ids
         that the graph lacks, with a warning. The result has the columns source, target and score.
 
+        `per_node` gives a list to every node, or to each `node`, and adds the column rank.
+        `candidates` is a file or list of the only partners. `repeats` lists known pairs too, in a
+        run with time. `graph` is a newer or another graph to score on, with no refit. `why` adds
+        a column of the paths behind each pair.
+
         >>> import graphopt, networkx
         >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
         >>> model.predict(top=3, node=0).shape
         (3, 3)
         """
-        from graphopt.models.prediction import predict
+        from graphopt.models.prediction import Question, predict
 
         method = check_method(method)
         if not self.graph.m or self.graph.member is not None:
             raise InputError("predict needs the run of one graph, not an export or a collection.")
-        return predict(self.graph, lambda: self.scorer(method), pairs, top, node, skip_unknown)
+        asked = Question(pairs, top, node, per_node, candidates, repeats, skip_unknown, why)
+        if graph is None:
+            return predict(self.graph, lambda: self.scorer(method), asked)
+        source = read_announced(graph, flags=Flags.of_samples(self.graph))
+        other = source.single
+        if Flags.of_samples(other).edge_flags != Flags.of_samples(self.graph).edge_flags:
+            raise InputError("Read the graph with the same flags as the run's own.")
+        if not other.m:
+            raise InputError(f"{source.name} has no edge between two nodes to score from.")
+        check_limits(source.name, other.n, other.m)
+        return predict(other, lambda: new_scorer(self, method, other), asked)
 
     def explain(self, *graphs: Any) -> Explanation:
         """What drives the formation, what the reward values, and its score for other graphs.
@@ -168,34 +185,9 @@ class GraphModel(Model[Graph]):
     def scorer(self, method: str) -> "Scorer":
         """A link method's scorer. What it has to train is trained once, and kept in the run."""
         if method not in self._scorers:
-            self._scorers[method] = self._new_scorer(method)
+            self._scorers[method] = new_scorer(self, method)
         return self._scorers[method]
 
     @cached_property
     def _scorers(self) -> dict[str, "Scorer"]:
         return {}
-
-    def _new_scorer(self, method: str) -> "Scorer":
-        if method == "policy":
-            return self.process.pair_scorer(self.policy)
-        needed, memory = LINK_BYTES_PER_NODE * self.graph.n, psutil.virtual_memory().total
-        if needed > memory:
-            raise InputError(
-                f"The method {method} takes about {needed / 1e9:.0f} GB for {self.graph.n:,} "
-                f"nodes, and this machine has {memory / 1e9:.0f}. Use the method policy."
-            )
-        # Imported by method, since each takes seconds to load.
-        if method == "embed":
-            from graphopt.link_models.pairs.embedding import Embedding, train_embedding
-
-            return Embedding(self.graph, self._trained("link_embedding", train_embedding))
-        from graphopt.link_models.pairs.ranker import Ranker, train_ranker
-
-        return Ranker(self.graph, self._trained("link_ranker", train_ranker))
-
-    def _trained(self, name: str, train: Callable[[Graph, np.ndarray, int], Arrays]) -> Arrays:
-        if name not in self.extras:
-            features = self.graph.features if self.settings.use_features else None
-            embedded = feature_embedding(features, self.graph.n, LINK_FEATURES, self.seed)
-            self.keep(name, train(self.graph, embedded, self.seed))
-        return self.extras[name]

@@ -8,12 +8,16 @@ import pandas as pd
 import psutil
 
 from graphopt.common.errors import InputError
+from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.io.formats import TABLE_FORMATS
+from graphopt.graph_data.io.reading import read_announced
 from graphopt.graph_data.splits.triples import with_validation
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.link_models.triples.completer import Completer
+from graphopt.link_models.triples.inductive import inductive_completer, train_inductive
 from graphopt.models.base import Model
 from graphopt.models.completion import complete
+from graphopt.models.other_triples import answerer_on, in_relations_of
 from graphopt.presets import KnowledgeSettings
 from graphopt.processes.triples import Triples
 
@@ -59,7 +63,14 @@ class KnowledgeModel(Model[KnowledgeGraph]):
         return self.process.completer(self.policy)
 
     def complete(
-        self, queries: Any, top: int = 10, method: str = "ranker", *, skip_unknown: bool = False
+        self,
+        queries: Any,
+        top: int = 10,
+        method: str = "ranker",
+        *,
+        skip_unknown: bool = False,
+        graph: Any = None,
+        why: bool = False,
     ) -> pd.DataFrame:
         """Rank the answers to queries, which have "?" for the head or the tail.
 
@@ -67,8 +78,21 @@ class KnowledgeModel(Model[KnowledgeGraph]):
         columns head, relation, tail, score and rank, and leaves known triples out. For `ranker`
         and `policy` a score is the entity's share of one missing answer; for `embed`, a logit.
         `skip_unknown` leaves out queries with a name that the graph lacks, with a warning.
+        `graph` is a newer or another graph to answer on, whose entities may be new. `why` adds a
+        column of the paths behind each answer.
         """
-        return complete(self.graph, self.completer, queries, top, method, skip_unknown)
+        if graph is None:
+            return complete(self.graph, self.completer, queries, top, method, skip_unknown, why)
+        other = in_relations_of(self.graph, read_announced(graph, expect_triples=True))
+        answerer = answerer_on(other, self.graph, self.completer, lambda: self._inductive(other))
+        return complete(other, answerer, queries, top, method, skip_unknown, why)
+
+    def _inductive(self, other: KnowledgeGraph) -> Completer:
+        """It is trained once, on the model's own graph, and kept in the run."""
+        if "inductive" not in self.extras:
+            with one_thread():
+                self.keep("inductive", train_inductive(self.graph, self.settings, self.seed))
+        return inductive_completer(self.extras["inductive"], other, self.settings.shortlist)
 
     def predict(self, *_: Any, **__: Any) -> NoReturn:
         """Pairs without a relation cannot be scored."""

@@ -7,6 +7,7 @@ MEANINGS = {
     "policy": "the log probability that the formation adds the pair next",
     "embed": "the inner product of the two nodes' embeddings",
 }
+WITH_TIME = "the share of the coming rows that the pair is expected to have"
 METHODS = tuple(MEANINGS)
 
 

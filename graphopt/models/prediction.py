@@ -1,6 +1,7 @@
 """Score pairs, or list the likeliest missing links, in the user's own ids."""
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -10,40 +11,77 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.notices import announce_skipped
-from graphopt.graph_data.io.pairs import named_pairs
+from graphopt.graph_data.io.pairs import named_pairs, read_partners
+from graphopt.link_models.pairs.lists import ranks, top_partners
+from graphopt.link_models.pairs.reasons import reasons
 from graphopt.link_models.pairs.scorer import Scorer, score_pairs
-from graphopt.link_models.pairs.search import top_links, top_partners
+from graphopt.link_models.pairs.search import top_links
 
-MOST_RESULTS = 1_000_000
+MOST_RESULTS, MOST_LISTED = 1_000_000, 20_000_000
+"""For `--top`, and for all the nodes' lists together."""
 
 
-def predict(
-    graph: Graph,
-    scorer: Callable[[], Scorer],
-    pairs: Any,
-    top: int | None,
-    node: Any,
-    skip_unknown: bool,
-) -> pd.DataFrame:
-    """See `GraphModel.predict`. A scorer is slow to build, so the request is checked first."""
-    if (pairs is None) == (top is None):
-        raise InputError("Give either the pairs to score (--pairs) or how many to list (--top).")
-    if top is None:
-        if node is not None:
-            raise InputError("--node goes with --top: it lists one node's likeliest partners.")
-        given = named_pairs(pairs)
-        remedy = "Check its spelling, fit with that node, or add --skip-unknown."
-        numbers = given.known(graph) if skip_unknown else given.numbers(graph, remedy)
+@dataclass(frozen=True, eq=False)
+class Question:
+    """The arguments of `GraphModel.predict`."""
+
+    pairs: Any
+    top: int | None
+    node: Any
+    per_node: bool
+    candidates: Any
+    repeats: bool
+    skip_unknown: bool
+    why: bool
+
+    def check(self, graph: Graph) -> None:
+        if (self.pairs is None) == (self.top is None):
+            raise InputError(
+                "Give either the pairs to score (--pairs) or how many to list (--top)."
+            )
+        asked = {"node": self.node is not None, "per-node": self.per_node}
+        asked |= {"candidates": self.candidates is not None, "repeats": self.repeats}
+        for name in (name for name, is_asked in asked.items() if is_asked and self.top is None):
+            raise InputError(f"--{name} goes with --top, which lists the likeliest partners.")
+        if self.repeats and not graph.is_timed:
+            raise InputError("--repeats needs a run that was fitted with --time.")
+
+
+def predict(graph: Graph, scorer: Callable[[], Scorer], asked: Question) -> pd.DataFrame:
+    """A scorer is slow to build, so the question is checked first."""
+    asked.check(graph)
+    if asked.top is None:
+        given = named_pairs(asked.pairs)
+        remedy = "Check its spelling, give a --graph that has it, or add --skip-unknown."
+        numbers = given.known(graph) if asked.skip_unknown else given.numbers(graph, remedy)
         scores = score_pairs(scorer(), numbers)
-    elif node is None:
-        count = check_top(top)
-        numbers, scores = top_links(scorer(), count)
     else:
-        count, asked = check_top(top), _asked_nodes(graph, node, skip_unknown)
-        lists = [top_partners(scorer(), number, count) for number in asked]
-        numbers, scores = (np.concatenate(part) for part in zip(*lists, strict=True))
+        numbers, scores = _lists(graph, scorer, check_top(asked.top), asked)
     frame = pd.DataFrame(graph.ids[numbers], columns=["source", "target"])
-    return frame.infer_objects().assign(score=scores)
+    frame = frame.infer_objects().assign(score=scores)
+    if asked.per_node:
+        frame["rank"] = ranks(numbers[:, 0])
+    return frame.assign(why=reasons(graph, numbers)) if asked.why else frame
+
+
+def _lists(
+    graph: Graph, scorer: Callable[[], Scorer], count: int, asked: Question
+) -> tuple[np.ndarray, np.ndarray]:
+    is_global = asked.node is None and not asked.per_node
+    partners = None
+    if asked.candidates is not None:
+        partners = read_partners(asked.candidates, graph, asked.skip_unknown)
+    if is_global:
+        return top_links(scorer(), count, partners=partners, repeats=asked.repeats)
+    nodes = np.arange(graph.first_side or graph.n)
+    if asked.node is not None:
+        nodes = _asked_nodes(graph, asked.node, asked.skip_unknown)
+    if len(nodes) * min(count, graph.n if partners is None else len(partners)) > MOST_LISTED:
+        raise InputError(
+            f"Lists of {count:,} for {len(nodes):,} nodes are past the limit of {MOST_LISTED:,} "
+            "rows. Lower --top, or name some nodes with --node."
+        )
+    return top_partners(scorer(), nodes, count, partners, asked.repeats, not asked.per_node)
 
 
 def _asked_nodes(graph: Graph, node: Any, skip_unknown: bool) -> np.ndarray:

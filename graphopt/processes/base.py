@@ -21,6 +21,7 @@ from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.training.task import Task
 
 if TYPE_CHECKING:
+    from graphopt.link_models.pairs.evidence import Formation
     from graphopt.link_models.pairs.scorer import Scorer
 
 ONLY_DEGREES = "needs a run of the preset `default` or `quick`, with --given degrees."
@@ -155,8 +156,12 @@ class ProcessModel(ABC, Generic[G]):
         """As `sampler_for`, for targets. The policy is a pretrained one, which has met some."""
         raise NotImplementedError
 
-    def pair_scorer(self, policy: Policy | None) -> "Scorer":
+    def pair_scorer(self, policy: Policy | None, other: Graph | None = None) -> "Scorer":
         raise InputError(f"The method `policy` {ONLY_DEGREES}")
+
+    def pair_evidence(self, policy: Policy | None) -> "Formation | None":
+        """What it has to tell the ranker."""
+        return None
 
     def explain(
         self,

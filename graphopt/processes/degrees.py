@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import resized
 from graphopt.envs.degrees.targets import varied
 from graphopt.envs.kernel.conditioning import PERIODS, Conditioning
+from graphopt.envs.kernel.features import COUNT
 from graphopt.envs.process import rollout
 from graphopt.envs.view import View
 from graphopt.graph_data.features import check_finite, feature_embedding
@@ -36,6 +38,7 @@ from graphopt.rllib_models.encoder import FrozenEncoder, frozen
 from graphopt.rllib_models.policy import Policy
 
 if TYPE_CHECKING:
+    from graphopt.link_models.pairs.evidence import Formation
     from graphopt.link_models.pairs.scorer import Scorer
 
 STORED_CONDITIONING = {
@@ -199,10 +202,19 @@ class Degrees(ProcessModel[Graph]):
             actions = rollout(self.env, policy, np.random.default_rng(0)).actions
         return np.array([self.env.weights(*pair) for pair in enumerate(actions)])
 
-    def pair_scorer(self, policy: Policy | None) -> "Scorer":
-        from graphopt.link_models.pairs.policy import PolicyScorer
+    def pair_scorer(self, policy: Policy | None, other: Graph | None = None) -> "Scorer":
+        from graphopt.link_models.pairs.policy import PolicyScorer, on_graph
 
-        return PolicyScorer(self.graph, self.env, self.step_weights(policy), self.seed)
+        weights = self.step_weights(policy)
+        if other is None:
+            return PolicyScorer(self.graph, self.env, weights, self.seed)
+        formation = on_graph(self.env, other, self._features_of(other), self.seed)
+        return PolicyScorer(other, formation, weights[:, :COUNT], self.seed)
+
+    def pair_evidence(self, policy: Policy | None) -> "Formation":
+        from graphopt.link_models.pairs.policy import FormationEvidence
+
+        return partial(FormationEvidence, self.env, self.step_weights(policy), self.seed)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         from graphopt.link_models.pairs.policy import roll_out

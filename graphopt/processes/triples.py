@@ -11,7 +11,6 @@ from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.process import rollout
 from graphopt.envs.triples.behaviour_cloning import FORMATION_RULES, fit_process
-from graphopt.envs.triples.features import FEATURE_COUNT
 from graphopt.envs.triples.paths import Rules
 from graphopt.envs.triples.process import ACTION_REACH, TripleProcess
 from graphopt.envs.triples.rules import mine_rules, strongest
@@ -62,10 +61,10 @@ class Triples(ProcessModel[KnowledgeGraph]):
         rules = mine_rules(graph.train, entities, relations, rng)
 
         announce(f"Weighing the evidence on {len(graph.valid):,} validation triples")
-        observed, arcs = Observed(graph.train, embedding, rules), both_ways(graph.valid)
-        closing_weights = fit_closing_weights(observed, arcs, rng)
+        folds = [(Observed(graph.train, embedding, rules), both_ways(graph.valid))]
+        closing_weights = fit_closing_weights(folds, rng)
         with one_thread():
-            ranker = train_ranker(observed, closing_weights, arcs, settings, rng)
+            ranker = train_ranker(folds, closing_weights, settings, rng)
 
         announce("Fitting the formation process")
         communities = find_communities(embedding, settings, seed)
@@ -77,6 +76,7 @@ class Triples(ProcessModel[KnowledgeGraph]):
             "step_tastes": process.step_weights,
             "closing_taste": closing_weights,
             "experts": process.experts,
+            "closes_without_sac": np.array(True),
         }
         return join(
             embedding=vars(embedding), rules=rules._asdict(), ranker=ranker, formation=formation
@@ -107,13 +107,16 @@ class Triples(ProcessModel[KnowledgeGraph]):
         )
 
     def completer(self, policy: Policy | None) -> Completer:
-        """The scorers of queries, with SAC's correction for the finished graph if there is one."""
-        correction = np.zeros(FEATURE_COUNT)
-        if policy:
-            correction = ACTION_REACH * policy(self.env.expert_states()[0, -1])
+        """The scorers of queries.
+
+        SAC mends the drift of an episode, in other weights than these, which are already the
+        likeliest for the finished graph. Only a run that was stored with its correction keeps it.
+        """
         closing, ranker = self.arrays["formation/closing_taste"], part(self.arrays, "ranker")
-        shortlist = self.settings.shortlist
-        return Completer(self.embedding, self.rules, closing, correction, ranker, shortlist)
+        completer = Completer(self.embedding, self.rules, closing, ranker, self.settings.shortlist)
+        if policy is None or "formation/closes_without_sac" in self.arrays:
+            return completer
+        return replace(completer, correction=ACTION_REACH * policy(self.env.expert_states()[0, -1]))
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.completer(policy).roll_out(self.graph.known, count, rng)

@@ -19,6 +19,8 @@ def page(folder: Path) -> Page:
     table = pd.DataFrame.from_dict(record["metrics"], orient="index")
     scores = pd.read_csv(folder / "scores.tsv", sep="\t", keep_default_na=False, low_memory=False)
     measure = "auc" if "auc" in table else "mrr"
+    curves = _pair_curves if measure == "auc" else _rank_curves
+    measure = "mrr" if "mrr" in table else measure
     figures, sentences = table[measure].drop("policy rollout", errors="ignore"), []
     for kind, names in (
         ("method", figures.index.isin(METHODS)),
@@ -29,7 +31,6 @@ def page(folder: Path) -> Page:
             sentences.append(
                 f"The best {kind} is {best.idxmax()}: {measure.upper()} {best.max():.3g}."
             )
-    curves = _pair_curves if measure == "auc" else _rank_curves
     result = Section("Result", [" ".join(sentences), *record["notes"]], table)
     sections = [
         curves(scores, list(figures.index)),

@@ -20,7 +20,7 @@ from graphopt.graph_data.io.folders import data_files, find_file
 from graphopt.graph_data.io.formats import TABLE_FORMATS, format_of
 from graphopt.graph_data.io.tables import read_table
 
-CACHES = ("link_ranker", "link_embedding", "annotator")
+CACHES = ("link_ranker", "link_embedding", "inductive", "annotator")
 """What is fitted on first use, and kept as `extra-NAME.safetensors`: the last only by an export."""
 SWEEP_FILES = ("sweep.json", "trials.tsv", "best.yaml", "ray.log")
 EVALUATION_FILES = (

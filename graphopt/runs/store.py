@@ -169,6 +169,7 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
             graph,
             attributes=pd.DataFrame(attributes, dtype=object) if attributes else None,
             rows=EdgeRows(**held) if rows else None,
+            flagged=manifest.get("flagged", {}),
             first_side=int(arrays.get("first_side", 0)),
         )
 

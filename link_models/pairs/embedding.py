@@ -14,7 +14,7 @@ from torch_geometric.nn import LGConv
 
 from graphopt.graph_data.graph import Graph
 from graphopt.link_models.pairs.diffusion import pair_products, walk_matrix
-from graphopt.link_models.pairs.scorer import Limits, alike_pairs
+from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
 from graphopt.link_models.pairs.tensors import (
     inner_products,
     seeded_training,
@@ -69,7 +69,7 @@ class LinkEncoder(nn.Module):
         return torch.cat([scale * mixed, popularity], dim=1)
 
 
-class Embedding:
+class Embedding(Scorer):
     """Scores are inner products of node embeddings."""
 
     limits: Limits = (-np.inf, None)
@@ -83,6 +83,9 @@ class Embedding:
 
     def hints(self) -> np.ndarray:
         return alike_pairs(normalize(self.vectors))
+
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
+        return self.vectors[nodes] @ self.vectors[partners].T
 
 
 def train_embedding(
@@ -106,8 +109,12 @@ def train_embedding(
         )
         for _ in range(EPOCHS):
             hidden = rng.choice(graph.m, count, replace=False)
-            visible = replace(graph, edges=np.delete(graph.edges, hidden, axis=0))
+            visible = replace(graph, edges=np.delete(graph.edges, hidden, axis=0), rows=None)
             others = rng.integers(graph.n, size=(NEGATIVES * count, 2))
+            if graph.is_bipartite:
+                others = rng.integers(
+                    [0, graph.first_side], [graph.first_side, graph.n], others.shape
+                )
             pairs = np.concatenate([graph.edges[hidden], others])
             logits = inner_products(encoder(visible, inputs), pairs) + encoder.offset
             optimiser.zero_grad()

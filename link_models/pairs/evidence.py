@@ -1,5 +1,8 @@
 """The evidence that the ranker weighs: structure and features around pairs of nodes."""
 
+from collections.abc import Callable
+from typing import Protocol
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
@@ -8,17 +11,30 @@ from graphopt.graph_data.metrics.counting import triangles_per_node
 from graphopt.graph_data.metrics.statistics import local_clustering
 from graphopt.link_models.pairs import diffusion, paths
 from graphopt.link_models.pairs.diffusion import lengths, pair_products
+from graphopt.link_models.pairs.flag_evidence import FlagEvidence
+from graphopt.link_models.pairs.history import Columns
 
 SPECTRAL_RANKS = (4, 16, 48)
 PATH_FLOOR = 1e-3  # Added to a weighted count of paths before its logarithm is taken.
-Columns = dict[str, np.ndarray]
+
+
+class MoreEvidence(Protocol):
+    def columns(self, pairs: np.ndarray) -> Columns: ...
+
+
+Formation = Callable[[Graph], MoreEvidence]
+"""What the fitted process makes of the pairs of any graph."""
 
 
 class Evidence:
     """Features of any pairs, computed from one graph's edges and the nodes' features alone."""
 
     def __init__(
-        self, graph: Graph, embedded_features: np.ndarray, rng: np.random.Generator
+        self,
+        graph: Graph,
+        embedded_features: np.ndarray,
+        rng: np.random.Generator,
+        formation: Formation | None = None,
     ) -> None:
         """`embedded_features` has a row for each node, perhaps of no columns."""
         adjacency = self.adjacency = graph.adjacency()
@@ -41,18 +57,23 @@ class Evidence:
             (vectors[:, :rank] * values[:rank], vectors[:, :rank].copy()) for rank in SPECTRAL_RANKS
         ]
         self.nodes = self._node_columns()
-        # Each pair is read with its lesser node first, which makes scores symmetric.
+        self.flags = FlagEvidence(graph, seed=0)
+        self.more: list[MoreEvidence] = [self.flags, *([formation(graph)] if formation else [])]
+        # Unless their order matters, the lesser node is read first, which makes scores symmetric.
+        self.is_ordered = graph.is_ordered or graph.is_timed
         self.standing = np.argsort(np.lexsort((self.nodes["reach"], self.degrees)))
 
     def columns(self, pairs: np.ndarray) -> Columns:
         """Named features, one value per pair, roughly on a logarithmic scale."""
-        swap = self.standing[pairs[:, 0]] > self.standing[pairs[:, 1]]
+        swap = (self.standing[pairs[:, 0]] > self.standing[pairs[:, 1]]) & (not self.is_ordered)
         lesser = np.where(swap, pairs[:, 1], pairs[:, 0])
         greater = np.where(swap, pairs[:, 0], pairs[:, 1])
         columns = self._path_columns(lesser, greater) | self._vector_columns(lesser, greater)
         for name, values in self.nodes.items():
             columns[f"node_{name}_lesser"] = values[lesser]
             columns[f"node_{name}_greater"] = values[greater]
+        for more in self.more:
+            columns |= more.columns(np.stack([lesser, greater], axis=1))
         return columns
 
     def _node_columns(self) -> Columns:

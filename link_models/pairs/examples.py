@@ -8,7 +8,8 @@ import scipy.sparse as sp
 
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.splits.edges import among, could_link, count_non_edges, sample_non_edges
-from graphopt.link_models.pairs.evidence import PATH_FLOOR, Columns, Evidence
+from graphopt.link_models.pairs.evidence import PATH_FLOOR, Evidence, Formation
+from graphopt.link_models.pairs.history import Columns
 from graphopt.link_models.pairs.paths import HUB_DEGREE
 
 FOLDS = 10
@@ -76,35 +77,49 @@ class ExampleSource:
         embedded_features: np.ndarray,
         alike: np.ndarray,
         rng: np.random.Generator,
+        formation: Formation | None = None,
     ) -> None:
+        self.formation = formation
         self.graph, self.embedded_features, self.rng = graph, embedded_features, rng
         self.nodes = informative_nodes(graph, rng)
-        self.core = Graph.numbered(len(self.nodes), np.searchsorted(self.nodes, graph.edges))
+        core = Graph.numbered(len(self.nodes), graph.edges[:0])
+        core = replace(core, first_side=int(np.sum(self.nodes < graph.first_side)))
+        self.core = core.with_rows(
+            graph.links.with_pairs(np.searchsorted(self.nodes, graph.links.pairs))
+        )
         self.all_alike = alike
         self.alike = alike[could_link(graph, alike) & np.isin(alike, self.nodes).all(axis=1)]
 
     def fold(self, hidden: np.ndarray, limit: int) -> Examples:
-        """Examples with at most `limit` of the hidden edges, none of which any feature sees."""
+        """Examples with at most `limit` of the hidden links, none of which any feature sees."""
         graph, rng, free = self.graph, self.rng, count_non_edges(self.core)
-        visible = replace(graph, edges=np.delete(graph.edges, hidden, axis=0))
-        evidence = Evidence(visible, self.embedded_features, rng)
-        count = min(limit, len(hidden))
+        visible = graph.with_rows(graph.links.take(np.delete(np.arange(len(graph.links)), hidden)))
+        evidence = Evidence(visible, self.embedded_features, rng, self.formation)
+        count, is_one_way = min(limit, len(hidden)), graph.is_directed and not graph.is_bipartite
         random, alike = min(int(RANDOM * count), free), min(int(ALIKE * count), len(self.alike))
         two_step, three_step = int(TWO_STEP * count), int(THREE_STEP * count)
-        drawn = np.concatenate(
+        if graph.is_bipartite:
+            two_step, three_step = 0, two_step + three_step
+        replies = visible.links.pairs[
+            rng.permutation(len(visible.links))[: count * is_one_way], ::-1
+        ]
+        near = np.vstack(
             [
-                self.nodes[sample_non_edges(self.core, random, rng)],
                 walk_ends(evidence.adjacency, 2, two_step, rng),
                 walk_ends(evidence.adjacency, 3, three_step, rng),
                 self.alike[rng.choice(len(self.alike), alike, replace=False)],
             ]
         )
-        pairs = np.concatenate([graph.edges[hidden[:count]], drawn[could_link(graph, drawn)]])
+        near = rng.permuted(near, axis=1) if is_one_way else np.sort(near, axis=1)
+        drawn = np.vstack([self.nodes[sample_non_edges(self.core, random, rng)], near, replies])
+        pairs = np.vstack([graph.links.pairs[hidden[:count]], drawn[could_link(graph, drawn)]])
         columns = evidence.columns(pairs)
 
         walked = two_step * (np.exp(columns["allocation"]) - PATH_FLOOR)
         walked += three_step * (np.exp(columns["three_walk"]) - PATH_FLOOR)
-        rate = max(random, 1) / max(free, 1) + np.maximum(walked, 0) / max(visible.m, 1)
+        rate = np.maximum(walked, 0) / max(visible.m, 1)
         rate += among(pairs, self.all_alike, graph.n) * alike / max(len(self.alike), 1)
+        rate = rate / (1 + is_one_way) + max(random, 1) / max(free, 1)
+        rate += columns.get("is_reply", 0) * len(replies) / max(len(visible.links), 1)
         log_rate = np.log(rate * len(hidden) / count).astype(np.float32)
         return Examples(pairs, columns, np.arange(len(pairs)) < count, log_rate)

@@ -9,13 +9,16 @@ from numba import njit
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import begin_turn
-from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate
-from graphopt.envs.kernel.features import PARTNER_SCAN
+from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate, weigh_groups
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.features import COUNT, PARTNER_SCAN
 from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, Original, Scoring, empty_graph
 from graphopt.envs.process import even_cuts
 from graphopt.graph_data.graph import Graph
+from graphopt.link_models.pairs.diffusion import lengths
+from graphopt.link_models.pairs.history import Columns
 from graphopt.link_models.pairs.reopening import reopen
-from graphopt.link_models.pairs.scorer import Limits, alike_pairs
+from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
 
 SMOOTHING = 5
 """Added to each degree in the prior, so that a node without edges can gain one."""
@@ -34,14 +37,21 @@ def turn_steps(graph: Graph, turns: np.ndarray, steps: int) -> np.ndarray:
     return np.minimum(progress * steps, steps - 1).astype(np.int64)[position]
 
 
-class PolicyScorer:
+class PolicyScorer(Scorer):
     """Scores are log(p(u) p(v | u) + p(v) p(u | v)). Each node chooses as in its own turn."""
 
     limits: Limits = (-np.inf, 0.0)
 
     def __init__(
-        self, graph: Graph, formation: DegreeProcess, logit_weights: np.ndarray, seed: int
+        self,
+        graph: Graph,
+        formation: DegreeProcess,
+        logit_weights: np.ndarray,
+        seed: int,
+        is_normalised: bool = True,
     ) -> None:
+        """Unless it `is_normalised`, a score lacks a term for each of its nodes, and is quicker."""
+        self.is_normalised = is_normalised
         self.graph, self.formation, self.seed = graph, formation, seed
         self.logit_weights = (TEMPERING * logit_weights).astype(np.float32)
         self.stubs = graph.degrees + SMOOTHING
@@ -65,13 +75,42 @@ class PolicyScorer:
         )
         given_chooser[order] = _log_choices(
             arrays, scoring(self.logit_weights[0]), candidates, NO_ORIGINAL, self.logit_weights,
-            self.steps, self.seed, choosers[order], partners[order],
+            self.steps, self.seed, self.is_normalised, choosers[order], partners[order],
         )  # fmt: skip
         one_way = np.log(self.stubs[choosers] / self.stubs.sum()) + given_chooser
         return np.logaddexp(*np.split(one_way, 2))
 
     def hints(self) -> np.ndarray:
         return alike_pairs(self.formation.embedded_features)
+
+
+class FormationEvidence:
+    """What the fit gives the ranker. It is told of a graph only what that graph's edges show."""
+
+    def __init__(
+        self, formation: DegreeProcess, logit_weights: np.ndarray, seed: int, graph: Graph
+    ) -> None:
+        featureless = on_graph(formation, graph, np.zeros((graph.n, 0), np.float32), seed)
+        self.policy = PolicyScorer(graph, featureless, logit_weights[:, :COUNT], seed, False)
+
+    def columns(self, pairs: np.ndarray) -> Columns:
+        (source, target), (query, key, _) = (
+            np.ascontiguousarray(pairs.T),
+            self.policy.partial.embedding,
+        )
+        columns = {"policy": self.policy.score(pairs)}
+        for name, (left, right) in {"ours": (query, key), "theirs": (key, query)}.items():
+            columns[f"encoder_{name}"] = np.einsum("ij,ij->i", left[source], right[target])
+        columns["encoder_distance"] = np.log(lengths(key[source] - key[target]) + 0.01)
+        return columns
+
+
+def on_graph(
+    formation: DegreeProcess, graph: Graph, embedded_features: np.ndarray, seed: int
+) -> DegreeProcess:
+    """With another graph's degrees and groups, and no attributes."""
+    given = Conditioning.of(graph.with_edges(graph.edges), np.random.default_rng(seed))
+    return replace(formation, conditioning=given, embedded_features=embedded_features)
 
 
 def roll_out(
@@ -101,6 +140,7 @@ def _log_choices(
     logit_weights: np.ndarray,
     steps: np.ndarray,
     seed: int,
+    is_normalised: bool,
     choosers: np.ndarray,
     partners: np.ndarray,
 ) -> np.ndarray:
@@ -117,7 +157,8 @@ def _log_choices(
             # Draws are seeded by the nodes, so a score is the same whatever else is asked.
             arrays.random[0] = seed * len(steps) + active
             begin_turn(arrays, active, original)
-            for k in range(nominate(arrays, scoring, candidates, -1)):
+            weigh_groups(arrays, candidates)
+            for k in range(nominate(arrays, scoring, candidates, -1) if is_normalised else 0):
                 total += candidates.mass[k] * math.exp(logit(candidates, k, weights))
         arrays.random[0] = active * len(steps) + partners[pair]
         # The kernel looks at a sample of a large partner's neighbours, so several are averaged.
@@ -126,5 +167,5 @@ def _log_choices(
         for _ in range(looks):
             enter(arrays, scoring, candidates, 0, partners[pair])
             own += (math.log(candidates.mass[0]) + logit(candidates, 0, weights)) / looks
-        result[pair] = own - max(math.log(total + 1e-300), own)
+        result[pair] = own - max(math.log(total + 1e-300), own) * is_normalised
     return result

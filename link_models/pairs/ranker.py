@@ -7,6 +7,8 @@ from random pairs and for the very top of the list.
 """
 
 import math
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -17,12 +19,15 @@ from torch import nn
 from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import arrays_of, seeded
 from graphopt.graph_data.graph import Graph
-from graphopt.link_models.pairs.evidence import Columns, Evidence
+from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
-from graphopt.link_models.pairs.scorer import Limits, alike_pairs
+from graphopt.link_models.pairs.history import RECENT_ROWS, Columns, History, Moments
+from graphopt.link_models.pairs.next_rows import WINDOWS, coming_examples
+from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
 
 HIDDEN_EDGES = 30_000
 FEWEST_FOLDS, MOST_FOLDS = 2, 40
+IDLE_SHARE = 0.1
 WIDTH = 96
 BATCH = 512
 EPOCHS = 8
@@ -53,44 +58,99 @@ class Network(nn.Module):
         return self.head(self.body(inputs)).squeeze(1)
 
 
-class Ranker:
-    """Scores are the chance that a pair is a missing edge, if a tenth of all edges are missing."""
+class Ranker(Scorer):
+    """Scores are the chance that a pair is a missing edge, if a tenth of all edges are missing.
+
+    With time, they are the share of the coming rows that the pair is expected to have.
+    """
 
     limits: Limits = (0.0, 1.0)
 
-    def __init__(self, graph: Graph, arrays: Arrays) -> None:
-        """`arrays` is what `train_ranker` returned for this graph."""
-        self.graph, self.alike = graph, arrays["alike"]
-        self.evidence = Evidence(graph, arrays["content"], np.random.default_rng(arrays["seed"]))
+    def __init__(self, graph: Graph, arrays: Arrays, formation: Formation | None = None) -> None:
+        """`arrays` is what `train_ranker` returned, for this graph or one of its kind."""
+        self.graph, self.alike, self.history = graph, arrays["alike"], None
+        if arrays.get("has_time"):
+            self.history, self.limits = History(graph), (0.0, None)
+        rng, formation = (
+            np.random.default_rng(arrays["seed"]),
+            formation if arrays.get("has_formation") else None,
+        )
+        self.evidence = Evidence(
+            graph if self.history else _untimed(graph), arrays["content"], rng, formation
+        )
         with torch.device("meta"):
             self.network = Network(len(arrays["mean"]))
         weights = {name: torch.tensor(arrays[name]) for name in self.network.state_dict()}
         self.network.load_state_dict(weights, assign=True)
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
-        with torch.no_grad():
-            log_odds = self.network(_table(self.evidence.columns(pairs))).double().numpy()
+        if self.history:
+            ways = [pairs] if self.graph.is_ordered else [pairs, pairs[:, ::-1]]
+            return np.minimum(sum(self._coming_share(way, self.history) for way in ways), 1)
         # The edges that really are missing were among the training non-edges, and are about as
         # many as the hidden ones. So the odds are the chance itself; this bends them to below 1.
-        return np.sqrt(expit(2 * log_odds))
+        return np.sqrt(expit(2 * self._logits(self.evidence.columns(pairs))))
+
+    def score_at(self, pairs: np.ndarray, history: History, moments: Moments) -> np.ndarray:
+        """The chance that the source, if it acts then, picks this partner."""
+        if not self.history:
+            return super().score_at(pairs, history, moments)
+        return np.exp(self._logits(self.evidence.columns(pairs) | history.columns(pairs, moments)))
+
+    def _coming_share(self, pairs: np.ndarray, history: History) -> np.ndarray:
+        """A source is taken to stay as active as in the last tenth of the rows."""
+        rows = len(history.times)
+        moments = history.after(rows, len(pairs))
+        activity = history.recent(history.sent, pairs[:, 0], moments.cut, rows // WINDOWS + 1)
+        activity = (1 - IDLE_SHARE) * activity + IDLE_SHARE / (self.graph.first_side or history.n)
+        return activity * self.score_at(pairs, history, moments)
+
+    def _logits(self, columns: Columns) -> np.ndarray:
+        with torch.no_grad():
+            return self.network(_table(columns)).double().numpy()
 
     def hints(self) -> np.ndarray:
         return self.alike
 
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray | None:
+        if self.history:
+            cut = np.full(len(partners), len(self.history.times))
+            shares = self.history.recent(self.history.received, partners, cut, RECENT_ROWS)
+            return np.tile(shares, (len(nodes), 1))
+        for left, right in self.evidence.flags.factors[-1:]:
+            return left[nodes] @ right[partners - self.graph.first_side].T
+        return None
 
-def train_ranker(graph: Graph, embedded_features: np.ndarray, seed: int) -> Arrays:
+
+def train_ranker(
+    graph: Graph, embedded_features: np.ndarray, seed: int, formation: Formation | None = None
+) -> Arrays:
     """Train on folds of the graph's edges. `embedded_features` may have no columns."""
-    rng, alike = np.random.default_rng(seed), alike_pairs(embedded_features)
-    source = ExampleSource(graph, embedded_features, alike, rng)
-    count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / graph.m), FEWEST_FOLDS), MOST_FOLDS)
-    folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(graph.m, rng), count)]
+    rng, folds = np.random.default_rng(seed), []
+    known = with_features({"seed": np.array([seed])}, embedded_features)
+    if graph.is_timed:
+        evidence_of = partial(
+            Evidence, embedded_features=embedded_features, rng=rng, formation=formation
+        )
+        folds = coming_examples(graph, HIDDEN_EDGES, evidence_of, rng)
+    known |= {"has_time": np.array(bool(folds)), "has_formation": np.array(formation is not None)}
+    if not folds:
+        source = ExampleSource(_untimed(graph), embedded_features, known["alike"], rng, formation)
+        m = len(graph.links)
+        count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / m), FEWEST_FOLDS), MOST_FOLDS)
+        folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(m, rng), count)]
     with seeded(seed):
-        network = _fit(folds)
-    return arrays_of(network) | {
-        "content": embedded_features,
-        "alike": alike,
-        "seed": np.array([seed]),
-    }
+        return arrays_of(_fit(folds)) | known
+
+
+def with_features(arrays: Arrays, embedded_features: np.ndarray) -> Arrays:
+    """A ranker's arrays, for a graph whose nodes have these."""
+    return arrays | {"content": embedded_features, "alike": alike_pairs(embedded_features)}
+
+
+def _untimed(graph: Graph) -> Graph:
+    """Times that hardly differ tell nothing."""
+    return graph.with_rows(replace(graph.links, time=None)) if graph.is_timed else graph
 
 
 def _table(columns: Columns) -> torch.Tensor:

@@ -1,12 +1,13 @@
-"""What the three methods have in common."""
+"""What the link methods and their baselines have in common."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.splits.edges import could_link
 from graphopt.lds.neighbours import nearest
+from graphopt.link_models.pairs.history import History, Moments
 
 BLOCK = 200_000
 ALIKE_PER_NODE = 10
@@ -14,18 +15,28 @@ ALIKE_PER_NODE = 10
 Limits = tuple[float, float | None]
 
 
-class Scorer(Protocol):
-    """Scores pairs of one graph's nodes: higher is likelier, and (u, v) scores as (v, u)."""
+class Scorer(ABC):
+    """Scores pairs of one graph's nodes. Higher is likelier."""
 
     graph: Graph
     limits: Limits
     """The scores of a node with itself and of a known edge; None scores that like any pair."""
 
+    @abstractmethod
     def score(self, pairs: np.ndarray) -> np.ndarray:
         """One score for each non-edge."""
 
+    def score_at(self, pairs: np.ndarray, history: History, moments: Moments) -> np.ndarray:
+        """For a row at each moment. `history` goes on past the graph, which not all can use."""
+        return score_pairs(self, pairs)
+
     def hints(self) -> np.ndarray:
         """Pairs that may score well although no short path joins them."""
+        return np.empty((0, 2), np.int64)
+
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray | None:
+        """A quick guess at all their pairs' order, shape (nodes, partners), if it has one."""
+        return None
 
 
 def score_pairs(scorer: Scorer, pairs: np.ndarray) -> np.ndarray:

@@ -1,31 +1,48 @@
 """The three ways to score the answers to a query, and what each is made of."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from graphopt.envs.triples.features import EMBEDDING
 from graphopt.envs.triples.paths import Rules
 from graphopt.graph_data.triple_index import both_ways
-from graphopt.link_models.triples.embedding import Embedding
 from graphopt.link_models.triples.ranker import Weights, rerank
-from graphopt.link_models.triples.scorer import Observed, Query
+from graphopt.link_models.triples.scorer import EntityModel, Observed, Query
+
+
+class Answerer(Protocol):
+    @property
+    def rules(self) -> Rules: ...
+
+    def answers(
+        self, method: str, triples: np.ndarray, anchors: np.ndarray, roles: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """Every entity's score for each query in turn, with these triples as the evidence."""
 
 
 @dataclass(frozen=True, eq=False)
 class Completer:
     """Everything that scoring needs besides the graph."""
 
-    embedding: Embedding
+    embedding: EntityModel
     rules: Rules
     closing_weights: np.ndarray  # [roles, features] for the step after the observed graph
-    correction: np.ndarray  # [features] SAC's addition to those; zeros without SAC
     ranker: Weights
     shortlist: int
+    correction: np.ndarray | float = 0.0  # [features] SAC's addition to the weights, in old runs
 
     def observe(self, triples: np.ndarray) -> Observed:
         """Prepare to score queries with these triples as the evidence."""
         return Observed(triples, self.embedding, self.rules)
+
+    def answers(
+        self, method: str, triples: np.ndarray, anchors: np.ndarray, roles: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        observed = self.observe(triples)
+        return (self.scores(method, observed, query) for query in observed.read(anchors, roles))
 
     def scores(self, method: str, observed: Observed, query: Query) -> np.ndarray:
         """Every entity's score: a log-probability, except for `embed`. Known answers get -inf."""

@@ -1,4 +1,4 @@
-"""A small network that reorders the policy's shortlist, trained on validation triples."""
+"""A small network that reorders the policy's shortlist, trained on held-out triples."""
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
@@ -6,9 +6,10 @@ from scipy.special import log_softmax, logsumexp
 from graphopt.envs.triples.features import FEATURE_COUNT
 from graphopt.link_models.triples.scorer import (
     DETAIL_COUNT,
+    Fold,
     Observed,
     Query,
-    distinct_queries,
+    asked,
     shortlist,
 )
 from graphopt.link_models.triples.settings import RankerSettings
@@ -38,36 +39,25 @@ def rerank(
 
 
 def train_ranker(
-    observed: Observed,
-    logit_weights: np.ndarray,
-    arcs: np.ndarray,
-    settings: RankerSettings,
-    rng: np.random.Generator,
+    folds: list[Fold], logit_weights: np.ndarray, settings: RankerSettings, rng: np.random.Generator
 ) -> Weights:
-    """Fit the network to arcs that the graph and the embedding lack. Too few give no weights."""
-    arcs = rng.permutation(arcs)[: settings.ranker_examples]
-    details, right, rival, roles = _examples(observed, logit_weights, arcs, settings.shortlist)
-    if right.sum() < FEWEST_EXAMPLES:
-        return {}
-    return fit_network(details, right, rival, roles, len(logit_weights), settings, rng)
-
-
-def _examples(
-    observed: Observed, logit_weights: np.ndarray, arcs: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The shortlists that hold both right and wrong answers: inputs, the two masks, and roles."""
-    anchors, roles, answers = distinct_queries(arcs)
-    details = np.zeros((len(anchors), size, DETAIL_COUNT), np.float32)
-    right, rival = np.zeros((2, len(anchors), size), bool)
-    for row, query in enumerate(observed.read(anchors, roles)):
+    """Fit the network to shortlists that hold right and wrong answers. Too few give no weights."""
+    most = min(settings.ranker_examples, sum(len(arcs) for _, arcs in folds))
+    details = np.zeros((most, settings.shortlist, DETAIL_COUNT), np.float32)
+    right, rival = np.zeros((2, most, settings.shortlist), bool)
+    roles: list[int] = []
+    for observed, query, truths in asked(folds, settings.ranker_examples, rng):
         log_chances = query.log_chances(logit_weights[query.role])
-        listed = shortlist(log_chances, size)
-        is_answer = (listed[:, None] == answers[row]).any(axis=1)
-        if is_answer.any():
+        listed = shortlist(log_chances, settings.shortlist)
+        is_answer, row = np.isin(listed, truths), len(roles)
+        if is_answer.any() and not is_answer.all():
             details[row, : len(listed)] = observed.details(query, listed, log_chances)
             right[row, : len(listed)], rival[row, : len(listed)] = is_answer, ~is_answer
-    useful = rival.any(axis=1)
-    return details[useful], right[useful], rival[useful], roles[useful]
+            roles.append(query.role)
+    if right.sum() < FEWEST_EXAMPLES:
+        return {}
+    details, right, rival = (table[: len(roles)] for table in (details, right, rival))
+    return fit_network(details, right, rival, np.array(roles), len(logit_weights), settings, rng)
 
 
 def fit_network(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numba import njit
@@ -28,7 +29,6 @@ from graphopt.envs.triples.paths import (
 )
 from graphopt.graph_data.triple_index import TripleIndex, index_triples
 from graphopt.graph_data.triples import are_loops, without_loops
-from graphopt.link_models.triples.embedding import Embedding
 
 WALK_LIMIT = 1000
 SCORES_AT_ONCE = 4_000_000
@@ -36,6 +36,20 @@ BUDGET_PRIOR = 0.2  # stands in for the budget of an entity that has none in a r
 DETAIL_COUNT = FEATURE_COUNT + 14
 FITTED_CHOICES = 12_000
 LIKELY, UNLIKELY = 60, 30  # candidates for one choice when the weights are fitted
+
+
+class EntityModel(Protocol):
+    """An `Embedding`, or what stands in for one."""
+
+    @property
+    def entities(self) -> np.ndarray: ...
+
+    @property
+    def relations(self) -> np.ndarray: ...
+
+    def scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray: ...
+
+    def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -75,7 +89,7 @@ class Query:
 class Observed:
     """A finished graph, with the scratch space to answer queries on it one at a time."""
 
-    def __init__(self, triples: np.ndarray, embedding: Embedding, rules: Rules) -> None:
+    def __init__(self, triples: np.ndarray, embedding: EntityModel, rules: Rules) -> None:
         count = len(embedding.entities)
         self.embedding, self.rules = embedding, rules
         self.index = index_triples(without_loops(triples), count)
@@ -162,16 +176,27 @@ def distinct_queries(arcs: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.
     return anchors[first], roles[first], np.split(answers, first)[1:]
 
 
-def fit_closing_weights(
-    observed: Observed, arcs: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Each role's logit weights for the step after the observed graph, from arcs that it lacks."""
+Fold = tuple[Observed, np.ndarray]
+"""A graph, and arcs that it lacks."""
+
+
+def asked(
+    folds: list[Fold], most: int, rng: np.random.Generator
+) -> Iterator[tuple[Observed, Query, np.ndarray]]:
+    """Read the queries of at most that many arcs. Each comes with its right answers."""
+    for observed, arcs in folds:
+        anchors, roles, answers = distinct_queries(rng.permutation(arcs)[: most // len(folds)])
+        for query, truths in zip(observed.read(anchors, roles), answers, strict=True):
+            yield observed, query, truths
+
+
+def fit_closing_weights(folds: list[Fold], rng: np.random.Generator) -> np.ndarray:
+    """Each role's logit weights for the step after the observed graph."""
     prior = np.zeros(FEATURE_COUNT)
     prior[EMBEDDING], prior[PATHS:] = 1, 1
-    role_count = len(observed.embedding.relations)
-    anchors, roles, answers = distinct_queries(rng.permutation(arcs)[:FITTED_CHOICES])
+    role_count = len(folds[0][0].embedding.relations)
     features, log_weights, choice_roles = [], [], []
-    for query, truths in zip(observed.read(anchors, roles), answers, strict=True):
+    for _, query, truths in asked(folds, FITTED_CHOICES, rng):
         log_chances = query.log_chances(prior)
         log_chances[truths] = -np.inf
         rivals, log_weight = _sample_rivals(log_chances, rng)

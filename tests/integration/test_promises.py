@@ -23,7 +23,7 @@ SIGNATURES = {
     "pretrain": "data output * given validate seed config address resume overwrite progress",
     "PretrainedModel.save": "self path * overwrite",
     "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
-    f"overwrite address progress {FLAGS}",
+    f"overwrite address progress negatives {FLAGS}",
     "compare": f"data graphs * collections {FLAGS}",
     "read": f"path columns sheet * {FLAGS}",
     "load": "path *",
@@ -32,12 +32,12 @@ SIGNATURES = {
     "GraphModel.audit": "self count * anonymous seed",
     "GraphModel.verdict": "self *",
     "GraphModel.write_samples": f"self {SAMPLING}",
-    "GraphModel.predict": "self pairs * top node method skip_unknown",
+    "GraphModel.predict": "self pairs * top node method skip_unknown per_node candidates repeats graph why",
     "GraphModel.save": "self path * overwrite",
     "GraphModel.export": "self path * overwrite",
     "KnowledgeModel.generate": "self count * seed address",
     "KnowledgeModel.write_samples": f"self {SAMPLING}",
-    "KnowledgeModel.complete": "self queries top method * skip_unknown",
+    "KnowledgeModel.complete": "self queries top method * skip_unknown graph why",
     "KnowledgeModel.save": "self path * overwrite",
     "Evaluation.save": "self path * overwrite",
     "LDSClassifier": "preset * k metric tau outer_rate outer_decay inner_rate episodes "

@@ -236,9 +236,7 @@ def test_a_users_own_modules_hide_nothing(run, tmp_path):
 
 def test_python_warns_as_the_command_line_remarks(cli, data, tmp_path):
     folder = shutil.copytree(data, tmp_path / "data")
-    nodes = pd.read_csv(folder / "nodes.tsv", sep="\t").assign(age=1)
-    nodes.to_csv(folder / "nodes.tsv", sep="\t", index=False)
-    with pytest.warns(graphopt.GraphOptWarning, match="node columns.*weights") as caught:
+    with pytest.warns(graphopt.GraphOptWarning, match="weights.*add --weight") as caught:
         quick(folder)
     assert str(caught[0].message) in cli("fit", folder, "-o", tmp_path / "run", *QUICK).err
     with pytest.warns(graphopt.GraphOptWarning, match="edge directions"):

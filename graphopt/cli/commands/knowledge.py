@@ -28,6 +28,8 @@ def complete(
     output: options.Output,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="Answers for each query.")] = 10,
     method: Annotated[str, typer.Option(help="ranker, policy or embed.")] = "ranker",
+    graph: options.OtherGraph = None,
+    why: options.Why = False,
     skip_unknown: options.SkipUnknown = False,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
@@ -37,8 +39,10 @@ def complete(
     from graphopt.models.knowledge import KnowledgeModel
     from graphopt.runs.results import check_output_file
 
-    check_output_file(output, overwrite, [run, queries])
-    answers = KnowledgeModel.load(run).complete(queries, top, method, skip_unknown=skip_unknown)
+    check_output_file(output, overwrite, [run, queries, graph])
+    answers = KnowledgeModel.load(run).complete(
+        queries, top, method, skip_unknown=skip_unknown, graph=graph, why=why
+    )
     write_table(answers, output)
     method = method.lower()
     if as_json:

@@ -29,6 +29,17 @@ def predict(
         list[str] | None,
         typer.Option(metavar="ID", help="With --top: this node's links. Repeat for more."),
     ] = None,
+    per_node: Annotated[
+        bool, typer.Option("--per-node", help="With --top: a ranked list for every node.")
+    ] = False,
+    candidates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --top: the only partners to list.")
+    ] = None,
+    repeats: Annotated[
+        bool, typer.Option("--repeats", help="With --top and time: list known pairs too.")
+    ] = False,
+    graph: options.OtherGraph = None,
+    why: options.Why = False,
     method: Annotated[str, typer.Option(help="ranker, policy or embed.")] = "ranker",
     skip_unknown: options.SkipUnknown = False,
     as_json: options.Json = False,
@@ -37,24 +48,34 @@ def predict(
     """Score pairs of nodes, or list the likeliest missing links."""
     from graphopt.api import load
     from graphopt.graph_data.io.tables import write_table
-    from graphopt.models.link_methods import MEANINGS, check_method
+    from graphopt.models.link_methods import MEANINGS, WITH_TIME, check_method
     from graphopt.runs.results import check_output_file
     from graphopt.runs.store import read_run
 
     method = check_method(method)
-    check_output_file(output, overwrite, [run, pairs])
+    check_output_file(output, overwrite, [run, pairs, candidates, graph])
     if read_run(run)["kind"] != "knowledge":  # Such a model says itself which command to use.
         read_run(run, "graph")
-    links = load(run).predict(
-        pairs, top=top, node=node or None, method=method, skip_unknown=skip_unknown
+    model = load(run)
+    links = model.predict(
+        pairs,
+        top=top,
+        node=node or None,
+        method=method,
+        skip_unknown=skip_unknown,
+        per_node=per_node,
+        candidates=candidates,
+        repeats=repeats,
+        graph=graph,
+        why=why,
     )
     write_table(links, output)
+    meaning = WITH_TIME if method == "ranker" and model.graph.is_timed else MEANINGS[method]
     if as_json:
-        summary = {"output": output, "rows": len(links), "method": method}
-        print_json(summary | {"score": MEANINGS[method]})
+        print_json({"output": output, "rows": len(links), "method": method, "score": meaning})
     if top is not None and len(links) < top:
         note(f"There are only {len(links):,} pairs without an edge to list.")
-    note(f"Wrote {len(links):,} pairs to {output}. A {method} score is {MEANINGS[method]}.")
+    note(f"Wrote {len(links):,} pairs to {output}. A {method} score is {meaning}.")
 
 
 @app.command()
@@ -66,7 +87,8 @@ def evaluate(
         typer.Option(metavar="FILE", help="Your own test links; DATA is then training."),
     ] = None,
     hold_out: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="The share to hold out. Default: 0.1.")
+        float | None,
+        typer.Option(metavar="SHARE", help="The share to hold out. Default: 0.1, or by time 0.15."),
     ] = None,
     method: Annotated[
         list[str] | None, typer.Option(help="ranker, policy or embed; repeatable. Default: all.")
@@ -77,8 +99,12 @@ def evaluate(
         typer.Option("--rollout", help="Also count the held-out links that a rollout creates."),
     ] = False,
     top: Annotated[
-        int | None, typer.Option(metavar="K", help="Also measure the precision of a top-K list.")
+        int | None,
+        typer.Option(metavar="K", help="Also measure the precision of a top-K list, or set K."),
     ] = None,
+    negatives: Annotated[
+        str, typer.Option(help="random, or hard: likely non-edges at each edge's own ends.")
+    ] = "random",
     preset: Annotated[
         str | None, typer.Option(help="As for fit. Default: default, or quick without policy.")
     ] = None,
@@ -116,6 +142,7 @@ def evaluate(
             methods=method,
             baselines=baselines,
             rollout=rollout,
+            negatives=negatives,
             top=top,
             preset=preset,
             seed=seed,

@@ -72,7 +72,9 @@ def test_overlapping_cliques_are_formed_anew():
 
 def test_shortcuts_shorten_long_paths():
     graph = read_graph(nx.watts_strogatz_graph(2000, 4, 0, seed=0))
-    formation = fit_degree_process(graph, DegreeSettings(), CloningSettings(encoder_updates=0), 0)
+    formation = fit_degree_process(
+        graph, DegreeSettings(keep_shape=False), CloningSettings(encoder_updates=0), 0
+    )
     push = np.eye(formation.action_size)[-2]
     fewest, most = (
         np.mean([statistics(sample(formation, graph, a, s))["path_length"] for s in range(4)])

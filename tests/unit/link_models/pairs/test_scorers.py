@@ -10,9 +10,10 @@ from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.links import link_metrics
 from graphopt.graph_data.splits.edges import among, could_link, split_edges
 from graphopt.link_models.pairs.embedding import Embedding, train_embedding
+from graphopt.link_models.pairs.lists import top_partners
 from graphopt.link_models.pairs.ranker import Ranker, train_ranker
 from graphopt.link_models.pairs.scorer import score_pairs
-from graphopt.link_models.pairs.search import top_links, top_partners
+from graphopt.link_models.pairs.search import top_links
 from graphopt.link_models.pairs.vgae import train_vgae
 
 
@@ -93,7 +94,7 @@ def test_a_shortlist_without_near_pairs_is_still_filled():
 
 
 def test_one_node_is_scored_against_all_others(trained):
-    pairs, _ = top_partners(trained, 7, 10_000)
+    pairs, _ = top_partners(trained, np.array([7]), 10_000)
     assert (pairs[:, 0] == 7).all() and len(pairs) == 299 - trained.graph.degrees[7]
 
 

@@ -1,0 +1,53 @@
+"""How well a scorer ranks: each node's partners, and an edge among hard negatives."""
+
+import numpy as np
+
+from graphopt.evaluation.result import Protocol
+from graphopt.graph_data.metrics.links import list_metrics, reciprocal_ranks
+from graphopt.graph_data.splits.edges import LinkSplit, is_link
+from graphopt.graph_data.splits.hard_negatives import PER_END, Rivals, hard_negatives
+from graphopt.link_models.pairs.lists import ranks, top_partners
+from graphopt.link_models.pairs.scorer import Scorer, score_pairs
+from graphopt.models.graph import GraphModel
+from graphopt.models.link_scorers import link_features
+
+LIST_LENGTH, MOST_LISTS = 20, 50_000
+
+
+class Ranking:
+    def __init__(self, split: LinkSplit, protocol: Protocol, model: GraphModel) -> None:
+        graph, rng = split.train, np.random.default_rng(protocol.seed)
+        self.k, self.held = protocol.top or LIST_LENGTH, graph.with_rows(split.held_rows)
+        self.repeats = bool(is_link(graph, split.held_out).any())
+        pairs = self.held.links.pairs
+        sources = (pairs[:, 0] if graph.is_ordered else pairs).ravel()
+        nodes, wanted = np.unique(sources, return_counts=True)
+        some = np.sort(rng.permutation(len(nodes))[:MOST_LISTS])
+        self.nodes, self.wanted, self.rivals = nodes[some], wanted[some], None
+        if protocol.negatives == "hard":
+            self.rivals = hard_negatives(split, link_features(model, graph), rng)
+
+    def measure(self, scorer: Scorer) -> dict[str, float]:
+        pairs, _ = top_partners(scorer, self.nodes, self.k, repeats=self.repeats)
+        owner, is_hit = np.searchsorted(self.nodes, pairs[:, 0]), is_link(self.held, pairs)
+        metrics = list_metrics(owner, ranks(pairs[:, 0]), is_hit, self.wanted, self.k)
+        return metrics | ({"mrr": mrr(scorer, self.rivals)} if self.rivals else {})
+
+    def notes(self) -> list[str]:
+        known = "with" if self.repeats else "without"
+        lists = (
+            f"Recall and NDCG are means over the lists of {len(self.nodes):,} nodes, from all "
+            f"partners, {known} the known ones."
+        )
+        if self.rivals is None:
+            return [lists, "MRR is that of the first held-out partner in a list."]
+        return [
+            lists,
+            f"MRR is that of {len(self.rivals.edges):,} held-out edges, each among up to {PER_END} "
+            "likely non-edges at either end.",
+        ]
+
+
+def mrr(scorer: Scorer, rivals: Rivals) -> float:
+    scores = score_pairs(scorer, rivals.edges), score_pairs(scorer, rivals.pairs)
+    return 100 * float(reciprocal_ranks(*scores, rivals.edge).mean())

@@ -1,0 +1,72 @@
+"""The scorer of each link method, for a model's own graph or another."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import psutil
+
+from graphopt.common.arrays import Arrays
+from graphopt.common.errors import InputError
+from graphopt.graph_data.features import check_finite, feature_embedding
+from graphopt.graph_data.graph import Graph
+
+if TYPE_CHECKING:
+    from graphopt.link_models.pairs.scorer import Scorer
+    from graphopt.models.graph import GraphModel
+
+LINK_FEATURES = 128
+LINK_BYTES_PER_NODE = 10_000
+
+
+def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> "Scorer":
+    """What it has to train is trained once, on the model's own graph, and kept in the run."""
+    graph = other or model.graph
+    if method == "policy":
+        return model.process.pair_scorer(model.policy, other)
+    needed, memory = LINK_BYTES_PER_NODE * graph.n, psutil.virtual_memory().total
+    if needed > memory:
+        raise InputError(
+            f"The method {method} takes about {needed / 1e9:.0f} GB for {graph.n:,} "
+            f"nodes, and this machine has {memory / 1e9:.0f}. Use the method policy."
+        )
+    # Imported by method, since each takes seconds to load.
+    if method == "embed":
+        from graphopt.link_models.pairs.embedding import Embedding, train_embedding
+
+        if other:
+            raise InputError(
+                "embed knows only the fitted nodes. With --graph, use ranker or policy."
+            )
+        return Embedding(graph, _trained(model, "link_embedding", train_embedding))
+    from graphopt.link_models.pairs.ranker import Ranker, train_ranker, with_features
+
+    formation = model.process.pair_evidence(model.policy)
+    embedded = other and _other_features(model, other)
+    arrays = _trained(model, "link_ranker", partial(train_ranker, formation=formation))
+    return Ranker(graph, arrays if embedded is None else with_features(arrays, embedded), formation)
+
+
+def link_features(model: "GraphModel", graph: Graph) -> np.ndarray:
+    is_used = model.settings.use_features and model.graph.features is not None
+    return feature_embedding(
+        graph.features if is_used else None, graph.n, LINK_FEATURES, model.seed
+    )
+
+
+def _other_features(model: "GraphModel", other: Graph) -> np.ndarray:
+    if model.settings.use_features and model.graph.features is not None:
+        if other.features is None:
+            raise InputError(
+                "The run was fitted with node features, and the graph has none. Add them, or fit "
+                "with --set use_features=false."
+            )
+        check_finite(other)
+    return link_features(model, other)
+
+
+def _trained(model: "GraphModel", name: str, train: Callable[..., Arrays]) -> Arrays:
+    if name not in model.extras:
+        model.keep(name, train(model.graph, link_features(model, model.graph), model.seed))
+    return model.extras[name]

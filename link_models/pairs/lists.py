@@ -1,0 +1,98 @@
+"""The best partners for each of many nodes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from graphopt.graph_data.graph import distinct
+from graphopt.graph_data.splits.edges import could_link
+from graphopt.link_models.pairs.scorer import BLOCK, Scorer, score_pairs
+from graphopt.link_models.pairs.shortlists import near_pairs
+
+ALL_PAIRS = 1_000_000
+"""If the nodes have no more possible partners than this in all, each pair is scored."""
+LISTED_PER_RESULT, FEWEST_LISTED = 3, 50
+ROUGH_SCORES, ROUGH_NODES = 20_000_000, 200_000
+"""Rough scores are held this many at a time, and are for graphs of up to this many nodes."""
+
+
+def top_partners(
+    scorer: Scorer,
+    nodes: np.ndarray,
+    count: int,
+    partners: np.ndarray | None = None,
+    repeats: bool = False,
+    is_exact: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each node in turn, its `count` best pairs with the `partners`, and their scores."""
+    graph = scorer.graph
+    partners = np.arange(graph.first_side, graph.n) if partners is None else partners
+    size = max(LISTED_PER_RESULT * count, FEWEST_LISTED, ALL_PAIRS // len(nodes))
+    blocks = shortlisted(scorer, nodes, partners, len(partners) if is_exact else size)
+    found = [best_of_each(scorer, pairs, count, repeats) for pairs in blocks]
+    pairs, scores = map(np.concatenate, zip(*found, strict=True))
+    place = np.empty(graph.n, np.int64)
+    place[nodes] = np.arange(len(nodes))
+    order = place[pairs[:, 0]].argsort(stable=True)
+    return pairs[order], scores[order]
+
+
+def best_of_each(
+    scorer: Scorer, pairs: np.ndarray, count: int, repeats: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    pairs = pairs[could_link(scorer.graph, pairs, repeats)]
+    scores = score_pairs(scorer, pairs)
+    order = np.lexsort((-scores, pairs[:, 0]))
+    order = order[ranks(pairs[order, 0]) <= count]
+    return pairs[order], scores[order]
+
+
+def ranks(sources: np.ndarray) -> np.ndarray:
+    """Each row's place from 1, among the adjacent rows of its source."""
+    rows = np.arange(len(sources))
+    return 1 + rows - np.maximum.accumulate(rows * (np.diff(sources, prepend=-1) != 0))
+
+
+def shortlisted(
+    scorer: Scorer, nodes: np.ndarray, partners: np.ndarray, size: int
+) -> Iterator[np.ndarray]:
+    """For a block of nodes at a time, about `size` pairs of each from each kind of hint."""
+    graph, adjacency = scorer.graph, scorer.graph.adjacency()
+    if 2 * size >= len(partners):
+        for some in np.array_split(nodes, min(len(nodes), len(nodes) * len(partners) // BLOCK + 1)):
+            yield _product(some, partners)
+        return
+    is_partner = np.isin(np.arange(graph.n), partners)
+    popular = partners[np.argsort(-graph.degrees[partners], stable=True)]
+    hints = np.vstack([scorer.hints(), graph.edges])
+    hints = np.vstack([hints, hints[:, ::-1]])
+    for some in np.array_split(nodes, min(len(nodes), len(nodes) * size // BLOCK + 1)):
+        quota = np.bincount(some, minlength=graph.n) * size
+        parts = [near_pairs(adjacency, quota, is_partner), hints[quota[hints[:, 0]] > 0]]
+        parts += _roughly_best(scorer, some, partners, size)
+        pairs = np.vstack(parts)
+        pairs = pairs[is_partner[pairs[:, 1]]]
+        # The most popular fill up the list of a node that has few hints.
+        found = np.bincount(pairs[:, 0], minlength=graph.n) - graph.degrees
+        filling = _product(some[found[some] < size], popular[:size])
+        keys = distinct(
+            np.vstack([pairs, filling, _product(some, popular[: size // 10])]) @ [graph.n, 1]
+        )
+        yield np.stack(np.divmod(keys, graph.n), axis=1)
+
+
+def _roughly_best(
+    scorer: Scorer, nodes: np.ndarray, partners: np.ndarray, size: int
+) -> Iterator[np.ndarray]:
+    graph, known = scorer.graph, scorer.graph.adjacency()[:, partners]
+    for some in np.array_split(nodes, len(nodes) * graph.n // ROUGH_SCORES + 1):
+        scores = scorer.rough_scores(some, partners) if graph.n <= ROUGH_NODES else None
+        if scores is None:
+            return
+        scores[known[some].nonzero()] = -np.inf  # Those are listed in any case.
+        best = np.argpartition(scores, -size, axis=1)[:, -size:]
+        yield np.stack([some.repeat(size), partners[best.ravel()]], axis=1)
+
+
+def _product(nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    return np.stack([nodes.repeat(len(partners)), np.tile(partners, len(nodes))], axis=1)
