@@ -177,8 +177,8 @@ def _notes(details: dict[str, Any]) -> list[str]:
     ]
     if details["split"] == "time":
         notes.append(
-            "These are the last rows, each against one random partner. For AUC, AP and hits, ranker, "
-            "popularity and recency know all earlier rows, and the others the training rows."
+            "These are the last rows, each against one random partner. For AUC, AP and hits, "
+            "ranker, popularity and recency know all earlier rows, and the others the training."
         )
     if new := details["nodes_only_in_test"]:
         names = ", ".join(map(repr, new[:NAMED_NODES])) + ", ..." * (len(new) > NAMED_NODES)

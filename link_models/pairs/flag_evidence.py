@@ -55,7 +55,7 @@ class FlagEvidence:
 
 
 def _factors(graph: Graph, matrix: sp.csr_array, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Approximations of the two-sided matrix at three ranks, from the SVD of its normalised form."""
+    """The two-sided matrix at three low ranks, from the SVD of its normalised form."""
     from sklearn.utils.extmath import randomized_svd
 
     border, root = graph.first_side, np.sqrt(matrix.sum(axis=1).clip(1e-3)).astype(np.float32)

@@ -32,7 +32,8 @@ SIGNATURES = {
     "GraphModel.audit": "self count * anonymous seed",
     "GraphModel.verdict": "self *",
     "GraphModel.write_samples": f"self {SAMPLING}",
-    "GraphModel.predict": "self pairs * top node method skip_unknown per_node candidates repeats graph why",
+    "GraphModel.predict": "self pairs * top node method skip_unknown "
+    "per_node candidates repeats graph why",
     "GraphModel.save": "self path * overwrite",
     "GraphModel.export": "self path * overwrite",
     "KnowledgeModel.generate": "self count * seed address",

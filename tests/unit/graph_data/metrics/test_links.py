@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from graphopt.graph_data.metrics.links import hits_at, link_metrics
+from graphopt.graph_data.metrics.links import hits_at, link_metrics, list_metrics, reciprocal_ranks
 
 tied_scores = st.lists(st.integers(0, 5), min_size=1, max_size=40)
 
@@ -33,3 +33,14 @@ def test_hits_by_hand():
 def test_a_score_that_is_no_number_is_refused():
     with pytest.raises(ValueError, match="not numbers"):
         link_metrics(np.array([np.nan, 1]), np.array([True, False]))
+
+
+def test_list_metrics_by_hand():
+    owner, rank = np.array([0, 0, 1, 1]), np.array([1, 2, 1, 2])
+    found = list_metrics(owner, rank, np.array([0, 1, 0, 0], bool), np.array([3, 1]), 2)
+    gain = 1 / np.log2(3)
+    assert found == pytest.approx(
+        {"mrr": 25, "recall@2": 100 / 6, "ndcg@2": 50 * gain / (1 + gain)}
+    )
+    rivals = np.array([2.0, 1.0, 0.0, 0.0])
+    assert reciprocal_ranks(np.ones(2), rivals, owner).tolist() == [1 / 2.5, 1]

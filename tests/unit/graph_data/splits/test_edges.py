@@ -2,13 +2,22 @@ from collections import Counter
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.splits.edges import among, count_non_edges, sample_non_edges, split_edges
+from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.splits.edges import (
+    among,
+    could_link,
+    count_non_edges,
+    sample_non_edges,
+    split_edges,
+)
 
 
 @st.composite
@@ -88,3 +97,12 @@ def test_too_few_non_edges_is_an_error():
 def test_a_share_that_leaves_a_part_empty_is_an_error(share, words):
     with pytest.raises(InputError, match=words):
         split_edges(Graph.numbered(5, np.array([[0, 1], [1, 2]])), share, 0)
+
+
+@pytest.mark.parametrize("flags", [Flags(directed=True), Flags(bipartite=True)])
+def test_all_non_edges_are_drawn_where_order_matters(flags):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(7, size=(20, 2)))
+    graph = read_graph(rows, flags)
+    drawn = sample_non_edges(graph, count_non_edges(graph), np.random.default_rng(0))
+    pairs = np.indices((graph.n, graph.n)).reshape(2, -1).T
+    assert sorted(drawn.tolist()) == pairs[could_link(graph, pairs)].tolist()

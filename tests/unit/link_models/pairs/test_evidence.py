@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import graphopt
 from graphopt.graph_data.graph import pair_keys
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.splits.edges import could_link, count_non_edges, sample_non_edges
@@ -65,14 +66,16 @@ def test_no_feature_sees_a_hidden_edge(club):
     graph, _ = club
     embedded_features = np.random.default_rng(0).normal(size=(graph.n, 4)).astype(np.float32)
     hidden = np.arange(0, graph.m, 7)
-    source = ExampleSource(graph, embedded_features, NO_PAIRS, np.random.default_rng(0))
+    formation = graphopt.fit(graph, preset="quick").process.pair_evidence(None)
+    source = ExampleSource(graph, embedded_features, NO_PAIRS, np.random.default_rng(0), formation)
     source.rng = np.random.default_rng(1)
     fold = source.fold(hidden, limit=5)
     never_had_them = replace(graph, edges=np.delete(graph.edges, hidden, axis=0))
-    expected = Evidence(never_had_them, embedded_features, np.random.default_rng(1)).columns(
-        fold.pairs
-    )
+    expected = Evidence(
+        never_had_them, embedded_features, np.random.default_rng(1), formation
+    ).columns(fold.pairs)
     assert all(np.array_equal(fold.columns[name], values) for name, values in expected.items())
+    assert expected["policy"].std() > 0 and expected["encoder_ours"].std() > 0
     assert np.array_equal(fold.pairs[fold.is_edge], graph.edges[hidden[:5]])
     assert could_link(graph, fold.pairs[~fold.is_edge]).all()
 
