@@ -1,7 +1,6 @@
 """The scorer of each link method, for a model's own graph or another."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,7 +43,9 @@ def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> 
 
     formation = model.process.pair_evidence(model.policy)
     embedded = other and _other_features(model, other)
-    arrays = _trained(model, "link_ranker", partial(train_ranker, formation=formation))
+    arrays = _trained(
+        model, "link_ranker", lambda *given: train_ranker(*given, formation=formation)
+    )
     return Ranker(graph, arrays if embedded is None else with_features(arrays, embedded), formation)
 
 
