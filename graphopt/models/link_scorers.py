@@ -42,9 +42,11 @@ def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> 
     from graphopt.link_models.pairs.ranker import Ranker, train_ranker, with_features
 
     formation = model.process.pair_evidence(model.policy)
-    embedded = other and _other_features(model, other)
+    embedded = _other_features(model, other) if other else None
     arrays = _trained(
-        model, "link_ranker", lambda *given: train_ranker(*given, formation=formation)
+        model,
+        "link_ranker",
+        lambda own, features, seed: train_ranker(own, features, seed, formation),
     )
     return Ranker(graph, arrays if embedded is None else with_features(arrays, embedded), formation)
 

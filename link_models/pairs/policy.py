@@ -50,7 +50,8 @@ class PolicyScorer(Scorer):
         seed: int,
         is_normalised: bool = True,
     ) -> None:
-        """Unless it `is_normalised`, a score lacks a term for each of its nodes, and is quicker."""
+        """Unless it `is_normalised`, a score is quicker: it lacks a term for each chooser, and
+        where the order of a pair matters, only the source chooses."""
         self.is_normalised = is_normalised
         self.graph, self.formation, self.seed = graph, formation, seed
         self.logit_weights = (TEMPERING * logit_weights).astype(np.float32)
@@ -66,7 +67,8 @@ class PolicyScorer(Scorer):
         self.partial.refresh(formation.embed)
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
-        choosers, partners = np.concatenate([pairs, pairs[:, ::-1]]).T
+        is_one_way = self.graph.is_ordered and not self.is_normalised
+        choosers, partners = np.concatenate([pairs] if is_one_way else [pairs, pairs[:, ::-1]]).T
         order, given_chooser = np.argsort(choosers), np.empty(len(choosers))
         arrays, candidates, scoring = (
             self.partial.arrays,
@@ -78,7 +80,7 @@ class PolicyScorer(Scorer):
             self.steps, self.seed, self.is_normalised, choosers[order], partners[order],
         )  # fmt: skip
         one_way = np.log(self.stubs[choosers] / self.stubs.sum()) + given_chooser
-        return np.logaddexp(*np.split(one_way, 2))
+        return one_way if is_one_way else np.logaddexp(*np.split(one_way, 2))
 
     def hints(self) -> np.ndarray:
         return alike_pairs(self.formation.embedded_features)

@@ -32,7 +32,7 @@ def reasons(graph: Graph, pairs: np.ndarray) -> list[str]:
 def _spelled(graph: Graph, names: np.ndarray, nodes: list[np.ndarray]) -> np.ndarray:
     text = names[nodes[0]]
     for start, end in pairwise(nodes):
-        way, step = 0, np.stack([start, end], axis=1)
+        way, step = np.zeros(len(start), np.int64), np.stack([start, end], axis=1)
         if graph.is_directed and not graph.is_bipartite:
             way = is_link(graph, step) + 2 * is_link(graph, step[:, ::-1])
         text = text + ARROWS[way] + names[end]
