@@ -20,6 +20,8 @@ from graphopt.graph_data.io.reading import read_graph
 SAMPLES = 5
 FINE = ("assortativity", "tell_apart_auc")
 SEEDS = (0, 1, 2)
+PLAIN = {"keep_shape": False, "use_attributes": False}
+"""So that the process alone is measured. `stand_ins` measures what these add."""
 VARIANTS = {
     "default": {},
     "quick": {"epochs": 0},
@@ -85,7 +87,7 @@ def fitted(name, seed, variant="default", reward_from=None):
     folder = WORK / "formation" / f"{name} {variant} {seed}"
     if (folder / "run.json").exists():
         return graphopt.load(folder)
-    settings = {"use_features": False} | VARIANTS.get(variant, {})
+    settings = {"use_features": False} | PLAIN | VARIANTS.get(variant, {})
     if settings.get("epochs") != 0:
         keep_ray()
     model = graphopt.fit(load_graph(name), seed=seed, reward_from=reward_from, **settings)

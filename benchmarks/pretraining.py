@@ -16,7 +16,7 @@ import numpy as np
 import graphopt
 from benchmarks.builtin import CORPUS, gather, pretrained
 from benchmarks.cells import WORK, run_cells
-from benchmarks.formation_runs import keep_ray, load_graph, show
+from benchmarks.formation_runs import PLAIN, keep_ray, load_graph, show
 from benchmarks.planted import FAMILIES, UNKNOWN, planted
 from benchmarks.rewiring import is_reachable
 from graphopt.common.torch_state import one_thread
@@ -65,7 +65,7 @@ def fitted(name, variant="pretrained"):
     if "epochs" not in FITS[variant]:
         keep_ray()
     graph, began = real(name)[0], time.monotonic()
-    return graphopt.fit(graph, **FITS[variant]), time.monotonic() - began
+    return graphopt.fit(graph, **PLAIN, **FITS[variant]), time.monotonic() - began
 
 
 def scored(name, act, process, count=SAMPLES):

@@ -107,6 +107,7 @@ PRETRAINING: dict[str, Any] = {
     "replay_size": 200_000,
     "average_rate": 0.002,
     "judge_every": 10,
+    "keep_shape": False,
     "aiming_rounds": 0,
 }
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}

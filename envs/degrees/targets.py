@@ -51,6 +51,9 @@ def with_targets(
     changed = replace(
         process, experts=experts, shift=shift, unknown=tuple(sorted(freed - targets.keys()))
     )
+    if "path_length" in targets:  # Closed groups allow no shortcuts.
+        process = replace(process, conditioning=replace(process.conditioning, is_closed=False))
+        changed = replace(changed, conditioning=process.conditioning)
     closure = next((name for name in ("clustering", "triangles") if name in targets), None)
     if closure is None or not before[closure]:
         return changed

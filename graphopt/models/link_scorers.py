@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
     from graphopt.models.graph import GraphModel
 
-LINK_FEATURES = 128
+LINK_FEATURES, FINE_FEATURES, FINE_NODES = 128, 512, 50_000
+"""Components of the node features. The ranker takes more where nodes are few, since near misses
+differ in rare words."""
 LINK_BYTES_PER_NODE = 10_000
 
 
@@ -51,11 +53,10 @@ def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> 
     return Ranker(graph, arrays if embedded is None else with_features(arrays, embedded), formation)
 
 
-def link_features(model: "GraphModel", graph: Graph) -> np.ndarray:
+def link_features(model: "GraphModel", graph: Graph, is_fine: bool = True) -> np.ndarray:
     is_used = model.settings.use_features and model.graph.features is not None
-    return feature_embedding(
-        graph.features if is_used else None, graph.n, LINK_FEATURES, model.seed
-    )
+    size = FINE_FEATURES if is_fine and graph.n <= FINE_NODES else LINK_FEATURES
+    return feature_embedding(graph.features if is_used else None, graph.n, size, model.seed)
 
 
 def _other_features(model: "GraphModel", other: Graph) -> np.ndarray:
@@ -71,5 +72,6 @@ def _other_features(model: "GraphModel", other: Graph) -> np.ndarray:
 
 def _trained(model: "GraphModel", name: str, train: Callable[..., Arrays]) -> Arrays:
     if name not in model.extras:
-        model.keep(name, train(model.graph, link_features(model, model.graph), model.seed))
+        features = link_features(model, model.graph, is_fine=name == "link_ranker")
+        model.keep(name, train(model.graph, features, model.seed))
     return model.extras[name]

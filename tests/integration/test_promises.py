@@ -84,6 +84,11 @@ def test_stored_runs_give_the_same_answers(stored):
     if (stored / "pretrained").exists():
         started = graphopt.fit(MAKER["GRAPH"], start_from=stored / "pretrained", epochs=0)
         assert started.generate()[0].number_of_edges() == 78
+    if (stored / "flagged").exists():
+        flagged = graphopt.load(stored / "flagged")
+        assert flagged.graph.frame().iloc[0].tolist() == ["member 0", "member 1", 4, "2024-01-01"]
+        assert flagged.graph.attributes["club"][0] == "Mr. Hi"
+        assert [*flagged.generate()[0]] == ["source", "target", "weight", "time"]
     labels = graphopt.load(stored / "sweep" / "best").predict(MAKER["ROWS"][20:])
     assert (labels == ["oak", "elm"] * 20).mean() > 0.9
     assert "Trial 0 is the best" in graphopt.report(stored / "sweep").read_text()

@@ -76,12 +76,21 @@ def fit_later(folder):
         shutil.rmtree(folder / name / "checkpoint")
 
 
+def fit_flagged(folder):
+    """With all that format 3 added to a graph."""
+    rows = nx.to_pandas_edgelist(GRAPH).assign(day=pd.date_range("2024-01-01", periods=78))
+    people = pd.DataFrame(GRAPH.nodes(data="club"), columns=["node", "club"])
+    flags = {"directed": True, "weight": "weight", "time": "day", "node_table": people}
+    graphopt.fit(rows, folder / "flagged", preset="quick", start_from="none", steps=4, **flags)
+
+
 def main():
     folder = Path(__file__).parent / f"format-{FORMAT}"
     with ray_session():
         graphopt.fit(GRAPH, folder / "graph", **TINY)
         interrupt_after_one_epoch(folder / "interrupted")
         fit_later(folder)
+        fit_flagged(folder)
         graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, ranker_width=4, **TINY)
         model = graphopt.LDSClassifier(episodes=1, settings={"hidden": 4, "refits": 1})
         sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")
