@@ -22,6 +22,7 @@ FINE = ("assortativity", "tell_apart_auc")
 SEEDS = (0, 1, 2)
 PLAIN = {"keep_shape": False, "use_attributes": False}
 """So that the process alone is measured. `stand_ins` measures what these add."""
+PLAIN_WORDS = [f"--set={name}={value}" for name, value in PLAIN.items()]
 VARIANTS = {
     "default": {},
     "quick": {"epochs": 0},

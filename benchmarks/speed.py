@@ -17,7 +17,7 @@ import torch
 
 import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
-from benchmarks.formation_runs import SAMPLES, fitted, keep_ray
+from benchmarks.formation_runs import PLAIN_WORDS, SAMPLES, fitted, keep_ray
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.process import rollout
 from graphopt.graph_data.metrics.comparison import compare_samples
@@ -42,7 +42,7 @@ def timed(*words):
 
 def measure_fit(graph, preset):
     run = RUNS / f"{graph}-{preset}"
-    cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite")
+    cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite", *PLAIN_WORDS)
     model = graphopt.load(run)
     table = compare_samples(model.graph, [*model.samples(SAMPLES if model.graph.m < 1e6 else 2, 0)])
     errors = table["error"].dropna().to_dict() | {"overlap": table["mean"]["overlap"]}
