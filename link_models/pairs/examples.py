@@ -14,7 +14,7 @@ from graphopt.link_models.pairs.paths import HUB_DEGREE
 
 FOLDS = 10
 # Non-edges drawn per hidden edge: at random, two or three steps apart, and alike in features.
-RANDOM, TWO_STEP, THREE_STEP, ALIKE = 2.0, 1.5, 1.0, 0.5
+RANDOM, TWO_STEP, THREE_STEP, ALIKE = 2.0, 1.5, 1.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)

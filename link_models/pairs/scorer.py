@@ -10,7 +10,7 @@ from graphopt.lds.neighbours import nearest
 from graphopt.link_models.pairs.history import History, Moments
 
 BLOCK = 200_000
-ALIKE_PER_NODE = 10
+ALIKE_PER_NODE = 30
 
 Limits = tuple[float, float | None]
 
