@@ -29,14 +29,14 @@ def ranker(graph: str, features: bool, seed: int) -> Cell:
     from graphopt.graph_data.io.reading import read_graph
     from graphopt.graph_data.splits.edges import split_edges
     from graphopt.link_models.pairs.ranker import Ranker, train_ranker
-    from graphopt.models.link_scorers import LINK_FEATURES
+    from graphopt.models.link_scorers import FINE_FEATURES
 
     whole = read_graph(DATA / graph)
     split = split_edges(whole if features else replace(whole, features=None), 0.1, seed)
     train, start = split.train, time.process_time()
     scorer = Ranker(
         train,
-        train_ranker(train, feature_embedding(train.features, train.n, LINK_FEATURES, seed), seed),
+        train_ranker(train, feature_embedding(train.features, train.n, FINE_FEATURES, seed), seed),
     )
     seconds = time.process_time() - start
     top = TOP if seed < TOP_SEEDS else None
