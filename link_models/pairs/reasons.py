@@ -71,7 +71,7 @@ def _best_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> n
             if beside[last] == u:
                 _insert(inner[row], cost, degree[last], last, -1)
         for last in around[np.argsort(degree[around])] if inner[row, 0, 0] < 0 else around[:0]:
-            steps += degree[last]
+            steps += int(degree[last])
             if last != u and (steps < MOST_STEPS or inner[row, 0, 0] < 0):
                 for first in indices[indptr[last] : indptr[last + 1]]:
                     if beside[first] == u and first != v:
