@@ -78,6 +78,7 @@ def test_a_fit_goes_on_from_it_and_needs_it_no_longer(brief, cli, tmp_path):
         graphopt.fit(clustered(5), start_from=brief, given="nothing")
 
 
+@pytest.mark.drill
 def test_a_sweep_keeps_the_best_pretrained_run(corpus, cli, tmp_path):
     command = ["sweep", "pretrain", corpus, "-o", tmp_path / "sweep", "--validate", corpus, *WORDS]
     result = json.loads(cli(*command, "--trials", 1, "--json").out)

@@ -34,7 +34,7 @@ def titles(folder):
 
 def test_a_fit_writes_a_report_that_can_be_written_again(cli, edges, tmp_path):
     assert cli("fit", edges, "-o", tmp_path / "run", "--preset", "quick").status == 0
-    expected = ["Result", "Degrees and clustering", "Drawings", "How the graph forms"]
+    expected = ["Result", "Verdict", "Degrees and clustering", "Drawings", "How the graph forms"]
     expected += ["Typical and untypical neighbourhoods", "What the reward values"]
     assert titles(tmp_path / "run") == expected
     first = (tmp_path / "run" / "report.html").read_text()

@@ -140,6 +140,7 @@ def test_a_dead_reward_actor_and_store_are_replaced(brief, monkeypatch):
     assert np.isfinite(model.metrics[3]["reward_loss"])
 
 
+@pytest.mark.drill
 def test_two_runners_repeat_even_if_one_is_killed(monkeypatch):
     whole = graphopt.fit(GRAPH, runners=2, **BRIEF)
     pending = after_epoch(
@@ -219,6 +220,7 @@ def test_a_trial_can_be_scored_on_validation_links():
     assert fit_trial({"draws": 8}, shared, print)["auc"] > 0.7
 
 
+@pytest.mark.drill
 def test_spare_runners_sample_for_later_epochs_and_a_resumed_run_is_the_same(tmp_path, monkeypatch):
     def interrupt(algorithm):
         assert sorted(algorithm._rounds) == [2, 3]

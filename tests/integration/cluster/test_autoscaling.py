@@ -14,7 +14,8 @@ pytestmark = pytest.mark.ray
 GROUPS = {"cpu": ({"CPU": 1}, 2), "gpu": ({"CPU": 0, "GPU": 1}, 1)}
 
 
-@pytest.mark.parametrize("version", [2, pytest.param(1, marks=pytest.mark.drill)])
+@pytest.mark.parametrize("version", [2, 1])
+@pytest.mark.drill
 def test_a_cluster_grows_from_no_workers_to_its_limit(version, monkeypatch):
     import ray
 

@@ -89,6 +89,7 @@ def fit(output, epochs, *more):
     return ["fit", "edges.txt", "-o", output, "--set", f"epochs={epochs}", *BRIEF, *more]
 
 
+@pytest.mark.drill
 def test_the_output_of_a_driver_on_a_worker_outlives_that_worker(hosts):
     command = ["lds", "rows.csv", "--label", "label", "-o", "labelled", "--no-report"]
     job = hosts.begin(*command, "--set", "episodes=1", options=("--driver-gpus", 1))

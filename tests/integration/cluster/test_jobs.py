@@ -131,6 +131,7 @@ def test_a_wrong_token_or_id_is_a_message(cluster, cli, monkeypatch):
     assert "RAY_AUTH_TOKEN" in outcome.err
 
 
+@pytest.mark.drill
 def test_a_run_outlives_the_node_of_a_runner(cluster, add_node, tmp_path):
     add_node(num_cpus=2)
     spare = [add_node(num_cpus=4)]
@@ -148,6 +149,7 @@ def test_a_run_outlives_the_node_of_a_runner(cluster, add_node, tmp_path):
     assert [json.loads(line)["epoch"] for line in lines] == [1, 2, 3, 4]
 
 
+@pytest.mark.drill
 def test_a_job_pretrains_on_a_folder_of_graphs(cluster, add_node, cli, desk):
     add_node(num_cpus=2)
     Path("graphs/folder").mkdir(parents=True)

@@ -9,6 +9,7 @@ LOOPBACK_ONLY = HERE.parents[2] / "scripts" / "loopback-only"
 
 
 @pytest.mark.ray
+@pytest.mark.drill
 def test_remote_learners():
     if subprocess.run([LOOPBACK_ONLY, "true"], capture_output=True).returncode:
         pytest.skip("this machine cannot make a network namespace")

@@ -59,6 +59,9 @@ def test_candidates_limit_the_partners(model, cli, tmp_path):
 
 def test_reasons_are_paths_of_the_graph(model):
     for source, target, _, why in model.predict(top=100, why=True).itertuples(index=False):
+        if nx.shortest_path_length(CAST, source, target) > 3:
+            assert why.startswith("no path")
+            continue
         paths = [path.split(" - ") for path in why.split("; ")]
         assert all(nx.is_path(CAST, p) and (p[0], p[-1]) == (source, target) for p in paths)
         assert len(paths[0]) == 1 + nx.shortest_path_length(CAST, source, target)
