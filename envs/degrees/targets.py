@@ -48,21 +48,14 @@ def with_targets(
             course = np.sqrt(time)  # The hubs, which decide it, have early turns.
         experts[..., column] += shift[column] * (course / course[-1] if course[-1] else time)
     freed = {*process.unknown, *STATISTICS[-POOLED:], *(n for name in targets for n in FREED[name])}
-    changed = replace(
-        process, experts=experts, shift=shift, unknown=tuple(sorted(freed - targets.keys()))
-    )
+    given = process.conditioning
     if "path_length" in targets:  # Closed groups allow no shortcuts.
-        process = replace(process, conditioning=replace(process.conditioning, is_closed=False))
-        changed = replace(changed, conditioning=process.conditioning)
+        given = replace(given, is_closed=False)
     closure = next((name for name in ("clustering", "triangles") if name in targets), None)
-    if closure is None or not before[closure]:
-        return changed
-    return replace(
-        changed,
-        conditioning=process.conditioning.scaled_clustering(
-            targets[closure] / before[closure], rng
-        ),
-    )
+    if closure and before[closure]:
+        given = given.scaled_clustering(targets[closure] / before[closure], rng)
+    unknown = tuple(sorted(freed - targets.keys()))
+    return replace(process, conditioning=given, experts=experts, shift=shift, unknown=unknown)
 
 
 def leaned(process: DegreeProcess, amounts: Mapping[str, float]) -> DegreeProcess:
