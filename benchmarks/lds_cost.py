@@ -16,7 +16,7 @@ import torch
 from benchmarks.cells import DATA, Cell, run_cells
 from benchmarks.lds_data import fit, load
 from graphopt.cli import build_app
-from graphopt.graph_data.io.feature_tables import Reading
+from graphopt.graph_data.io.feature_columns import Reading
 from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.dense import dense_hypergradient
 from graphopt.lds.devices import computing

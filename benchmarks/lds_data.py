@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.cells import DATA
 from graphopt.graph_data.graph import id_array
-from graphopt.graph_data.io.feature_tables import Reading
+from graphopt.graph_data.io.feature_columns import Reading
 from graphopt.lds.problem import Problem
 from graphopt.models.lds.classifier import LDSClassifier
 from graphopt.models.lds.data import Dataset, read_dataset

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphopt.graph_data.splits.labels import LabelSplit, hold_out
+from graphopt.graph_data.splits.labels import hold_out
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.devices import choose_device
 from graphopt.lds.edges import FreeEdges, LearnedEdges, State
@@ -28,10 +28,11 @@ from graphopt.lds.noise import Noise
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
-from graphopt.lds.teachers import Spreading, best_teacher
 
 EPISODE = 2
 ROTATING_SHARE = 0.4
+# Added to a teacher's probabilities, so that the network can overrule it.
+TEACHER_DOUBT = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,16 @@ class Episode:
     """So far, over all episodes."""
     outer_loss: float | None = None
     start: str = ""
-    """Where the run started: `given`, `knn`, `soft` or `tight`."""
+    """What its graph started as: `given`, `knn` or `soft`."""
 
     def row(self) -> dict[str, float | str | None]:
         return asdict(self)
 
 
-def stop_scores(chances: np.ndarray, labels: LabelSplit) -> tuple[float, float]:
-    """Accuracy and cross-entropy on the early-stop rows."""
-    targets = labels.targets[labels.stop]
-    accuracy = np.mean(chances[labels.stop].argmax(axis=1) == targets)
-    return float(accuracy), float(-np.log(chances[labels.stop, targets] + 1e-12).mean())
+def stop_scores(chances: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    """Accuracy and cross-entropy."""
+    accuracy = np.mean(chances.argmax(axis=1) == targets)
+    return float(accuracy), float(-np.log(chances[np.arange(len(targets)), targets] + 1e-12).mean())
 
 
 class Bilevel:
@@ -71,10 +71,7 @@ class Bilevel:
         self.pairs = Pairs.among(self.geometry.neighbours, problem.given_edges(settings))
         self.pair_features: PairFeatures | None = None
         self.edges = self._starting_edges()
-        teaching = settings.teacher and settings.consistency
-        self.teacher = best_teacher(self.geometry, self.labels) if teaching else None
         self.history: list[Episode] = []
-        self._started_at = ""
         self._best_edges: State = {}
         self._best_weights: list[Tensor] = []
 
@@ -84,9 +81,8 @@ class Bilevel:
         if settings.edge_model == "free":
             start = pairs.given if pairs.given.any() else pairs.rank <= settings.k
             return FreeEdges(candidates, torch.tensor(start, device=self.device))
-        similarities = pairs.similarities(self.geometry.points.coordinates)
-        self.pair_features = PairFeatures.fit(pairs, similarities)
-        features = self.pair_features(pairs, similarities, settings.k)
+        self.pair_features = PairFeatures.fit(pairs, self.geometry.points.coordinates)
+        features = self.pair_features(pairs, self.geometry.points.coordinates, settings.k)
         return MetricEdges(candidates, torch.tensor(features, device=self.device), settings)
 
     @property
@@ -94,7 +90,11 @@ class Bilevel:
         """The most accurate episode on the early-stop rows; among equals, that of least loss."""
         start, *learned = self.history
         if self.settings.keep_start:
-            learned = [e for e in learned if e.stop_accuracy > start.stop_accuracy]
+            # Only learning tells false edges from true ones, so there it need only not be worse.
+            accuracy = start.stop_accuracy
+            error = (accuracy * (1 - accuracy) / len(self.labels.stop)) ** 0.5
+            least = accuracy - error if self.pairs.given.any() else accuracy
+            learned = [e for e in learned if e.stop_accuracy > least]
         return max(learned, key=lambda e: (e.stop_accuracy, -e.stop_loss), default=start)
 
     def episodes(self) -> Iterator[Episode]:
@@ -108,36 +108,23 @@ class Bilevel:
             yield self._learn(number)
 
     def _start(self) -> Episode:
-        """Evaluate each start on offer, and go on from the best. A tie goes to the given graph."""
+        """Evaluate each start. The best is the one to beat, and learning takes the first."""
         tried = []
-        for name in self._starts():
-            self._started_at = name
+        for name in self._starts:
             if isinstance(self.edges, MetricEdges):
                 self.edges.begin(name)
-            weights = self._fit(0)
-            tried.append((self._evaluate(weights), weights, self.edges.state()))
+            weights = self.fit(self.labels.fitting if self.settings.refits else self.labels.train)
+            tried.append((self._evaluate(weights, name), weights, self.edges.state()))
         episode, weights, state = max(tried, key=lambda start: start[0].stop_accuracy)
-        self._started_at = episode.start
-        self.edges.restore(state)
-        return self._record(episode, weights)
+        self.edges.restore(tried[0][2])
+        return self._record(episode, weights, state)
 
+    @property
     def _starts(self) -> list[str]:
         given = ["given"] if self.pairs.given.any() else []
         if self.settings.edge_model == "free":
             return given or ["knn"]
-        # A given graph may be worse than none, so it has to beat a start without it.
-        return [*given, "tight" if isinstance(self.teacher, Spreading) else "soft"]
-
-    @property
-    def taught(self) -> bool:
-        """A teacher knows nothing of given edges, and would pull against good ones."""
-        return self.teacher is not None and self._started_at != "given"
-
-    def _inner(self, rows: np.ndarray, noise: Noise) -> InnerProblem:
-        taught = None
-        if self.teacher and self.taught:
-            taught = torch.tensor(self.teacher(rows), dtype=torch.float32, device=self.device)
-        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise, taught)
+        return [*given, "soft"]  # A given graph may be worse than none.
 
     def _learn(self, number: int) -> Episode:
         settings, labels = self.settings, self.labels
@@ -146,49 +133,60 @@ class Bilevel:
         if settings.edge_model == "metric":
             train, outer = hold_out(labels.fitting, labels.targets, ROTATING_SHARE, noise.numpy)
         rows, targets = torch.tensor(np.stack([outer, labels.targets[outer]]), device=self.device)
-        inner = self._inner(train, noise)
+        inner = InnerProblem(self.gcn, self.edges, labels, train, noise)
         steps = self.history[-1].outer_steps
         while not inner.finished():
             gradient = hypergradient(inner, rows, targets)
             rate = settings.outer_rate / (1 + settings.outer_decay * steps)
             self.edges.step(gradient.edges, gradient.self_loop, rate)
             steps += 1
-        weights = self._fit(0) if settings.refits else inner.weights
-        return self._record(self._evaluate(weights, steps, gradient.loss), weights)
+        weights = self.fit(labels.fitting) if settings.refits else inner.weights
+        episode = self._evaluate(weights, self._starts[0], steps, gradient.loss)
+        return self._record(episode, weights, self.edges.state())
 
-    def _fit(self, number: int) -> list[Tensor]:
+    def fit(
+        self, rows: np.ndarray, number: int = 0, taught: np.ndarray | None = None
+    ) -> list[Tensor]:
         """Fit a GCN on the distribution as it stands. Equal numbers get equal luck."""
-        rows = self.labels.fitting if self.settings.refits else self.labels.train
-        noise = Noise(self.device, self.seed, FIT, number)
-        return self._inner(rows, noise).solve()
+        noise, logs = Noise(self.device, self.seed, FIT, number), None
+        if taught is not None:
+            logs = torch.tensor(taught + TEACHER_DOUBT, dtype=torch.float32).log().to(self.device)
+        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise, logs).solve()
+
+    def chances(self, weights: list[Tensor]) -> np.ndarray:
+        """A GCN's class probabilities on the distribution as it stands."""
+        graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
+        return self.gcn.probabilities([weights], graphs).cpu().numpy()
 
     def _evaluate(
-        self, weights: list[Tensor], steps: int = 0, loss: float | None = None
+        self, weights: list[Tensor], start: str, steps: int = 0, loss: float | None = None
     ) -> Episode:
-        graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
-        chances = self.gcn.probabilities([weights], graphs).cpu().numpy()
-        stop_accuracy, stop_loss = stop_scores(chances, self.labels)
+        stop = self.labels.stop
+        accuracy, stop_loss = stop_scores(self.chances(weights)[stop], self.labels.targets[stop])
         return Episode(
             epoch=len(self.history),
-            stop_accuracy=stop_accuracy,
+            stop_accuracy=accuracy,
             stop_loss=stop_loss,
             mean_degree=2 * self.edges.probabilities.sum().item() / self.gcn.n,
             self_loop=self.edges.self_loop.item(),
             outer_steps=steps,
             outer_loss=loss,
-            start=self._started_at,
+            start=start,
         )
 
-    def _record(self, episode: Episode, weights: list[Tensor]) -> Episode:
+    def _record(self, episode: Episode, weights: list[Tensor], state: State) -> Episode:
         self.history.append(episode)
         if self.best is episode:
-            self._best_edges, self._best_weights = self.edges.state(), weights
+            self._best_edges, self._best_weights = state, weights
         return episode
 
-    def finish(self) -> Fitted:
-        """Go back to the best episode, and fit the remaining networks on its distribution."""
+    def rewind(self) -> list[Tensor]:
+        """Go back to the best episode's distribution, and return its GCN."""
         self.edges.restore(self._best_edges)
-        networks = [self._best_weights, *map(self._fit, range(1, self.settings.refits))]
+        return self._best_weights
+
+    def fitted(self, networks: list[list[Tensor]]) -> Fitted:
+        """These networks on the distribution as it stands."""
         metric = self.edges.weights.cpu().numpy() if isinstance(self.edges, MetricEdges) else None
         return Fitted(
             settings=self.settings,
@@ -200,6 +198,7 @@ class Bilevel:
             networks=[[weight.cpu().numpy() for weight in weights] for weights in networks],
             pair_features=self.pair_features,
             metric_weights=metric,
+            given=self.pairs.given,
         )
 
     def checkpoint(self) -> dict[str, np.ndarray]:
@@ -218,4 +217,3 @@ class Bilevel:
         self._best_edges = {name: tensor(f"best.{name}") for name in names}
         self._best_weights = [tensor("weights.0"), tensor("weights.1")]
         self.history = list(history)
-        self._started_at = history[0].start

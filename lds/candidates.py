@@ -1,6 +1,7 @@
 """The pairs of nodes that may become edges."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -24,29 +25,31 @@ class Candidates:
         starts = np.searchsorted(rows[order], np.arange(n + 1))
         self._both_ways = Rows(index(starts), index(columns[order]))
         self._pair_of_entry = index(order % max(len(pairs), 1))
-        self._upper = Rows(
-            index(np.searchsorted(pairs[:, 0], np.arange(n + 1))), index(pairs[:, 1])
-        )
 
     def adjacency(self, chosen: Tensor, tape: Tape | None = None) -> SparseMatrix:
         """The symmetric 0/1 matrix of the chosen pairs."""
         rows = self._both_ways.subset(chosen.index_select(0, self._pair_of_entry))
         return SparseMatrix(rows, rows, tape)
 
-    def dots(self, left: Tensor, right: Tensor) -> Tensor:
-        """`left[i] . right[j]` for each pair (i, j), without the n x n product."""
-        zeros = left.new_zeros(len(self.pairs))
+    def weighted(self, weights: Tensor, tape: Tape | None = None) -> SparseMatrix:
+        """The symmetric matrix of all pairs, each with its weight."""
+        rows = replace(self._both_ways, values=weights.index_select(0, self._pair_of_entry))
+        return SparseMatrix(rows, rows, tape)
+
+    def gradient(self, tape: Tape, block: range | None = None) -> Tensor:
+        """Empty the tape into a gradient for each pair, which stands for two matrix entries.
+
+        With a `block`, only the entries in those rows of the matrix count.
+        """
+        low, high = (0, self.n) if block is None else (block.start, block.stop)
+        starts = self._both_ways.starts[low : high + 1]
+        entries = slice(int(starts[0]), int(starts[-1]))
+        columns = self._both_ways.columns[entries]
+        zeros = tape.anchor.new_zeros(len(columns))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse")
-            pattern = torch.sparse_csr_tensor(
-                self._upper.starts, self._upper.columns, zeros, (self.n, self.n)
-            )
-            return torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values()
-
-    def gradient(self, tape: Tape) -> Tensor:
-        """Empty the tape into a gradient for each pair, which stands for two matrix entries."""
-        total = torch.zeros(len(self.pairs), device=tape.anchor.device)
-        while tape.factors:
-            gradients, inputs = tape.take()
-            total += self.dots(torch.cat(gradients + inputs, 1), torch.cat(inputs + gradients, 1))
-        return total
+            sums = torch.sparse_csr_tensor(starts - starts[0], columns, zeros, (high - low, self.n))
+            for gradients, inputs in tape.take():
+                sums = torch.sparse.sampled_addmm(sums, gradients[low:high], inputs.T)
+        pairs = self._pair_of_entry[entries]
+        return zeros.new_zeros(len(self.pairs)).index_add_(0, pairs, sums.values())

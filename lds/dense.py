@@ -27,7 +27,9 @@ def dense_hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> H
 
     for _ in range(max(tau, 1)):
         inner.step(sample(), unroll=tau > 0)
-    loss = outer_loss(inner, sample(), rows, targets)
+    is_free = inner.settings.edge_model == "free"
+    graph = sample() if is_free else Propagation(probabilities, n, self_loop)
+    loss = outer_loss(inner, graph, rows, targets)
     gradient, loop_gradient = torch.autograd.grad(loss, [probabilities, self_loop])
     inner.adam = inner.adam.detached()
     both_ways = gradient[first, second] + gradient[second, first]

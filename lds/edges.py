@@ -11,7 +11,7 @@ from torch import Tensor
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.gcn import Propagation
 from graphopt.lds.noise import Noise
-from graphopt.lds.sparse import Tape
+from graphopt.lds.sparse import SparseMatrix, Tape
 
 State = dict[str, Tensor]
 
@@ -26,8 +26,15 @@ class EdgeDistribution:
 
     def sample(self, noise: Noise, tape: Tape | None = None) -> Propagation:
         """Draw a graph. The tape treats it as if it were its probabilities: straight-through."""
-        adjacency = self.candidates.adjacency(noise.bernoulli(self.probabilities), tape)
-        self_loop = self.self_loop + tape.anchor if tape else self.self_loop
+        drawn = noise.bernoulli(self.probabilities)
+        return self._propagation(self.candidates.adjacency(drawn, tape))
+
+    def mean(self, tape: Tape | None = None) -> Propagation:
+        """The graph in which each pair weighs its probability."""
+        return self._propagation(self.candidates.weighted(self.probabilities, tape))
+
+    def _propagation(self, adjacency: SparseMatrix) -> Propagation:
+        self_loop = self.self_loop + adjacency.tape.anchor if adjacency.tape else self.self_loop
         return Propagation(adjacency, self.candidates.n, self_loop)
 
     def samples(self, count: int, noise: Noise) -> Iterator[Propagation]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,11 +12,13 @@ import torch
 from scipy.special import expit
 
 from graphopt.graph_data.graph import Features
+from graphopt.lds.blend import Blend
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.devices import choose_device
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN, Propagation
 from graphopt.lds.geometry import Points
+from graphopt.lds.learners import Learners
 from graphopt.lds.metric import PairFeatures
 from graphopt.lds.neighbours import nearest
 from graphopt.lds.noise import Noise
@@ -25,6 +28,18 @@ from graphopt.lds.sparse import Rows, SparseMatrix
 
 # Names of random streams.
 FIT, PREDICT = 0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """A blend of the classic classifiers."""
+
+    learners: Learners
+    blend: Blend
+
+    @cached_property
+    def of_stored(self) -> np.ndarray:
+        return self.blend(self.learners.of_stored())
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +55,11 @@ class Fitted:
     networks: list[list[np.ndarray]]
     pair_features: PairFeatures | None
     metric_weights: np.ndarray | None
+    given: np.ndarray | None = None
+    """Which pairs are given edges. A run of format 1 has none of these last three."""
+    teacher: Teacher | None = None
+    blend: Blend | None = None
+    """Of the GCN and any teacher."""
 
     @property
     def n(self) -> int:
@@ -47,7 +67,8 @@ class Fitted:
 
     def class_probabilities(self) -> np.ndarray:
         """For the training table's rows, averaged over the networks and over sampled graphs."""
-        return self._average(self.points.inputs, self._samples())
+        own = self._average(self.points.inputs, self._samples())
+        return self._blended(own, self.teacher.of_stored if self.teacher else None)
 
     def classify(self, features: Features, edges: np.ndarray) -> np.ndarray:
         """Class probabilities of new rows, which `edges` numbers from `n` upwards.
@@ -59,26 +80,29 @@ class Fitted:
         new = replace(self.points, inputs=self.points.scaler(features))
         stack = sp.vstack if sp.issparse(new.inputs) else np.vstack
         inputs = stack([self.points.inputs, new.inputs])
-        links = self._links(new, edges)
+        count = max(self.settings.candidates, self.settings.k)
+        neighbours = nearest(self.points.placed(), count, new.placed())
+        links = self._links(new, Pairs.from_new_rows(neighbours, edges, self.n))
         graphs = _with_new_rows(self._samples(), Rows.of(links, self._device))
-        return self._average(inputs, graphs)[self.n :]
+        teacher = self.teacher
+        taught = teacher.blend(teacher.learners(new.inputs, neighbours)) if teacher else None
+        return self._blended(self._average(inputs, graphs)[self.n :], taught)
 
-    def _links(self, new: Points, edges: np.ndarray) -> sp.csr_array:
+    def _blended(self, own: np.ndarray, taught: np.ndarray | None) -> np.ndarray:
+        members = {"GCN": own} if taught is None else {"GCN": own, "teacher": taught}
+        return self.blend(members).astype(np.float32) if self.blend else own
+
+    def _links(self, new: Points, pairs: Pairs) -> sp.csr_array:
         """Edge probabilities from each new row, by the learned metric or the paper's start."""
         settings = self.settings
-        count = max(settings.candidates, settings.k)
-        pairs = Pairs.from_new_rows(
-            nearest(self.points.placed(), count, new.placed()), edges, self.n
-        )
         rows, columns = pairs.ends[:, 0] - self.n, pairs.ends[:, 1]
         if self.pair_features is None:
             has_edges = np.isin(rows, rows[pairs.given])
             chances = np.where(has_edges, pairs.given, pairs.rank <= settings.k)
         else:
-            similarities = pairs.similarities(np.vstack([self.points.coordinates, new.coordinates]))
-            chances = expit(
-                self.pair_features(pairs, similarities, settings.k) @ self.metric_weights
-            )
+            coordinates = np.vstack([self.points.coordinates, new.coordinates])
+            features = self.pair_features(pairs, coordinates, settings.k, pairs.ends[pairs.given])
+            chances = expit(features @ self.metric_weights)
         shape = new.inputs.shape[0], self.n + new.inputs.shape[0]
         return sp.csr_array((chances.astype(np.float32), (rows, columns)), shape)
 

@@ -1,5 +1,6 @@
 """The truncated reverse-mode hypergradient of the outer loss with respect to the graph."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +12,7 @@ from graphopt.lds.inner import Diverged, InnerProblem
 from graphopt.lds.sparse import Tape
 
 LOGIT_LENGTH = 4.0
+BLOCK_ROWS = 2**15
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,22 @@ def hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergr
         inner.step(edges.sample(noise, tape), unroll=True)
         if inner.finished():
             break
-    loss = outer_loss(inner, edges.sample(noise, tape), rows, targets)
+    # Predictions average over draws. Judged on one, shared weights would only learn to vary less.
+    graph = edges.sample(noise, tape) if inner.settings.edge_model == "free" else edges.mean(tape)
+    loss = outer_loss(inner, graph, rows, targets)
     (loop_gradient,) = torch.autograd.grad(loss, tape.anchor)
     inner.adam = inner.adam.detached()
-    gradient = edges.candidates.gradient(tape)
+    gradient = edges.candidates.gradient(tape, _block(inner))
     if not gradient.sum().isfinite():
         raise Diverged
     return Hypergradient(gradient, loop_gradient, loss.item())
+
+
+def _block(inner: InnerProblem) -> range | None:
+    """The rows whose pairs this step learns from. For shared weights, a block of them is enough."""
+    n = inner.gcn.n
+    if inner.settings.edge_model == "free" or n <= BLOCK_ROWS:
+        return None
+    count = math.ceil(n / BLOCK_ROWS)
+    number = int(inner.noise.numpy.integers(count))
+    return range(number * n // count, (number + 1) * n // count)

@@ -6,7 +6,7 @@ what the labels teach also reaches the edges far from them.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,7 +15,8 @@ from torch import Tensor
 from graphopt.lds.adam import Adam
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import LearnedEdges, State
-from graphopt.lds.pairs import Pairs
+from graphopt.lds.pairs import BANDS, Pairs
+from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.settings import LDSSettings
 
 
@@ -38,9 +39,15 @@ STARTS = {
     "given": Start(near=-4.5, given=3.0, slope=1.5, loop=0.6),
     # About 2k neighbours, which together count for less than the row itself.
     "soft": Start(near=0.0, given=-3.0, slope=1.5, loop=1.0),
-    # The nearest few, which count for more: for classes that follow the neighbours closely.
-    "tight": Start(near=-3.5, given=-5.0, slope=3.0, loop=0.1),
 }
+# At the start, enough to put the given edges in order, and too little to drop any.
+PLAUSIBILITY_WEIGHT = 0.1
+MOST_PLAUSIBLE = 3.0
+# Each weight's share of the outer rate. The labels say little about what holds of near pairs
+# only, and Adam would move those weights just as fast on noise.
+SLOW = 0.2
+RATES = [1.0, 1.0, SLOW, *[SLOW] * 2 * (len(BANDS) - 1), 2.0, 1.0]
+GIVEN_PLAUSIBILITY = len(RATES) - 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +57,33 @@ class PairFeatures:
     means: np.ndarray
     """Of each band's similarity: one row for near neighbours, one for given edges."""
     deviations: np.ndarray
+    plausibility: Plausibility | None = None
+    """If a graph was given."""
 
     @classmethod
-    def fit(cls, pairs: Pairs, similarities: np.ndarray) -> PairFeatures:
+    def fit(cls, pairs: Pairs, coordinates: np.ndarray) -> PairFeatures:
+        similarities, given = pairs.similarities(coordinates), pairs.ends[pairs.given]
         kinds = [similarities[rows] if rows.any() else similarities for rows in _kinds(pairs)]
         deviations = np.stack([kind.std(axis=0) for kind in kinds])
         means = np.stack([kind.mean(axis=0) for kind in kinds])
-        return cls(means, np.where(deviations > 1e-6, deviations, np.inf))
+        plausibility = Plausibility.fit(given, coordinates) if len(given) else None
+        return cls(means, np.where(deviations > 1e-6, deviations, np.inf), plausibility)
 
-    def __call__(self, pairs: Pairs, similarities: np.ndarray, k: int) -> np.ndarray:
-        """Columns: near, given, closeness in rank, then the bands for near and for given pairs."""
-        near, given = _kinds(pairs)
-        closeness = np.where(near, np.log(k) - np.log(pairs.rank), 0)
-        bands = [
-            rows[:, None] * (similarities - mean) / deviation
-            for rows, mean, deviation in zip(
-                (near, given), self.means, self.deviations, strict=True
-            )
-        ]
-        return np.hstack(
-            [near[:, None], given[:, None], closeness[:, None], *bands], dtype=np.float32
-        )
+    def __call__(
+        self, pairs: Pairs, coordinates: np.ndarray, k: int, links: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Columns: near, given, closeness in rank, the bands for near and for given pairs, and any
+        plausibility for given and for near pairs. `links` are the given edges of new rows.
+        """
+        (near, given), similarities = _kinds(pairs), pairs.similarities(coordinates)
+        columns = [near, given, np.where(near, np.log(k) - np.log(pairs.rank), 0)]
+        for rows, mean, deviation in zip((near, given), self.means, self.deviations, strict=True):
+            columns += [*(rows[:, None] * (similarities - mean) / deviation).T]
+        if self.plausibility:
+            odds = self.plausibility(pairs.ends, coordinates, links)
+            bounded = MOST_PLAUSIBLE * np.tanh(odds / MOST_PLAUSIBLE)
+            columns += [given * bounded, near * (bounded - MOST_PLAUSIBLE / 2)]
+        return np.stack(columns, axis=1, dtype=np.float32)
 
 
 def _kinds(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +95,7 @@ class MetricEdges(LearnedEdges):
 
     def __init__(self, candidates: Candidates, features: Tensor, settings: LDSSettings) -> None:
         self.candidates, self.features, self.settings = candidates, features, settings
+        self._rates = features.new_tensor([*RATES[: features.shape[1]], SLOW])
         self.begin("soft")
 
     def begin(self, name: str) -> None:
@@ -89,6 +103,7 @@ class MetricEdges(LearnedEdges):
         start, features = STARTS[name], self.features
         weights = features.new_zeros(features.shape[1])
         weights[:3] = features.new_tensor([start.near, start.given, start.slope])
+        weights[GIVEN_PLAUSIBILITY : GIVEN_PLAUSIBILITY + 1] = PLAUSIBILITY_WEIGHT
         neighbours = 2 * (features @ weights).sigmoid() @ features[:, 0] / self.candidates.n
         loop = self.settings.self_loop * start.loop * neighbours.clamp(min=1)
         self._use(Adam.start([torch.cat([weights, loop.log()[None]])]))
@@ -101,7 +116,8 @@ class MetricEdges(LearnedEdges):
     def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
         slopes = self.probabilities * (1 - self.probabilities)
         parts = (edge_gradient * slopes) @ self.features, (loop_gradient * self.self_loop)[None]
-        self._use(self._adam.step([torch.cat(parts)], rate).detached())
+        before, adam = self._adam.weights[0], self._adam.step([torch.cat(parts)], rate)
+        self._use(replace(adam, weights=[before.lerp(adam.weights[0], self._rates)]).detached())
 
     def state(self) -> State:
         adam = self._adam
@@ -109,7 +125,10 @@ class MetricEdges(LearnedEdges):
         return {"adam": vectors, "steps": torch.tensor(adam.steps)}
 
     def restore(self, state: State) -> None:
-        weights, means, squares = state["adam"]
+        # A checkpoint of format 1 has no weights for plausibility, which come before the last.
+        stored = state["adam"]
+        missing = stored.new_zeros(3, len(self._rates) - stored.shape[1])
+        weights, means, squares = torch.cat([stored[:, :-1], missing, stored[:, -1:]], 1)
         self._use(Adam([weights], [means], [squares], int(state["steps"])))
 
     def _use(self, adam: Adam) -> None:

@@ -19,6 +19,9 @@ COMMON_COLUMN = 0.5
 RANGE_SHARE = 0.25
 LARGEST_VALUE = 10.0
 CONSTANT_FEATURE = 0.3
+# A column is skewed if it reaches this many times as far on one side of its median as on the other.
+SKEWED = 3.0
+FEW_VALUES = 10
 
 
 def tidy_features(features: Features, counts: bool | None = None) -> Features:
@@ -43,7 +46,8 @@ def tidy_features(features: Features, counts: bool | None = None) -> Features:
 class Scaler:
     """Weighs counts and keeps them sparse, or centres and scales measurements.
 
-    A value that is not finite becomes zero in counts, and the column's mean in measurements.
+    A value that is not finite becomes zero in counts. In measurements it becomes the column's
+    mean, and a further feature marks it.
     """
 
     weighting: Weighting
@@ -52,6 +56,10 @@ class Scaler:
     """None for counts."""
     rarities: np.ndarray | None = None
     """Inverse document frequencies. They help to find neighbours, but make the GCN overfit."""
+    tails: np.ndarray | None = None
+    """Each column's origin and width for `_measurements`. A width of zero leaves it as it is."""
+    gaps: np.ndarray | None = None
+    """The columns whose blanks are marked."""
 
     @classmethod
     def fit(cls, features: Features, weighting: Weighting) -> Scaler:
@@ -60,19 +68,29 @@ class Scaler:
                 return cls(weighting, np.ones(features.shape[1]), None)
             factors, rarities = _word_weights(features)
             return cls(weighting, factors, None, rarities)
-        values = np.ma.masked_invalid(features)
+        tails = gaps = None
+        if weighting == "tfidf":
+            tails = np.array([_tail(column[np.isfinite(column)]) for column in features.T]).T
+            gaps = _columns_with_gaps(features)
+        values = np.ma.masked_invalid(_measurements(features, tails, gaps))
         units = np.array([_unit(column.compressed()) for column in values.T])
         factors = np.divide(1, units, out=np.zeros_like(units), where=units > 0)
         if weighting == "tfidf":  # Rows of mean length one, as counts have.
             scaled = (values - values.mean(axis=0)) * factors
             spreads = scaled.clip(-LARGEST_VALUE, LARGEST_VALUE).std(axis=0).filled(0)
             factors /= np.linalg.norm(spreads) or 1
-        return cls(weighting, factors, values.mean(axis=0).filled(0))
+        return cls(weighting, factors, values.mean(axis=0).filled(0), None, tails, gaps)
+
+    @property
+    def width(self) -> int:
+        """How many raw features it takes."""
+        return len(self.factors) - (0 if self.gaps is None else len(self.gaps))
 
     def __call__(self, features: Features) -> Features:
         values = tidy_features(features, counts=self.means is None)
         if isinstance(values, np.ndarray):
-            scaled = np.nan_to_num((values - self.means) * self.factors, posinf=0, neginf=0)
+            centred = _measurements(values, self.tails, self.gaps) - self.means
+            scaled = np.nan_to_num(centred * self.factors, posinf=0, neginf=0)
             scaled = scaled.clip(-LARGEST_VALUE, LARGEST_VALUE)
             # The GCN has no bias terms; a constant feature stands in for them.
             constant = np.full((len(scaled), 1), CONSTANT_FEATURE)
@@ -89,6 +107,39 @@ class Scaler:
         if self.rarities is None:
             return inputs
         return sp.csr_array(normalize(inputs @ sp.diags_array(self.rarities.astype(np.float32))))
+
+
+def _measurements(
+    values: np.ndarray, tails: np.ndarray | None, gaps: np.ndarray | None
+) -> np.ndarray:
+    """Long tails on a logarithmic scale, and after all columns, a flag for each with gaps."""
+    if tails is None or gaps is None:
+        return values
+    origins, widths = tails
+    skewed, result = widths > 0, np.hstack([values, ~np.isfinite(values[:, gaps])])
+    result[:, np.flatnonzero(skewed)] = np.arcsinh(
+        (values[:, skewed] - origins[skewed]) / widths[skewed]
+    )
+    return result
+
+
+def _tail(values: np.ndarray) -> tuple[float, float]:
+    """Where a skewed column's values crowd, and how widely. Other columns get no width."""
+    if len(np.unique(values)) <= FEW_VALUES:
+        return 0.0, 0.0
+    low, middle, high = np.percentile(values, [1, 50, 99])
+    near, far = sorted([low, high], key=lambda end: abs(end - middle))
+    if abs(far - middle) <= SKEWED * abs(near - middle):
+        return 0.0, 0.0
+    distances = np.abs(values - near)
+    return near, float(np.median(distances[distances > 0]))
+
+
+def _columns_with_gaps(values: np.ndarray) -> np.ndarray:
+    """Of those that are blank in the same rows, as a category's are, only the first."""
+    blank = np.packbits(~np.isfinite(values), axis=0)
+    first = {blank[:, at].tobytes(): at for at in np.flatnonzero(blank.any(axis=0))[::-1]}
+    return np.array(sorted(first.values()), np.int64)
 
 
 def _unit(values: np.ndarray) -> float:

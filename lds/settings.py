@@ -15,9 +15,10 @@ class LDSSettings(Settings):
 
     # Reading the data
     fill_missing: bool = Field(
-        False, description="Fill blanks with the column's mean, or zero among counts."
+        False, description="Take NaN in a matrix, and infinite values, as blank."
     )
     categorical: tuple[str, ...] = Field((), description="Columns to read as categories.")
+    numeric: tuple[str, ...] = Field((), description="Columns to keep as numbers.")
     weighting: Weighting = Field("tfidf", description="`plain` divides counts by their row's sum.")
 
     # The graph
@@ -43,7 +44,8 @@ class LDSSettings(Settings):
     weight_decay: float = Field(1e-3, ge=0, description="L2 penalty on the first layer.")
     output_decay: float = Field(1e-3, ge=0, description="L2 penalty on the second.")
     consistency: float = Field(1.0, ge=0, description="Weight of the consistency loss.")
-    teacher: bool = Field(True, description="Try teachers for that loss.")
+    teacher: bool = Field(True, description="Try classic classifiers as its teacher.")
+    trees: int = Field(200, ge=2, le=10_000, description="In the forest, which is one of them.")
     inner_rate: float = Field(0.02, gt=0, description="Adam's rate for the GCN.")
     inner_steps: int = Field(100, ge=1, description="Most steps in an episode.")
     inner_patience: int = Field(20, ge=1, description="Steps over which the loss must fall.")
@@ -62,6 +64,7 @@ class LDSSettings(Settings):
 
     # The result
     keep_start: bool = Field(True, description="An episode must beat the start.")
+    folds: int = Field(5, ge=2, le=100, description="Of cross-validation.")
     refits: int = Field(3, ge=0, le=100, description="Final GCNs that are averaged.")
     samples: int = Field(16, ge=1, le=1000, description="Drawn graphs that are averaged.")
 

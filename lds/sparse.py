@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-TAPE_COLUMNS = 64
+TAPE_COLUMNS = 32
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,15 @@ class Tape:
     def on(cls, device: torch.device) -> Tape:
         return cls(torch.zeros((), device=device, requires_grad=True))
 
-    def take(self) -> tuple[list[Tensor], list[Tensor]]:
-        """Remove some gradients and their inputs, few enough to be copied side by side."""
-        gradients, inputs, width = [], [], 0
-        while self.factors and width < TAPE_COLUMNS:
-            gradient, dense = self.factors.pop()
-            gradients.append(gradient)
-            inputs.append(dense)
-            width += dense.shape[1]
-        return gradients, inputs
+    def take(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Remove the gradients with their inputs. Narrow ones come side by side, to save passes."""
+        self.factors.sort(key=lambda factor: factor[0].shape[1])
+        while self.factors:
+            group = [self.factors.pop()]
+            while self.factors and sum(gradient.shape[1] for gradient, _ in group) < TAPE_COLUMNS:
+                group.append(self.factors.pop())
+            gradients, inputs = zip(*group, strict=True)
+            yield (torch.cat(gradients, 1), torch.cat(inputs, 1)) if group[1:] else group[0]
 
 
 @dataclass(frozen=True)

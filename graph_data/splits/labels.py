@@ -1,6 +1,7 @@
 """Which labelled rows train the classifier, which train the graph, and which stop training."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,22 @@ class LabelSplit:
         """The training and outer rows together."""
         return np.concatenate([self.train, self.outer])
 
+    @property
+    def known(self) -> np.ndarray:
+        """All three sets."""
+        return np.flatnonzero(self.targets >= 0)
+
+    def only(self, rows: np.ndarray) -> np.ndarray:
+        """`targets`, with -1 outside these rows."""
+        return np.where(np.isin(np.arange(len(self.targets)), rows), self.targets, -1)
+
+
+class Fold(NamedTuple):
+    """The rows to learn from, and those to judge the result by."""
+
+    kept: np.ndarray
+    held: np.ndarray
+
 
 def split_labels(labels: np.ndarray, split: np.ndarray | None, seed: int) -> LabelSplit:
     """Halve the `val` rows into outer and early-stop sets, each class evenly.
@@ -48,13 +65,15 @@ def split_labels(labels: np.ndarray, split: np.ndarray | None, seed: int) -> Lab
     targets[usable] = numbers
 
     rng = np.random.default_rng(seed)
-    counts = np.bincount(targets[train], minlength=len(classes))
-    if len(val) >= 2:
-        _require(counts, 1, classes, "in the train split")
-        val = _by_class(val, targets, rng)
-        return LabelSplit(classes, targets, train, np.sort(val[::2]), np.sort(val[1::2]))
-    _require(np.bincount(numbers), FEWEST_LABELS, classes, "to train, tune and stop on")
-    return LabelSplit(classes, targets, *_three_ways(usable, targets, rng))
+    counts = np.bincount(numbers)
+    if len(val) < 2 or len(np.unique(targets[train])) < len(classes):
+        _check_sizes(counts, classes)
+    if len(val) < 2:
+        return LabelSplit(classes, targets, *_three_ways(usable, targets, rng))
+    if not len(train):
+        raise InputError("No labelled row is in the train split. Mark some rows as train.")
+    val = _by_class(val, targets, rng)
+    return LabelSplit(classes, targets, train, np.sort(val[::2]), np.sort(val[1::2]))
 
 
 def hold_out(
@@ -65,6 +84,15 @@ def hold_out(
     count = min(max(1, round(share * len(rows))), len(rows) - 1)
     held = ((np.arange(count) + rng.random()) * len(rows) / count).astype(int)
     return np.delete(ordered, held), ordered[held]
+
+
+def folds_of(
+    rows: np.ndarray, targets: np.ndarray, count: int, rng: np.random.Generator
+) -> list[Fold]:
+    """Split rows for cross-validation, each class evenly."""
+    ordered, count = _by_class(rows, targets, rng), min(count, len(rows))
+    held = [np.sort(ordered[fold::count]) for fold in range(count)]
+    return [Fold(np.setdiff1d(rows, part), part) for part in held]
 
 
 def _by_class(rows: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -79,20 +107,20 @@ def _three_ways(
     pieces = []
     for members in np.split(ordered, np.flatnonzero(np.diff(targets[ordered])) + 1):
         outer, stop = (max(1, round(share * len(members))) for share in (OUTER_SHARE, STOP_SHARE))
+        # A rare class is learned from, before it is used to judge.
+        outer, stop = outer * (len(members) > 1), stop * (len(members) > 2)
         pieces.append(np.split(members, [len(members) - outer - stop, len(members) - stop]))
     return [np.sort(np.concatenate(part)) for part in zip(*pieces, strict=True)]
 
 
-def _require(counts: np.ndarray, fewest: int, classes: np.ndarray, purpose: str) -> None:
-    short = np.flatnonzero(counts < fewest)
-    if len(short):
-        if len(short) > len(classes) / 2 and all("." in name for name in classes[short]):
-            raise InputError(
-                "The labels look continuous, and LDS predicts classes. Bin them first."
-            )
-        others = f" ({len(short) - 1} other classes have too few as well)" if len(short) > 1 else ""
+def _check_sizes(counts: np.ndarray, classes: np.ndarray) -> None:
+    """Classes may be rare, but not those of most labels."""
+    rare = classes[counts < FEWEST_LABELS]
+    if len(rare) > len(classes) / 2 and all("." in name for name in rare):
+        raise InputError("The labels look continuous, and LDS predicts classes. Bin them first.")
+    if counts[counts < FEWEST_LABELS].sum() > counts.sum() / 2:
         raise InputError(
-            f"Class {classes[short[0]]!r} has too few labels: {counts[short[0]]}, where it needs "
-            f"{fewest} {purpose}{others}. Label more of its rows, check its spelling, "
-            "or merge it with another class."
+            f"Class {rare[0]!r} has too few labels, as have {len(rare) - 1} more of the "
+            f"{len(classes)} classes. Label {FEWEST_LABELS} rows of each, check their spelling, "
+            "or merge some classes."
         )

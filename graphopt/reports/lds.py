@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphopt.models.lds.storage import Run, read_lds_run
-from graphopt.models.lds.summary import graph_sentences
+from graphopt.models.lds.summary import graph_sentences, label_sentences
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 from graphopt.runs.store import read_metrics
 
@@ -18,18 +18,19 @@ def page(folder: Path) -> Page:
     run = read_lds_run(folder)
     report = run.outcome.report
     table = pd.DataFrame.from_dict(report["methods"], orient="index").astype(float)
-    table[["early_stop_accuracy", "test_accuracy"]] *= 100
-    part = "test" if report["labels"]["test"] else "early_stop"
+    table[table.filter(like="accuracy").columns] *= 100
+    held_out = "cross_validated" if "folds" in report else "early_stop"
+    part = "test" if report["labels"]["test"] else held_out
     accuracy = table[f"{part}_accuracy"]
     rivals = accuracy.drop("LDS")
     sentences = [
-        f"LDS labelled {report['rows']:,} rows with {report['classes']} classes. It is right on "
-        f"{accuracy['LDS']:.1f}% of the {report['labels'][part]:,} {part.replace('_', '-')} "
-        f"labels, against {rivals.max():.1f}% for the best baseline, {rivals.idxmax()}.",
-        " ".join(graph_sentences(report)),
+        f"LDS labelled {report['rows']:,} rows with {report['classes']} classes. Its "
+        f"{part.replace('_', '-')} accuracy is {accuracy['LDS']:.1f}%, against "
+        f"{rivals.max():.1f}% for the best baseline, {rivals.idxmax()}.",
+        " ".join([*label_sentences(report), *graph_sentences(report)]),
     ]
     if part != "test":
-        sentences.append("These labels also chose the model, so its figure leans high.")
+        sentences.append("These labels also chose the graph, so its figure leans high.")
     sections = [_edges_by_class(run), learning_curves(read_metrics(folder), [])]
     return Page(f"LDS run {folder.resolve().name}", Section("Result", sentences, table), sections)
 

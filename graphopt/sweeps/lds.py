@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from graphopt.cluster.resources import usable_gpus
 from graphopt.cluster.session import ray_session
 from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Choice, Space
-from graphopt.graph_data.io.feature_tables import Reading
 from graphopt.lds.bilevel import Bilevel, stop_scores
+from graphopt.lds.conclusion import conclude
 from graphopt.lds.devices import computing
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
 from graphopt.models.lds.classifier import LDSClassifier
-from graphopt.models.lds.data import Dataset, read_dataset
+from graphopt.models.lds.data import Dataset, read_dataset, training_reading
 from graphopt.models.lds.training import lds_job
 from graphopt.progress import progress_bar
 from graphopt.runs.results import input_files, run_files
@@ -27,7 +29,8 @@ GOAL = GOALS["lds"]
 # The start and two episodes: before that, a slow outer rate has had no chance.
 GRACE = 3
 BARRED = dict.fromkeys(
-    ("fill_missing", "categorical"), "says how to read the data, and cannot be swept. Use --set."
+    ("fill_missing", "categorical", "numeric"),
+    "says how to read the data, and cannot be swept. Use --set.",
 )
 
 # Free probabilities take plain gradient steps and the metric takes Adam's, so their rates differ.
@@ -82,8 +85,7 @@ def sweep_lds(
     # What the user has set by hand stays as it is.
     default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
     space = read_space(request.space, default, settings, BARRED)
-    reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
-    dataset = read_dataset(data, reading, edges=edges)
+    dataset = read_dataset(data, training_reading(settings, label, sheet), edges=edges)
     problem = dataset.problem(seed)
 
     job, files = lds_job(dataset, problem, settings, seed), run_files("lds")
@@ -149,7 +151,10 @@ def lds_trial(
         run = Bilevel(problem, settings, seed)
         for _ in run.episodes():
             report(metrics(run.best.stop_accuracy, run.best.stop_loss))
-        return metrics(*stop_scores(run.finish().class_probabilities(), problem.labels))
+        conclusion = conclude(run)
+    rows = conclusion.validation.rows
+    stop = np.isin(rows, problem.labels.stop)
+    return metrics(*stop_scores(conclusion.held_out[stop], problem.labels.targets[rows[stop]]))
 
 
 def _train_best(

@@ -21,7 +21,7 @@ Edges = Annotated[
 ]
 FillMissing = Annotated[
     bool,
-    typer.Option("--fill-missing", help="Fill blank or infinite features instead of stopping."),
+    typer.Option("--fill-missing", help="Take infinite features, and NaN in a matrix, as blank."),
 ]
 
 
@@ -67,7 +67,7 @@ def lds(
             overwrite=overwrite,
         )
     (print_json if as_json else print_report)(model.report_)
-    note(f"Wrote {output / 'predictions.tsv'} and {output / 'edges.tsv'}.")
+    note(f"Wrote {output / 'predictions.tsv'}, and beside it edges.tsv, doubted.tsv and next.tsv.")
 
 
 @app.command()

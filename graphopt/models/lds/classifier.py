@@ -17,11 +17,18 @@ from graphopt.cluster.session import ONE_AT_A_TIME
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
 from graphopt.graph_data.datasets.catalogue import locate
-from graphopt.graph_data.io.feature_tables import Reading
+from graphopt.graph_data.io.feature_columns import Reading
 from graphopt.lds.devices import choose_device, computing
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import PRESETS, LDSSettings
-from graphopt.models.lds.data import NO_EDGES, Dataset, new_edges, read_dataset, read_rows
+from graphopt.models.lds.data import (
+    NO_EDGES,
+    Dataset,
+    new_edges,
+    read_dataset,
+    read_rows,
+    training_reading,
+)
 from graphopt.models.lds.storage import Run, class_array, read_lds_run, write_lds_run
 from graphopt.models.lds.training import CHECKPOINT, lds_job, train
 from graphopt.runs.checkpoints import has_finished, training_run
@@ -56,8 +63,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
     True
 
     After `fit`: `classes_`; `transduction_` and `label_distributions_`, for the rows given to
-    `fit`; `predictions_` and `edges_`, as data frames; `report_`, the comparison with baselines;
-    `history_`, a row for each episode; and `settings_`.
+    `fit`; `predictions_`, `edges_`, `doubted_` and `next_`, as data frames; `report_`, the
+    comparison with baselines; `history_`, a row for each episode; and `settings_`.
     """
 
     def __init__(
@@ -126,7 +133,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         """
         settings, seed = self.resolved_settings(), self._seed()
         choose_device(settings.device)
-        reading = Reading(label, settings.fill_missing, settings.categorical, sheet=sheet)
+        reading = training_reading(settings, label, sheet)
         data = locate(X)
         dataset = read_dataset(data, reading, y, graph, split)
         folder, inputs = None if output is None else Path(output), [data, graph, self.config]
@@ -177,7 +184,9 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = run.classes[self._order]
         self.label_distributions_ = self._sorted(outcome.chances)
         self.transduction_ = run.classes[outcome.chances.argmax(axis=1)]
-        self.n_features_in_ = len(run.columns or outcome.fitted.points.scaler.factors)
+        self.n_features_in_ = (
+            len(run.columns) if run.columns else outcome.fitted.points.scaler.width
+        )
         self.settings_, self.report_ = outcome.fitted.settings, outcome.report
         self.history_ = pd.DataFrame(episode.row() for episode in outcome.history)
         if run.columns:
@@ -199,6 +208,16 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
     def edges_(self) -> pd.DataFrame:
         """The learned graph: `source`, `target` and `probability`, most probable first."""
         return self.run_.edge_frame()
+
+    @property
+    def doubted_(self) -> pd.DataFrame:
+        """The given labels that seem wrong: `node`, `label`, `predicted` and `confidence`."""
+        return self.run_.doubted_frame()
+
+    @property
+    def next_(self) -> pd.DataFrame:
+        """The rows most worth labelling next, best first."""
+        return self.run_.next_frame()
 
     def predict(self, X: Any, graph: Any = None) -> np.ndarray:
         """The class of each new row. `graph` may link new rows to old ones, by their ids."""
@@ -226,7 +245,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
             X, Reading(fill_missing=fill, columns=run.columns or (), sheet=sheet)
         ).graph
         assert rows.features is not None
-        found, wanted = rows.features.shape[1], len(fitted.points.scaler.factors)
+        found, wanted = rows.features.shape[1], fitted.points.scaler.width
         if found != wanted:
             raise InputError(
                 f"X has {found} features, but LDSClassifier is expecting {wanted} features "

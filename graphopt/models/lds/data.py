@@ -16,26 +16,22 @@ from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph, id_array, simple_edges
 from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
-from graphopt.graph_data.io.feature_tables import (
-    BLANKS,
-    FILL_HINT,
-    Column,
-    Reading,
-    encode_frame,
-    label_column,
-    read_feature_table,
-)
+from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, Reading, encode_frame
+from graphopt.graph_data.io.feature_tables import label_column, read_feature_table
 from graphopt.graph_data.io.folders import find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
 from graphopt.graph_data.io.node_tables import SPLIT_NAMES, without_attributes
 from graphopt.graph_data.io.notices import announce, announce_twins
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.io.tables import read_table
-from graphopt.graph_data.splits.labels import split_labels
+from graphopt.graph_data.numbers import BLANKS
+from graphopt.graph_data.splits.labels import FEWEST_LABELS, split_labels
 from graphopt.lds.problem import Problem
 from graphopt.lds.scaling import tidy_features
+from graphopt.lds.settings import LDSSettings
 
 NO_EDGES = np.empty((0, 2), np.int64)
+MOST_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +58,12 @@ class Dataset:
         return Problem(features, split_labels(graph.labels, graph.split, seed), graph.edges)
 
 
+def training_reading(settings: LDSSettings, label: str | None, sheet: str | None) -> Reading:
+    return Reading(
+        label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric
+    )
+
+
 def read_rows(source: Any, reading: Reading) -> Dataset:
     """Read the rows of a folder, table, data frame, matrix or PyG `Data`. A folder's edges wait."""
     if isinstance(source, str | os.PathLike):
@@ -79,7 +81,7 @@ def read_rows(source: Any, reading: Reading) -> Dataset:
             "The rows have no features to learn from. A folder needs features.npz; "
             "a table needs a column of numbers, or of categories that repeat."
         )
-    if not reading.fill_missing:
+    if rows.columns is None and not reading.fill_missing:
         _check_finite(rows.graph)
     return rows
 
@@ -116,9 +118,18 @@ def _announce(dataset: Dataset) -> None:
     if encoded := [column.name for column in columns if column.categories]:
         notice(f"Read as categories: {', '.join(encoded)}.")
     if unused := [column.name for column in columns if column.categories == []]:
-        notice(f"Left out, as empty or as text in which no value repeats: {', '.join(unused)}.")
+        notice(
+            f"Left out, as they are empty or only number or name the rows: {', '.join(unused)}. "
+            "To keep a column of numbers, add --set 'numeric=[NAME]'."
+        )
+    if columns and (blank := np.isnan(dataset.graph.features).any(axis=1).sum()):
+        notice(f"{blank:,} rows have blank cells, which were filled in and marked as blank.")
     classes = [] if labels is None else sorted(set(labels) - {""})
     announce_twins(classes, "classes")
+    counts = pd.Series(labels).value_counts().drop("", errors="ignore")
+    if rare := sorted(counts.index[counts < FEWEST_LABELS]):
+        shown = ", ".join(map(repr, rare[:MOST_NAMED])) + ", ..." * (len(rare) > MOST_NAMED)
+        notice(f"Classes with only one or two labels, and so hard to learn: {shown}.")
     for name in classes:
         if name.lower() in (*BLANKS, "-1"):
             notice(

@@ -8,19 +8,17 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.files import read_json, write_json
-from graphopt.graph_data.io.feature_tables import Column
+from graphopt.graph_data.io.feature_columns import Column
 from graphopt.graph_data.io.tables import write_table
 from graphopt.lds.bilevel import Episode
-from graphopt.lds.fitted import Fitted
-from graphopt.lds.geometry import Points, Projection
-from graphopt.lds.metric import PairFeatures
-from graphopt.lds.scaling import Scaler
-from graphopt.lds.settings import LDSSettings
+from graphopt.lds.review import Review
+from graphopt.models.lds.packing import pack, unpack
 from graphopt.models.lds.training import Outcome
 from graphopt.runs import store
 
 KIND = "lds"
 LEAST_LISTED = 0.001
+NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +38,35 @@ class Run:
         return pd.DataFrame({"node": ids, "label": self.classes[best], "confidence": confidence})
 
     def edge_frame(self) -> pd.DataFrame:
-        """The pairs with any real chance of being an edge, most probable first."""
+        """Every given edge, and the other pairs with any real chance, most probable first."""
         fitted = self.outcome.fitted
-        order = np.argsort(-fitted.probabilities, kind="stable")
-        order = order[fitted.probabilities[order] >= LEAST_LISTED]
+        chances = fitted.probabilities.astype(float)
+        given = np.zeros(len(chances), bool) if fitted.given is None else fitted.given
+        order = np.argsort(-chances, kind="stable")
+        order = order[((fitted.probabilities >= LEAST_LISTED) | given)[order]]
         source, target = self.ids[fitted.pairs[order]].T
-        probability = fitted.probabilities[order].astype(float).round(4)
+        # More digits keep the least likely edges in order.
+        probability = chances[order].round(7 if given.any() else 4)
         return pd.DataFrame({"source": source, "target": target, "probability": probability})
+
+    def doubted_frame(self) -> pd.DataFrame:
+        review, chances = self.outcome.review, self.outcome.chances
+        rows, doubts = (review.doubted, review.doubts) if review else (NO_ROWS, chances[:0])
+        frame = self.label_frame(self.ids[rows], doubts).rename(columns={"label": "predicted"})
+        frame.insert(1, "label", self.classes[chances[rows].argmax(axis=1)])
+        return frame
+
+    def next_frame(self) -> pd.DataFrame:
+        review = self.outcome.review
+        return pd.DataFrame({"node": self.ids[review.next_rows if review else NO_ROWS]})
 
 
 def write_lds_run(run: Run, folder: Path) -> None:
     outcome, fitted = run.outcome, run.outcome.fitted
     write_table(run.label_frame(run.ids, outcome.chances), folder / "predictions.tsv")
     write_table(run.edge_frame(), folder / "edges.tsv")
+    write_table(run.doubted_frame(), folder / "doubted.tsv")
+    write_table(run.next_frame(), folder / "next.tsv")
     history = [episode.row() for episode in outcome.history]
     store.write_metrics(folder, history)
     write_json(folder / "nodes.json", {"ids": store.pack_ids(run.ids)})
@@ -67,7 +81,9 @@ def write_lds_run(run: Run, folder: Path) -> None:
         "classes": store.pack_ids(run.classes),
         "columns": [asdict(column) for column in run.columns or ()],
     }
-    store.write_run(folder, KIND, manifest, {"model": _pack(fitted) | {"chances": outcome.chances}})
+    arrays, blends = pack(fitted)
+    arrays |= {"chances": outcome.chances} | (asdict(outcome.review) if outcome.review else {})
+    store.write_run(folder, KIND, manifest | blends, {"model": arrays})
 
 
 def read_lds_run(folder: Path) -> Run:
@@ -81,57 +97,15 @@ def read_lds_run(folder: Path) -> Run:
         ids = store.unpack_ids(read_json(folder / "nodes.json")["ids"])
         store.require(len(ids) == rows, folder / "nodes.json")
     with store.reading(folder / "model.safetensors"):
-        fitted, chances = _unpack(arrays, manifest), arrays["chances"]
+        fitted, chances = unpack(arrays, manifest), arrays["chances"]
+        review = None
+        if "doubted" in arrays:
+            review = Review(arrays["doubted"], arrays["doubts"], arrays["next_rows"])
         store.require(chances.shape == (rows, len(classes)), folder / "model.safetensors")
-    outcome = Outcome(fitted, chances, history, manifest["report"], data)
+    outcome = Outcome(fitted, chances, history, manifest["report"], data, review)
     return Run(outcome, ids, classes, columns, preset, dropped)
 
 
 def class_array(values: list[Any]) -> np.ndarray:
     """Numbers get a numeric array, and text an array of objects."""
     return pd.Series(values).to_numpy()
-
-
-def _pack(fitted: Fitted) -> store.Arrays:
-    scaler = fitted.points.scaler
-    arrays = store.pack_features(fitted.points.inputs) | {
-        "factors": scaler.factors,
-        "pairs": fitted.pairs,
-        "probabilities": fitted.probabilities,
-        "self_loop": np.array([fitted.self_loop]),
-        "first_layers": np.stack([weights[0] for weights in fitted.networks]),
-        "second_layers": np.stack([weights[1] for weights in fitted.networks]),
-    }
-    optional = {"means": scaler.means, "rarities": scaler.rarities}
-    arrays |= {name: array for name, array in optional.items() if array is not None}
-    if fitted.points.projection:
-        arrays |= {"axes": fitted.points.projection.axes, "centre": fitted.points.projection.centre}
-    if fitted.pair_features and fitted.metric_weights is not None:
-        arrays["band_means"] = fitted.pair_features.means
-        arrays["band_deviations"] = fitted.pair_features.deviations
-        arrays["metric_weights"] = fitted.metric_weights
-    return arrays
-
-
-def _unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
-    # A run is used wherever it is opened, with or without the GPU that trained it.
-    settings = LDSSettings(**manifest["settings"] | {"device": "auto"})
-    projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
-    pair_features = None
-    if "metric_weights" in arrays:
-        pair_features = PairFeatures(arrays["band_means"], arrays["band_deviations"])
-    scaler = Scaler(
-        settings.weighting, arrays["factors"], arrays.get("means"), arrays.get("rarities")
-    )
-    layers = zip(arrays["first_layers"], arrays["second_layers"], strict=True)
-    return Fitted(
-        settings=settings,
-        seed=manifest["seed"],
-        points=Points(store.unpack_features(arrays), scaler, settings.metric, projection),
-        pairs=arrays["pairs"],
-        probabilities=arrays["probabilities"],
-        self_loop=arrays["self_loop"].item(),
-        networks=[list(weights) for weights in layers],
-        pair_features=pair_features,
-        metric_weights=arrays.get("metric_weights"),
-    )

@@ -1,4 +1,4 @@
-"""Run the bilevel loop with a checkpoint after each episode, and compare it with baselines."""
+"""Run the bilevel loop with a checkpoint after each episode, and review its result."""
 
 import json
 import time
@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from graphopt.graph_data.graph import Graph
-from graphopt.lds.baselines import baseline_classes
 from graphopt.lds.bilevel import Bilevel, Episode
+from graphopt.lds.conclusion import Conclusion, conclude
 from graphopt.lds.devices import computing
 from graphopt.lds.fitted import Fitted
+from graphopt.lds.learners import indicators
 from graphopt.lds.problem import Problem
+from graphopt.lds.review import Review
 from graphopt.lds.settings import LDSSettings
+from graphopt.models.lds.comparison import report_on
 from graphopt.models.lds.data import Dataset
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import Journal, data_record
@@ -27,10 +30,12 @@ CHECKPOINT = "checkpoint"
 class Outcome:
     fitted: Fitted
     chances: np.ndarray
-    """Class probabilities, shape (rows, classes)."""
+    """Class probabilities, shape (rows, classes). A given label is certain."""
     history: list[Episode]
     report: dict[str, Any]
     fingerprint: str
+    review: Review | None = None
+    """None in a run of format 1."""
 
 
 def train(
@@ -56,53 +61,23 @@ def train(
                     _checkpoint(run, journal, folder)
                 name = f"episode {episode.epoch}" if episode.epoch else "start"
                 advance(f"{name}, early-stop accuracy {100 * episode.stop_accuracy:.1f}%")
-        fitted = run.finish()
-        chances = fitted.class_probabilities()
-        methods = {"LDS": chances.argmax(axis=1), **baseline_classes(problem, settings, seed)}
-    report = _report(rows, problem, run, methods) | {"seconds": time.perf_counter() - started}
-    return Outcome(fitted, chances, run.history, report, problem.fingerprint())
+        conclusion = conclude(run)
+        chances = conclusion.fitted.class_probabilities()
+        report = report_on(rows, problem, run, conclusion, chances)
+        review = _review(rows, conclusion, chances)
+    known = problem.labels.known
+    chances[known] = indicators(problem.labels.targets[known], chances.shape[1])
+    report |= {"doubted": len(review.doubted), "seconds": time.perf_counter() - started}
+    return Outcome(conclusion.fitted, chances, run.history, report, problem.fingerprint(), review)
 
 
-def _report(
-    rows: Graph, problem: Problem, run: Bilevel, methods: dict[str, np.ndarray]
-) -> dict[str, Any]:
-    labels, truth = problem.labels, rows.labels
-    assert truth is not None
-    test = np.flatnonzero([] if rows.split is None else (rows.split == "test") & (truth != ""))
-
-    def accuracy(classes: np.ndarray, scored: np.ndarray) -> float | None:
-        right = labels.classes[classes[scored]] == truth[scored]
-        return float(right.mean()) if len(scored) else None
-
-    parts = {"train": labels.train, "outer": labels.outer, "early_stop": labels.stop, "test": test}
-    learned = run.settings.refits > 0 or run.best.epoch > 0
-    scores = {
-        name: {
-            "labels_learned_from": len(
-                labels.fitting if learned or name != "LDS" else labels.train
-            ),
-            "labels_selected_on": 0 if "GCN" in name else len(labels.stop),
-            "early_stop_accuracy": accuracy(classes, labels.stop),
-            "test_accuracy": accuracy(classes, test),
-        }
-        for name, classes in methods.items()
-    }
-    return {
-        "rows": problem.n,
-        "classes": len(labels.classes),
-        "labels": {name: len(part) for name, part in parts.items()},
-        "methods": scores,
-        "start": run.best.start,
-        "teacher": type(run.teacher).__name__.lower() if run.taught else None,
-        "episodes": len(run.history) - 1,
-        "best_episode": run.best.epoch,
-        "kept_start": run.best.epoch == 0,
-        "given_edges": int(run.pairs.given.sum()),
-        "expected_given_edges": float(run.edges.probabilities.cpu().numpy()[run.pairs.given].sum()),
-        "expected_edges": run.edges.probabilities.sum().item(),
-        "self_loop": run.best.self_loop,
-        "device": str(run.device),
-    }
+def _review(rows: Graph, conclusion: Conclusion, chances: np.ndarray) -> Review:
+    """Rows to label next are those with an empty cell. Failing any, test rows could be given up."""
+    validation, unaided = conclusion.validation, chances.copy()
+    unaided[validation.rows] = conclusion.held_out
+    targets, blank = validation.labels.targets, np.asarray(rows.labels == "")
+    offered = blank if blank.any() else targets < 0
+    return Review.of(unaided, targets, validation.geometry.neighbours, offered)
 
 
 def _checkpoint(run: Bilevel, journal: Journal, folder: Path) -> None:

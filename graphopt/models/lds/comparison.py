@@ -1,0 +1,86 @@
+"""The report of a run: LDS beside its baselines on the same labels, and the graph that it kept."""
+
+from typing import Any
+
+import numpy as np
+
+from graphopt.graph_data.graph import Graph
+from graphopt.lds.baselines import fixed_gcn, fixed_graphs
+from graphopt.lds.bilevel import Bilevel
+from graphopt.lds.conclusion import Conclusion
+from graphopt.lds.problem import Problem
+
+FALSE_BELOW = 0.5
+Scores = dict[str, dict[str, Any]]
+
+
+def report_on(
+    rows: Graph, problem: Problem, run: Bilevel, conclusion: Conclusion, chances: np.ndarray
+) -> dict[str, Any]:
+    """Only this looks at `rows`, which holds the test labels."""
+    labels, fitted = problem.labels, conclusion.fitted
+    test = np.flatnonzero(
+        [] if rows.split is None else (rows.split == "test") & (rows.labels != "")
+    )
+    parts = {"train": labels.train, "outer": labels.outer, "early_stop": labels.stop, "test": test}
+    given, teacher = fitted.probabilities[run.pairs.given], fitted.teacher
+    shares = teacher.blend.shares if teacher else {}
+    return {
+        "rows": problem.n,
+        "classes": len(labels.classes),
+        "labels": {name: len(part) for name, part in parts.items()},
+        "folds": len(conclusion.validation.folds),
+        "methods": _scores(rows, test, problem, conclusion, chances),
+        "start": run.best.start,
+        "teacher": max(shares, key=shares.__getitem__, default=None),
+        "teacher_shares": shares,
+        "gcn_share": fitted.blend.shares["GCN"] if fitted.blend else 1.0,
+        "episodes": len(run.history) - 1,
+        "best_episode": run.best.epoch,
+        "kept_start": run.best.epoch == 0,
+        "given_edges": len(given),
+        "expected_given_edges": float(given.sum()),
+        "unlikely_given_edges": int(np.sum(given < FALSE_BELOW)),
+        "expected_edges": float(fitted.probabilities.sum()),
+        "self_loop": run.best.self_loop,
+        "device": str(run.device),
+    }
+
+
+def _scores(
+    rows: Graph, test: np.ndarray, problem: Problem, conclusion: Conclusion, chances: np.ndarray
+) -> Scores:
+    labels, validation, fitted = problem.labels, conclusion.validation, conclusion.fitted
+    truth, shared = rows.labels, np.flatnonzero(conclusion.learners.targets >= 0)
+    assert truth is not None
+
+    def accuracy(classes: np.ndarray, scored: np.ndarray) -> float | None:
+        return float(np.mean(labels.classes[classes] == truth[scored])) if len(scored) else None
+
+    def validated(held_out: np.ndarray, on_test: np.ndarray, learned: np.ndarray) -> dict[str, Any]:
+        classes, stop = held_out.argmax(axis=1), np.isin(validation.rows, labels.stop)
+        return {
+            "labels_learned_from": len(learned),
+            "labels_selected_on": len(validation.rows),
+            "cross_validated_accuracy": accuracy(classes, validation.rows),
+            "early_stop_accuracy": accuracy(classes[stop], validation.rows[stop]),
+            "test_accuracy": accuracy(on_test.argmax(axis=1), test),
+        }
+
+    scores = {"LDS": validated(conclusion.held_out, chances[test], conclusion.rows)}
+    on_test = conclusion.learners.of_stored(test) if len(test) else {}
+    for name, held_out in validation.classic.items():
+        scores[name] = validated(held_out, on_test.get(name, chances[:0]), shared)
+    for name, edges in fixed_graphs(problem, fitted.settings).items():
+        classes = fixed_gcn(problem, edges, labels.fitting, fitted.seed, fitted.settings.device)
+        on_stop = accuracy(classes[labels.stop], labels.stop)
+        if len(test) and len(shared) > len(labels.fitting):
+            classes = fixed_gcn(problem, edges, shared, fitted.seed, fitted.settings.device)
+        scores[name] = {
+            "labels_learned_from": len(shared),
+            "labels_selected_on": 0,
+            "cross_validated_accuracy": None,
+            "early_stop_accuracy": on_stop,
+            "test_accuracy": accuracy(classes[test], test),
+        }
+    return scores

@@ -1,0 +1,181 @@
+"""Classic classifiers. They are the baselines of every run, and blended they teach the GCN.
+
+Each is fitted on `targets`, where -1 is a row without a label. It then gives class probabilities
+for any rows, stored or new, from their inputs and their nearest stored rows.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from scipy.special import softmax
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from graphopt.graph_data.graph import Features
+from graphopt.lds.geometry import Geometry
+from graphopt.lds.sparse import Rows
+
+Learner = Callable[[Features, np.ndarray], np.ndarray]
+
+
+class Logistic:
+    """Logistic regression."""
+
+    def __init__(
+        self, geometry: Geometry, targets: np.ndarray, classes: int, inverse_penalty: float
+    ) -> None:
+        self._scaler, self._classes = geometry.points.scaler, classes
+        known = np.flatnonzero(targets >= 0)
+        self._present = np.unique(targets[known])
+        self._model = LogisticRegression(C=inverse_penalty, max_iter=300)
+        if len(self._present) > 1:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                inputs = self._scaler.for_comparing(geometry.points.inputs[known])
+                self._model.fit(inputs, targets[known])
+
+    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
+        chances = np.zeros((len(neighbours), self._classes))
+        chances[:, self._present] = (
+            self._model.predict_proba(self._scaler.for_comparing(inputs))
+            if len(self._present) > 1
+            else 1
+        )
+        return chances
+
+
+class Forest:
+    """Half a random forest, half extremely randomised trees. Useless columns do it little harm."""
+
+    MOST_ROWS = 5000
+    """For one tree."""
+
+    def __init__(
+        self, geometry: Geometry, targets: np.ndarray, classes: int, trees: int, seed: int
+    ) -> None:
+        known, self._classes = np.flatnonzero(targets >= 0), classes
+        sample = {"bootstrap": True, "max_samples": self.MOST_ROWS}
+        options = {"random_state": seed % 2**32, **(sample if len(known) > self.MOST_ROWS else {})}
+        self._halves = [
+            kind(trees // 2, **options).fit(geometry.points.inputs[known], targets[known])
+            for kind in (RandomForestClassifier, ExtraTreesClassifier)
+        ]
+
+    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
+        chances = np.zeros((len(neighbours), self._classes))
+        for half in self._halves:
+            chances[:, half.classes_] += half.predict_proba(inputs) / 2
+        return chances
+
+
+class Spreading:
+    """Label spreading (Zhou et al., 2004), mostly between mutual neighbours.
+
+    Along curved clusters, such as handwritten digits form, it reaches further than two layers.
+    """
+
+    NEIGHBOURS = 10
+    ONE_SIDED_WEIGHT = 0.1
+    PASSED_ON = 0.98
+    STEPS = 50
+    SHARPNESS = 4.0
+    FLOOR = 1e-7
+    """Added to every class's share, so that a row that no label reaches has no preference."""
+
+    def __init__(self, geometry: Geometry, targets: np.ndarray, classes: int) -> None:
+        links = self._links(geometry.neighbours, len(targets))
+        links = links.minimum(links.T) + self.ONE_SIDED_WEIGHT * links.maximum(links.T)
+        scale = sp.diags_array(links.sum(axis=1) ** -0.5)
+        matrix = Rows.of(sp.csr_array(scale @ links @ scale), torch.device("cpu"))
+        spread = sources = torch.from_numpy(indicators(targets, classes))
+        for _ in range(self.STEPS):
+            spread = sources.lerp(matrix.times(spread), self.PASSED_ON)
+        self._spread = spread.numpy()
+
+    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
+        reached = self._links(neighbours, len(self._spread)).power(2) @ self._spread
+        return np.asarray(softmax(self.SHARPNESS * np.log(reached + self.FLOOR), axis=1))
+
+    def _links(self, neighbours: np.ndarray, stored: int) -> sp.csr_array:
+        nearest = neighbours[:, : self.NEIGHBOURS]
+        n, k = nearest.shape
+        weights = np.tile(1 / np.arange(1, k + 1), n)
+        return sp.csr_array((weights, (np.arange(n).repeat(k), nearest.ravel())), (n, stored))
+
+
+class Gaussians:
+    """One Gaussian for each class, with a shared covariance, fitted to all rows by EM.
+
+    It sees through correlated columns, where distances mislead.
+    """
+
+    MOST_COLUMNS = 300
+    STEPS = 15
+    SHRINKAGE = 0.1
+    RIDGE = 1e-3
+
+    def __init__(self, geometry: Geometry, targets: np.ndarray, classes: int) -> None:
+        inputs, known = geometry.points.inputs, indicators(targets, classes)
+        self._centre = inputs.mean(axis=0, dtype=float)
+        values = inputs - self._centre
+        scatter = values.T @ values / len(values)
+        ridge = (self.RIDGE * np.diag(scatter).mean() + 1e-12) * np.eye(len(scatter))
+        # The labels alone are too few for a covariance: begin with its diagonal.
+        self._fit(values, known, np.diag(np.diag(scatter)) + ridge)
+        for _ in range(self.STEPS):
+            shares = np.where(targets[:, None] >= 0, known, self(inputs, geometry.neighbours))
+            sums = shares.T @ values
+            between = sums.T @ (sums / (shares.sum(axis=0)[:, None] + 1e-9)) / len(shares)
+            within = scatter - between
+            self._fit(values, shares, within + self.SHRINKAGE * np.diag(np.diag(within)) + ridge)
+
+    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
+        return np.asarray(softmax((inputs - self._centre) @ self._weights + self._biases, axis=1))
+
+    def _fit(self, values: np.ndarray, shares: np.ndarray, covariance: np.ndarray) -> None:
+        sizes = shares.sum(axis=0) + 1e-9
+        means = values.T @ shares / sizes
+        self._weights = np.linalg.solve(covariance, means)
+        self._biases = np.log(sizes) - (means * self._weights).sum(axis=0) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Learners:
+    """All of them on the same labels. They are fitted when first asked, and a run stores none."""
+
+    geometry: Geometry
+    targets: np.ndarray
+    classes: int
+    inverse_penalty: float
+    trees: int
+    seed: int
+
+    @cached_property
+    def _fitted(self) -> dict[str, Learner]:
+        lesson, inputs = (self.geometry, self.targets, self.classes), self.geometry.points.inputs
+        learners: dict[str, Learner] = {
+            "logistic regression": Logistic(*lesson, self.inverse_penalty),
+            "random forest": Forest(*lesson, self.trees, self.seed),
+            "label spreading": Spreading(*lesson),
+        }
+        if isinstance(inputs, np.ndarray) and inputs.shape[1] <= Gaussians.MOST_COLUMNS:
+            learners["Gaussian classes"] = Gaussians(*lesson)
+        return learners
+
+    def __call__(self, inputs: Features, neighbours: np.ndarray) -> dict[str, np.ndarray]:
+        """Each one's class probabilities."""
+        return {name: learner(inputs, neighbours) for name, learner in self._fitted.items()}
+
+    def of_stored(self, rows: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
+        return self(self.geometry.points.inputs[rows], self.geometry.neighbours[rows])
+
+
+def indicators(targets: np.ndarray, classes: int) -> np.ndarray:
+    """One at each row's class, if it has one, and zero everywhere else."""
+    return (targets[:, None] == np.arange(classes)).astype(np.float32)
