@@ -43,7 +43,7 @@ class Logistic:
     def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
         chances = np.zeros((len(neighbours), self._classes))
         chances[:, self._present] = (
-            self._model.predict_proba(self._scaler.for_comparing(inputs))
+            self._model.predict_proba(self._scaler.for_comparing(inputs).astype(float))
             if len(self._present) > 1
             else 1
         )

@@ -1,6 +1,7 @@
 """Cross-validation on the known labels: what weighs, calibrates and scores every classifier."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -37,7 +38,9 @@ class Validation:
 
     @cached_property
     def fold_learners(self) -> list[Learners]:
-        return [self.learners(fold.kept) for fold in self.folds]
+        """With half the trees, which costs little accuracy."""
+        trees = max(2, self.settings.trees // 2)
+        return [replace(self.learners(fold.kept), trees=trees) for fold in self.folds]
 
     @cached_property
     def classic(self) -> Members:

@@ -37,6 +37,7 @@ _MODEL_FILES = {
     "pretrained": ("pretrained.safetensors",),
 }
 _REVIEW_FILES = ("next.tsv", "doubted.tsv")
+"""Beside a run of format 1, which had none, these are the user's."""
 CLONED = "checkpoint/cloned"
 """Where pretraining keeps the graphs that it has cloned."""
 _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safetensors", "ray.log")
@@ -44,13 +45,9 @@ _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safe
 
 def run_files(kind: str, has_policy: object = False) -> list[str]:
     """All that training may write for a run of this kind."""
-    return [*_first_run_files(kind, has_policy), *(_REVIEW_FILES if kind == "lds" else ())]
-
-
-def _first_run_files(kind: str, has_policy: object) -> list[str]:
-    """Those that a run without a manifest may have. Any other beside it is the user's."""
     common = ("run.json", "job.json", "nodes.json", "metrics.jsonl")
-    return [*common, *_MODEL_FILES[kind], *(_SAC_FILES if has_policy else ())]
+    more = _REVIEW_FILES if kind == "lds" else _SAC_FILES if has_policy else ()
+    return [*common, *_MODEL_FILES[kind], *more]
 
 
 def input_files(*sources: Any) -> list[Path]:
@@ -99,8 +96,8 @@ def _run(folder: Path) -> Iterator[str]:
     run = _record(folder / "run.json", "format", "kind", "settings", "libraries")
     job = _record(folder / "job.json", "data", "seed", "epochs", "reward_form")
     if run.get("kind") in _MODEL_FILES:
-        has_policy = run["settings"].get("epochs") or run.get("start_from")
-        yield from _first_run_files(run["kind"], has_policy)
+        names = run_files(run["kind"], run["settings"].get("epochs") or run.get("start_from"))
+        yield from (name for name in names if run["format"] != 1 or name not in _REVIEW_FILES)
         yield from (*_report(folder), *(f"extra-{name}.safetensors" for name in CACHES))
     elif job:
         yield from run_files("knowledge" if "valid_share" in job else "graph", job["epochs"])

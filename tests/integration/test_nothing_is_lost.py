@@ -23,7 +23,7 @@ from graphopt.runs.checkpoints import Journal
 STORED = Path(__file__).parent / "stored"
 CLUB = nx.Graph(nx.karate_club_graph().edges)
 QUICK = "--preset quick --set encoder_updates=0 --set steps=4"
-LDS = "rows.csv --label kind --set episodes=0 --set inner_steps=5 --set refits=1 --no-report"
+LDS = "rows.csv --label kind --set episodes=0 --set inner_steps=5 --set trees=2 --no-report"
 COMMANDS = {
     "fit": f"fit club.txt -o out {QUICK} --no-report",
     "generate": "generate graph -n 2 -o out",

@@ -7,6 +7,7 @@ import shutil
 from functools import reduce
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import graphopt
@@ -103,3 +104,16 @@ def test_a_checkpoint_from_the_middle_of_a_run_resumes(stored, local_ray):
     unbroken = graphopt.load(stored / "graph").policy.arrays
     for name, weights in resumed.policy.arrays.items():
         assert weights == pytest.approx(unbroken[name], abs=1e-3), name
+
+
+@pytest.mark.parametrize("stored", [1, 3], indirect=True)
+def test_a_run_of_lds_classifies_and_its_checkpoint_resumes(stored):
+    folder, truth = stored / "interrupted-labels", ["oak", "elm"] * 30
+    before = (folder / "metrics.jsonl").read_text()
+    resumed = MAKER["fit_labels"](folder, resume=True)
+    assert (folder / "metrics.jsonl").read_text().startswith(before) and len(resumed.history_) == 3
+    assert (resumed.transduction_ == truth).mean() > 0.9
+    model = graphopt.load(stored / "labels")
+    listed = pd.read_csv(stored / "labels/edges.tsv", sep="\t")
+    assert model.edges_["probability"].tolist() == listed["probability"].tolist()
+    assert (model.predict(MAKER["GAPPY"], graph=MAKER["LINKS"]) == truth).mean() > 0.8

@@ -82,7 +82,7 @@ def test_lds_writes_a_report_and_tensorboard_events(cli, tmp_path):
     wine["target"] = wine["target"].map({0: SCRIPT, 1: r"$\nothing$", 2: "plain"})
     wine.to_csv(tmp_path / "wine.csv", index=False)
     command = ["lds", tmp_path / "wine.csv", "-o", tmp_path / "run", "--label", "target"]
-    assert cli(*command, "--set", "episodes=1", "--tensorboard").status == 0
+    assert cli(*command, "--set", "episodes=1", "--set", "trees=2", "--tensorboard").status == 0
     assert titles(tmp_path / "run") == ["Result", "Edge probabilities by class", "Learning curves"]
     (events,) = (tmp_path / "run" / "tensorboard").iterdir()
     assert events.read_bytes().count(b"stop_accuracy") == 2

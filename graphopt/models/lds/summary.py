@@ -61,7 +61,7 @@ def graph_sentences(report: dict[str, Any]) -> list[str]:
             sentences.append("Started from nearest neighbours: the given graph scored lower.")
         elif unlikely := report.get("unlikely_given_edges"):
             sentences.append(
-                f"{unlikely:,} given edges look false: in edges.tsv their probability is below 0.5."
+                f"{unlikely:,} given edges look false or useless: edges.tsv has them below 0.5."
             )
     if report["episodes"] == 0:
         choice = "the starting graph: no episode of learning was asked for"

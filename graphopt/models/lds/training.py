@@ -77,7 +77,7 @@ def _review(rows: Graph, conclusion: Conclusion, chances: np.ndarray) -> Review:
     unaided[validation.rows] = conclusion.held_out
     targets, blank = validation.labels.targets, np.asarray(rows.labels == "")
     offered = blank if blank.any() else targets < 0
-    return Review.of(unaided, targets, validation.geometry.neighbours, offered)
+    return Review.of(unaided, targets, validation.geometry.points.inputs, offered)
 
 
 def _checkpoint(run: Bilevel, journal: Journal, folder: Path) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def quick():
-    return {"episodes": 1, "inner_steps": 40, "refits": 1, "samples": 4}
+    return {"episodes": 1, "inner_steps": 40, "refits": 1, "samples": 4, "folds": 2, "trees": 10}
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def test_survives_save_and_load(tmp_path, quick, preset, sparse):
     loaded = LDSClassifier.load(tmp_path / "run")
     assert np.array_equal(loaded.predict_proba(rows[200:]), model.predict_proba(rows[200:]))
     assert loaded.predictions_.equals(model.predictions_) and loaded.edges_.equals(model.edges_)
+    assert loaded.next_.equals(model.next_) and loaded.doubted_.equals(model.doubted_)
     assert loaded.score(rows[200:], TRUTH[200:]) > 0.7
 
 
@@ -68,11 +69,12 @@ def test_test_labels_never_affect_a_prediction(model):
     for name, honest in first.report_["methods"].items():
         other = second.report_["methods"][name]
         assert honest["early_stop_accuracy"] == other["early_stop_accuracy"]
+        assert honest["cross_validated_accuracy"] == other["cross_validated_accuracy"]
         assert honest["test_accuracy"] > 0.85 > 0.5 > other["test_accuracy"]
-        assert honest["labels_learned_from"] == 60
+        assert honest["labels_learned_from"] == 90
 
 
-def test_any_form_of_graph_is_the_same_start_and_reaches_new_rows(model):
+def test_any_form_of_graph_is_the_same_start_and_reaches_new_rows(model, tmp_path):
     noise = np.random.default_rng(1).normal(size=(300, 6)) + 0.3 * X
     pairs = [(i, j) for i in range(300) for j in (i - 3, i - 30, i - 57, i - 111) if j >= 0]
     old = nx.Graph(pair for pair in pairs if pair[0] < 240)
@@ -83,6 +85,17 @@ def test_any_form_of_graph_is_the_same_start_and_reaches_new_rows(model):
     links = nx.to_scipy_sparse_array(nx.Graph(pairs), range(300))
     linked = np.mean(fits[0].predict(noise[240:], graph=links) == TRUTH[240:])
     assert linked > fits[0].score(noise[240:], TRUTH[240:]) + 0.15
+    fits[0].save(tmp_path / "run")
+    again = LDSClassifier.load(tmp_path / "run").predict_proba(noise[240:], graph=links)
+    assert np.array_equal(again, fits[0].predict_proba(noise[240:], graph=links))
+
+
+def test_every_given_edge_is_listed_however_unlikely(model):
+    edges = np.random.default_rng(0).integers(300, size=(600, 2))
+    fitted = model.fit(X, Y, graph=edges).run_.outcome.fitted
+    fitted.probabilities[fitted.given] = 0
+    listed = {frozenset(pair) for pair in model.edges_[["source", "target"]].to_numpy()}
+    assert listed >= {frozenset(pair) for pair in edges if pair[0] != pair[1]}
 
 
 def test_a_data_frame_keeps_its_index_and_labels(model, plants):

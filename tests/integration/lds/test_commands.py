@@ -47,6 +47,30 @@ def test_labels_a_csv_and_then_new_rows(cli, lds, plants, plant_file, tmp_path):
     assert np.mean(labelled["label"].to_numpy() == plants["species"][180:].to_numpy()) > 0.85
 
 
+def test_a_table_as_it_comes_keeps_its_labels_and_lists_the_wrong_one(lds, plants, plant_file):
+    given = plants["species"].where(plants.index < 90)
+    given[[0, 5]] = "ash", "yew"
+    messy = plants.assign(species=given, nr=plants.index + 1, age=["<100", ">=100"] * 120)
+    messy.loc[::7, ["planet", "age"]] = None
+    messy.astype({"planet": "Int64"}).to_csv(plant_file, index=False)
+    outcome, run = lds("run"), plant_file.parent / "run"
+    assert "name the rows: nr." in outcome.err and "hard to learn: 'yew'" in outcome.err
+    assert all(word in outcome.out for word in ("cross-validated", "forest", "spreading"))
+    predictions, doubted = table(run / "predictions.tsv"), table(run / "doubted.tsv")
+    assert list(predictions["label"][:90]) == list(given[:90])
+    assert (predictions["label"] == plants["species"])[90:].mean() > 0.9
+    assert list(doubted) == ["node", "label", "predicted", "confidence"] and len(doubted) < 8
+    assert ["000", "ash", "oak"] in doubted.iloc[:, :3].to_numpy().tolist()
+    suggested = table(run / "next.tsv")["node"]
+    assert suggested.is_unique and len(suggested) == 100 and suggested.isin(plants["id"][90:]).all()
+
+
+def test_a_run_says_when_a_baseline_is_better(lds):
+    assert (
+        "is better than LDS" in lds("run", "--set", "teacher=false", "--set", "inner_rate=1e-9").out
+    )
+
+
 def test_sheets_of_one_workbook_train_and_are_classified(cli, plants, quick_words, tmp_path):
     book, run, labels = tmp_path / "plants.xlsx", tmp_path / "run", tmp_path / "new.tsv"
     with pd.ExcelWriter(book) as writer:

@@ -8,8 +8,11 @@ BY_DESIGN = {
 }
 
 
+QUICK = {"inner_steps": 10, "refits": 1, "samples": 1, "folds": 2, "trees": 4}
+
+
 @parametrize_with_checks(
-    [LDSClassifier(episodes=0, settings={"inner_steps": 30, "refits": 1, "samples": 4})],
+    [LDSClassifier(episodes=0, settings=QUICK)],
     expected_failed_checks=lambda _: BY_DESIGN,
 )
 def test_scikit_learns_estimator_checks(estimator, check):

@@ -15,6 +15,7 @@ import pandas as pd
 
 import graphopt
 from graphopt.cluster.session import ray_session
+from graphopt.lds.bilevel import Bilevel
 from graphopt.runs.checkpoints import Journal
 from graphopt.runs.store import FORMAT
 from graphopt.sweeps.lds import SweepRequest, sweep_lds
@@ -29,6 +30,8 @@ ROWS = pd.DataFrame(
         "kind": ["oak", "elm"] * 10 + [None] * 40,
     }
 )
+GAPPY = ROWS.assign(mass=np.where(np.arange(60) % 7, np.exp(5 * np.cos(np.arange(60))), np.nan))
+LINKS = [(row, (row + step) % 60) for row in range(60) for step in (2, 7)]
 
 LATER = {"growth": {"given": "nothing", "cloning_updates": 60}, "paper": {"preset": "paper"}}
 LATER["started"] = {}
@@ -84,6 +87,25 @@ def fit_flagged(folder):
     graphopt.fit(rows, folder / "flagged", preset="quick", start_from="none", steps=4, **flags)
 
 
+def fit_labels(output, **options):
+    """LDS with a skewed column, blanks and a given graph."""
+    model = graphopt.LDSClassifier(
+        episodes=2, settings={"hidden": 4, "refits": 1}, fill_missing=True
+    )
+    return model.fit(GAPPY, label="kind", graph=LINKS, output=output, **options)
+
+
+def interrupt_labels(folder):
+    def learn(run, number):
+        if number == 2:
+            raise KeyboardInterrupt
+        return original(run, number)
+
+    original = Bilevel._learn
+    with mock.patch.object(Bilevel, "_learn", learn), suppress(KeyboardInterrupt):
+        fit_labels(folder)
+
+
 def main():
     folder = Path(__file__).parent / f"format-{FORMAT}"
     with ray_session():
@@ -94,6 +116,8 @@ def main():
         graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, ranker_width=4, **TINY)
         model = graphopt.LDSClassifier(episodes=1, settings={"hidden": 4, "refits": 1})
         sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")
+    fit_labels(folder / "labels")
+    interrupt_labels(folder / "interrupted-labels")
     shutil.rmtree(folder / "knowledge" / "checkpoint")
     for log in folder.glob("*/ray.log"):
         log.unlink()

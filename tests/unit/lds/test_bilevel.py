@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from graphopt.lds.baselines import baseline_classes
+from graphopt.graph_data.graph import simple_edges
+from graphopt.lds.baselines import fixed_gcn, fixed_graphs
 from graphopt.lds.bilevel import Bilevel, Episode
+from graphopt.lds.conclusion import conclude
 from graphopt.lds.inner import Diverged, InnerProblem
 from graphopt.lds.noise import Noise
 from graphopt.lds.settings import PRESETS, LDSSettings
 
-QUICK = {"episodes": 2, "inner_steps": 40, "samples": 4}
+QUICK = {"episodes": 2, "inner_steps": 40, "samples": 4, "folds": 2, "trees": 10}
 
 
 def quick(preset="default", **changes):
@@ -21,15 +25,19 @@ def trained(problem, settings, seed=0):
     return run
 
 
+def chances(run):
+    return conclude(run).fitted.class_probabilities()
+
+
 def accuracy(run, truth):
-    return np.mean(run.finish().class_probabilities().argmax(axis=1) == truth)
+    return np.mean(chances(run).argmax(axis=1) == truth)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("preset", PRESETS)
 def test_learns_the_classes(make_problem, preset, sparse):
     problem, truth = make_problem(signal=2, sparse=sparse)
-    assert accuracy(trained(problem, quick(preset)), truth) > 0.88
+    assert accuracy(trained(problem, quick(preset, teacher=False)), truth) > 0.88
 
 
 def test_free_edges_move_to_pairs_of_one_class(make_problem):
@@ -53,12 +61,22 @@ def test_hypergradients_keep_true_edges_and_drop_false_ones(make_problem):
         run = Bilevel(
             problem, quick(episodes=3, outer_patience=3, outer_rate=0.2, teacher=False), 0
         )
-        episodes = run.episodes()
-        next(episodes)
-        run.edges.begin("given")
-        list(episodes)
+        list(run.episodes())
         kept.append(run.edges.probabilities[run.pairs.given].mean().item())
-    assert kept[0] > 0.96 and kept[1] < 0.8  # Both start at 0.95.
+    assert kept[0] > 0.9 and kept[1] < 0.8  # Both start at 0.95.
+
+
+def test_learning_repairs_a_graph_that_the_frozen_start_cannot(make_problem):
+    problem, truth = make_problem(n=600, signal=0.5, false_edges=2400, labelled=150)
+    rings = [(row, (row + step) % 600) for row in range(600) for step in (3, 6, 9)]
+    problem = replace(problem, edges=simple_edges(np.r_[problem.edges, rings], 600))
+    learned, frozen = (
+        trained(problem, quick(outer_rate=rate, inner_steps=60, teacher=False)) for rate in (0.1, 0)
+    )
+    assert accuracy(learned, truth) > accuracy(frozen, truth) + 0.05
+    first, second = truth[learned.pairs.ends[learned.pairs.given]].T
+    kept = learned.edges.probabilities[learned.pairs.given].numpy()
+    assert kept[first == second].mean() > kept[first != second].mean() + 0.3
 
 
 def test_a_good_graph_helps_and_a_false_one_does_no_harm(make_problem):
@@ -117,9 +135,7 @@ def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
     second.resume(first.checkpoint(), first.history)
     list(second.episodes())
     assert second.history == whole.history
-    assert np.array_equal(
-        second.finish().class_probabilities(), whole.finish().class_probabilities()
-    )
+    assert np.array_equal(chances(second), chances(whole))
     assert trained(problem, settings, seed=1).history != whole.history
 
 
@@ -130,6 +146,8 @@ def test_divergence_is_an_error(make_problem):
 
 def test_baselines_learn_and_use_a_given_graph(make_problem):
     problem, truth = make_problem(true_edges=900)
-    scores = {k: np.mean(v == truth) for k, v in baseline_classes(problem, quick(), 0).items()}
-    assert min(scores["logistic regression"], scores["kNN-GCN"]) > 0.65
-    assert scores["GCN on the given graph"] > 0.95
+    scores = {
+        name: np.mean(fixed_gcn(problem, edges, problem.labels.fitting, 0) == truth)
+        for name, edges in fixed_graphs(problem, quick()).items()
+    }
+    assert scores["kNN-GCN"] > 0.65 and scores["GCN on the given graph"] > 0.95

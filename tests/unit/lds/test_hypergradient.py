@@ -41,3 +41,14 @@ def test_unrolling_adds_to_the_direct_gradient(make_problem):
     )
     assert direct.loss == pytest.approx(unrolled.loss)
     assert (direct.edges - unrolled.edges).norm() > 0.01 * direct.edges.norm()
+
+
+def test_the_blocks_of_rows_add_up_to_the_whole(make_problem, monkeypatch):
+    problem, settings = make_problem()[0], LDSSettings(device="cpu")
+    whole = gradient_of(hypergradient, problem, settings).edges
+    parts = []
+    for block in (range(100), range(100, 240)):
+        monkeypatch.setattr("graphopt.lds.hypergradient._block", lambda _, block=block: block)
+        parts.append(gradient_of(hypergradient, problem, settings).edges)
+    assert all((part == 0).any() for part in parts)
+    assert (sum(parts) - whole).norm() < 1e-4 * whole.norm()

@@ -31,6 +31,16 @@ def test_a_blank_becomes_its_columns_mean():
     result = scaled(holed)
     assert result[3, 1] == result[4, 2] == 0
     assert np.allclose(result[:, :4].mean(axis=0), 0, atol=1e-6)
+    assert result[:, 4:6].argmax(axis=0).tolist() == [3, 4]
+
+
+def test_a_long_tail_no_longer_hides_the_common_values():
+    skewed = np.exp(3 * MEASUREMENTS[:, :1])
+    before, after = (
+        np.corrcoef(x[:, 0], MEASUREMENTS[:, 0])[0, 1] for x in (skewed, scaled(skewed))
+    )
+    assert before < 0.7 and after > 0.85
+    assert np.allclose(scaled(5 - 1000 * skewed)[:, 0], -scaled(skewed)[:, 0], atol=1e-4)
 
 
 def test_one_large_measurement_does_not_drown_the_counts():

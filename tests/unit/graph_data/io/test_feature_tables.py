@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.io.feature_tables import Column, Reading, read_feature_table
+from graphopt.graph_data.io.feature_columns import Column, Reading
+from graphopt.graph_data.io.feature_tables import read_feature_table
 
 CLEAN = "id,size,colour,label\n007,1.5,red,a\nb,2,blue,\nc,-3,red,b\nd,4e1,blue,a\n"
 
@@ -37,10 +38,7 @@ def test_numbers_are_parsed_and_categories_encoded(read, text):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("b,2,", "b,,", "line 3, column 'size' is blank.*--fill-missing"),
-        ("b,2,", "b,NA,", "line 3, column 'size' is blank"),
         ("b,2,", "b,inf,", "line 3, column 'size' is infinite"),
-        ("-3,red", "-3,", "line 4, column 'colour' is blank"),
         ("b,2,", "b,two,", "line 3, column 'size': 'two' is not a plain number"),
         ("1.5", '"1,500"', "line 2, column 'size': '1,500' is not a plain number"),
         ("c,", "b,", "line 4: the id 'b' is used twice"),
@@ -53,9 +51,42 @@ def test_bad_cells_are_named(read, old, new, message):
         read(CLEAN.replace(old, new))
 
 
-def test_blanks_pass_on_request(read):
-    graph, _ = read(CLEAN.replace("b,2,", "b,,"), fill_missing=True)
+@pytest.mark.parametrize("blank", ["", "NA", "?"])
+def test_blanks_pass(read, blank):
+    graph, _ = read(CLEAN.replace("b,2,", f"b,{blank},"))
     assert np.isnan(graph.features).sum() == 1
+
+
+def column_of(read, name, cells, **options):
+    rows = "".join(f"{cell},{row % 3},a\n" for row, cell in enumerate(cells))
+    return read(f"{name},other,label\n{rows}", **options)[1][0]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["<100", ">=100"], ["<100", "100", "200", "300"], ["2", "3", "4", "5+"], ["1", "2", "more"]],
+)
+def test_bands_and_grades_are_categories(read, values):
+    assert column_of(read, "size", values * 5).categories == sorted(values)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("nr", range(1, 41)),
+        ("case", np.random.default_rng(0).permutation(70)[:40]),
+        ("PatientID", range(1000, 900_000, 22_222)),
+        ("ticket", [f"#{row}" for row in range(40)]),
+        ("name", [f"person {row % 38}" for row in range(40)]),
+    ],
+)
+def test_a_column_that_numbers_or_names_the_rows_is_left_out(read, name, cells):
+    assert column_of(read, name, cells).categories == []
+
+
+def test_measurements_stay_and_so_does_a_column_named_as_numeric(read):
+    assert column_of(read, "paid", range(1000, 900_000, 22_222)).categories is None
+    assert column_of(read, "year", range(1980, 2020), numeric=["year"]).categories is None
 
 
 def test_names_are_left_out_and_codes_can_be_categories(read):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import id_array
-from graphopt.graph_data.splits.labels import hold_out, split_labels
+from graphopt.graph_data.splits.labels import folds_of, hold_out, split_labels
 
 
 @given(st.lists(st.integers(3, 30), min_size=2, max_size=5), st.integers(0, 99))
@@ -34,7 +34,7 @@ def test_without_val_rows_all_sets_come_from_train():
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [("aaabb", "'b' has too few labels: 2"), ("aaaa", "one class, 'a'"), ([""] * 3, "no label")],
+    [("aaabbcc", "'b' has too few labels"), ("aaaa", "one class, 'a'"), ([""] * 3, "no label")],
 )
 def test_too_few_labels(labels, message):
     with pytest.raises(InputError, match=message):
@@ -46,3 +46,16 @@ def test_holding_out_keeps_the_class_shares():
     kept, held = hold_out(np.arange(40), targets, 0.4, np.random.default_rng(0))
     assert np.bincount(targets[held]).tolist() == [12, 4]
     assert sorted([*kept, *held]) == list(range(40))
+
+
+def test_a_rare_class_is_learned_from():
+    split = split_labels(id_array("aaaaabbc"), None, 0)
+    assert set(split.targets[split.train]) == {0, 1, 2} and set(split.targets[split.stop]) == {0}
+
+
+def test_folds_hold_each_row_once_and_each_class_evenly():
+    targets = np.repeat([0, 1], [30, 10])
+    folds = folds_of(np.arange(40), targets, 5, np.random.default_rng(0))
+    assert sorted(row for fold in folds for row in fold.held) == list(range(40))
+    for kept, held in folds:
+        assert np.bincount(targets[held]).tolist() == [6, 2] and len({*kept, *held}) == 40
