@@ -13,6 +13,8 @@ from graphopt.lds.learners import Learners, Logistic, indicators
 from graphopt.lds.settings import LDSSettings
 
 INVERSE_PENALTIES = (1.0, 10.0, 100.0)
+LEAST_GAIN = 3.0
+"""In summed squared error, to which a sure mistake adds two."""
 
 
 class Validation:
@@ -61,9 +63,9 @@ class Validation:
         return Blend.fit(members, self.truth, prior), np.vstack(answers)
 
     def is_clearly_better(self, answers: np.ndarray, others: np.ndarray) -> bool:
-        """By more than the standard error of the difference."""
+        """By more than the standard error of the difference, and than luck with a few rows."""
         gains = squared_errors(others, self.truth) - squared_errors(answers, self.truth)
-        return bool(gains.mean() > gains.std() / len(gains) ** 0.5)
+        return bool(gains.sum() > max(gains.std() * len(gains) ** 0.5, LEAST_GAIN))
 
     @cached_property
     def _inverse_penalty(self) -> float:
