@@ -1,7 +1,12 @@
-"""Test accuracy with no graph given: python -m benchmarks.lds_accuracy default|sweep|paper"""
+"""Test accuracy with no graph given: python -m benchmarks.lds_accuracy default|sweep|paper
+
+Here `default` has none of the early-stop labels of Cora and Citeseer, to show what they are worth.
+`lds_bilevel` runs it with them, and on PubMed.
+"""
 
 import json
 import sys
+from dataclasses import replace
 
 import pandas as pd
 
@@ -34,7 +39,13 @@ def sweep(names: list[str]) -> None:
 
 
 def measure(name: str, preset: str, seed: int, settings: Cell) -> Cell:
-    return scores(fit(*load(name, seed), preset, seed, **settings))
+    dataset, problem = load(name, seed)
+    if preset == "default" and name in ("cora", "citeseer"):
+        split = dataset.graph.split.copy()
+        split[split == "val"], split[problem.labels.fitting] = "", "train"
+        dataset = replace(dataset, graph=replace(dataset.graph, split=split))
+        problem = replace(dataset.problem(seed), geometries=problem.geometries)
+    return scores(fit(dataset, problem, preset, seed, **settings))
 
 
 def cells(preset: str) -> list[Cell]:
@@ -43,7 +54,7 @@ def cells(preset: str) -> list[Cell]:
     return [
         {"name": name, "preset": preset, "seed": seed, "settings": swept.get(name, {})}
         for name in NAMES
-        for seed in (SEEDS[:1] if (preset, name) == ("paper", "pubmed") else SEEDS)
+        for seed in (SEEDS if name != "pubmed" else SEEDS[:1] if preset == "paper" else ())
     ]
 
 

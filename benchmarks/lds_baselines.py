@@ -1,4 +1,4 @@
-"""The poster's other baselines, on the labels of LDS: python -m benchmarks.lds_baselines"""
+"""The poster's other baselines, on the labels of `paper`: python -m benchmarks.lds_baselines"""
 
 import warnings
 

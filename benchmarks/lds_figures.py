@@ -1,4 +1,4 @@
-"""The poster's three figures, and false edges: python -m benchmarks.lds_figures SEEDS"""
+"""The poster's three figures: python -m benchmarks.lds_figures SEEDS"""
 
 import sys
 
@@ -16,25 +16,19 @@ TAUS = (0, 1, 5, 20)
 TAU_SHARE = 0.5
 FIGURES = HERE.parent / "docs" / "figures"
 LINES = {
-    ("default", "LDS"): "LDS, default",
+    ("default", "LDS"): "LDS, default, all labels",
+    ("default", "GCN on the given graph"): "GCN, all labels",
     ("paper", "LDS"): "LDS, paper",
     ("paper", "GCN on the given graph"): "GCN, training + outer labels",
     ("paper", "GCN on training labels"): "GCN, training labels",
 }
 
 
-def measure(name: str, preset: str, kept: float, false: float, tau: int, seed: int) -> Cell:
-    dataset, problem = load(name, seed, kept, false)
+def measure(name: str, preset: str, kept: float, tau: int, seed: int) -> Cell:
+    dataset, problem = load(name, seed, kept)
     model = fit(dataset, problem, preset, seed, tau=tau)
     fewer = fixed_gcn(problem, problem.edges, problem.labels.train, seed)
-    result = scores(model) | {"GCN on training labels": test_accuracy(dataset, problem, fewer)}
-    if false:
-        fitted, n = model.run_.outcome.fitted, problem.n
-        keys, true_keys = fitted.pairs @ [n, 1], load(name, seed, 1)[1].edges @ [n, 1]
-        true, given = np.isin(keys, true_keys), np.isin(keys, problem.edges @ [n, 1])
-        result["true edges, %"] = 100 * fitted.probabilities[given & true].mean()
-        result["false edges, %"] = 100 * fitted.probabilities[given & ~true].mean()
-    return result
+    return scores(model) | {"GCN on training labels": test_accuracy(dataset, problem, fewer)}
 
 
 def one_node(name: str, seed: int) -> Cell:
@@ -58,15 +52,13 @@ def one_node(name: str, seed: int) -> Cell:
 
 def cells(seeds: int) -> list[Cell]:
     runs = [
-        (name, preset, kept, false, tau)
+        (name, preset, kept, tau)
         for preset, tau in (("default", 5), ("paper", 20))
-        for name, kept, false in [
-            *((name, kept, 0) for name in ("cora", "citeseer") for kept in SHARES),
-            *(("cora", 1.0, false) for false in (0.25, 0.5)),
-        ]
+        for name in ("cora", "citeseer")
+        for kept in SHARES
     ]
-    runs += [("citeseer", "paper", TAU_SHARE, 0, tau) for tau in TAUS[:-1]]
-    names = "name", "preset", "kept", "false", "tau"
+    runs += [("citeseer", "paper", TAU_SHARE, tau) for tau in TAUS[:-1]]
+    names = "name", "preset", "kept", "tau"
     return [dict(zip(names, run, strict=True), seed=seed) for seed in range(seeds) for run in runs]
 
 
@@ -79,8 +71,8 @@ def band(axes: plt.Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: 
 
 def draw_edges_and_tau(results: pd.DataFrame) -> None:
     figure, (*panels, last) = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
-    clean = results[results["false"] == 0].assign(percent=100 * results["kept"])
-    usual = clean[(clean["preset"] == "default") | (clean["tau"] == TAUS[-1])]
+    shares = results.assign(percent=100 * results["kept"])
+    usual = shares[(shares["preset"] == "default") | (shares["tau"] == TAUS[-1])]
     for axes, name in zip(panels, ("cora", "citeseer"), strict=True):
         for (preset, method), label in LINES.items():
             rows = usual[(usual["name"] == name) & (usual["preset"] == preset)]
@@ -88,7 +80,7 @@ def draw_edges_and_tau(results: pd.DataFrame) -> None:
         axes.set(title=name.title(), xlabel="edges kept, %", ylabel="test accuracy, %")
         axes.set_xticks([100 * share for share in SHARES])
     panels[0].legend()
-    rows = clean.query("name == 'citeseer' and preset == 'paper' and kept == @TAU_SHARE")
+    rows = shares.query("name == 'citeseer' and preset == 'paper' and kept == @TAU_SHARE")
     band(last, rows, "tau", "LDS", "test")
     band(last, rows, "tau", "early_stop", "early stop", "o--")
     last.set(
@@ -113,7 +105,7 @@ def draw_node(node: pd.Series) -> None:
 if __name__ == "__main__":
     FIGURES.mkdir(exist_ok=True)
     results = run_cells("lds_edges", measure, cells(int(sys.argv[1])))
-    print(summary(results, "name", "preset", "kept", "false", "tau").to_string())
+    print(summary(results, "name", "preset", "kept", "tau").to_string())
     draw_edges_and_tau(results)
     for _, row in run_cells("lds_node", one_node, [{"name": "citeseer", "seed": 0}]).iterrows():
         draw_node(row)

@@ -95,6 +95,7 @@ class Scaler:
             # The GCN has no bias terms; a constant feature stands in for them.
             constant = np.full((len(scaled), 1), CONSTANT_FEATURE)
             return np.hstack([scaled, constant], dtype=np.float32)
+        values.indices, values.indptr = sp.safely_cast_index_arrays(values)  # As forests need.
         values.data = np.nan_to_num(values.data, posinf=0, neginf=0)
         if self.weighting == "plain":
             return sp.csr_array(normalize(values, "l1"))

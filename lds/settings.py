@@ -65,7 +65,12 @@ class LDSSettings(Settings):
     # The result
     keep_start: bool = Field(True, description="An episode must beat the start.")
     folds: int = Field(5, ge=2, le=100, description="Of cross-validation.")
-    refits: int = Field(3, ge=0, le=100, description="Final GCNs that are averaged.")
+    refits: int = Field(
+        3,
+        ge=0,
+        le=100,
+        description="Final GCNs that are averaged. For `free`, 0 keeps the episode's.",
+    )
     samples: int = Field(16, ge=1, le=1000, description="Drawn graphs that are averaged.")
 
     device: str = Field(

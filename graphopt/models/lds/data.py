@@ -123,7 +123,7 @@ def _announce(dataset: Dataset) -> None:
             "To keep a column of numbers, add --set 'numeric=[NAME]'."
         )
     if columns and (blank := np.isnan(dataset.graph.features).any(axis=1).sum()):
-        notice(f"{blank:,} rows have blank cells, which were filled in and marked as blank.")
+        notice(f"{blank:,} rows have blank cells, which were filled in.")
     classes = [] if labels is None else sorted(set(labels) - {""})
     announce_twins(classes, "classes")
     counts = pd.Series(labels).value_counts().drop("", errors="ignore")

@@ -43,6 +43,8 @@ def test_follows_scikit_learn(model):
 @pytest.mark.parametrize("sparse", [False, True])
 def test_survives_save_and_load(tmp_path, quick, preset, sparse):
     rows = sp.csr_array(X * (X > 1.8)) if sparse else X
+    if sparse:
+        rows.indices, rows.indptr = rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
     model = LDSClassifier(preset, settings=quick).fit(rows[:200], Y[:200])
     model.save(tmp_path / "run")
     loaded = LDSClassifier.load(tmp_path / "run")
