@@ -3,7 +3,6 @@
 import sys
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 
 from benchmarks.cells import HERE, Cell, run_cells

@@ -44,7 +44,8 @@ def next_rows(chances: np.ndarray, inputs: Features, offered: np.ndarray) -> np.
     """
     second, first = np.sort(chances, axis=1)[:, -2:].T
     doubts = 1 - first + second + 1e-6
-    waiting, chosen = np.flatnonzero(offered)[np.argsort(-doubts[offered], kind="stable")], []
+    waiting = np.flatnonzero(offered)[np.argsort(-doubts[offered], kind="stable")]
+    chosen: list[int] = []
     while len(waiting) and len(chosen) < SUGGESTIONS:
         rows = waiting[:SHORTLIST]
         batch = rows[_middles(inputs[rows], doubts[rows])]

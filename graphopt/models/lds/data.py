@@ -122,7 +122,7 @@ def _announce(dataset: Dataset) -> None:
             f"Left out, as they are empty or only number or name the rows: {', '.join(unused)}. "
             "To keep a column of numbers, add --set 'numeric=[NAME]'."
         )
-    if columns and (blank := np.isnan(dataset.graph.features).any(axis=1).sum()):
+    if columns and (blank := np.isnan(np.asarray(dataset.graph.features)).any(axis=1).sum()):
         notice(f"{blank:,} rows have blank cells, which were filled in.")
     classes = [] if labels is None else sorted(set(labels) - {""})
     announce_twins(classes, "classes")
