@@ -16,9 +16,12 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Files that start Ray take longest. With them first, the workers finish together."""
+    """LDS needs no kernel, so it goes first, while the check of the wheel compiles them.
+
+    Files that start Ray take longest. With them next, the workers finish together.
+    """
     slow = {item.path for item in items if "ray" in item.keywords}
-    items.sort(key=lambda item: item.path not in slow)
+    items.sort(key=lambda item: (item.path.parent.name != "lds", item.path not in slow))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -82,9 +82,11 @@ def on_each_write(patch, act):
     patch.setattr(outputs, "LocalFileSystem", Watched)
 
 
+ON_RAY = [pytest.mark.ray, pytest.mark.drill]
+
+
 @pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=[pytest.mark.ray] * (n == "sweep")) for n in [*COMMANDS, "report"]],
+    "name", [pytest.param(n, marks=ON_RAY * (n == "sweep")) for n in [*COMMANDS, "report"]]
 )
 def test_a_kill_or_a_full_disk_leaves_the_old_result_or_the_new(name, desk, run, request):
     if name == "sweep":

@@ -128,6 +128,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(brief, tmp_path, monkeyp
     assert [row["epoch"] for row in graphopt.load(tmp_path).metrics] == [1, 2, 3, 4]
 
 
+@pytest.mark.drill
 def test_a_dead_reward_actor_and_store_are_replaced(brief, monkeypatch):
     def kill_both(algorithm):
         kill(algorithm.service.host)
@@ -194,6 +195,7 @@ def test_a_run_begun_when_paper_meant_published_resumes_as_that(tmp_path):
     assert resumed.settings == begun.settings
 
 
+@pytest.mark.drill
 def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
     from graphopt.sweeps.fit import rollout_score
 

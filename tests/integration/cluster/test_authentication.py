@@ -8,6 +8,7 @@ from benchmarks.local_cluster import free_port, local_cluster
 
 
 @pytest.mark.ray
+@pytest.mark.drill
 def test_a_cluster_with_authentication_off_is_named_as_such():
     def status(**environment):
         command = [sys.executable, "-m", "graphopt", "job", "status", "none", "--address", url]

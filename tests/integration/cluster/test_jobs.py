@@ -59,6 +59,16 @@ def desk(tmp_path, monkeypatch):
     return next(tmp_path.glob("*.txt")).name
 
 
+def test_a_job_labels_a_table_and_its_run_comes_back(cluster, cli, desk):
+    rows = [f"{row % 2 * 9 + row / 10},{'ab'[row % 2] if row < 12 else ''}" for row in range(30)]
+    Path("my rows.csv").write_text("\n".join(["size,label", *rows]))
+    command = ["lds", "my rows.csv", "-o", "my run", "--no-report", "--set", "folds=2"]
+    outcome = cli("submit", "--address", cluster.url, "--", *command)
+    assert outcome.status == 0, outcome.out
+    assert "".join(graphopt.load("my run").transduction_) == "ab" * 15
+
+
+@pytest.mark.drill
 def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk, monkeypatch):
     monkeypatch.setattr(archives, "PART_BYTES", 2**16)  # The checkpoint goes back in several.
     server = ("--address", cluster.url)
@@ -87,6 +97,7 @@ def test_builtin_is_no_file_to_send():
     assert Path("earlier") in parse_training(build_app(), [*words, "earlier"]).words
 
 
+@pytest.mark.drill
 def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, add_node, cli, desk):
     from ray.job_submission import JobSubmissionClient
 
