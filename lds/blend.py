@@ -16,8 +16,7 @@ FLOOR = 1e-4
 LOG_POWERS = (-2.5, 1.5)
 # A few labels cannot tell good classifiers apart. In units of summed squared error, this is what
 # it costs to move a share from its prior, and a power from one.
-SHARE_PULL = 3.0
-POWER_PULL = 0.3
+PULL = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Blend:
         powers = {name: _best_power(chances, truth) for name, chances in held_out.items()}
         errors = np.stack([(_raised(held_out[n], powers[n]) - truth).ravel() for n in powers], 1)
         expected = np.array([prior[name] for name in powers])
-        pull = SHARE_PULL**0.5 * (np.eye(len(powers)) - expected[:, None] / expected.sum())
+        pull = PULL**0.5 * (np.eye(len(powers)) - expected[:, None] / expected.sum())
         # Both terms scale with the shares, so asking for any sum gives their best proportions.
         system = np.vstack([np.ones(len(powers)), errors, pull])
         weights = nnls(system, np.eye(1, len(system))[0])[0]
@@ -59,6 +58,6 @@ def _raised(chances: np.ndarray, power: float) -> np.ndarray:
 def _best_power(chances: np.ndarray, truth: np.ndarray) -> float:
     def cost(log_power: float) -> float:
         errors = squared_errors(_raised(chances, np.exp(log_power)), truth)
-        return float(errors.sum() + POWER_PULL * log_power**2)
+        return float(errors.sum() + PULL * log_power**2)
 
     return float(np.exp(minimize_scalar(cost, bounds=LOG_POWERS, options={"xatol": 0.01}).x))
