@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 
 from benchmarks.cells import DATA, Cell, run_cells
@@ -65,20 +64,25 @@ def against_dense(preset: str) -> Cell:
     return {"sparse": sparse, "dense": dense, "ratio": dense / sparse}
 
 
-def synthetic(rows: int) -> Cell:
-    """Five Gaussian classes in 32 columns, with 1% of the rows labelled."""
+def synthetic(rows: int) -> Callable[[Callable], float]:
+    """A stepper on five Gaussian classes in 32 columns, with 1% of the rows labelled."""
     rng = np.random.default_rng(0)
     truth = np.arange(rows) % 5
     features = 0.5 * rng.normal(size=(5, 32))[truth] + rng.normal(size=(rows, 32))
     labels = np.where(np.arange(rows) < rows // 100, truth, -1)
     problem = read_dataset(features, Reading(), labels).problem(0)
-    started = time.process_time()
-    run = Bilevel(problem, LDSSettings(teacher=False), 0)
-    setup, timed = time.process_time() - started, stepper(run, problem)
-    before = psutil.Process().memory_info().rss / 2**20
-    seconds = np.median([timed(hypergradient) for _ in range(5)])
-    peak = peak_megabytes()
-    return {"setup": setup, "step": seconds, "peak_mb": peak, "step_mb": peak - before}
+    return stepper(Bilevel(problem, LDSSettings(), 0), problem)
+
+
+def against_a_tenth(rows: int) -> Cell:
+    """Median seconds for a step on `rows`, and on a tenth as many. The two take turns."""
+    small, large = synthetic(rows // 10), synthetic(rows)
+    turns = [
+        (np.median([small(hypergradient) for _ in range(3)]), large(hypergradient))
+        for _ in range(5)
+    ]
+    tenth, step = np.median(turns, axis=0)
+    return {"step": step, "tenth": tenth, "ratio": step / tenth, "peak_mb": peak_megabytes()}
 
 
 def command(name: str) -> Cell:
@@ -111,17 +115,17 @@ def measure(task: str, on: str | int) -> Cell:
 
 def _one_thread(task: str, on: str | int) -> Cell:
     with computing(1):
-        return {f.__name__: f for f in (against_dense, synthetic, command, unseen)}[task](on)
+        return {f.__name__: f for f in TASKS}[task](on)
 
 
 TASKS = {
-    "synthetic": (200_000, 20_000),
-    "command": ("pubmed", "cora"),
-    "against_dense": tuple(PRESETS),
-    "unseen": ("cora", "digits"),
+    against_a_tenth: (200_000,),
+    command: ("pubmed", "cora"),
+    against_dense: tuple(PRESETS),
+    unseen: ("cora", "digits"),
 }
 
 if __name__ == "__main__":
-    cells = [{"task": task, "on": on} for task, cases in TASKS.items() for on in cases]
+    cells = [{"task": task.__name__, "on": on} for task, cases in TASKS.items() for on in cases]
     for _, row in run_cells("lds_cost", measure, cells).round(3).iterrows():
         print(row.dropna().to_dict())
