@@ -1,19 +1,15 @@
 """The weights and times in a table of edges."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.dates import dates_in, seconds_in
 from graphopt.graph_data.io.flags import COUNT, Flags
 from graphopt.graph_data.io.table_layouts import ROW_NUMBERS
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.numbers import numbers_in
 
-EPOCH = pd.Timestamp(0, tz="UTC")
-ISO_DATE = "Write dates like 2024-03-31 or 2024-03-31 14:05"
 DAYS_AS_NUMBERS = (19000101, 21001231)
 
 
@@ -61,29 +57,7 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
                 row, f"the time {text[row]!r} is no number, as the first is. Mend it."
             )
         first, last = DAYS_AS_NUMBERS
-        if times.min() < first or times.max() > last or np.isnan(_seconds(text, "%Y%m%d")).any():
+        if times.min() < first or times.max() > last or np.isnan(seconds_in(text, "%Y%m%d")).any():
             return times, False
-        return _seconds(text, "%Y%m%d"), True
-    readings = [_seconds(text, layout) for layout in _layouts(text[0])]
-    whole = [one for one in readings if not np.isnan(one).any()]
-    if not whole:
-        row = max(int(np.isnan(one).argmax()) for one in readings)
-        raise table.error(row, f"the time {text[row]!r} cannot be read. {ISO_DATE}, all alike.")
-    for row in np.flatnonzero(whole[0] != whole[-1])[:1]:
-        raise table.error(row, f"{text[row]!r} may have the day or the month first. {ISO_DATE}.")
-    return whole[0], True
-
-
-def _layouts(first: str) -> list[str]:
-    """The ways to read dates like this one. With full stops, the day always comes first."""
-    if first[:4].isdecimal() and first[4:5] == "-":
-        return ["ISO8601"]
-    orders = [False] if first[:4].isdecimal() else [True] if "." in first[:3] else [False, True]
-    with warnings.catch_warnings(action="ignore"):
-        guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in orders]
-    return [guess for guess in guesses if guess] or ["ISO8601"]
-
-
-def _seconds(text: pd.Series, layout: str) -> np.ndarray:
-    moments = pd.to_datetime(text, format=layout, errors="coerce", utc=True)
-    return (moments - EPOCH).dt.total_seconds().to_numpy(float, na_value=np.nan)
+        return seconds_in(text, "%Y%m%d"), True
+    return dates_in(text, table.error), True

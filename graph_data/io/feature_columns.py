@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.dates import dates_in
 from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.numbers import BLANKS, THOUSANDS, numbers_in
 
@@ -20,6 +21,7 @@ NAMES_SHARE = 0.8
 """Text with this many distinct values for each row names the rows, though a few share a name."""
 # Digits with whatever people put around them: signs, units of money, percent, group marks.
 NUMBER_LIKE = r"\W*\d[\d\s.,']*([eE][-+]?\d+)?\W*"
+DATE_LIKE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ t]\d\d?:.*)?"
 BAND_OR_CODE = r"[<>≤≥#].*|.*\+"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row))$|[a-z]I[dD]$")
 FILL_HINT = "Fill it in, or add --fill-missing (in Python, fill_missing=True)."
@@ -46,6 +48,8 @@ class Reading:
     columns: Sequence[Column] | None = None
     sheet: str | None = None
     numeric: Collection[str] = ()
+    literal: bool = False
+    """See no names, row numbers or dates in a column, as a run of format 1 saw none."""
 
 
 def encode_frame(
@@ -71,12 +75,14 @@ def encode_frame(
         typed, cells = cells, cells if as_text else _plain_numbers(cells)
         if cells is not typed:
             _check_points(typed, cells, name, locate)
-        column = old or (Column(name) if number in numeric else _describe(name, cells, as_text))
+        column = old or Column(name)
+        if not old and number not in numeric:
+            column = _describe(name, cells, as_text, reading.literal)
         block = _encode(cells, column, locate)
         infinite = np.flatnonzero(np.isinf(block).any(axis=1))
         if len(infinite) and not reading.fill_missing:
             raise InputError(f"{locate(infinite[0])}, column {name!r} is infinite. {FILL_HINT}")
-        may_go = not old and number not in numeric and len(names) > 1
+        may_go = not (old or reading.literal or number in numeric) and len(names) > 1
         if may_go and column.categories is None and _numbers_the_rows(name, block[:, 0]):
             column, block = Column(name, []), block[:, :0]
         blocks.append(block)
@@ -119,7 +125,7 @@ def _text(cells: pd.Series) -> pd.Series:
     return text.str.normalize("NFKC").str.strip().str.lower()
 
 
-def _describe(name: str, cells: pd.Series, categorical: bool) -> Column:
+def _describe(name: str, cells: pd.Series, categorical: bool, literal: bool) -> Column:
     if cells.isna().all():
         return Column(name, [])
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
@@ -128,9 +134,10 @@ def _describe(name: str, cells: pd.Series, categorical: bool) -> Column:
     counts = _text(cells).value_counts().drop("", errors="ignore")
     if not declared:
         filled = counts.drop(list(BLANKS), errors="ignore")
-        if _holds_numbers(filled):
+        if _holds_numbers(filled) or (not literal and _holds_dates(filled.index.to_series())):
             return Column(name)
-        if filled.empty or len(filled) > max(FEWEST_NUMBERED, NAMES_SHARE * filled.sum()):
+        are_names = len(filled) > max(FEWEST_NUMBERED, NAMES_SHARE * filled.sum())
+        if filled.empty or (are_names and not literal):
             return Column(name, [])
     # A value that occurs once says nothing about any other row.
     common = counts[counts > 1].sort_index().sort_values(ascending=False, kind="stable")
@@ -143,6 +150,15 @@ def _holds_numbers(counts: pd.Series) -> bool:
     others = counts[~values.fullmatch(NUMBER_LIKE) | values.fullmatch(BAND_OR_CODE)]
     is_scale = len(counts) <= MOST_GRADES and (others.drop("inf", errors="ignore") > 1).any()
     return bool(others.sum() < counts.sum() / 2 and not is_scale)
+
+
+def _holds_dates(values: pd.Series) -> bool:
+    """Whether all can be read as dates, and in one way only."""
+    with suppress(InputError):
+        if len(values) and values.str.fullmatch(DATE_LIKE).all():
+            dates_in(values.str.upper(), lambda _, problem: InputError(problem))
+            return True
+    return False
 
 
 def _numbers_the_rows(name: str, values: np.ndarray) -> bool:
@@ -167,12 +183,24 @@ def _encode(cells: pd.Series, column: Column, locate: Locate) -> np.ndarray:
 
 
 def _numbers(text: pd.Series, name: str, locate: Locate) -> np.ndarray:
-    values = numbers_in(text)
-    unread = np.flatnonzero(np.isnan(values) & (text != "").to_numpy())
-    if len(unread):
-        raise InputError(
-            f"{locate(unread[0])}, column {name!r}: {text[unread[0]]!r} is not a plain number. "
-            "Write it like 1234.5, with no unit or thousands mark. "
+    """Plain numbers, percentages as shares, or dates as seconds."""
+
+    def error(row: int, problem: str) -> InputError:
+        return InputError(
+            f"{locate(row)}, column {name!r}: {problem} "
             f"If the column holds categories, add --set 'categorical=[{name}]'."
         )
+
+    values, filled = np.full(len(text), np.nan), text[text != ""]
+    if filled.empty:
+        return values
+    if filled.str.fullmatch(DATE_LIKE).mean() > 0.5:
+        values[filled.index] = dates_in(filled.str.upper(), error)
+    elif filled.str.endswith("%").all():
+        values[filled.index] = numbers_in(filled.str.rstrip("% ")) / 100
+    else:
+        values[filled.index] = numbers_in(filled)
+    for row in filled.index[np.isnan(values[filled.index])][:1]:
+        remedy = "Write it like 1234.5, with no unit or thousands mark."
+        raise error(row, f"{text[row]!r} is not a plain number. {remedy}")
     return values

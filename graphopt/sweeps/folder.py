@@ -38,6 +38,12 @@ def read_space(
         raise InputError(f"{file}: {error}") from None
 
 
+def begun_sweep(output: Path) -> SweepLog | None:
+    """The record that `--resume` would go on with."""
+    latest = SWEEP.latest(output)
+    return SweepLog.read(latest) if RECORD in SWEEP.owned(latest) else None
+
+
 @contextmanager
 def open_log(
     output: Path,
@@ -50,12 +56,11 @@ def open_log(
 ) -> Iterator[SweepLog]:
     """Yield the record so far, or a new one. An earlier sweep stays until this one has its best."""
     identity = identity | {"space": {name: asdict(values) for name, values in space.items()}}
-    latest, trials = SWEEP.latest(output), []
-    begun = RECORD in SWEEP.owned(latest)
-    if begun and not (resume or overwrite):
+    if not (resume or overwrite) and RECORD in SWEEP.owned(SWEEP.latest(output)):
         raise InputError(f"{output} holds a sweep. Add --resume, or --overwrite.")
-    if resume := resume and begun:
-        before = SweepLog.read(latest)
+    before, trials = begun_sweep(output) if resume else None, []
+    resume = before is not None
+    if before:
         check_same_job(output, before.identity, identity)
         identity, trials = before.identity, before.trials
     names = [*SWEEP_FILES, *(f"best/{name}" for name in best_files)]

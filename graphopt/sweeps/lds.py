@@ -22,7 +22,7 @@ from graphopt.models.lds.training import lds_job
 from graphopt.progress import progress_bar
 from graphopt.runs.results import input_files, run_files
 from graphopt.settings import resolve
-from graphopt.sweeps.folder import open_log, read_space, write_settings
+from graphopt.sweeps.folder import begun_sweep, open_log, read_space, write_settings
 from graphopt.sweeps.goals import GOALS
 
 GOAL = GOALS["lds"]
@@ -85,7 +85,9 @@ def sweep_lds(
     # What the user has set by hand stays as it is.
     default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
     space = read_space(request.space, default, settings, BARRED)
-    dataset = read_dataset(data, training_reading(settings, label, sheet), edges=edges)
+    begun = begun_sweep(request.output) if request.resume else None
+    reading = training_reading(settings, label, sheet, begun.identity if begun else None)
+    dataset = read_dataset(data, reading, edges=edges)
     problem = dataset.problem(seed)
 
     job, files = lds_job(dataset, problem, settings, seed), run_files("lds")

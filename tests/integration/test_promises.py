@@ -117,3 +117,9 @@ def test_a_run_of_lds_classifies_and_its_checkpoint_resumes(stored):
     listed = pd.read_csv(stored / "labels/edges.tsv", sep="\t")
     assert model.edges_["probability"].tolist() == listed["probability"].tolist()
     assert (model.predict(MAKER["GAPPY"], graph=MAKER["LINKS"]) == truth).mean() > 0.8
+
+
+@pytest.mark.parametrize(("stored", "width"), [(1, 12), (3, 5)], indirect=["stored"])
+def test_a_resumed_run_reads_its_table_as_it_began_to(stored, width):
+    model = MAKER["fit_labels"](stored / "interrupted-numbered", MAKER["NUMBERED"], resume=True)
+    assert len(model.history_) == 3 and model.run_.outcome.fitted.points.inputs.shape[1] == width

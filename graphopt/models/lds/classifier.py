@@ -31,7 +31,7 @@ from graphopt.models.lds.data import (
 )
 from graphopt.models.lds.storage import Run, class_array, read_lds_run, write_lds_run
 from graphopt.models.lds.training import CHECKPOINT, lds_job, train
-from graphopt.runs.checkpoints import has_finished, training_run
+from graphopt.runs.checkpoints import begun_job, has_finished, training_run
 from graphopt.runs.results import RUN, input_files, run_files
 from graphopt.settings import choose_preset, resolve
 
@@ -133,12 +133,13 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         """
         settings, seed = self.resolved_settings(), self._seed()
         choose_device(settings.device)
-        reading = training_reading(settings, label, sheet)
-        data = locate(X)
+        data, folder = locate(X), None if output is None else Path(output)
+        begun = begun_job(folder) if folder and resume else None
+        reading = training_reading(settings, label, sheet, begun)
         dataset = read_dataset(data, reading, y, graph, split)
-        folder, inputs = None if output is None else Path(output), [data, graph, self.config]
+        inputs = input_files(data, graph, self.config)
         return self.fit_problem(
-            dataset, dataset.problem(seed), seed, folder, overwrite, resume, input_files(*inputs)
+            dataset, dataset.problem(seed), seed, folder, overwrite, resume, inputs
         )
 
     def fit_problem(

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -58,9 +59,13 @@ class Dataset:
         return Problem(features, split_labels(graph.labels, graph.split, seed), graph.edges)
 
 
-def training_reading(settings: LDSSettings, label: str | None, sheet: str | None) -> Reading:
+def training_reading(
+    settings: LDSSettings, label: str | None, sheet: str | None, begun: Mapping[str, Any] | None
+) -> Reading:
+    """`begun` is the job to resume, if any. One of format 1 reads its table as it did then."""
+    literal = begun is not None and "numeric" not in begun
     return Reading(
-        label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric
+        label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric, literal
     )
 
 

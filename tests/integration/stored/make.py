@@ -31,6 +31,11 @@ ROWS = pd.DataFrame(
     }
 )
 GAPPY = ROWS.assign(mass=np.where(np.arange(60) % 7, np.exp(5 * np.cos(np.arange(60))), np.nan))
+NUMBERED = ROWS.assign(
+    row=range(60),
+    name=[f"tree {row % 57}" for row in range(60)],
+    planted=["2001-03-01", "2002-03-01", "2003-03-01", "2005-03-01"] * 15,
+)
 LINKS = [(row, (row + step) % 60) for row in range(60) for step in (2, 7)]
 
 LATER = {"growth": {"given": "nothing", "cloning_updates": 60}, "paper": {"preset": "paper"}}
@@ -87,15 +92,15 @@ def fit_flagged(folder):
     graphopt.fit(rows, folder / "flagged", preset="quick", start_from="none", steps=4, **flags)
 
 
-def fit_labels(output, **options):
-    """LDS with a skewed column, blanks and a given graph."""
+def fit_labels(output, rows=GAPPY, **options):
+    """LDS with a given graph."""
     model = graphopt.LDSClassifier(
         episodes=2, settings={"hidden": 4, "refits": 1}, fill_missing=True
     )
-    return model.fit(GAPPY, label="kind", graph=LINKS, output=output, **options)
+    return model.fit(rows, label="kind", graph=LINKS, output=output, **options)
 
 
-def interrupt_labels(folder):
+def interrupt_labels(folder, rows=GAPPY):
     def learn(run, number):
         if number == 2:
             raise KeyboardInterrupt
@@ -103,7 +108,7 @@ def interrupt_labels(folder):
 
     original = Bilevel._learn
     with mock.patch.object(Bilevel, "_learn", learn), suppress(KeyboardInterrupt):
-        fit_labels(folder)
+        fit_labels(folder, rows)
 
 
 def main():
@@ -118,6 +123,7 @@ def main():
         sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")
     fit_labels(folder / "labels")
     interrupt_labels(folder / "interrupted-labels")
+    interrupt_labels(folder / "interrupted-numbered", NUMBERED)
     shutil.rmtree(folder / "knowledge" / "checkpoint")
     for log in folder.glob("*/ray.log"):
         log.unlink()

@@ -116,3 +116,35 @@ def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
     with pytest.raises(InputError, match=r"line 3, column 'price'.*thousands"):
         read("850", "1.723", "2.104", "1.950")
     assert read("850", "1.723", "2.104", "1.95") == [850, 1.723, 2.104, 1.95]
+
+
+def values_of(read, cells, **options):
+    rows = "".join(f"{cell};{row % 3};a\n" for row, cell in enumerate(cells))
+    return read(f"value;other;label\n{rows}", **options)[0].features[:, 0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1970-01-02", "", "1970-01-31"],
+        ["1970-01-02T00:00Z", "NA", "1970-01-31T01:00+01:00"],
+        ["02.01.1970", "", "31.01.1970"],
+        ["1/2/1970", "", "1/31/1970"],
+        ["2/1/1970", "", "31/1/1970"],
+    ],
+)
+def test_dates_are_numbers(read, cells):
+    np.testing.assert_equal(values_of(read, cells) / 86_400, [1, np.nan, 30])
+
+
+def test_dates_that_read_two_ways_are_not_guessed(read):
+    cells = ["1/2/1970", "3/4/1970"] * 2
+    assert column_of(read, "day", cells).categories == cells[:2]
+    with pytest.raises(InputError, match=r"line 2, column 'value'.*the day or the month first"):
+        values_of(read, cells, columns=[Column("value")])
+
+
+def test_percentages_are_shares_if_all_are_marked(read):
+    assert values_of(read, ["50%", "12,5 %", "100%"]).tolist() == [0.5, 0.125, 1]
+    with pytest.raises(InputError, match="line 2, column 'value': '50%' is not a plain number"):
+        values_of(read, ["50%", "12", "100"])
