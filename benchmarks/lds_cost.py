@@ -27,6 +27,9 @@ from graphopt.lds.settings import PRESETS, LDSSettings
 from graphopt.models.lds.classifier import LDSClassifier
 from graphopt.models.lds.data import read_dataset
 
+ENDLESS = {"tau": 5, "inner_steps": 999, "inner_patience": 999}
+"""So that no timed step is cut short by the end of an episode."""
+
 
 def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
@@ -52,9 +55,7 @@ def stepper(run: Bilevel, problem: Problem) -> Callable[[Callable], float]:
 def against_dense(preset: str) -> Cell:
     """Median seconds for a step on Cora at tau = 5. The two methods take turns."""
     problem = load("cora", 0)[1]
-    settings = LDSSettings(
-        **PRESETS[preset] | {"tau": 5, "inner_steps": 999, "inner_patience": 999}
-    )
+    settings = LDSSettings(**PRESETS[preset] | ENDLESS)
     timed = stepper(Bilevel(problem, settings, 0), problem)
     turns = [
         (np.median([timed(hypergradient) for _ in range(5)]), timed(dense_hypergradient))
@@ -71,7 +72,7 @@ def synthetic(rows: int) -> Callable[[Callable], float]:
     features = 0.5 * rng.normal(size=(5, 32))[truth] + rng.normal(size=(rows, 32))
     labels = np.where(np.arange(rows) < rows // 100, truth, -1)
     problem = read_dataset(features, Reading(), labels).problem(0)
-    return stepper(Bilevel(problem, LDSSettings(), 0), problem)
+    return stepper(Bilevel(problem, LDSSettings(**ENDLESS), 0), problem)
 
 
 def against_a_tenth(rows: int) -> Cell:

@@ -27,8 +27,12 @@ class Propagation:
         self.scale = (adjacency @ self_loop.new_ones(n, 1) + self_loop).rsqrt()
 
     def __call__(self, values: Tensor) -> Tensor:
+        return self.scale * self.sums(values)
+
+    def sums(self, values: Tensor) -> Tensor:
+        """The product without its last factor, `scale`."""
         scaled = self.scale * values
-        return self.scale * torch.addcmul(self.adjacency @ scaled, self.self_loop, scaled)
+        return torch.addcmul(self.adjacency @ scaled, self.self_loop, scaled)
 
 
 class GCN:
@@ -39,7 +43,7 @@ class GCN:
         self.settings = settings
         self.inputs: Tensor | SparseFeatures
         if isinstance(inputs, np.ndarray):
-            self.inputs = torch.tensor(inputs, device=device)
+            self.inputs = torch.tensor(inputs, device=device).contiguous()
         else:
             self.inputs = SparseFeatures(inputs, device)
         rate = settings.input_dropout
@@ -54,9 +58,13 @@ class GCN:
         self, weights: Sequence[Tensor], graph: Propagation, noise: Noise | None = None
     ) -> Tensor:
         """Each node's class scores, with dropout if `noise` is given."""
-        return self._from_first_layer(
-            self._first_layer(weights[0], noise), weights[1], graph, noise
-        )
+        first, second = weights
+        if isinstance(self.inputs, Tensor) and self.width <= 2 * first.shape[1]:
+            # With few columns the graph comes first, so the weights' gradient need not cross it.
+            sums = graph.sums(self._dropped(self.inputs, noise)) @ first
+        else:
+            sums = graph.sums(self._first_layer(first, noise))
+        return self._from_sums(sums, second, graph, noise)
 
     @torch.no_grad()
     def probabilities(
@@ -67,24 +75,31 @@ class GCN:
         total = first_layers[0].new_zeros(networks[0][1].shape[1], self.n)
         for graph in graphs:
             for first, (_, second) in zip(first_layers, networks, strict=True):
-                total += by_class(self._from_first_layer(first, second, graph, None)).softmax(0)
+                logits = self._from_sums(graph.sums(first), second, graph, None)
+                total += by_class(logits).softmax(0)
         return (total / total.sum(0)).T
 
     def _first_layer(self, weights: Tensor, noise: Noise | None) -> Tensor:
         inputs, rate = self.inputs, self.input_dropout
         if isinstance(inputs, Tensor):
-            return (noise.dropout(inputs, rate) if noise else inputs) @ weights
+            return self._dropped(inputs, noise) @ weights
         if noise is None:
             return inputs.whole @ weights
         return inputs.subset(noise.kept(inputs.count, rate)) @ (weights / (1 - rate))
 
-    def _from_first_layer(
-        self, first: Tensor, second: Tensor, graph: Propagation, noise: Noise | None
+    def _dropped(self, inputs: Tensor, noise: Noise | None) -> Tensor:
+        return noise.dropout(inputs, self.input_dropout) if noise else inputs
+
+    def _from_sums(
+        self, sums: Tensor, second: Tensor, graph: Propagation, noise: Noise | None
     ) -> Tensor:
-        hidden = graph(first).relu()
+        hidden = sums.relu()
         if noise:
             hidden = noise.dropout(hidden, self.settings.dropout)
-        return graph(hidden @ second)
+        # Transposed, the weights' gradient is many times faster on a long table.
+        scores = (second.T.contiguous() @ hidden.T).T.contiguous()
+        # A positive factor passes through ReLU, and costs less where there are few columns.
+        return graph(graph.scale * scores)
 
 
 def _dropout_for(width: int) -> float:
