@@ -96,8 +96,10 @@ class GCN:
         hidden = sums.relu()
         if noise:
             hidden = noise.dropout(hidden, self.settings.dropout)
-        # Transposed, the weights' gradient is many times faster on a long table.
-        scores = (second.T.contiguous() @ hidden.T).T.contiguous()
+        if second.requires_grad:  # Transposed, its gradient is many times faster on a long table.
+            scores = (second.T.contiguous() @ hidden.T).T.contiguous()
+        else:  # This way, a row's last digits do not depend on where it stands.
+            scores = hidden @ second
         # A positive factor passes through ReLU, and costs less where there are few columns.
         return graph(graph.scale * scores)
 
