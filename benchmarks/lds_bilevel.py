@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.cells import Cell, run_cells
 from benchmarks.lds_accuracy import SEEDS, summary
 from benchmarks.lds_data import fit, load, scores
+from graphopt.graph_data.graph import pair_keys
 from graphopt.lds import metric
 
 # For the second control: a start that weighs plausibility about as learning comes to.
@@ -32,8 +33,8 @@ def measure(name: str, noisy: bool, seed: int) -> Cell:
             mock.patch.object(metric, "PLAUSIBILITY_WEIGHT", WEIGHT_BY_HAND),
         ):
             result["by hand"] = scores(fit(dataset, problem, "default", seed, episodes=0))["LDS"]
-        fitted, key = model.run_.outcome.fitted, [problem.n, 1]
-        true = np.isin(fitted.pairs[fitted.given] @ key, load(name, seed, 1)[1].edges @ key)
+        fitted, real = model.run_.outcome.fitted, load(name, seed, 1)[1].edges
+        true = np.isin(pair_keys(fitted.pairs[fitted.given], problem.n), pair_keys(real, problem.n))
         result["AUC, %"] = 100 * roc_auc_score(true, fitted.probabilities[fitted.given])
     return result
 
