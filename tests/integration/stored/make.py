@@ -23,14 +23,16 @@ from graphopt.sweeps.lds import SweepRequest, sweep_lds
 TINY = {"epochs": 2, "episodes": 2, "updates": 4, "steps": 4, "width": 4, "reward_width": 4}
 GRAPH = nx.relabel_nodes(nx.karate_club_graph(), "member {}".format)
 TRIPLES = [(f"e{i}", f"plus{k}", f"e{(i + k) % 30}") for i in range(30) for k in (1, 2, 3)]
+# A run resumes only on the very same numbers, and processors differ in the last bit of `np.exp`.
+MEASURED = pd.read_csv(Path(__file__).with_name("measurements.csv"), float_precision="round_trip")
 ROWS = pd.DataFrame(
     {
-        "size": np.arange(60) % 2 * 3 + np.sin(np.arange(60)),
+        "size": MEASURED["size"],
         "soil": ["clay", "sand", "sand"] * 20,
         "kind": ["oak", "elm"] * 10 + [None] * 40,
     }
 )
-GAPPY = ROWS.assign(mass=np.where(np.arange(60) % 7, np.exp(5 * np.cos(np.arange(60))), np.nan))
+GAPPY = ROWS.assign(mass=MEASURED["mass"])
 NUMBERED = ROWS.assign(
     row=range(60),
     name=[f"tree {row % 57}" for row in range(60)],
