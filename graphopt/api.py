@@ -26,7 +26,7 @@ def fit(
     given: str | None = None,
     start_from: Any = None,
     reward_from: Any = None,
-    directed: bool = False,
+    directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
     time: str | int | None = None,
@@ -50,10 +50,12 @@ def fit(
         start_from: A pretrained model or its run, `builtin`, or `none`. With `epochs=0` it is
             used as it is. Given degrees, the default is `builtin`.
         reward_from: A model or run whose reward is used as it is.
-        directed: Edges go from the first column to the second.
+        directed: True: edges go from the first column to the second. False: they have no
+            direction. By default they have one if the input declares it, as a `DiGraph` does.
         bipartite: The two columns are two kinds of node. A NetworkX graph marks them with the
             attribute `bipartite`; a matrix has them as its rows and columns.
         weight: The column or edge attribute of weights, or `count`. Repeated rows add up.
+            By default it is the one named `weight`, if there is one. False drops weights.
         time: The column or edge attribute of numbers or dates at which edges form.
         node_table: A file or data frame of node attributes, or `data` itself to keep its own.
         address: A Ray cluster to join. Without one, the caller's Ray or a private one is used.
@@ -135,7 +137,7 @@ def read(
     columns: Sequence[str | int] = (),
     sheet: str | None = None,
     *,
-    directed: bool = False,
+    directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
     time: str | int | None = None,
@@ -180,7 +182,7 @@ def compare(
     graphs: Any,
     *,
     collections: bool = False,
-    directed: bool = False,
+    directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
     time: str | int | None = None,

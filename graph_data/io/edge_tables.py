@@ -80,9 +80,9 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
 
 def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
     columns = flagged_columns(table, flags)
-    weight = None if flags.weight is None else read_weights(table, columns.get("weight"))
+    weight = read_weights(table, columns.get("weight")) if "weight" in flags.flagged else None
     time, dated = read_times(table, columns["time"]) if "time" in columns else (None, False)
-    return EdgeRows(pairs, flags.directed, weight, time, dated)
+    return EdgeRows(pairs, bool(flags.directed), weight, time, dated)
 
 
 def _one_side(ends: np.ndarray) -> tuple[Graph, np.ndarray]:

@@ -1,6 +1,6 @@
 """What the user asks to keep of a graph, besides which nodes are joined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphopt.common.errors import InputError
@@ -11,9 +11,11 @@ COUNT = "count"
 
 @dataclass(frozen=True, eq=False)
 class Flags:
-    directed: bool = False
+    directed: bool | None = None
+    """None keeps what the input declares."""
     bipartite: bool = False
     weight: str | int | None = None
+    """A column or edge attribute. None keeps the weights that the input declares; False, none."""
     time: str | int | None = None
     node_table: Any = None
     are_samples: bool = False
@@ -22,9 +24,16 @@ class Flags:
     @classmethod
     def of_samples(cls, real: Graph) -> "Flags":
         """To read other graphs as the real one was."""
-        weight = real.flagged.get("weight", "weight") if real.is_weighted else None
+        weight = real.flagged.get("weight", "weight") if real.is_weighted else False
         time = real.flagged.get("time", "time") if real.is_timed else None
         return cls(real.is_directed, real.is_bipartite, weight, time, are_samples=True)
+
+    def declared(self, directed: bool = False, weighted: bool = False) -> "Flags":
+        """These flags, with what the input declares wherever the user said nothing."""
+        weight = ("weight" if weighted else False) if self.weight is None else self.weight
+        if self.directed is None:
+            return replace(self, directed=directed and not self.bipartite, weight=weight)
+        return replace(self, weight=weight)
 
     @property
     def edge_flags(self) -> list[str]:
@@ -34,8 +43,9 @@ class Flags:
 
     @property
     def flagged(self) -> dict[str, str]:
+        """The column that each of `weight` and `time` names, if it was given."""
         given = {"weight": self.weight, "time": self.time}
-        return {flag: str(name) for flag, name in given.items() if name is not None}
+        return {flag: str(n) for flag, n in given.items() if n is not None and n is not False}
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -55,3 +65,5 @@ class Flags:
 
 
 NO_FLAGS = Flags()
+PLAIN = Flags(directed=False, weight=False)
+"""For a use that has no place for directions or weights, even where the input declares them."""

@@ -22,12 +22,19 @@ Columns = Annotated[
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="DATA's sheet, in an Excel workbook.")]
 Directed = Annotated[
-    bool, Option("--directed", help="Edges go from the first column to the second.")
+    bool | None,
+    Option(
+        "--directed/--undirected",
+        help="Whether edges go from the first column to the second. Default: as DATA declares.",
+        show_default=False,
+    ),
 ]
 Bipartite = Annotated[bool, Option("--bipartite", help="The two columns are two kinds of node.")]
 Weight = Annotated[
-    str | None, Option(metavar="COLUMN", help="Edge weights, or `count`. Repeated rows add up.")
+    str | None,
+    Option(metavar="COLUMN", help="Edge weights, or `count`. Default: a column named `weight`."),
 ]
+Unweighted = Annotated[bool, Option("--unweighted", help="Drop the weights that DATA declares.")]
 Time = Annotated[
     str | None, Option(metavar="COLUMN", help="Numbers or dates. An edge forms at its first row.")
 ]
@@ -76,12 +83,16 @@ Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier ca
 
 
 def source(
-    data: Path, columns: str | None, sheet: str | None, *flags: Any
+    data: Path, columns: str | None, sheet: str | None, unweighted: bool, *flags: Any
 ) -> tuple[Any, dict[str, Any]]:
     """DATA as the API should get it, and its keywords for the `flags`, which come as in FLAGS."""
     import graphopt
 
     keywords = dict(zip(FLAGS, flags, strict=True))
+    if unweighted and keywords["weight"] is not None:
+        raise BadParameter("Give either --weight or --unweighted.")
+    if unweighted:
+        keywords["weight"] = False
     if columns is None and sheet is None:
         return data, keywords
     return graphopt.read(data, columns.split(",") if columns else (), sheet, **keywords), {}

@@ -29,7 +29,7 @@ def evaluate(
     rollout: bool = False,
     top: int | None = None,
     negatives: str = "random",
-    directed: bool = False,
+    directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
     time: str | int | None = None,

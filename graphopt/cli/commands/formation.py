@@ -34,9 +34,10 @@ def fit(
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
     ] = None,
-    directed: options.Directed = False,
+    directed: options.Directed = None,
     bipartite: options.Bipartite = False,
     weight: options.Weight = None,
+    unweighted: options.Unweighted = False,
     time: options.Time = None,
     node_table: options.NodeTable = None,
     columns: options.Columns = None,
@@ -57,7 +58,7 @@ def fit(
     """Learn how a graph or a knowledge graph formed."""
     settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
     source, flags = options.source(
-        data, columns, sheet, directed, bipartite, weight, time, node_table
+        data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
     )
     with recorded(output, report=False, tensorboard=tensorboard):
         model = graphopt.fit(
@@ -169,9 +170,10 @@ def compare(
     collections: Annotated[
         bool, Option("--collections", help="Read a table's `graph` column as naming many graphs.")
     ] = False,
-    directed: options.Directed = False,
+    directed: options.Directed = None,
     bipartite: options.Bipartite = False,
     weight: options.Weight = None,
+    unweighted: options.Unweighted = False,
     time: options.Time = None,
     node_table: options.NodeTable = None,
     columns: options.Columns = None,
@@ -180,7 +182,7 @@ def compare(
 ) -> None:
     """Show statistics side by side, with edge overlap."""
     source, flags = options.source(
-        data, columns, sheet, directed, bipartite, weight, time, node_table
+        data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
     )
     table = graphopt.compare(source, graphs, collections=collections, **flags)
     if as_json:

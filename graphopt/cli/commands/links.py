@@ -108,9 +108,10 @@ def evaluate(
     preset: Annotated[
         str | None, typer.Option(help="As for fit. Default: default, or quick without policy.")
     ] = None,
-    directed: options.Directed = False,
+    directed: options.Directed = None,
     bipartite: options.Bipartite = False,
     weight: options.Weight = None,
+    unweighted: options.Unweighted = False,
     time: options.Time = None,
     node_table: options.NodeTable = None,
     columns: options.Columns = None,
@@ -131,7 +132,7 @@ def evaluate(
     for name in sorted(settings.keys() & OWN_OPTIONS):
         raise typer.BadParameter(f"{name} is an option, not a setting.", param_hint="--set")
     source, flags = options.source(
-        data, columns, sheet, directed, bipartite, weight, time, node_table
+        data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
     )
     with recorded(output, report):
         result = graphopt.evaluate(

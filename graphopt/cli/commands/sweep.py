@@ -36,9 +36,10 @@ def sweep_fit_command(
         str, typer.Option(help="rollouts: the error of fresh graphs. links: the policy's AUC.")
     ] = "rollouts",
     preset: Annotated[str, typer.Option(help="As for fit.")] = "default",
-    directed: options.Directed = False,
+    directed: options.Directed = None,
     bipartite: options.Bipartite = False,
     weight: options.Weight = None,
+    unweighted: options.Unweighted = False,
     time: options.Time = None,
     node_table: options.NodeTable = None,
     columns: options.Columns = None,
@@ -70,7 +71,7 @@ def sweep_fit_command(
         overwrite=overwrite,
     )
     source, flags = options.source(
-        data, columns, sheet, directed, bipartite, weight, time, node_table
+        data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
     )
     with recorded(output, report), recorded(output / "best", report):
         log, best = sweep_fit(source, request, Flags(**flags))
