@@ -1,14 +1,19 @@
 """Node attributes as categories and numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from graphopt.graph_data.numbers import BLANKS, numbers_in
+from graphopt.common.errors import InputError
+from graphopt.graph_data.numbers import BLANKS, PLAIN_NUMBER, THOUSANDS, is_gap, numbers_in
 
 MOST_CODES = 64
 """A column of no more whole numbers than this may be codes, so it is read both ways."""
+NUMBER_LIKE = r"\W*\d[\d\W]*([eE][-+]?\d+)?\W*( [A-Za-z]+)?"
+MOST_GRADES = 12
+"""Of a scale such as 2, 3, 4, more. With more values, a word among numbers is a mistake."""
 NAMING_SHARE = 0.9
 """A column of text names its nodes if more than this share of its cells occur once."""
 
@@ -31,9 +36,40 @@ def as_category(name: str, cells: pd.Series) -> Attribute:
 
 
 def as_number(name: str, cells: pd.Series) -> Attribute:
-    text = cells.astype(str).str.strip().str.lower()
-    values = numbers_in(text.mask(text.isin(BLANKS), ""))
+    """Stored runs depend on this reading. Other spellings are for `with_plain_numbers`."""
+    text = cells.astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+    commas = text[text.str.contains(",")]
+    if not (commas.str.fullmatch(THOUSANDS).all() or text.str.contains(".", regex=False).any()):
+        text = text.str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
     return Attribute(name, np.where(np.isfinite(values), values, np.nan))
+
+
+def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]) -> pd.Series:
+    """Respell a column of numbers as plain numbers and empty cells. Leave any other as it is.
+
+    A cell that cannot be read in a column of numbers is an error, made from its row and a message.
+    """
+    text = cells.astype(str)
+    codes, spellings = pd.factorize(text)
+    is_filled = ~is_gap(pd.Series(spellings))[codes]
+    looks_so = spellings.str.fullmatch(NUMBER_LIKE)[codes]
+    if looks_so.sum() <= is_filled.sum() / 2:
+        return cells
+    values = numbers_in(text)
+    is_read = np.isfinite(values)
+    is_doubtful = text.str.fullmatch(rf"\W*{THOUSANDS}\W*").to_numpy(bool)
+    for row in np.flatnonzero(is_filled & ~is_read)[:1]:
+        is_quantity = len(set(values[is_read])) > MOST_GRADES and is_read.sum() > is_filled.sum() / 2
+        if is_quantity or is_doubtful[row]:
+            remedy = "If the column holds codes, put a letter before each."
+            problem = f"{text.iloc[row]!r} in the column {cells.name!r} is not a plain number."
+            raise error(row, f"{problem} {PLAIN_NUMBER} {remedy}")
+        return cells
+    other = ~np.isclose(pd.to_numeric(text, errors="coerce"), values, 1e-12, 0)
+    cells = cells.copy()
+    cells[other] = ["" if np.isnan(value) else f"{value:.15g}" for value in values[other]]
+    return cells
 
 
 def attributes_of(columns: pd.DataFrame) -> list[Attribute]:

@@ -1,41 +1,65 @@
-"""Cells of text as seconds since 1970."""
+"""Cells of text as dates."""
 
-import warnings
+import re
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from graphopt.common.errors import InputError
 
 EPOCH = pd.Timestamp(0, tz="UTC")
 ISO_DATE = "Write dates like 2024-03-31 or 2024-03-31 14:05"
+MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.?"
+WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+"
+DATE = (
+    rf"(?i)({WEEKDAY})?(\d{{1,4}}[-/]\d\d?[-/]\d\d(\d\d)?|\d{{4}}[-/.]\d\d?[-/.]\d\d?"
+    rf"|\d\d?\.\d\d?\.\d\d(\d\d)?|(\d+\w*[ /.-]+)?{MONTH}[ /-]\d[\w ,/-]*)([ T,]+\d\d?:.*)?"
+)
+"""What a date looks like, with or without a time of day."""
+CLOCK = r"(?:(?<=\d)t|\bat )?(?<!\d)(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?(?: ?z\b)?(?: ?[-+]\d\d:?\d*)?)"
+LAYOUTS = ("%d %m %Y", "%d %m %y", "%m %d %Y", "%m %d %y", "%Y %m %d", "%Y %m", "%Y %b %d")
+WORDED_LAYOUTS = ("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%b %Y")
+
+Error = Callable[[int, str], InputError]
 
 
-def dates_in(text: pd.Series, error: Callable[[int, str], InputError]) -> np.ndarray:
-    """Read every cell as the first is written. `error` gets the index of one that is amiss."""
-    readings = [seconds_in(text, layout) for layout in _layouts(text.iloc[0])]
-    whole = [one for one in readings if not np.isnan(one).any()]
+def dates_in(text: pd.Series, error: Error) -> np.ndarray:
+    """`moments_in`, as seconds since 1970."""
+    return (moments_in(text, error) - EPOCH).dt.total_seconds().to_numpy(float)
+
+
+def moments_in(text: pd.Series, error: Error) -> pd.Series:
+    """Read dates that are all written alike, in UTC. `error` gets the index of a bad cell."""
+    moments = _parsed(text, "ISO8601")
+    if moments.notna().all() and text.str.match(r"\d{4}").all():
+        return moments
+    plain = text.astype(object).str.normalize("NFKC").str.lower()
+    plain = plain.str.replace(r" ?(utc|gmt)", "", regex=True)
+    clocks = "1970-01-01 " + plain.str.extract(CLOCK)[0].fillna("0:00").str.upper()
+    since_midnight = _parsed(clocks, "mixed") - EPOCH
+    codes, days = pd.factorize(plain.str.replace(CLOCK, " ", regex=True))
+    days = pd.Series(np.array([*map(_bare_day, days)])[codes], text.index)
+    # With full stops, the day always comes before the month.
+    layouts = LAYOUTS[:2] if re.match(r"\d\d?\. ?\d", plain.iloc[0]) else LAYOUTS + WORDED_LAYOUTS
+    readings = [_parsed(days, layout) + since_midnight for layout in layouts]
+    whole = [one for one in readings if one.notna().all()]
     if not whole:
-        row = text.index[max(int(np.isnan(one).argmax()) for one in readings)]
+        row = text.index[max(int(one.isna().argmax()) for one in readings)]
         raise error(row, f"the time {text[row]!r} cannot be read. {ISO_DATE}, all alike.")
     for row in text.index[whole[0] != whole[-1]][:1]:
         raise error(row, f"{text[row]!r} may have the day or the month first. {ISO_DATE}.")
+    other = _parsed(days, "%y %m %d") + since_midnight
+    if other.notna().all() and other.max() - other.min() < whole[0].max() - whole[0].min():
+        raise error(text.index[0], f"{text.iloc[0]!r} may have the year first. {ISO_DATE}.")
     return whole[0]
 
 
-def seconds_in(text: pd.Series, layout: str) -> np.ndarray:
-    """NaN where a cell does not fit the layout."""
-    moments = pd.to_datetime(text, format=layout, errors="coerce", utc=True)
-    return (moments - EPOCH).dt.total_seconds().to_numpy(float, na_value=np.nan)
+def _parsed(text: pd.Series, layout: str) -> pd.Series:
+    return pd.to_datetime(text, format=layout, errors="coerce", utc=True)
 
 
-def _layouts(first: str) -> list[str]:
-    """The ways to read dates like this one. With full stops, the day always comes first."""
-    if first[:4].isdecimal() and first[4:5] == "-":
-        return ["ISO8601"]
-    orders = [False] if first[:4].isdecimal() else [True] if "." in first[:3] else [False, True]
-    with warnings.catch_warnings(action="ignore"):
-        guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in orders]
-    return [guess for guess in guesses if guess] or ["ISO8601"]
+def _bare_day(day: str) -> str:
+    """`sunday, march 31st, 2024` as `mar 31 2024`."""
+    day = re.sub(rf"^{WEEKDAY}|(?<=\d)(st|nd|rd|th)\b", "", day)
+    return " ".join(re.findall(r"[^\W\d]+|\d+", re.sub(MONTH, r"\1", day)))

@@ -18,6 +18,7 @@ class EdgeRows:
     directed: bool = False
     weight: np.ndarray | None = None
     time: np.ndarray | None = None
+    """Floats, or int64 for whole numbers of over 15 digits, which floats would round."""
     dated: bool = False
     """Whether the times are seconds since 1970, in UTC."""
 
@@ -67,8 +68,9 @@ class EdgeRows:
         found = {"weight": self.weight, "time": self.time}
         written = {name: whole_if_so(cells) for name, cells in found.items() if cells is not None}
         if self.dated and self.time is not None:
-            unit = "ms" if (self.time % 1).any() else "s" if (self.time % DAY).any() else "D"
-            moments = (1000 * self.time).round().astype("datetime64[ms]")
+            moments = (1e6 * self.time).round().astype("datetime64[us]")
+            units = ("D", "s", "ms", "us")
+            unit = next(u for u in units if (moments.astype(f"datetime64[{u}]") == moments).all())
             written["time"] = np.datetime_as_string(moments, unit).astype(object)  # type: ignore
         return written
 

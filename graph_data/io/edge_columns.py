@@ -1,16 +1,16 @@
 """The weights and times in a table of edges."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
-from graphopt.common.errors import InputError
-from graphopt.graph_data.dates import dates_in, seconds_in
+from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.dates import DATE, EPOCH, moments_in
 from graphopt.graph_data.io.flags import COUNT, Flags
 from graphopt.graph_data.io.table_layouts import ROW_NUMBERS
 from graphopt.graph_data.io.tables import Table
-from graphopt.graph_data.numbers import numbers_in
-
-DAYS_AS_NUMBERS = (19000101, 21001231)
+from graphopt.graph_data.numbers import PLAIN_NUMBER, numbers_in
 
 
 def flagged_columns(table: Table, flags: Flags) -> dict[str, int]:
@@ -34,30 +34,31 @@ def flagged_columns(table: Table, flags: Flags) -> dict[str, int]:
 
 def read_weights(table: Table, column: int | None) -> np.ndarray:
     """Without a column, each row counts once."""
-    if column is None:
-        return np.ones(len(table.cells))
-    text = pd.Series(table.filled(column, "weight")).astype(str)
-    weights = numbers_in(text)
-    for row in np.flatnonzero(~np.isfinite(weights))[:1]:
-        raise table.error(
-            row,
-            f"the weight {text[row]!r} is not a plain number. Write it like 1234.5, with no unit "
-            "or thousands mark.",
-        )
-    return weights
+    return np.ones(len(table.cells)) if column is None else _numbers(table, column, "weight")
 
 
 def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
-    """Numbers, or dates as seconds since 1970, and which of the two."""
+    """The times, and whether they are dates, which are held as seconds since 1970.
+
+    Times are floats, unless a float would round them: nanoseconds since 1970 are int64.
+    """
     text = pd.Series(table.filled(column, "time")).astype(str)
-    if np.isfinite(numbers_in(text[:1])).all():
-        times = numbers_in(text)
-        for row in np.flatnonzero(~np.isfinite(times))[:1]:
-            raise table.error(
-                row, f"the time {text[row]!r} is no number, as the first is. Mend it."
-            )
-        first, last = DAYS_AS_NUMBERS
-        if times.min() < first or times.max() > last or np.isnan(seconds_in(text, "%Y%m%d")).any():
-            return times, False
-        return seconds_in(text, "%Y%m%d"), True
-    return dates_in(text, table.error), True
+    if text.str.fullmatch(r"-?[1-8]?\d{1,18}").all() and text.str.len().max() > 15:
+        return text.to_numpy(object).astype(np.int64), False
+    is_day = text.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])").all()
+    is_number = re.fullmatch(r"[-+]?[\d.,\s]+([eE][-+]?\d+)?", text[0])
+    if is_number and not (is_day or re.fullmatch(DATE, text[0])):
+        return _numbers(table, column, "time"), False
+    moments = moments_in(text, table.error)
+    if moments.dt.nanosecond.any():
+        notice("The times have nanoseconds, so they are kept as nanoseconds since 1970.")
+        return moments.astype(np.int64).to_numpy(), False
+    return (moments - EPOCH).dt.total_seconds().to_numpy(float), True
+
+
+def _numbers(table: Table, column: int, what: str) -> np.ndarray:
+    text = pd.Series(table.filled(column, what)).astype(str)
+    values = numbers_in(text)
+    for row in np.flatnonzero(~np.isfinite(values))[:1]:
+        raise table.error(row, f"the {what} {text[row]!r} is not a plain number. {PLAIN_NUMBER}")
+    return values

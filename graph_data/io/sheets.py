@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
@@ -18,14 +19,28 @@ def read_sheets(path: Path, file: IO[bytes], kind: str) -> dict[str, list[list[s
     content = io.BytesIO(file.read())
     try:
         if kind == "parquet":
-            frame = pd.read_parquet(content, dtype_backend="pyarrow")
-            return {"": [list(map(str, frame.columns)), *_text(frame)]}
+            header, cells = frame_cells(pd.read_parquet(content, dtype_backend="pyarrow"))
+            return {"": [header, *([*map(str, row)] for row in cells)]}
         book = pd.read_excel(
             content, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
         )
     except (ValueError, KeyError, OSError, zipfile.BadZipFile):
         raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
     return {name: [[*map(unescaped, row)] for row in _text(frame)] for name, frame in book.items()}
+
+
+def frame_cells(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+    """The header and the cells. Whole numbers that a gap made floats are whole again."""
+    header = [str(name).strip() for name in frame.columns]
+    if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
+        header = ["" if name is None else str(name) for name in frame.index.names] + header
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = np.empty(frame.shape, object)
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "f" and column.hasnans and (column.dropna().abs() < 2**53).all():
+            column = column.astype(float).convert_dtypes()
+        cells[:, place] = column.astype(object).where(column.notna(), "")
+    return header, cells
 
 
 def _text(frame: pd.DataFrame) -> list[list[str]]:

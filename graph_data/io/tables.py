@@ -22,7 +22,7 @@ from graphopt.graph_data.io.formats import (
     graph_format,
     opener,
 )
-from graphopt.graph_data.io.sheets import read_sheets, write_parquet, write_workbook
+from graphopt.graph_data.io.sheets import frame_cells, read_sheets, write_parquet, write_workbook
 from graphopt.graph_data.io.text_rows import (
     BLANKS,
     Row,
@@ -55,8 +55,8 @@ class Table:
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":
-        cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-        return cls(None, list(map(str, frame.columns)), cells, frame.index.to_numpy())
+        """With the index as its first columns, as pandas saves it, unless it counts the rows."""
+        return cls(None, *frame_cells(frame), frame.index.to_numpy())
 
     @property
     def width(self) -> int:
