@@ -60,7 +60,9 @@ def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]
     is_read = np.isfinite(values)
     is_doubtful = text.str.fullmatch(rf"\W*{THOUSANDS}\W*").to_numpy(bool)
     for row in np.flatnonzero(is_filled & ~is_read)[:1]:
-        is_quantity = len(set(values[is_read])) > MOST_GRADES and is_read.sum() > is_filled.sum() / 2
+        is_quantity = (
+            len(set(values[is_read])) > MOST_GRADES and is_read.sum() > is_filled.sum() / 2
+        )
         if is_quantity or is_doubtful[row]:
             remedy = "If the column holds codes, put a letter before each."
             problem = f"{text.iloc[row]!r} in the column {cells.name!r} is not a plain number."
