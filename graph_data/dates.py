@@ -55,6 +55,14 @@ def moments_in(text: pd.Series, error: Error) -> pd.Series:
     return whole[0]
 
 
+def iso_dates(seconds: np.ndarray) -> np.ndarray:
+    """Write seconds since 1970 as ISO dates in UTC, with no finer unit than they need."""
+    moments = (1e6 * seconds).round().astype("datetime64[us]")
+    units = ("D", "s", "ms", "us")
+    unit = next(u for u in units if (moments.astype(f"datetime64[{u}]") == moments).all())
+    return np.datetime_as_string(moments, unit).astype(object)  # type: ignore
+
+
 def _parsed(text: pd.Series, layout: str) -> pd.Series:
     return pd.to_datetime(text, format=layout, errors="coerce", utc=True)
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from graphopt.graph_data.dates import iso_dates
+
 DAY = 86_400
 
 
@@ -68,10 +70,7 @@ class EdgeRows:
         found = {"weight": self.weight, "time": self.time}
         written = {name: whole_if_so(cells) for name, cells in found.items() if cells is not None}
         if self.dated and self.time is not None:
-            moments = (1e6 * self.time).round().astype("datetime64[us]")
-            units = ("D", "s", "ms", "us")
-            unit = next(u for u in units if (moments.astype(f"datetime64[{u}]") == moments).all())
-            written["time"] = np.datetime_as_string(moments, unit).astype(object)  # type: ignore
+            written["time"] = iso_dates(self.time)
         return written
 
 
