@@ -29,7 +29,7 @@ def vgae_samples(graph, rng):
     from graphopt.link_models.pairs.vgae import train_vgae
 
     pairs = np.stack(np.triu_indices(graph.n, 1), axis=1)
-    vectors = train_vgae(graph, seed=0).vectors
+    vectors = train_vgae(graph, seed=0, device_name="cpu").vectors
     logits = (vectors @ vectors.T)[pairs[:, 0], pairs[:, 1]]
     for _ in range(SAMPLES):
         noisy = logits - np.log(rng.standard_exponential(len(logits), np.float32) + 1e-30)

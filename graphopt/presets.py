@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
+from graphopt.common.devices import choose_device
 from graphopt.common.errors import InputError
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.triples.behaviour_cloning import TripleSettings
@@ -143,7 +144,7 @@ def fit_settings(
                 f"The {preset} preset is for plain graphs. For triples use default or quick."
             )
         by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
-        return resolve(KnowledgeSettings, {**by_size, **values}, config, overrides)
+        return _resolved(KnowledgeSettings, {**by_size, **values}, config, overrides)
     if not given and graph.member is not None:
         process = {"process": GIVEN["nothing"]}
     schedule: dict[str, Any] = {}
@@ -156,7 +157,7 @@ def fit_settings(
         schedule |= {name: False for name in NEWER_THAN_FORMAT_1 if name not in begun}
     if start:
         schedule |= FINE_TUNING | {name: getattr(start, name) for name in FIXED_BY_WEIGHTS}
-    return resolve(FitSettings, {**schedule, **values}, config, {**overrides, **process})
+    return _resolved(FitSettings, {**schedule, **values}, config, {**overrides, **process})
 
 
 def pretraining_settings(
@@ -164,7 +165,7 @@ def pretraining_settings(
 ) -> FitSettings:
     process = {} if given is None else {"process": process_given(given)}
     own = PRETRAINING_GROWTH if process.get("process") == "growth" else {}
-    settings = resolve(FitSettings, PRETRAINING | own, config, {**overrides, **process})
+    settings = _resolved(FitSettings, PRETRAINING | own, config, {**overrides, **process})
     if not PROCESSES[settings.process].can_be_pretrained:
         raise InputError(f"The process {settings.process} cannot be pretrained. Use --given.")
     needed = {"subgraph_nodes": 0, "max_overlap": None, "reward": "learned", "reward_form": "gain"}
@@ -192,6 +193,15 @@ def process_given(given: str) -> str:
 
 def given_in(settings: FitSettings) -> str:
     return next(name for name, process in GIVEN.items() if process == settings.process)
+
+
+def _resolved(
+    kind: Any, preset: Mapping[str, Any], config: Path | str | None, overrides: Mapping[str, Any]
+) -> Any:
+    """Resolve the settings, and refuse a missing GPU before any work is done."""
+    settings = resolve(kind, preset, config, overrides)
+    choose_device(settings.device)
+    return settings
 
 
 def _unless_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:

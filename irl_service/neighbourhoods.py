@@ -12,6 +12,7 @@ from numba import njit
 from torch import Tensor, nn
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.devices import AdamW
 from graphopt.common.torch_state import arrays_of, load_into, seeded
 from graphopt.envs.pooled import Embed, PooledState, Snapshot, no_encoder
 from graphopt.irl_service.reward import guided_cost_loss
@@ -91,9 +92,7 @@ def fit_neighbourhood_network(
     network = NeighbourhoodNetwork(observed.shape[1])
     network.centre.copy_(observed.mean(dim=0))
     network.spread.copy_(observed.std(dim=0) + 0.05)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-    )
+    optimiser = AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
 
     def rewards(trajectories: Trajectories, step: int) -> Tensor:
         drawn: list[Snapshot] = []

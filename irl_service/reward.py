@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.devices import Adam
 from graphopt.common.torch_state import (
     arrays_of,
     load_into,
@@ -70,9 +71,7 @@ class RewardTrainer:
         self.settings, self.seed = settings, seed
         with seeded(seed):
             self.network = RewardNetwork(state_size, settings.reward_width)
-        self.optimiser = torch.optim.Adam(
-            self.network.parameters(), settings.reward_rate, fused=True
-        )
+        self.optimiser = Adam(self.network.parameters(), settings.reward_rate, fused=True)
 
     def refit(self, experts: np.ndarray, batches: list[list[Trajectory]], epoch: int) -> float:
         """Take a gradient step on each batch of generated trajectories; return the mean loss."""

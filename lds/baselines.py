@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
+from graphopt.common.devices import choose_device
 from graphopt.graph_data.graph import Features
 from graphopt.lds.candidates import Candidates
-from graphopt.lds.devices import choose_device
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN
 from graphopt.lds.inner import InnerProblem

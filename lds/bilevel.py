@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphopt.common.devices import choose_device
 from graphopt.graph_data.splits.labels import hold_out
 from graphopt.lds.candidates import Candidates
-from graphopt.lds.devices import choose_device
 from graphopt.lds.edges import FreeEdges, LearnedEdges, State
 from graphopt.lds.fitted import FIT, PREDICT, Fitted
 from graphopt.lds.gcn import GCN

@@ -11,10 +11,10 @@ import scipy.sparse as sp
 import torch
 from scipy.special import expit
 
+from graphopt.common.devices import choose_device
 from graphopt.graph_data.graph import Features
 from graphopt.lds.blend import Blend
 from graphopt.lds.candidates import Candidates
-from graphopt.lds.devices import choose_device
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN, Propagation
 from graphopt.lds.geometry import Points

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from graphopt.common.settings import Settings
+from graphopt.common.settings import DeviceSettings
 from graphopt.lds.scaling import Weighting
 
 Metric = Literal["spectral", "cosine", "euclidean"]
 
 
-class LDSSettings(Settings):
+class LDSSettings(DeviceSettings):
     """The defaults are the `default` preset."""
 
     # Reading the data
@@ -73,9 +73,6 @@ class LDSSettings(Settings):
     )
     samples: int = Field(16, ge=1, le=1000, description="Drawn graphs that are averaged.")
 
-    device: str = Field(
-        "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="`auto`, `cpu` or `cuda`."
-    )
     threads: int = Field(1, ge=1, le=256, description="More change the last digits.")
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.conditional_logit import minimise
+from graphopt.common.devices import Adam
 from graphopt.common.torch_state import (
     arrays_of,
     seeded,
@@ -231,7 +232,7 @@ def train_encoder(lessons: Sequence[Lesson], updates: int) -> Arrays:
     if updates == 0:
         return {}
     encoder = FormationEncoder()
-    optimiser = torch.optim.Adam(encoder.parameters(), ENCODER_RATE, fused=True)
+    optimiser = Adam(encoder.parameters(), ENCODER_RATE, fused=True)
     for update in range(updates):
         optimiser.param_groups[0]["lr"] = ENCODER_RATE * min(1.0, 2 - 2 * update / updates)
         inputs, edges, chooser, nodes, known = map(torch.tensor, lessons[update % len(lessons)])

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graphopt.common.devices import AdamW
 from graphopt.envs.growth.arrivals import WIDTH, Network
 from graphopt.envs.growth.expert import expert_choices
 from graphopt.envs.growth.features import COUNT
@@ -92,7 +93,7 @@ def clone_choices(
                 yield [column[rows] for column in columns]
 
     network, losses = ChoiceNetwork(len(schedule.most)), []
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    optimiser = AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     for update, batch in zip(range(updates), batches(), strict=False):
         share = min(1, (update + 1) / WARM_UP) * (1 - update / updates) ** 1.5
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * share

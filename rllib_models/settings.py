@@ -1,8 +1,10 @@
 """Settings of behaviour cloning and of SAC."""
 
-from pydantic import Field
+from typing import Any
 
-from graphopt.common.settings import Settings
+from pydantic import Field, model_validator
+
+from graphopt.common.settings import DeviceSettings, Settings
 from graphopt.irl_service.settings import RewardSettings
 
 
@@ -15,7 +17,7 @@ class CloningSettings(Settings):
     likelihood_start: bool = Field(True, description="Start from behaviour cloning, not from zero.")
 
 
-class SacSettings(Settings):
+class SacSettings(DeviceSettings):
     epochs: int = Field(20, ge=0, description="Rounds of SAC and inverse RL. 0 starts no Ray.")
     episodes: int = Field(8, ge=1, le=65_536, description="Episodes sampled in an epoch.")
     updates: int = Field(100, ge=1, description="SAC updates in an epoch.")
@@ -38,7 +40,15 @@ class SacSettings(Settings):
     aiming_rounds: int = Field(4, ge=0, description="Rounds of bias correction of the kept policy.")
     runners: int = Field(0, ge=0, description="Remote env runners. With 0, this process samples.")
     learners: int = Field(0, ge=0, description="Remote learners. With 0, this process learns.")
-    gpus: float = Field(0, ge=0, description="GPUs for each learner.")
+    gpus: float = Field(0, ge=0, description="GPUs for each learner. With `device=cuda`: 1.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _learners_follow_device(cls, values: dict[str, Any]) -> dict[str, Any]:
+        device = str(values.get("device"))
+        if device == "cpu" and values.get("gpus"):
+            raise ValueError("device=cpu uses no GPU. Leave out either that or --gpus")
+        return {"gpus": 1} | values if device.startswith("cuda") else values
 
 
 class TrainingSettings(SacSettings, RewardSettings):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphopt.cluster.session import ONE_AT_A_TIME
 from graphopt.common.errors import InputError
 from graphopt.evaluation.ranking import Ranking
 from graphopt.evaluation.result import Evaluation, Protocol
@@ -69,7 +70,7 @@ class PairBenchmark:
         scorers = {method: model.scorer(method) for method in protocol.methods}
         has_lists = protocol.negatives == "hard" or graph.rows is not None or graph.is_bipartite
         if protocol.baselines:
-            scorers |= baseline_scorers(graph, model.seed, has_lists)
+            scorers |= baseline_scorers(graph, model.seed, model.settings.device, has_lists)
         top = None if has_lists else protocol.top
         measured = {name: measure(scorer, split, top) for name, scorer in scorers.items()}
         rows = {name: metrics for name, (_, metrics) in measured.items()}
@@ -96,14 +97,15 @@ class PairBenchmark:
         return Evaluation(metrics, details, notes, model, tables)
 
 
-def baseline_scorers(graph: Graph, seed: int, has_lists: bool) -> dict[str, Scorer]:
+def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> dict[str, Scorer]:
     """Nodes on two sides share no neighbours."""
     from graphopt.link_models.pairs.vgae import train_vgae
 
     scorers: dict[str, Scorer] = {}
     if not graph.is_bipartite:
         scorers = {name: NeighbourScorer(graph, name) for name in BASELINES}
-        scorers["VGAE"] = train_vgae(graph, seed)
+        with ONE_AT_A_TIME:  # It seeds torch's global generator, as `fit` does.
+            scorers["VGAE"] = train_vgae(graph, seed, device)
     if has_lists:
         scorers["popularity"] = Popularity(graph)
     if graph.is_timed:

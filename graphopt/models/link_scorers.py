@@ -1,6 +1,7 @@
 """The scorer of each link method, for a model's own graph or another."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,7 +41,8 @@ def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> 
             raise InputError(
                 "embed knows only the fitted nodes. With --graph, use ranker or policy."
             )
-        return Embedding(graph, _trained(model, "link_embedding", train_embedding))
+        train = partial(train_embedding, device_name=model.settings.device)
+        return Embedding(graph, _trained(model, "link_embedding", train))
     from graphopt.link_models.pairs.ranker import Ranker, train_ranker, with_features
 
     formation = model.process.pair_evidence(model.policy)

@@ -22,7 +22,7 @@ from graphopt.runs.results import RUN
 
 STATE = "checkpoint/state"
 # Where a run is trained may change when it resumes. What it computes may not.
-MOVABLE = {"gpus"}
+MOVABLE = {"device", "gpus"}
 DESCRIBED = {
     "data": "other data",
     "names": "other ids",

@@ -39,8 +39,8 @@ DEFAULT_SPACE = {
     "action_penalty": {"low": 1e-3, "high": 3e-2, "log": True},
 }
 BARRED = dict.fromkeys(
-    ("runners", "learners", "gpus"), "cannot be set in a sweep: each trial runs in one process."
-)
+    ("runners", "learners"), "cannot be set in a sweep: each trial runs in one process."
+) | {"gpus": "or device=cuda cannot be set in a sweep: each trial runs in one process, on a CPU."}
 SCORED = ["triangles", "clustering", "largest_component", "four_cycles", "path_length"]
 SAMPLES = 8
 VALIDATION_SHARE = 0.1

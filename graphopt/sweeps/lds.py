@@ -11,9 +11,9 @@ from graphopt.cluster.resources import usable_gpus
 from graphopt.cluster.session import ray_session
 from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Choice, Space
+from graphopt.common.devices import computing
 from graphopt.lds.bilevel import Bilevel, stop_scores
 from graphopt.lds.conclusion import conclude
-from graphopt.lds.devices import computing
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
 from graphopt.models.lds.classifier import LDSClassifier

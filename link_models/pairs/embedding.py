@@ -12,15 +12,11 @@ from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 from torch_geometric.nn import LGConv
 
+from graphopt.common.devices import Adam, choose_device
 from graphopt.graph_data.graph import Graph
 from graphopt.link_models.pairs.diffusion import pair_products, walk_matrix
 from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
-from graphopt.link_models.pairs.tensors import (
-    inner_products,
-    seeded_training,
-    sparse_tensor,
-    training_device,
-)
+from graphopt.link_models.pairs.tensors import inner_products, linear, sparse_tensor
 
 WIDTH = 64
 HOPS = 3
@@ -32,21 +28,21 @@ FEWEST_HIDDEN = 8
 NEGATIVES = 3
 GATE_RATE, CONTENT_RATE, POSITION_RATE = 0.05, 0.005, 0.01
 POSITION_BESIDE_FEATURES = 0.2
-"""Free positions learn the training edges by heart, so features is given the larger part."""
+"""Free positions learn the training edges by heart, so features are given the larger part."""
 
 
 class LinkEncoder(nn.Module):
     """Spreads each node's position and features over `HOPS` hops, weighted by its degrees."""
 
-    def __init__(self, n: int, feature_size: int) -> None:
+    def __init__(self, n: int, feature_size: int, generator: torch.Generator) -> None:
         super().__init__()
         width = max(WIDTH, feature_size)
         self.position_scale = width**-0.5 * (POSITION_BESIDE_FEATURES if feature_size else 1)
-        self.position = nn.Parameter(torch.randn(n, width))
+        self.position = nn.Parameter(torch.randn(n, width, generator=generator))
         self.projection = nn.Parameter(torch.eye(feature_size, width))
         self.convolution = LGConv(normalize=False)
         self.gates = nn.Sequential(
-            nn.Linear(4, 32), nn.SiLU(), nn.Linear(32, HOPS + 2 + POPULARITY)
+            linear(4, 32, generator), nn.SiLU(), linear(32, HOPS + 2 + POPULARITY, generator)
         )
         self.offset = nn.Parameter(torch.tensor(-3.0))
 
@@ -88,38 +84,37 @@ class Embedding(Scorer):
         return self.vectors[nodes] @ self.vectors[partners].T
 
 
+@torch.enable_grad()
 def train_embedding(
-    graph: Graph, embedded_features: np.ndarray, seed: int
+    graph: Graph, embedded_features: np.ndarray, seed: int, device_name: str
 ) -> dict[str, np.ndarray]:
     """Embed the nodes. `embedded_features` has a row for each, perhaps of no columns."""
-    device, rng = training_device(), np.random.default_rng(seed)
+    device, rng = choose_device(device_name), np.random.default_rng(seed)
     inputs = torch.tensor(embedded_features, device=device)
     count = min(max(round(HIDDEN_SHARE * graph.m), FEWEST_HIDDEN), (graph.m + 1) // 2)
     is_edge = (torch.arange((1 + NEGATIVES) * count, device=device) < count).float()
-    with seeded_training(seed):
-        encoder = LinkEncoder(graph.n, embedded_features.shape[1]).to(device)
-        groups = [
-            {"params": [*encoder.gates.parameters(), encoder.offset], "lr": GATE_RATE},
-            {"params": [encoder.projection], "lr": CONTENT_RATE},
-            {"params": [encoder.position], "lr": POSITION_RATE},
-        ]
-        optimiser = torch.optim.Adam(groups, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda epoch: min(1, 2 * (1 - epoch / EPOCHS))
-        )
-        for _ in range(EPOCHS):
-            hidden = rng.choice(graph.m, count, replace=False)
-            visible = replace(graph, edges=np.delete(graph.edges, hidden, axis=0), rows=None)
-            others = rng.integers(graph.n, size=(NEGATIVES * count, 2))
-            if graph.is_bipartite:
-                others = rng.integers(
-                    [0, graph.first_side], [graph.first_side, graph.n], others.shape
-                )
-            pairs = np.concatenate([graph.edges[hidden], others])
-            logits = inner_products(encoder(visible, inputs), pairs) + encoder.offset
-            optimiser.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(logits, is_edge).backward()
-            optimiser.step()
-            schedule.step()
+    generator = torch.Generator().manual_seed(seed)
+    encoder = LinkEncoder(graph.n, embedded_features.shape[1], generator).to(device)
+    groups = [
+        {"params": [*encoder.gates.parameters(), encoder.offset], "lr": GATE_RATE},
+        {"params": [encoder.projection], "lr": CONTENT_RATE},
+        {"params": [encoder.position], "lr": POSITION_RATE},
+    ]
+    optimiser = Adam(groups, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda epoch: min(1, 2 * (1 - epoch / EPOCHS))
+    )
+    for _ in range(EPOCHS):
+        hidden = rng.choice(graph.m, count, replace=False)
+        visible = replace(graph, edges=np.delete(graph.edges, hidden, axis=0), rows=None)
+        others = rng.integers(graph.n, size=(NEGATIVES * count, 2))
+        if graph.is_bipartite:
+            others = rng.integers([0, graph.first_side], [graph.first_side, graph.n], others.shape)
+        pairs = np.concatenate([graph.edges[hidden], others])
+        logits = inner_products(encoder(visible, inputs), pairs) + encoder.offset
+        optimiser.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(logits, is_edge).backward()
+        optimiser.step()
+        schedule.step()
     with torch.no_grad():
         return {"vectors": encoder(graph, inputs).cpu().numpy()}

@@ -17,13 +17,15 @@ from scipy.special import expit
 from torch import nn
 
 from graphopt.common.arrays import Arrays
-from graphopt.common.torch_state import arrays_of, seeded
+from graphopt.common.devices import AdamW
+from graphopt.common.torch_state import arrays_of, load_into, one_thread, seed_from
 from graphopt.graph_data.graph import Graph
 from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
 from graphopt.link_models.pairs.history import RECENT_ROWS, Columns, History, Moments
 from graphopt.link_models.pairs.next_rows import WINDOWS, coming_examples
 from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
+from graphopt.link_models.pairs.tensors import linear
 
 HIDDEN_EDGES = 30_000
 FEWEST_FOLDS, MOST_FOLDS = 2, 40
@@ -44,14 +46,17 @@ class Network(nn.Module):
     mean: torch.Tensor
     spread: torch.Tensor
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, generator: torch.Generator) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.body = nn.Sequential(
-            nn.Linear(features, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH), nn.SiLU()
+            linear(features, WIDTH, generator),
+            nn.SiLU(),
+            linear(WIDTH, WIDTH, generator),
+            nn.SiLU(),
         )
-        self.head = nn.Linear(WIDTH, 1)
+        self.head = linear(WIDTH, 1, generator)
 
     def forward(self, table: torch.Tensor) -> torch.Tensor:
         inputs = ((table - self.mean) / self.spread).clamp(-INPUT_LIMIT, INPUT_LIMIT)
@@ -78,10 +83,8 @@ class Ranker(Scorer):
         self.evidence = Evidence(
             graph if self.history else _untimed(graph), arrays["content"], rng, formation
         )
-        with torch.device("meta"):
-            self.network = Network(len(arrays["mean"]))
-        weights = {name: torch.tensor(arrays[name]) for name in self.network.state_dict()}
-        self.network.load_state_dict(weights, assign=True)
+        self.network = Network(len(arrays["mean"]), torch.Generator())
+        load_into(self.network, {name: arrays[name] for name in self.network.state_dict()})
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
         if self.history:
@@ -139,8 +142,8 @@ def train_ranker(
         m = len(graph.links)
         count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / m), FEWEST_FOLDS), MOST_FOLDS)
         folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(m, rng), count)]
-    with seeded(seed):
-        return arrays_of(_fit(folds)) | known
+    with one_thread():
+        return arrays_of(_fit(folds, torch.Generator().manual_seed(seed_from(seed)))) | known
 
 
 def with_features(arrays: Arrays, embedded_features: np.ndarray) -> Arrays:
@@ -158,11 +161,11 @@ def _table(columns: Columns) -> torch.Tensor:
 
 
 @torch.enable_grad()
-def _fit(folds: list[Examples]) -> Network:
+def _fit(folds: list[Examples], generator: torch.Generator) -> Network:
     table = torch.cat([_table(fold.columns) for fold in folds]).contiguous()
     is_edge = torch.from_numpy(np.concatenate([fold.is_edge for fold in folds])).float()
     log_rate = torch.from_numpy(np.concatenate([fold.log_rate for fold in folds]))
-    network = Network(table.shape[1])
+    network = Network(table.shape[1], generator)
     network.mean, network.spread = table.mean(dim=0), table.std(dim=0, correction=0) + 0.01
     nn.init.constant_(network.head.bias, float(log_rate.mean() + is_edge.mean().logit(1e-3)))
 
@@ -170,11 +173,11 @@ def _fit(folds: list[Examples]) -> Network:
     matrices = [weights for weights in network.parameters() if weights.dim() > 1]
     biases = [weights for weights in network.parameters() if weights.dim() == 1]
     groups: list[dict] = [{"params": matrices}, {"params": biases, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+    optimiser = AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, steps, pct_start=0.1, cycle_momentum=False
     )
-    for rows in torch.randint(len(table), (steps, BATCH)):
+    for rows in torch.randint(len(table), (steps, BATCH), generator=generator):
         logits = network(table[rows]) - log_rate[rows]
         optimiser.zero_grad()
         nn.functional.binary_cross_entropy_with_logits(logits, is_edge[rows]).backward()

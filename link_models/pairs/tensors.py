@@ -1,24 +1,19 @@
 """Torch pieces that the link models share."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import scipy.sparse as sp
 import torch
+from torch import nn
 
 
-def training_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def seeded_training(seed: int) -> Iterator[None]:
-    """Seed every device for a block, and then put the caller's state back."""
-    with torch.random.fork_rng(), torch.enable_grad():
-        torch.manual_seed(seed)
-        yield
+def linear(inputs: int, outputs: int, generator: torch.Generator) -> nn.Linear:
+    """A layer initialised as `nn.Linear` is, but not from the generator that all threads share."""
+    layer, bound = nn.utils.skip_init(nn.Linear, inputs, outputs), inputs**-0.5
+    for weights in layer.parameters():
+        nn.init.uniform_(weights, -bound, bound, generator)
+    return layer
 
 
 def sparse_tensor(matrix: sp.csr_array, device: torch.device) -> torch.Tensor:

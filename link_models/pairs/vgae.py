@@ -7,10 +7,11 @@ from sklearn.preprocessing import maxabs_scale
 from torch import Tensor, nn
 from torch_geometric.nn import VGAE, GCNConv
 
+from graphopt.common.devices import Adam, choose_device
 from graphopt.graph_data.graph import Graph
 from graphopt.link_models.pairs.diffusion import walk_matrix
 from graphopt.link_models.pairs.embedding import Embedding
-from graphopt.link_models.pairs.tensors import seeded_training, sparse_tensor, training_device
+from graphopt.link_models.pairs.tensors import sparse_tensor
 
 HIDDEN, LATENT = 32, 16
 EPOCHS = 200
@@ -29,16 +30,21 @@ class _Encoder(nn.Module):
         return self.heads(self.shared(features, walk).relu(), walk).chunk(2, dim=1)
 
 
-def train_vgae(graph: Graph, seed: int) -> Embedding:
+def train_vgae(graph: Graph, seed: int, device_name: str) -> Embedding:
     """Train on the graph, from its node features or else one-hot ids. Scores are logits."""
-    device, rng = training_device(), np.random.default_rng(seed)
+    device, rng = choose_device(device_name), np.random.default_rng(seed)
     identity = sp.eye_array(graph.n, dtype=np.float32, format="csr")
     given = identity if graph.features is None else maxabs_scale(sp.csr_array(graph.features))
     features = sparse_tensor(sp.csr_array(given), device)
     walk = sparse_tensor(walk_matrix(graph.adjacency() + identity), device)
-    with seeded_training(seed):
+    # PyG's layers draw from torch's global generators, so those in use are seeded and restored.
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.set_rng_state(torch.Generator(gpu).manual_seed(seed).get_state(), gpu)
         model = VGAE(_Encoder(features.shape[1])).to(device)
-        optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
+        optimiser = Adam(model.parameters(), LEARNING_RATE, fused=True)
         for _ in range(EPOCHS):
             edges = graph.edges[rng.choice(graph.m, min(graph.m, EDGES_PER_EPOCH), replace=False)]
             others = rng.integers(graph.n, size=edges.shape)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from graphopt.common.devices import choose_device
 from graphopt.link_models.triples.complex_cpu import Batch, CpuTrainer, Rates, complex_product
+from graphopt.link_models.triples.complex_torch import TorchTrainer
 from graphopt.link_models.triples.settings import EmbeddingSettings
-
-if TYPE_CHECKING:
-    from graphopt.link_models.triples.complex_torch import TorchTrainer
 
 ANSWERS_PER_ROW = 8
 
@@ -50,26 +48,18 @@ def train_embedding(
     entities = 1e-3 * rng.standard_normal((entity_count, 2 * plan.size), dtype=np.float32)
     relations = 1e-3 * rng.standard_normal((role_count, 2 * plan.size), dtype=np.float32)
     rates = Rates(settings.embedding_rate, plan.penalty)
-    trainer = _trainer(entities, relations, rates, settings.embedding_device)
+    device = choose_device(settings.device)
+    trainer: CpuTrainer | TorchTrainer = (
+        CpuTrainer(entities, relations, rates)
+        if device.type == "cpu"
+        else TorchTrainer(entities, relations, rates, str(device))
+    )
     inclusion = _inclusion_chances(arcs, entity_count, plan.negatives)
     for epoch in range(1, plan.epochs + 1):
         loss = sum(trainer.step(batch) for batch in batches(arcs, inclusion, plan.batch, rng))
         if on_epoch is not None:
             on_epoch(epoch, loss / len(arcs), Embedding(*trainer.tables()))
     return Embedding(*trainer.tables())
-
-
-def _trainer(
-    entities: np.ndarray, relations: np.ndarray, rates: Rates, device: str
-) -> "CpuTrainer | TorchTrainer":
-    if device != "cpu":
-        import torch
-
-        from graphopt.link_models.triples.complex_torch import TorchTrainer
-
-        if torch.cuda.is_available():
-            return TorchTrainer(entities, relations, rates, "cuda")
-    return CpuTrainer(entities, relations, rates)
 
 
 def _inclusion_chances(arcs: np.ndarray, entity_count: int, negatives: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
+from graphopt.common.devices import AdamW
 from graphopt.envs.triples.features import FEATURE_COUNT
 from graphopt.link_models.triples.scorer import (
     DETAIL_COUNT,
@@ -87,7 +88,7 @@ def fit_network(
         ROLE_WEIGHTS: np.zeros((role_count, DETAIL_COUNT)),
     }
     net = {name: torch.tensor(value).float().requires_grad_() for name, value in initial.items()}
-    optimizer = torch.optim.AdamW(net.values(), settings.ranker_rate, weight_decay=0.05)
+    optimizer = AdamW(net.values(), settings.ranker_rate, weight_decay=0.05)
     batch_count = max(1, len(roles) // BATCH)
     steps = settings.ranker_epochs * batch_count
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / steps)

@@ -1,10 +1,10 @@
 """Settings of the knowledge-graph models."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
-from graphopt.common.settings import Settings
+from graphopt.common.settings import DeviceSettings, Settings
 
 
 class EmbeddingPlan(NamedTuple):
@@ -17,7 +17,7 @@ class EmbeddingPlan(NamedTuple):
     penalty: float
 
 
-class EmbeddingSettings(Settings):
+class EmbeddingSettings(DeviceSettings):
     """ComplEx-N3. A setting left at None follows from the numbers of triples and entities."""
 
     embedding_size: int | None = Field(
@@ -32,9 +32,6 @@ class EmbeddingSettings(Settings):
         None, ge=10, description="For a batch. Unset: 600 to 2,000."
     )
     embedding_rate: float = Field(0.1, gt=0, le=10, description="Adagrad's step size.")
-    embedding_device: Literal["auto", "cpu"] = Field(
-        "auto", description="`cpu` leaves a GPU unused."
-    )
 
     def plan(self, triples: int, entities: int) -> EmbeddingPlan:
         """Fill in the open settings: sparse graphs need more penalty, small ones more epochs."""

@@ -8,6 +8,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from torch import Tensor
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.devices import Adam
 from graphopt.common.torch_state import (
     arrays_of,
     load_into,
@@ -35,7 +36,7 @@ class FormationLearner(SACTorchLearner):
         for name, (parameters, rate) in (
             groups | {"alpha": ([self.log_alpha], ALPHA_RATE)}
         ).items():
-            self.optimisers[name] = torch.optim.Adam(parameters, rate, fused=True)
+            self.optimisers[name] = Adam(parameters, rate, fused=True)
             self.register_optimizer(
                 module_id=module_id,
                 optimizer_name=name,

@@ -14,11 +14,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.common.devices import choose_device, computing
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.io.feature_columns import Reading
-from graphopt.lds.devices import choose_device, computing
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import PRESETS, LDSSettings
 from graphopt.models.lds.data import (

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from graphopt.common.devices import stored_settings
 from graphopt.lds.blend import Blend
 from graphopt.lds.fitted import Fitted, Teacher
 from graphopt.lds.geometry import Geometry, Points, Projection
@@ -47,8 +48,7 @@ def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
 
 
 def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
-    # A run is used wherever it is opened, with or without the GPU that trained it.
-    settings, seed = LDSSettings(**manifest["settings"] | {"device": "auto"}), manifest["seed"]
+    settings, seed = LDSSettings(**stored_settings(manifest["settings"])), manifest["seed"]
     projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
     scaler = Scaler(settings.weighting, arrays["factors"], *map(arrays.get, SCALER_PARTS[1:]))
     points = Points(store.unpack_features(arrays), scaler, settings.metric, projection)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from graphopt.common.devices import computing
 from graphopt.graph_data.graph import Graph
 from graphopt.lds.bilevel import Bilevel, Episode
 from graphopt.lds.conclusion import Conclusion, conclude
-from graphopt.lds.devices import computing
 from graphopt.lds.fitted import Fitted
 from graphopt.lds.learners import indicators
 from graphopt.lds.problem import Problem

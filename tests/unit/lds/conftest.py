@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from graphopt.common.devices import computing
 from graphopt.graph_data.graph import id_array, simple_edges
 from graphopt.graph_data.splits.labels import split_labels
-from graphopt.lds.devices import computing
 from graphopt.lds.problem import Problem
 
 

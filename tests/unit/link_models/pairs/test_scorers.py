@@ -26,12 +26,12 @@ def ranker(graph, embedded_features, seed=0):
 
 
 def embed(graph, embedded_features, seed=0):
-    return Embedding(graph, train_embedding(graph, embedded_features, seed))
+    return Embedding(graph, train_embedding(graph, embedded_features, seed, "cpu"))
 
 
 def vgae(graph, embedded_features, seed=0):
     return train_vgae(
-        replace(graph, features=embedded_features if embedded_features.size else None), seed
+        replace(graph, features=embedded_features if embedded_features.size else None), seed, "cpu"
     )
 
 

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-import torch
 
 from graphopt.graph_data.triple_index import both_ways
-from graphopt.link_models.triples import complex_torch
 from graphopt.link_models.triples.complex_cpu import CpuTrainer, Rates
 from graphopt.link_models.triples.complex_torch import TorchTrainer
 from graphopt.link_models.triples.embedding import batches, train_embedding
@@ -27,7 +25,7 @@ def test_explicit_gradients_take_the_same_steps_as_autograd():
 
 def test_it_learns_held_out_triples_and_repeats_with_a_seed():
     triples = np.random.default_rng(0).permutation(REPORTS)
-    settings = EmbeddingSettings(embedding_size=16, embedding_negatives=20, embedding_device="cpu")
+    settings = EmbeddingSettings(embedding_size=16, embedding_negatives=20, device="cpu")
     first, again = (train_embedding(both_ways(triples[30:]), 48, 2, settings, 1) for _ in range(2))
     np.testing.assert_array_equal(first.entities, again.entities)
 
@@ -36,16 +34,3 @@ def test_it_learns_held_out_triples_and_repeats_with_a_seed():
         right = scores[np.arange(30), tails]
         scores[np.arange(48) // 6 == tails[:, None] // 6] = -np.inf
         assert (right > scores.max(axis=1)).mean() > 0.9
-
-
-def test_a_gpu_is_asked_for_when_there_is_one(monkeypatch):
-    devices = []
-
-    def on_cpu(entities, relations, rates, device):
-        devices.append(device)
-        return TorchTrainer(entities, relations, rates, "cpu")
-
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: not devices)
-    monkeypatch.setattr(complex_torch, "TorchTrainer", on_cpu)
-    train_embedding(both_ways(REPORTS), 48, 2, EmbeddingSettings(embedding_epochs=1), 0)
-    assert devices == ["cuda"]
