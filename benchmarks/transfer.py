@@ -17,7 +17,8 @@ import graphopt
 from benchmarks.cells import run_cells
 from benchmarks.formation_runs import SAMPLES, SEEDS, fitted, keep_ray, load_graph, quality, show
 from graphopt.common.torch_state import arrays_of, seeded
-from graphopt.graph_data.io.objects import to_kind, to_networkx
+from graphopt.graph_data.io.networks import to_networkx
+from graphopt.graph_data.io.objects import to_kind
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import overlap, statistics
 from graphopt.irl_service.reward import RewardTrainer

@@ -11,7 +11,7 @@ from graphopt.common.errors import InputError, notice
 from graphopt.common.uris import download, is_uri
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.flags import PLAIN, Flags
 from graphopt.graph_data.io.reading import graph_name, read_announced, read_columns
 from graphopt.runs.store import read_run
 
@@ -87,10 +87,10 @@ def fit(
         progress,
         given,
         start_from=start_from,
+        flags=Flags(directed, bipartite, weight, time, node_table),
     )
     with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
-        flags = Flags(directed, bipartite, weight, time, node_table)
-        source = read_announced(data, split=str(given).lower() == "nothing", flags=flags)
+        source = read_announced(data, split=str(given).lower() == "nothing", flags=request.flags)
         return fit_model(source, request)
 
 
@@ -211,7 +211,7 @@ def compare(
     if real.split_by_graph:
         notice("To read the column `graph` as naming many graphs, add --collections.")
     elif collections or real.collection:
-        samples = [read_announced(one, split=True).plain for one in graphs]
+        samples = [read_announced(one, split=True, flags=PLAIN).plain for one in graphs]
         return compare_collections(real.plain, samples)
     are_triples = not isinstance(real.graph, Graph)
     alike = None if are_triples else Flags.of_samples(real.plain)
@@ -219,4 +219,7 @@ def compare(
         (graph_name(one, i), read_announced(one, are_triples, flags=alike))
         for i, one in enumerate(graphs)
     ]
+    for name, other in others if alike and real.plain.is_weighted else ():
+        if not other.plain.is_weighted:
+            notice(f"{name} has no weights, so it is compared without them.")
     return compare_inputs(real, others, examine=True)

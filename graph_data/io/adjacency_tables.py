@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.flags import Flags
-from graphopt.graph_data.io.objects import from_matrix
+from graphopt.graph_data.io.networks import from_matrix
 from graphopt.graph_data.io.table_layouts import COLUMN_NAMES, FEWEST_ROWS, SAMPLE_ROWS, are_numbers
 from graphopt.graph_data.io.tables import Table
 

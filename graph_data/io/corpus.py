@@ -10,6 +10,7 @@ from typing import Any
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.collections import tu_files
+from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import data_files
 from graphopt.graph_data.io.reading import graph_name, read_input
 from graphopt.graph_data.limits import FEWEST_EDGES, FEWEST_NODES, check_limits
@@ -46,7 +47,8 @@ def read_corpus(data: Any) -> Corpus:
     graphs: dict[str, Graph] = {}
     files, dropped, small = [*(data_files(path) if path else ())], Counter[str](), []
     for number, entry in enumerate(entries):
-        source, file_name = read_input(entry), Path(graph_name(entry, number)).name
+        source = read_input(entry, flags=PLAIN)
+        file_name = Path(graph_name(entry, number)).name
         files += source.files
         dropped.update(source.plain.dropped)
         stem, members = Path(file_name.removesuffix(".gz")).stem, source.plain.members()

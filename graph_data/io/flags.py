@@ -23,10 +23,15 @@ class Flags:
 
     @classmethod
     def of_samples(cls, real: Graph) -> "Flags":
-        """To read other graphs as the real one was."""
-        weight = real.flagged.get("weight", "weight") if real.is_weighted else False
-        time = real.flagged.get("time", "time") if real.is_timed else None
+        """To read other graphs as the real one was. They need not have weights that it declared."""
+        weight = real.flagged.get("weight") if real.is_weighted else False
+        time = real.flagged.get("time", "time") if real.is_timed else False
         return cls(real.is_directed, real.is_bipartite, weight, time, are_samples=True)
+
+    @classmethod
+    def held_by(cls, graph: Graph) -> "Flags":
+        """A flag for each thing that the graph has."""
+        return cls.of_samples(graph).declared(weighted=graph.is_weighted)
 
     def declared(self, directed: bool = False, weighted: bool = False) -> "Flags":
         """These flags, with what the input declares wherever the user said nothing."""
@@ -34,6 +39,10 @@ class Flags:
         if self.directed is None:
             return replace(self, directed=directed and not self.bipartite, weight=weight)
         return replace(self, weight=weight)
+
+    @property
+    def keeps_directions(self) -> bool:
+        return self.directed is not False and not self.bipartite
 
     @property
     def edge_flags(self) -> list[str]:
@@ -57,13 +66,33 @@ class Flags:
         for name in self.edge_flags + ["node-table"] * (self.node_table is not None):
             raise InputError(f"--{name} is for {subject}. Leave it out.")
 
-    def check_kept(self, graph: Graph) -> None:
-        """A graph that is already read cannot get back what it dropped."""
+    def applied(self, graph: Graph) -> Graph:
+        """A graph that is already read, under these flags. It cannot get back what it dropped."""
+        graph = self.narrowed(graph)
         for name in self.edge_flags:
-            if name not in Flags.of_samples(graph).edge_flags:
+            if name not in Flags.held_by(graph).edge_flags:
                 raise InputError(f"This graph was read without `{name}`. Give it to graphopt.read.")
+        return graph
+
+    def narrowed(self, graph: Graph) -> Graph:
+        """The graph less what these flags drop, which goes on its record.
+
+        Beside a directed graph, the edges of an undirected one go both ways.
+        """
+        rows, lost = graph.rows or graph.links, {}
+        if self.are_samples and self.directed and not rows.directed:
+            if not graph.is_bipartite:
+                rows = rows.followed_by(replace(rows, pairs=rows.pairs[:, ::-1]))
+            graph = graph.with_rows(rows := replace(rows, directed=True)).noting(graph.dropped)
+        if self.directed is False and rows.directed:
+            rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
+        if self.weight is False and rows.weight is not None:
+            rows, lost["edge weights"] = replace(rows, weight=None), len(rows)
+        if self.time is False and rows.time is not None:
+            rows, lost["edge times"] = replace(rows, time=None, dated=False), len(rows)
+        return graph.joined(rows).noting(lost) if lost else graph
 
 
 NO_FLAGS = Flags()
-PLAIN = Flags(directed=False, weight=False)
-"""For a use that has no place for directions or weights, even where the input declares them."""
+PLAIN = Flags(directed=False, weight=False, time=False)
+"""For a use that has no place for directions, weights or times, even if the input has them."""

@@ -15,8 +15,22 @@ from graphopt.common.errors import InputError
 TABLE_FORMATS = ("tsv", "csv", "txt", "parquet", "xlsx")
 GRAPH_FORMATS = ("graphml", "gml", "gexf", "mtx", "npz")
 FORMATS = TABLE_FORMATS + GRAPH_FORMATS
-READ_ONLY_FORMATS = {"json": "json", "nt": "nt", "g6": "g6", "graph6": "g6"}
-PAJEK_START = re.compile(rb"(\xef\xbb\xbf)?(\s*%.*\n)*+\s*\*(vertices|network)\s", re.IGNORECASE)
+RDF_SYNTAXES = {"nt": "nt", "ttl": "turtle", "n3": "n3", "rdf": "xml"}
+"""rdflib's name for each extension."""
+READ_ONLY_FORMATS = RDF_SYNTAXES | {"g6": "g6", "graph6": "g6", "jsonld": "JSON-LD"}
+XML_START = rb"(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^\[>]*(\[.*?\]\s*)?>\s*)*+"
+STARTS = {
+    "pajek": rb"(\s*%[^\n]*\n)*+\s*\*(vertices|network)\s",
+    "graphml": XML_START + rb"<graphml\b",
+    "gexf": XML_START + rb"<gexf\b",
+    "xml": XML_START + rb"<rdf:RDF\b",
+    "turtle": rb"(\s*#[^\n]*\n)*+\s*@(prefix|base)\s",
+    "json": rb'(\[\s*)*\{\s*"[^"]*"\s*:',
+    "this kind of XML": rb"<\?xml\s",
+    "DOT": rb"(strict\s+)?(di)?graph\b[^\n,;]*\s*\{",
+    "GDF": rb"nodedef>",
+}
+"""How a file of each format begins, which tells it from a table whatever its extension."""
 MEMORY_PER_BYTE = 20
 """About how much larger a file's contents become in memory; four times that if it is packed."""
 
@@ -35,7 +49,7 @@ def format_of(path: Path) -> str:
 
 
 def graph_format(path: Path) -> str | None:
-    """The format of an input that is no table. Pajek's extensions are used for tables too."""
+    """The format of an input that is no table, by its extension or else by how it begins."""
     extension = _extension(path)
     if extension in GRAPH_FORMATS:
         return extension
@@ -43,10 +57,11 @@ def graph_format(path: Path) -> str | None:
         return None
     start = b""
     with suppress(OSError, EOFError, zlib.error), opener(path)(path, "rb") as file:
-        start = file.read(4096)
-    if extension == "json" and start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"{", b"["):
-        return None
-    return "pajek" if PAJEK_START.match(start) else READ_ONLY_FORMATS.get(extension)
+        start = file.read(4096).lstrip(b"\xef\xbb\xbf \t\r\n")
+    if extension == "json" and start[:1] in (b"{", b"["):
+        return "json"
+    found = (kind for kind, pattern in STARTS.items() if re.match(pattern, start, re.I | re.S))
+    return READ_ONLY_FORMATS.get(extension) or next(found, None)
 
 
 def check_format(name: str, known: tuple[str, ...] = FORMATS) -> str:

@@ -24,9 +24,15 @@ from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.flags import Flags
-from graphopt.graph_data.io.formats import check_readable, format_of, graph_format, opener
-from graphopt.graph_data.io.node_link import read_node_link
-from graphopt.graph_data.io.objects import (
+from graphopt.graph_data.io.formats import (
+    RDF_SYNTAXES,
+    check_readable,
+    format_of,
+    graph_format,
+    opener,
+)
+from graphopt.graph_data.io.networks import (
+    from_entries,
     from_matrix,
     from_networkx,
     joined,
@@ -34,26 +40,17 @@ from graphopt.graph_data.io.objects import (
     to_networkx,
     unlettered,
 )
+from graphopt.graph_data.io.node_link import read_node_link
+from graphopt.graph_data.io.rdf import read_rdf
 from graphopt.graph_data.io.tables import Table
+from graphopt.graph_data.io.xml_graphs import read_gexf, read_graphml
 from graphopt.graph_data.io.xml_text import escaped, unescaped
 from graphopt.graph_data.limits import check_limits
 
 IDS_COMMENT = b"%ids "
-GEXF_NAMESPACE = "{http://www.gexf.net/1.2draft}"
-GEXF_STRUCTURE = {
-    "gexf": (),
-    "graph": ("defaultedgetype",),
-    "nodes": (),
-    "node": ("id", "label"),
-    "edges": (),
-    "edge": ("source", "target", "weight"),
-}
-GEXF_VALUES = {
-    "attributes": ("class",),
-    "attribute": ("id", "title", "type"),
-    "attvalues": (),
-    "attvalue": ("for", "value"),
-}
+GML_EXPONENT = re.compile(rb'"[^"]*"|(?<![\w.])(\d+)(?=[eE][-+]?\d)')
+"""A string, which is left alone, or the 1 of 1e-05."""
+PAJEK_SECTION = re.compile(r"(?im)^(?=[ \t]*\*(?:arcs|edges|matrix))")
 UNREADABLE = (
     *(nx.NetworkXError, ElementTree.ParseError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error),
     *(ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, RecursionError),
@@ -67,7 +64,11 @@ def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
     try:
         with opener(path)(path, "rb") as file:
             content = file.read()
-        return _ntriples(path, content) if kind == "nt" else READERS[kind](content, flags)
+        if kind in RDF_SYNTAXES.values():
+            return read_rdf(path, content, kind)
+        if kind not in READERS:
+            raise InputError(f"{kind} is not read. Export it as GraphML, Turtle or a CSV of edges.")
+        return READERS[kind](content, flags)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -87,89 +88,59 @@ def _named(source: nx.Graph, flags: Flags, by_label: bool = False) -> Graph:
 
 
 def _gml(content: bytes, flags: Flags) -> Graph:
-    """NetworkX wants ASCII, and repeated edges announced. Other tools write neither."""
+    """Unlike other tools, NetworkX needs ASCII, a point in 1.e-05, and a flag for repeats."""
     text = content.decode("utf-8-sig").encode("ascii", "xmlcharrefreplace")
     text = re.sub(rb"(?m)(^|\s)graph\s*\[", rb"\g<0> multigraph 1 ", text, count=1)
+    text = GML_EXPONENT.sub(lambda found: found[0] + b"." * bool(found[1]), text)
     return _named(nx.read_gml(io.BytesIO(text), label=None), flags, by_label=True)
 
 
-def _gexf(content: bytes, flags: Flags) -> Graph:
-    """Versions and tools differ in all but the nodes and edges, so NetworkX gets those alone."""
-    root = ElementTree.fromstring(content)
-    has_values = flags.edge_flags or flags.are_samples or flags.node_table is not None
-    kept = GEXF_STRUCTURE | (GEXF_VALUES if has_values else {})
-    columns = len(root.findall(".//{*}attributes[@class='node']/*")) * (not has_values)
-    elements = [root]
-    for element in elements:
-        tag = element.tag.rpartition("}")[2]
-        element.tag = GEXF_NAMESPACE + tag
-        element.attrib = {k: v for k, v in element.items() if k in kept[tag]}
-        element[:] = [child for child in element if child.tag.rpartition("}")[2] in kept]
-        elements += element
-    graph = _named(nx.read_gexf(io.BytesIO(ElementTree.tostring(root))), flags)
-    return graph.noting({"node columns": columns})
-
-
 def _pajek(content: bytes, flags: Flags) -> Graph:
-    import igraph
-
+    """igraph gives all of a file's edges one kind, so it reads each section on its own."""
     text = content.decode("utf-8-sig")
     declared = re.search(r"(?im)^\s*\*vertices\s+(\d+)", text)
     check_limits("It", int(declared[1]) if declared else 0, 0)
+    vertices, *sections = PAJEK_SECTION.split(text)
+    parts = [_igraph_of_pajek(vertices + section + "\n") for section in sections or [""]]
+    columns = parts[0].get_vertex_dataframe()
+    names, sides = list(columns.get("name", [])), list(columns.get("type", []))
+    if len(set(names)) < parts[0].vcount() or not all(names):
+        names = [*map(str, range(1, parts[0].vcount() + 1))]
+    if flags.bipartite and not sides:
+        raise InputError("it is no two-mode network. Leave out --bipartite.")
+    is_directed, frames = any(part.is_directed() and part.ecount() for part in parts), []
+    for part in parts:
+        frames.append(part.get_edge_dataframe())
+        if is_directed and not part.is_directed() and flags.keeps_directions:
+            frames.append(frames[-1].rename(columns={"source": "target", "target": "source"}))
+    edges = pd.concat(frames, ignore_index=True)
+    pairs = edges[["source", "target"]].to_numpy(np.int64)
+    values = edges.reindex(columns=["weight"]).fillna(1)
+    nodes = Graph(id_array(names), pairs[:0], first_side=sides.count(False) * flags.bipartite)
+    if len(sections) == 1 and "*matrix" in sections[0].lower() and not sides:
+        weights = {flags.flagged.get("weight", "weight"): values["weight"].to_numpy()}
+        return replace(from_entries(nodes.n, pairs, weights, flags), ids=nodes.ids)
+    return joined(nodes, pairs, values, flags, is_directed)
+
+
+def _igraph_of_pajek(text: str) -> Any:
+    import igraph
+
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         Path(scratch, "graph.net").write_bytes(text.encode())
         try:
-            source = igraph.Graph.Read_Pajek(str(Path(scratch, "graph.net")))
+            return igraph.Graph.Read_Pajek(str(Path(scratch, "graph.net")))
         except igraph.InternalError as error:
-            raise ValueError(str(error).partition(": ")[2]) from None
-    names = source.vs["name"] if "name" in source.vs.attributes() else []
-    if len(set(names)) < source.vcount() or not all(names):
-        names = map(str, range(1, source.vcount() + 1))
-    weights = source.es["weight"] if "weight" in source.es.attributes() else []
-    sides = source.vs["type"] if "type" in source.vs.attributes() else []
-    if flags.bipartite and not sides:
-        raise InputError("it is no two-mode network. Leave out --bipartite.")
-    pairs = np.array(source.get_edgelist(), np.int64).reshape(-1, 2)
-    nodes = Graph(id_array(names), pairs[:0], first_side=sides.count(False) * flags.bipartite)
-    values = pd.DataFrame({"weight": weights} if weights else {})
-    graph = joined(nodes, pairs, values, flags, source.is_directed())
-    return graph.noting({"edge weights": sum(w != 1 for w in weights) * (flags.weight is None)})
+            raise ValueError(re.sub(r", line \d+", "", str(error).partition(": ")[2])) from None
 
 
 def _graph6(content: bytes, flags: Flags) -> Graph:
-    if flags.edge_flags:
+    if flags.edge_flags and not flags.are_samples:
         raise InputError(f"graph6 holds plain graphs. Leave out --{flags.edge_flags[0]}.")
     graphs = [_named(nx.from_graph6_bytes(line), flags) for line in content.split()]
     if not graphs:
         raise InputError("it holds no graph.")
     return Graph.collection(graphs)
-
-
-def _ntriples(path: Path, content: bytes) -> Table:
-    """A literal is a value and not an entity, so a triple that ends in one is left out."""
-    from rdflib import BNode, Literal
-    from rdflib.exceptions import ParserError
-    from rdflib.plugins.parsers.ntriples import W3CNTriplesParser
-
-    class Sink:
-        def triple(self, *terms: Any) -> None:
-            found.append((number, *terms))
-
-    found: list[tuple[Any, ...]] = []
-    blanks: dict[str, BNode] = {}
-    parser = W3CNTriplesParser(Sink(), blanks)  # type: ignore[arg-type]
-    for number, line in enumerate(content.decode("utf-8-sig").split("\n"), 1):
-        try:
-            parser.parsestring(line + "\n")
-        except ParserError:
-            raise InputError(f"line {number} is not an N-Triples statement. Mend it.") from None
-    names = {node: f"_:{name}" for name, node in blanks.items()}
-    linked = [row for row in found if not isinstance(row[-1], Literal)]
-    if not linked:
-        raise InputError("no triple joins two entities, so there is no graph.")
-    cells = np.array([[names.get(term, str(term)) for term in row[1:]] for row in linked], object)
-    table = Table(path, ["head", "relation", "tail"], cells, np.array([row[0] for row in linked]))
-    return table.noting({"triples whose object is a literal": len(found) - len(linked)})
 
 
 def _matrix_market(content: bytes, flags: Flags) -> Graph:
@@ -192,11 +163,11 @@ def _with_ids(graph: Graph, ids: list[str] | None) -> Graph:
 
 
 READERS: dict[str, Callable[[bytes, Flags], Graph]] = {
-    "graphml": lambda content, flags: _named(nx.read_graphml(io.BytesIO(content)), flags),
+    "graphml": lambda content, flags: _named(read_graphml(content, flags), flags),
     "gml": _gml,
-    "gexf": _gexf,
+    "gexf": lambda content, flags: _named(read_gexf(content, flags), flags),
     "pajek": _pajek,
-    "json": lambda content, flags: _named(read_node_link(json.loads(content)), flags),
+    "json": lambda content, flags: _named(read_node_link(json.loads(content), flags), flags),
     "g6": _graph6,
     "mtx": _matrix_market,
     "npz": _npz,

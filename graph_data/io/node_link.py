@@ -5,15 +5,24 @@ from typing import Any
 import networkx as nx
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.io.flags import Flags
 
 NAME_KEYS = ("id", "key", "name", "label")
 
 
-def read_node_link(document: Any) -> nx.Graph:
-    """A link may give its ends by the nodes' ids, by their names, or by their places."""
+def read_node_link(document: Any, flags: Flags) -> nx.Graph:
+    """A link may give its ends by the nodes' ids, by their names, or by their places.
+
+    A document that does not say whether it is directed leaves that to the flags.
+    """
+    header = document if isinstance(document, dict) else {}
+    if "@context" in header:
+        raise InputError("JSON-LD is not read, as it may need the network. Export it as Turtle.")
+    document = header.get("elements", document)
     if isinstance(document, list):
-        document = {"links": document}
-    document = document.get("elements", document)
+        items = _records(document)
+        document = {"links": [i for i in items if "source" in i or "from" in i]}
+        document["nodes"] = [i for i in items if not ("source" in i or "from" in i)]
     nodes = _records(document.get("nodes") or [])
     links = _records(document.get("links") or document.get("edges") or [])
     ends_at = next((e for e in (("source", "target"), ("from", "to")) if _have(links, *e)), None)
@@ -28,20 +37,25 @@ def read_node_link(document: Any) -> nx.Graph:
         stray = min(set(ends).difference(spellings[0]))
         raise InputError(f"a link names {stray!r}, which is not among the nodes. Add it there.")
     ids = spellings[0] if used is spellings[-1] else used
+    if _have(nodes, "SUID", "name") and len({node["name"] for node in nodes}) == len(nodes):
+        ids = [str(node["name"]) for node in nodes]  # Cytoscape's ids are its internal numbers.
     id_of = dict(zip(used, ids, strict=True))
-    graph = nx.MultiDiGraph() if document.get("directed") else nx.MultiGraph()
+    stated = header.get("options", {}).get("type")
+    is_directed = header.get("directed", stated == "directed" or flags.directed)
+    graph = nx.MultiDiGraph() if is_directed else nx.MultiGraph()
     for name, node in zip(ids, nodes or [{}] * len(ids), strict=True):
         graph.add_nodes_from([(name, {k: v for k, v in node.items() if k not in NAME_KEYS[:3]})])
     for source, target, link in zip(ends[::2], ends[1::2], links, strict=True):
-        weight = (
-            {} if (value := link.get("weight", link.get("value"))) is None else {"weight": value}
-        )
-        graph.add_edges_from([(id_of[source], id_of[target], link | weight)])
+        if "weight" not in link and "value" in link and "value" not in flags.column_names:
+            link["weight"] = link.pop("value")
+        graph.add_edges_from([(id_of[source], id_of[target], link)])
     return graph
 
 
 def _records(items: list[Any]) -> list[dict[str, Any]]:
-    return [item.get("data", item) if isinstance(item, dict) else {"id": item} for item in items]
+    """Cytoscape keeps an item's fields under `data`, and Graphology some under `attributes`."""
+    records = [item.get("data", item) if isinstance(item, dict) else {"id": item} for item in items]
+    return [record.pop("attributes", {}) | record for record in records]
 
 
 def _have(records: list[dict[str, Any]], *keys: str) -> bool:

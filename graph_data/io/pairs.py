@@ -73,7 +73,7 @@ def named_pairs(data: Any) -> NamedPairs:
     if isinstance(data, nx.Graph):
         data = data.edges()
     elif kind_of(data) in ("pyg", "scipy"):
-        data = from_object(data).edges
+        data = from_object(data).links.pairs
     if isinstance(data, pd.DataFrame):
         table = Table.of_frame(data)
         table = tidied(table, is_graph_file=False) if len(data) else table

@@ -19,7 +19,7 @@ from graphopt.graph_data.io.adjacency_tables import adjacency_graph
 from graphopt.graph_data.io.collections import collection_of_table, read_tu, tu_files
 from graphopt.graph_data.io.edge_columns import flagged_columns
 from graphopt.graph_data.io.edge_tables import end_columns, ends_table, graph_of_table
-from graphopt.graph_data.io.flags import NO_FLAGS, Flags
+from graphopt.graph_data.io.flags import NO_FLAGS, PLAIN, Flags
 from graphopt.graph_data.io.folders import data_files, find_file, read_features
 from graphopt.graph_data.io.formats import graph_format
 from graphopt.graph_data.io.graph_files import read_graph_file
@@ -114,14 +114,13 @@ def _contents(data: Any, expect_triples: bool, flags: Flags) -> Input:
     if isinstance(data, KnowledgeGraph):
         return Input(data)
     if isinstance(data, Graph):
-        flags.check_kept(data)
-        return Input(with_node_table(data, flags), files=data.files)
+        return Input(with_node_table(flags.applied(data), flags), files=data.files)
     if isinstance(data, str | os.PathLike):
         path = Path(locate(data))
         found = _folder(path, flags) if path.is_dir() else _file(path, expect_triples, flags)
         return replace(found, name=str(data), files=data_files(path))
     if isinstance(data, list | tuple) and data and all(map(is_graph_object, data)):
-        members = [read_input(one, flags=flags if len(data) == 1 else NO_FLAGS) for one in data]
+        members = [read_input(one, flags=flags if len(data) == 1 else PLAIN) for one in data]
         return Input(Graph.collection([one.single for one in members]), kind=members[0].kind)
     kind = kind_of(data)
     if kind == "frame" and len(data) > 2 and data.index.equals(data.columns):
@@ -141,7 +140,7 @@ def read_announced(
     source = read_input(data, expect_triples, flags or NO_FLAGS)
     if split and source.split_by_graph:
         source = replace(source, graph=source.split_by_graph, split_by_graph=None)
-    announce(source.graph, takes_flags=flags is not None and not flags.are_samples)
+    announce(source.graph, takes_flags=bool(flags and flags is not PLAIN and not flags.are_samples))
     return source
 
 

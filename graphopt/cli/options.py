@@ -95,7 +95,8 @@ def source(
         keywords["weight"] = False
     if columns is None and sheet is None:
         return data, keywords
-    return graphopt.read(data, columns.split(",") if columns else (), sheet, **keywords), {}
+    read = graphopt.read(data, columns.split(",") if columns else (), sheet, **keywords)
+    return read, {"directed": keywords["directed"]}
 
 
 def settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from graphopt.evaluation.triples import TripleBenchmark
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.reading import Input, read_announced
-from graphopt.models.fitting import FitRequest, fit_model, model_class
+from graphopt.models.fitting import FitRequest, fit_model, model_class, usable_part
 from graphopt.models.link_methods import METHODS, check_method
 from graphopt.models.prediction import check_top
 from graphopt.runs.results import EVALUATION, input_files, run_files
@@ -62,7 +63,8 @@ def evaluate(
     asked = [methods] if isinstance(methods, str) else list(methods or METHODS)
     chosen = list(dict.fromkeys(map(check_method, asked)))
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
-    source = read_announced(data, flags=Flags(directed, bipartite, weight, time, node_table))
+    flags = Flags(directed, bipartite, weight, time, node_table)
+    source = read_announced(data, flags=flags)
     if isinstance(source.graph, Graph):  # Published figures for links are without labels.
         settings = {"use_attributes": False} | settings
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
@@ -81,6 +83,8 @@ def evaluate(
         getattr(source.graph, "is_timed", False),
     )
     is_plain, (fitted, start) = isinstance(source.graph, Graph), request.plan(source.graph)
+    if is_plain:
+        source = replace(source, graph=usable_part(source.single, flags, fitted))
     benchmark = (PairBenchmark if is_plain else TripleBenchmark)(source, protocol, fitted)
 
     kind = model_class(source.graph).KIND

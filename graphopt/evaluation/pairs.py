@@ -71,7 +71,8 @@ class PairBenchmark:
         has_lists = protocol.negatives == "hard" or graph.rows is not None or graph.is_bipartite
         if protocol.baselines:
             scorers |= baseline_scorers(graph, model.seed, model.settings.device, has_lists)
-        top = None if has_lists else protocol.top
+        has_own_lists = protocol.negatives == "hard" or graph.is_timed or graph.is_bipartite
+        top = None if has_own_lists else protocol.top
         measured = {name: measure(scorer, split, top) for name, scorer in scorers.items()}
         rows = {name: metrics for name, (_, metrics) in measured.items()}
         ranking = Ranking(split, protocol, model) if has_lists else None
@@ -148,8 +149,7 @@ def measure(
     metrics = link_metrics(scores, split.truth)
     if top is not None:
         listed, _ = top_links(scorer, top)
-        n = split.train.n
-        found = among(listed, simple_edges(split.held_out, n), n)
+        found = np.isin(split.train.keys_of(listed), split.train.keys_of(split.held_out))
         metrics[f"precision@{top}"] = 100 * float(found.mean())
     return scores, metrics
 

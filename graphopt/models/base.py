@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self
@@ -16,7 +16,7 @@ from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
 from graphopt.common.settings import Settings
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import write_graph, write_nodes
 from graphopt.graph_data.io.formats import check_format
 from graphopt.graph_data.io.objects import Kind, to_kind
@@ -181,7 +181,8 @@ class Model(Generic[G]):
 
     def _read_like(self, like: Any) -> Input:
         is_bipartite = isinstance(self.graph, Graph) and self.graph.is_bipartite
-        source = read_announced(like, flags=Flags(bipartite=True) if is_bipartite else None)
+        flags = replace(PLAIN, bipartite=True) if is_bipartite else PLAIN
+        source = read_announced(like, flags=flags)
         if source.single.is_bipartite and not is_bipartite:
             raise InputError("The graph to be like has two sides, and this run's has one.")
         return source

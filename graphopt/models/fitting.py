@@ -11,7 +11,8 @@ from graphopt.cluster.session import ONE_AT_A_TIME, started_early
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.flags import NO_FLAGS, Flags
+from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.models.base import Model
@@ -46,6 +47,8 @@ class FitRequest:
     given: str | None = None
     on_epoch: Callable[[dict[str, Any]], None] | None = None
     start_from: Any = None
+    flags: Flags = NO_FLAGS
+    """Those that the data was read with."""
 
     def __post_init__(self) -> None:
         if self.resume and self.output is None:
@@ -110,8 +113,9 @@ def fit_model(source: Input, request: FitRequest) -> Any:
             notice("To read the column `graph` as naming many graphs, add --given nothing.")
     else:
         graph = source.collection or graph
-    if isinstance(graph, Graph) and not PROCESSES[settings.process].takes_flags:
-        Flags.of_samples(graph).refuse("the presets default and quick")
+    if isinstance(graph, Graph):
+        begun = checkpoints.begun_job(resumed) if resumed else None
+        graph = usable_part(graph, request.flags, settings, begun)
     graph = kind.prepare(graph, source.name, settings, request.seed)
     lender = _lender(request.reward_from, settings) if request.reward_from else None
     lent = lender.reward if lender else None
@@ -152,6 +156,29 @@ def fit_model(source: Input, request: FitRequest) -> Any:
         if folder:
             model.path, model.fingerprint = output, model.write(folder)
     return model
+
+
+def usable_part(
+    graph: Graph, flags: Flags, settings: Any, begun: Mapping[str, Any] | None = None
+) -> Graph:
+    """Drop what the input declared and the process, or the job being resumed, does not take.
+
+    Raises:
+        InputError: The process does not take something that a flag asked for.
+    """
+    asked: dict[str, Any] = {name: graph.flagged.get(name, False) for name in ("weight", "time")}
+    undirected = Flags(directed=None if flags.directed else False)
+    least, kept = replace(undirected, **asked), graph
+    if not PROCESSES[settings.process].takes_flags:
+        kept = least.narrowed(graph)
+        Flags.held_by(kept).refuse("the presets default and quick")
+    elif begun:
+        # A job with no record of rows was begun on a plain graph.
+        rows = begun.get("rows", checkpoints.digest())
+        parts = (one.narrowed(graph) for one in (NO_FLAGS, undirected, Flags(**asked), least))
+        kept = next((one for one in parts if checkpoints.data_record(one)["rows"] == rows), graph)
+    announce_dropped({what: n for what, n in kept.dropped.items() if what not in graph.dropped})
+    return kept
 
 
 def _cloned(graph: Any, settings: Any, options: FitOptions, journal: checkpoints.Journal) -> Any:

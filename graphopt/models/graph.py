@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from graphopt.common.arrays import part
@@ -14,7 +15,7 @@ from graphopt.common.outputs import writing
 from graphopt.envs.annotation.annotator import Annotator
 from graphopt.graph_data.features import check_finite
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.flags import PLAIN, Flags
 from graphopt.graph_data.io.formats import FORMATS
 from graphopt.graph_data.io.reading import graph_name, read_announced
 from graphopt.graph_data.limits import check_limits, check_size
@@ -93,7 +94,11 @@ class GraphModel(Model[Graph]):
             return predict(self.graph, lambda: self.scorer(method), asked)
         source = read_announced(graph, flags=Flags.of_samples(self.graph))
         other = source.single
-        if Flags.of_samples(other).edge_flags != Flags.of_samples(self.graph).edge_flags:
+        if self.graph.is_weighted and not other.is_weighted:
+            notice(f"{source.name} has no weights, so each edge was given 1.")
+            rows = other.rows or other.links
+            other = other.with_rows(replace(rows, weight=np.ones(len(rows))))
+        if Flags.held_by(other).edge_flags != Flags.held_by(self.graph).edge_flags:
             raise InputError("Read the graph with the same flags as the run's own.")
         if not other.m:
             raise InputError(f"{source.name} has no edge between two nodes to score from.")
@@ -110,7 +115,10 @@ class GraphModel(Model[Graph]):
         """
         if graphs and self.reward is None:
             raise InputError("This run has no reward to score graphs with. Fit the default preset.")
-        others = {graph_name(data, i): read_announced(data).single for i, data in enumerate(graphs)}
+        others = {
+            graph_name(data, i): read_announced(data, flags=PLAIN).single
+            for i, data in enumerate(graphs)
+        }
         for name, graph in others.items():
             check_size(name, graph.n, graph.m)
         known = builtin("degrees")

@@ -20,14 +20,14 @@ from graphopt.graph_data.metrics.comparison import compare_samples
 from graphopt.graph_data.metrics.links import auc
 from graphopt.graph_data.splits.edges import split_edges
 from graphopt.link_models.pairs.scorer import score_pairs
-from graphopt.models.fitting import FitRequest, fit_model
+from graphopt.models.fitting import FitRequest, fit_model, usable_part
 from graphopt.models.graph import GraphModel
 from graphopt.presets import PRESETS, FitSettings
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import data_record
 from graphopt.runs.results import input_files, run_files
 from graphopt.settings import choose_preset, resolve
-from graphopt.sweeps.folder import open_log, read_space, write_settings
+from graphopt.sweeps.folder import begun_sweep, open_log, read_space, write_settings
 from graphopt.sweeps.goals import GOALS
 
 SCORES = ("rollouts", "links")
@@ -72,7 +72,8 @@ def sweep_fit(data: Any, sweep: FitSweep, flags: Flags = NO_FLAGS) -> tuple[Swee
     base = resolve(FitSettings, preset, sweep.config, sweep.overrides)
     space = space_of(sweep, base, BARRED)
     source = read_announced(data, flags=flags)
-    graph = source.single
+    begun = begun_sweep(sweep.output) if sweep.resume else None
+    graph = usable_part(source.single, flags, base, begun.identity if begun else None)
     check_size(source.name, graph.n, graph.m)
     identity = {**data_record(graph), "seed": sweep.seed, "score": sweep.score, **base.model_dump()}
     with opened(sweep, identity, space, run_files("graph"), source.files) as log:

@@ -15,7 +15,7 @@ import torch
 
 import graphopt
 from graphopt.common.arrays import part
-from graphopt.graph_data.io.objects import to_networkx
+from graphopt.graph_data.io.networks import to_networkx
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.models import training
 from graphopt.runs.store import load_arrays

@@ -19,6 +19,7 @@ from graphopt.graph_data.graph import Graph, id_array, simple_edges
 from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
 from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, Reading, encode_frame
 from graphopt.graph_data.io.feature_tables import label_column, read_feature_table
+from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
 from graphopt.graph_data.io.node_tables import SPLIT_NAMES, without_attributes
@@ -76,7 +77,7 @@ def read_rows(source: Any, reading: Reading) -> Dataset:
     elif isinstance(source, pd.DataFrame):
         rows = _from_frame(source, reading)
     elif isinstance(source, Graph) or hasattr(source, "edge_index"):
-        rows = Dataset(read_graph(source))
+        rows = Dataset(read_graph(source, PLAIN))
     else:
         matrix = _as_matrix(source)
         rows = Dataset(Graph(id_array(range(matrix.shape[0])), NO_EDGES, matrix))
@@ -108,7 +109,7 @@ def read_dataset(
         graph = read_edges(Path(edges), graph)
     elif edges is not None:
         is_graph = isinstance(edges, str | os.PathLike | nx.Graph | pd.DataFrame)
-        edges = read_graph(edges) if is_graph else edges
+        edges = read_graph(edges, PLAIN) if is_graph else edges
         joined = Graph.from_pairs(graph.ids, _edge_numbers(edges, graph))
         graph = replace(graph, edges=joined.edges).noting(edges.dropped if is_graph else {})
     dataset = Dataset(graph, rows.columns, values)
@@ -169,12 +170,12 @@ def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
             raise table.error(at // 2, f"no row has the id {ends.flat[at]!r}. Add that row.")
         return numbers.reshape(-1, 2)
     if sp.issparse(edges) or hasattr(edges, "edge_index"):
-        given = read_graph(edges)
+        given = read_graph(edges, PLAIN)
         if given.n != rows.n:
             raise InputError(f"The graph has {given.n} nodes, but there are {rows.n} rows.")
         return given.edges
     if isinstance(edges, str | os.PathLike | Graph | nx.Graph | pd.DataFrame):
-        given = read_graph(edges)
+        given = read_graph(edges, PLAIN)
         return rows.index_of(given.ids)[given.edges]
     ends = np.asarray(edges, dtype=object)
     if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):

@@ -60,11 +60,6 @@ def test_a_formula_stays_text_in_a_workbook(tmp_path):
     assert [(cell.value, cell.data_type) for cell in cells] == [("=1+1", "s"), ("007", "s")]
 
 
-def test_direction_and_weights_in_a_graph_file_are_announced(tmp_path):
-    nx.write_gexf(nx.DiGraph([("a", "b", {"weight": 2})]), tmp_path / "graph.gexf")
-    assert read_graph(tmp_path / "graph.gexf").dropped == {"edge directions": 1, "edge weights": 1}
-
-
 def test_a_huge_matrix_is_refused_at_once(tmp_path):
     head = "%%MatrixMarket matrix coordinate pattern general\n"
     (tmp_path / "big.mtx").write_text(head + "2000000000 2000000000 1\n1 2\n")

@@ -1,0 +1,174 @@
+"""Graphs from and to NetworkX and SciPy. Graph files are read through these."""
+
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.edge_rows import EdgeRows
+from graphopt.graph_data.graph import SIDE_LETTERS, Graph, id_array
+from graphopt.graph_data.io.edge_tables import edge_rows
+from graphopt.graph_data.io.flags import NO_FLAGS, Flags
+from graphopt.graph_data.io.node_tables import without_attributes
+from graphopt.graph_data.io.tables import Table
+from graphopt.graph_data.limits import check_limits
+
+NO_EDGES = np.empty((0, 2), np.int64)
+
+SYMMETRY_TOLERANCE = 1e-6
+"""The relative difference that rounding may leave between an entry and its transpose."""
+EDGE_STRUCTURE = {"id", "key", "source", "target", "from", "to"}
+"""Edge attributes that say only which edge it is."""
+
+
+def to_networkx(graph: Graph) -> nx.Graph:
+    """If two sides share an id, their nodes are L7, R7 and so on."""
+    ids, columns = graph.ids, graph.links.columns()
+    if graph.is_bipartite and len(set(ids)) < graph.n:
+        ids = id_array(f"{SIDE_LETTERS[s]}{i}" for s, i in zip(graph.side, ids, strict=True))
+    result = nx.empty_graph(ids, nx.DiGraph if graph.is_directed else nx.Graph)
+    edges = ids[graph.links.pairs].tolist()
+    result.add_edges_from(edges)
+    for name, cells in columns.items():
+        nx.set_edge_attributes(
+            result, dict(zip(map(tuple, edges), cells.tolist(), strict=True)), name
+        )
+    sides = {"bipartite": graph.side.tolist()} if graph.is_bipartite else {}
+    for name, cells in (graph.node_columns().to_dict("list") | sides).items():
+        known = {i: cell for i, cell in zip(ids, cells, strict=True) if cell != ""}
+        nx.set_node_attributes(result, known, name)
+    return result
+
+
+def from_networkx(source: nx.Graph, flags: Flags = NO_FLAGS) -> Graph:
+    side = _sides(source) if flags.bipartite else dict.fromkeys(source, 0)
+    ids = id_array(sorted(source, key=side.__getitem__))
+    number = {node: i for i, node in enumerate(ids)}
+    pairs = np.array([(number[u], number[v]) for u, v in source.edges()], np.int64).reshape(-1, 2)
+    columns = pd.DataFrame([source.nodes[node] for node in ids], range(len(ids)), dtype=object)
+    columns = columns.drop(columns=["bipartite"] * flags.bipartite, errors="ignore")
+    columns = columns.where(columns.notna(), "").rename(columns=str)
+    labels = id_array(map(str, columns.pop("label"))) if "label" in columns else None
+    nodes = Graph(ids, NO_EDGES, labels=labels if labels is not None and any(labels) else None)
+    if columns.shape[1]:
+        nodes = replace(nodes, attributes=columns.map(_plain_cell).astype(object))
+    if flags.bipartite:
+        nodes = unlettered(replace(nodes, first_side=len(ids) - sum(side.values())))
+    if not (flags.are_samples or flags.node_table is not None):
+        nodes = without_attributes(nodes)
+    values = pd.DataFrame([data for *_, data in source.edges(data=True)], range(len(pairs)))
+    return joined(nodes, pairs, values, flags, source.is_directed())
+
+
+def _plain_cell(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _sides(source: nx.Graph) -> dict[Any, int]:
+    """By NetworkX's attribute `bipartite`, or else by which end of a directed edge a node is."""
+    side = dict(source.nodes(data="bipartite"))
+    if None in side.values() and isinstance(source, nx.DiGraph):
+        side = {node: int(not degree) for node, degree in source.out_degree}
+    if not set(side.values()) <= {0, 1}:
+        raise InputError("For --bipartite, give each node the attribute `bipartite`, 0 or 1.")
+    for u, v in source.edges():
+        if side[u] == side[v]:
+            raise InputError(f"{u!r} and {v!r} are joined, but on one side. Leave out --bipartite.")
+    return {node: int(value) for node, value in side.items()}
+
+
+def unlettered(nodes: Graph) -> Graph:
+    """Undo what `to_networkx` does to ids that two sides share."""
+    lettered = zip(nodes.ids, np.array(SIDE_LETTERS)[nodes.side], strict=True)
+    if not (nodes.is_bipartite and all(isinstance(i, str) and i[:1] == s for i, s in lettered)):
+        return nodes
+    bare = id_array(name[1:] for name in nodes.ids)
+    return replace(nodes, ids=bare) if len(set(bare)) < nodes.n else nodes
+
+
+def joined(
+    nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, is_directed: bool
+) -> Graph:
+    """Join the nodes by the pairs. `values` has a row for each, and a column for each attribute."""
+    if flags.directed and not (is_directed or flags.are_samples):
+        raise InputError("This graph's edges have no direction. Leave out --directed.")
+    names = {str(name).lower(): name for name in values if name not in EDGE_STRUCTURE}
+    used = {name.lower() for name in flags.flagged.values()}
+    rows, asked = EdgeRows(pairs), flags.flagged.get("weight", "weight").lower()
+    if "weight" in names and asked == "weight":
+        is_missing = (cells := values[names["weight"]]).isna() | (cells == "")
+        values = values.assign(**{names["weight"]: cells.astype(object).mask(is_missing, 1)})
+        if is_missing.any() and flags.weight is not False:
+            notice(f"Edges without a weight were given 1: {is_missing.sum():,} of {len(pairs):,}.")
+    if flags.flagged and len(pairs):
+        ends = pd.DataFrame(pairs, columns=["source", "target"])
+        rows = edge_rows(Table.of_frame(pd.concat([ends, values], axis=1)), pairs, flags)
+    if "weight" in names and "weight" not in flags.flagged:
+        weights = pd.to_numeric(values[names["weight"]], errors="coerce").to_numpy(float)
+        if np.isfinite(weights).all():
+            used.add("weight")
+            are_ones = (weights[pairs[:, 0] != pairs[:, 1]] == 1).all()
+            rows = replace(rows, weight=None if are_ones else weights)
+    rows = replace(rows, directed=is_directed)
+    if nodes.is_bipartite:
+        rows = replace(rows, pairs=np.sort(pairs, axis=1), directed=bool(flags.directed))
+    unused = {"other columns, such as weights": len(names.keys() - used)}
+    return flags.narrowed(nodes.joined(rows)).noting(unused)
+
+
+def from_matrix(matrix: Any, flags: Flags = NO_FLAGS) -> Graph:
+    """With two sides, the rows are one and the columns the other."""
+    rows, columns = matrix.shape
+    if rows != columns and not flags.bipartite:
+        raise InputError(
+            f"An adjacency matrix must be square; this one is {matrix.shape}. If its rows and "
+            "columns are two kinds of node, add --bipartite."
+        )
+    if "time" in flags.flagged:
+        raise InputError("A matrix holds no times. Leave out --time, or give a table of edges.")
+    check_limits("The matrix", max(rows, columns), 0)
+    entries = sp.coo_array(matrix)
+    pairs = np.stack(entries.nonzero(), axis=1).astype(np.int64)
+    values = {flags.flagged.get("weight", "weight"): as_numbers(entries.data[entries.data != 0])}
+    if not flags.bipartite:
+        return from_entries(rows, pairs, values, flags)
+    nodes = Graph(id_array([*range(rows), *range(columns)]), NO_EDGES, first_side=rows)
+    return joined(nodes, pairs + np.array([0, rows]), pd.DataFrame(values), flags, True)
+
+
+def as_numbers(cells: np.ndarray) -> np.ndarray:
+    """A float32 goes by its shortest spelling, so that 0.1 does not become 0.10000000149."""
+    if cells.dtype != np.float32:
+        return cells.astype(np.int64) if cells.dtype == bool else cells.real
+    distinct, places = np.unique(cells, return_inverse=True)
+    return distinct.astype(str).astype(float)[places]
+
+
+def from_entries(n: int, pairs: np.ndarray, columns: dict[str, np.ndarray], flags: Flags) -> Graph:
+    """A graph from a format that lists an undirected edge both ways, with one weight."""
+    nodes = Graph(id_array(range(n)), NO_EDGES)
+    values = pd.DataFrame(columns, range(len(pairs)))
+    weights = columns.get(flags.flagged.get("weight", "weight"), np.ones(len(pairs)))
+    matrix = sp.csr_array((np.nan_to_num(weights.astype(float), nan=1), tuple(pairs.T)), (n, n))
+    if flags.weight is False or (weights == 1).all():
+        matrix.data[:] = 1
+    is_symmetric = not (abs(matrix - matrix.T) > SYMMETRY_TOLERANCE * abs(matrix)).nnz
+    if is_symmetric and not flags.directed:
+        is_kept = pairs[:, 0] <= pairs[:, 1]
+        return joined(nodes, pairs[is_kept], values[is_kept].reset_index(drop=True), flags, False)
+    if flags.directed is None and not (sp.triu(matrix, 1).nnz and sp.tril(matrix, -1).nnz):
+        notice(
+            "Every edge goes from a lower node number to a higher one, or the reverse, so the "
+            "graph was read as directed. If it only lists each edge once, add --undirected."
+        )
+    return joined(nodes, pairs, values, flags, True)
+
+
+def to_matrix(graph: Graph) -> sp.csr_array:
+    matrix = graph.adjacency() if graph.rows is None else graph.links.matrix(graph.n)
+    return matrix[: graph.first_side, graph.first_side :] if graph.is_bipartite else matrix
