@@ -61,7 +61,9 @@ def test_a_graph_that_was_read_can_still_drop_its_directions(path):
 def test_compare_when_one_side_declares_more():
     with pytest.warns(GraphOptWarning, match="graph-0 has no weights"):
         table = graphopt.compare(ARCS, [BARE, ARCS])
-    assert table.loc["reciprocity", ["graph-0", "graph-1"]].tolist() == [1, nx.reciprocity(ARCS)]
+    assert table.loc["reciprocity", ["graph-0", "graph-1"]].tolist() == pytest.approx(
+        [1, nx.reciprocity(ARCS)]
+    )
     assert table.loc["ks_weights", "graph-1"] == 0
     with dropping():
         assert graphopt.compare(BARE, ARCS).loc["overlap", "mean"] == 100

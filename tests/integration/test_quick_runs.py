@@ -240,7 +240,7 @@ def test_python_warns_as_the_command_line_remarks(cli, data, tmp_path):
         quick(folder)
     assert str(caught[0].message) in cli("fit", folder, "-o", tmp_path / "run", *QUICK).err
     with pytest.warns(graphopt.GraphOptWarning, match="edge directions"):
-        graphopt.compare(nx.path_graph(4, nx.DiGraph), nx.path_graph(4))
+        graphopt.compare(nx.path_graph(4, nx.DiGraph), nx.path_graph(4), directed=False)
 
 
 def test_ids_that_differ_only_in_normal_form_are_pointed_out():
