@@ -1,5 +1,6 @@
 """Node attributes as categories and numbers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.numbers import BLANKS, PLAIN_NUMBER, THOUSANDS, is_gap, numbers_in
+from graphopt.graph_data.numbers import (
+    BLANKS,
+    CURRENCY,
+    PLAIN_NUMBER,
+    THOUSANDS,
+    is_gap,
+    numbers_in,
+)
 
 MOST_CODES = 64
 """A column of no more whole numbers than this may be codes, so it is read both ways."""
@@ -58,12 +66,10 @@ def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]
         return cells
     values = numbers_in(text)
     is_read = np.isfinite(values)
-    is_doubtful = text.str.fullmatch(rf"\W*{THOUSANDS}\W*").to_numpy(bool)
     for row in np.flatnonzero(is_filled & ~is_read)[:1]:
-        is_quantity = (
-            len(set(values[is_read])) > MOST_GRADES and is_read.sum() > is_filled.sum() / 2
-        )
-        if is_quantity or is_doubtful[row]:
+        is_amount = is_read | text.str.contains(f"{CURRENCY}|%").to_numpy(bool)
+        is_quantity = is_amount.sum() > is_filled.sum() / 2 and len(spellings) > MOST_GRADES
+        if is_quantity or re.fullmatch(rf"\W*{THOUSANDS}\W*", text.iloc[row]):
             remedy = "If the column holds codes, put a letter before each."
             problem = f"{text.iloc[row]!r} in the column {cells.name!r} is not a plain number."
             raise error(row, f"{problem} {PLAIN_NUMBER} {remedy}")

@@ -218,8 +218,9 @@ class Graph:
         dropped = {
             "self-loops": len(rows) - len(kept),
             "repeated edges": (len(kept) - one_way) * are_lost,
-            "edges also listed in the other direction": (one_way - graph.m) * (not rows.directed),
         }
+        both_ways = "edges also listed in the other direction" if are_lost else "edge directions"
+        dropped[both_ways] = (one_way - graph.m) * (not rows.directed)
         return graph.noting(self.dropped | dropped)
 
     def taking(self, source: "Graph", nodes: np.ndarray) -> "Graph":

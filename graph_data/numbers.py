@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
-GAP = r"[-\u2010-\u2015.?]*|n\.?/?a\.?|nan|null|<na>|\\n|#[a-z/0]+[!?]|#n/a|#nv|#+"
+GAP = r"[-\u2010-\u2015.?]*|n\.?/?a\.?|nan|null|unknown|missing|<na>|\\n|#[a-z/0]+[!?]|#n/a|#nv|#+"
 """What stands for a missing number, spreadsheet errors such as #DIV/0! included."""
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[,.]\d{3}"

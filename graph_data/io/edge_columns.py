@@ -5,30 +5,43 @@ import re
 import numpy as np
 import pandas as pd
 
-from graphopt.common.errors import InputError, notice
+from graphopt.common.errors import notice
 from graphopt.graph_data.dates import DATE, EPOCH, moments_in
+from graphopt.graph_data.edge_rows import DAY
 from graphopt.graph_data.io.flags import COUNT, Flags
-from graphopt.graph_data.io.table_layouts import ROW_NUMBERS
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.numbers import PLAIN_NUMBER, numbers_in
+
+SPREADSHEET_1970 = 25_569
+"""The number that a spreadsheet holds for 1 January 1970."""
+
+
+def declared(table: Table, flags: Flags) -> Flags:
+    """The flags, with a column named `weight`, and directions if Gephi's `Type` gives them."""
+    column = table.find("weight")
+    is_weighted = column not in (None, *table.chosen) and (table.cells[:, column] != "").any()
+    arcs = directed_rows(table)
+    return flags.declared(arcs is not None and bool(arcs.any()), is_weighted and table.width > 2)
+
+
+def directed_rows(table: Table) -> np.ndarray | None:
+    """Which edges have a direction, if a column `Type` says so."""
+    if (column := table.find("type")) is None:
+        return None
+    kinds = pd.Series(table.cells[:, column]).astype(str).str.lower()
+    is_declared = kinds.isin(["directed", "undirected", "mutual"]).all()
+    return (kinds == "directed").to_numpy() if is_declared else None
 
 
 def flagged_columns(table: Table, flags: Flags) -> dict[str, int]:
     """Where `--weight` and `--time` are. `--weight count` needs no column."""
     found = {}
     for flag, name in flags.flagged.items():
-        column = table.find(name, *[flag] * flags.are_samples)
-        if column is None and name.isdecimal():
-            place = int(name) - 1 - table.dropped.get(ROW_NUMBERS, 0)
-            column = place if 0 <= place < table.width else None
-        if column is not None:
+        column = table.find(name, flag) if flags.are_samples else None
+        if (column := table.position(name) if column is None else column) is not None:
             found[flag] = column
         elif (flag, name.lower()) != ("weight", COUNT):
-            first = ", ".join(map(str, table.header or table.cells[0]))
-            raise InputError(
-                f"{table.path or 'The table'} has no column {name!r} for --{flag}. Its first row "
-                f"is: {first}. Name the column as the header does, or by its number from 1."
-            )
+            raise table.no_column(name, flag)
     return found
 
 
@@ -48,7 +61,11 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
     is_day = text.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])").all()
     is_number = re.fullmatch(r"[-+]?[\d.,\s]+([eE][-+]?\d+)?", text[0])
     if is_number and not (is_day or re.fullmatch(DATE, text[0])):
-        return _numbers(table, column, "time"), False
+        times, name = _numbers(table, column, "time"), table.header and table.header[column]
+        if "date" not in str(name).lower() or not 20_000 < times.min() <= times.max() < 60_000:
+            return times, False
+        notice(f"The numbers in {name!r} were read as a spreadsheet's days since 1900.")
+        return ((times - SPREADSHEET_1970) * DAY).round(), True
     moments = moments_in(text, table.error)
     if moments.dt.nanosecond.any():
         notice("The times have nanoseconds, so they are kept as nanoseconds since 1970.")
@@ -57,8 +74,10 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
 
 
 def _numbers(table: Table, column: int, what: str) -> np.ndarray:
-    text = pd.Series(table.filled(column, what)).astype(str)
+    text = pd.Series(table.cells[:, column]).astype(str)
     values = numbers_in(text)
     for row in np.flatnonzero(~np.isfinite(values))[:1]:
-        raise table.error(row, f"the {what} {text[row]!r} is not a plain number. {PLAIN_NUMBER}")
+        problem = f"{text[row]!r} is not a plain number" if text[row] else "is missing"
+        other_remedy = " To ignore the weights, add --unweighted." * (what == "weight")
+        raise table.error(row, f"the {what} {problem}. {PLAIN_NUMBER}{other_remedy}")
     return values

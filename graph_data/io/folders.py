@@ -14,6 +14,7 @@ from graphopt.graph_data.graph import Features, Graph
 from graphopt.graph_data.io.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
 from graphopt.graph_data.io.graph_files import write_graph_file
 from graphopt.graph_data.io.node_tables import node_frame, nodes_of, read_node_table
+from graphopt.graph_data.io.sheets import WORKBOOKS
 from graphopt.graph_data.io.tables import Table, write_table
 from graphopt.graph_data.limits import MOST_FEATURES
 from graphopt.graph_data.triples import KnowledgeGraph
@@ -27,7 +28,9 @@ MOST_COMPRESSED = 10**7
 
 def find_file(folder: Path, name: str) -> Path | None:
     """The folder's table called `name`, in any format of tables, gzipped or not."""
-    wanted = {f"{name}.{kind}{packed}" for kind in TABLE_FORMATS for packed in ("", ".gz")}
+    wanted = {
+        f"{name}.{kind}{packed}" for kind in TABLE_FORMATS + WORKBOOKS for packed in ("", ".gz")
+    }
     found = sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")

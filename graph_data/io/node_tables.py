@@ -1,7 +1,7 @@
 """A table with a row for each node: its id, label, split and other attributes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,29 +10,30 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.attributes import with_plain_numbers
 from graphopt.graph_data.graph import SIDES, Features, Graph, id_array
 from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.notices import announce_twins
 from graphopt.graph_data.io.table_layouts import INDEX_NAMES, SOURCES, TARGETS, with_header
-from graphopt.graph_data.io.tables import Table, read_table
+from graphopt.graph_data.io.tables import TITLE_ROWS, Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.limits import MOST_ATTRIBUTES
 
-ID_NAMES = ("node", "id", "nodeid")
+ID_NAMES = ("node", "id", "nodeid", "vertex")
 SIDE_NAMES = (("0", "left", *SOURCES), ("1", "right", *TARGETS))
 SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 
 def read_node_table(source: Any, known: Sequence[str] = ()) -> Table:
     """The ids are in its first column. A data frame may have them as its index."""
-    if isinstance(source, pd.DataFrame):
-        is_numbered = isinstance(source.index, pd.RangeIndex)
-        has_column = is_numbered or any(column_key(name) in ID_NAMES for name in source.columns)
-        table = Table.of_frame(source if has_column else source.rename_axis("node").reset_index())
-    elif isinstance(source, str | os.PathLike):
-        table = with_header(read_table(Path(source), (*ID_NAMES, "label", "split", "name", *known)))
-    else:
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError("The node table is a file, a data frame, or the graph that is being read.")
-    if table.header is None:
+    table = read_table(source, (*ID_NAMES, "label", "split", "name", *known))
+    for row, cells in enumerate(table.cells[:-1][:TITLE_ROWS] if table.header is None else ()):
+        if not set(ID_NAMES).isdisjoint(map(column_key, cells)):
+            table = table.rows(slice(row, None)).first_row_as_header()
+            break
+    if (table := with_header(table)).header is None:
         raise table.error(0, "there is no header. Add one, with the column name node.")
     first = table.find(*ID_NAMES, *known) or 0
     others = [c for c, name in enumerate(table.header) if c != first and name not in INDEX_NAMES]
@@ -57,15 +58,31 @@ def nodes_of(table: Table, features: Features | None = None, are_distinct: bool 
         split = id_array(SPLIT_NAMES.get(part.lower(), part.lower()) for part in split)
     attributes = pd.DataFrame(columns, dtype=object) if columns else None
     nodes = Graph(ids, np.empty((0, 2), np.int64), features, labels, split, attributes=attributes)
-    return nodes if len(columns) <= MOST_ATTRIBUTES else without_attributes(nodes)
+    if len(columns) > MOST_ATTRIBUTES:
+        return without_attributes(nodes)
+    return _with_checked_columns(nodes, table.error)
+
+
+def _with_checked_columns(nodes: Graph, error: Callable[[int, str], InputError]) -> Graph:
+    if nodes.attributes is None:
+        return nodes
+    for name, cells in nodes.attributes.items():
+        if len(values := cells.unique()) < len(cells) / 2:
+            announce_twins(values, f"values of {name}")
+    columns = {name: with_plain_numbers(cells, error) for name, cells in nodes.attributes.items()}
+    return replace(nodes, attributes=pd.DataFrame(columns, dtype=object))
 
 
 def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
     """A graph that has its nodes already. To name its `source` keeps their own attributes."""
     asked = flags.node_table
     are_paths = all(isinstance(one, str | os.PathLike) for one in (asked, source))
-    if asked is None or asked is source or (are_paths and Path(asked) == Path(source)):
+    if asked is None:
         return graph
+    if asked is source or (are_paths and Path(asked) == Path(source)):
+        return _with_checked_columns(
+            graph, lambda row, text: InputError(f"Node {graph.ids[row]}: {text}")
+        )
     table = read_node_table(asked)
     if (described := with_columns(graph, table)) is None:
         missing = graph.ids[nodes_of(table).find(graph.ids) < 0][0]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,12 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.io.edge_tables import (
-    edge_ends,
-    edge_rows,
-    end_columns,
-    ends_table,
-    read_pairs,
-)
-from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.edge_columns import flagged_columns
+from graphopt.graph_data.io.edge_tables import edge_ends, edge_rows, end_columns, read_pairs
+from graphopt.graph_data.io.flags import COUNT, NO_FLAGS, Flags
 from graphopt.graph_data.io.notices import announce_skipped
 from graphopt.graph_data.io.objects import from_object, kind_of
-from graphopt.graph_data.io.table_layouts import ITEMS, TARGETS, tidied
+from graphopt.graph_data.io.table_layouts import ITEMS, TARGETS
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.splits.edges import LinkSplit, is_link, sample_non_edges
 
@@ -68,45 +63,33 @@ class NamedPairs:
 
 def named_pairs(data: Any) -> NamedPairs:
     """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
-    if isinstance(data, str | os.PathLike):
-        return _of_table(read_pairs(Path(data))[0])
+    if isinstance(data, str | os.PathLike) or (isinstance(data, pd.DataFrame) and len(data)):
+        return _of_table(read_pairs(data)[0])
     if isinstance(data, nx.Graph):
         data = data.edges()
-    elif kind_of(data) in ("pyg", "scipy"):
-        data = from_object(data).links.pairs
-    if isinstance(data, pd.DataFrame):
-        table = Table.of_frame(data)
-        table = tidied(table, is_graph_file=False) if len(data) else table
-        cells, ends = table.cells, end_columns(table)
-    else:
-        rows = data.tolist() if hasattr(data, "tolist") else list(data)
-        if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
-            raise InputError("Give pairs as rows of two ids, such as [('a', 'b'), ('a', 'c')].")
-        cells, ends = id_array(name for row in rows for name in row).reshape(-1, 2), [0, 1]
-    if cells.shape[1] < 2:
-        raise InputError("A data frame of pairs needs two columns, source and target.")
-
-    def error(row: int, message: str) -> InputError:
-        return InputError(f"Pair {row + 1}: {message}")
-
-    return NamedPairs(cells[:, ends], np.delete(cells, ends, axis=1), error)
+    elif kind_of(data) != "networkx":
+        data = [] if kind_of(data) == "frame" else from_object(data).links.pairs
+    rows = data.tolist() if hasattr(data, "tolist") else list(data)
+    if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
+        raise InputError("Give pairs as rows of two ids, such as [('a', 'b'), ('a', 'c')].")
+    ids = id_array(name for row in rows for name in row).reshape(-1, 2)
+    return NamedPairs(ids, ids[:, :0], lambda row, text: InputError(f"Pair {row + 1}: {text}"))
 
 
-def _of_table(table: Table) -> NamedPairs:
-    others = np.delete(table.cells, end_columns(table), axis=1)
-    return NamedPairs(edge_ends(table), others, table.error, lacks_header=table.header is None)
+def _of_table(table: Table, flags: Flags = NO_FLAGS) -> NamedPairs:
+    used = [*end_columns(table, flags), *flagged_columns(table, flags).values()]
+    others = np.delete(table.cells, used, axis=1)
+    return NamedPairs(edge_ends(table, flags), others, table.error, table.header is None)
 
 
 def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
     """The nodes in a list, or in a table's column `node` or `target`, or else in its first."""
     names = ("node", "id", "candidate", *TARGETS, *ITEMS)
-    if isinstance(data, str | os.PathLike):
-        table = read_table(Path(data), names)
-    else:
-        frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame({"node": id_array(data)})
-        table = Table.of_frame(frame)
-    if not len(ids := table.filled(table.find(*names) or 0, "candidate")):
+    is_table = isinstance(data, str | os.PathLike | pd.DataFrame)
+    if not is_table and not len(data := id_array(data)):
         raise InputError("The list of candidates is empty. Name at least one.")
+    table = read_table(data, names) if is_table else Table.of_frame(pd.DataFrame({"node": data}))
+    ids = table.filled(table.find(*names) or 0, "candidate")
     found = graph.find(ids, side=1)
     if skip_unknown:
         announce_skipped(ids[found < 0], found < 0, "candidates")
@@ -121,7 +104,9 @@ def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
 def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> Graph:
     """The graph with the edges of a folder's valid.tsv, which are known edges too."""
     table = read_pairs(valid, flags)[0]
-    graph, pairs, is_edge = _placed(graph, _of_table(ends_table(table, flags)), closed)
+    if flags.weight is None and graph.is_weighted:
+        flags = replace(flags, weight=COUNT if table.find("weight") is None else "weight")
+    graph, pairs, is_edge = _placed(graph, _of_table(table, flags), closed)
     is_kept = is_edge & (pairs[:, 0] != pairs[:, 1])
     more = edge_rows(table, pairs, flags).take(np.flatnonzero(is_kept))
     return graph.with_rows((graph.rows or graph.links).followed_by(more)).noting(graph.dropped)

@@ -1,4 +1,4 @@
-"""The door: whatever a user gives as DATA is read here, once."""
+"""Read whatever a user gives as DATA."""
 
 import os
 import re
@@ -14,11 +14,11 @@ import scipy.sparse as sp
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import settle
 from graphopt.graph_data.datasets.catalogue import locate
-from graphopt.graph_data.graph import SIDES, Graph, id_array
+from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.io import table_layouts as layouts
 from graphopt.graph_data.io.adjacency_tables import adjacency_graph
 from graphopt.graph_data.io.collections import collection_of_table, read_tu, tu_files
-from graphopt.graph_data.io.edge_columns import flagged_columns
-from graphopt.graph_data.io.edge_tables import end_columns, ends_table, graph_of_table
+from graphopt.graph_data.io.edge_tables import end_columns, graph_of_table
 from graphopt.graph_data.io.flags import NO_FLAGS, PLAIN, Flags
 from graphopt.graph_data.io.folders import data_files, find_file, read_features
 from graphopt.graph_data.io.formats import graph_format
@@ -33,19 +33,10 @@ from graphopt.graph_data.io.node_tables import (
 from graphopt.graph_data.io.notices import announce
 from graphopt.graph_data.io.objects import Kind, from_object, is_graph_object, kind_of
 from graphopt.graph_data.io.pairs import with_valid_pairs
-from graphopt.graph_data.io.table_layouts import (
-    COLUMN_NAMES,
-    ITEMS,
-    RELATIONS,
-    USERS,
-    tidied,
-    with_header,
-    without_counts,
-)
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.triple_tables import (
     COLUMNS,
-    as_table,
+    as_frame,
     is_triple_table,
     knowledge_graph,
     triple_cells,
@@ -127,10 +118,10 @@ def _contents(data: Any, expect_triples: bool, flags: Flags) -> Input:
         matrix = from_object(sp.coo_array(data.fillna(0).to_numpy(float)), flags)
         named = replace(matrix, ids=np.resize(id_array(data.index), matrix.n))
         return Input(with_node_table(named, flags), kind=kind)
-    if (table := as_table(data)) is None:
+    if (frame := as_frame(data)) is None:
         return Input(with_node_table(from_object(data, flags), flags, data), kind=kind)
-    files = data.attrs.get("files", ()) if kind == "frame" else ()
-    return replace(_table(table, expect_triples, flags), kind=kind, files=tuple(map(Path, files)))
+    found = _input(_table_contents(frame, flags), expect_triples, flags, data)
+    return replace(found, kind=kind, files=tuple(map(Path, frame.attrs.get("files", ()))))
 
 
 def read_announced(
@@ -159,81 +150,66 @@ def read_columns(
     """Two columns give a graph, and three a frame of triples. With none, the table decides."""
     if len(columns) not in (0, 2, 3):
         raise InputError("Name two columns (source, target) or three (head, relation, tail).")
-    found: Graph | Table
-    known: Any = {"files": (path,), "flagged": flags.flagged}
-    if columns:
-        names = [name for name in columns if not name.isdecimal()]
-        table = read_table(path, [*(names or COLUMN_NAMES), *flags.column_names], sheet)
-        found, flags = _chosen(without_counts(table), columns, flags)
-    else:
-        found = _file_contents(path, flags, sheet)
-    if isinstance(found, Graph):
-        return replace(with_node_table(found, flags, path), **known)
-    if len(columns) == 2 or not _holds_triples(found, False, flags):
-        return replace(_edges(found, flags), **known)
+    found = _chosen(path, columns, sheet, flags) if columns else _file_contents(path, flags, sheet)
+    graph = _input(found, False, flags, path).graph
+    if isinstance(graph, Graph):
+        return replace(graph, files=(path,), flagged=flags.flagged)
     flags.refuse(f"plain graphs, and {path} holds triples")
-    frame = pd.DataFrame(triple_cells(found), columns=COLUMNS, dtype=object)
+    cells = triple_cells(found) if isinstance(found, Table) else graph.frame(graph.known)
+    frame = pd.DataFrame(cells, columns=COLUMNS, dtype=object)
     frame.attrs["files"] = (str(path),)
     return frame
 
 
-def _chosen(table: Table, columns: Sequence[str], flags: Flags) -> tuple[Table, Flags]:
-    """Those columns and then the flagged ones, and the flags that find these there."""
-    is_indexed = table.find("") == 0
-
-    def position(name: str) -> int:
-        # Under the header `,0,1` of pandas, numbers still count from 1.
-        found = None if name.isdecimal() and is_indexed else table.find(name)
-        if found is None and name.isdecimal() and 1 <= int(name) <= table.width:
-            return int(name) - 1
-        if found is None:
-            first = ", ".join(table.header or table.cells[0])
-            raise InputError(f"{table.path} has no column {name!r}. Its first row is: {first}.")
-        return found
-
-    chosen = [*map(position, columns)]
-    if len(set(chosen)) < len(chosen):
-        raise InputError(f"A column is named twice in {', '.join(columns)}.")
-    table = with_header(table)
-    if len(chosen) == 3:
-        return replace(table.columns(chosen), header=COLUMNS), flags
-    flagged = flagged_columns(table, flags)
-    table = table.columns([*chosen, *flagged.values()])
-    places: Any = {flag: place for place, flag in enumerate(flagged, 3)}
-    return replace(table, header=table.header and [*SIDES, *flagged]), replace(flags, **places)
-
-
-def _read_table(path: Path, flags: Flags, sheet: str | None = None) -> Table:
-    sides = (*USERS, *ITEMS) if flags.bipartite else ()
-    return read_table(path, (*COLUMN_NAMES, *sides, *flags.column_names), sheet)
+def _chosen(path: Path, columns: Sequence[str], sheet: str | None, flags: Flags) -> Table:
+    names = [name for name in columns if not name.isdecimal()] or layouts.COLUMN_NAMES
+    table = read_table(path, [*names, *flags.column_names], sheet)
+    table = layouts.with_header(layouts.without_counts(table))
+    for name in columns:
+        if (column := table.position(name)) is None:
+            raise table.no_column(name, "columns")
+        if column in table.chosen:
+            raise InputError(f"A column is named twice in {', '.join(columns)}.")
+        table = replace(table, chosen=(*table.chosen, column))
+    return table
 
 
 def _file_contents(path: Path, flags: Flags, sheet: str | None = None) -> Graph | Table:
-    if graph_format(path):
-        return read_graph_file(path, flags)
-    table = _read_table(path, flags, sheet)
-    return adjacency_graph(table, flags) or tidied(table)
+    return (
+        read_graph_file(path, flags) if graph_format(path) else _table_contents(path, flags, sheet)
+    )
+
+
+def _table_contents(source: Any, flags: Flags, sheet: str | None = None) -> Graph | Table:
+    table = _read_table(source, flags, sheet)
+    return adjacency_graph(table, flags) or layouts.tidied(table)
+
+
+def _read_table(source: Any, flags: Flags, sheet: str | None = None) -> Table:
+    names = layouts.COLUMN_NAMES + layouts.USERS + layouts.ITEMS + flags.column_names
+    return read_table(source, names, sheet)
 
 
 def _holds_triples(table: Table, expected: bool, flags: Flags) -> bool:
     """With a flag, only a header makes it so."""
-    is_named = table.find(*RELATIONS) is not None
+    is_named = table.find(*layouts.RELATIONS) is not None or bool(table.chosen)
     return (is_named or not flags.edge_flags) and is_triple_table(table, expected)
 
 
-def _table(table: Table, expect_triples: bool, flags: Flags) -> Input:
+def _input(table: Graph | Table, expect_triples: bool, flags: Flags, source: Any) -> Input:
+    if isinstance(table, Graph):
+        return Input(with_node_table(table, flags, source))
     if _holds_triples(table, expect_triples, flags):
         return Input(knowledge_graph(table))
     if flags.node_table is not None:
         return Input(_edges(table, flags))
-    split = None if flags.edge_flags else collection_of_table(table)
+    split = None if flags.edge_flags or table.chosen else collection_of_table(table)
     return Input(_edges(table, flags), lists_nodes=False, split_by_graph=split)
 
 
 def _edges(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
     """The graph of an edge table, on the nodes of `--node-table` or else of the folder."""
-    ends = ends_table(table, flags)
-    names = [ends.header[c] for c in end_columns(ends)] if ends.header and ends.width > 1 else []
+    names = [table.header[column] for column in end_columns(table, flags)] if table.header else []
     source = (
         flags.node_table if flags.node_table is not None else folder and find_file(folder, "nodes")
     )
@@ -249,11 +225,7 @@ def _edges(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
 def _file(path: Path, expect_triples: bool, flags: Flags) -> Input:
     if sample := SAMPLE_NAME.fullmatch(path.name):
         settle(path.parent)
-    found = _file_contents(path, flags)
-    if isinstance(found, Graph):
-        source = Input(with_node_table(found, flags, path))
-    else:
-        source = _table(found, expect_triples, flags)
+    source = _input(_file_contents(path, flags), expect_triples, flags, path)
     if not sample or not isinstance(source.graph, Graph) or flags.node_table is not None:
         return source
     # A sample's attributes and isolated nodes are in the table that `generate` wrote beside it.
@@ -270,7 +242,7 @@ def _folder(folder: Path, flags: Flags) -> Input:
     is_split = train is not None and (edges is None or test is not None)
     if (path := train if is_split else edges) is None:
         raise InputError(f"{folder} has no edges.tsv. Add it, or name an edge table instead.")
-    table = tidied(_read_table(path, flags))
+    table = layouts.tidied(_read_table(path, flags))
     if edges is None and _holds_triples(table, True, flags):
         return Input(knowledge_graph(table, triple_table(valid) if valid else None), test=test)
     graph = _edges(table, flags, folder)

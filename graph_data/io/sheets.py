@@ -1,32 +1,29 @@
-"""Tables that are not text: Excel workbooks and Parquet files."""
+"""Tables that are not text: workbooks, Parquet files and data frames."""
 
 import io
-import zipfile
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineWorkbook
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.io.xml_text import escaped, unescaped
+from graphopt.graph_data.io.xml_text import escaped
 
 EXCEL_ROWS = 1_048_576
+WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 
 
-def read_sheets(path: Path, file: IO[bytes], kind: str) -> dict[str, list[list[str]]]:
-    """Each sheet's rows as text, the header among them. A Parquet file is one sheet."""
-    content = io.BytesIO(file.read())
-    try:
-        if kind == "parquet":
-            header, cells = frame_cells(pd.read_parquet(content, dtype_backend="pyarrow"))
-            return {"": [header, *([*map(str, row)] for row in cells)]}
-        book = pd.read_excel(
-            content, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
-    except (ValueError, KeyError, OSError, zipfile.BadZipFile):
-        raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
-    return {name: [[*map(unescaped, row)] for row in _text(frame)] for name, frame in book.items()}
+def read_sheets(file: IO[bytes]) -> dict[str, list[list[str]]]:
+    """Each sheet's rows as text. A workbook holds every number as a float, whole ones too."""
+    book = CalamineWorkbook.from_filelike(file)
+    return {
+        name: [
+            [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+            for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        ]
+        for name in book.sheet_names
+    }
 
 
 def frame_cells(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
@@ -41,11 +38,6 @@ def frame_cells(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
             column = column.astype(float).convert_dtypes()
         cells[:, place] = column.astype(object).where(column.notna(), "")
     return header, cells
-
-
-def _text(frame: pd.DataFrame) -> list[list[str]]:
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-    return [[str(cell) for cell in row] for row in cells]
 
 
 def write_parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
@@ -67,12 +59,11 @@ def write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
             return value
-        text = WriteOnlyCell(sheet, escaped(str(value)))
+        text = WriteOnlyCell(sheet, escaped(str(value)).replace("\n", "_x000A_"))
         text.data_type = "s"
         return text
 
     for row in rows:
         sheet.append([cell(value) for value in row])
-    content = io.BytesIO()
-    book.save(content)
+    book.save(content := io.BytesIO())
     file.write(content.getvalue())

@@ -1,26 +1,30 @@
 """What exports put around their edges or triples: counts, row numbers, headers of their own."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from graphopt.graph_data.io.tables import Table
+from graphopt.graph_data.dates import DATE
+from graphopt.graph_data.io.tables import ROW_NUMBERS, Table
 from graphopt.graph_data.numbers import NUMBER
 
-SOURCES = ("source", "src", "from", "node1", "id1", "fromnodeid", "sourceid")
-TARGETS = ("target", "dst", "to", "node2", "id2", "tonodeid", "targetid", "destination")
+SOURCES = ("source", "src", "from", "node1", "id1", "vertex1", "fromnodeid", "sourceid")
+TARGETS = ("target", "dst", "to", "node2", "id2", "vertex2", "tonodeid", "targetid", "destination")
 HEADS = ("head", "subject", "headid", "headentity")
 RELATIONS = ("relation", "predicate", "rel", "relationship", "relationid", "relationtype")
 TAILS = ("tail", "object", "tailid", "tailentity")
 USERS = ("user", "userid", "customer", "customerid", "buyer")
 ITEMS = ("item", "itemid", "product", "productid", "movie", "movieid")
+MEASURES = ("weight", "time", "timestamp", "date", "year", "score", "rating", "count", "value")
 COLUMN_NAMES = SOURCES + TARGETS + HEADS + RELATIONS + TAILS
 
+MEASURE = rf"{DATE}|[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*(E[-+]?\d+|[%€]|[AP]M|UTC)?"
+"""Numbers in any national spelling, dates and times of day."""
 SAMPLE_ROWS = 5000
 FEWEST_ROWS = 10
 """A shorter table is too little evidence for anything but its header."""
-ROW_NUMBERS = "columns of row numbers"
 INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 NEO4J_ENDS = (("_start", "_end", "_type"), (":START_ID", ":END_ID", ":TYPE"))
 NAME_THEM = "Name the columns in a header, as source and target or as head, relation and tail"
@@ -29,7 +33,7 @@ NAME_THEM = "Name the columns in a header, as source and target or as head, rela
 def tidied(table: Table, is_graph_file: bool = True) -> Table:
     """The table with its header found and its row numbers gone.
 
-    A data frame or a list of queries is not an export of a whole graph, so it has no count line,
+    A list of pairs or queries is not an export of a whole graph, so it has no count line,
     and a doubt about its columns is no error.
     """
     if is_graph_file:
@@ -43,13 +47,28 @@ def tidied(table: Table, is_graph_file: bool = True) -> Table:
                 "them. If so, add --columns 1,3,2; for edges with weights, --columns 1,2.",
             )
     table = with_header(table)
-    if table.width > 2 and None in (table.find(*SOURCES, *HEADS), table.find(*TARGETS, *TAILS)):
-        is_index = _starts_with_index(table) or _starts_with_records(table, is_graph_file)
+    if table.width < 3 or named_ends(table):
+        is_index = table.width > 2 and (table.header or "?")[0] in INDEX_NAMES
     else:
-        is_index = table.width > 2 and bool(table.header) and (table.header or "")[0] in INDEX_NAMES
-    if is_index:
-        table = table.columns([*range(1, table.width)]).noting({ROW_NUMBERS: 1})
+        is_index = _starts_with_index(table) or _starts_with_records(table, is_graph_file)
+    if is_index and (is_filled := (table.cells[:, 1:] != "").any(axis=1)).any():
+        table = table.rows(is_filled).columns([*range(1, table.width)]).noting({ROW_NUMBERS: 1})
     return table
+
+
+def named_ends(table: Table) -> list[int]:
+    """The columns of source and target, if the user or the header names both."""
+    for names in ((SOURCES, TARGETS), (HEADS, TAILS), (USERS, ITEMS)):
+        found = [column for one in names if (column := table.find(*one)) is not None]
+        if table.chosen or len(found) == 2:
+            return [*table.chosen] or found
+    return []
+
+
+def mostly(cells: np.ndarray, pattern: str) -> bool:
+    """Whether nine in ten cells match. The first is left out, as it may be a header."""
+    sample = cells[int(len(cells) > 1) : SAMPLE_ROWS]
+    return bool(np.mean([re.fullmatch(pattern, str(cell)) is not None for cell in sample]) >= 0.9)
 
 
 def are_numbers(cells: np.ndarray) -> np.ndarray:
@@ -66,16 +85,16 @@ def with_header(table: Table) -> Table:
     first, rest = table.cells[0], table.cells[1:]
     if table.header is not None or not len(rest) or table.width < 2 or not all(first[:2]):
         return table
-    is_number = np.stack([are_numbers(column) for column in rest[:SAMPLE_ROWS].T], axis=1)
-    is_default = list(first) == [*map(str, range(table.width))] and not is_number[:, :2].any()
-    is_named = (is_number.all(axis=0) & ~are_numbers(first) & (first != "")).any()
-    if is_default or (is_named and not are_numbers(first[:2]).any() and not _recurs(table)):
-        return table.first_row_as_header()
-    return table
-
-
-def _recurs(table: Table) -> bool:
-    return any((table.cells[1:, :3] == name).any() for name in table.cells[0, :2])
+    if list(first) == [*map(str, range(table.width))]:
+        is_header = not are_numbers(rest[:SAMPLE_ROWS, :2].ravel()).any()
+    else:
+        named = (c for c, name in enumerate(first) if name and not re.fullmatch(MEASURE, name))
+        is_header = (
+            not are_numbers(first[:2]).any()
+            and any(mostly(table.cells[:, column], MEASURE) for column in named)
+            and not any((rest[:, :3] == name).any() for name in first[:2])
+        )
+    return table.first_row_as_header() if is_header else table
 
 
 def without_counts(table: Table) -> Table:
@@ -139,6 +158,8 @@ def _starts_with_records(table: Table, may_refuse: bool) -> bool:
     """Whether the first column only numbers the rows, so that the ends are the next two."""
     sample = table.cells[table.header is None :][:SAMPLE_ROWS]
     first, second, third = sample[:, :3].T
+    if table.find(*MEASURES) in (1, 2) or mostly(second, DATE):
+        return False
     if len(sample) < FEWEST_ROWS or len(set(first)) < len(first) or len(set(third)) <= 5:
         return False
     with_second, with_third = likeness(first, second), likeness(first, third)

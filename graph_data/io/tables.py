@@ -1,30 +1,28 @@
-"""Tables as people save them: any common separator, a title, blank rows, gzip, a workbook."""
+"""Read and write a table of any format, and find its header among titles and comments."""
 
 import csv
+import io
+import os
 import re
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
+from python_calamine import CalamineError
 
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import atomic_file
-from graphopt.graph_data.io.formats import (
-    TABLE_FORMATS,
-    check_readable,
-    format_of,
-    graph_format,
-    opener,
-)
-from graphopt.graph_data.io.sheets import frame_cells, read_sheets, write_parquet, write_workbook
+from graphopt.graph_data.io import formats, sheets
 from graphopt.graph_data.io.text_rows import (
     BLANKS,
+    FORMULA,
     Row,
     column_key,
     read_rows,
@@ -32,11 +30,12 @@ from graphopt.graph_data.io.text_rows import (
     trimmed,
     usual_width,
 )
-from graphopt.graph_data.numbers import NUMBER
+from graphopt.graph_data.numbers import NUMBER, numbers_in
 
 TITLE_ROWS = 20
-NEEDS_QUOTES = re.compile(r"^[#%]|[\x00-\x1f]")
-FORMULA_STARTS = ("=", "+", "-", "@")
+ROW_NUMBERS = "columns of row numbers"
+NEEDS_QUOTES = re.compile(r"^[#%`|]|[\x00-\x1f]|[,;]\s*[-+=@]")
+TOTAL = re.compile(r"(?i)(grand |sub)?(tota(l|le|ls|al)|sum(a|me)?|gesamt\w*|average|mean|合计)\W*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +51,13 @@ class Table:
     comments: tuple[str, ...] = ()
     dropped: dict[str, int] = field(default_factory=dict)
     """What the file held besides these cells, and how many of each."""
+    chosen: tuple[int, ...] = ()
+    """The columns that the user named as source and target, or as head, relation and tail."""
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":
         """With the index as its first columns, as pandas saves it, unless it counts the rows."""
-        return cls(None, *frame_cells(frame), frame.index.to_numpy())
+        return cls(None, *sheets.frame_cells(frame), frame.index.to_numpy())
 
     @property
     def width(self) -> int:
@@ -80,6 +81,22 @@ class Table:
     def first_row_as_header(self) -> "Table":
         return replace(self.rows(slice(1, None)), header=list(self.cells[0]))
 
+    def position(self, name: str) -> int | None:
+        """The column of that name, or of that number from 1 in the file."""
+        # Under the header `,0,1` of pandas, numbers still count from 1.
+        found = None if name.isdecimal() and self.find("") == 0 else self.find(name)
+        if found is not None or not name.isdecimal():
+            return found
+        place = int(name) - 1 - self.dropped.get(ROW_NUMBERS, 0)
+        return place if 0 <= place < self.width else None
+
+    def no_column(self, name: str, option: str) -> InputError:
+        return InputError(
+            f"{self.path or 'The table'} has no column {name!r} for --{option}. Its first row is: "
+            f"{', '.join(map(str, self.header or self.cells[0]))}. Name the column as the header "
+            "does, or by its number from 1."
+        )
+
     def error(self, row: int, message: str) -> InputError:
         if self.path is None:
             return InputError(f"Row {self.lines[row]} of the table: {message}")
@@ -94,15 +111,63 @@ class Table:
         return values
 
 
-def read_table(path: Path, known: Collection[str] = (), sheet: str | None = None) -> Table:
-    """Read a table.
+def read_table(
+    source: str | os.PathLike | pd.DataFrame, known: Collection[str] = (), sheet: str | None = None
+) -> Table:
+    """Read a file or a data frame, without its empty rows and the spaces around its cells.
 
-    The header is the first row near the top with two of the `known` column names, or with one
-    if that is all there is; whatever stands above it is a title. Without one, `header` is None.
+    In a text file or workbook, the header is the first row near the top with two of the `known`
+    column names, or with one if that is all there is. Whatever stands above it is a title.
+    Without such a row, `header` is None.
     """
-    keys = {column_key(name) for name in known}
-    rows = _read_rows(path, keys, sheet)
-    at = 0 if format_of(path) == "parquet" and rows else _header_row(rows, keys)
+    if isinstance(source, pd.DataFrame):
+        table = _of_frame(source, None)
+    else:
+        table = _of_file(Path(source), {column_key(name) for name in known}, sheet)
+    if not table.cells.size:
+        raise InputError(f"{table.path or 'The table'} has no rows of data.")
+    if table.header and table.width > 1:
+        is_header = (table.cells == np.array(table.header, object)).all(axis=1)
+        if is_header.any() and not is_header.all():
+            table = table.rows(~is_header).noting({"repeated headers": int(is_header.sum())})
+    _refuse_totals(table)
+    return table
+
+
+def _of_frame(frame: pd.DataFrame, path: Path | None) -> Table:
+    """A file's cells are text. Those of a data frame keep their types."""
+    table = Table.of_frame(frame)
+    if path:
+        table = replace(table, path=path, lines=np.arange(len(frame)) + 2)
+    tidy = np.frompyfunc(lambda c: str(c).strip(BLANKS) if path or isinstance(c, str) else c, 1, 1)
+    cells = tidy(table.cells)
+    return replace(table, cells=cells).rows((cells != "").any(axis=1))
+
+
+def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
+    formats.check_readable(path)
+    if formats.graph_format(path):
+        raise InputError(f"{path} is a graph file, and a table is needed here. Save it as CSV.")
+    kind = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    try:
+        if kind not in (*sheets.WORKBOOKS, "parquet"):
+            with formats.opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
+                return _of_rows(path, read_rows(path, file, keys), keys)
+        with formats.opener(path)(path, "rb") as file:
+            content = io.BytesIO(file.read())
+        if kind == "parquet":
+            return _of_frame(pd.read_parquet(content, dtype_backend="pyarrow"), path)
+        return _of_rows(path, _one_sheet(path, sheets.read_sheets(content), keys, sheet), keys)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV or TSV in UTF-8.") from None
+    except (pa.ArrowException, CalamineError):
+        raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+
+
+def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
+    at = _header_row(rows, keys)
     header, top = (None, []) if at is None else (rows[at].cells, rows[:at])
     rows, comments = split_comments(rows if at is None else rows[at + 1 :])
     if not rows:
@@ -129,36 +194,20 @@ def read_table(path: Path, known: Collection[str] = (), sheet: str | None = None
     )
 
 
-def _read_rows(path: Path, keys: set[str], sheet: str | None) -> list[Row]:
-    check_readable(path)
-    if graph_format(path):
-        raise InputError(f"{path} is a graph file, and a table is needed here. Save it as CSV.")
-    try:
-        if (kind := format_of(path)) in ("xlsx", "parquet"):
-            with opener(path)(path, "rb") as file:
-                return _one_sheet(path, read_sheets(path, file, kind), keys, sheet)
-        with opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
-            return read_rows(path, file, keys)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV or TSV in UTF-8.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-
-
 def _one_sheet(
-    path: Path, sheets: dict[str, list[list[str]]], keys: set[str], name: str | None
+    path: Path, book: dict[str, list[list[str]]], keys: set[str], name: str | None
 ) -> list[Row]:
     """The sheet of that name, or else the only one with data, or the only one with our header."""
     filled = {
         title: [Row(i, cells) for i, raw in enumerate(rows, 1) if (cells := trimmed(raw))]
-        for title, rows in sheets.items()
+        for title, rows in book.items()
     }
     titles = [t for t in filled if (t.casefold() == name.casefold() if name else filled[t])]
     if len(titles) > 1:
         titles = [title for title in titles if _header_row(filled[title], keys) is not None]
     if len(titles) != 1 and any(filled.values()):
         raise InputError(
-            f"{path} has the sheets {', '.join(map(repr, sheets))}. Name one with --sheet, "
+            f"{path} has the sheets {', '.join(map(repr, book))}. Name one with --sheet, "
             "or save it as a file of its own."
         )
     return filled[titles[0]] if titles else []
@@ -166,18 +215,34 @@ def _one_sheet(
 
 def _header_row(rows: list[Row], keys: set[str]) -> int | None:
     top = [row.cells for row in rows[:TITLE_ROWS]]
-    counts = [len(keys.intersection(map(column_key, cells))) for cells in top]
-    for at, count in enumerate(counts):
-        # A full row above it is data, so these are ids that look like column names.
-        is_first = all(len(above) != len(top[at]) or above[0][:1] == "#" for above in top[:at])
-        if count >= 2 and is_first and not top[at][0].startswith("# "):
+    width = min(max(map(len, top), default=0), 2)
+    first = next((at for at, cells in enumerate(top) if len(cells) >= width), None)
+    for at, cells in enumerate(top):
+        names = {name for name in cells if column_key(name) in keys}
+        is_only = at == first and names and cells[0][:1] not in ("#", "%")
+        if not is_only and (len(names) < 2 or cells[0].startswith("# ")):
+            continue
+        # Under a full row, or alone, such a name may be an id. If so, other rows have it too.
+        is_first = all(len(above) != len(cells) or above[0][:1] == "#" for above in top[:at])
+        others = (row.cells for row in rows if row.cells != cells)
+        if (len(names) > 1 and is_first) or all(map(names.isdisjoint, others)):
             return at
-    widest = max(map(len, top), default=0)
-    first = next((at for at, cells in enumerate(top) if len(cells) >= min(widest, 2)), None)
-    if first is None or not counts[first] or top[first][0][:1] in ("#", "%"):
-        return None
-    names = {name for name in top[first] if column_key(name) in keys}
-    return first if all(names.isdisjoint(row.cells) for row in rows[first + 1 :]) else None
+    return None
+
+
+def _refuse_totals(table: Table) -> None:
+    """Refuse a last row such as `Total,,1192`, if it has a gap or a column's sum or mean."""
+    for row in range(len(table.cells))[3:][-3:]:
+        cells = [*map(str, table.cells[row])]
+        words = [cell for cell in cells if re.match(r"[^\W\d]", cell)]
+        if len(words) != 1 or not TOTAL.fullmatch(words[0]) or words[0] in table.cells[:row]:
+            continue
+        columns = np.array([numbers_in(pd.Series(c).astype(str)) for c in table.cells[: row + 1].T])
+        sums, last = np.nansum(columns[:, :-1], axis=1), columns[:, -1]
+        has_gap = "" in cells and np.isfinite(last).any()
+        if has_gap or np.isclose([sums, sums / row], last, 1e-3).any():
+            remedy = "Delete the line, or if it is data, move it to the top."
+            raise table.error(row, f"{words[0]!r} seems to begin a row of totals. {remedy}")
 
 
 def _with_row_names(
@@ -201,40 +266,30 @@ def _with_row_names(
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write a table with a header, in the format that the extension names, or else as TSV."""
-    kind = format_of(path)
-    if kind not in TABLE_FORMATS:
-        raise InputError(f"{path}: a table is written as one of {', '.join(TABLE_FORMATS)}.")
-    columns = [frame[name].unique() for name in frame.select_dtypes(exclude="number")]
-    texts = [cell for column in (frame, *columns) for cell in column if isinstance(cell, str)]
-    _warn_of_misreading(texts, kind)
-    with atomic_file(path) as draft, opener(path)(draft, "wb") as file:
-        if kind == "parquet":
-            write_parquet(frame, file)
-        elif kind == "xlsx":
-            write_workbook(frame, file)
-        else:
-            separator = {"csv": ",", "txt": " "}.get(kind, "\t")
-            is_awkward = any(map(NEEDS_QUOTES.search, texts))
-            quoting = csv.QUOTE_NONNUMERIC if is_awkward else csv.QUOTE_MINIMAL
-            plain = {"sep": separator, "index": False, "lineterminator": "\n"}
-            frame[:0].to_csv(file, **plain)
-            if all(dtype == np.int64 for dtype in frame.dtypes):  # Ten times as fast as pandas.
-                options = arrow_csv.WriteOptions(include_header=False, delimiter=separator)
-                arrow_csv.write_csv(
-                    pa.Table.from_pandas(frame, preserve_index=False), file, options
-                )
-                return
-            frame.to_csv(file, header=False, quoting=quoting, **plain)
-
-
-def _warn_of_misreading(texts: list[str], kind: str) -> None:
-    formulas = (t for t in texts if t.startswith(FORMULA_STARTS) and not NUMBER.fullmatch(t))
-    if kind not in ("xlsx", "parquet") and (formula := min(formulas, default=None)):
-        notice(
-            f"A spreadsheet would take {formula!r} for a formula in a {kind} file. "
-            "To open the result in one, write it as xlsx, or import its columns as text."
-        )
+    if (kind := formats.format_of(path)) not in formats.TABLE_FORMATS:
+        known = ", ".join(formats.TABLE_FORMATS)
+        raise InputError(f"{path}: a table is written as one of {known}.")
+    columns = [cells.unique() for _, cells in frame.select_dtypes(exclude="number").items()]
+    texts = {cell for column in (frame, *columns) for cell in column if isinstance(cell, str)}
     if padded := min((text for text in texts if text != text.strip(BLANKS)), default=None):
-        notice(
-            f"graphopt reads {padded!r} in a table without its outer spaces. GraphML keeps them."
-        )
+        notice(f"graphopt reads {padded!r} in a table without its outer spaces, unlike in GraphML.")
+    with atomic_file(path) as draft, formats.opener(path)(draft, "wb") as file:
+        if kind == "parquet":
+            sheets.write_parquet(frame, file)
+        elif kind == "xlsx":
+            sheets.write_workbook(frame, file)
+        else:
+            _write_text(frame, texts, file, {"csv": ",", "txt": " "}.get(kind, "\t"))
+
+
+def _write_text(frame: pd.DataFrame, texts: set[str], file: IO[bytes], separator: str) -> None:
+    if safe := {text: f"'{text}" for text in texts if FORMULA.match(text)}:
+        cells = np.frompyfunc(lambda cell: safe.get(cell, cell), 1, 1)(frame.to_numpy(object))
+        frame = pd.DataFrame(cells, columns=frame.columns, dtype=object).rename(columns=safe)
+    quoting = csv.QUOTE_NONNUMERIC if any(map(NEEDS_QUOTES.search, texts)) else csv.QUOTE_MINIMAL
+    is_whole = all(dtype == np.int64 for dtype in frame.dtypes)
+    rows = frame[:0] if is_whole else frame
+    rows.to_csv(file, sep=separator, index=False, lineterminator="\n", quoting=quoting)
+    if is_whole:  # Ten times as fast as pandas.
+        options = arrow_csv.WriteOptions(include_header=False, delimiter=separator)
+        arrow_csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), file, options)

@@ -8,14 +8,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from graphopt.common.errors import InputError
 from graphopt.graph_data.numbers import NUMBER
 
-SEPARATORS = "\t,;| "
+SEPARATORS = "\t;,| "
 SAMPLE_LINES = 200
 BLANKS = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{IDEOGRAPHIC SPACE}"
-COMMENT = re.compile(r"\s*[#%]+([\s,;|]|$)")
-"""As in SNAP's and KONECT's files. `#tag` is an id."""
+COMMENT = re.compile(r"\s*([#%]+([\s,;|]|$)|```|\|[-:| ]+$)")
+"""As in SNAP's and KONECT's files, or Markdown's fences and rules. `#tag` is an id."""
+FORMULA = re.compile(rf"'*\s*(?!{NUMBER.pattern}\Z|@[\w.@]*\Z)[-+=@\uff0b\uff0d\uff1d\uff20][\s\S]")
+"""Text that a spreadsheet would run. It is written with one more apostrophe in front."""
 
 
 class Row(NamedTuple):
@@ -40,8 +44,12 @@ def trimmed(raw: list[str]) -> list[str]:
 def read_rows(path: Path, file: Iterable[str], keys: set[str]) -> list[Row]:
     """The rows that hold anything. `keys` are the column names to expect."""
     sample = list(islice(file, SAMPLE_LINES))
-    separator = _separator(sample, keys)
-    rows = list(_rows(path, chain(sample, file), separator))
+    lines: Iterable[str] = chain(sample, file)
+    if sum(re.match(r"\d+::", line) is not None for line in sample) > len(sample) / 2:
+        separator, lines = "\t", (line.replace("::", "\t") for line in lines)  # As in MovieLens.
+    else:
+        separator = _separator(sample, keys)
+    rows = list(_rows(path, lines, separator))
     return _split_at_blanks(rows, keys) if separator == "\t" else rows
 
 
@@ -81,6 +89,8 @@ def _rows(path: Path, text: Iterable[str], separator: str) -> Iterator[Row]:
                 # A stray quote would swallow rows, so one that spans lines must close properly.
                 list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
             if cells := trimmed(raw):
+                if "'" in "".join(taken):
+                    cells = [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in cells]
                 yield Row(number, cells, COMMENT.match(taken[0]) is not None)
             number += len(taken)
             taken.clear()
@@ -92,14 +102,15 @@ def _separator(sample: list[str], keys: set[str]) -> str:
     """The separator that reveals a known header, or else splits the most lines."""
     lines = [line.strip("\r\n")[:100_000] for line in sample if line.strip()]
 
-    def evidence(separator: str) -> tuple[bool, bool, float]:
-        rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
-        split = sum(len(row) > 1 for row in rows) / max(len(rows), 1)
+    def evidence(separator: str) -> tuple[bool, bool, float, float]:
+        rows = [next(csv.reader([line], delimiter=separator)) for line in lines] or [[""]]
+        split = sum(len(row) > 1 for row in rows) / len(rows)
         named = [len(keys.intersection(map(column_key, row))) for row in rows[:3]]
-        is_all_names = bool(rows) and 1 < named[0] == len(rows[0])
         if separator == " ":  # Names hold spaces more often than they hold the others.
-            return False, bool(rows) and 1 < max(named) == len(rows[0]), split / 2
-        return is_all_names, max(named, default=0) > 1 and split > 0.5, round(split, 1)
+            return False, 1 < max(named) == len(rows[0]), split / 2, 0
+        is_header = any(count and len(row) > 1 for count, row in zip(named, rows, strict=False))
+        width = np.inf if separator == "\t" else np.median([*map(len, rows)])
+        return 1 < named[0] == len(rows[0]), is_header and split > 0.5, round(split, 1), width
 
     tops = {column_key(line) for line in lines[:1]}
     return "\t" if tops & keys else max(SEPARATORS, key=evidence)

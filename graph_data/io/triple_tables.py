@@ -1,8 +1,6 @@
 """Which tables hold triples, and which of their columns are head, relation and tail."""
 
 import os
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -10,56 +8,43 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.dates import DATE
 from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.io.table_layouts import (
     COLUMN_NAMES,
     HEADS,
+    MEASURE,
+    MEASURES,
     RELATIONS,
     SAMPLE_ROWS,
     SOURCES,
     TAILS,
     TARGETS,
     likeness,
+    mostly,
     tidied,
 )
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph
 
-MEASURES = ("weight", "time", "timestamp", "date", "year", "score", "rating", "count", "value")
-# Numbers in any national spelling, dates and times of day.
-MEASURE = r"[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*([eE][-+]?\d+|%|[AaPp][Mm]|UTC)?"
-WORDED_DATE = r"(\d\d?[ -])?(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ -]\d[\d ,:]*"
 REMEDY = (
     "Add the header head,relation,tail for triples or source,target,weight for edges, "
     "or name the columns with --columns."
 )
 
 
-def as_table(data: Any) -> Table | None:
-    """A data frame, list of triples or graph with typed edges as a table, or else None."""
-    frame = _as_frame(data)
-    if frame is None:
-        return None
-    if frame.empty:
-        raise InputError("The table has no rows of data.")
-    table = Table.of_frame(frame)
-    if frame is not data:
-        table = replace(table, path=Path("the table"), lines=np.arange(1, len(frame) + 1))
-    return tidied(table, is_graph_file=False)
-
-
 def triple_table(data: Any) -> Table:
     """Test triples or queries, from a file or an object."""
-    if isinstance(data, str | os.PathLike):
-        return tidied(read_table(Path(data), COLUMN_NAMES), is_graph_file=False)
-    if (table := as_table(data)) is None:
+    source = data if isinstance(data, str | os.PathLike) else as_frame(data)
+    if source is None:
         raise InputError(
             f"A {type(data).__name__} holds no triples. Give a table of head, relation and tail."
         )
-    return table
+    return tidied(read_table(source, COLUMN_NAMES), is_graph_file=False)
 
 
-def _as_frame(data: Any) -> pd.DataFrame | None:
+def as_frame(data: Any) -> pd.DataFrame | None:
+    """A data frame, a list of triples or a graph with typed edges as a frame, or else None."""
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, nx.Graph):
@@ -70,7 +55,7 @@ def _as_frame(data: Any) -> pd.DataFrame | None:
         heads, tails = data.edge_index.tolist()
         return pd.DataFrame({"head": heads, "relation": data.edge_type.tolist(), "tail": tails})
     if isinstance(data, list) and all(isinstance(r, tuple | list) and len(r) == 3 for r in data):
-        return pd.DataFrame(data, dtype=object)
+        return pd.DataFrame(data, pd.RangeIndex(1, len(data) + 1), dtype=object)
     return None
 
 
@@ -79,42 +64,42 @@ def is_triple_table(table: Table, expected: bool = False) -> bool:
 
     Three columns of whole numbers that look like triples are an error unless `expected`.
     """
-    if table.cells.shape[1] < 3:
-        return False
+    if table.width < 3 or table.chosen:
+        return len(table.chosen) == 3
     if table.find(*RELATIONS) is not None or None not in (table.find(*HEADS), table.find(*TAILS)):
         return _named_columns(table) is not None
-    if None not in (table.find(*SOURCES), table.find(*TARGETS)) or table.find(*MEASURES) == 2:
+    first, second, third = table.cells[:SAMPLE_ROWS, :3].T
+    is_dated = mostly(first, DATE) or mostly(second, DATE)
+    is_named = None not in (table.find(*SOURCES), table.find(*TARGETS))
+    if is_named or table.find("graph", *MEASURES) in (0, 1, 2) or is_dated:
         return False
-    first, second, third = (
-        pd.Series(column).astype(str) for column in table.cells[:SAMPLE_ROWS, :3].T
-    )
     as_triples, as_edges = likeness(first, third), likeness(first, second)
-    if not _mostly(third, f"{WORDED_DATE}|{MEASURE}|"):
+    if not mostly(third, f"{MEASURE}|"):
         if as_triples == as_edges:  # as in (user, item, kind of event): no column meets another
-            return second.nunique() <= 3 * third.nunique()
+            return len(set(second)) <= 3 * len(set(third))
         return as_triples > as_edges
-    numbered = _mostly(first, r"\d+") and _mostly(third, r"\d+")
-    if not numbered or as_triples <= as_edges or second.nunique() > third.nunique():
+    numbered = mostly(first, r"\d+") and mostly(third, r"\d+")
+    if not numbered or as_triples <= as_edges or len(set(second)) > len(set(third)):
         return False
-    if expected or not _mostly(second, r"\d+"):
+    if expected or not mostly(second, r"\d+"):
         return True
-    if 2 * second.nunique() > third.nunique():
+    if 2 * len(set(second)) > len(set(third)):
         return False
     raise table.error(0, f"these numbers may be triples, or edges with weights. {REMEDY}")
 
 
 def triple_cells(table: Table) -> np.ndarray:
     """The (head, relation, tail) of each row."""
-    if table.cells.shape[1] < 3:
+    if table.width < 3:
         raise table.error(0, "a triple needs three columns: head, relation and tail.")
-    columns = _named_columns(table) or (0, 1, 2)
+    columns = table.chosen or _named_columns(table) or (0, 1, 2)
     return np.stack([table.filled(*column) for column in zip(columns, COLUMNS, strict=True)], 1)
 
 
 def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
     """Number the names of a table of triples, and of the validation triples that go with it."""
     parts = [triple_cells(table) for table in (train, valid) if table is not None]
-    _check_first_row(train)
+    _check_first_row(train, parts[0])
     names = np.concatenate(parts)
     ends, entities = pd.factorize(names[:, ::2].ravel())
     is_train, is_loop = np.arange(len(names)) < len(parts[0]), ends[::2] == ends[1::2]
@@ -138,35 +123,25 @@ def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
     )
 
 
-def _check_first_row(table: Table) -> None:
+def _check_first_row(table: Table, cells: np.ndarray) -> None:
     """Refuse a first row that may be a header in the user's own words."""
-    first, rest = table.cells[0, :3], table.cells[1:, :3]
+    first, rest = cells[0], cells[1:]
     relations_repeat = len(set(rest[:, 1])) * 3 <= len(rest)
     if table.header is None and relations_repeat and len(rest) and set(first).isdisjoint(rest.flat):
         raise table.error(
             0,
             f"{', '.join(map(repr, first))} occur nowhere else, so this may be a header or a "
-            "triple. Name the three columns head, relation and tail.",
+            "triple. Name the three columns head, relation and tail, or give their names with "
+            "--columns.",
         )
 
 
 def _named_columns(table: Table) -> tuple[int, ...] | None:
     """The header's three columns. Those that it does not name are the first ones left."""
     named = [table.find(*names) for names in (HEADS + SOURCES, RELATIONS, TAILS + TARGETS)]
-    if named[1] is None and (None in named[::2] or _is_measure(table, named)):
-        return None
-    spare = (column for column in range(table.cells.shape[1]) if column not in named)
+    spare = (column for column in range(table.width) if column not in named)
+    if named[1] is None:
+        named[1] = next(spare)
+        if None in named or mostly(table.cells[:, named[1]], MEASURE):
+            return None
     return tuple(next(spare) if column is None else column for column in named)
-
-
-def _is_measure(table: Table, named: list[int | None]) -> bool:
-    """Whether the column beside a named head and tail holds weights or times."""
-    spare = next(column for column in range(table.cells.shape[1]) if column not in named)
-    return _mostly(pd.Series(table.cells[:SAMPLE_ROWS, spare]).astype(str), MEASURE)
-
-
-def _mostly(cells: pd.Series, pattern: str) -> bool:
-    """Whether nine in ten cells match. The first is left out, as it may be a header."""
-    return bool(
-        cells.iloc[int(len(cells) > 1) :].astype(object).str.fullmatch(pattern).mean() >= 0.9
-    )

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from pathlib import Path
 
 import igraph
@@ -14,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphopt
-from graphopt import GraphOptWarning, InputError
+from graphopt import InputError
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.folders import write_graph
 from graphopt.graph_data.io.formats import FORMATS
@@ -156,7 +155,9 @@ def test_a_doubtful_or_broken_file_is_refused_with_the_cause(tmp_path, name, tex
         read_input(tmp_path / name)
 
 
-AWKWARD = st.lists(st.sampled_from([*"\n\r\t\x00\x0b\x1f\x85 ,;|\"'#%&<\\é7", "_x000B_", "&#11;"]))
+AWKWARD = st.lists(
+    st.sampled_from([*"\n\r\t\x00\x0b\x1f\x85 ,;|\"'#%=-@`&<\\é7", "_x000B_", "&#11;"])
+)
 
 
 @given(st.sets(AWKWARD.map("".join).map(lambda id: id.strip(" \t") or "#"), min_size=2, max_size=6))
@@ -165,11 +166,3 @@ def test_any_ids_read_back_in_every_format(tmp_path_factory, ids):
     for kind in FORMATS:
         write_graph(graph, folder / f"graph.{kind}")
         assert named_edges(read_graph(folder / f"graph.{kind}")) == named_edges(graph), kind
-
-
-def test_a_formula_in_a_text_table_is_pointed_out(tmp_path):
-    with pytest.warns(GraphOptWarning, match=r"'=1\+1' for a formula.*xlsx"):
-        write_graph(read_graph(nx.Graph([("=1+1", "a")])), tmp_path / "graph.csv")
-    with warnings.catch_warnings(action="error"):
-        write_graph(read_graph(nx.Graph([("=1+1", "a")])), tmp_path / "graph.xlsx")
-        write_graph(read_graph(nx.Graph([("-1", "a")])), tmp_path / "graph.csv")

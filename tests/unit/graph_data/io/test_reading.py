@@ -76,7 +76,7 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, text, message):
 
 
 def test_what_is_dropped_is_counted(tmp_path):
-    graph = read(tmp_path, "source,target,weight\na,b,1\na,b,2\nb,a,1\nc,c,1\n")
+    graph = read(tmp_path, "source,target,size\na,b,1\na,b,2\nb,a,1\nc,c,1\n")
     assert (graph.n, graph.m) == (3, 1)
     assert graph.dropped == {
         "self-loops": 1,
