@@ -33,25 +33,27 @@ def unpack(packed: bytes, folder: Path) -> None:
         archive.extractall(folder)
 
 
-def write_parts(packed: bytes, folder: Path) -> list[Path]:
+def write_parts(packed: bytes, folder: Path, job: str) -> list[Path]:
     """Cut an archive into Python packages that are small enough for Ray to carry."""
     packages = []
     for number, first in enumerate(range(0, len(packed), PART_BYTES)):
         (package := folder / PART.format(number)).mkdir()
-        # Of packages with the same contents, Ray would deliver one.
-        (package / "__init__.py").write_text(f"NUMBER = {number}\n")
+        # Of packages with the same contents, Ray would deliver one, and to all jobs.
+        (package / "__init__.py").write_text(f"PART = {job, number}\n")
         (package / "part").write_bytes(packed[first : first + PART_BYTES])
         packages.append(package)
     return packages
 
 
-def read_parts() -> bytes:
-    """In the job, the archive that `write_parts` cut."""
+def take_parts() -> bytes:
+    """In the job, the archive that `write_parts` cut. Ray would leave it on the node's disk."""
     parts = []
     for number in count():
         if (package := find_spec(PART.format(number))) is None:
             break
-        parts.append(Path(str(package.origin)).with_name("part").read_bytes())
+        part = Path(str(package.origin)).with_name("part")
+        parts.append(part.read_bytes())
+        part.unlink()
     return b"".join(parts)
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from graphopt.cluster import archives
 from graphopt.common.errors import GraphOptError
+from graphopt.common.uri_names import show_as
 
 STOP_SECONDS = 60
 """How long a stopped job has to tidy up, before Ray kills it."""
@@ -43,6 +44,7 @@ class Jobs:
 
         # Any other form would make Ray's client join the cluster, or start one.
         self.address = address if "://" in address else f"http://{address}"
+        show_as(self.address, self.address)
         if not self.address.startswith(("http://", "https://")):
             raise GraphOptError(f"{address} is no Jobs server. Give its URL: http://HOST:8265.")
         for narrator in NARRATORS:
@@ -53,13 +55,13 @@ class Jobs:
     def submit(
         self, entrypoint: str, code: Path, payload: Path, metadata: dict[str, str], gpus: float = 0
     ) -> str:
-        """Run `entrypoint ID` in the folder `code`. It has `payload` from `archives.read_parts`.
+        """Run `entrypoint ID` in the folder `code`. It has `payload` from `archives.take_parts`.
 
         They travel apart, so that the code is sent once and the data to one node alone.
         """
         name = f"graphopt-{uuid.uuid4().hex[:12]}"
         with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, self._asking():
-            parts = [*map(str, archives.write_parts(archives.pack(payload), Path(scratch)))]
+            parts = [*map(str, archives.write_parts(archives.pack(payload), Path(scratch), name))]
             return self._client.submit_job(
                 entrypoint=f"{entrypoint} {name}",
                 submission_id=name,

@@ -1,14 +1,17 @@
 """What a run asks of Ray, and whether it can be had."""
 
 import json
+import os
 import sys
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
 
 from graphopt.common.errors import InputError, notice
 
+IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 PROCESS_BYTES = 600e6
 """About what each remote runner or learner needs before it holds any graph."""
 GROWTH_SECONDS = 20
@@ -55,7 +58,8 @@ class Request:
     def check_cluster(self) -> None:
         """Let the connected cluster grow to fit, or refuse: Ray itself would wait forever."""
         if self.gpus and not self.learners:
-            _check_own_gpus(1, "add --learners 1 to learn on another node")
+            remedy = "add --learners 1 to learn on another node, or submit with --driver-gpus 1"
+            _check_own_gpus(1, remedy)
         on_gpus = self.learners if self.gpus else 0
         on_cpus = self.workers - on_gpus
         gpus, cpus = grow_for(({"GPU": self.gpus}, on_gpus), ({"CPU": 1}, on_cpus))
@@ -63,6 +67,7 @@ class Request:
             raise InputError(
                 f"{on_gpus} learners with {self.gpus:g} GPU each were asked for, and the cluster "
                 f"has room for {gpus}, and does not grow. Ask for fewer, or add GPU nodes."
+                + driver_gpus_advice()
             )
         if on_cpus > cpus:
             raise InputError(
@@ -112,15 +117,48 @@ def grow_for(*needs: tuple[Resources, int]) -> list[int]:
         ray.util.remove_placement_group(demand)
 
 
+def hide_gpus() -> None:
+    """Ray leaves a node's GPUs visible to a process that has reserved none of them."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def driver_gpus() -> float:
+    """What the Ray job that this process is part of has reserved for its command."""
+    return _own_job().get("entrypoint_num_gpus") or 0
+
+
+def _own_job() -> dict[str, Any]:
+    """Ray's record of the submitted job that this process is part of, if there is one."""
+    metadata = json.loads(os.environ.get(IN_A_JOB, "{}")).get("metadata", {})
+    if "job_submission_id" not in metadata:
+        return {}
+    from ray.dashboard.modules.job.common import JobInfoStorageClient
+    from ray.experimental.internal_kv import _internal_kv_get
+
+    key = JobInfoStorageClient.JOB_DATA_KEY.format(job_id=metadata["job_submission_id"])
+    return dict(json.loads(_internal_kv_get(key, namespace="job") or "{}"))
+
+
+def driver_gpus_advice() -> str:
+    held = driver_gpus()
+    return f" The command itself holds {held:g} GPU: leave --driver-gpus out." if held else ""
+
+
 def seats(each: Resources) -> int:
-    """How many processes that need `each` fit on the live nodes. None spans two nodes."""
+    """How many processes that need `each` fit beside the driver. None spans two nodes."""
     import ray
 
-    def fitting(held: float, needed: float) -> int:
-        return int(held // needed if needed >= 1 else held * int(1 / needed + 1e-9))
+    job = _own_job()
 
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return sum(min(fitting(n.get(name, 0), one) for name, one in each.items()) for n in nodes)
+    def fitting(node: dict[str, Any], name: str) -> int:
+        free = node["Resources"].get(name, 0)
+        if node["NodeID"] == job.get("driver_node_id"):
+            free -= job.get(f"entrypoint_num_{name.lower()}s") or 0
+        if each[name] >= 1:
+            return int(free // each[name])
+        return int(free) * int(1 / each[name] + 1e-9) + int(free % 1 / each[name] + 1e-9)
+
+    return sum(min(fitting(node, name) for name in each) for node in ray.nodes() if node["Alive"])
 
 
 def _has_nodes_coming() -> bool:

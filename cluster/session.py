@@ -9,13 +9,13 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest import mock
 
 from graphopt.cluster.private import Reach, private_ray
-from graphopt.cluster.resources import Request
+from graphopt.cluster.resources import IN_A_JOB, Request, driver_gpus, hide_gpus
 from graphopt.common.errors import GraphOptError
 from graphopt.common.threads import cores
 
-IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 OWN_PRINT = {"RAY_TQDM_PATCH_PRINT": "0"}
 """Otherwise Ray replaces the built-in print for good, and numba cannot compile a call to it."""
 
@@ -71,6 +71,8 @@ def job_session() -> Iterator[None]:
     config = json.loads(os.environ[IN_A_JOB])
     config["runtime_env"].pop("py_modules", None)
     with variables(OWN_PRINT | {IN_A_JOB: json.dumps(config)}), _joined("auto"):
+        if not driver_gpus():
+            hide_gpus()
         yield
 
 
@@ -115,7 +117,9 @@ def _joined(address: str) -> Iterator[None]:
 
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address=address, log_to_driver=False, logging_level=logging.WARNING)
+        # Ray would record this process's command line, where a URI may hold a secret.
+        with mock.patch("ray._private.utils.get_entrypoint_name", lambda: "graphopt"):
+            ray.init(address=address, log_to_driver=False, logging_level=logging.WARNING)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise GraphOptError(f"Cannot join the Ray cluster at {address}: {error}") from None
     finally:  # Ray takes SIGTERM over and never gives it back.

@@ -2,17 +2,19 @@
 
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from pyarrow import ArrowException, fs
 
 from graphopt.common.backups import at_each_checkpoint
-from graphopt.common.commit import commit, finish_commits
+from graphopt.common.commit import commit, finish_commits, make_folder
 from graphopt.common.errors import GraphOptError, InputError
 from graphopt.common.files import DRAFT, HIDDEN
 from graphopt.common.outputs import LOCK
+from graphopt.common.uri_names import with_uris
 from graphopt.common.uris import copy_down, files_at, local_copy, open_uri
 
 UPLOAD = f"{HIDDEN}-upload-"
@@ -25,20 +27,21 @@ def mirrored(uri: str) -> Iterator[Path]:
     """Yield a local copy of what is at the URI, which is put back at each checkpoint, and when the
     block ends in any way. So an output that exists is refused or resumed just as a local one is.
     """
-    try:
-        system, remote = open_uri(uri)
-        mirror = None if isinstance(system, fs.LocalFileSystem) else _Mirror(uri, system, remote)
-    except (ArrowException, OSError) as error:
-        raise InputError(f"Cannot open the output {uri}: {error}") from None
-    if mirror is None:
+    system, remote = open_uri(uri)
+    if isinstance(system, fs.LocalFileSystem):
         yield Path(remote)
         return
+    try:
+        mirror = _Mirror(uri, system, remote)
+    except (ArrowException, OSError) as error:
+        raise InputError(f"Cannot open the output {uri}: {error}") from None
 
     def try_upload() -> None:
         try:
             mirror.upload()
         except (ArrowException, OSError) as error:
-            print(f"A checkpoint did not reach {uri}; training goes on. {error}", file=sys.stderr)
+            message = f"A checkpoint did not reach {uri}; training goes on. {error}"
+            print(with_uris(message), file=sys.stderr)
 
     try:
         with at_each_checkpoint(try_upload):
@@ -47,21 +50,28 @@ def mirrored(uri: str) -> Iterator[Path]:
         try:
             mirror.upload()
         except (ArrowException, OSError) as error:
-            kept = mirror.local.parent.rename(f"{mirror.local.parent}-kept") / remote.name
+            kept = mirror.local.rename(Path(tempfile.mkdtemp(prefix="graphopt-"), remote.name))
             raise GraphOptError(
                 f"Cannot write to {uri}: {error}\nThe result is safe in {kept}."
             ) from None
-        shutil.rmtree(mirror.local.parent)
+        if not any(mirror.local.rglob("run.json")):  # A model goes on using the copy of its run.
+            shutil.rmtree(mirror.local.parent)
 
 
 class _Mirror:
     def __init__(self, uri: str, system: fs.FileSystem, remote: PurePosixPath) -> None:
         self.system, self.remote = system, remote
-        if system.get_file_info(str(remote)).type == fs.FileType.Directory:
+        try:
+            there = files_at(system, remote)
+        except OSError:
+            # Under rights to `run/*` alone, a new `run` can be listed but not looked up.
+            system.get_file_info(fs.FileSelector(str(remote), allow_not_found=True))
+            there = {}
+        if any("/" in name for name in there):
             finish_commits(system, str(remote))
-        else:
-            system.create_dir(str(remote.parent))
-        self.found = _stamps(system, remote)
+        elif not remote.is_absolute() and _is_missing(system, remote.parts[0]):
+            raise OSError(f"there is no bucket {remote.parts[0]}. Create it first.")
+        self.found = _stamps(system, remote) if there else {}
         self.local = local_copy(uri, remote.name)
         copy_down(system, remote, self.found, self.local)
         self.copied = self._local_stamps()
@@ -80,10 +90,10 @@ class _Mirror:
         staging = root / f"{UPLOAD}{self.local.parent.name}"
         within = {name: str((self.remote.parent / name).relative_to(root)) for name in changed}
         new, gone = changed & now.keys(), changed - now.keys()
-        system.create_dir(str(staging))
+        make_folder(system, staging)
         for name in new:
             staged = staging / within[name]
-            system.create_dir(str(staged.parent))
+            make_folder(system, staged.parent)
             fs.copy_files(str(self.local.parent / name), str(staged), destination_filesystem=system)
         # An object store has no locks, so a second writer is found out by what it has changed.
         there = _stamps(system, self.remote)
@@ -99,6 +109,13 @@ class _Mirror:
 
     def _local_stamps(self) -> Stamps:
         return _stamps(fs.LocalFileSystem(), PurePosixPath(self.local.as_posix()))
+
+
+def _is_missing(system: fs.FileSystem, bucket: str) -> bool:
+    """A user with rights to a prefix alone may not ask."""
+    with suppress(OSError):
+        return bool(system.get_file_info(bucket).type == fs.FileType.NotFound)
+    return False
 
 
 def _stamps(system: fs.FileSystem, path: PurePosixPath) -> Stamps:

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import optuna
+import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from graphopt.cluster.resources import grow_for
+from graphopt.cluster.resources import driver_gpus_advice, grow_for, hide_gpus
 from graphopt.cluster.session import variables
 from graphopt.cluster.sweep_log import Goal, Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Space
@@ -63,7 +64,8 @@ def run_sweep(
     resources = {"GPU": sweep.gpus} if sweep.gpus else {"CPU": sweep.cpus}
     if grow_for((resources, 1)) == [0]:
         [(kind, amount)] = resources.items()
-        raise GraphOptError(f"A trial needs {amount:g} {kind}, more than any Ray node has.")
+        advice = driver_gpus_advice() if sweep.gpus else ""
+        raise GraphOptError(f"A trial needs {amount:g} {kind}, more than any Ray node has.{advice}")
     # `with_parameters` puts the data in the object store once, for all trials to read.
     trainable = tune.with_parameters(_trial, train=sweep.train, goal=sweep.goal, data=data)
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, _quiet():
@@ -118,6 +120,8 @@ def _trial(settings: dict[str, Any], train: Train, goal: Goal, data: Any) -> Non
         # The status is what the trial's will be if this report turns out to be its last.
         tune.report({goal.metric: score, "outcome": {"status": status, "metrics": metrics}})
 
+    if not ray.get_gpu_ids():
+        hide_gpus()
     try:
         report(train(settings, data, report), "finished")
     except Exception as error:

@@ -6,6 +6,7 @@ stands. With one, whoever opens the folder next carries it out, however far it h
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from pyarrow import fs
@@ -39,6 +40,15 @@ def finish_commits(system: fs.FileSystem, folder: str) -> None:
         _carry_out(system, staging)
 
 
+def make_folder(system: fs.FileSystem, path: PurePosixPath) -> None:
+    """An object store needs no folders, and denies them to a user with rights to a prefix alone.
+
+    Where the folder was needed, the write that follows fails.
+    """
+    with suppress(OSError):
+        system.create_dir(str(path))
+
+
 def _carry_out(system: fs.FileSystem, staging: str) -> None:
     folder = PurePosixPath(staging).parent
     with system.open_input_stream(f"{staging}/{PLAN}") as file:
@@ -48,6 +58,6 @@ def _carry_out(system: fs.FileSystem, staging: str) -> None:
             system.delete_file(str(folder / name))
     for name in filter(is_inside, plan["move"]):
         if system.get_file_info(f"{staging}/{name}").is_file:
-            system.create_dir(str((folder / name).parent))
+            make_folder(system, (folder / name).parent)
             system.move(f"{staging}/{name}", str(folder / name))
     system.delete_dir(staging)

@@ -3,9 +3,14 @@
 import warnings
 from pathlib import Path
 
+from graphopt.common.uri_names import with_uris
+
 
 class GraphOptError(Exception):
     """A failure that the user can act on. The command line prints it without a traceback."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(with_uris(message))
 
 
 class InputError(GraphOptError, ValueError):
@@ -17,7 +22,7 @@ class GraphOptWarning(UserWarning):
 
 
 def notice(message: str) -> None:
-    warnings.warn(message, GraphOptWarning, stacklevel=2)
+    warnings.warn(with_uris(message), GraphOptWarning, stacklevel=2)
 
 
 def damaged(*paths: Path) -> InputError:

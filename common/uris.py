@@ -4,54 +4,66 @@ import atexit
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from graphopt.common.errors import InputError
+from graphopt.common.uri_names import public, show_as
 
-_COPIES: dict[str, str] = {}
-"""The URI that each local copy stands for."""
+SAMPLE_NAME = re.compile(r"graph-(\d+)\..+")
 
 
-def is_uri(text: str) -> bool:
-    return re.match(r"\w[\w+.-]+://", text) is not None
+def is_read_with(file: str, other: str) -> bool:
+    """Whether reading `file` also reads `other` from its folder, as a sample does its nodes."""
+    sample = SAMPLE_NAME.fullmatch(file)
+    return bool(sample and re.fullmatch(rf"nodes(-{sample[1]})?\..+", other, re.IGNORECASE))
 
 
 def open_uri(uri: str) -> tuple[Any, PurePosixPath]:
     """The filesystem that a URI names, and the path within it."""
     from pyarrow import fs
 
-    system, path = fs.FileSystem.from_uri(uri)
+    if public(uri) != uri:
+        show_as(uri, uri)
+    try:
+        system, path = fs.FileSystem.from_uri(uri)
+    except (ValueError, TypeError, ImportError, NotImplementedError, OSError) as error:
+        reason = str(error)
+        if public(uri) != uri:  # The library may quote any part of what it could not parse.
+            reason = "Check the scheme and the options, and write / in a secret as %2F."
+        raise InputError(f"Cannot open {public(uri)}. {reason}") from None
     return system, PurePosixPath(path)
 
 
 def local_copy(uri: str, name: str) -> Path:
-    """A free path of that name, in a new temporary folder. Messages will call it by the URI."""
+    """A free path of that name, in a folder that lasts as long as this process.
+
+    Messages will call it by the URI.
+    """
     path = Path(tempfile.mkdtemp(prefix="graphopt-"), name)
-    _COPIES[str(path)] = uri
+    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
+    show_as(str(path), uri)
+    show_as(str(path.parent), public(uri).rstrip("/").rpartition("/")[0])
     return path
 
 
-def with_uris(message: str) -> str:
-    """The message with each local copy's path put back to what the user typed."""
-    for path, uri in _COPIES.items():
-        message = message.replace(path, uri.rstrip("/"))
-    return message
-
-
 def download(uri: str) -> Path:
-    """A copy of the file or folder at a URI, which lasts as long as this process."""
+    """A local copy of the file or folder at a URI, with the files that are read with it."""
     from pyarrow import ArrowException, fs
 
+    system, remote = open_uri(uri)
+    if isinstance(system, fs.LocalFileSystem):
+        return Path(remote)
     try:
-        system, remote = open_uri(uri)
-        if isinstance(system, fs.LocalFileSystem):
-            return Path(remote)
         found = files_at(system, remote)
         if not found:
             raise InputError(f"{uri} does not exist. Check the URI.")
+        if SAMPLE_NAME.fullmatch(remote.name):
+            beside = system.get_file_info(fs.FileSelector(str(remote.parent)))
+            files = {entry.base_name: entry for entry in beside if entry.is_file}
+            found |= {name: files[name] for name in files if is_read_with(remote.name, name)}
         local = local_copy(uri, remote.name)
-        atexit.register(shutil.rmtree, local.parent, ignore_errors=True)
         size, room = sum(file.size for file in found.values()), shutil.disk_usage(local.parent).free
         if size > room:
             raise InputError(
@@ -70,8 +82,11 @@ def files_at(system: Any, path: PurePosixPath) -> dict[str, Any]:
 
     from graphopt.common.manifest import is_inside
 
-    entries = [system.get_file_info(str(path))]
-    if entries[0].type == fs.FileType.Directory:
+    entries = []
+    # The listing goes first, since rights to `bucket/run/*` do not cover the key `bucket/run`.
+    with suppress(OSError):
+        entries = system.get_file_info(fs.FileSelector(str(path), recursive=True))
+    if not entries and (entries := [system.get_file_info(str(path))])[0].type.name == "Directory":
         entries = system.get_file_info(fs.FileSelector(str(path), recursive=True))
     named = {str(PurePosixPath(one.path).relative_to(path.parent)): one for one in entries}
     return {name: entry for name, entry in named.items() if entry.is_file and is_inside(name)}

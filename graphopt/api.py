@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError, notice
-from graphopt.common.uris import download, is_uri
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN, Flags
@@ -16,6 +16,7 @@ from graphopt.graph_data.io.reading import graph_name, read_announced, read_colu
 from graphopt.runs.store import read_run
 
 
+@takes_uris("data", "config", "start_from", "reward_from", "node_table", output="output")
 def fit(
     data: Any,
     output: Path | str | None = None,
@@ -94,6 +95,7 @@ def fit(
         return fit_model(source, request)
 
 
+@takes_uris("data", "validate", "config", output="output")
 def pretrain(
     data: Any,
     output: Path | str | None = None,
@@ -132,6 +134,7 @@ def pretrain(
         return pretrain_model(read_corpora(data, validate), request)
 
 
+@takes_uris("path", "node_table")
 def read(
     path: Path | str,
     columns: Sequence[str | int] = (),
@@ -160,6 +163,7 @@ def read(
     return read_columns(Path(locate(path)), [str(name).strip() for name in columns], sheet, flags)
 
 
+@takes_uris("path")
 def load(path: Path | str) -> Any:
     """Open a run folder of any kind, or its URI. That starts no Ray and unpickles nothing.
 
@@ -173,10 +177,11 @@ def load(path: Path | str) -> Any:
 
     classes = {"graph": "GraphModel", "knowledge": "KnowledgeModel", "lds": "LDSClassifier"}
     classes["pretrained"] = "PretrainedModel"
-    folder = download(path) if isinstance(path, str) and is_uri(path) else Path(path)
+    folder = Path(path)
     return getattr(graphopt, classes[read_run(folder)["kind"]]).load(folder)
 
 
+@takes_uris("data", "node_table")
 def compare(
     data: Any,
     graphs: Any,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from graphopt.common.errors import GraphOptWarning
-from graphopt.common.uris import with_uris
+from graphopt.common.uri_names import with_uris
 
 
 def note(message: str) -> None:

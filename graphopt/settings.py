@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 
 
+@takes_uris("config")
 def resolve(
     kind: type[S],
     preset: Mapping[str, Any] | None = None,

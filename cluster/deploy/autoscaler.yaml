@@ -1,5 +1,9 @@
 # ray up cluster/deploy/autoscaler.yaml
 # First push the images from the Dockerfile, and put their names, your region and a GPU image here.
+# The node that runs a command reads and writes its s3:// URIs, with its instance profile's
+# credentials. Ray gives the head a profile with access to all of S3, and gives workers none. With
+# `submit --driver-gpus`, the command runs on a GPU node, so name a profile for those below. The
+# head then needs iam:PassRole on its role. docs/clusters.md lists the rights to S3.
 cluster_name: graphopt
 max_workers: 20
 idle_timeout_minutes: 5
@@ -40,6 +44,7 @@ available_node_types:
         - --env NVIDIA_DRIVER_CAPABILITIES=compute,utility
     node_config:
       InstanceType: g5.xlarge
+      IamInstanceProfile: {Name: YOUR-S3-PROFILE}
       # Ray's default image has too old a driver for torch's CUDA 13. Take your region's
       # "Deep Learning Base OSS Nvidia Driver GPU AMI (Ubuntu 22.04)".
       ImageId: YOUR-GPU-AMI

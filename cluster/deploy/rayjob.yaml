@@ -1,6 +1,10 @@
 # kubectl apply -f cluster/deploy/rayjob.yaml
 # It needs KubeRay 1.5.1 or later.
 # First push the images from the Dockerfile, and put their names and your bucket here.
+# The head writes to S3, with the credentials of the service account `graphopt`. On EKS:
+#   eksctl create iamserviceaccount --cluster YOUR-CLUSTER --name graphopt \
+#     --attach-policy-arn YOUR-POLICY --approve
+# docs/clusters.md lists the policy's rights.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -21,6 +25,7 @@ spec:
       rayStartParams: {num-cpus: "0"}
       template:
         spec:
+          serviceAccountName: graphopt
           containers:
             - name: ray-head
               image: YOUR-REGISTRY/graphopt:cpu

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from graphopt.common.errors import GraphOptError
-from graphopt.common.uris import download, is_uri
+from graphopt.common.uri_names import is_uri
+from graphopt.common.uris import download
 
 
 @cache
@@ -34,7 +35,7 @@ def locate(data: Any) -> Any:
 
     A file or folder of that name in the current folder goes before a data set.
     """
-    if isinstance(data, str) and is_uri(data):
+    if is_uri(data):
         return download(data)
     name = str(data).lower() if isinstance(data, str | os.PathLike) else None
     if name not in catalogue() or Path(data).exists():

@@ -1,7 +1,6 @@
 """Read whatever a user gives as DATA."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,8 @@ import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import settle
+from graphopt.common.uri_names import is_uri, public
+from graphopt.common.uris import SAMPLE_NAME
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io import table_layouts as layouts
@@ -43,8 +44,6 @@ from graphopt.graph_data.io.triple_tables import (
     triple_table,
 )
 from graphopt.graph_data.triples import KnowledgeGraph
-
-SAMPLE_NAME = re.compile(r"graph-(\d+)\..+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +136,8 @@ def read_announced(
 
 def graph_name(data: Any, number: int) -> str:
     """What a table of results calls one of several graphs."""
+    if is_uri(data):
+        return public(data)
     return str(data) if isinstance(data, str | os.PathLike) else f"graph-{number}"
 
 

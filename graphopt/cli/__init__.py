@@ -3,7 +3,6 @@
 import pkgutil
 import signal
 import sys
-from contextlib import ExitStack
 from importlib import import_module
 from typing import Annotated
 
@@ -11,9 +10,10 @@ import typer
 
 import graphopt
 from graphopt.cli import commands
-from graphopt.cli.words import input_uris, split_output
-from graphopt.common.errors import GraphOptError, InputError
-from graphopt.common.uris import download, is_uri, with_uris
+from graphopt.cli.words import WRITING_IN_INPUT, input_uris, split_output
+from graphopt.cluster.uri_arguments import local_copies
+from graphopt.common.errors import GraphOptError
+from graphopt.common.uri_names import is_uri, with_uris
 from graphopt.printing import printed_notices, printed_uris
 
 
@@ -54,20 +54,18 @@ def main(arguments: list[str] | None = None) -> None:
 def _run(words: list[str]) -> None:
     """Commands see local paths alone, so each URI is swapped for a copy."""
     app = build_app()
-    with ExitStack() as stack:
-        if any("://" in word for word in words) and words[0] != "submit":
-            rest, output = split_output(words)
-            for uri in input_uris(app, rest):
-                if output and f"{uri.rstrip('/')}/".startswith(f"{output.rstrip('/')}/"):
-                    raise InputError(f"Writing {output} would replace the input {uri}.")
-                copy = str(download(uri))
-                rest = [
-                    w.replace(uri, copy) if uri in (w, w.partition("=")[2]) else w for w in rest
-                ]
-            if output and is_uri(output):
-                from graphopt.cluster.storage import mirrored
-
-                output = str(stack.enter_context(mirrored(output)))
-            words = [*rest, "--output", output] if output else rest
-            stack.enter_context(printed_uris())
+    if not any("://" in word for word in words) or words[0] == "submit":
         app(words, prog_name="graphopt")
+        return
+    rest, output = split_output(words)
+    rest, inputs = input_uris(app, rest)
+    written = output if is_uri(output) else None
+    if words[0] in WRITING_IN_INPUT and inputs:
+        written = inputs.pop()
+    with local_copies(inputs, written) as copies, printed_uris():
+        rest += ["--output", output] if output else []
+        for uri, copy in copies.items():
+            rest = [
+                w.replace(uri, str(copy)) if uri in (w, w.partition("=")[2]) else w for w in rest
+            ]
+        app(rest, prog_name="graphopt")

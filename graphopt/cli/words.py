@@ -8,9 +8,10 @@ from typing import Any, get_type_hints
 import typer
 
 from graphopt.common.errors import InputError
-from graphopt.common.uris import is_uri
+from graphopt.common.uri_names import is_uri, public
 
 TRAINING = ("fit", "pretrain", "evaluate", "lds", "sweep")
+WRITING_IN_INPUT = ("report",)
 NO_FILES = {"start_from": ("builtin", "none")}
 """Words that an option takes in place of a path."""
 FILES = (Path, Path | None, list[Path], list[Path] | None)
@@ -26,15 +27,18 @@ def split_output(words: list[str]) -> tuple[list[str], str | None]:
     return words, None
 
 
-def input_uris(app: typer.Typer, words: list[str]) -> set[str]:
-    """The URIs that stand for files. An address, or an id in a knowledge graph, does not."""
+def input_uris(app: typer.Typer, words: list[str]) -> tuple[list[str], set[str]]:
+    """The words, and those URIs among them that stand for files. An address or an id does not.
+
+    A URI that no parameter takes loses its secrets, since the usage error will quote it.
+    """
     command, _, rest = _subcommand(app, words)
     context = command.context_class(command, resilient_parsing=True)
-    typed = command.make_parser(context).parse_args(rest)[0]
+    typed, extra, _ = command.make_parser(context).parse_args(rest)
     hints = get_type_hints(command.callback) if command.callback else {}
     values = [typed.get(name) for name, hint in hints.items() if hint in FILES]
     given = (v for value in values for v in (value if isinstance(value, list | tuple) else [value]))
-    return {value for value in given if isinstance(value, str) and is_uri(value)}
+    return [public(w) if w in extra and is_uri(w) else w for w in words], set(filter(is_uri, given))
 
 
 def _subcommand(app: typer.Typer, words: list[str]) -> tuple[Any, list[str], list[str]]:
@@ -62,11 +66,12 @@ def parse_training(app: typer.Typer, words: list[str]) -> Command:
         raise InputError(f"After --, give one of these commands: {', '.join(TRAINING)}.")
     if output is None:
         raise InputError("Give the command an output, with -o.")
+    rest, inputs = input_uris(app, rest)
     command, names, rest = _subcommand(app, rest)
     if hasattr(command, "commands"):
         raise InputError(f"After {names[-1]}, give one of: {', '.join(command.commands)}.")
     spelled: list[str | Path] = [*names]
-    uris = {Path(uri): uri for uri in input_uris(app, names + rest)}
+    uris = {Path(uri): uri for uri in inputs}
     values = command.make_context(" ".join(names), [*rest, "-o", output]).params
     for parameter in command.params:
         name, flag = parameter.name, parameter.opts[0]

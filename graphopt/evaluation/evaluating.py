@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.outputs import writing
 from graphopt.evaluation.pairs import PairBenchmark
 from graphopt.evaluation.result import Evaluation, Protocol, evaluation_files
@@ -19,6 +20,7 @@ from graphopt.models.prediction import check_top
 from graphopt.runs.results import EVALUATION, input_files, run_files
 
 
+@takes_uris("data", "test", "node_table", "config", output="output")
 def evaluate(
     data: Any,
     output: Path | str | None = None,

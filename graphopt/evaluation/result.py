@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.files import write_json
 from graphopt.common.outputs import writing
@@ -78,6 +79,7 @@ class Evaluation:
         rows = {name: row.dropna().to_dict() for name, row in self.metrics.iterrows()}
         return {"metrics": rows, **self.details, "notes": self.notes}
 
+    @takes_uris(output="path")
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write `metrics.json`, `metrics.tsv`, the tables, and the model as `run/`."""
         names = evaluation_files(self.model.files(), isinstance(self.model.graph, Graph))

@@ -16,7 +16,8 @@ from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.common.manifest import ResultKind
 from graphopt.common.outputs import check_folder, writing
-from graphopt.common.uris import is_uri
+from graphopt.common.uri_names import is_uri, public
+from graphopt.common.uris import SAMPLE_NAME, is_read_with
 from graphopt.graph_data.io.corpus import corpus_entries
 from graphopt.graph_data.io.folders import data_files
 from graphopt.runs.results import KINDS, RUN, SWEEP, input_files
@@ -51,7 +52,7 @@ def submit(jobs: Jobs, command: Command, gpus: float = 0) -> str:
         _copy(sent, payload)
         order = {"words": words, "uri": None if local else command.output}
         (payload / "order.json").write_text(json.dumps(order))
-        metadata = {"output": str(local.resolve()) if local else command.output}
+        metadata = {"output": str(local.resolve()) if local else public(command.output)}
         return jobs.submit(f"{WORKER} run", code, payload, metadata, usable_gpus(gpus, "A command"))
 
 
@@ -95,7 +96,9 @@ def _input_files(source: Path, name: str) -> dict[str, Path]:
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if not source.is_dir():
-        return {name: source}
+        beside = source.parent.iterdir() if SAMPLE_NAME.fullmatch(source.name) else ()
+        tables = (path for path in beside if is_read_with(source.name, path.name))
+        return {name: source} | {f"{name.rpartition('/')[0]}/{path.name}": path for path in tables}
     names = {path.name for path in data_files(source)[1:]} | _result_files(source, RUN)
     if not names:
         raise InputError(f"{source} has no edges.tsv or nodes.tsv. Add it, or name a table.")

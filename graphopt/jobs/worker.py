@@ -23,8 +23,9 @@ def run(job: str) -> None:
 
     with ExitStack() as stack:
         payload = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphopt-")))
-        archives.unpack(archives.read_parts(), payload)
+        archives.unpack(archives.take_parts(), payload)
         order = json.loads((payload / "order.json").read_text())
+        (payload / "order.json").unlink()  # A URI in it may hold a secret.
         if (payload / "earlier").is_dir():
             shutil.copytree(payload / "earlier", output_of(job))
         stack.enter_context(job_session())

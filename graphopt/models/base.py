@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Self
 import numpy as np
 import pandas as pd
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.devices import stored_settings
 from graphopt.common.errors import GraphOptError, InputError, notice
@@ -130,6 +131,7 @@ class Model(Generic[G]):
             for number, graph in graphs
         ]
 
+    @takes_uris("like", output="folder")
     def write_samples(
         self,
         folder: Path | str,
@@ -282,6 +284,7 @@ class Model(Generic[G]):
         names = run_files(self.KIND, self.policy)
         return names + [f"extra-{name}.safetensors" for name in self.extras]
 
+    @takes_uris(output="path")
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a run folder. It holds the observed graph, so it is as private as that is."""
         with writing(Path(path), RUN, self.files(), overwrite=overwrite) as folder:
@@ -312,6 +315,7 @@ class Model(Generic[G]):
         return store.fingerprint(folder)
 
     @classmethod
+    @takes_uris("path")
     def load(cls, path: Path | str) -> Self:
         """Open a run folder. That starts no Ray and unpickles nothing."""
         folder = Path(path)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import part
 from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
@@ -54,6 +55,7 @@ class GraphModel(Model[Graph]):
             check_finite(graph)
         return graph
 
+    @takes_uris("pairs", "candidates", "graph")
     def predict(
         self,
         pairs: Any = None,
@@ -175,6 +177,7 @@ class GraphModel(Model[Graph]):
             return [f"nodes-{number}.tsv" for number in range(count)]
         return ["nodes.tsv", "features.npz"]
 
+    @takes_uris(output="path")
     def export(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write the model alone, with no graph, ids or features. It opens as a run, to generate."""
         if self.process.needs_graph:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.io.formats import TABLE_FORMATS
@@ -62,6 +63,7 @@ class KnowledgeModel(Model[KnowledgeGraph]):
     def completer(self) -> Completer:
         return self.process.completer(self.policy)
 
+    @takes_uris("queries", "graph")
     def complete(
         self,
         queries: Any,

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import Arrays
 from graphopt.common.outputs import writing
 from graphopt.presets import FitSettings, given_in
@@ -50,6 +51,7 @@ class PretrainedModel:
             "errors": errors if self.best_epoch else best["start_errors"],
         }
 
+    @takes_uris(output="path")
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write the model alone. Of each graph it holds the name and a few statistics."""
         with writing(Path(path), RUN, run_files(self.KIND), overwrite=overwrite) as folder:
@@ -63,6 +65,7 @@ class PretrainedModel:
         store.write_run(folder, self.KIND, manifest, {self.KIND: self.arrays})
 
     @classmethod
+    @takes_uris("path")
     def load(cls, path: Path | str) -> Self:
         """Open a pretrained run. That starts no Ray and unpickles nothing."""
         folder = Path(path)

@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.files import write_text
 from graphopt.common.manifest import ResultKind
@@ -13,8 +14,11 @@ from graphopt.runs.results import EVALUATION, RUN, SWEEP
 from graphopt.runs.store import read_run
 
 
-def report(path: Path | str, *, anonymous: bool = False) -> Path:
+@takes_uris(output="path")
+def report(path: Path | str, *, anonymous: bool = False) -> Path | str:
     """Write `report.html` in the folder of a run, an evaluation or a sweep, and return its path.
+
+    For a folder at a URI, that is a URI too.
 
     An `anonymous` report on a graph's run names no node, and draws no real one.
 

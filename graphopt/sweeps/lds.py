@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.cluster.resources import usable_gpus
+from graphopt.cluster.resources import seats, usable_gpus
 from graphopt.cluster.session import ray_session
 from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Choice, Space
@@ -113,12 +113,10 @@ def _run_trials(
             problem.geometry(settings.model_copy(update={"metric": metric}))
 
     with ray_session(request.address, log.folder / "ray.log"):
-        import ray
-
         from graphopt.cluster.sweep import Sweep, run_sweep
 
         if request.gpus is None:
-            gpus = float(settings.device != "cpu" and "GPU" in ray.cluster_resources())
+            gpus = float(settings.device != "cpu" and seats({"GPU": 1}) > 0)
         else:
             gpus = usable_gpus(request.gpus, "A trial")
         first, cpus = settings.model_dump(), settings.threads

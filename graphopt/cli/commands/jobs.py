@@ -10,7 +10,7 @@ from graphopt.cli import options
 from graphopt.cli.words import parse_training
 from graphopt.cluster.jobs import Jobs
 from graphopt.common.errors import InputError
-from graphopt.common.uris import is_uri
+from graphopt.common.uri_names import is_uri, public
 from graphopt.printing import note, print_json
 
 app = typer.Typer()
@@ -31,7 +31,7 @@ def submit(
     address: Server,
     wait: Annotated[bool, Option(help="Follow the log, and fetch the output at the end.")] = True,
     driver_gpus: Annotated[
-        float, Option(min=0, help="GPUs for the command itself: for LDS, or for embeddings.")
+        float, Option(min=0, help="GPUs for the command itself, as for LDS. With 0, it uses none.")
     ] = 0,
 ) -> None:
     """Run a training command as a job on a Ray cluster."""
@@ -47,7 +47,7 @@ def submit(
     try:
         status = jobs.follow(name)
     except KeyboardInterrupt:
-        note(f"The job goes on. To end it: graphopt job stop {name} --address {address}")
+        note(f"The job goes on. To end it: graphopt job stop {name} --address {public(address)}")
         raise
     replaces = bool(command.values["overwrite"] or command.values.get("resume"))
     if not is_uri(command.output) and client.fetch(jobs, name, Path(command.output), replaces):

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.devices import choose_device, computing
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
@@ -108,9 +109,9 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
 
     def _resolve(self, preset: Mapping[str, Any]) -> LDSSettings:
         named = {name: getattr(self, name) for name in NAMED if getattr(self, name) is not None}
-        config = Path(self.config) if self.config else None
-        return resolve(LDSSettings, preset, config, {**(self.settings or {}), **named})
+        return resolve(LDSSettings, preset, self.config or None, {**(self.settings or {}), **named})
 
+    @takes_uris("X", "graph", output="output")
     def fit(
         self,
         X: Any,
@@ -236,6 +237,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         ids, chances = self._classify(X, graph, fill_missing, sheet)
         return self.run_.label_frame(ids, chances)
 
+    @takes_uris("X", "edges")
     def _classify(
         self, X: Any, edges: Any, fill: bool = False, sheet: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -258,6 +260,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         with computing(fitted.settings.threads):
             return rows.ids, fitted.classify(rows.features, pairs)
 
+    @takes_uris(output="path")
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the run as a folder that needs no other file."""
         check_is_fitted(self)
@@ -265,6 +268,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
             write_lds_run(self.run_, draft)
 
     @classmethod
+    @takes_uris("path")
     def load(cls, path: PathLike) -> LDSClassifier:
         """Open a run. This starts no Ray and unpickles nothing."""
         run = read_lds_run(Path(path))

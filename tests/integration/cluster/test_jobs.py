@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import sys
 import time
 from dataclasses import replace
@@ -15,9 +17,11 @@ from benchmarks.local_cluster import free_port, local_cluster
 from graphopt.cli import build_app
 from graphopt.cli.words import parse_training
 from graphopt.cluster import archives, resources
+from graphopt.cluster.jobs import Jobs
 from graphopt.cluster.resources import Request
 from graphopt.cluster.session import ray_session
 from graphopt.graph_data.io.reading import read_input
+from graphopt.jobs import client
 from graphopt.models.fitting import FitRequest, fit_model
 
 pytestmark = pytest.mark.ray
@@ -182,3 +186,61 @@ def test_gpu_learners_are_counted_by_node(cluster, add_node, monkeypatch):
             Request(learners=3, gpus=0.6).check_cluster()
         with pytest.raises(graphopt.InputError, match="--learners 1"):
             Request(gpus=1).check_cluster()
+
+
+IN_A_JOB = """
+import os
+from graphopt.cluster import resources
+from graphopt.cluster.session import job_session
+
+resources.GROWTH_SECONDS = 0
+with job_session():
+    print(f"visible={os.environ.get('CUDA_VISIBLE_DEVICES')!r}")
+    print(f"halves={resources.seats({'GPU': 0.5})}")
+    resources.Request(learners=1, gpus=1).check_cluster()
+"""
+
+
+def test_a_command_sees_only_its_own_gpu_which_no_learner_can_have(cluster, add_node):
+    from ray.job_submission import JobSubmissionClient
+
+    add_node(num_cpus=0, num_gpus=1, dashboard_agent_listen_port=0)
+    server, command = JobSubmissionClient(cluster.url), shlex.join(["python", "-c", IN_A_JOB])
+    code = {"env_vars": {"PYTHONPATH": str(Path(graphopt.__file__).parents[1])}}
+    names = [
+        server.submit_job(entrypoint=command, entrypoint_num_gpus=gpus, runtime_env=code)
+        for gpus in (0.5, None)
+    ]
+    jobs = Jobs(cluster.url)
+    assert [jobs.wait(name).status for name in names] == ["FAILED", "SUCCEEDED"]
+    holding, plain = map(jobs.logs, names)
+    assert "visible='0'\nhalves=1" in holding and "leave --driver-gpus out" in holding
+    assert "visible=''\nhalves=2" in plain
+
+
+def test_a_job_neither_shows_nor_keeps_a_secret(cluster, cli, desk):
+    output = "nowhere://KEY:hunter2@host/run?token=hunter2"
+    outcome = cli("submit", "--address", cluster.url, "--", "fit", desk, "-o", output)
+    assert "Cannot open nowhere://host/run" in outcome.out
+    name = re.search(r"Submitted (\S+)", outcome.err)[1]
+    fetched = cli("job", "fetch", name, "--address", cluster.url)
+    assert "writes to nowhere://host/run," in fetched.err
+    assert "hunter2" not in f"{outcome} {fetched} {Jobs(cluster.url).info(name)}"
+    assert not list(Path(cluster.head_node.get_session_dir_path()).rglob("graphopt_part_*/part"))
+
+
+def test_ray_is_not_told_the_command_line(cluster):
+    import ray
+
+    with ray_session(cluster.address):
+        own = ray.get_runtime_context().get_job_id()
+        assert [j["Entrypoint"] for j in ray._private.state.jobs() if j["JobID"] == own] == [
+            "graphopt"
+        ]
+
+
+def test_a_sample_is_sent_with_its_nodes(tmp_path):
+    for name in ("graph-1.tsv", "graph-10.tsv", "nodes-1.tsv", "nodes-10.tsv", "notes.txt"):
+        (tmp_path / name).touch()
+    sent = client._input_files(tmp_path / "graph-1.tsv", "input-1/graph-1.tsv")
+    assert sorted(sent) == ["input-1/graph-1.tsv", "input-1/nodes-1.tsv"]

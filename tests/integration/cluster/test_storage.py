@@ -44,7 +44,7 @@ def test_an_output_can_be_a_uri(fit, bucket, cli, tmp_path):
     )
     with storage.mirrored(links) as local:
         assert len(local.read_text().splitlines()) == 4
-    assert "Cannot open the output" in fit("nowhere://bucket/run").err
+    assert "Cannot open nowhere://bucket/run" in fit("nowhere://bucket/run").err
 
 
 def test_a_failed_upload_keeps_the_old_run_and_the_new(fit, bucket, monkeypatch):

@@ -24,7 +24,7 @@ def test_the_autoscaler_file_meets_rays_schema():
     schema = json.loads((files("ray") / "autoscaler" / "ray-schema.json").read_text())
     jsonschema.validate(config, schema)
     gpu = config["available_node_types"]["gpu"]
-    assert {"ImageId", "BlockDeviceMappings"} <= gpu["node_config"].keys()
+    assert {"ImageId", "IamInstanceProfile", "BlockDeviceMappings"} <= gpu["node_config"].keys()
     assert "--env NVIDIA_VISIBLE_DEVICES=all" in gpu["docker"]["worker_run_options"]
 
 
