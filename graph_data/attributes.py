@@ -19,7 +19,7 @@ from graphopt.graph_data.numbers import (
 
 MOST_CODES = 64
 """A column of no more whole numbers than this may be codes, so it is read both ways."""
-NUMBER_LIKE = r"\W*\d[\d\W]*([eE][-+]?\d+)?\W*( [A-Za-z]+)?"
+NUMBER_LIKE = rf"{CURRENCY}?\W*\d[\d\W]*([eE][-+]?\d+)?[A-Za-z]*"
 MOST_GRADES = 12
 """Of a scale such as 2, 3, 4, more. With more values, a word among numbers is a mistake."""
 NAMING_SHARE = 0.9

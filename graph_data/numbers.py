@@ -11,7 +11,7 @@ GAP = r"[-\u2010-\u2015.?]*|n\.?/?a\.?|nan|null|unknown|missing|<na>|\\n|#[a-z/0
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[,.]\d{3}"
 """A number whose mark may be a decimal mark or a thousands mark."""
-CURRENCY = r"[$€£¥₹]"
+CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 PLAIN_NUMBER = "Write it like 1234.5, with no unit or thousands mark."
 
 
@@ -43,7 +43,7 @@ def _written_numbers(text: pd.Series) -> pd.Series:
     signs = set(re.findall(CURRENCY, "".join(text)))
     if len(signs) == 1:
         text = text.str.replace(rf"\s*{CURRENCY}\s*", "", regex=True)
-    units = text.str.extract(r"\d( ?%| [^\W\d]+)$")[0].fillna("").str.strip()
+    units = text.str.extract(r"\d( ?%| [^\W\d]+|[a-z]{2,})$")[0].fillna("").str.strip()
     unit = units.iloc[0] if units.nunique() == 1 else ""
     text = text.str.removesuffix(unit).str.rstrip() if unit else text
     text = text.str.replace(r"(?<=\d)[ '\u2019](?=\d{3}(\D|$))", "", regex=True)

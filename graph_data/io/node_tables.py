@@ -13,9 +13,10 @@ from graphopt.common.errors import InputError
 from graphopt.graph_data.attributes import with_plain_numbers
 from graphopt.graph_data.graph import SIDES, Features, Graph, id_array
 from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.headers import TITLE_ROWS
 from graphopt.graph_data.io.notices import announce_twins
 from graphopt.graph_data.io.table_layouts import INDEX_NAMES, SOURCES, TARGETS, with_header
-from graphopt.graph_data.io.tables import TITLE_ROWS, Table, read_table
+from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.limits import MOST_ATTRIBUTES
 

@@ -22,6 +22,8 @@ COLUMN_NAMES = SOURCES + TARGETS + HEADS + RELATIONS + TAILS
 
 MEASURE = rf"{DATE}|[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*(E[-+]?\d+|[%€]|[AP]M|UTC)?"
 """Numbers in any national spelling, dates and times of day."""
+QUANTITY = rf"{DATE}|\d{{4}}-\d\d|1\d{{9}}(\d{{3}})*|[-$€£]?\d+[.,]\d\d?"
+"""Those that are rarely ids: dates, Unix times and amounts."""
 SAMPLE_ROWS = 5000
 FEWEST_ROWS = 10
 """A shorter table is too little evidence for anything but its header."""
@@ -158,7 +160,7 @@ def _starts_with_records(table: Table, may_refuse: bool) -> bool:
     """Whether the first column only numbers the rows, so that the ends are the next two."""
     sample = table.cells[table.header is None :][:SAMPLE_ROWS]
     first, second, third = sample[:, :3].T
-    if table.find(*MEASURES) in (1, 2) or mostly(second, DATE):
+    if table.find(*MEASURES) in (0, 1, 2) or mostly(first, QUANTITY) or mostly(second, DATE):
         return False
     if len(sample) < FEWEST_ROWS or len(set(first)) < len(first) or len(set(third)) <= 5:
         return False

@@ -1,4 +1,4 @@
-"""Read and write a table of any format, and find its header among titles and comments."""
+"""Read and write a table of any format."""
 
 import csv
 import io
@@ -7,7 +7,6 @@ import re
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +19,7 @@ from python_calamine import CalamineError
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.io import formats, sheets
+from graphopt.graph_data.io.headers import header_row, one_sheet, with_row_names
 from graphopt.graph_data.io.text_rows import (
     BLANKS,
     FORMULA,
@@ -27,15 +27,13 @@ from graphopt.graph_data.io.text_rows import (
     column_key,
     read_rows,
     split_comments,
-    trimmed,
     usual_width,
 )
-from graphopt.graph_data.numbers import NUMBER, numbers_in
+from graphopt.graph_data.numbers import numbers_in
 
-TITLE_ROWS = 20
 ROW_NUMBERS = "columns of row numbers"
 NEEDS_QUOTES = re.compile(r"^[#%`|]|[\x00-\x1f]|[,;]\s*[-+=@]")
-TOTAL = re.compile(r"(?i)(grand |sub)?(tota(l|le|ls|al)|sum(a|me)?|gesamt\w*|average|mean|合计)\W*")
+TOTAL = re.compile(r"(?i)(grand )?(total\w?|all|sum(a|me)?|gesamt\w*|average|mean)( ?[(:].*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,17 +118,21 @@ def read_table(
     column names, or with one if that is all there is. Whatever stands above it is a title.
     Without such a row, `header` is None.
     """
+    keys = {column_key(name) for name in known}
     if isinstance(source, pd.DataFrame):
         table = _of_frame(source, None)
+        first = {column_key(cell) for cell in table.cells[:1].flat}
+        if source.columns.dtype.kind == "i" and len(first & keys) > 1:  # Read with header=None.
+            table = table.first_row_as_header()
     else:
-        table = _of_file(Path(source), {column_key(name) for name in known}, sheet)
+        table = _of_file(Path(source), keys, sheet)
     if not table.cells.size:
         raise InputError(f"{table.path or 'The table'} has no rows of data.")
     if table.header and table.width > 1:
         is_header = (table.cells == np.array(table.header, object)).all(axis=1)
         if is_header.any() and not is_header.all():
             table = table.rows(~is_header).noting({"repeated headers": int(is_header.sum())})
-    _refuse_totals(table)
+    _check_last_rows(table)
     return table
 
 
@@ -139,7 +141,8 @@ def _of_frame(frame: pd.DataFrame, path: Path | None) -> Table:
     table = Table.of_frame(frame)
     if path:
         table = replace(table, path=path, lines=np.arange(len(frame)) + 2)
-    tidy = np.frompyfunc(lambda c: str(c).strip(BLANKS) if path or isinstance(c, str) else c, 1, 1)
+    texts = object if path else (str, np.ndarray)
+    tidy = np.frompyfunc(lambda c: str(c).strip(BLANKS) if isinstance(c, texts) else c, 1, 1)
     cells = tidy(table.cells)
     return replace(table, cells=cells).rows((cells != "").any(axis=1))
 
@@ -157,7 +160,7 @@ def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
             content = io.BytesIO(file.read())
         if kind == "parquet":
             return _of_frame(pd.read_parquet(content, dtype_backend="pyarrow"), path)
-        return _of_rows(path, _one_sheet(path, sheets.read_sheets(content), keys, sheet), keys)
+        return _of_rows(path, one_sheet(path, sheets.read_sheets(content), keys, sheet), keys)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV or TSV in UTF-8.") from None
     except (pa.ArrowException, CalamineError):
@@ -167,7 +170,7 @@ def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
 
 
 def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
-    at = _header_row(rows, keys)
+    at = header_row(rows, keys)
     header, top = (None, []) if at is None else (rows[at].cells, rows[:at])
     rows, comments = split_comments(rows if at is None else rows[at + 1 :])
     if not rows:
@@ -175,7 +178,7 @@ def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
     while not (header and header[0]) and not any(row.cells[0] for row in rows):
         # The table begins in a later column of its sheet.
         header, rows = header and header[1:], [Row(row.line, row.cells[1:]) for row in rows]
-    header, rows = _with_row_names(header, rows)
+    header, rows = with_row_names(header, rows)
     width = len(header) if header else max(usual_width(rows), len(rows[0].cells))
     for line, cells, _ in rows:
         if len(cells) > width:
@@ -194,74 +197,22 @@ def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
     )
 
 
-def _one_sheet(
-    path: Path, book: dict[str, list[list[str]]], keys: set[str], name: str | None
-) -> list[Row]:
-    """The sheet of that name, or else the only one with data, or the only one with our header."""
-    filled = {
-        title: [Row(i, cells) for i, raw in enumerate(rows, 1) if (cells := trimmed(raw))]
-        for title, rows in book.items()
-    }
-    titles = [t for t in filled if (t.casefold() == name.casefold() if name else filled[t])]
-    if len(titles) > 1:
-        titles = [title for title in titles if _header_row(filled[title], keys) is not None]
-    if len(titles) != 1 and any(filled.values()):
-        raise InputError(
-            f"{path} has the sheets {', '.join(map(repr, book))}. Name one with --sheet, "
-            "or save it as a file of its own."
-        )
-    return filled[titles[0]] if titles else []
-
-
-def _header_row(rows: list[Row], keys: set[str]) -> int | None:
-    top = [row.cells for row in rows[:TITLE_ROWS]]
-    width = min(max(map(len, top), default=0), 2)
-    first = next((at for at, cells in enumerate(top) if len(cells) >= width), None)
-    for at, cells in enumerate(top):
-        names = {name for name in cells if column_key(name) in keys}
-        is_only = at == first and names and cells[0][:1] not in ("#", "%")
-        if not is_only and (len(names) < 2 or cells[0].startswith("# ")):
-            continue
-        # Under a full row, or alone, such a name may be an id. If so, other rows have it too.
-        is_first = all(len(above) != len(cells) or above[0][:1] == "#" for above in top[:at])
-        others = (row.cells for row in rows if row.cells != cells)
-        if (len(names) > 1 and is_first) or all(map(names.isdisjoint, others)):
-            return at
-    return None
-
-
-def _refuse_totals(table: Table) -> None:
-    """Refuse a last row such as `Total,,1192`, if it has a gap or a column's sum or mean."""
+def _check_last_rows(table: Table) -> None:
+    """Refuse a row of totals, such as `Total,,1192`, and a note under an empty line."""
     for row in range(len(table.cells))[3:][-3:]:
         cells = [*map(str, table.cells[row])]
-        words = [cell for cell in cells if re.match(r"[^\W\d]", cell)]
-        if len(words) != 1 or not TOTAL.fullmatch(words[0]) or words[0] in table.cells[:row]:
+        words = [cell for cell in cells if re.match(r"[^\W\d]", cell)] or [""]
+        is_note = table.width > 1 and " " in cells[0] and not any(cells[1:])
+        if is_note and table.path and table.lines[row] > table.lines[row - 1] + 1:
+            raise table.error(row, f"{cells[0]!r} seems to be a note. Delete the line.")
+        if not all(map(TOTAL.fullmatch, words)) or words[0] in table.cells[:row]:
             continue
         columns = np.array([numbers_in(pd.Series(c).astype(str)) for c in table.cells[: row + 1].T])
         sums, last = np.nansum(columns[:, :-1], axis=1), columns[:, -1]
         has_gap = "" in cells and np.isfinite(last).any()
-        if has_gap or np.isclose([sums, sums / row], last, 1e-3).any():
+        if has_gap or row in last or np.isclose([sums, sums / row], last, 1e-3).any():
             remedy = "Delete the line, or if it is data, move it to the top."
             raise table.error(row, f"{words[0]!r} seems to begin a row of totals. {remedy}")
-
-
-def _with_row_names(
-    header: list[str] | None, rows: list[Row]
-) -> tuple[list[str] | None, list[Row]]:
-    """Find a header that has no name for the first column, as pandas and R write theirs."""
-    at = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if len(row.cells) > 1), 0)
-    names, body = (header, rows) if header else (rows[at].cells, rows[at + 1 :])
-    if not body or not all(row.cells[0] for row in body):
-        return header, rows
-    if not names[0]:
-        return (names, body) if header or (len(names) > 2 and all(names[1:])) else (None, rows)
-    # R's write.table leaves the cell out altogether.
-    if len(names) > 1 and all(len(row.cells) == len(names) + 1 for row in islice(body, 1000)):
-        firsts = [row.cells[0] for row in body]
-        are_numbered = all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts) > 2
-        if set(firsts) == set(names) or (are_numbered and not any(map(NUMBER.fullmatch, names))):
-            return ["", *names], body
-    return header, rows
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:

@@ -8,12 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from graphopt.common.errors import InputError
 from graphopt.graph_data.numbers import NUMBER
 
-SEPARATORS = "\t;,| "
+SEPARATORS = "\t,;| "
 SAMPLE_LINES = 200
 BLANKS = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{IDEOGRAPHIC SPACE}"
 COMMENT = re.compile(r"\s*([#%]+([\s,;|]|$)|```|\|[-:| ]+$)")
@@ -45,7 +43,10 @@ def read_rows(path: Path, file: Iterable[str], keys: set[str]) -> list[Row]:
     """The rows that hold anything. `keys` are the column names to expect."""
     sample = list(islice(file, SAMPLE_LINES))
     lines: Iterable[str] = chain(sample, file)
-    if sum(re.match(r"\d+::", line) is not None for line in sample) > len(sample) / 2:
+    if (
+        sum(re.match(r"\d+::|\w+(::[\w.]+){2,}\s*$", line) is not None for line in sample)
+        > len(sample) / 2
+    ):
         separator, lines = "\t", (line.replace("::", "\t") for line in lines)  # As in MovieLens.
     else:
         separator = _separator(sample, keys)
@@ -101,16 +102,18 @@ def _rows(path: Path, text: Iterable[str], separator: str) -> Iterator[Row]:
 def _separator(sample: list[str], keys: set[str]) -> str:
     """The separator that reveals a known header, or else splits the most lines."""
     lines = [line.strip("\r\n")[:100_000] for line in sample if line.strip()]
+    # A comma between digits or before a space may be part of a value, if another separator fits.
+    has_weak_commas = not any(re.search(r"(?<!\d),\S|,[^\d\s]", line) for line in lines[-20:])
 
-    def evidence(separator: str) -> tuple[bool, bool, float, float]:
+    def evidence(separator: str) -> tuple[bool, bool, float, bool]:
         rows = [next(csv.reader([line], delimiter=separator)) for line in lines] or [[""]]
         split = sum(len(row) > 1 for row in rows) / len(rows)
         named = [len(keys.intersection(map(column_key, row))) for row in rows[:3]]
         if separator == " ":  # Names hold spaces more often than they hold the others.
-            return False, 1 < max(named) == len(rows[0]), split / 2, 0
+            return False, 1 < max(named) == len(rows[0]), split / 2, False
         is_header = any(count and len(row) > 1 for count, row in zip(named, rows, strict=False))
-        width = np.inf if separator == "\t" else np.median([*map(len, rows)])
-        return 1 < named[0] == len(rows[0]), is_header and split > 0.5, round(split, 1), width
+        is_weak = separator == "," and has_weak_commas
+        return 1 < named[0] == len(rows[0]), is_header and split > 0.5, round(split, 1), not is_weak
 
     tops = {column_key(line) for line in lines[:1]}
     return "\t" if tops & keys else max(SEPARATORS, key=evidence)

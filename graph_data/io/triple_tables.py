@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.dates import DATE
 from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.io.table_layouts import (
     COLUMN_NAMES,
     HEADS,
     MEASURE,
     MEASURES,
+    QUANTITY,
     RELATIONS,
     SAMPLE_ROWS,
     SOURCES,
@@ -45,8 +45,8 @@ def triple_table(data: Any) -> Table:
 
 def as_frame(data: Any) -> pd.DataFrame | None:
     """A data frame, a list of triples or a graph with typed edges as a frame, or else None."""
-    if isinstance(data, pd.DataFrame):
-        return data
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data if isinstance(data, pd.DataFrame) else data.to_frame()
     if isinstance(data, nx.Graph):
         rows = [(head, name, tail) for head, tail, name in data.edges(data="relation")]
         typed = any(name is not None for _, name, _ in rows)
@@ -69,15 +69,18 @@ def is_triple_table(table: Table, expected: bool = False) -> bool:
     if table.find(*RELATIONS) is not None or None not in (table.find(*HEADS), table.find(*TAILS)):
         return _named_columns(table) is not None
     first, second, third = table.cells[:SAMPLE_ROWS, :3].T
-    is_dated = mostly(first, DATE) or mostly(second, DATE)
+    is_dated = mostly(first, QUANTITY) != mostly(third, QUANTITY) or mostly(second, QUANTITY)
     is_named = None not in (table.find(*SOURCES), table.find(*TARGETS))
     if is_named or table.find("graph", *MEASURES) in (0, 1, 2) or is_dated:
         return False
     as_triples, as_edges = likeness(first, third), likeness(first, second)
     if not mostly(third, f"{MEASURE}|"):
-        if as_triples == as_edges:  # as in (user, item, kind of event): no column meets another
-            return len(set(second)) <= 3 * len(set(third))
-        return as_triples > as_edges
+        # The two are equal in (user, item, kind of event), where no column meets another.
+        has_few = as_triples == as_edges and len(set(second)) <= 3 * len(set(third))
+        is_likely = as_triples > as_edges or has_few
+        if is_likely and not expected and mostly(second, r"\d+") and not mostly(first, r"\d+"):
+            raise table.error(0, f"the second column may hold relations or weights. {REMEDY}")
+        return is_likely
     numbered = mostly(first, r"\d+") and mostly(third, r"\d+")
     if not numbered or as_triples <= as_edges or len(set(second)) > len(set(third)):
         return False

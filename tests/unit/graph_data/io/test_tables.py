@@ -210,11 +210,32 @@ def test_a_lost_number_is_no_id(saved, cell):
         "| source | target |\n|---|---|\n| a | b |\n| b | c |\n",
         "Who,Whom\nsource,target\na,b\nb,c\n",
         "source,target\na,b\nsource,target\nb,c\n",
+        "Source:,HR\nFrom:,Jan,To:,Mar\n\nsource,target\na,b\nb,c\n",
         "item,user\nb,a\nc,b\n",
     ],
 )
 def test_what_stands_around_the_rows_is_no_edge(saved, text):
     assert rows_of(graph_of(saved(text))) == [["a", "b"], ["b", "c"]]
+
+
+@pytest.mark.parametrize("middle", ["17000000{:02}", "{}.5", "3/{}/24", "{}"])
+def test_a_time_or_amount_in_the_middle_is_no_relation(saved, middle):
+    text = "".join(f"m{i % 5},{middle.format(i % 4 + 1)},g{i % 7}\n" for i in range(20))
+    with pytest.raises(InputError, match=r"--time or --weight|relations or weights"):
+        read_input(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Year,2024\n\n1,2\n2,3\n", "line 1: .*header or an edge"),
+        ("source,target\na,b\nb,c\nc,d\nTotal,3\n", "line 5: .*totals"),
+        ("source,target\na,b\nb,c\nc,d\n\nMade by HR\n", "line 6: .*a note"),
+    ],
+)
+def test_a_title_total_or_note_is_named(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        graph_of(saved(text))
 
 
 FORMULAS = ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "'=x", "''-a", "\n=1"]

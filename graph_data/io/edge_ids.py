@@ -1,0 +1,113 @@
+"""Check that the cells taken as the ends of edges are ids, and of one kind of node."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import notice
+from graphopt.graph_data.graph import SIDE_LETTERS, id_array
+from graphopt.graph_data.io import table_layouts as layouts
+from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.tables import Table
+from graphopt.graph_data.io.text_rows import column_key
+from graphopt.graph_data.numbers import is_gap, numbers_in
+
+TWO_SIDED = re.compile(r"%\s*bip\b")
+"""How KONECT marks a file whose two columns are numbered apart."""
+
+
+def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
+    """Where all ids are numbers, `7` and `7.0` are one node, and `NA` is a missing id."""
+    codes, ids = pd.factorize(ends.ravel())
+    text = pd.Series(ids).astype(str)
+    is_plain = text.str.fullmatch(r"-?[0-9]+").to_numpy(bool)
+    if is_plain.all() or not text[:100].str.contains(r"^\W?\d").any():
+        return ends
+    is_lost = text.str.fullmatch(r"\d(\.\d{1,5})?E\+1\d").to_numpy(bool)
+    if is_plain.sum() >= layouts.FEWEST_ROWS and is_gap(text[~is_plain]).all():
+        is_lost = ~is_plain
+    for at in np.flatnonzero(is_lost[codes])[:1]:
+        remedy = "Write the id in full, or delete the line."
+        raise table.error(at // 2, f"{ends.flat[at]!r} is a missing or rounded id. {remedy}")
+    values = numbers_in(text)
+    is_twin = np.isin(values[~is_plain], values[is_plain]).any() or float in map(type, ids)
+    if (values % 1 != 0).any() or not (is_twin and is_plain.any()):
+        return ends
+    whole = id_array(type(ids[is_plain.argmax()])(int(value)) for value in values[~is_plain])
+    notice(f"The ids are whole numbers, so {text[~is_plain].iloc[0]!r} was read as {whole[0]}.")
+    ids[~is_plain] = whole
+    return ids[codes].reshape(-1, 2)
+
+
+def check_first_edge(table: Table, ends: np.ndarray) -> None:
+    """Refuse a first row that may be a header, and point out a header that may be an edge."""
+    first, rest = ends[0], ends[1:]
+    if table.header:
+        names, ids = table.header[:2], set(ends[: layouts.SAMPLE_ROWS].flat)
+        is_edge = set(map(str, ids)).issuperset(names) and not layouts.named_ends(table)
+        if is_edge and table.path is None and names != ["0", "1"]:
+            notice(f"The column names {names} are nodes too. If they are an edge, use header=None.")
+        return
+    words = first[~layouts.are_numbers(first)]
+    is_unlike = len(words) == 2 or (
+        len(words) and len(rest) and layouts.mostly(rest.ravel(), r"\d+")
+    )
+    if len(rest) and is_unlike and not any(word in rest for word in words):
+        raise table.error(
+            0,
+            f"{first[0]!r} and {first[1]!r} occur nowhere else, so this may be a header or an "
+            "edge. If it is a header, name the two columns source and target, or give their names "
+            "with --columns. If not, put the header source,target above it.",
+        )
+
+
+def on_one_side(table: Table, ends: np.ndarray, columns: list[int], flags: Flags) -> np.ndarray:
+    """Without `--bipartite`, point out a table that seems to have two sides.
+
+    It is an error if that would merge nodes, unless a flag says that the nodes are of one kind.
+    """
+    is_marked = any(map(TWO_SIDED.match, table.comments))
+    is_named = None not in (table.find(*layouts.USERS), table.find(*layouts.ITEMS))
+    are_apart, is_long = set(ends[:, 0]).isdisjoint(ends[:, 1]), len(ends) >= layouts.FEWEST_ROWS
+    names = [column_key(table.header[c]) for c in columns] if table.header else []
+    may_merge = is_long and not (are_apart or is_marked) and flags.directed is None
+    if may_merge and _are_numbered_apart(ends, names):
+        raise table.error(
+            0,
+            "the two columns seem to number two kinds of node. If so, add --bipartite. If one "
+            "number is the same node in both, add --directed or --undirected.",
+        )
+    if is_marked or is_named or (are_apart and is_long):
+        subject = f"The two columns of {table.path or 'the table'}"
+        notice(f"{subject} may be two kinds of node. To keep them apart, add --bipartite.")
+    if not is_marked or are_apart:
+        return ends
+    notice(f"{table.path} numbers its two sides apart, so its ids were read as L1, R1 and so on.")
+    return np.array(SIDE_LETTERS, dtype=object) + ends
+
+
+def _are_numbered_apart(ends: np.ndarray, names: list[str]) -> bool:
+    """Whether each column counts its own nodes from 0 or 1, under names of two kinds or none."""
+    if names and names[0] in layouts.USERS and names[1] in layouts.ITEMS:
+        return True
+    stems = [re.sub(r"(id|no)$|\d", "", name) for name in names]
+    if names and not set(names).isdisjoint(layouts.COLUMN_NAMES):
+        return False
+    if stems and any(
+        len(a) < 3 or a[:3] == b[:3] or a[-4:] == b[-4:] for a, b in (stems, stems[::-1])
+    ):
+        return False  # Such as u and v, caller and called, or old_page and new_page.
+    codes, ids = pd.factorize(ends.ravel())
+    first, second = (
+        pd.to_numeric(pd.Series(ids).astype(str), "coerce").to_numpy(float)[codes].reshape(-1, 2).T
+    )
+    are_counted = all(
+        0 <= c.min() <= 1 and len(pd.unique(c)) > 0.7 * c.max() for c in (first, second)
+    )
+    if not (are_counted and (first < second).any() and (first > second).any()):
+        return False
+    fewer, more = sorted([first.max(), second.max()])
+    # Numbers that mean different things are equal in a row now and then, and end elsewhere.
+    signs = (first == second).any(), fewer < 0.9 * more and len(ends) > 1.5 * more
+    return any(signs) if names else all(signs)
