@@ -13,7 +13,6 @@ from graphopt.common.errors import InputError
 from graphopt.graph_data.attributes import with_plain_numbers
 from graphopt.graph_data.graph import SIDES, Features, Graph, id_array
 from graphopt.graph_data.io.flags import Flags
-from graphopt.graph_data.io.headers import TITLE_ROWS
 from graphopt.graph_data.io.notices import announce_twins
 from graphopt.graph_data.io.table_layouts import INDEX_NAMES, SOURCES, TARGETS, with_header
 from graphopt.graph_data.io.tables import Table, read_table
@@ -30,11 +29,7 @@ def read_node_table(source: Any, known: Sequence[str] = ()) -> Table:
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError("The node table is a file, a data frame, or the graph that is being read.")
     table = read_table(source, (*ID_NAMES, "label", "split", "name", *known))
-    for row, cells in enumerate(table.cells[:-1][:TITLE_ROWS] if table.header is None else ()):
-        if not set(ID_NAMES).isdisjoint(map(column_key, cells)):
-            table = table.rows(slice(row, None)).first_row_as_header()
-            break
-    if (table := with_header(table)).header is None:
+    if (table := with_header(table.with_header_of(ID_NAMES))).header is None:
         raise table.error(0, "there is no header. Add one, with the column name node.")
     first = table.find(*ID_NAMES, *known) or 0
     others = [c for c, name in enumerate(table.header) if c != first and name not in INDEX_NAMES]

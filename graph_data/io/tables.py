@@ -19,7 +19,7 @@ from python_calamine import CalamineError
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.io import formats, sheets
-from graphopt.graph_data.io.headers import header_row, one_sheet, with_row_names
+from graphopt.graph_data.io.headers import TITLE_ROWS, header_row, one_sheet, with_row_names
 from graphopt.graph_data.io.text_rows import (
     BLANKS,
     FORMULA,
@@ -78,6 +78,14 @@ class Table:
 
     def first_row_as_header(self) -> "Table":
         return replace(self.rows(slice(1, None)), header=list(self.cells[0]))
+
+    def with_header_of(self, names: Collection[str]) -> "Table":
+        """If it has no header, take as one the first row near the top with any of these names."""
+        keys = set(map(column_key, names))
+        for row, cells in enumerate(() if self.header else self.cells[:-1][:TITLE_ROWS]):
+            if not keys.isdisjoint(map(column_key, cells)):
+                return self.rows(slice(row, None)).first_row_as_header()
+        return self
 
     def position(self, name: str) -> int | None:
         """The column of that name, or of that number from 1 in the file."""
