@@ -3,24 +3,22 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.envs.annotation.columns import Column, safe_columns, written_cells
 from graphopt.envs.annotation.directions import fit_directions, oriented
+from graphopt.envs.annotation.orders import fit_orders, in_order
 from graphopt.envs.annotation.placing import placed
-from graphopt.envs.annotation.strata import discreet, drawn_rows, fit_strata
+from graphopt.envs.annotation.strata import drawn_rows, fit_strata
 from graphopt.envs.annotation.times import drawn_times, fit_times
 from graphopt.envs.annotation.traits import has_directions, strongest, traits_of
 from graphopt.envs.annotation.weights import drawn_weights, fit_weights
-from graphopt.graph_data.attributes import Attribute, attributes_of, mixing
+from graphopt.graph_data.attributes import Attribute, as_number, mixing
 from graphopt.graph_data.edge_rows import EdgeRows
-from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.numbers import NUMBER
-
-MOST_DECIMALS = 6
+from graphopt.graph_data.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +61,8 @@ class Annotator:
         return graph.with_rows(rows)
 
     @cached_property
-    def columns(self) -> list[dict[str, Any]]:
-        """Each drawn attribute's name, place, and categories or decimals. A trait has a name."""
+    def columns(self) -> list[Column]:
+        """The attributes that are drawn, and then the traits, which have a name alone."""
         return json.loads(self.arrays["columns"].tobytes()) if "columns" in self.arrays else []
 
     def _with_drawn_nodes(
@@ -74,6 +72,7 @@ class Annotator:
         if not self.columns:
             return graph, {}
         rows = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
+        rows = self._in_order(rows)
         wanted, is_trait = self.arrays["mixing"], np.array(["place" not in c for c in self.columns])
         for together in (is_trait, ~is_trait):
             kept = np.flatnonzero(together & np.isfinite(wanted))
@@ -83,53 +82,41 @@ class Annotator:
         cells, traits = {}, {}
         for one, values in zip(self.columns, rows.T, strict=True):
             if "place" in one:
-                cells[one["place"], one["name"]] = _cells(one, values)
+                cells[one["place"], one["name"]] = written_cells(one, values)
             else:
                 traits[one["name"]] = values
         columns = {name: cells[place, name] for place, name in sorted(cells)}
-        labels = columns.pop("label", None)
+        labels = columns.pop("label").astype(str).astype(object) if "label" in columns else None
         attributes = pd.DataFrame(columns, dtype=object) if columns else None
         return replace(graph, labels=labels, attributes=attributes), traits
 
+    def _in_order(self, rows: np.ndarray) -> np.ndarray:
+        """Orders hold between numbers, so codes become their numbers and then codes again."""
+        coded = {c: one["numbers"] for c, one in enumerate(self.columns) if "numbers" in one}
+        for c, numbers in coded.items():
+            rows[:, c] = np.append(numbers, np.nan)[np.nan_to_num(rows[:, c], nan=-1).astype(int)]
+        rows = in_order(rows, self.arrays["orders"])
+        for c, numbers in coded.items():
+            rows[:, c] = np.where(
+                np.isnan(rows[:, c]), np.nan, np.searchsorted(numbers, rows[:, c])
+            )
+        return rows
+
 
 def _fit_nodes(graph: Graph, traits: list[Attribute], with_columns: bool) -> Arrays:
-    table = graph.node_columns()
-    found = attributes_of(table) if with_columns else []
-    ids = {name for name in map(str, graph.ids) if not NUMBER.fullmatch(name)} if found else set()
-    # A column that is read both ways is drawn as a category, which gives values that it has.
-    codes = {one.name for one in found if one.is_category}
-    drawn = [discreet(one, ids) for one in found if one.is_category or one.name not in codes]
+    found = safe_columns(graph) if with_columns else []
+    drawn = [attribute for attribute, _ in found]
     if not drawn + traits:
         return {}
-    columns: list[dict[str, Any]] = [
-        {"name": one.name, "place": table.columns.get_loc(one.name)}
-        | (
-            {"decimals": _decimals(one.values)}
-            if one.categories is None
-            else {"categories": [*one.categories]}
-        )
-        for one in drawn
-    ]
-    columns += [{"name": one.name} for one in traits]
+    columns = [column for _, column in found] + [{"name": one.name} for one in traits]
     guides = strongest(drawn, graph) + traits
     wanted = [mixing(one, graph.edges) if one in guides else np.nan for one in drawn + traits]
+    table, real = graph.node_columns(), np.full((graph.n, len(drawn)), np.nan)
+    for c, (one, column) in enumerate(found):
+        if "numbers" in column or not one.is_category:
+            real[:, c] = as_number("", table[one.name]).values if one.is_category else one.values
     return join(strata=fit_strata(graph, drawn + traits)) | {
         "columns": np.frombuffer(json.dumps(columns, default=str).encode(), np.uint8),
         "mixing": np.array(wanted),
+        "orders": fit_orders(real),
     }
-
-
-def _decimals(values: np.ndarray) -> int | None:
-    known = values[np.isfinite(values)]
-    fitting = (k for k in range(MOST_DECIMALS + 1) if np.allclose(known.round(k), known, 1e-12, 0))
-    return next(fitting, None)
-
-
-def _cells(column: dict[str, Any], values: np.ndarray) -> np.ndarray:
-    if "categories" in column:
-        return id_array([*column["categories"], ""])[np.nan_to_num(values, nan=-1).astype(np.int64)]
-    decimals = column["decimals"]
-    return id_array(
-        "" if np.isnan(value) else value if decimals is None else round(value, decimals or None)
-        for value in values.tolist()
-    )

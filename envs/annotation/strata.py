@@ -4,37 +4,17 @@ A regression tree sorts the nodes into strata of alike rows and degrees. A new r
 column apart, from what its stratum has.
 """
 
-from collections.abc import Collection
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-from graphopt.common.arrays import Arrays, part
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.envs.annotation.marginals import fit_marginal, values_at
 from graphopt.graph_data.attributes import Attribute
 from graphopt.graph_data.graph import Graph
 
 SMALLEST_STRATUM, MOST_STRATA, FITTED_NODES = 10, 400, 20_000
-FEWEST_HOLDERS = 3
-"""A rarer category would point to a node, and so would a number that is no mean of this many."""
-QUANTILES, SPLIT_CATEGORIES = 256, 128
-RARE = "other"
-
-
-def discreet(attribute: Attribute, ids: Collection[str]) -> Attribute:
-    """With its rare categories pooled, and neutral names for those that are ids."""
-    if attribute.categories is None:
-        return attribute
-    codes = np.nan_to_num(attribute.values, nan=-1).astype(np.int64)
-    counts = np.bincount(codes[codes >= 0], minlength=len(attribute.categories))
-    names = [
-        RARE if count < FEWEST_HOLDERS else f"{attribute.name} {k}" if str(name) in ids else name
-        for k, (name, count) in enumerate(zip(attribute.categories, counts, strict=True))
-    ]
-    place = {name: k for k, name in enumerate(dict.fromkeys(names))}
-    values = np.array([*map(place.get, names), np.nan])[codes]
-    return replace(attribute, values=values, categories=np.fromiter(place, object))
+SPLIT_CATEGORIES = 128
 
 
 def fit_strata(graph: Graph, attributes: list[Attribute]) -> Arrays:
@@ -65,9 +45,7 @@ def fit_strata(graph: Graph, attributes: list[Attribute]) -> Arrays:
             held, counts = np.unique(cells, axis=0, return_counts=True)
             model |= {f"{column}/codes": held[:, 1], f"{column}/ends": counts.cumsum()}
             continue
-        known = np.sort(one.values[~np.isnan(one.values)])
-        parts = np.array_split(known, int(np.clip(len(known) // FEWEST_HOLDERS, 1, QUANTILES)))
-        model[f"{column}/quantiles"] = np.array([some.mean() for some in parts])
+        model |= join(**{f"{column}/marginal": fit_marginal(one.values[~np.isnan(one.values)])})
         model[f"{column}/moments"] = _moments(stratum, _scores(one.values))
     return model
 
@@ -97,10 +75,8 @@ def drawn_rows(model: Arrays, count: int, graph: Graph, rng: np.random.Generator
             rows[:, column] = np.where(codes < 0, np.nan, codes)
             continue
         levels = ndtr(_scores(_drawn_scores(own["moments"], stratum, rng)))
-        knots = (np.arange(len(own["quantiles"])) + 0.5) / len(own["quantiles"])
-        rows[:, column] = np.where(
-            np.isnan(levels), np.nan, np.interp(levels, knots, own["quantiles"])
-        )
+        values = values_at(part(own, "marginal"), np.nan_to_num(levels))
+        rows[:, column] = np.where(np.isnan(levels), np.nan, values)
     return rows
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from graphopt.common.arrays import Arrays
-from graphopt.graph_data.edge_rows import DAY, EdgeRows
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.envs.annotation.marginals import decimals_of, fit_marginal, sorted_draws, values_at
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 
 LEVELS = np.linspace(0, 1, 257)
@@ -20,35 +21,28 @@ def formed(nodes: Graph, edges: np.ndarray, is_timed: bool) -> Graph:
 
 
 def fit_times(graph: Graph, times: np.ndarray) -> Arrays:
-    """Quantiles of when edges first form, and of how long the other direction then takes."""
+    """Histograms of when edges first form, and of how long the other direction then takes."""
     edge = graph.edge_numbers(graph.links.pairs)
-    is_reply, first = pd.Index(edge).duplicated(), np.empty(graph.m)
+    is_reply, first = pd.Index(edge).duplicated(), np.empty(graph.m, times.dtype)
     first[edge[~is_reply]] = times[~is_reply]
-    lags = (times - first[edge])[is_reply]
-    units = [DAY] * graph.links.dated + [1]
-    return {
-        "first": np.quantile(first, LEVELS),
-        "lags": np.quantile(lags, LEVELS) if len(lags) else 0 * LEVELS,
-        "last": times.max(keepdims=True),
-        "unit": np.array([next((unit for unit in units if not (times % unit).any()), 0)]),
-        "dated": np.array([graph.links.dated]),
-    }
+    lags = (times - first[edge])[is_reply] if is_reply.any() else np.zeros(1)
+    if times.dtype.kind == "f":
+        lags = lags.round(decimals_of(times))  # A difference of floats has stray digits.
+    marginals = join(first=fit_marginal(first), lags=fit_marginal(lags))
+    return marginals | {"dated": np.array([graph.links.dated])}
 
 
 def drawn_times(
     wired: Graph, pairs: np.ndarray, model: Arrays, rng: np.random.Generator
 ) -> np.ndarray:
     """One for each of the `pairs`, which are the edges of `wired` in one direction or both."""
-    first, edge = np.empty(wired.m), wired.edge_numbers(pairs)
-    first[wired.edge_numbers(wired.edges_in_order())] = np.interp(
-        np.sort(rng.random(wired.m)), LEVELS, model["first"]
-    )
+    starts, lags = sorted_draws(part(model, "first"), wired.m, rng), part(model, "lags")
+    first, edge = np.empty_like(starts), wired.edge_numbers(pairs)
+    first[wired.edge_numbers(wired.edges_in_order())] = starts
     order, is_reply = rng.permutation(len(pairs)), np.empty(len(pairs), bool)
     is_reply[order] = pd.Index(edge[order]).duplicated()
     # A reply comes before the end, so its lag is drawn from those that are short enough.
-    reach = np.interp(model["last"] - first[edge], model["lags"], LEVELS)
-    times = first[edge] + is_reply * np.interp(
-        reach * rng.random(len(pairs)), LEVELS, model["lags"]
-    )
-    times, unit = times.clip(max=model["last"]), model["unit"][0]
-    return (times / unit).round() * unit if unit else times
+    reach = np.interp(starts[-1] - first[edge], values_at(lags, LEVELS), LEVELS)
+    times = first[edge] + is_reply * values_at(lags, reach * rng.random(len(pairs)))
+    decimals = max(model["first/decimals"][0], lags["decimals"][0])
+    return times.round(decimals).clip(max=starts[-1])

@@ -1,4 +1,4 @@
-"""Weigh a sample's edges: deal out the observed quantiles, by the rank of a latent score.
+"""Weigh a sample's edges: draw values, and deal them out by the rank of a latent score.
 
 The score is a term for each end, one for the neighbours that they share, and noise. The terms are
 adjusted in rounds, until the nodes have their mean weights and the graph its rank correlation.
@@ -6,12 +6,12 @@ adjusted in rounds, until the nodes have their mean weights and the graph its ra
 
 import numpy as np
 
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, join, part
+from graphopt.envs.annotation.marginals import fit_marginal, sorted_draws
 from graphopt.envs.annotation.traits import mean_weight_ranks
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.weighted import embeddedness, standard_ranks
 
-QUANTILES = 4096
 ROUND_EDGES, FEWEST_ROUNDS, MOST_ROUNDS = 4_000_000, 15, 200
 NODE_RATE, SLOPE_RATE = 4.0, 2.0
 
@@ -23,8 +23,7 @@ def fit_weights(graph: Graph, weights: np.ndarray) -> Arrays:
     )
     spread = both_ways.var() if len(both_ways) else 0
     echo = 1 - np.mean(np.diff(both_ways) ** 2) / (2 * spread) if spread else 0
-    return {
-        "quantiles": _evenly(np.sort(weights), min(len(weights), QUANTILES)),
+    return join(marginal=fit_marginal(weights)) | {
         "correlation": np.mean(ranks * embeddedness(graph), keepdims=True),
         "echo": np.clip([echo], 0.0, 1.0),
     }
@@ -35,7 +34,7 @@ def drawn_weights(
 ) -> np.ndarray:
     """One for each of `graph.links`. `wanted` is the nodes' trait."""
     pairs, shared, echo = graph.links.pairs, embeddedness(graph), model["echo"][0]
-    dealt, weights = _evenly(model["quantiles"], len(pairs)), np.empty(len(pairs))
+    dealt, weights = sorted_draws(part(model, "marginal"), len(pairs), rng), np.empty(len(pairs))
     ranks, score_ranks = standard_ranks(dealt), np.empty(len(pairs))
     # The two directions of an edge share this much of their noise.
     noise = np.sqrt(echo) * rng.normal(size=graph.m)[graph.edge_numbers(pairs)]
@@ -48,7 +47,3 @@ def drawn_weights(
         term += pace * NODE_RATE * (wanted - mean_weight_ranks(pairs, weights, graph.n))
         slope += pace * SLOPE_RATE * (model["correlation"][0] - np.mean(score_ranks * shared))
     return weights
-
-
-def _evenly(ordered: np.ndarray, count: int) -> np.ndarray:
-    return ordered[(2 * np.arange(count) + 1) * len(ordered) // (2 * count)]

@@ -16,12 +16,33 @@ BISECTIONS = 7
 MARGIN = 0.9
 
 
-def with_penalty(formation: DegreeProcess, graph: Graph, penalty: float) -> DegreeProcess:
-    """The formation with this much taken off the logit of each observed edge."""
+def real_edges_among(real: Graph, nodes: Graph) -> list[np.ndarray]:
+    """Return the real edges as pairs of other nodes, matched by id and then by `origin`.
+
+    Where several nodes take after one real node, the first of them stands for it.
+    """
+    found = []
+    for match in (real.find(nodes.ids, nodes.side), np.asarray(nodes.origin)):
+        matched, first = np.unique(match, return_index=True)
+        place = np.full(real.n, -1)
+        place[matched[matched >= 0]] = first[matched >= 0]
+        pairs = place[real.edges]
+        found.append(pairs[pairs.min(axis=1) >= 0])
+    return found
+
+
+def with_penalty(
+    formation: DegreeProcess, graph: Graph, penalty: float, nodes: Graph | None = None
+) -> DegreeProcess:
+    """The formation with this much taken off the logit of each observed edge.
+
+    A resized formation needs its `nodes`, with their ids and `origin`.
+    """
     limit = formation.settings.max_overlap
     if limit is None:
         return formation
-    adjacency = graph.adjacency()
+    barred = graph if nodes is None else nodes.with_edges(np.vstack(real_edges_among(graph, nodes)))
+    adjacency = barred.adjacency()
     lists = (read_only(part.astype(np.int32)) for part in (adjacency.indptr, adjacency.indices))
     indptr, indices = lists
     allowed = int(graph.m * limit / 100)

@@ -15,7 +15,7 @@ from graphopt.graph_data.metrics.statistics import component_sizes, local_cluste
 
 SMALLEST_COMMUNITY = 20
 MOST_COMMUNITIES, MOST_GROUPS = 80, 1024
-PERIODS = 8
+PERIODS, EXCHANGING_NODES = 8, 16
 NEXT_GROUP = 1e-4
 """Between closed groups, each step further away makes an edge this much as likely."""
 EAGER_CLUSTERING = 0.8
@@ -101,6 +101,21 @@ class Conditioning:
         kept = (self.clustering == 1) & (rng.random(self.n) < factor)
         others = np.where(self.clustering == 1, 0, np.minimum(factor * self.clustering, 0.99))
         return replace(self, clustering=np.where(kept, 1.0, others))
+
+    def with_exchanged_periods(self, rng: np.random.Generator) -> "Conditioning":
+        """Give each node the periods of one of like degree, so that its times cannot name it."""
+        ranked = self.by_degree(rng)
+        ranked = ranked[self.degree[ranked] > 0]
+        periods = np.array(self.periods)
+        for side in (ranked[ranked < self.first_side], ranked[ranked >= self.first_side]):
+            block = (
+                np.arange(len(side)) * max(1, len(side) // EXCHANGING_NODES) // max(len(side), 1)
+            )
+            donors = side[np.lexsort((rng.random(len(side)), block))]
+            so_far = periods[donors].cumsum(axis=1) * self.degree[side, None]
+            offset = rng.integers(self.degree[donors])[:, None]
+            periods[side] = np.diff((so_far + offset) // self.degree[donors, None], prepend=0)
+        return replace(self, periods=periods)
 
     def turns(self, rng: np.random.Generator) -> np.ndarray:
         """An order for the nodes to act in: the most clustered first, and otherwise by degree.

@@ -1,6 +1,8 @@
-"""What samples give away to someone who knows each real node's degrees and attributes."""
+"""What samples give away to someone who knows all about each real node except its ties."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,77 +10,117 @@ from scipy.optimize import linear_sum_assignment
 
 from graphopt.graph_data.attributes import as_number, attributes_of
 from graphopt.graph_data.graph import Graph, pair_keys
+from graphopt.graph_data.metrics.weighted import strengths
 
-BLOCK = 1500
+BLOCK = 1000
 """A larger graph is matched in blocks of this many nodes of like degree."""
-MOST_ATTRIBUTES = 32
-ATTRIBUTE_WEIGHTS = (0.0, 0.3, 3.0)
-"""Each makes one attack: what an attribute that differs costs, in doublings of the degree."""
+MOST_ATTRIBUTES, BUSIEST = 32, 100
+CLUE_WEIGHTS = (1e-6, 0.3, 3.0)
+"""What a clue that differs costs, in doublings of the degree. The first only breaks ties."""
+LEVELS = (0, 0.25, 0.5, 0.75, 1)
+"""The quantiles of a node's weights and times that the attacker knows."""
+RANK_SCALE = 3
+FIGURES = ("nodes_reidentified", "busiest_reidentified", "ties_recovered", "ties_in_any_sample")
 
 
-def attack(real: Graph, samples: Iterable[Graph], has_ids: bool) -> dict[str, float]:
-    """Each figure is in %, and that of the attack that does best in it.
+class Clue(NamedTuple):
+    """One thing that is known of each node."""
+
+    kind: str
+    values: np.ndarray
+    is_category: bool = False
+
+
+def attack(real: Graph, samples: Iterable[Graph], has_ids: bool) -> pd.DataFrame:
+    """Attack the samples in several ways, and return the `FIGURES` of each way, in %.
 
     An attack matches each sample's nodes to the real ones, and names as many pairs as the real
     graph has edges: those that most samples join. A sample's `origin` only scores it.
+
+    Returns:
+        A row for each attack. The first matches by degree alone, or by id if samples have the ids.
+        The others add one kind of clue, or all kinds, at each of the `CLUE_WEIGHTS`.
     """
-    weights = [0.0] if has_ids or not real.node_columns().size else ATTRIBUTE_WEIGHTS
-    named: list[list[np.ndarray]] = [[] for _ in weights]
-    hits: list[list[float]] = [[] for _ in weights]
+    known = [] if has_ids else _clues(real, real)
+    kinds = tuple(dict.fromkeys(clue.kind for clue in known[1:]))
+    choices = dict.fromkeys([*zip(kinds), kinds] if kinds else [])
+    attacks = [{}, *(dict.fromkeys(some, w) for some, w in product(choices, CLUE_WEIGHTS))]
+    busiest = np.argsort(-real.degrees, stable=True)[:BUSIEST]
+    named: list[list[np.ndarray]] = [[] for _ in attacks]
+    hits: list[list[tuple[float, float]]] = [[] for _ in attacks]
     for sample in samples:
-        for weight, keys, found in zip(weights, named, hits, strict=True):
-            match = real.find(sample.ids, sample.side) if has_ids else matched(real, sample, weight)
+        shown = [] if has_ids else _clues(sample, real)
+        for weights, keys, found in zip(attacks, named, hits, strict=True):
+            if has_ids:
+                match = real.find(sample.ids, sample.side)
+            else:
+                match = _matched((sample, real), (shown, known), weights)
             pairs = match[sample.edges]
             keys.append(pair_keys(pairs[pairs.min(axis=1) >= 0], real.n))
-            found.append(0 if sample.origin is None else np.sum(match == sample.origin) / real.n)
-    recovered, seen = np.max([_ties(real, np.concatenate(keys)) for keys in named], axis=0)
-    figures = np.mean(hits, axis=1).max(), recovered, seen
-    names = ("nodes_reidentified", "ties_recovered", "ties_in_any_sample")
-    return {name: 100 * float(figure) for name, figure in zip(names, figures, strict=True)}
+            right = match[:0] if sample.origin is None else match[match == sample.origin]
+            found.append((len(right) / real.n, np.isin(busiest, right).mean()))
+    ties = [_ties(real, np.concatenate(keys)) for keys in named]
+    return pd.DataFrame(100 * np.hstack([np.mean(hits, axis=1), ties]), columns=FIGURES)
 
 
-def matched(real: Graph, sample: Graph, attribute_weight: float) -> np.ndarray:
+def _matched(
+    graphs: tuple[Graph, Graph], clues: tuple[list[Clue], list[Clue]], weights: Mapping[str, float]
+) -> np.ndarray:
     """The real node that is likest to each of the sample's, one to one, or -1 if none is left."""
-    (known, is_code), (shown, _) = _clues(real, real), _clues(sample, real)
-    weights = np.where(np.arange(len(is_code)) < 3, 1.0, attribute_weight)
+    (sample, real), weights = graphs, {"degree": 1.0, **weights}
+    shown, known = ([clue for clue in some if clue.kind in weights] for some in clues)
+    orders = [np.lexsort([clue.values for clue in some[::-1]]) for some in (shown, known)]
     match = np.full(sample.n, -1)
     for side in np.unique(real.side):
-        blocks = np.sum(real.side == side) // BLOCK + 1
-        ranked = []
-        for graph, clues in ((sample, shown), (real, known)):
-            order = np.lexsort(clues.T[weights > 0][::-1])
-            ranked.append(np.array_split(order[graph.side[order] == side], blocks))
-        for rows, columns in zip(*ranked, strict=True):
-            cost = np.zeros((len(rows), len(columns)), np.float32)
-            for clue in np.flatnonzero(weights):
-                gap = shown[rows, clue, None] - known[columns, clue]
-                cost += weights[clue] * (
-                    gap != 0 if is_code[clue] else np.minimum(gap**2, 4 * abs(gap))
+        count = np.sum(real.side == side) // BLOCK + 1
+        blocks = (
+            np.array_split(order[graph.side[order] == side], count)
+            for graph, order in zip(graphs, orders, strict=True)
+        )
+        for rows, columns in zip(*blocks, strict=True):
+            cost = np.zeros((len(rows), len(columns)))
+            for ours, theirs in zip(shown, known, strict=True):
+                gap = abs(ours.values[rows, None] - theirs.values[columns])
+                cost += weights[ours.kind] * (
+                    gap > 0 if ours.is_category else gap * gap.clip(max=4)
                 )
             left, right = linear_sum_assignment(cost)
             match[rows[left]] = columns[right]
     return match
 
 
-def _clues(graph: Graph, real: Graph) -> tuple[np.ndarray, np.ndarray]:
-    """Three log degrees, and the attributes as the real graph's codes or ranks."""
-    ends = graph.links.pairs.T if real.is_directed else [graph.edges[:0, 0]] * 2
-    degrees = [graph.degrees, *(np.bincount(end, minlength=graph.n) for end in ends)]
-    clues, is_code, columns = [*np.log2(1 + np.array(degrees))], [False] * 3, graph.node_columns()
+def _clues(graph: Graph, real: Graph) -> list[Clue]:
+    """The degree comes first. Numbers are given as logarithms, or as ranks among the real ones."""
+    links, columns = graph.links, graph.node_columns()
+    clues = [Clue("degree", np.log2(1 + graph.degrees))]
+    if real.is_directed and not real.is_bipartite:
+        ends = (np.bincount(end, minlength=graph.n) for end in links.pairs.T)
+        clues += [Clue("directions", np.log2(1 + counts)) for counts in ends]
     for one in attributes_of(real.node_columns())[:MOST_ATTRIBUTES]:
         cells = columns.get(one.name, pd.Series([""] * graph.n))
-        if one.categories is None:
-            values = as_number(one.name, cells).values
-            clues.append(3 * np.searchsorted(np.sort(one.values), values) / real.n)
+        if one.is_category:
+            codes = pd.Index(one.categories, dtype=object).get_indexer(cells)
+            clues.append(Clue("attributes", codes, is_category=True))
         else:
-            clues.append(pd.Index(one.categories, dtype=object).get_indexer(cells))
-        is_code.append(one.is_category)
-    return np.array(clues, np.float32).T, np.array(is_code)
+            clues.append(Clue("attributes", _ranks(as_number(one.name, cells).values, one.values)))
+    for kind in ("weight", "time"):
+        if (known := getattr(real.links, kind)) is not None:
+            ranks = pd.Series(_ranks(getattr(links, kind), known).repeat(2))
+            quantiles = ranks.groupby(links.pairs.ravel()).quantile(LEVELS).unstack()
+            clues += [Clue(kind, q) for q in quantiles.reindex(range(graph.n)).fillna(0).T.values]
+    if links.weight is not None and real.links.weight is not None:
+        sums = (strengths(g.links.pairs, np.asarray(g.links.weight), g.n) for g in (graph, real))
+        clues.append(Clue("weight", _ranks(*sums)))
+    return [clue._replace(values=clue.values.astype(np.float32)) for clue in clues]
+
+
+def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    return RANK_SCALE * np.searchsorted(np.sort(among), values) / len(among)
 
 
 def _ties(real: Graph, keys: np.ndarray) -> tuple[float, float]:
     """The share of the real edges among the likeliest pairs, and among all of them."""
     keys, votes = np.unique(keys, return_counts=True)
     is_real = np.isin(keys, pair_keys(real.edges, real.n))
-    product = real.degrees[keys // real.n] * real.degrees[keys % real.n]
-    return is_real[np.lexsort((-product, -votes))[: real.m]].sum() / real.m, is_real.sum() / real.m
+    expected = real.degrees[keys // real.n] * real.degrees[keys % real.n]
+    return is_real[np.lexsort((-expected, -votes))[: real.m]].sum() / real.m, is_real.sum() / real.m

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.collections import MOST_NODES, discrepancies, originality
+from graphopt.graph_data.metrics.correspondence import have_same_nodes
 from graphopt.graph_data.metrics.statistics import errors, overlap, statistics, structural_copying
 from graphopt.graph_data.metrics.structure import Structure
 from graphopt.graph_data.metrics.tell_apart import tell_apart
@@ -22,17 +23,23 @@ from graphopt.graph_data.metrics.triple_patterns import (
 from graphopt.graph_data.triples import KnowledgeGraph, among, are_loops, without_loops
 
 COPYING = ("overlap", "structural_copying")
+NEED_IDS = ["overlap", "entity_kinds_kept"]
 SHUFFLES = 3
+UNKNOWN_OVERLAP = (
+    "Overlap is unknown where a graph's ids do not name the real nodes, as in an anonymous sample. "
+    "`generate` prints the true overlap of each sample that it writes."
+)
 Figures = tuple[dict[str, float], dict[str, float]]
 """A graph's statistics, and their errors."""
 
 
 def compare_inputs(
-    real: Input, others: Sequence[tuple[str, Input]], examine: bool = False
+    real: Input, others: Sequence[tuple[str, Input]], examine: bool = False, match_ids: bool = False
 ) -> pd.DataFrame:
     """See `graphopt.compare`. Each of the `others` comes with the name of its column.
 
     Only with `examine` is the tell-apart AUC measured, which nothing that selects a model may see.
+    With `match_ids`, the caller knows that an id which two graphs share names the same node.
     """
     graph = real.graph
     measure = _Plain(graph, real.name) if isinstance(graph, Graph) else _Triples(graph)
@@ -41,6 +48,9 @@ def compare_inputs(
         return tuple(pd.DataFrame(list(part)) for part in zip(*figures, strict=True))
 
     each, gaps = frames([measure(other, name) for name, other in others])
+    is_unknown = [not _share_nodes(graph, other.graph, match_ids) for _, other in others]
+    for frame in (each, gaps):
+        frame.loc[is_unknown, frame.columns.intersection(NEED_IDS)] = np.nan
     if examine and isinstance(graph, Graph):
         each["tell_apart_auc"] = tell_apart(graph, [other.plain for _, other in others])
     summary = {"real": measure.truth, "mean": each.mean(), "error": gaps.mean(skipna=False)}
@@ -49,14 +59,22 @@ def compare_inputs(
         summary |= {"control": values.mean(), "control_error": gaps.mean()}
     named = each.set_axis([name for name, _ in others]).T
     table = pd.concat([pd.DataFrame(summary, each.columns), named], axis=1)
-    table.attrs["note"] = measure.NOTE
+    table.attrs["note"] = " ".join([measure.NOTE, *[UNKNOWN_OVERLAP] * any(is_unknown)])
     return table
+
+
+def _share_nodes(real: Any, other: Any, match_ids: bool) -> bool:
+    if isinstance(real, KnowledgeGraph):
+        real, other = (Graph(g.entities, simple_edges(g.known[:, ::2], g.n)) for g in (real, other))
+    if match_ids:
+        return other.ids is real.ids or bool((real.find(other.ids, other.side) >= 0).any())
+    return have_same_nodes(real, other)
 
 
 def compare_samples(real: Any, samples: Sequence[Any], examine: bool = False) -> pd.DataFrame:
     """The same for graphs that are already read."""
     named = [(f"graph-{number}", Input(graph)) for number, graph in enumerate(samples)]
-    return compare_inputs(Input(real), named, examine)
+    return compare_inputs(Input(real), named, examine, match_ids=True)
 
 
 def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:

@@ -42,7 +42,11 @@ NodeTable = Annotated[
     Path | None, Option(metavar="FILE", help="A row for each node, with its attributes.")
 ]
 Anonymous = Annotated[
-    bool, Option("--anonymous", help="Fresh ids for each sample, and attributes that are drawn.")
+    bool,
+    Option(
+        "--anonymous/--keep-ids",
+        help="Give each sample new ids and drawn attributes, or keep the real ids and attributes.",
+    ),
 ]
 Given = Annotated[
     str | None,

@@ -9,7 +9,7 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.envs.annotation.times import formed
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.metrics.attack import attack
+from graphopt.graph_data.metrics.attack import BUSIEST, attack
 from graphopt.graph_data.metrics.generators import rewired
 from graphopt.models.sampling import with_fresh_ids
 
@@ -45,29 +45,31 @@ def audit(model: "GraphModel", count: int, anonymous: bool, seed: int) -> pd.Dat
         return graph if has_ids else with_fresh_ids(graph, rng)
 
     samples = map(sample, model.samples(count, seed, anonymous=anonymous), range(count))
-    table = pd.DataFrame(
-        {
-            "samples": attack(real, samples, has_ids),
-            "configuration_model": attack(real, (control() for _ in range(count)), has_ids),
-        }
+    ours, chance = (
+        attack(real, samples, has_ids),
+        attack(real, (control() for _ in range(count)), has_ids),
     )
+    table = pd.DataFrame(
+        {"samples": ours.max(), "degrees_alone": ours.iloc[0], "configuration_model": chance.max()}
+    )
+    if has_ids:
+        table = table.drop(columns="degrees_alone")
     table.attrs["note"] = " ".join(_sentences(table, count, has_ids, has_real_nodes))
     return table
 
 
 def _sentences(table: pd.DataFrame, count: int, has_ids: bool, has_real_nodes: bool) -> list[str]:
-    ours, control = table.loc["ties_recovered"]
+    ours, control = table.loc["ties_recovered", ["samples", "configuration_model"]]
     sentences = [
-        f"In %. From {count} samples, someone who knows each node's degrees and attributes names "
-        f"as many pairs as there are real ties, and recovers {ours:.1f}% of them. From as many "
-        f"random graphs with the real degrees and attributes, they recover {control:.1f}%."
+        f"In %. From {count} samples, someone who knows each node's degrees, attributes, weights "
+        f"and times names as many pairs as there are real ties, and recovers {ours:.1f}% of them. "
+        f"From as many random graphs with the real degrees and attributes, they recover "
+        f"{control:.1f}%. The busiest nodes are the {BUSIEST} of highest degree."
     ]
     if has_ids:
-        sentences.append("The samples have the real ids: add --anonymous.")
+        sentences.append("The samples have the real ids, because of --keep-ids.")
     if not has_real_nodes:
         sentences.append(
             "No node of these samples stands for a real one, so none is re-identified."
         )
-    elif ours > control:
-        sentences.append("A fit with --given nothing gives away less.")
     return [*sentences, NO_GUARANTEE]

@@ -24,9 +24,8 @@ from graphopt.graph_data.io.objects import Kind, to_kind
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import graph_bytes
 from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
-from graphopt.graph_data.metrics.statistics import overlap
 from graphopt.models.pretrained import builtin
-from graphopt.models.sampling import made, numbered_sample, with_fresh_ids
+from graphopt.models.sampling import made, numbered_sample, sample_overlap, with_fresh_ids
 from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import ONLY_DEGREES, G, ProcessModel, Sampler
@@ -107,16 +106,25 @@ class Model(Generic[G]):
         target: Any = None,
         seed: int = 0,
         address: str | None = None,
-        anonymous: bool = False,
+        anonymous: bool = True,
     ) -> list[Any]:
         """Generate samples, as the kind of object that was fitted; from a file, NetworkX.
 
-        They have the observed nodes, or else `nodes` new ones, or the nodes and edge count of
-        the graph `like`. Triples come as data frames. With the `address` of a Ray cluster, the
-        same samples are made there.
+        Triples come as data frames.
 
-        `target` asks what if: `{"clustering": 0.3, "mean_degree": "x2"}`. A warning names any
-        target that the samples miss. `anonymous` gives each fresh ids, and draws its attributes.
+        Args:
+            count: How many samples.
+            nodes: Give them this many new nodes.
+            like: Give them the nodes and the edge count of this graph.
+            target: What-if values, such as `{"clustering": 0.3, "mean_degree": "x2"}`. A warning
+                names any that the samples miss.
+            seed: The same seed gives the same samples.
+            address: A Ray cluster to make the same samples on.
+            anonymous: Number each sample's nodes from 0 in a new order, and draw their
+                attributes. With False, samples have the real ids, attributes and features.
+
+        Raises:
+            InputError: The run cannot do what is asked, or a sample would pass `max_overlap`.
 
         >>> import graphopt, networkx
         >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
@@ -126,6 +134,7 @@ class Model(Generic[G]):
         other = None if like is None else self._read_like(like).single
         targets = self._targets(target, nodes, other)
         graphs = enumerate(self.samples(count, seed, nodes, other, address, targets, anonymous))
+        self._announce_columns(anonymous)
         return [
             to_kind(self.without_ids(graph, seed, number) if anonymous else graph, self.returns)
             for number, graph in graphs
@@ -144,14 +153,19 @@ class Model(Generic[G]):
         format: str = "tsv",
         overwrite: bool = False,
         address: str | None = None,
-        anonymous: bool = False,
+        anonymous: bool = True,
     ) -> list[dict[str, Any]]:
-        """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap."""
+        """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap.
+
+        `format` is the files' extension, and `overwrite` replaces earlier samples. The other
+        arguments and the errors are those of `generate`. After an error, nothing is written.
+        """
         extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
         other: Input | None = None if like is None else self._read_like(like)
         shape = other.single if other else None
         targets = self._targets(target, nodes, shape)
         graphs = self.samples(count, seed, nodes, shape, address, targets, anonymous)
+        self._announce_columns(anonymous)
         files = [f"graph-{number}.{extension}" for number in range(count)]
         beside = self._node_files(count, extension, nodes, anonymous)
         inputs = [*input_files(self), *(other.files if other else ())]
@@ -167,8 +181,8 @@ class Model(Generic[G]):
                 records.append({"file": str(output / name), **sizes})
                 if isinstance(graph, Graph):
                     records[-1] |= measured(graph, targets)
-                if nodes is None and like is None and self.process.needs_graph:
-                    records[-1]["overlap"] = overlap(self.graph, graph)
+                if self.process.needs_graph:
+                    records[-1]["overlap"] = sample_overlap(self.graph, graph)
         return records
 
     def _node_files(
@@ -180,6 +194,9 @@ class Model(Generic[G]):
     def _annotated(self, sample: Sampler[G], anonymous: bool) -> Sampler[G]:
         """A sampler that adds to the process's graphs whatever else the observed one has."""
         return sample
+
+    def _announce_columns(self, anonymous: bool) -> None:
+        """Say which of the nodes' columns the samples lack, or have under other names."""
 
     def _read_like(self, like: Any) -> Input:
         is_bipartite = isinstance(self.graph, Graph) and self.graph.is_bipartite
@@ -199,7 +216,7 @@ class Model(Generic[G]):
 
     @cached_property
     def trial(self) -> tuple[list[G], pd.DataFrame | None]:
-        """A few samples that have edges, and their `compare` table."""
+        """A few samples that have edges, made as `generate` does, and their `compare` table."""
         real = self.graph
         if not real.m:
             raise InputError("An export has no graph to set its samples against. Name its run.")
@@ -207,7 +224,7 @@ class Model(Generic[G]):
             graphs = list(self.samples(CHECKED_IN_COLLECTION, seed=0))
             return graphs, compare_collections(real, graphs)
         count = CHECKED if isinstance(real, Graph) and real.m < CHECKED_EDGES else 1
-        graphs = [graph for graph in self.samples(count, seed=0) if graph.m]
+        graphs = [graph for graph in self.samples(count, seed=0, anonymous=True) if graph.m]
         return graphs, compare_samples(real, graphs) if graphs else None
 
     def verdict(self) -> Verdict:
@@ -246,15 +263,16 @@ class Model(Generic[G]):
         if nodes is not None and like is not None:
             raise InputError("Give --nodes or --like, not both.")
         rng, has_own_nodes = np.random.default_rng(seed), nodes is None and like is None
-        limit = self.settings.model_dump().get("max_overlap") if has_own_nodes else None
+        limit = self.settings.model_dump().get("max_overlap")
+        process = self.process.anonymous() if anonymous else self.process
         if targets:
             pretrained = self.policy if self.start_from else None
             policy = pretrained or Policy(part(builtin("degrees").arrays, "policy"))
-            sample = self.process.sampler_towards(policy, targets, nodes, like, rng)
+            sample = process.sampler_towards(policy, targets, nodes, like, rng)
         elif has_own_nodes:
-            sample = self.process.sampler(self.policy)
+            sample = process.sampler(self.policy)
         else:
-            sample = self.process.sampler_for(self.policy, nodes, like, rng)
+            sample = process.sampler_for(self.policy, nodes, like, rng)
         size = graph_bytes(*self.process.sample_size(like.n if like else nodes))
         make = partial(numbered_sample, self._annotated(sample, anonymous), (seed, self.seed))
 
@@ -263,8 +281,11 @@ class Model(Generic[G]):
             for graph in made(make, count, size, address):
                 if targets and isinstance(graph, Graph):
                     reached.append(measured(graph, targets))
-                if limit is not None and (shared := overlap(self.graph, graph)) > limit:
-                    notice(f"A graph shares {shared:.2f}% of the edges, past max_overlap.")
+                if limit is not None and (shared := sample_overlap(self.graph, graph)) > limit:
+                    raise InputError(
+                        f"A sample shares {shared:.2f}% of the real edges, and this run's "
+                        f"max_overlap is {limit:g}%. Fit it with a higher limit, or with none."
+                    )
                 yield graph
             for sentence in shortfalls(targets or {}, reached):
                 notice(sentence)

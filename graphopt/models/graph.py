@@ -29,6 +29,7 @@ from graphopt.presets import FitSettings
 from graphopt.processes.base import Sampler
 from graphopt.processes.explanation import Explanation
 from graphopt.processes.typicality import Corpus
+from graphopt.runs.migrations import migrated_annotator
 from graphopt.runs.results import RUN, input_files
 
 if TYPE_CHECKING:
@@ -125,17 +126,43 @@ class GraphModel(Model[Graph]):
             check_size(name, graph.n, graph.m)
         known = builtin("degrees")
         corpus = Corpus(known.graphs, known.arrays["statistics"], part(known.arrays, "reward"))
-        return self.process.explain(self.policy, self.reward, others, corpus)
+        found = self.process.explain(self.policy, self.reward, others, corpus)
+        if self.has_own_reward:
+            return found
+        if self.reward is None:
+            return replace(found, note="This run has no learned reward.")
+        parts = "reward was" if self.settings.epochs else "policy and reward were"
+        note = (
+            f"This run's {parts} pretrained on other graphs and not trained on this one, so what "
+            "the reward values is not reported. The default preset learns a reward for this graph."
+        )
+        return replace(found, reward=[], scores=found.scores if others else {}, note=note)
 
-    def audit(self, count: int = 10, *, anonymous: bool = False, seed: int = 0) -> pd.DataFrame:
-        """What `count` samples reveal to someone who knows the real degrees and attributes.
+    @property
+    def has_own_reward(self) -> bool:
+        """Whether inverse RL fitted the reward to this graph. If not, it is as it was given."""
+        return self.reward is not None and any("reward_loss" in row for row in self.metrics)
 
-        The rows are shares in % of the real nodes or ties. The columns are `samples`, and the same
-        attack on a `configuration_model`. It is no formal guarantee.
+    def audit(self, count: int = 10, *, anonymous: bool = True, seed: int = 0) -> pd.DataFrame:
+        """Measure what samples reveal to an attacker. It is no formal guarantee of privacy.
+
+        They know each real node's degrees, attributes, weights and times, but not its ties.
+
+        Args:
+            count: How many samples are handed over.
+            anonymous: As in `generate`.
+            seed: The seed of the samples.
+
+        Returns:
+            Shares in % of the real nodes or ties. The columns are the best attack on the `samples`,
+            the attack on them by `degrees_alone`, and the best on a `configuration_model`.
+
+        Raises:
+            InputError: The run is an export or a collection, or `count` is too large for it.
 
         >>> import graphopt, networkx
         >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
-        >>> model.audit(2).at["nodes_reidentified", "samples"].item()
+        >>> model.audit(2, anonymous=False).at["nodes_reidentified", "samples"].item()
         100.0
         """
         return audit(self, count, anonymous, seed)
@@ -143,7 +170,7 @@ class GraphModel(Model[Graph]):
     def annotator(self, draws_nodes: bool) -> Annotator:
         """What adds directions, weights and times to a sample, and perhaps draws its attributes."""
         if "annotator" in self.extras:
-            return Annotator(self.extras["annotator"])
+            return Annotator(migrated_annotator(self.extras["annotator"]))
         if draws_nodes not in self._annotators:
             has_columns = self.settings.use_attributes and self.graph.member is None
             self._annotators[draws_nodes] = Annotator.fit(self.graph, draws_nodes, has_columns)
@@ -155,13 +182,22 @@ class GraphModel(Model[Graph]):
 
     def _annotated(self, sample: Sampler[Graph], anonymous: bool) -> Sampler[Graph]:
         annotate = self.annotator(anonymous or not self.process.needs_graph)
-        if annotate.traits is None and self.graph.m:
-            drawn = {column["name"] for column in annotate.columns if "place" in column}
-            left = [name for name in self.graph.node_columns() if name not in drawn]
-            left += ["the features"] * (anonymous and self.graph.features is not None)
-            if left and self.settings.use_attributes:
-                notice(f"Left out of the samples, as they could name a node: {', '.join(left)}.")
         return lambda rng: annotate(sample(rng), rng)
+
+    def _announce_columns(self, anonymous: bool) -> None:
+        annotator = self.annotator(anonymous or not self.process.needs_graph)
+        if annotator.traits is not None or not self.graph.m:
+            return
+        drawn = {column["name"]: column for column in annotator.columns if "place" in column}
+        left = [name for name in self.graph.node_columns() if name not in drawn]
+        left += ["the features"] * (anonymous and self.graph.features is not None)
+        remedy = " To keep them, add --keep-ids." * self.process.needs_graph
+        if left and self.settings.use_attributes:
+            notice(
+                f"Left out of the samples, as they could name a node: {', '.join(left)}.{remedy}"
+            )
+        if renamed := [name for name, column in drawn.items() if column.get("renamed")]:
+            notice(f"Values that could name someone were replaced in: {', '.join(renamed)}.")
 
     def _node_files(
         self, count: int, extension: str, nodes: int | None, anonymous: bool
@@ -189,6 +225,7 @@ class GraphModel(Model[Graph]):
         bare = GraphModel(
             process, self.policy, self.reward, self.returns, start_from=self.start_from
         )
+        self._announce_columns(anonymous=True)
         bare.extras["annotator"], inputs = self.annotator(True).arrays, input_files(self)
         with writing(Path(path), RUN, bare.files(), overwrite=overwrite, inputs=inputs) as folder:
             bare.write(folder)

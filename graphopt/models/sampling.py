@@ -8,7 +8,9 @@ import numpy as np
 from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
 from graphopt.common.threads import in_threads, threads_for
 from graphopt.common.torch_state import one_thread
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.envs.degrees.originality import real_edges_among
+from graphopt.graph_data.graph import Graph, id_array, pair_keys
+from graphopt.graph_data.metrics.statistics import overlap
 from graphopt.processes.base import G, Sampler
 
 
@@ -30,6 +32,21 @@ def made(make: Callable[[int], G], count: int, size: int, address: str | None) -
         with one_thread():
             graphs = in_threads(make, range(first, min(count, first + batch)), size)
         yield from graphs
+
+
+def sample_overlap(real: G, sample: G) -> float:
+    """Return the % of the real edges that a sample has, before its ids are taken away.
+
+    Where its nodes are new, each may stand for a real one by its id or by taking after it, and the
+    figure is the larger of the two.
+    """
+    if not isinstance(sample, Graph) or sample.origin is None:
+        return overlap(real, sample)
+    keys = pair_keys(sample.edges, sample.n)
+    counts = (
+        np.isin(pair_keys(pairs, sample.n), keys).sum() for pairs in real_edges_among(real, sample)
+    )
+    return float(100 * max(counts) / real.m)
 
 
 def with_fresh_ids(graph: G, rng: np.random.Generator) -> G:

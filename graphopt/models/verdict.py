@@ -11,7 +11,6 @@ import pandas as pd
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.notices import KEPT_BY
 from graphopt.printing import readable
-from graphopt.processes.targets import RANGES
 
 if TYPE_CHECKING:
     from graphopt.models.base import Model
@@ -53,9 +52,14 @@ class Verdict:
         return [
             f"Samples keep: {', '.join(map(_spoken, self.kept)) or 'nothing that was measured'}.",
             f"They lose: {', '.join(lost) or 'nothing that was measured'}.",
-            *[f"Edge overlap: {readable(self.overlap)}%."] * (self.overlap is not None),
+            self.overlap_sentence(),
             *self.advice,
         ]
+
+    def overlap_sentence(self) -> str:
+        if self.overlap is None:
+            return "Edge overlap is undefined, since no node of a sample stands for a real one."
+        return f"Edge overlap: {readable(self.overlap)}%."
 
     def __str__(self) -> str:
         fill = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False).fill
@@ -66,7 +70,7 @@ def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
     """From the `compare` table of its samples, if they have any edge."""
     if table is None:
         lost = {"edges": {"real": model.graph.m, "mean": 0.0}}
-        return Verdict([], lost, 0.0, ["Train for more epochs, or use the default preset."])
+        return Verdict([], lost, 0.0, ["Try --preset default."])
     rows = table[table["real"].notna()].drop("graphs", errors="ignore")
     is_kept = {
         str(name): _is_kept(str(name), *row)
@@ -76,7 +80,7 @@ def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
         name: rows.loc[name, ["real", "mean"]].to_dict() for name in is_kept if not is_kept[name]
     }
     kept = [name for name in is_kept if is_kept[name]]
-    overlap = table["mean"].get("overlap")
+    overlap = table["mean"].get("overlap") if model.process.needs_graph else None
     return Verdict(kept, lost, overlap, [*_advice(model, [*lost], overlap or 0)])
 
 
@@ -91,26 +95,29 @@ def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
 
 
 def _advice(model: "Model", lost: list[str], overlap: float) -> Iterator[str]:
+    """Each option is one that the benchmarks show to help."""
     graph, process, settings = model.graph, model.process, model.settings
     is_one_graph = isinstance(graph, Graph) and graph.member is None
-    if lost:
-        targets = [f"--target {name}=x1" for name in lost if name in RANGES]
+    if lost and is_one_graph:
         is_mixing_lost = any(name.startswith(("within_", "assortativity_")) for name in lost)
+        is_shape_lost = not {"components", "path_length"}.isdisjoint(lost)
         options = {
             "--set use_attributes=true": is_mixing_lost and not settings.use_attributes,
-            "--set keep_shape=true": process.can_take_targets and not settings.keep_shape,
-            "--given degrees": is_one_graph and not process.needs_graph,
-            "--preset default": not settings.epochs
-            or (is_one_graph and not process.can_be_pretrained),
-            "--start-from none, which trains longer": settings.epochs and model.start_from,
-            f"generate {' '.join(targets)}": targets and process.can_take_targets,
+            "--set keep_shape=true": is_shape_lost
+            and process.can_take_targets
+            and not settings.keep_shape,
+            "--given degrees": not process.needs_graph,
+            "--preset default": not (settings.epochs and process.can_be_pretrained),
+            "--start-from none, which trains longer": settings.epochs
+            and model.start_from
+            and process.needs_graph,
         }
-        tries = [option for option, helps in options.items() if helps]
-        yield f"Try {'; or '.join(tries or [f'--set epochs={2 * settings.epochs}'])}."
+        if tries := [option for option, helps in options.items() if helps]:
+            yield f"Try {'; or '.join(tries)}."
     if not (is_one_graph and isinstance(graph, Graph)):
         return
     if overlap > HIGH_OVERLAP and process.can_take_targets:
-        yield "For less overlap, try --set max_overlap=PERCENT or --given nothing."
+        yield "For less overlap, try --set max_overlap=PERCENT."
     for what in (what for what in graph.dropped if what in KEPT_BY):
         yield f"The input's {what} were dropped. To keep them, add {KEPT_BY[what]}."
     if graph.rows is not None and len(graph.rows) > len(graph.links) and not graph.is_weighted:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -133,6 +133,10 @@ class ProcessModel(ABC, Generic[G]):
     def has_many_sizes(self) -> bool:
         """Whether its samples differ in their number of nodes."""
         return False
+
+    def anonymous(self) -> Self:
+        """Return the process that wires anonymous samples, if that is told less of each node."""
+        return self
 
     def sample_size(self, nodes: int | None) -> tuple[int, int]:
         """About how many nodes and edges a sample has, if it is asked to have that many nodes."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from graphopt.envs.kernel.features import COUNT
 from graphopt.envs.process import rollout
 from graphopt.envs.view import View
 from graphopt.graph_data.features import check_finite, feature_embedding
-from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.limits import check_size
 from graphopt.graph_data.metrics.statistics import component_sizes
 from graphopt.processes.aiming import aimed
@@ -58,6 +58,9 @@ class Degrees(ProcessModel[Graph]):
     can_transfer_reward = can_score_pairs = can_be_pretrained = can_take_targets = True
     takes_flags = True
     varied = staticmethod(varied)
+
+    hides_activity: bool = False
+    """Whether nodes of like degree exchange their periods of activity before each sample."""
 
     def __post_init__(self) -> None:
         arrays = self.arrays
@@ -137,9 +140,21 @@ class Degrees(ProcessModel[Graph]):
     def final_statistics(self) -> np.ndarray:
         return self.env.reference[-1]
 
+    def anonymous(self) -> Self:
+        return replace(self, hides_activity=True) if self.graph.is_timed else self
+
+    def _wired(
+        self, process: DegreeProcess, policy: Policy | None, rng: np.random.Generator
+    ) -> np.ndarray:
+        if self.hides_activity:
+            process = replace(
+                process, conditioning=process.conditioning.with_exchanged_periods(rng)
+            )
+        return rollout(process, policy, rng).edges
+
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         return lambda rng: formed(
-            self.graph, rollout(self.env, policy, rng).edges, self.graph.is_timed
+            self.graph, self._wired(self.env, policy, rng), self.graph.is_timed
         )
 
     def sampler_for(
@@ -170,17 +185,20 @@ class Degrees(ProcessModel[Graph]):
             process, template = resized(self.env, n, m, rng, first_side)
         if like:
             process = replace(process, embedded_features=self._features_of(like))
+            new = replace(like, origin=template)
+        else:
+            ids = source.ids[template] if nodes is None else id_array(range(n))
+            new = Graph(ids, source.edges[:0], first_side=first_side, origin=template)
+            new = new.taking(source, template)
+        process = with_penalty(process, self.graph, self.env.original.penalty, new)
         if policy and targets:
             process = aimed(process, policy, steered, rng)
 
         def sample(rng: np.random.Generator) -> Graph:
-            edges, is_timed = rollout(process, policy, rng).edges, self.graph.is_timed
-            if like:
-                return formed(replace(like, origin=template), edges, is_timed)
-            if nodes is None:
-                return formed(source, template[edges], is_timed)
-            new = replace(Graph.numbered(n, edges[:0]), first_side=first_side, origin=template)
-            return formed(new.taking(source, template), edges, is_timed)
+            edges, is_timed = self._wired(process, policy, rng), self.graph.is_timed
+            if like or nodes is not None:
+                return formed(new, edges, is_timed)
+            return formed(source, template[edges], is_timed)
 
         return sample
 

@@ -45,9 +45,12 @@ class Explanation:
     traits: dict[str, str]
     """Each habit of the formation, with its evidence."""
     phases: dict[str, list[str]]
-    """The policy's habits in each third of the episode."""
+    """What a sample does beyond chance, in each third of the episode that forms it."""
     reward: list[dict[str, Any]]
-    """For each statistic, the reward's change when it is lower or higher. Empty without one."""
+    """For each statistic, the reward's change when it is lower or higher.
+
+    It is empty unless the reward was learned on this graph.
+    """
     scores: dict[str, float]
     """The reward of the observed graph, and of each graph asked about."""
     ruled_out: dict[str, str] = field(default_factory=dict)
@@ -56,6 +59,8 @@ class Explanation:
     """For each `mechanism`, a `strength` that is 0 by chance, from `low` to `high` at 95%."""
     alike: dict[str, float] = field(default_factory=dict)
     """The graphs of the built-in model's corpus that its reward scores highest, as this graph."""
+    note: str = ""
+    """Which parts of the model were not trained on this graph, if any."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

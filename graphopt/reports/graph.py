@@ -76,9 +76,9 @@ def _result(
         f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes "
         f"differ by {mean['error']:.1f}% on average over eight statistics; the best classical "
         f"generator here, {rival.removesuffix(' error')}, differs by {mean[rival]:.1f}%.",
-        f"They share {ours['mean']['overlap']:.1f}% of its edges, and "
-        f"{ours['mean']['structural_copying']:.1f}% of their nodes of degree 3 or more look like a "
-        "real node. Low figures are no formal guarantee of privacy.",
+        model.verdict().overlap_sentence(),
+        f"{ours['mean']['structural_copying']:.1f}% of the samples' nodes of degree 3 or more look "
+        "like a real node. Low figures are no formal guarantee of privacy.",
         f"A classifier tells their nodes from the real ones with AUC "
         f"{readable(ours['mean']['tell_apart_auc'])}, where 0.5 is chance.",
         f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC"
@@ -126,10 +126,11 @@ def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
     sentences += [
         f"The most alike in the built-in model's corpus: {', '.join(found.alike)}.",
         "A mechanism's strength is 0 by chance, and its 95% interval runs from low to high.",
+        *filter(None, [found.note]),
     ]
     strengths = pd.DataFrame(found.strengths).set_index("mechanism")
     sections: list[Section | None] = [Section("How the graph forms", sentences, strengths)]
-    if model.reward:
+    if model.reward and model.has_own_reward:
         rewards = neighbourhood_rewards(model.process.env, model.graph, model.reward)
         sections.append(None if anonymous else neighbourhoods(model.graph, rewards))
         changes = pd.DataFrame(found.reward[::-1]).set_index("statistic")

@@ -108,7 +108,7 @@ def generate(
             help="What-if: clustering, triangles, assortativity, path_length or mean_degree.",
         ),
     ] = None,
-    anonymous: options.Anonymous = False,
+    anonymous: options.Anonymous = True,
     file_format: Annotated[
         str,
         Option("--format", help="tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz."),
@@ -143,11 +143,11 @@ def generate(
 def audit(
     run: options.Run,
     count: Annotated[int, Option("--count", "-n", min=1, help="How many are handed over.")] = 10,
-    anonymous: options.Anonymous = False,
+    anonymous: options.Anonymous = True,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Measure what samples reveal to someone who knows the degrees and attributes."""
+    """Measure what samples reveal to someone who knows each real node but not its ties."""
     table = graphopt.GraphModel.load(run).audit(count, anonymous=anonymous, seed=seed)
     if as_json:
         print_json(table.to_dict() | table.attrs)
@@ -185,10 +185,23 @@ def compare(
         data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
     )
     table = graphopt.compare(source, graphs, collections=collections, **flags)
+    footnote, overlaps = table.attrs["note"], table.filter(["overlap"], axis=0)
+    unknown = [
+        name
+        for name in ("mean", *map(str, graphs))
+        if name in table and overlaps[name].isna().any()
+    ]
+    if not as_json and unknown:
+        table = table.astype(object)
+        table.loc["overlap", unknown] = "unknown"
     if as_json:
-        print_json({name: column.dropna().to_dict() for name, column in table.items()})
+        known = {name: column.dropna().to_dict() for name, column in table.items()}
+        print_json(
+            {name: known[name] | dict.fromkeys(["overlap"] * (name in unknown)) for name in table}
+        )
+        if unknown:
+            note(footnote)
         return
-    footnote = table.attrs["note"]
     if not 1 < len(graphs) <= SHOWN_GRAPHS:
         table = table.drop(columns=list(map(str, graphs)), errors="ignore")
     header = ["", *(Path(name).name.split(".")[0] for name in table.columns)]
@@ -218,16 +231,17 @@ def explain(
     print("\nEach mechanism's strength, which is 0 by chance, with a 95% interval:")
     _print_rows(result.strengths)
     print(f"\nThe most alike in the built-in model's corpus: {', '.join(result.alike)}.")
-    print("\nThe policy over the episode, against chance:")
+    print("\nHow a sample forms, against chance:")
     for phase, habits in result.phases.items():
         print(f"  {phase}: {', '.join(habits) or 'no marked preference'}")
-    if not result.reward:
-        print("\nThis run has no reward. The default preset learns one.")
-        return
-    print("\nThe reward's change when one statistic is shifted from its observed value:")
-    _print_rows(result.reward)
-    print()
-    print_table(["graph", "reward"], ([k, f"{v:.2f}"] for k, v in result.scores.items()))
+    if result.note:
+        print(f"\n{textwrap.fill(result.note, 100)}")
+    if result.reward:
+        print("\nThe reward's change when one statistic is shifted from its observed value:")
+        _print_rows(result.reward)
+    if result.scores:
+        print()
+        print_table(["graph", "reward"], ([k, f"{v:.2f}"] for k, v in result.scores.items()))
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

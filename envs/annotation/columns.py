@@ -1,0 +1,135 @@
+"""The columns of a node table as an anonymous sample may have them, and their drawn cells."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.envs.annotation.identifiers import Identifiers
+from graphopt.envs.annotation.marginals import FEWEST_HOLDERS, fit_marginal, values_at
+from graphopt.graph_data.attributes import (
+    NAMING_SHARE,
+    Attribute,
+    as_category,
+    as_number,
+    attributes_of,
+)
+from graphopt.graph_data.dates import DATE, dates_in, iso_dates
+from graphopt.graph_data.edge_rows import whole_if_so
+from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.numbers import is_gap
+
+RARE = "other"
+
+Column = dict[str, Any]
+"""How a column is written: its `name` and `place`, and whichever of these apply.
+
+`categories` has the cells of a category, and `numbers` their rising values if they are numbers.
+`dated` marks seconds since 1970, and `renamed` categories that were given neutral names.
+"""
+
+
+def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
+    """Return the columns that can be drawn, categories first, with nothing that names a node."""
+    table = graph.node_columns()
+    # Whole numbers that are read both ways are drawn as categories, which come first.
+    readings = {one.name: one for one in reversed(attributes_of(table))}
+    dates = {name: seconds for name in table if (seconds := _seconds(table[name])) is not None}
+    names = table.drop(columns=[*readings, *dates]).to_numpy().ravel()
+    identifiers, found = Identifiers(graph, names[names != ""]), []
+    for place, (name, cells) in enumerate(table.items()):
+        numbers = as_number(name, cells).values
+        is_known = ~is_gap(cells.astype(str))
+        are_numbers = is_known.any() and not np.isnan(numbers[is_known]).any()
+        attribute: Attribute | None
+        if name in dates:
+            attribute, column = Attribute(name, dates[name]), {"dated": True}
+        elif name not in readings:
+            continue
+        elif identifiers.in_column(name, cells[is_known].unique(), are_numbers):
+            attribute, column = _renamed(name, cells.where(is_known, ""), are_numbers)
+        elif not readings[name].is_category:
+            attribute, column = readings[name], {}
+        elif are_numbers:
+            attribute, column = _coded(name, cells, numbers)
+        else:
+            attribute, column = _pooled(readings[name], identifiers)
+        if attribute is not None:
+            listed = {} if attribute.categories is None else {"categories": [*attribute.categories]}
+            found.append((attribute, {"name": name, "place": place, **listed, **column}))
+    return sorted(found, key=lambda pair: not pair[0].is_category)
+
+
+def written_cells(column: Column, values: np.ndarray) -> np.ndarray:
+    """Return the cells for drawn values: objects, with an empty text where a value is NaN."""
+    is_known, cells = ~np.isnan(values), np.full(len(values), "", object)
+    if "categories" in column:
+        cells[is_known] = id_array(column["categories"])[values[is_known].astype(np.int64)]
+    else:
+        cells[is_known] = (iso_dates if column.get("dated") else whole_if_so)(values[is_known])
+    return cells
+
+
+def _seconds(cells: pd.Series) -> np.ndarray | None:
+    """Return a column of dates as seconds since 1970, or None if it holds anything else."""
+    text = cells.astype(str)
+    text = text[~is_gap(text)]
+    if len(text) and text.iloc[:1].str.fullmatch(DATE).all():
+        with suppress(InputError):
+            seconds = dates_in(text, lambda row, problem: InputError(problem))
+            return pd.Series(seconds, text.index).reindex(cells.index).to_numpy()
+    return None
+
+
+def _counts(attribute: Attribute) -> np.ndarray:
+    return np.bincount(attribute.values[~np.isnan(attribute.values)].astype(np.int64))
+
+
+def _relabelled(attribute: Attribute, names: list[Any]) -> Attribute:
+    """Give each category its name from the list. Those that get the same name become one."""
+    codes, categories = pd.factorize(id_array(names))
+    values = np.append(codes, np.nan)[np.nan_to_num(attribute.values, nan=-1).astype(np.int64)]
+    return replace(attribute, values=values, categories=categories)
+
+
+def _renamed(name: str, cells: pd.Series, are_numbers: bool) -> tuple[Attribute | None, Column]:
+    """Number the values of a column that refers to people. One that hardly repeats is left out."""
+    attribute = as_category(name, cells)
+    counts = _counts(attribute)
+    if counts[counts < FEWEST_HOLDERS].sum() > NAMING_SHARE * counts.sum():
+        return None, {}
+    numbers = pd.factorize(np.where(counts < FEWEST_HOLDERS, -1, np.arange(len(counts))))[0]
+    names = [number if are_numbers else f"{name} {number}" for number in numbers.tolist()]
+    return _relabelled(attribute, names), {"renamed": True}
+
+
+def _pooled(attribute: Attribute, identifiers: Identifiers) -> tuple[Attribute, Column]:
+    """Pool the rare categories of text, and rename the few that could name someone."""
+    counts, real = _counts(attribute), np.asarray(attribute.categories)
+    # A column of two values, such as true and false, has no place for a third.
+    rare = real[counts.argmax()] if len(real) == 2 and counts.max() >= FEWEST_HOLDERS else RARE
+    names = [cell if n >= FEWEST_HOLDERS else rare for cell, n in zip(real, counts, strict=True)]
+    found = [cell for cell in dict.fromkeys(names) if identifiers.in_cell(cell)]
+    neutral = {cell: f"{attribute.name} {number}" for number, cell in enumerate(found)}
+    pooled = _relabelled(attribute, [neutral.get(cell, cell) for cell in names])
+    return pooled, {"renamed": bool(neutral)}
+
+
+def _coded(name: str, cells: pd.Series, numbers: np.ndarray) -> tuple[Attribute, Column]:
+    """A rare number joins the nearest common one, and an extreme one moves inwards."""
+    is_known = ~np.isnan(numbers)
+    distinct, counts = np.unique(numbers[is_known], return_counts=True)
+    common = distinct[counts >= min(FEWEST_HOLDERS, counts.max())]
+    nearest = common[np.searchsorted((common[1:] + common[:-1]) / 2, numbers[is_known])]
+    safe, codes = np.unique(
+        nearest.clip(*values_at(fit_marginal(numbers[is_known]), np.array([0.0, 1.0]))),
+        return_inverse=True,
+    )
+    values = np.full(len(numbers), np.nan)
+    values[is_known] = codes
+    spelling = dict(zip(numbers[is_known], cells[is_known], strict=True))
+    categories = id_array(spelling.get(number, number) for number in whole_if_so(safe).tolist())
+    return Attribute(name, values, categories), {"numbers": safe.tolist()}

@@ -1,0 +1,80 @@
+"""Recognise the cells of a node table that could name someone, however many nodes share them."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from graphopt.graph_data.graph import Graph
+
+PERSONAL_HEADERS = {
+    *("manager", "boss", "supervisor", "mentor", "adviser", "advisor", "lead", "leader", "head"),
+    *("parent", "mother", "father", "spouse", "partner", "owner", "author", "contact", "referrer"),
+    *("user", "person", "employee", "customer", "patient", "doctor", "teacher", "node", "to", "by"),
+    *("first", "last", "full", "given", "family", "surname", "username", "login", "handle"),
+    *("mail", "email", "phone", "telephone", "mobile", "address", "street", "ip", "url"),
+    *("account", "card", "iban", "ssn", "passport"),
+}
+"""A header that ends in one of these, or in that and one of the `SUFFIXES`, is about someone."""
+SUFFIXES = {"name", "id", "number", "no"}
+FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
+ADDRESS = re.compile(
+    r"\w@\w|^@\w|://|\bwww\."  # Mail, a handle or a web page.
+    r"|\d{7}|\d{2,}[ .()-]+\d+[ .()-]+\d{2,}|\d+\.\d+\.\d+\.\d+"  # A telephone, account or host.
+    r"|^(?=.*\d).*(\b(street|st|road|rd|avenue|ave|lane|drive|way|blvd|rue)|strasse)\b"
+)
+SHORTEST_WORD = 4
+"""A shorter id may turn up inside other text by chance."""
+
+
+class Identifiers:
+    """What names the nodes of one graph: its ids, and the cells of its columns of names."""
+
+    def __init__(self, graph: Graph, names: Iterable[Any]) -> None:
+        ids = map(_plain, graph.ids)
+        # Row numbers are left out, since any column of small counts holds some.
+        self.known = {i for i in ids if not (i.isdecimal() and int(i) <= 2 * graph.n)}
+        self.known.update(map(_plain, names))
+
+    def in_cell(self, cell: Any) -> bool:
+        """Whether this text is an address, or is or contains an id or a node's name."""
+        text = _plain(cell)
+        words = re.findall(r"\w+", text) + re.findall(r"\d+", text)
+        is_inside = any(word in self.known for word in words if len(word) >= SHORTEST_WORD)
+        return text in self.known or is_inside or bool(ADDRESS.search(text))
+
+    def in_column(self, header: str, distinct: np.ndarray, are_numbers: bool) -> bool:
+        """Whether a column refers to nodes or people, by its header or by most of its values."""
+        texts = [*map(_plain, distinct)]
+        if set(texts) <= FLAGS:
+            return False
+        if are_numbers:
+            found = [text in self.known for text in texts]
+        else:
+            found = [self.in_cell(text) or _is_personal_name(text) for text in texts]
+        return _is_personal_header(header) or 2 * sum(found) > len(found)
+
+
+def _plain(cell: Any) -> str:
+    """A spreadsheet or pandas may have written the id 17 as 17.0."""
+    return str(cell).strip().casefold().removesuffix(".0")
+
+
+def _is_personal_header(header: str) -> bool:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", header)]
+    stem = [word for word in words if word not in SUFFIXES]
+    return stem[-1] in PERSONAL_HEADERS if stem else bool({"name", "id"} & set(words))
+
+
+def _is_personal_name(text: str) -> bool:
+    words, (given, family) = re.findall(r"\w+", text), _common_names()
+    return not given.isdisjoint(words) or (len(words) > 1 and not family.isdisjoint(words))
+
+
+@cache
+def _common_names() -> tuple[set[str], set[str]]:
+    from faker.providers.person.en_US import Provider
+
+    return {*map(_plain, Provider.first_names)}, {*map(_plain, Provider.last_names)}

@@ -1,0 +1,57 @@
+"""Keep an order between two columns that holds in every real row, such as start before end."""
+
+from itertools import pairwise
+
+import numpy as np
+
+FEWEST_ROWS = 10
+"""An order in fewer rows than this is put down to chance."""
+
+
+def fit_orders(table: np.ndarray) -> np.ndarray:
+    """Find the orders among columns of numbers, in which NaN is unknown.
+
+    Returns:
+        A row for each order: the lower column, the higher one, and 1 if they are never equal.
+        Orders that the two ranges enforce are left out. Chains run from their lowest column up.
+    """
+    varied = [c for c, cells in enumerate(table.T) if len(np.unique(cells[np.isfinite(cells)])) > 2]
+    lowest, highest = (limit(table[:, varied], axis=0) for limit in (np.nanmin, np.nanmax))
+    may_cross = (highest[:, None] >= lowest) & ~np.eye(len(varied), dtype=bool)
+    orders = []
+    for lower, is_rival in zip(varied, may_cross, strict=True):
+        higher = np.array(varied)[is_rival]
+        # Most pairs are ruled out by the first few rows, which keeps a wide table quick.
+        for first, last in pairwise([0, 100, 2000, len(table)]):
+            rows = table[first:last]
+            higher = higher[~(rows[:, [lower]] > rows[:, higher]).any(axis=0)]
+        for column in higher.tolist():
+            gaps = table[:, column] - table[:, lower]
+            if np.isfinite(gaps).sum() >= FEWEST_ROWS and (np.nanmax(gaps) > 0 or lower < column):
+                orders.append((lower, column, np.nanmin(gaps) > 0))
+    found = np.array(orders, np.int64).reshape(-1, 3)
+    below = np.bincount(found[:, 1], minlength=table.shape[1])
+    return found[below[found[:, 0]].argsort(stable=True)]
+
+
+def in_order(table: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """Return the drawn table with each order holding, and no value that its column lacked.
+
+    The higher cell is raised as far as it must be. Where its column has no value that high, the
+    lower cell is lowered, and if that fails too, the higher cell is left unknown.
+    """
+    mended = table.copy()
+    for sign, sweep in ((1, orders), (-1, orders[::-1][:, [1, 0, 2]])):
+        for fixed, moved, is_strict in sweep:
+            limits, cells = sign * mended[:, fixed], sign * mended[:, moved]
+            choices = np.unique(sign * table[np.isfinite(table[:, moved]), moved])
+            rows = np.flatnonzero(_are_broken(limits, cells, is_strict))
+            nearest = np.searchsorted(choices, limits[rows], "right" if is_strict else "left")
+            mended[rows, moved] = sign * choices[nearest.clip(max=len(choices) - 1)]
+    for lower, higher, is_strict in orders:
+        mended[_are_broken(mended[:, lower], mended[:, higher], is_strict), higher] = np.nan
+    return mended
+
+
+def _are_broken(lower: np.ndarray, higher: np.ndarray, is_strict: bool) -> np.ndarray:
+    return lower >= higher if is_strict else lower > higher
