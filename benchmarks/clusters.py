@@ -84,8 +84,8 @@ def measure_subgraph(epochs):
     with seeded(model.seed):
         first = arrays_of(Actor(model.process.env.state_size, 1, 1, model.process.view).reader)
     moved = [model.policy.arrays[f"reader.{name}"] - weights for name, weights in first.items()]
-    ours = quality(model.graph, model.generate(SAMPLES))
-    start = quality(model.graph, replace(model, policy=None).generate(SAMPLES))
+    ours = quality(model.graph, model.generate(SAMPLES, anonymous=False))
+    start = quality(model.graph, replace(model, policy=None).generate(SAMPLES, anonymous=False))
     seconds = np.median([row["update_seconds"] for row in model.metrics])
     return (
         cost
@@ -110,7 +110,7 @@ def measure_resume():
     subprocess.run([*command, "--resume"], check=True)
     resumed, whole = graphopt.load(run), graphopt.load(RUNS / "cora-default")
     gaps = [np.abs(resumed.policy.arrays[k] - v).max() for k, v in whole.policy.arrays.items()]
-    errors = quality(resumed.graph, resumed.generate(SAMPLES))
+    errors = quality(resumed.graph, resumed.generate(SAMPLES, anonymous=False))
     return {"killed_after": killed_after, "largest_weight_gap": max(gaps)} | {
         name: errors[name] for name in ("triangles", "clustering", "overlap")
     }

@@ -106,7 +106,7 @@ def quality(real, graphs):
 
 def measure_fit(graph, seed, variant):
     model = fitted(graph, seed, variant)
-    return quality(model.graph, model.generate(SAMPLES))
+    return quality(model.graph, model.generate(SAMPLES, anonymous=False))
 
 
 def show(results, by, columns=COLUMNS):

@@ -144,7 +144,7 @@ def measure_paper(graph, seed, variant):
     model, minutes = fitted(graph, seed, preset="paper")
     if variant == "untrained":
         model.policy, minutes = None, np.nan
-    return errors(graph, model.generate(20)) | {"minutes": minutes}
+    return errors(graph, model.generate(20, anonymous=False)) | {"minutes": minutes}
 
 
 PARTS = {

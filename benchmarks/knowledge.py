@@ -51,7 +51,9 @@ def measure(graph: str, preset: str) -> Cell:
 
     scorers = ["policy"] if model.policy else ["ranker", "policy", "embed", BASELINE]
     ranks = rank_test(model.graph, model.completer, held.triples, scorers)
-    table = graphopt.compare(data, model.generate(3 if len(model.graph.known) > 50_000 else 20))
+    table = graphopt.compare(
+        data, model.generate(3 if len(model.graph.known) > 50_000 else 20, anonymous=False)
+    )
     return {
         "ranking": metrics_table(ranks).round(4).to_dict("index"),
         "errors": table.loc[list(PATTERNS), ["error", "control_error"]].round(2).to_dict("index"),

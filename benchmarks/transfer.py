@@ -48,7 +48,7 @@ def size():
 def measure_reward(seed, variant):
     source, target = fitted("cora", seed, "from scratch"), load_graph("citeseer")
     if variant == "blind":
-        return quality(target, source.generate(SAMPLES, like=target))
+        return quality(target, source.generate(SAMPLES, like=target, anonymous=False))
     if variant == "untrained reward":
         blank = RewardTrainer(source.process.env.state_size, source.settings, seed).network
         source = replace(source, reward=arrays_of(blank))
@@ -56,7 +56,7 @@ def measure_reward(seed, variant):
     model = fitted("citeseer", seed, lent, reward_from=source)
     if variant == "same start, no SAC":
         model.policy = None
-    return quality(target, model.generate(SAMPLES))
+    return quality(target, model.generate(SAMPLES, anonymous=False))
 
 
 def reward():
@@ -124,7 +124,7 @@ def use():
 def measure_paper(epochs):
     keep_ray()
     model = graphopt.fit(load_graph("BA-100"), preset="paper", epochs=epochs)
-    graphs = model.generate(SAMPLES)
+    graphs = model.generate(SAMPLES, anonymous=False)
     made = {"edges_made": np.mean([graph.number_of_edges() for graph in graphs])}
     return (
         quality(model.graph, graphs) | made | {"seconds": sum(r["seconds"] for r in model.metrics)}

@@ -14,15 +14,15 @@ import graphopt
 
 
 def make_stand_in(edges: Path, nodes: Path, folder: Path) -> None:
-    # Leave the preset out for closer samples. With given="nothing" they give away less.
+    # Leave the preset out for closer samples.
     model = graphopt.fit(edges, directed=True, node_table=nodes, preset="quick")
     print(model.verdict(), end="\n\n")
 
-    files = [row["file"] for row in model.write_samples(folder, 3, anonymous=True)]
+    files = [row["file"] for row in model.write_samples(folder, 3)]
     table = graphopt.compare(edges, files, directed=True, node_table=nodes)
     print(table[["real", "mean", "error"]].round(2), end="\n\n")
 
-    audit = model.audit(3, anonymous=True)
+    audit = model.audit(3)
     print(audit.round(1), audit.attrs["note"], sep="\n")
 
 

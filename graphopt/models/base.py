@@ -212,7 +212,8 @@ class Model(Generic[G]):
 
     @cached_property
     def _secret(self) -> int:
-        return int(data_record(self.graph)["data"], 16)
+        """An export has no graph, and no node of its samples stands for a real one."""
+        return int(data_record(self.graph)["data"], 16) if self.process.needs_graph else 0
 
     @cached_property
     def trial(self) -> tuple[list[G], pd.DataFrame | None]:

@@ -50,7 +50,9 @@ def test_a_fit_can_start_from_nothing_and_still_take_targets(settings):
 
 def test_several_targets_are_met_at_once_with_the_degrees_kept(model):
     mixing = nx.degree_assortativity_coefficient(GRAPH) + 0.1
-    samples = model.generate(6, target={"clustering": 0.15, "Assortativity": mixing})
+    samples = model.generate(
+        6, target={"clustering": 0.15, "Assortativity": mixing}, anonymous=False
+    )
     assert mean_of(nx.average_clustering, samples) == pytest.approx(0.15, rel=0.1)
     assert mean_of(nx.degree_assortativity_coefficient, samples) == pytest.approx(mixing, abs=0.03)
     assert np.mean([samples[0].degree[node] == degree for node, degree in GRAPH.degree]) > 0.95
@@ -58,7 +60,7 @@ def test_several_targets_are_met_at_once_with_the_degrees_kept(model):
 
 def test_the_mean_degree_changes_on_the_same_nodes(model, cli, tmp_path):
     words = ["--target", "mean_degree=x1.5", "--target", "triangles=x2", "-n", 4, "--json"]
-    records = json.loads(cli("generate", model.path, "-o", tmp_path, *words).out)
+    records = json.loads(cli("generate", model.path, "-o", tmp_path, "--keep-ids", *words).out)
     assert records[0]["edges"] == pytest.approx(1.5 * GRAPH.number_of_edges(), rel=0.01)
     triangles = np.mean([record["triangles"] for record in records])
     assert triangles == pytest.approx(2 * sum(nx.triangles(GRAPH).values()) / 3, rel=0.1)
@@ -82,7 +84,8 @@ def test_explain_gives_a_model_strengths_and_graphs_alike(model, cli):
     assert "triadic closure" in cli("explain", model.path).out
 
 
-def test_the_report_draws_communities_and_neighbourhoods(model):
+def test_the_report_draws_communities_and_neighbourhoods(model, monkeypatch):
+    monkeypatch.setattr(graphopt.GraphModel, "has_own_reward", True)
     page = graphopt.report(model.path).read_text()
     assert "largest Louvain communities" in page
     assert re.search(r"least typical, below, are around n\d+", page)

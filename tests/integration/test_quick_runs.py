@@ -44,7 +44,7 @@ def test_fit_generate_and_compare(cli, data, tmp_path):
     fitted = cli("fit", data, "-o", tmp_path / "run", *QUICK)
     assert fitted.status == 0
     assert "weights" in fitted.err
-    generated = cli("generate", tmp_path / "run", "-n", 2, "-o", tmp_path / "out")
+    generated = cli("generate", tmp_path / "run", "-n", 2, "-o", tmp_path / "out", "--keep-ids")
     assert "overlap" in generated.out
     files = sorted((tmp_path / "out").glob("[!.]*"))
     assert [f.name for f in files] == ["features.npz", "graph-0.tsv", "graph-1.tsv", "nodes.tsv"]
@@ -125,7 +125,7 @@ def test_seeds_decide_the_graphs(run):
 def test_ids_of_any_type_survive_a_save(tmp_path):
     grid = nx.grid_2d_graph(5, 5)
     quick(grid).save(tmp_path / "run")
-    assert set(graphopt.load(tmp_path / "run").generate()[0]) == set(grid)
+    assert set(graphopt.load(tmp_path / "run").generate(anonymous=False)[0]) == set(grid)
 
 
 def test_the_api_leaves_global_random_state_alone():
@@ -137,7 +137,7 @@ def test_the_api_leaves_global_random_state_alone():
 
 
 def test_new_nodes_keep_labels_and_features(cli, run, tmp_path):
-    assert cli("generate", run, "--nodes", 780, "-o", tmp_path / "out").status == 0
+    assert cli("generate", run, "--nodes", 780, "--keep-ids", "-o", tmp_path / "out").status == 0
     (tmp_path / "out" / "graph-0.tsv").rename(tmp_path / "out" / "edges.tsv")
     graph = read_graph(tmp_path / "out")
     assert graph.ids.tolist() == [str(i) for i in range(780)]
@@ -149,7 +149,9 @@ def test_new_nodes_keep_labels_and_features(cli, run, tmp_path):
 def test_like_takes_only_the_targets_nodes_and_edge_count(run):
     names = {i: f"n{i}" for i in range(200)}
     first, second = (nx.relabel_nodes(nx.gnm_random_graph(200, 500, s), names) for s in (0, 1))
-    made = [graphopt.load(run).generate(like=target)[0] for target in (first, second)]
+    made = [
+        graphopt.load(run).generate(like=target, anonymous=False)[0] for target in (first, second)
+    ]
     assert set(made[0]) == set(first)
     assert made[0].number_of_edges() == pytest.approx(500, rel=0.01)
     assert made[0].edges == made[1].edges
@@ -261,7 +263,7 @@ def test_a_sample_keeps_its_isolated_nodes(run, tmp_path, extension):
 @pytest.mark.parametrize("limit", [0, 10, 13, 16, 19])
 def test_the_demo_graph_keeps_any_limit_on_overlap(limit):
     graph = nx.les_miserables_graph()
-    table = graphopt.compare(graph, quick(graph, max_overlap=limit).generate(5))
+    table = graphopt.compare(graph, quick(graph, max_overlap=limit).generate(5, anonymous=False))
     assert table.loc["overlap"].max() <= limit
     assert table.loc["edges", "error"] < 1
 

@@ -19,7 +19,9 @@ SCRIPT = "<script>document.title='ran'</script>"
 
 
 @pytest.fixture
-def edges(tmp_path):
+def edges(tmp_path, monkeypatch):
+    """A report names nodes beside a trained reward, for which the pretrained one stands in."""
+    monkeypatch.setattr(graphopt.GraphModel, "has_own_reward", True)
     graph = nx.relabel_nodes(nx.les_miserables_graph(), {"Valjean": SCRIPT})
     nx.to_pandas_edgelist(graph).to_csv(tmp_path / "edges.csv", index=False)
     return tmp_path / "edges.csv"

@@ -51,7 +51,9 @@ def models(mail, tmp_path_factory):
 @pytest.mark.parametrize(("given", "anonymous"), [("degrees", 0), ("degrees", 1), ("nothing", 0)])
 def test_written_samples_keep_it_all(mail, models, given, anonymous, cli, tmp_path):
     assert (
-        cli("generate", models[given].path, "-o", tmp_path, *["--anonymous"] * anonymous).status
+        cli(
+            "generate", models[given].path, "-o", tmp_path, *["--keep-ids"] * (not anonymous)
+        ).status
         == 0
     )
     assert (tmp_path / "graph-0.tsv").read_text().startswith("source\ttarget\tweight\ttime\n")
@@ -72,7 +74,7 @@ def test_a_loaded_run_and_an_export_give_the_same_samples(models, tmp_path):
 
 
 def test_own_and_new_nodes_bring_their_attributes(mail, models):
-    (own,), (large,) = models["degrees"].generate(), models["degrees"].generate(nodes=400)
+    (own,), (large,) = (models["degrees"].generate(nodes=n, anonymous=False) for n in (None, 400))
     assert own.is_directed() and own.nodes["who5"]["mail"] == "who5@firm"
     teams = large.nodes(data="team")
     assert np.mean([teams[u] == teams[v] for u, v in large.edges]) > 0.4
@@ -96,7 +98,7 @@ def test_an_anonymous_report_names_nobody(models, cli):
 
 
 def test_the_audit_sees_what_ids_give_away(models, cli):
-    named = models["degrees"].audit(3)
+    named = models["degrees"].audit(3, anonymous=False)
     hidden = json.loads(cli("audit", models["degrees"].path, "-n", 3, "--anonymous", "--json").out)
     assert (
         named["samples"]["nodes_reidentified"] == 100 > 3 * hidden["samples"]["nodes_reidentified"]
@@ -114,7 +116,7 @@ def test_no_edge_lies_within_a_side(more, tmp_path):
     bought["day"] = np.arange(500)
     flags = {"bipartite": True, "weight": "count", "time": "day"}
     model = graphopt.fit(bought, preset="quick", **flags, **more)
-    for name, asked in {"own": {}, "large": {"nodes": 300, "anonymous": True}}.items():
+    for name, asked in {"own": {"anonymous": False}, "large": {"nodes": 300}}.items():
         (record,) = model.write_samples(tmp_path / name, **asked)
         edges = pd.read_csv(record["file"], sep="\t")
         nodes = pd.read_csv(next((tmp_path / name).glob("nodes*")), sep="\t")

@@ -10,7 +10,7 @@ from graphopt.envs.triples.features import FEATURE_COUNT, INVERSE, PATHS
 
 
 def test_a_sample_keeps_counts_kinds_and_patterns_without_copying(model, town):
-    real, samples = town[100:], model.generate(2)
+    real, samples = town[100:], model.generate(2, anonymous=False)
     assert not samples[0].equals(samples[1])
     for sample in samples:
         assert not sample.duplicated().any() and (sample["head"] != sample["tail"]).all()
@@ -29,7 +29,7 @@ def test_compare_sees_a_copy_a_renamed_copy_and_misplaced_entities(town):
     renamed = town.assign(head=town["head"] + "x", tail=town["tail"] + "x")
     flipped = town.assign(head=town["tail"], tail=town["head"])
     table = graphopt.compare(town, [town, renamed, flipped])
-    assert table.loc["overlap", ["graph-0", "graph-1"]].tolist() == [100, 0]
+    assert table.loc["overlap", "graph-0"] == 100 and pd.isna(table.loc["overlap", "graph-1"])
     assert table.loc["structural_copying", "graph-1"] == 100
     assert table.loc["entity_kinds_kept", "graph-2"] == pytest.approx(100 * 300 / len(town))
 
