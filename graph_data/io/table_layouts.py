@@ -160,9 +160,9 @@ def _starts_with_records(table: Table, may_refuse: bool) -> bool:
     """Whether the first column only numbers the rows, so that the ends are the next two."""
     sample = table.cells[table.header is None :][:SAMPLE_ROWS]
     first, second, third = sample[:, :3].T
-    if table.find(*MEASURES) in (0, 1, 2) or mostly(first, QUANTITY) or mostly(second, DATE):
-        return False
     if len(sample) < FEWEST_ROWS or len(set(first)) < len(first) or len(set(third)) <= 5:
+        return False
+    if table.find(*MEASURES) in (0, 1, 2) or mostly(first, QUANTITY) or mostly(second, DATE):
         return False
     with_second, with_third = likeness(first, second), likeness(first, third)
     between = likeness(second, third)

@@ -1,6 +1,8 @@
 """Which tables hold triples, and which of their columns are head, relation and tail."""
 
 import os
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -40,7 +42,8 @@ def triple_table(data: Any) -> Table:
         raise InputError(
             f"A {type(data).__name__} holds no triples. Give a table of head, relation and tail."
         )
-    return tidied(read_table(source, COLUMN_NAMES), is_graph_file=False)
+    table = tidied(read_table(source, COLUMN_NAMES), is_graph_file=False)
+    return replace(table, path=Path("the table")) if isinstance(data, list) else table
 
 
 def as_frame(data: Any) -> pd.DataFrame | None:

@@ -1,6 +1,7 @@
 """Edge, node and triple tables as people save them, from a path and from a data frame."""
 
 import csv
+import zipfile
 from pathlib import Path
 
 import networkx as nx
@@ -79,6 +80,16 @@ def test_sizes(name, flags, size):
 def test_columns_that_would_be_misread_are_refused(given, name, flags, message):
     with pytest.raises(InputError, match=message):
         graph_of(given((TABLES / name).read_text()), **flags)
+
+
+def test_an_opendocument_sheet(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = "".join(f"<table:table-row>{cell(i)}{cell(i + 1)}</table:table-row>" for i in (1, 2))
+    with zipfile.ZipFile(tmp_path / "edges.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    assert rows_of(graph_of(tmp_path)) == [["1", "2"], ["2", "3"]]
 
 
 def test_numbers_in_two_columns_can_be_one_kind_of_node(saved):
