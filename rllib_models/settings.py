@@ -42,6 +42,11 @@ class SacSettings(DeviceSettings):
     learners: int = Field(0, ge=0, description="Remote learners. With 0, this process learns.")
     gpus: float = Field(0, ge=0, description="GPUs for each learner. With `device=cuda`: 1.")
 
+    @property
+    def gpu_index(self) -> int:
+        """Which GPU a learner in this process uses. Ray chooses for a remote one."""
+        return int(self.device.partition(":")[2] or 0)
+
     @model_validator(mode="before")
     @classmethod
     def _learners_follow_device(cls, values: dict[str, Any]) -> dict[str, Any]:

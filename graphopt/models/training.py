@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from graphopt.cluster.resources import Request, usable_gpus
 from graphopt.cluster.session import ray_session
@@ -55,7 +56,7 @@ def train_policy(
     If it has a checkpoint, training goes on from there, as it does when a learner dies.
     """
     journal, log_file = Journal(folder, on_epoch), folder / "ray.log" if folder else None
-    with _contained(task.seed), ray_session(address, log_file, request_for(task.settings)):
+    with _contained(task), ray_session(address, log_file, request_for(task.settings)):
         import ray
 
         for _ in range(RECOVERIES + 1):
@@ -103,11 +104,13 @@ def _run_epochs(algorithm: Any, journal: Journal, advance: Callable[[str], None]
 
 
 @contextmanager
-def _contained(seed: int) -> Iterator[None]:
+def _contained(task: Task) -> Iterator[None]:
     """Keep RLlib's warnings and its use of the global generators from reaching the caller."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
+    learns_on_own_gpu = task.settings.gpus and not task.settings.learners
+    gpus = [task.settings.gpu_index] if learns_on_own_gpu and torch.cuda.is_available() else []
     try:
-        with seeded(seed), warnings.catch_warnings():
+        with seeded(task.seed), torch.random.fork_rng(gpus), warnings.catch_warnings():
             import ray.rllib  # noqa: F401  (importing it switches its warnings on)
 
             warnings.simplefilter("ignore")

@@ -66,7 +66,7 @@ def sac_config(task: Task) -> SACConfig:
             learner_class=FormationLearner,
             num_learners=settings.learners,
             num_gpus_per_learner=min(settings.gpus, 1),
-            local_gpu_idx=int(settings.device.partition(":")[2] or 0),
+            local_gpu_idx=settings.gpu_index,
         )
         .rl_module(rl_module_spec=RLModuleSpec(module_class=FormationModule, model_config=model))
         .training(

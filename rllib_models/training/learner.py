@@ -75,7 +75,10 @@ class FormationLearner(SACTorchLearner):
         """Each learner draws its own noise, the same in every run."""
         rank = torch.distributed.get_rank() if self.config.num_learners > 1 else 0
         torch.set_num_threads(1)
-        torch.manual_seed(seed_from(*entropy, rank))
+        # torch.manual_seed would also seed GPUs that the learner does not use.
+        is_cpu, index = self.log_alpha.is_cpu, self.log_alpha.device.index
+        generator = torch.default_generator if is_cpu else torch.cuda.default_generators[index]
+        generator.manual_seed(seed_from(*entropy, rank))
 
     def report(self) -> dict[str, float]:
         """The last update's losses, and the weight of the entropy."""
