@@ -71,9 +71,10 @@ class _Mirror:
             finish_commits(system, str(remote))
         elif not remote.is_absolute() and _is_missing(system, remote.parts[0]):
             raise OSError(f"there is no bucket {remote.parts[0]}. Create it first.")
-        self.found = _stamps(system, remote) if there else {}
+        there = _lasting_files(system, remote) if there else {}
+        self.found = _stamps(there)
         self.local = local_copy(uri, remote.name)
-        copy_down(system, remote, self.found, self.local)
+        copy_down(system, remote, there, self.local)
         self.copied = self._local_stamps()
         self.half_swapped: set[str] = set()
         """What a swap that failed may or may not have changed."""
@@ -96,19 +97,19 @@ class _Mirror:
             make_folder(system, staged.parent)
             fs.copy_files(str(self.local.parent / name), str(staged), destination_filesystem=system)
         # An object store has no locks, so a second writer is found out by what it has changed.
-        there = _stamps(system, self.remote)
+        there = _stamps(_lasting_files(system, self.remote))
         if any(there.get(name) != self.found.get(name) for name in changed - self.half_swapped):
             system.delete_dir(str(staging))
             raise OSError("another writer has changed it meanwhile.")
         self.half_swapped = changed
         commit(system, str(staging), map(within.__getitem__, new), map(within.__getitem__, gone))
-        there = _stamps(system, self.remote)
+        there = _stamps(_lasting_files(system, self.remote))
         untouched = {name: stamp for name, stamp in self.found.items() if name not in changed}
         self.found = untouched | {name: there[name] for name in new & there.keys()}
         self.copied, self.half_swapped = now, set()
 
     def _local_stamps(self) -> Stamps:
-        return _stamps(fs.LocalFileSystem(), PurePosixPath(self.local.as_posix()))
+        return _stamps(_lasting_files(fs.LocalFileSystem(), PurePosixPath(self.local.as_posix())))
 
 
 def _is_missing(system: fs.FileSystem, bucket: str) -> bool:
@@ -118,10 +119,14 @@ def _is_missing(system: fs.FileSystem, bucket: str) -> bool:
     return False
 
 
-def _stamps(system: fs.FileSystem, path: PurePosixPath) -> Stamps:
+def _stamps(files: dict[str, fs.FileInfo]) -> Stamps:
+    return {name: (entry.size, entry.mtime_ns) for name, entry in files.items()}
+
+
+def _lasting_files(system: fs.FileSystem, path: PurePosixPath) -> dict[str, fs.FileInfo]:
     """What a writer has only for the moment is left out."""
     return {
-        name: (entry.size, entry.mtime_ns)
+        name: entry
         for name, entry in files_at(system, path).items()
         if not any(part.startswith((LOCK, DRAFT, UPLOAD)) for part in name.split("/"))
     }

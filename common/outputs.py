@@ -14,6 +14,7 @@ from graphopt.common.commit import PLAN, commit, finish_commits, interrupted_com
 from graphopt.common.errors import GraphOptError, InputError
 from graphopt.common.files import DRAFT, HIDDEN
 from graphopt.common.manifest import ResultKind
+from graphopt.common.uri_names import with_uris
 
 LOCK = f"{HIDDEN}.lock"
 COMMIT_SECONDS = 30
@@ -24,7 +25,7 @@ def check_place(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse an output that cannot be written, or that is or holds an input."""
     target = path.resolve()
     for source in inputs:
-        if source.resolve().is_relative_to(target) or (
+        if _original(source).is_relative_to(_original(path)) or (
             source.exists() and target.exists() and source.samefile(target)
         ):
             raise InputError(f"Writing {path} would replace the input {source}. Choose another.")
@@ -33,6 +34,11 @@ def check_place(path: Path, inputs: Iterable[Path]) -> None:
     parent = next(folder for folder in target.parents if folder.exists())
     if not parent.is_dir() or not os.access(target if target.is_dir() else parent, os.W_OK):
         raise InputError(f"Cannot write {path}: it is not in a folder that you may write to.")
+
+
+def _original(path: Path) -> Path:
+    """Two local copies are the same place if they stand for the same URI."""
+    return Path(with_uris(str(path))).resolve()
 
 
 def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:

@@ -64,12 +64,6 @@ def download(uri: str) -> Path:
             files = {entry.base_name: entry for entry in beside if entry.is_file}
             found |= {name: files[name] for name in files if is_read_with(remote.name, name)}
         local = local_copy(uri, remote.name)
-        size, room = sum(file.size for file in found.values()), shutil.disk_usage(local.parent).free
-        if size > room:
-            raise InputError(
-                f"{uri} holds {size / 1e9:,.1f} GB, and the temporary folder has room for "
-                f"{room / 1e9:,.1f}. Name the data alone, or set TMPDIR."
-            )
         copy_down(system, remote, found, local)
     except (ArrowException, OSError) as error:
         raise InputError(f"Cannot read {uri}: {error}") from None
@@ -96,6 +90,12 @@ def copy_down(system: Any, remote: PurePosixPath, names: dict[str, Any], local: 
     """Copy those of `files_at(system, remote)` to `local`, which has the same name as `remote`."""
     from pyarrow import fs
 
+    size, room = sum(file.size for file in names.values()), shutil.disk_usage(local.parent).free
+    if size > room:
+        raise InputError(
+            f"{local} holds {size / 1e9:,.1f} GB, and the temporary folder has room for "
+            f"{room / 1e9:,.1f}. Name a smaller folder, or set TMPDIR."
+        )
     for name in names:
         copy = local.parent / name
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -176,18 +176,6 @@ def test_a_job_pretrains_on_a_folder_of_graphs(cluster, add_node, cli, desk):
     assert graphopt.load("run").graphs == ["club", "folder"]
 
 
-def test_gpu_learners_are_counted_by_node(cluster, add_node, monkeypatch):
-    monkeypatch.setattr(resources, "GROWTH_SECONDS", 1)
-    add_node(num_cpus=2)
-    for _ in range(2):
-        add_node(num_cpus=0, num_gpus=1)
-    with ray_session(cluster.address, request=Request(runners=2, learners=2, gpus=0.6)):
-        with pytest.raises(graphopt.InputError, match="add GPU nodes"):
-            Request(learners=3, gpus=0.6).check_cluster()
-        with pytest.raises(graphopt.InputError, match="--learners 1"):
-            Request(gpus=1).check_cluster()
-
-
 IN_A_JOB = """
 import os
 from graphopt.cluster import resources
@@ -197,25 +185,37 @@ resources.GROWTH_SECONDS = 0
 with job_session():
     print(f"visible={os.environ.get('CUDA_VISIBLE_DEVICES')!r}")
     print(f"halves={resources.seats({'GPU': 0.5})}")
-    resources.Request(learners=1, gpus=1).check_cluster()
+    resources.Request(learners=2, gpus=1).check_cluster()
 """
 
 
-def test_a_command_sees_only_its_own_gpu_which_no_learner_can_have(cluster, add_node):
+def test_gpus_are_counted_by_node_and_a_command_keeps_to_its_own(cluster, add_node, monkeypatch):
+    import ray
     from ray.job_submission import JobSubmissionClient
 
-    add_node(num_cpus=0, num_gpus=1, dashboard_agent_listen_port=0)
+    for _ in range(2):
+        add_node(num_cpus=1, num_gpus=1, dashboard_agent_listen_port=0)
     server, command = JobSubmissionClient(cluster.url), shlex.join(["python", "-c", IN_A_JOB])
     code = {"env_vars": {"PYTHONPATH": str(Path(graphopt.__file__).parents[1])}}
     names = [
         server.submit_job(entrypoint=command, entrypoint_num_gpus=gpus, runtime_env=code)
         for gpus in (0.5, None)
     ]
+    monkeypatch.setattr(resources, "GROWTH_SECONDS", 0)
+    with ray_session(cluster.address, request=Request(runners=2, learners=2, gpus=0.6)):
+        with pytest.raises(graphopt.InputError, match="add GPU nodes"):
+            Request(learners=3, gpus=0.6).check_cluster()
+        with pytest.raises(graphopt.InputError, match="--learners 1"):
+            Request(gpus=1).check_cluster()
+        # A command line may hold a secret, so Ray is not told it.
+        entrypoints = {job["JobID"]: job["Entrypoint"] for job in ray._private.state.jobs()}
+        assert entrypoints[ray.get_runtime_context().get_job_id()] == "graphopt"
+
     jobs = Jobs(cluster.url)
     assert [jobs.wait(name).status for name in names] == ["FAILED", "SUCCEEDED"]
     holding, plain = map(jobs.logs, names)
-    assert "visible='0'\nhalves=1" in holding and "leave --driver-gpus out" in holding
-    assert "visible=''\nhalves=2" in plain
+    assert "visible='0'\nhalves=3" in holding and "leave --driver-gpus out" in holding
+    assert "visible=''\nhalves=4" in plain
 
 
 def test_a_job_neither_shows_nor_keeps_a_secret(cluster, cli, desk):
@@ -227,16 +227,6 @@ def test_a_job_neither_shows_nor_keeps_a_secret(cluster, cli, desk):
     assert "writes to nowhere://host/run," in fetched.err
     assert "hunter2" not in f"{outcome} {fetched} {Jobs(cluster.url).info(name)}"
     assert not list(Path(cluster.head_node.get_session_dir_path()).rglob("graphopt_part_*/part"))
-
-
-def test_ray_is_not_told_the_command_line(cluster):
-    import ray
-
-    with ray_session(cluster.address):
-        own = ray.get_runtime_context().get_job_id()
-        assert [j["Entrypoint"] for j in ray._private.state.jobs() if j["JobID"] == own] == [
-            "graphopt"
-        ]
 
 
 def test_a_sample_is_sent_with_its_nodes(tmp_path):

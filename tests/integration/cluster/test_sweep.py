@@ -54,11 +54,12 @@ def test_a_dead_process_does_not_end_the_sweep(sweep, monkeypatch):
     def train(settings, data, report):
         if settings["x"] == 0.5:
             os._exit(1)
-        return {"score": settings["x"]}
+        return {"score": settings["x"], "sees_gpus": os.environ.get("CUDA_VISIBLE_DEVICES") != ""}
 
     log = sweep(train, {"x": Range(0.0, 1.0)}, 2, first={"x": 0.5})
     assert sorted(trial.status for trial in log.trials) == ["failed", "finished"]
-    monkeypatch.setattr("graphopt.cluster.resources.GROWTH_SECONDS", 1)
+    assert not log.best(GOAL).metrics["sees_gpus"]
+    monkeypatch.setattr("graphopt.cluster.resources.GROWTH_SECONDS", 0)
     with pytest.raises(GraphOptError, match="more than any Ray node"):
         sweep(train, {"x": Range(0.0, 1.0)}, 1, gpus=64)
 

@@ -117,6 +117,8 @@ def test_every_result_is_saved_at_its_uri(model, memory, tmp_path):
     with pytest.raises(graphopt.InputError, match="/graph exists") as refusal:
         model.save(f"{memory}/graph")
     assert memory in str(refusal.value)
+    with pytest.raises(graphopt.InputError, match="would replace the input"):
+        graphopt.load(f"{memory}/graph").write_samples(f"{memory}/graph", overwrite=True)
     model.save((tmp_path / "a run").as_uri())
     assert graphopt.load(tmp_path / "a run").graph.m == 78
 
