@@ -109,7 +109,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
 
     def _resolve(self, preset: Mapping[str, Any]) -> LDSSettings:
         named = {name: getattr(self, name) for name in NAMED if getattr(self, name) is not None}
-        return resolve(LDSSettings, preset, self.config or None, {**(self.settings or {}), **named})
+        config = str(self.config) if self.config else None
+        return resolve(LDSSettings, preset, config, {**(self.settings or {}), **named})
 
     @takes_uris("X", "graph", output="output")
     def fit(
