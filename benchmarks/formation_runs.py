@@ -16,6 +16,7 @@ from benchmarks.cells import DATA, WORK
 from graphopt.cluster.session import ray_session
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.comparison import compare_samples
 
 SAMPLES = 5
 FINE = ("assortativity", "tell_apart_auc")
@@ -99,7 +100,9 @@ def fitted(name, seed, variant="default", reward_from=None):
 
 def quality(real, graphs):
     """Mean errors, and the two measures of copying."""
-    table = graphopt.compare(real, [replace(read_graph(one), features=None) for one in graphs])
+    table = compare_samples(
+        read_graph(real), [replace(read_graph(one), features=None) for one in graphs], examine=True
+    )
     copying = table["mean"][["overlap", "structural_copying"]]
     return table["error"].dropna().to_dict() | copying.to_dict()
 

@@ -20,6 +20,7 @@ from graphopt.envs.pooled import PooledState, no_encoder
 from graphopt.envs.process import final_distance, rollout
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.comparison import compare_samples
 from graphopt.graph_data.metrics.statistics import statistics
 from graphopt.irl_service.neighbourhoods import LEARNED_COORDINATES, OWN_COORDINATES, WIDTH
 from graphopt.models.training import train_policy
@@ -104,7 +105,8 @@ def drawn(name, seed, variant, count):
 
 
 def errors(name, samples):
-    table = graphopt.compare(source(name), samples)
+    """Overlap matches the nodes by their numbers."""
+    table = compare_samples(read_graph(source(name)), [*map(read_graph, samples)], examine=True)
     return table["error"].fillna(table["mean"]).to_dict()
 
 

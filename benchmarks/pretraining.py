@@ -24,6 +24,7 @@ from graphopt.envs.kernel.partial_graph import STATISTICS
 from graphopt.envs.process import rollout
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.comparison import compare_samples
 from graphopt.graph_data.metrics.model_check import NONE
 from graphopt.graph_data.metrics.statistics import errors, overlap, statistics
 from graphopt.processes.targets import measured, misses, read_targets
@@ -147,7 +148,8 @@ def measure_nothing(graph):
         "likelihood": (replace(process, offsets=0 * process.offsets), None),
     }.items():
         episodes = (rollout(env, act, rng) for _ in range(5))
-        table = graphopt.compare(model.graph, [Graph.numbered(e.n, e.edges) for e in episodes])
+        samples = [Graph.numbered(episode.n, episode.edges) for episode in episodes]
+        table = compare_samples(model.graph, samples, examine=True)
         row[f"{name} AUC"], row[f"{name} overlap"] = table["mean"][["tell_apart_auc", "overlap"]]
         row[f"{name} score"] = table["error"][EIGHT].mean()
     return row

@@ -1,6 +1,6 @@
 """All that samples keep besides edges: `python -m benchmarks.stand_ins [GIVEN]`.
 
-Each row is the mean of 5 samples from one fit with the default preset.
+Each row is the mean of 5 anonymous samples from one fit with the default preset.
 """
 
 import sys
@@ -69,7 +69,7 @@ def measure(graph, given):
     data, began = SYNTHETIC[graph]() if graph in SYNTHETIC else DATA / graph, time.monotonic()
     model = graphopt.fit(data, given=given, **FLAGS[graph])
     result = {"seconds": time.monotonic() - began}
-    real, samples = model.graph, [*model.samples(SAMPLES, 0)]
+    real, samples = model.graph, [*model.samples(SAMPLES, 0, anonymous=True)]
     table = compare_samples(real, samples)
     result |= table["error"].dropna().to_dict() | {"overlap": table["mean"]["overlap"]}
     if real.is_bipartite:
@@ -77,8 +77,8 @@ def measure(graph, given):
     if name := CLASSES.get(graph):
         trained = np.mean([accuracy(one, real, name) for one in samples])
         result |= {"accuracy": trained, "real_accuracy": accuracy(real, real, name)}
-    if graph == "email_eu":
-        result |= {"audit": model.audit(10, anonymous=True).to_dict()}
+    if graph == "email_eu" or real.is_timed:
+        result |= {"audit": model.audit(10).round(1).to_dict()}
     return result
 
 

@@ -41,7 +41,7 @@ def run(data, tmp_path_factory):
 
 
 def test_fit_generate_and_compare(cli, data, tmp_path):
-    fitted = cli("fit", data, "-o", tmp_path / "run", *QUICK)
+    fitted = cli("fit", data, "-o", tmp_path / "run", "--unweighted", *QUICK)
     assert fitted.status == 0
     assert "weights" in fitted.err
     generated = cli("generate", tmp_path / "run", "-n", 2, "-o", tmp_path / "out", "--keep-ids")

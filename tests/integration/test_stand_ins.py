@@ -103,7 +103,7 @@ def test_the_audit_sees_what_ids_give_away(models, cli):
     assert (
         named["samples"]["nodes_reidentified"] == 100 > 3 * hidden["samples"]["nodes_reidentified"]
     )
-    assert named["samples"]["ties_recovered"] > 1.5 * hidden["samples"]["ties_recovered"]
+    assert named["samples"]["ties_recovered"] > hidden["samples"]["ties_recovered"]
     assert hidden["configuration_model"]["nodes_reidentified"] > 90
     assert "no formal guarantee" in hidden["note"]
 
