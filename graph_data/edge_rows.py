@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from graphopt.common.errors import notice
 from graphopt.graph_data.dates import iso_dates
 
 DAY = 86_400
@@ -48,6 +49,24 @@ class EdgeRows:
             np.lexsort(self.pairs.T[::-1]) if self.time is None else self.time.argsort(stable=True)
         )
         return self.take(order)
+
+    def once_each(self) -> "EdgeRows":
+        """If the two directions of every edge agree, as in a symmetric matrix, keep only one."""
+        keys, backwards = (
+            ends @ [self.pairs.max(initial=0) + 1, 1] for ends in (self.pairs, self.pairs[:, ::-1])
+        )
+        is_mirrored = pd.Index(keys).isin(backwards)
+        down, up = (is_mirrored & side for side in (keys > backwards, keys < backwards))
+        values = [one for one in (self.weight, self.time) if one is not None]
+        listed = [
+            pd.DataFrame({i: cells[side] for i, cells in enumerate([pair, *values])})
+            for pair, side in ((keys, up), (backwards, down))
+        ]
+        first, second = (one.sort_values([*one], ignore_index=True) for one in listed)
+        if first.equals(second):
+            return self.take(np.flatnonzero(~down))
+        notice("Some edges are listed both ways, and their two weights were added.")
+        return self
 
     def merged(self) -> "EdgeRows":
         """Each pair at its first row, with the sum of its weights."""

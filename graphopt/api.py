@@ -42,7 +42,8 @@ def fit(
 
     Args:
         data: A file, a folder, the URI of either, a data set's name,
-            a NetworkX graph, a PyG `Data`, a SciPy matrix or a data frame, or a list of graphs.
+            a NetworkX graph, a PyG `Data` or `TemporalData`, a SciPy matrix or a data frame.
+            A list of graphs or a PyG `Batch` is a collection.
         output: A run folder to write as training goes.
         preset: `default`, `quick` (no SAC and no Ray), `paper` or `published`.
         config: A YAML file of settings.

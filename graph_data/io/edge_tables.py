@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphopt.common.errors import notice
 from graphopt.graph_data.dates import DATE
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, id_array
@@ -85,7 +84,7 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
         back = rows.take(np.flatnonzero(~arcs))
         rows = rows.followed_by(replace(back, pairs=back.pairs[:, ::-1]))
     elif "weight" in flagged and not (flags.directed or flags.bipartite):
-        rows = _once_each(rows)
+        rows = rows.once_each()
         dropped["edges also listed in the other direction"] = len(pairs) - len(rows)
     return nodes.joined(rows).noting(table.dropped | dropped)
 
@@ -101,25 +100,6 @@ def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
     if "time" in columns:
         time, dated = edge_columns.read_times(table, columns["time"])
         rows = replace(rows, time=time, dated=dated)
-    return rows
-
-
-def _once_each(rows: EdgeRows) -> EdgeRows:
-    """If the two directions of every edge agree, as in a symmetric matrix, keep only one."""
-    keys, backwards = (
-        ends @ [rows.pairs.max() + 1, 1] for ends in (rows.pairs, rows.pairs[:, ::-1])
-    )
-    is_mirrored = pd.Index(keys).isin(backwards)
-    down, up = (is_mirrored & side for side in (keys > backwards, keys < backwards))
-    values = [one for one in (rows.weight, rows.time) if one is not None]
-    listed = [
-        pd.DataFrame({i: cells[side] for i, cells in enumerate([pair, *values])})
-        for pair, side in ((keys, up), (backwards, down))
-    ]
-    first, second = (one.sort_values([*one], ignore_index=True) for one in listed)
-    if first.equals(second):
-        return rows.take(np.flatnonzero(~down))
-    notice("Some edges are listed both ways, and the weights of their two directions were added.")
     return rows
 
 

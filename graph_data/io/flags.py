@@ -84,12 +84,14 @@ class Flags:
             if not graph.is_bipartite:
                 rows = rows.followed_by(replace(rows, pairs=rows.pairs[:, ::-1]))
             graph = graph.with_rows(rows := replace(rows, directed=True)).noting(graph.dropped)
-        if self.directed is False and rows.directed:
-            rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
         if self.weight is False and rows.weight is not None:
             rows, lost["edge weights"] = replace(rows, weight=None), len(rows)
         if self.time is False and rows.time is not None:
             rows, lost["edge times"] = replace(rows, time=None, dated=False), len(rows)
+        if self.directed is False and rows.directed:
+            rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
+            if rows.weight is not None and COUNT not in (self.weight, graph.flagged.get("weight")):
+                rows = rows.once_each()
         return graph.joined(rows).noting(lost) if lost else graph
 
 

@@ -65,7 +65,7 @@ def from_networkx(source: nx.Graph, flags: Flags = NO_FLAGS) -> Graph:
 
 
 def _plain_cell(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
     return value if isinstance(value, str | int | float) else str(value)
 
 
@@ -101,7 +101,9 @@ def joined(
     used = {name.lower() for name in flags.flagged.values()}
     rows, asked = EdgeRows(pairs), flags.flagged.get("weight", "weight").lower()
     if "weight" in names and asked == "weight":
-        is_missing = (cells := values[names["weight"]]).isna() | (cells == "")
+        cells = values[names["weight"]]
+        cells = cells.map(_plain_cell, na_action="ignore") if cells.dtype == object else cells
+        is_missing = cells.isna() | (cells == "")
         values = values.assign(**{names["weight"]: cells.astype(object).mask(is_missing, 1)})
         if is_missing.any() and flags.weight is not False:
             notice(f"Edges without a weight were given 1: {is_missing.sum():,} of {len(pairs):,}.")

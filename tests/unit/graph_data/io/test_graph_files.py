@@ -163,6 +163,12 @@ def test_a_missing_weight_is_one_and_a_word_is_no_weight():
     ]
 
 
+def test_a_symmetric_digraph_keeps_its_weights_when_directions_are_dropped():
+    both_ways = digraph(MIXED[1:])
+    assert rows(read_graph(both_ways, Flags(directed=False))) == [("b", "c", 3)]
+    assert rows(read_graph(both_ways, Flags(directed=False, weight="count"))) == [("b", "c", 2)]
+
+
 def test_cytoscape_json():
     assert read_graph(INPUTS / "cytoscape.cyjs").sizes() == {"nodes": 12, "edges": 24}
 

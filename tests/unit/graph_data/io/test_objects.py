@@ -1,5 +1,6 @@
 """Matrices and PyG objects."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +56,11 @@ def test_one_number_for_each_edge_is_its_weight(name, shape):
     weights = torch.tensor([0.1, 0.1, 2, 2], requires_grad=True).reshape(shape)
     graph = read_graph(Data(edge_index=PATH, num_nodes=3, **{name: weights}))
     assert (rows(graph), graph.dropped) == ([[0, 1, 0.1], [1, 2, 2]], {})
+
+
+def test_a_networkx_weight_may_be_a_tensor_of_one_number():
+    assert rows(read_graph(nx.Graph([(0, 1, {"weight": torch.tensor(2.0)})]))) == [[0, 1, 2]]
+    assert not read_graph(nx.Graph([(0, 1, {"weight": np.ones(2)})])).is_weighted
 
 
 def test_wider_edge_attributes_are_announced():

@@ -6,6 +6,7 @@ import pytest
 
 import graphopt
 from graphopt.graph_data.graph import pair_keys
+from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.splits.edges import could_link, count_non_edges, sample_non_edges
 from graphopt.link_models.pairs import paths
@@ -17,7 +18,7 @@ NO_PAIRS = np.empty((0, 2), np.int64)
 
 @pytest.fixture(scope="module")
 def club():
-    graph = read_graph(nx.karate_club_graph())
+    graph = read_graph(nx.karate_club_graph(), PLAIN)
     return graph, sample_non_edges(graph, count_non_edges(graph), np.random.default_rng(0))
 
 
