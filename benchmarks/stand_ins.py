@@ -24,7 +24,7 @@ FLAGS = {
     "openflights": {"directed": True, "weight": "weight"},
     "usair_weighted": {"weight": "weight"},
     "collegemsg": {"time": "time"},
-    "bitcoin_otc": {"time": "time"},
+    "bitcoin_otc": {"time": "time", "weight": False},
     "tree": {},
     "grid": {},
     "corpus/val/euroroad.tsv.gz": {},

@@ -13,7 +13,7 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.io.edge_columns import flagged_columns
+from graphopt.graph_data.io.edge_columns import flagged_columns, read_weights
 from graphopt.graph_data.io.edge_tables import edge_ends, edge_rows, end_columns, read_pairs
 from graphopt.graph_data.io.flags import COUNT, NO_FLAGS, Flags
 from graphopt.graph_data.io.notices import announce_skipped
@@ -35,11 +35,20 @@ class NamedPairs:
     """The table's remaining columns."""
     error: Callable[[int, str], InputError]
     """Makes an error that says where a row stands."""
-    lacks_header: bool = False
+    table: Table | None = None
+
+    def are_positive(self, graph: Graph) -> np.ndarray:
+        """Which rows have a weight above zero in the graph's weight column, or have no weight."""
+        if graph.is_weighted and (table := self.table):
+            name = graph.flagged.get("weight", "weight")
+            for column in (table.find(name, "weight"), table.position(name)):
+                if column is not None:
+                    return read_weights(table, column) > 0
+        return np.ones(len(self.ids), bool)
 
     def check_first_row(self, graph: Graph) -> None:
         """Refuse a first row of two unknown names, which may be a header of the user's own."""
-        if self.lacks_header and (graph.find_pairs(self.ids[:1]) < 0).all():
+        if self.table and self.table.header is None and (graph.find_pairs(self.ids[:1]) < 0).all():
             source, target = self.ids[0]
             remedy = "If this is a header, name the columns source and target; if not, add one."
             raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
@@ -79,7 +88,7 @@ def named_pairs(data: Any) -> NamedPairs:
 def _of_table(table: Table, flags: Flags = NO_FLAGS) -> NamedPairs:
     used = [*end_columns(table, flags), *flagged_columns(table, flags).values()]
     others = np.delete(table.cells, used, axis=1)
-    return NamedPairs(edge_ends(table, flags), others, table.error, table.header is None)
+    return NamedPairs(edge_ends(table, flags), others, table.error, table)
 
 
 def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
@@ -116,7 +125,9 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
     """Check a user's test pairs against the known graph.
 
     A column of ones and zeros tells edges from non-edges. Without one, all rows are edges, and
-    as many non-edges are drawn. A node that only the test names joins the graph without edges,
+    as many non-edges are drawn. An edge without a positive weight is left out.
+
+    A node that only the test names joins the graph without edges,
     unless the nodes have features, or are `closed` by a table of their own.
     """
     given = named_pairs(test)
@@ -133,12 +144,13 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
     def only(rows: np.ndarray) -> Graph:
         return graph.with_rows(EdgeRows(rows[rows[:, 0] != rows[:, 1]], graph.is_directed))
 
-    held_out, non_edges = (only(pairs[rows]).links.pairs for rows in (is_edge, ~is_edge))
+    is_hit = is_edge & given.are_positive(graph)
+    held_out, non_edges = (only(pairs[rows]).links.pairs for rows in (is_hit, ~is_edge))
     refuse(is_link(graph, pairs) & (not graph.is_timed), "also among the training edges")
     refuse(~is_edge & is_link(only(held_out), pairs), "listed both as an edge and as a non-edge")
     if len(held_out) == 0:
         raise InputError("The test pairs hold no edge between two different nodes. Add some.")
-    unused = len(pairs) - len(held_out) - len(non_edges)
+    unused = int(np.sum(is_hit | ~is_edge)) - len(held_out) - len(non_edges)
     if len(non_edges) == 0:
         whole = only(np.vstack([graph.links.pairs, held_out]))
         non_edges = sample_non_edges(whole, len(held_out), np.random.default_rng(seed))

@@ -7,6 +7,7 @@ import numpy as np
 from graphopt.common.errors import InputError
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, pair_keys
+from graphopt.graph_data.signs import is_positive
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +89,15 @@ def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.n
 
 
 def split_edges(graph: Graph, share: float, seed: int) -> LinkSplit:
-    """Hold out a share of the edges uniformly, with as many non-edges of the whole graph."""
+    """Hold out a share of the edges uniformly, with as many non-edges of the whole graph.
+
+    A held-out edge without a positive weight is in neither set of test pairs.
+    """
     links, rng = graph.links, np.random.default_rng(seed)
     count = _held_count(share, len(links))
     held_out, kept = map(links.take, np.split(rng.permutation(len(links)), [count]))
-    return LinkSplit(graph.with_rows(kept), held_out.pairs, sample_non_edges(graph, count, rng))
+    pairs = _positive(held_out).pairs
+    return LinkSplit(graph.with_rows(kept), pairs, sample_non_edges(graph, len(pairs), rng))
 
 
 def split_by_time(graph: Graph, share: float, seed: int) -> LinkSplit:
@@ -103,10 +108,20 @@ def split_by_time(graph: Graph, share: float, seed: int) -> LinkSplit:
     if not cut:
         raise InputError("Nearly all rows have the first time, so there is no past. Check --time.")
     past, future = map(rows.take, np.split(np.arange(len(rows)), [cut]))
+    future = _positive(future)
     pairs = future.pairs if graph.is_ordered else rng.permuted(future.pairs, axis=1)
     targets = np.unique(rows.pairs[:, 1] if graph.is_ordered else rows.pairs)
     others = np.stack([pairs[:, 0], rng.choice(targets, len(pairs))], axis=1)
     return LinkSplit(graph.with_rows(past), pairs, others, future)
+
+
+def _positive(held_out: EdgeRows) -> EdgeRows:
+    if not (kept := is_positive(held_out)).any():
+        raise InputError(
+            "No held-out edge has a positive weight, so there is no link to find. "
+            "Raise --hold-out, or use --unweighted."
+        )
+    return held_out.take(np.flatnonzero(kept))
 
 
 def _held_count(share: float, total: int) -> int:

@@ -1,6 +1,8 @@
 """Link prediction on a plain graph: held-out edges against as many non-edges."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,7 @@ from graphopt.link_models.pairs.baselines import (
     Recency,
 )
 from graphopt.link_models.pairs.history import History
-from graphopt.link_models.pairs.scorer import BLOCK, Scorer, score_pairs
+from graphopt.link_models.pairs.scorer import BLOCK, Scorer, on_positive_part, score_pairs
 from graphopt.link_models.pairs.search import top_links
 from graphopt.models.graph import GraphModel
 from graphopt.models.link_methods import METHODS
@@ -102,28 +104,29 @@ def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> d
     """Nodes on two sides share no neighbours."""
     from graphopt.link_models.pairs.vgae import train_vgae
 
-    scorers: dict[str, Scorer] = {}
+    builders: dict[str, Callable[[Graph], Scorer]] = {}
     if not graph.is_bipartite:
-        scorers = {name: NeighbourScorer(graph, name) for name in BASELINES}
-        with ONE_AT_A_TIME:  # It seeds torch's global generator, as `fit` does.
-            scorers["VGAE"] = train_vgae(graph, seed, device)
+        builders = {name: partial(NeighbourScorer, name=name) for name in BASELINES}
+        builders["VGAE"] = partial(train_vgae, seed=seed, device_name=device)
     if has_lists:
-        scorers["popularity"] = Popularity(graph)
+        builders["popularity"] = Popularity
     if graph.is_timed:
-        scorers["recency"] = Recency(graph)
+        builders["recency"] = Recency
     if has_lists and graph.n - graph.first_side <= EASE_ITEMS:
-        scorers["EASE"] = Ease(graph, seed)
-    return scorers
+        builders["EASE"] = partial(Ease, seed=seed)
+    with ONE_AT_A_TIME:  # VGAE seeds torch's global generator, as `fit` does.
+        return {name: on_positive_part(graph, build) for name, build in builders.items()}
 
 
 def _scores_in_time(scorer: Scorer, split: LinkSplit, future: EdgeRows) -> np.ndarray:
     """Each row is scored at its own moment, when the rows before it are known."""
-    graph, pairs = split.train, split.pairs
+    graph, pairs = scorer.graph, split.pairs
     history = History(graph.with_rows((graph.rows or graph.links).followed_by(future)))
     moments = history.at(np.tile(np.asarray(future.time), 2))
     blocks = (slice(first, first + BLOCK) for first in range(0, len(pairs), BLOCK))
     scores = np.concatenate([scorer.score_at(pairs[b], history, moments.take(b)) for b in blocks])
-    return np.where(pairs[:, 0] == pairs[:, 1], scores.min(), scores)
+    is_lowest = (pairs[:, 0] == pairs[:, 1]) | scorer.is_rejected(pairs)
+    return np.where(is_lowest, scores.min(), scores)
 
 
 def _defeats(metrics: pd.DataFrame) -> list[str]:

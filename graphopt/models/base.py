@@ -1,6 +1,7 @@
 """What a model of a plain graph and one of a knowledge graph share: sampling, saving, loading."""
 
-from collections.abc import Generator
+import threading
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -35,6 +36,9 @@ from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
+FIRST_USE = threading.RLock()
+"""Held while a scorer is trained or built. That limits the threads of the whole process's linear
+algebra, which would change the last digits of another's."""
 MOST_SAMPLES = 100_000
 CHECKED, CHECKED_EDGES, CHECKED_IN_COLLECTION = 3, 30_000, 40
 """The samples behind a verdict. A larger graph has one."""
@@ -293,13 +297,22 @@ class Model(Generic[G]):
 
         return checked()
 
-    def keep(self, name: str, arrays: Arrays) -> None:
-        """Remember a part that was trained on first use, in the run too if that is still there."""
-        self.extras[name] = arrays
+    def trained_once(self, name: str, train: Callable[[], Arrays]) -> Arrays:
+        """A part that is trained on first use. It is kept in the run too, if that still exists."""
+        with FIRST_USE:
+            if name not in self.extras:
+                self.extras[name] = train()
+                self._store_extra(name, self.extras[name])
+        return self.extras[name]
+
+    def _store_extra(self, name: str, arrays: Arrays) -> None:
+        """If another process has stored it meanwhile, that file stays."""
+        file = f"extra-{name}.safetensors"
         with suppress(OSError, GraphOptError):
             if self.path and store.fingerprint(self.path) == self.fingerprint:
-                with adding(self.path, RUN, [f"extra-{name}.safetensors"]):
-                    if store.fingerprint(self.path) == self.fingerprint:
+                with adding(self.path, RUN, [file]):
+                    is_same_run = store.fingerprint(self.path) == self.fingerprint
+                    if is_same_run and not (self.path / file).exists():
                         store.store_arrays(self.path, f"extra-{name}", arrays)
 
     def files(self) -> list[str]:

@@ -21,7 +21,7 @@ from graphopt.graph_data.io.formats import FORMATS
 from graphopt.graph_data.io.reading import graph_name, read_announced
 from graphopt.graph_data.limits import check_limits, check_size
 from graphopt.models.auditing import audit
-from graphopt.models.base import Model
+from graphopt.models.base import FIRST_USE, Model
 from graphopt.models.link_methods import check_method
 from graphopt.models.link_scorers import new_scorer
 from graphopt.models.pretrained import builtin
@@ -233,7 +233,8 @@ class GraphModel(Model[Graph]):
     def scorer(self, method: str) -> "Scorer":
         """A link method's scorer. What it has to train is trained once, and kept in the run."""
         if method not in self._scorers:
-            self._scorers[method] = new_scorer(self, method)
+            with FIRST_USE:
+                self._scorers[method] = self._scorers.get(method) or new_scorer(self, method)
         return self._scorers[method]
 
     @cached_property

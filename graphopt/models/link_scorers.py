@@ -11,9 +11,10 @@ from graphopt.common.arrays import Arrays
 from graphopt.common.errors import InputError
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.signs import positive_part
+from graphopt.link_models.pairs.scorer import Scorer, on_positive_part
 
 if TYPE_CHECKING:
-    from graphopt.link_models.pairs.scorer import Scorer
     from graphopt.models.graph import GraphModel
 
 LINK_FEATURES, FINE_FEATURES, FINE_NODES = 128, 512, 50_000
@@ -22,11 +23,16 @@ differ in rare words."""
 LINK_BYTES_PER_NODE = 10_000
 
 
-def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> "Scorer":
+def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> Scorer:
     """What it has to train is trained once, on the model's own graph, and kept in the run."""
     graph = other or model.graph
     if method == "policy":
-        return model.process.pair_scorer(model.policy, other)
+        return on_positive_part(
+            graph,
+            lambda part: model.process.pair_scorer(
+                model.policy, None if part is model.graph else part
+            ),
+        )
     needed, memory = LINK_BYTES_PER_NODE * graph.n, psutil.virtual_memory().total
     if needed > memory:
         raise InputError(
@@ -41,8 +47,14 @@ def new_scorer(model: "GraphModel", method: str, other: Graph | None = None) -> 
             raise InputError(
                 "embed knows only the fitted nodes. With --graph, use ranker or policy."
             )
-        train = partial(train_embedding, device_name=model.settings.device)
-        return Embedding(graph, _trained(model, "link_embedding", train))
+        arrays = _trained(
+            model,
+            "link_embedding",
+            lambda own, features, seed: train_embedding(
+                positive_part(own), features, seed, model.settings.device
+            ),
+        )
+        return on_positive_part(graph, partial(Embedding, arrays=arrays))
     from graphopt.link_models.pairs.ranker import Ranker, train_ranker, with_features
 
     formation = model.process.pair_evidence(model.policy)
@@ -73,7 +85,8 @@ def _other_features(model: "GraphModel", other: Graph) -> np.ndarray:
 
 
 def _trained(model: "GraphModel", name: str, train: Callable[..., Arrays]) -> Arrays:
-    if name not in model.extras:
+    def arrays() -> Arrays:
         features = link_features(model, model.graph, is_fine=name == "link_ranker")
-        model.keep(name, train(model.graph, features, model.seed))
-    return model.extras[name]
+        return train(model.graph, features, model.seed)
+
+    return model.trained_once(name, arrays)

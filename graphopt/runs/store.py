@@ -72,8 +72,10 @@ def open_run(folder: Path, kind: str) -> dict[str, Any]:
     """`read_run`, once the files of the model have been checked against their checksums."""
     manifest = read_run(folder, kind)
     if manifest["format"] > 1 and (folder / RUN.manifest).exists():
+        # Another process may be adding a cache. It lists the file first, so look for that first.
+        caches = [f"extra-{name}.safetensors" for name in CACHES]
+        caches = [name for name in caches if (folder / name).exists()]
         listed = RUN.listed(folder)
-        caches = (f"extra-{name}.safetensors" for name in CACHES)
         for name in (*listed, *caches):
             is_read = name in (*IDENTIFYING, "metrics.jsonl") or Path(name).suffix == ".safetensors"
             path, expected = folder / name, listed.get(name, "unlisted")

@@ -1,6 +1,6 @@
 """The evidence that the ranker weighs: structure and features around pairs of nodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -23,7 +23,7 @@ class MoreEvidence(Protocol):
 
 
 Formation = Callable[[Graph], MoreEvidence]
-"""What the fitted process makes of the pairs of any graph."""
+"""Builds further evidence for any graph, such as what the fitted process makes of its pairs."""
 
 
 class Evidence:
@@ -34,7 +34,7 @@ class Evidence:
         graph: Graph,
         embedded_features: np.ndarray,
         rng: np.random.Generator,
-        formation: Formation | None = None,
+        sources: Sequence[Formation] = (),
     ) -> None:
         """`embedded_features` has a row for each node, perhaps of no columns."""
         adjacency = self.adjacency = graph.adjacency()
@@ -58,7 +58,7 @@ class Evidence:
         ]
         self.nodes = self._node_columns()
         self.flags = FlagEvidence(graph, seed=0)
-        self.more: list[MoreEvidence] = [self.flags, *([formation(graph)] if formation else [])]
+        self.more: list[MoreEvidence] = [self.flags, *(source(graph) for source in sources)]
         # Unless their order matters, the lesser node is read first, which makes scores symmetric.
         self.is_ordered = graph.is_ordered or graph.is_timed
         self.standing = np.argsort(np.lexsort((self.nodes["reach"], self.degrees)))

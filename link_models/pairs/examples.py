@@ -1,6 +1,6 @@
 """Training examples for the ranker: hidden edges, random non-edges and near misses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,9 +77,9 @@ class ExampleSource:
         embedded_features: np.ndarray,
         alike: np.ndarray,
         rng: np.random.Generator,
-        formation: Formation | None = None,
+        sources: Sequence[Formation] = (),
     ) -> None:
-        self.formation = formation
+        self.sources = sources
         self.graph, self.embedded_features, self.rng = graph, embedded_features, rng
         self.nodes = informative_nodes(graph, rng)
         core = Graph.numbered(len(self.nodes), graph.edges[:0])
@@ -94,7 +94,7 @@ class ExampleSource:
         """Examples with at most `limit` of the hidden links, none of which any feature sees."""
         graph, rng, free = self.graph, self.rng, count_non_edges(self.core)
         visible = graph.with_rows(graph.links.take(np.delete(np.arange(len(graph.links)), hidden)))
-        evidence = Evidence(visible, self.embedded_features, rng, self.formation)
+        evidence = Evidence(visible, self.embedded_features, rng, self.sources)
         count, is_one_way = min(limit, len(hidden)), graph.is_directed and not graph.is_bipartite
         random, alike = min(int(RANDOM * count), free), min(int(ALIKE * count), len(self.alike))
         two_step, three_step = int(TWO_STEP * count), int(THREE_STEP * count)
@@ -123,3 +123,20 @@ class ExampleSource:
         rate += columns.get("is_reply", 0) * len(replies) / max(len(visible.links), 1)
         log_rate = np.log(rate * len(hidden) / count).astype(np.float32)
         return Examples(pairs, columns, np.arange(len(pairs)) < count, log_rate)
+
+    def cold_fold(self, nodes: np.ndarray, limit: int) -> list[Examples]:
+        """Hide all the links of these nodes, to learn from what else is known of them.
+
+        The examples are their own pairs, offset as if a tenth of the links had been hidden.
+        """
+
+        def is_theirs(pairs: np.ndarray) -> np.ndarray:
+            return np.isin(pairs[:, : 1 if self.graph.is_ordered else 2], nodes).any(axis=1)
+
+        if not len(hidden := np.flatnonzero(is_theirs(self.graph.links.pairs))):
+            return []
+        fold = self.fold(self.rng.permutation(hidden), limit)
+        kept = is_theirs(fold.pairs)
+        columns = {name: values[kept] for name, values in fold.columns.items()}
+        log_rate = fold.log_rate[kept] - np.float32(np.log(FOLDS))
+        return [Examples(fold.pairs[kept], columns, fold.is_edge[kept], log_rate)]

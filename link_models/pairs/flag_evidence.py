@@ -1,16 +1,19 @@
-"""The ranker's evidence from directions, weights and sides."""
+"""The ranker's evidence from directions, weights, signs and sides."""
+
+from itertools import product
 
 import numpy as np
 import scipy.sparse as sp
 from numba import njit
 from scipy.stats import rankdata
 
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.splits.edges import is_link
 from graphopt.link_models.pairs.diffusion import pair_products
 from graphopt.link_models.pairs.history import Columns
 
-RANK, NODES_PER_RANK = 256, 8
+RANK, SIGNED_RANK, NODES_PER_RANK = 256, 32, 8
 
 
 class FlagEvidence:
@@ -24,26 +27,25 @@ class FlagEvidence:
             sent = sp.csr_array((np.ones(len(links)), tuple(links.pairs.T)), (graph.n, graph.n))
             self.matrices |= {"sent": sent, "received": sp.csr_array(sent.T)}
         if links.weight is not None:
-            # By rank, so that a weight may be negative or have a long tail.
+            # By rank, since weights may have a long tail.
             ranks = 2 * rankdata(links.weight) / (len(links) + 1)
             one_way = sp.csr_array((ranks, tuple(links.pairs.T)), (graph.n, graph.n))
             self.matrices["weight"] = sp.csr_array(one_way + one_way.T)
         if graph.is_bipartite and graph.m:
-            self.factors = _factors(graph, self.matrices.get("weight", graph.adjacency()), seed)
+            matrix = self.matrices.get("weight", graph.adjacency())
+            self.factors = _factors(matrix, graph.first_side, RANK, seed)
 
     def columns(self, pairs: np.ndarray) -> Columns:
         (source, target), columns = np.ascontiguousarray(pairs.T), {}
-        order, damping = source.argsort(), 1 / np.sqrt(self.graph.degrees.clip(1))
+        damping = 1 / np.sqrt(self.graph.degrees.clip(1))
         for name, matrix in self.matrices.items():
             sums = matrix.sum(axis=1)
             for end, nodes in (("source", source), ("target", target)):
                 columns[f"{name}_{end}"] = np.log1p(sums[nodes])
                 columns[f"{name}_share_{end}"] = sums[nodes] * damping[nodes] ** 2
             for other in ["weight"] if name == "weight" else ["sent", "received"]:
-                paths = np.empty(len(pairs))
-                lists = _lists(matrix), _lists(self.matrices[other])
-                paths[order] = _two_paths(*lists, damping, source[order], target[order])
-                columns[f"paths_{name}_{other}"] = np.log(paths + 0.01)
+                paths = _path_column(matrix, self.matrices[other], damping, source, target)
+                columns[f"paths_{name}_{other}"] = paths
         if "sent" in self.matrices:
             columns["is_reply"] = is_link(self.graph, pairs[:, ::-1])
         if "weight" in self.matrices and len(pairs):
@@ -54,19 +56,69 @@ class FlagEvidence:
         return columns
 
 
-def _factors(graph: Graph, matrix: sp.csr_array, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The two-sided matrix at three low ranks, from the SVD of its normalised form."""
+class SignEvidence:
+    """What the rows without a positive weight add to the graph of the positive ones."""
+
+    def __init__(self, positive: Graph, against: EdgeRows) -> None:
+        self.border, n = positive.first_side, positive.n
+        is_directed = positive.is_directed and not positive.is_bipartite
+        self.sent = {
+            name: EdgeRows(rows.pairs, is_directed).matrix(n).sign()
+            for name, rows in (("for", positive.links), ("against", against))
+        }
+        self.received = {name: sp.csr_array(sent.T) for name, sent in self.sent.items()}
+        signed = self.sent["for"] - self.sent["against"]
+        self.damping = 1 / np.sqrt(abs(signed).sum(axis=0).clip(1))
+        self.factors = _factors(signed, self.border, SIGNED_RANK, seed=0)
+
+    def columns(self, pairs: np.ndarray) -> Columns:
+        (source, target), columns = np.ascontiguousarray(pairs.T), {}
+        for way, matrices in (("sent", self.sent), ("received", self.received)):
+            count, others = (matrices[name].sum(axis=1) for name in ("against", "for"))
+            columns[f"pair_against_{way}"] = matrices["against"][source, target]
+            for end, nodes in (("source", source), ("target", target)):
+                columns[f"against_{way}_{end}"] = np.log1p(count[nodes])
+                columns[f"against_{way}_odds_{end}"] = np.log((count + 1) / (others + 1))[nodes]
+        for first, second in () if self.border else product(self.sent, repeat=2):
+            matrices = self.sent[first], self.received[second]
+            columns[f"{first}_{second}"] = _path_column(*matrices, self.damping, source, target)
+        for number, (left, right) in enumerate(self.factors):
+            fitted = pair_products(left, right, source, target - self.border)
+            columns[f"signed_low_rank_{number}"] = np.arcsinh(100 * fitted)
+        return columns
+
+
+def _factors(
+    matrix: sp.csr_array, border: int, most: int, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The matrix at three low ranks, from the SVD of its normalised form.
+
+    With two sides, its rows are the nodes below `border` and its columns the others.
+    """
     from sklearn.utils.extmath import randomized_svd
 
-    border, root = graph.first_side, np.sqrt(matrix.sum(axis=1).clip(1e-3)).astype(np.float32)
-    scaled = (sp.diags_array(1 / root) @ matrix @ sp.diags_array(1 / root))[:border, border:]
-    rank = int(np.clip(min(scaled.shape) // NODES_PER_RANK, 1, RANK))
+    sizes = abs(matrix).sum(axis=1) if border else (abs(matrix) + abs(matrix.T)).sum(axis=1) / 2
+    root, sources = np.sqrt(sizes.clip(1e-3)).astype(np.float32), slice(border or None)
+    scaled = (sp.diags_array(1 / root) @ matrix @ sp.diags_array(1 / root))[sources, border:]
+    rank = int(np.clip(min(scaled.shape) // NODES_PER_RANK, 1, most))
     left, values, right = randomized_svd(
         scaled.astype(np.float32), rank, n_iter=4, random_state=seed
     )
-    left, right = left * values * root[:border, None], right.T * root[border:, None]
+    left, right = left * values * root[sources, None], right.T * root[border:, None]
     ranks = (rank // 16 + 1, rank // 4 + 1, rank)
     return [(left[:, :k].copy(order="C"), right[:, :k].copy(order="C")) for k in ranks]
+
+
+def _path_column(
+    first: sp.csr_array,
+    second: sp.csr_array,
+    damping: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+) -> np.ndarray:
+    order, paths = source.argsort(), np.empty(len(source))
+    paths[order] = _two_paths(_lists(first), _lists(second), damping, source[order], target[order])
+    return np.log(paths + 0.01)
 
 
 def _lists(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

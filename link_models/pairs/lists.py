@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphopt.graph_data.graph import distinct
-from graphopt.graph_data.splits.edges import could_link
 from graphopt.link_models.pairs.scorer import BLOCK, Scorer, score_pairs
 from graphopt.link_models.pairs.shortlists import near_pairs
 
@@ -40,7 +39,7 @@ def top_partners(
 def best_of_each(
     scorer: Scorer, pairs: np.ndarray, count: int, repeats: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    pairs = pairs[could_link(scorer.graph, pairs, repeats)]
+    pairs = pairs[scorer.can_list(pairs, repeats)]
     scores = score_pairs(scorer, pairs)
     order = np.lexsort((-scores, pairs[:, 0]))
     order = order[ranks(pairs[order, 0]) <= count]
@@ -64,6 +63,7 @@ def shortlisted(
         return
     is_partner = np.isin(np.arange(graph.n), partners)
     popular = partners[np.argsort(-graph.degrees[partners], stable=True)]
+    rejections = scorer.rejected.degrees if scorer.rejected else np.zeros(graph.n, np.int64)
     hints = np.vstack([scorer.hints(), graph.edges])
     hints = np.vstack([hints, hints[:, ::-1]])
     for some in np.array_split(nodes, min(len(nodes), len(nodes) * size // BLOCK + 1)):
@@ -71,10 +71,13 @@ def shortlisted(
         parts = [near_pairs(adjacency, quota, is_partner), hints[quota[hints[:, 0]] > 0]]
         parts += _roughly_best(scorer, some, partners, size)
         pairs = np.vstack(parts)
-        pairs = pairs[is_partner[pairs[:, 1]]]
+        pairs = pairs[is_partner[pairs[:, 1]] & ~scorer.is_rejected(pairs)]
         # The most popular fill up the list of a node that has few hints.
         found = np.bincount(pairs[:, 0], minlength=graph.n) - graph.degrees
-        filling = _product(some[found[some] < size], popular[:size])
+        short = some[found[some] < size]
+        counts = np.minimum(size + rejections[short], len(popular))
+        sources = short.repeat(counts)
+        filling = np.stack([sources, popular[ranks(sources) - 1]], axis=1)
         keys = distinct(
             np.vstack([pairs, filling, _product(some, popular[: size // 10])]) @ [graph.n, 1]
         )
@@ -84,12 +87,13 @@ def shortlisted(
 def _roughly_best(
     scorer: Scorer, nodes: np.ndarray, partners: np.ndarray, size: int
 ) -> Iterator[np.ndarray]:
-    graph, known = scorer.graph, scorer.graph.adjacency()[:, partners]
+    graph, known = scorer.graph, scorer.graph.adjacency()
+    known = (known + scorer.rejected.adjacency() if scorer.rejected else known)[:, partners]
     for some in np.array_split(nodes, len(nodes) * graph.n // ROUGH_SCORES + 1):
         scores = scorer.rough_scores(some, partners) if graph.n <= ROUGH_NODES else None
         if scores is None:
             return
-        scores[known[some].nonzero()] = -np.inf  # Those are listed in any case.
+        scores[known[some].nonzero()] = -np.inf  # Known links are shortlisted anyway.
         best = np.argpartition(scores, -size, axis=1)[:, -size:]
         yield np.stack([some.repeat(size), partners[best.ravel()]], axis=1)
 

@@ -19,9 +19,12 @@ from torch import nn
 from graphopt.common.arrays import Arrays
 from graphopt.common.devices import AdamW
 from graphopt.common.torch_state import arrays_of, load_into, one_thread, seed_from
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.signs import is_positive, positive_part, rejected_part
 from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
+from graphopt.link_models.pairs.flag_evidence import SignEvidence
 from graphopt.link_models.pairs.history import RECENT_ROWS, Columns, History, Moments
 from graphopt.link_models.pairs.next_rows import WINDOWS, coming_examples
 from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
@@ -73,15 +76,19 @@ class Ranker(Scorer):
 
     def __init__(self, graph: Graph, arrays: Arrays, formation: Formation | None = None) -> None:
         """`arrays` is what `train_ranker` returned, for this graph or one of its kind."""
+        against = _against(graph) if arrays.get("has_signs") else None
+        # A stored ranker without this key was trained with every edge as a link.
+        if "has_signs" in arrays and (positive := positive_part(graph)) is not graph:
+            graph, self.rejected = positive, rejected_part(graph)
         self.graph, self.alike, self.history = graph, arrays["alike"], None
         if arrays.get("has_time"):
             self.history, self.limits = History(graph), (0.0, None)
-        rng, formation = (
-            np.random.default_rng(arrays["seed"]),
-            formation if arrays.get("has_formation") else None,
-        )
+        sources = [formation] if formation and arrays.get("has_formation") else []
+        if against is not None:
+            sources.append(partial(SignEvidence, against=against))
+        rng = np.random.default_rng(arrays["seed"])
         self.evidence = Evidence(
-            graph if self.history else _untimed(graph), arrays["content"], rng, formation
+            graph if self.history else _untimed(graph), arrays["content"], rng, sources
         )
         self.network = Network(len(arrays["mean"]), torch.Generator())
         load_into(self.network, {name: arrays[name] for name in self.network.state_dict()})
@@ -131,17 +138,26 @@ def train_ranker(
     """Train on folds of the graph's edges. `embedded_features` may have no columns."""
     rng, folds = np.random.default_rng(seed), []
     known = with_features({"seed": np.array([seed])}, embedded_features)
+    against, graph = _against(graph), positive_part(graph)
+    sources = [formation] if formation else []
+    if len(against):
+        sources.append(partial(_signs_so_far, against))
     if graph.is_timed:
         evidence_of = partial(
-            Evidence, embedded_features=embedded_features, rng=rng, formation=formation
+            Evidence, embedded_features=embedded_features, rng=rng, sources=sources
         )
         folds = coming_examples(graph, HIDDEN_EDGES, evidence_of, rng)
-    known |= {"has_time": np.array(bool(folds)), "has_formation": np.array(formation is not None)}
+    parts = {"has_time": folds, "has_formation": formation, "has_signs": against}
+    known |= {name: np.array(bool(part)) for name, part in parts.items()}
     if not folds:
-        source = ExampleSource(_untimed(graph), embedded_features, known["alike"], rng, formation)
+        source = ExampleSource(_untimed(graph), embedded_features, known["alike"], rng, sources)
         m = len(graph.links)
         count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / m), FEWEST_FOLDS), MOST_FOLDS)
         folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(m, rng), count)]
+        voters = np.unique(against.pairs[:, : 1 if graph.is_ordered else 2])
+        for _ in range(count // 2 if len(voters) else 0):
+            some = rng.permutation(voters)[: math.ceil(len(voters) / FOLDS)]
+            folds += source.cold_fold(some, HIDDEN_EDGES)
     with one_thread():
         return arrays_of(_fit(folds, torch.Generator().manual_seed(seed_from(seed)))) | known
 
@@ -149,6 +165,18 @@ def train_ranker(
 def with_features(arrays: Arrays, embedded_features: np.ndarray) -> Arrays:
     """A ranker's arrays, for a graph whose nodes have these."""
     return arrays | {"content": embedded_features, "alike": alike_pairs(embedded_features)}
+
+
+def _against(graph: Graph) -> EdgeRows:
+    rows = graph.rows or graph.links
+    return rows.take(np.flatnonzero(~is_positive(rows)))
+
+
+def _signs_so_far(against: EdgeRows, visible: Graph) -> SignEvidence:
+    """With time, a fold knows no row that is later than its own last one."""
+    if visible.rows and visible.rows.time is not None and against.time is not None:
+        against = against.take(np.flatnonzero(against.time <= visible.rows.time[-1]))
+    return SignEvidence(visible, against)
 
 
 def _untimed(graph: Graph) -> Graph:

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.signs import positive_part, rejected_part
 from graphopt.graph_data.splits.edges import is_link
 from graphopt.link_models.pairs.history import History
 
@@ -15,11 +16,17 @@ NO_PATH = "no path of three steps or fewer"
 
 
 def reasons(graph: Graph, pairs: np.ndarray) -> list[str]:
-    """What is known of the pair itself, and its shortest paths through the least busy nodes."""
+    """What is known of the pair itself, and its shortest paths through the least busy nodes.
+
+    A path takes only edges of positive weight.
+    """
+    rejected, graph = rejected_part(graph), positive_part(graph)
     adjacency, order = graph.adjacency(), pairs[:, 0].argsort()
     inner = _best_paths(adjacency.indptr, adjacency.indices, pairs[order])[order.argsort()]
     names = id_array(map(str, graph.ids))
-    found = [_direct(graph, names, pairs)]
+    against = _direct(rejected, names, pairs)
+    against[against != ""] += " (weight of 0 or less)"
+    found = [against, _direct(graph, names, pairs)]
     for first, second in inner.transpose(1, 2, 0):
         texts = np.full(len(pairs), "", object)
         for steps, rows in ((2, (first >= 0) & (second < 0)), (3, second >= 0)):

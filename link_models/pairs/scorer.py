@@ -1,11 +1,13 @@
 """What the link methods and their baselines have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from graphopt.graph_data.graph import Graph, simple_edges
-from graphopt.graph_data.splits.edges import could_link
+from graphopt.graph_data.signs import positive_part, rejected_part
+from graphopt.graph_data.splits.edges import could_link, is_link
 from graphopt.lds.neighbours import nearest
 from graphopt.link_models.pairs.history import History, Moments
 
@@ -21,6 +23,15 @@ class Scorer(ABC):
     graph: Graph
     limits: Limits
     """The scores of a node with itself and of a known edge; None scores that like any pair."""
+    rejected: Graph | None = None
+    """Known pairs without a positive weight. They score as a node with itself, and are never
+    listed."""
+
+    def is_rejected(self, pairs: np.ndarray) -> np.ndarray:
+        return is_link(self.rejected, pairs) if self.rejected else np.zeros(len(pairs), bool)
+
+    def can_list(self, pairs: np.ndarray, repeats: bool) -> np.ndarray:
+        return could_link(self.graph, pairs, repeats) & ~self.is_rejected(pairs)
 
     @abstractmethod
     def score(self, pairs: np.ndarray) -> np.ndarray:
@@ -39,12 +50,21 @@ class Scorer(ABC):
         return None
 
 
+def on_positive_part(graph: Graph, build: Callable[[Graph], Scorer]) -> Scorer:
+    """Build a scorer from the graph's positive rows, and have it reject the other known pairs."""
+    positive = positive_part(graph)
+    scorer = build(positive)
+    if positive is not graph:
+        scorer.rejected = rejected_part(graph)
+    return scorer
+
+
 def score_pairs(scorer: Scorer, pairs: np.ndarray) -> np.ndarray:
     """Score any pairs, a block at a time."""
     lowest, known = scorer.limits
-    is_loop = pairs[:, 0] == pairs[:, 1]
-    scores = np.where(is_loop, lowest, known or 0.0)
-    unknown = np.flatnonzero(~is_loop if known is None else could_link(scorer.graph, pairs))
+    is_lowest = (pairs[:, 0] == pairs[:, 1]) | scorer.is_rejected(pairs)
+    scores = np.where(is_lowest, lowest, known or 0.0)
+    unknown = np.flatnonzero(~is_lowest if known is None else scorer.can_list(pairs, False))
     for start in range(0, len(unknown), BLOCK):
         rows = unknown[start : start + BLOCK]
         scores[rows] = scorer.score(pairs[rows])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from graphopt.graph_data.graph import Graph, distinct
-from graphopt.graph_data.splits.edges import could_link, count_non_edges, sample_non_edges
+from graphopt.graph_data.splits.edges import count_non_edges, sample_non_edges
 from graphopt.link_models.pairs.lists import shortlisted
 from graphopt.link_models.pairs.scorer import Scorer, score_pairs
 from graphopt.link_models.pairs.shortlists import near_pairs
@@ -35,8 +35,9 @@ def top_links(
         pairs = np.vstack([shortlist(graph, budget), scorer.hints(), graph.edges])
         pairs = np.vstack([pairs, pairs[:, ::-1]]) if graph.is_ordered else pairs
         # Random pairs make sure that there are enough.
-        pairs = np.vstack([pairs, sample_non_edges(graph, count, rng)])
-    keys = distinct(graph.keys_of(pairs[could_link(graph, pairs, repeats)]))
+        enough = count + (len(scorer.rejected.links) if scorer.rejected else 0)
+        pairs = np.vstack([pairs, sample_non_edges(graph, min(enough, available), rng)])
+    keys = distinct(graph.keys_of(pairs[scorer.can_list(pairs, repeats)]))
     pairs = np.stack(np.divmod(keys, graph.n), axis=1)
     if partners is not None:
         pairs = np.where(np.isin(pairs[:, 1:], partners), pairs, pairs[:, ::-1])

@@ -281,9 +281,9 @@ def test_a_model_caches_in_its_own_run_only(desk):
     arrays = {"vectors": np.ones((34, 2))}
     stale = quick(CLUB, "out")
     fresh = quick(nx.cycle_graph(34), "out", overwrite=True)
-    stale.keep("link_embedding", arrays)
+    stale.trained_once("link_embedding", lambda: arrays)
     assert not graphopt.load("out").extras
-    fresh.keep("link_embedding", arrays)
+    fresh.trained_once("link_embedding", lambda: arrays)
     assert "link_embedding" in graphopt.load("out").extras
 
 

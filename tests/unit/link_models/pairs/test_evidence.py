@@ -68,12 +68,14 @@ def test_no_feature_sees_a_hidden_edge(club):
     embedded_features = np.random.default_rng(0).normal(size=(graph.n, 4)).astype(np.float32)
     hidden = np.arange(0, graph.m, 7)
     formation = graphopt.fit(graph, preset="quick").process.pair_evidence(None)
-    source = ExampleSource(graph, embedded_features, NO_PAIRS, np.random.default_rng(0), formation)
+    source = ExampleSource(
+        graph, embedded_features, NO_PAIRS, np.random.default_rng(0), [formation]
+    )
     source.rng = np.random.default_rng(1)
     fold = source.fold(hidden, limit=5)
     never_had_them = replace(graph, edges=np.delete(graph.edges, hidden, axis=0))
     expected = Evidence(
-        never_had_them, embedded_features, np.random.default_rng(1), formation
+        never_had_them, embedded_features, np.random.default_rng(1), [formation]
     ).columns(fold.pairs)
     assert all(np.array_equal(fold.columns[name], values) for name, values in expected.items())
     assert expected["policy"].std() > 0 and expected["encoder_ours"].std() > 0
