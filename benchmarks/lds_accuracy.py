@@ -11,7 +11,7 @@ from dataclasses import replace
 import pandas as pd
 
 from benchmarks.cells import RESULTS, WORK, Cell, run_cells
-from benchmarks.lds_data import NAMES, fit, load, scores
+from benchmarks.lds_data import NAMES, fit, labels_in_split, load, scores
 from graphopt.cluster.session import ray_session
 from graphopt.models.lds.classifier import LDSClassifier
 from graphopt.sweeps.lds import SweepRequest, sweep_lds
@@ -32,7 +32,8 @@ def sweep(names: list[str]) -> None:
             if name not in swept_settings():
                 folder = WORK / f"lds-sweep-{name}"
                 request = SweepRequest(LDSClassifier("paper"), folder, None, TRIALS, resume=True)
-                best = sweep_lds(request, load(name, 0)[0].graph).best
+                graph = load(name, 0)[0].graph
+                best = sweep_lds(request, replace(graph, labels=labels_in_split(graph))).best
                 SWEPT.write_text(
                     json.dumps(swept_settings() | {name: best.settings}, indent=2) + "\n"
                 )

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from benchmarks.cells import DATA, Cell, run_cells
-from benchmarks.lds_data import fit, load
+from benchmarks.lds_data import fit, labels_in_split, load
 from graphopt.cli import build_app
 from graphopt.common.devices import computing
 from graphopt.graph_data.io.feature_columns import Reading
@@ -103,7 +103,8 @@ def unseen(name: str) -> Cell:
     new = np.flatnonzero(graph.split == "test")[::2]
     old = np.setdiff1d(np.arange(graph.n), new)
     inside = fit(dataset, problem, "default", 0).transduction_[new]
-    model = LDSClassifier().fit(graph.features[old], graph.labels[old], split=graph.split[old])
+    labels = labels_in_split(graph)
+    model = LDSClassifier().fit(graph.features[old], labels[old], split=graph.split[old])
     answers = {"in_training": inside, "classify": model.predict(graph.features[new])}
     return {k: 100 * np.mean(v.astype(str) == graph.labels[new]) for k, v in answers.items()}
 

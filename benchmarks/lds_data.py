@@ -9,11 +9,11 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 from benchmarks.cells import DATA
-from graphopt.graph_data.graph import id_array
+from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.feature_columns import Reading
 from graphopt.lds.problem import Problem
 from graphopt.models.lds.classifier import LDSClassifier
-from graphopt.models.lds.data import Dataset, read_dataset
+from graphopt.models.lds.data import Dataset, read_dataset, read_rows
 
 NAMES = ("wine", "cancer", "digits", "cora", "citeseer", "20news10", "pubmed")
 TABLES = {
@@ -31,7 +31,9 @@ def _read(name: str) -> tuple[Dataset, dict]:
     if name in TABLES:
         features, labels = TABLES[name](return_X_y=True)
         return read_dataset(features, Reading(), labels), {}
-    return read_dataset(DATA / name, Reading()), {}
+    graph = read_dataset(DATA / name, Reading()).graph
+    # Rows outside the public split keep their empty split, so that their labels are not used.
+    return Dataset(replace(graph, split=read_rows(DATA / name, Reading())[0].split)), {}
 
 
 def load(name: str, seed: int, kept: float = 0, false: float = 0) -> tuple[Dataset, Problem]:
@@ -52,6 +54,11 @@ def load(name: str, seed: int, kept: float = 0, false: float = 0) -> tuple[Datas
         graph = replace(graph, split=split)
     dataset = replace(dataset, graph=graph)
     return dataset, replace(dataset.problem(seed), geometries=geometries)
+
+
+def labels_in_split(graph: Graph) -> np.ndarray:
+    """The labels to give to `LDSClassifier.fit`, which would train on those without a split."""
+    return np.where(graph.split == "", "", graph.labels)
 
 
 def fit(

@@ -1,32 +1,50 @@
 """The columns of a table as features: numbers parsed, categories encoded, and names left out."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from graphopt.common.errors import InputError
-from graphopt.graph_data.dates import dates_in
+from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.dates import DATE, Error, dates_in
+from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import BLANKS, THOUSANDS, numbers_in
+from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, numbers_in
 
-MOST_CATEGORIES = 50
+MOST_CATEGORIES, FEWEST_CATEGORIES = 2000, 50
+MOST_CELLS = 20_000_000
+"""Categories times rows. In a long table, this lowers a column's limit to `FEWEST_CATEGORIES`."""
 MOST_GRADES = 12
 """Of a scale such as 2, 3, 4, more. With more values, a word among numbers is a mistake."""
 FEWEST_NUMBERED = 10
 NAMES_SHARE = 0.8
 """Text with this many distinct values for each row names the rows, though a few share a name."""
+FEWEST_COMPARED = 5
+"""Fewer new rows than this may be blank or extreme by chance."""
+OTHER_SCALE = 3.0
 # Digits with whatever people put around them: signs, units of money, percent, group marks.
-NUMBER_LIKE = r"\W*\d[\d\s.,']*([eE][-+]?\d+)?\W*"
-DATE_LIKE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ t]\d\d?:.*)?"
+NUMBER_LIKE = r"\W*\d[\d\s.,']*(e[-+]?\d+)?\W*"
+WITH_UNIT = rf"(usd|eur|gbp|chf|[a-z]+\$)?{NUMBER_LIKE}(\b[a-z]+|[kmc]?[gm]|k|ml|lbs?|oz|m?s|h)?"
+UNIT = re.compile(rf"{CURRENCY}|%|(?<= )[^\W\d]+$")
 BAND_OR_CODE = r"[<>≤≥#].*|.*\+"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row))$|[a-z]I[dD]$")
 FILL_HINT = "Fill it in, or add --fill-missing (in Python, fill_missing=True)."
 
-Locate = Callable[[int], str]
+
+@dataclass(frozen=True)
+class Profile:
+    """What a column was like in training. New rows are checked against it."""
+
+    unknown: float
+    """The share of rows that were blank, or in a category without a feature."""
+    unit: str = ""
+    """`date`, `%`, a currency sign or a word. It is empty for plain numbers."""
+    low: float = 0.0
+    high: float = 0.0
+    """The first percentile and the maximum of the absolute values that are not zero."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,11 @@ class Column:
     name: str
     categories: list[str] | None = None
     """The values that get a 0/1 feature each, or None for numbers. Without any, it is unused."""
+    profile: Profile | None = field(default=None, compare=False)
+    """None if the column is unused, or its run was stored without profiles."""
+
+    def record(self) -> dict[str, str | list[str] | None]:
+        return {"name": self.name, "categories": self.categories}
 
 
 @dataclass(frozen=True)
@@ -50,115 +73,130 @@ class Reading:
     numeric: Collection[str] = ()
     literal: bool = False
     """See no names, row numbers or dates in a column, as a run of format 1 saw none."""
+    has_labels: bool = False
+    """The labels come separately, so the table needs no label column."""
 
 
-def encode_frame(
-    frame: pd.DataFrame, reading: Reading, locate: Locate
-) -> tuple[np.ndarray, list[Column]]:
-    """Turn a frame into numbers, with NaN for a blank."""
-    names = [str(name) for name in frame.columns]
-    if not names:
-        raise InputError(f"{locate(0)}: there is no feature column. Add at least one.")
-    categorical = {_position(name, names) for name in reading.categorical}
-    numeric = {_position(name, names) for name in reading.numeric}
-    if reading.columns is None:  # New rows will find their columns by name.
-        for name in {name for name in names if name and names.count(name) > 1}:
-            _position(name, names)
-    blocks, columns = [np.empty((len(frame), 0))], []
-    for number, old in enumerate(reading.columns or [None] * len(names)):
-        if old and old.categories == []:
-            columns.append(old)
-            continue
-        name = old.name if old else names[number]
-        cells = frame.iloc[:, _position(name, names) if old else number].reset_index(drop=True)
-        as_text = bool(old.categories) if old else number in categorical
-        typed, cells = cells, cells if as_text else _plain_numbers(cells)
-        if cells is not typed:
-            _check_points(typed, cells, name, locate)
-        column = old or Column(name)
-        if not old and number not in numeric:
-            column = _describe(name, cells, as_text, reading.literal)
-        block = _encode(cells, column, locate)
-        infinite = np.flatnonzero(np.isinf(block).any(axis=1))
-        if len(infinite) and not reading.fill_missing:
-            raise InputError(f"{locate(infinite[0])}, column {name!r} is infinite. {FILL_HINT}")
-        may_go = not (old or reading.literal or number in numeric) and len(names) > 1
-        if may_go and column.categories is None and _numbers_the_rows(name, block[:, 0]):
-            column, block = Column(name, []), block[:, :0]
-        blocks.append(block)
-        columns.append(column)
-    return np.concatenate(blocks, axis=1), columns
-
-
-def _position(name: str, names: list[str]) -> int:
+def position(name: str, table: Table) -> int:
+    """Find a column by its exact name, or else in any letter case. There must be just one."""
+    names = table.header or []
     found = [i for i, other in enumerate(names) if other == name]
     found = found or [i for i, other in enumerate(names) if column_key(other) == column_key(name)]
     if len(found) != 1:
         problem = "is missing. Add it" if not found else "occurs twice. Rename one"
-        raise InputError(f"The table's column {name!r} {problem}.")
+        raise InputError(f"{table.path or 'The table'}: the column {name!r} {problem}.")
     return found[0]
 
 
-def _plain_numbers(cells: pd.Series) -> pd.Series:
-    """Text as floats if every cell is a plain number: the usual case, and the fast one."""
-    if pd.api.types.infer_dtype(cells) == "string":
-        with suppress(ValueError, TypeError):
-            return pd.Series(cells.to_numpy(object).astype(float))
-    return cells
+def describe_columns(table: Table, reading: Reading) -> tuple[np.ndarray, list[Column]]:
+    """Decide how each column is encoded, and return the features, with NaN for a blank."""
+    categorical = {position(name, table) for name in reading.categorical}
+    numeric = {position(name, table) for name in reading.numeric}
+    blocks, columns, n = [np.empty((len(table.cells), 0))], [], len(table.cells)
+    for place, name in enumerate(table.header or []):
+        cells, error = _filled(table, place), partial(_error, table, name)
+        if place in numeric or (place not in categorical and _is_numeric(cells, reading.literal)):
+            block, profile = _numbers(cells, n, error, reading.fill_missing)
+            may_go = not (reading.literal or place in numeric) and table.width > 1
+            is_unused = may_go and _numbers_the_rows(name, block[:, 0])
+            column = Column(name, []) if is_unused else Column(name, None, profile)
+        else:
+            categories = _categories(name, cells, n, reading.literal or place in categorical)
+            block, profile = _indicators(cells, n, categories, BLANKS)
+            column = Column(name, categories, profile if categories else None)
+        if column.categories != []:
+            position(name, table)  # New rows will find the column by its name.
+            blocks.append(block)
+        columns.append(column)
+    return np.concatenate(blocks, axis=1), columns
 
 
-def _check_points(typed: pd.Series, values: pd.Series, name: str, locate: Locate) -> None:
-    """Refuse a column such as 850, 1.723, 2.104, whose points may well mark thousands."""
-    if not 100 <= values.max() < 1000:
-        return
-    pointed = typed[typed.str.contains(".", regex=False)]
-    if 2 < len(pointed) < len(typed) and pointed.str.fullmatch(THOUSANDS).all():
-        raise InputError(
-            f"{locate(pointed.index[0])}, column {name!r}: the point in {pointed.iloc[0]!r} may "
-            "mark thousands. Remove such marks, or give the column's whole numbers decimals too."
-        )
+def encode_as_before(table: Table, columns: Sequence[Column], fill_missing: bool) -> np.ndarray:
+    """The features of new rows. A column that has changed its kind or its unit is an error."""
+    blocks, n = [np.empty((len(table.cells), 0))], len(table.cells)
+    for column in (column for column in columns if column.categories != []):
+        name, before = column.name, column.profile
+        cells, error = _filled(table, position(name, table)), partial(_error, table, name)
+        if column.categories:
+            block, now = _indicators(cells, n, column.categories, BLANKS if before else ())
+        else:
+            block, now = _numbers(cells, n, error, fill_missing)
+        if before and not column.categories and now.unknown < 1:
+            _check_unit(block[:, 0], before, now, error)
+        if before and not fill_missing and _is_emptied(n, before.unknown, now.unknown):
+            known = ", ".join(map(repr, (column.categories or [])[:3]))
+            raise InputError(
+                f"{table.path or 'The table'}: the column {name!r} is blank"
+                + (f", or has none of its values in training ({known}, ...)," if known else "")
+                + f" in {round(now.unknown * n):,} of {n:,} rows. {FILL_HINT}"
+            )
+        if now.unknown:
+            count = f"{round(now.unknown * n):,} of {n:,} rows"
+            notice(f"The column {name!r} is blank, or has a value too rare to learn, in {count}.")
+        blocks.append(block)
+    return np.concatenate(blocks, axis=1)
 
 
-def _text(cells: pd.Series) -> pd.Series:
-    """Cells as lower-case text, empty where missing."""
-    text = cells.astype(object).where(cells.notna(), "").astype(str)
-    return text.str.normalize("NFKC").str.strip().str.lower()
+def _error(table: Table, name: str, row: int, problem: str) -> InputError:
+    return table.error(row, f"in the column {name!r}, {problem}")
 
 
-def _describe(name: str, cells: pd.Series, categorical: bool, literal: bool) -> Column:
-    if cells.isna().all():
-        return Column(name, [])
-    declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
-    if cells.dtype.kind in "iuf" and not declared:
-        return Column(name)
-    counts = _text(cells).value_counts().drop("", errors="ignore")
-    if not declared:
-        filled = counts.drop(list(BLANKS), errors="ignore")
-        if _holds_numbers(filled) or (not literal and _holds_dates(filled.index.to_series())):
-            return Column(name)
-        are_names = len(filled) > max(FEWEST_NUMBERED, NAMES_SHARE * filled.sum())
-        if filled.empty or (are_names and not literal):
-            return Column(name, [])
-    # A value that occurs once says nothing about any other row.
-    common = counts[counts > 1].sort_index().sort_values(ascending=False, kind="stable")
-    return Column(name, sorted(common.index[:MOST_CATEGORIES]))
+def _filled(table: Table, place: int) -> pd.Series:
+    """A column's cells that are not empty, indexed by row: a data frame's numbers, or else text."""
+    cells = pd.Series(table.cells[:, place], dtype=object)
+    cells = cells[table.cells[:, place] != ""].infer_objects()
+    return cells if cells.dtype.kind in "iuf" else cells.astype(str)
 
 
-def _holds_numbers(counts: pd.Series) -> bool:
-    """Whether most cells look like numbers, and the others like mistakes, not like grades."""
-    values = counts.index.str
-    others = counts[~values.fullmatch(NUMBER_LIKE) | values.fullmatch(BAND_OR_CODE)]
-    is_scale = len(counts) <= MOST_GRADES and (others.drop("inf", errors="ignore") > 1).any()
+def _lower(cells: pd.Series) -> pd.Series:
+    codes, found = pd.factorize(cells)
+    text = pd.Series(found).astype(str).str.normalize("NFKC").str.strip().str.lower()
+    return pd.Series(text.to_numpy(object)[codes], cells.index, object)
+
+
+def _is_numeric(cells: pd.Series, literal: bool) -> bool:
+    """Whether most cells look like numbers or dates, and the others like mistakes, not grades."""
+    if cells.empty or cells.dtype.kind in "iuf" or not np.isnan(numbers_in(cells)).any():
+        return not cells.empty
+    counts = _lower(cells).value_counts()
+    counts = counts[~is_gap(counts.index.to_series())]
+    values, is_short = counts.index.astype(object).str, len(counts) <= MOST_GRADES
+    if counts[values.fullmatch(DATE)].sum() > counts.sum() / 2:
+        return not literal
+    is_number = values.fullmatch(NUMBER_LIKE if is_short else WITH_UNIT)
+    others = counts[~is_number | values.fullmatch(BAND_OR_CODE)]
+    is_scale = is_short and (others.drop("inf", errors="ignore") > 1).any()
     return bool(others.sum() < counts.sum() / 2 and not is_scale)
 
 
-def _holds_dates(values: pd.Series) -> bool:
-    """Whether all can be read as dates, and in one way only."""
-    with suppress(InputError):
-        if len(values) and values.str.fullmatch(DATE_LIKE).all():
-            dates_in(values.str.upper(), lambda _, problem: InputError(problem))
-            return True
-    return False
+def _numbers(
+    cells: pd.Series, n: int, error: Error, fill_missing: bool
+) -> tuple[np.ndarray, Profile]:
+    """One feature: plain numbers, percentages as shares, or dates as seconds."""
+    values, unit = np.full(n, np.nan), ""
+    values[cells.index] = cells if cells.dtype.kind in "iuf" else numbers_in(cells)
+    unread = cells[np.isnan(values[cells.index])].astype(str)
+    unread = unread[~is_gap(unread)]
+    remedy = "If the column holds categories, train with --set 'categorical=[NAME]'."
+    if unread.astype(object).str.fullmatch(DATE).sum() > np.isfinite(values).sum():
+        dates = cells[~is_gap(cells)]
+        values[dates.index] = dates_in(dates, lambda row, why: error(row, f"{why} {remedy}"))
+        unit = "date"
+    elif len(unread):
+        problem = f"{unread.iloc[0]!r} is not a plain number. {PLAIN_NUMBER} {remedy}"
+        raise error(unread.index[0], problem)
+    elif len(cells) and (found := UNIT.search(str(cells.get(np.isfinite(values).argmax())))):
+        unit = found[0].lower()
+    if np.isinf(values).any() and not fill_missing:
+        raise error(int(np.isinf(values).argmax()), f"the value is infinite. {FILL_HINT}")
+    profile = Profile(float(np.mean(~np.isfinite(values))), unit)
+    if len(sizes := _sizes(values)):
+        profile = replace(profile, low=float(np.percentile(sizes, 1)), high=float(sizes.max()))
+    return values[:, None], profile
+
+
+def _sizes(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.abs(values[np.isfinite(values) & (values != 0)]))
 
 
 def _numbers_the_rows(name: str, values: np.ndarray) -> bool:
@@ -170,37 +208,58 @@ def _numbers_the_rows(name: str, values: np.ndarray) -> bool:
     return bool(ID_NAME.search(name) or np.ptp(values) < max(n, n**2 / 20))
 
 
-def _encode(cells: pd.Series, column: Column, locate: Locate) -> np.ndarray:
-    if column.categories is None and cells.dtype.kind in "iuf":
-        return cells.to_numpy(float, na_value=np.nan)[:, None]
-    text = _text(cells)
-    if column.categories is None:
-        return _numbers(text.mask(text.isin(BLANKS), ""), column.name, locate)[:, None]
-    codes = pd.Index(column.categories).get_indexer(text)
-    block = (codes[:, None] == np.arange(len(column.categories))).astype(float)
-    block[(text == "").to_numpy()] = np.nan
-    return block
+def _spelled_alike(cells: pd.Series) -> pd.Series:
+    """Lower-case text. Spreadsheets and pandas turn the codes 007 and 7.0 into 7, and back."""
+    return _lower(cells).str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
 
 
-def _numbers(text: pd.Series, name: str, locate: Locate) -> np.ndarray:
-    """Plain numbers, percentages as shares, or dates as seconds."""
-
-    def error(row: int, problem: str) -> InputError:
-        return InputError(
-            f"{locate(row)}, column {name!r}: {problem} "
-            f"If the column holds categories, add --set 'categorical=[{name}]'."
+def _categories(name: str, cells: pd.Series, n: int, declared: bool) -> list[str]:
+    """The values that get a feature. There are none if the column only names the rows."""
+    counts = _spelled_alike(cells).value_counts().drop(list(BLANKS), errors="ignore")
+    if not declared and len(counts) > max(FEWEST_NUMBERED, NAMES_SHARE * counts.sum()):
+        return []
+    # A value that occurs once says nothing about any other row.
+    common = counts[counts > 1].sort_index().sort_values(ascending=False, kind="stable")
+    limit = min(MOST_CATEGORIES, max(FEWEST_CATEGORIES, MOST_CELLS // n))
+    if len(common) > limit:
+        notice(
+            f"The column {name!r} has {len(common):,} categories. The {limit:,} most common get a "
+            f"feature each, and the others, in {common.iloc[limit:].sum():,} rows, count as one."
         )
+    return sorted(common.index[:limit])
 
-    values, filled = np.full(len(text), np.nan), text[text != ""]
-    if filled.empty:
-        return values
-    if filled.str.fullmatch(DATE_LIKE).mean() > 0.5:
-        values[filled.index] = dates_in(filled.str.upper(), error)
-    elif filled.str.endswith("%").all():
-        values[filled.index] = numbers_in(filled.str.rstrip("% ")) / 100
-    else:
-        values[filled.index] = numbers_in(filled)
-    for row in filled.index[np.isnan(values[filled.index])][:1]:
-        remedy = "Write it like 1234.5, with no unit or thousands mark."
-        raise error(row, f"{text[row]!r} is not a plain number. {remedy}")
-    return values
+
+def _indicators(
+    cells: pd.Series, n: int, categories: list[str], blanks: Collection[str]
+) -> tuple[np.ndarray, Profile]:
+    """A 0/1 feature for each category. Any other value has zeros, and a blank has NaN."""
+    text, block = _spelled_alike(cells), np.full((n, len(categories)), np.nan)
+    text = text[~text.isin(["", *blanks])]
+    places = {value: i for i, value in enumerate(_spelled_alike(pd.Series(categories, dtype=str)))}
+    known = text.map(places).dropna()
+    block[text.index] = 0
+    block[known.index, known.astype(int)] = 1
+    return block, Profile(1 - len(known) / n)
+
+
+def _is_emptied(n: int, before: float, now: float) -> bool:
+    """Whether nearly all of `n` new rows lack a value, and too many for that to be chance."""
+    return n >= FEWEST_COMPARED and now > max(0.9, (1 + before) / 2) and before**n < 0.001
+
+
+def _check_unit(values: np.ndarray, before: Profile, now: Profile, error: Error) -> None:
+    """Refuse another unit. A currency sign or a word may be left out, as spreadsheets do."""
+    row, units, sizes = int(np.isfinite(values).argmax()), {before.unit, now.unit}, _sizes(values)
+    remedy = "Write the column as it was in training, or train again."
+    if len(units) > 1 and ("" not in units or units & {"%", "date"}):
+        names = {"": "plain numbers", "%": "percentages", "date": "dates"}
+        new, old = (names.get(one.unit, f"in {one.unit}") for one in (now, before))
+        raise error(row, f"the values are {new}, but in training they were {old}. {remedy}")
+    if len(sizes) < FEWEST_COMPARED or not before.high or before.unit == "date":
+        return
+    if not before.low / OTHER_SCALE <= np.median(sizes) <= before.high * OTHER_SCALE:
+        raise error(
+            row,
+            f"the values are around {np.median(sizes):.3g}, but in training they were from "
+            f"{before.low:.3g} to {before.high:.3g}, so the unit seems to differ. {remedy}",
+        )

@@ -49,8 +49,8 @@ class Fold(NamedTuple):
 def split_labels(labels: np.ndarray, split: np.ndarray | None, seed: int) -> LabelSplit:
     """Halve the `val` rows into outer and early-stop sets, each class evenly.
 
-    With no `val` rows, all three sets are drawn from the `train` rows, and with no split at all,
-    from every labelled row. An empty label is unknown.
+    Without both `train` and `val` rows, all three sets are drawn from those that there are, and
+    with no split at all, from every labelled row. An empty label is unknown.
     """
     known = labels != ""
     train = np.flatnonzero(known if split is None else known & (split == "train"))
@@ -58,7 +58,7 @@ def split_labels(labels: np.ndarray, split: np.ndarray | None, seed: int) -> Lab
     usable = np.concatenate([train, val])
     classes, numbers = np.unique(labels[usable], return_inverse=True)
     if len(classes) < 2:
-        rows = "rows" if split is None else "rows whose split is train or val"
+        rows = "rows" if split is None else "rows outside the test split"
         found = f"only one class, {classes[0]!r}" if len(classes) else "no label"
         raise InputError(f"The {rows} have {found}. Label some rows of at least two classes.")
     targets = np.full(len(labels), -1)
@@ -68,10 +68,8 @@ def split_labels(labels: np.ndarray, split: np.ndarray | None, seed: int) -> Lab
     counts = np.bincount(numbers)
     if len(val) < 2 or len(np.unique(targets[train])) < len(classes):
         _check_sizes(counts, classes)
-    if len(val) < 2:
+    if len(val) < 2 or not len(train):
         return LabelSplit(classes, targets, *_three_ways(usable, targets, rng))
-    if not len(train):
-        raise InputError("No labelled row is in the train split. Mark some rows as train.")
     val = _by_class(val, targets, rng)
     return LabelSplit(classes, targets, train, np.sort(val[::2]), np.sort(val[1::2]))
 

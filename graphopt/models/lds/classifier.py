@@ -20,10 +20,10 @@ from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.io.feature_columns import Reading
+from graphopt.graph_data.io.feature_tables import NO_EDGES
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import PRESETS, LDSSettings
 from graphopt.models.lds.data import (
-    NO_EDGES,
     Dataset,
     new_edges,
     read_dataset,
@@ -82,7 +82,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         fill_missing: bool | None = None,
         settings: Mapping[str, Any] | None = None,
         config: PathLike | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         verbose: bool = False,
     ) -> None:
         self.preset = preset
@@ -172,11 +172,17 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _seed(self) -> int:
-        if self.random_state is None:
-            return int(np.random.default_rng().integers(2**31))
-        if not isinstance(self.random_state, int | np.integer) or self.random_state < 0:
-            raise InputError(f"random_state is {self.random_state!r}. Give 0 or more, or None.")
-        return int(self.random_state)
+        """The seed of one fit, which the run stores. A generator gives a new one each time."""
+        state = self.random_state
+        if isinstance(state, np.random.RandomState):
+            return int(state.randint(2**31 - 1))
+        if state is None or isinstance(state, np.random.Generator):
+            return int(np.random.default_rng(state).integers(2**31))
+        if not isinstance(state, int | np.integer) or state < 0:
+            raise InputError(
+                f"random_state is {state!r}. Give 0 or more, a NumPy RandomState, or None."
+            )
+        return int(state)
 
     def _adopt(self, run: Run) -> LDSClassifier:
         outcome = run.outcome
@@ -245,9 +251,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         run, fitted = self.run_, self.run_.outcome.fitted
         fill = fill or fitted.settings.fill_missing
-        rows = read_rows(
-            X, Reading(fill_missing=fill, columns=run.columns or (), sheet=sheet)
-        ).graph
+        reading = Reading(fill_missing=fill, columns=run.columns or (), sheet=sheet)
+        rows = read_rows(X, reading)[0]
         assert rows.features is not None
         found, wanted = rows.features.shape[1], fitted.points.scaler.width
         if found != wanted:

@@ -15,24 +15,36 @@ from sklearn.exceptions import DataConversionWarning
 
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.datasets.catalogue import locate
+from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import Graph, id_array, simple_edges
 from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
-from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, Reading, encode_frame
-from graphopt.graph_data.io.feature_tables import label_column, read_feature_table
+from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, Reading
+from graphopt.graph_data.io.feature_tables import (
+    LABEL_COLUMNS,
+    NO_EDGES,
+    label_column,
+    read_feature_table,
+)
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
-from graphopt.graph_data.io.node_tables import SPLIT_NAMES, without_attributes
+from graphopt.graph_data.io.label_columns import (
+    CLASS_OR_GAP,
+    check_classes,
+    split_names,
+    without_gaps,
+)
+from graphopt.graph_data.io.node_tables import without_attributes
 from graphopt.graph_data.io.notices import announce, announce_twins
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.io.tables import read_table
+from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.numbers import BLANKS
 from graphopt.graph_data.splits.labels import FEWEST_LABELS, split_labels
 from graphopt.lds.problem import Problem
 from graphopt.lds.scaling import tidy_features
 from graphopt.lds.settings import LDSSettings
 
-NO_EDGES = np.empty((0, 2), np.int64)
 MOST_NAMED = 10
 
 
@@ -49,12 +61,7 @@ class Dataset:
     def problem(self, seed: int) -> Problem:
         """What the learner may see: no test label goes further than this."""
         graph = self.graph
-        if graph.labels is None:
-            raise InputError(
-                "The rows have no labels. Name a label column: without one, LDS requires y to be "
-                "passed, but the target y is None."
-            )
-        assert graph.features is not None
+        assert graph.labels is not None and graph.features is not None
         categories = any(column.categories for column in self.columns or ())
         features = tidy_features(graph.features, counts=False if categories else None)
         return Problem(features, split_labels(graph.labels, graph.split, seed), graph.edges)
@@ -65,45 +72,75 @@ def training_reading(
 ) -> Reading:
     """`begun` is the job to resume, if any. One of format 1 reads its table as it did then."""
     literal = begun is not None and "numeric" not in begun
+    label = None if label is None else str(label)
     return Reading(
         label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric, literal
     )
 
 
-def read_rows(source: Any, reading: Reading) -> Dataset:
-    """Read the rows of a folder, table, data frame, matrix or PyG `Data`. A folder's edges wait."""
-    if isinstance(source, str | os.PathLike):
-        rows = _from_path(Path(locate(source)), reading)
-    elif isinstance(source, pd.DataFrame):
-        rows = _from_frame(source, reading)
+def read_rows(source: Any, reading: Reading) -> tuple[Graph, list[Column] | None, Error]:
+    """Read a folder, table, data frame, matrix or PyG `Data`, as `read_feature_table` does.
+
+    A folder's edges are not read, and a matrix has no columns to describe.
+    """
+    source = Path(locate(source)) if isinstance(source, str | os.PathLike) else source
+    is_folder = isinstance(source, Path) and source.is_dir()
+    table = find_file(source, "nodes") if is_folder else source
+    if is_folder and table is None:
+        raise InputError(f"{source} has no nodes.tsv. Add it, or name one table instead.")
+    columns = None
+
+    def error(row: int, problem: str) -> InputError:
+        return InputError(f"Row {graph.ids[row]}: {problem}")
+
+    if is_folder and (source / "features.npz").exists():
+        graph = _from_folder(source, table, reading.label)
+    elif isinstance(table, Path | pd.DataFrame):
+        graph, columns, error = read_feature_table(table, reading)  # type: ignore[assignment]
     elif isinstance(source, Graph) or hasattr(source, "edge_index"):
-        rows = Dataset(read_graph(source, PLAIN))
+        graph = read_graph(source, PLAIN)
     else:
         matrix = _as_matrix(source)
-        rows = Dataset(Graph(id_array(range(matrix.shape[0])), NO_EDGES, matrix))
-    features = rows.graph.features
-    if features is None or 0 in features.shape:
+        graph = Graph(id_array(range(matrix.shape[0])), NO_EDGES, matrix)
+    if graph.features is None or 0 in graph.features.shape:
         raise InputError(
             "The rows have no features to learn from. A folder needs features.npz; "
             "a table needs a column of numbers, or of categories that repeat."
         )
-    if rows.columns is None and not reading.fill_missing:
-        _check_finite(rows.graph)
-    return rows
+    if columns is None and not reading.fill_missing:
+        _check_finite(graph)
+    return graph, columns, error
 
 
 def read_dataset(
     source: Any, reading: Reading, y: Any = None, edges: Any = None, split: Any = None
 ) -> Dataset:
     """Read training data. `y`, `edges` and `split` replace what the source itself holds."""
-    rows = read_rows(source, reading)
-    graph, values = rows.graph, rows.label_values
+    graph, columns, error = read_rows(source, replace(reading, has_labels=y is not None))
+    parts = graph.split if split is None else _one_per_row(split, "split", graph.n)
     if y is not None:
-        labels, values = _as_labels(_one_per_row(y, "y", graph.n))
-        graph = replace(graph, labels=labels)
-    if split is not None:
-        names = (str(name).strip().lower() for name in _one_per_row(split, "split", graph.n))
-        graph = replace(graph, split=id_array(SPLIT_NAMES.get(name, name) for name in names))
+        cells = _one_per_row(y, "y", graph.n)
+        cells = np.where(pd.Series(cells).isin([-1, "-1"]), None, cells)
+        # As in scikit-learn, text and whole numbers are classes.
+        is_declared = not any(isinstance(c, float | np.floating) and c % 1 > 0 for c in cells)
+    elif graph.labels is not None:
+        has_test_rows = parts is not None and any(str(p).lower().startswith("test") for p in parts)
+        cells = without_gaps(graph.labels, has_test_rows, error)
+        names = [reading.label] if reading.label else LABEL_COLUMNS
+        is_declared = not {*map(column_key, names)}.isdisjoint(map(column_key, reading.categorical))
+    else:
+        raise InputError(
+            "The rows have no labels. Name a label column: without one, LDS requires y to be "
+            "passed, but the target y is None."
+        )
+    if hasattr(source, "edge_index") and split is None and parts is not None:
+        # In PyG, `y` covers all nodes, and the masks say which of its labels may be used.
+        cells = np.where(parts == "", None, cells)
+    labels, values = _as_labels(cells)
+    if not is_declared:
+        check_classes(list(values))
+    parts = None if parts is None else split_names(parts, labels, error)
+    graph = replace(graph, labels=labels, split=parts)
     edges = _edge_file(source) if edges is None else edges
     if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
         graph = read_edges(Path(edges), graph)
@@ -112,7 +149,7 @@ def read_dataset(
         edges = read_graph(edges, PLAIN) if is_graph else edges
         joined = Graph.from_pairs(graph.ids, _edge_numbers(edges, graph))
         graph = replace(graph, edges=joined.edges).noting(edges.dropped if is_graph else {})
-    dataset = Dataset(graph, rows.columns, values)
+    dataset = Dataset(graph, columns, values)
     _announce(dataset)
     return dataset
 
@@ -137,7 +174,7 @@ def _announce(dataset: Dataset) -> None:
         shown = ", ".join(map(repr, rare[:MOST_NAMED])) + ", ..." * (len(rare) > MOST_NAMED)
         notice(f"Classes with only one or two labels, and so hard to learn: {shown}.")
     for name in classes:
-        if name.lower() in (*BLANKS, "-1"):
+        if name.lower() in (*BLANKS, *CLASS_OR_GAP, "-1"):
             notice(
                 f"{name!r} was learned as a class. To have a row labelled, leave its cell empty."
             )
@@ -183,34 +220,13 @@ def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
     return rows.index_of(ends.ravel()).reshape(-1, 2)
 
 
-def _from_path(path: Path, reading: Reading) -> Dataset:
-    if not path.is_dir():
-        return Dataset(*read_feature_table(path, reading))
-    table = find_file(path, "nodes")
-    if table is None:
-        raise InputError(f"{path} has no nodes.tsv. Add it, or name one table instead.")
-    if not (path / "features.npz").exists():
-        return Dataset(*read_feature_table(table, reading))
-    nodes = read_nodes(path)
+def _from_folder(folder: Path, table: Path, label: str | None) -> Graph:
+    nodes = read_nodes(folder)
     assert nodes is not None
-    if reading.label:
-        cells = read_table(table, ("node", "id", "split", reading.label))
-        nodes = replace(nodes, labels=cells.cells[:, label_column(cells, [reading.label])])
-    return Dataset(replace(nodes, attributes=None) if reading.label else without_attributes(nodes))
-
-
-def _from_frame(frame: pd.DataFrame, reading: Reading) -> Dataset:
-    labels = values = None
-    if reading.label is not None:
-        if reading.label not in frame.columns:
-            raise InputError(f"The data frame has no label column {reading.label!r}.")
-        labels, values = _as_labels(frame[reading.label].to_numpy(object))
-        frame = frame.drop(columns=reading.label)
-    if frame.empty:
-        raise InputError(f"The data frame has no rows or no columns: its shape is {frame.shape}.")
-    features, columns = encode_frame(frame, reading, lambda row: f"Row {frame.index[row]}")
-    ids = id_array(frame.index if frame.index.is_unique else range(len(frame)))
-    return Dataset(Graph(ids, NO_EDGES, features, labels), columns, values)
+    if not label:
+        return without_attributes(nodes)
+    cells = read_table(table, ("node", "id", "split", label))
+    return replace(nodes, labels=cells.cells[:, label_column(cells, [label])], attributes=None)
 
 
 def _as_matrix(source: Any) -> sp.csr_array | np.ndarray:
@@ -247,10 +263,10 @@ def _one_per_row(values: Any, name: str, n: int) -> np.ndarray:
 
 
 def _as_labels(cells: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
-    """Labels as text, and the way back. -1, None, NaN and empty text mean unknown."""
+    """Labels as text, and the way back. None, NaN and empty text mean unknown."""
     codes, found = pd.factorize(cells)
     values = [value.item() if isinstance(value, np.generic) else value for value in found]
-    texts = ["" if value in (-1, "-1") else str(value) for value in values]
+    texts = [str(value) for value in values]
     return id_array([*texts, ""])[codes], dict(zip(texts, values, strict=True))
 
 

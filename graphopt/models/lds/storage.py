@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.files import read_json, write_json
-from graphopt.graph_data.io.feature_columns import Column
+from graphopt.graph_data.io.feature_columns import Column, Profile
 from graphopt.graph_data.io.tables import write_table
 from graphopt.lds.bilevel import Episode
 from graphopt.lds.review import Review
@@ -79,7 +79,8 @@ def write_lds_run(run: Run, folder: Path) -> None:
         "report": outcome.report,
         "history": history,
         "classes": store.pack_ids(run.classes),
-        "columns": [asdict(column) for column in run.columns or ()],
+        "columns": [column.record() for column in run.columns or ()],
+        "profiles": {c.name: asdict(c.profile) for c in run.columns or () if c.profile},
     }
     arrays, blends = pack(fitted)
     arrays |= {"chances": outcome.chances} | (asdict(outcome.review) if outcome.review else {})
@@ -90,7 +91,8 @@ def read_lds_run(folder: Path) -> Run:
     manifest, arrays = store.open_run(folder, KIND), store.load_arrays(folder, "model")
     with store.reading(folder / "run.json"):
         history, rows = [Episode(**row) for row in manifest["history"]], manifest["report"]["rows"]
-        columns = [Column(**column) for column in manifest["columns"]] or None
+        profiles = {name: Profile(**one) for name, one in manifest.get("profiles", {}).items()}
+        columns = [Column(**c, profile=profiles.get(c["name"])) for c in manifest["columns"]]
         classes, preset = class_array(manifest["classes"]), manifest["preset"]
         dropped, data = manifest["dropped"], manifest["data"]
     with store.reading(folder / "nodes.json"):
@@ -103,7 +105,7 @@ def read_lds_run(folder: Path) -> Run:
             review = Review(arrays["doubted"], arrays["doubts"], arrays["next_rows"])
         store.require(chances.shape == (rows, len(classes)), folder / "model.safetensors")
     outcome = Outcome(fitted, chances, history, manifest["report"], data, review)
-    return Run(outcome, ids, classes, columns, preset, dropped)
+    return Run(outcome, ids, classes, columns or None, preset, dropped)
 
 
 def class_array(values: list[Any]) -> np.ndarray:

@@ -44,7 +44,7 @@ def label_sentences(report: dict[str, Any]) -> list[str]:
         shares = sorted(report["teacher_shares"].items(), key=lambda pair: -pair[1])
         parts = ", ".join(f"{share:.0%} {name}" for name, share in shares if share >= 0.005)
         sentences.append(
-            f"The teacher is {parts}. The GCN has {report['gcn_share']:.0%} of the say."
+            f"Predictions blend the GCN ({report['gcn_share']:.0%}) with a teacher: {parts}."
         )
     if report["doubted"]:
         sentences.append(f"Kept, but listed in doubted.tsv: {report['doubted']:,} of your labels.")

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +90,6 @@ def _checkpoint(run: Bilevel, journal: Journal, folder: Path) -> None:
 
 def lds_job(dataset: Dataset, problem: Problem, settings: LDSSettings, seed: int) -> dict[str, Any]:
     """What must be unchanged for a run to be resumed."""
-    columns = [asdict(column) for column in dataset.columns or ()]
+    columns = [column.record() for column in dataset.columns or ()]
     data = data_record(dataset.graph) | {"data": problem.fingerprint(), "columns": columns}
     return {**data, "seed": seed, **settings.model_dump(mode="json")}

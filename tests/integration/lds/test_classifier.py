@@ -62,7 +62,7 @@ def test_new_rows_are_labelled_as_in_training_and_each_alone(model):
 
 
 def test_test_labels_never_affect_a_prediction(model):
-    split = np.repeat(["train", "val", "test", ""], [30, 60, 150, 60])
+    split = np.repeat(["train", "", "val", "test"], [20, 10, 60, 210])
     shuffled = np.r_[TRUTH[:90], np.random.default_rng(0).permutation(TRUTH[90:])]
     shuffled[100] = 77
     first, second = (clone(model).fit(X, y, split=split) for y in (TRUTH, shuffled))

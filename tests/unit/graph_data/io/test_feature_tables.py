@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from graphopt.common.errors import InputError
@@ -12,7 +13,7 @@ CLEAN = "id,size,colour,label\n007,1.5,red,a\nb,2,blue,\nc,-3,red,b\nd,4e1,blue,
 def read(tmp_path):
     def from_text(text, **options):
         (tmp_path / "rows.csv").write_text(text)
-        return read_feature_table(tmp_path / "rows.csv", Reading(**options))
+        return read_feature_table(tmp_path / "rows.csv", Reading(**options))[:2]
 
     return from_text
 
@@ -38,9 +39,9 @@ def test_numbers_are_parsed_and_categories_encoded(read, text):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("b,2,", "b,inf,", "line 3, column 'size' is infinite"),
-        ("b,2,", "b,two,", "line 3, column 'size': 'two' is not a plain number"),
-        ("1.5", '"1,500"', "line 2, column 'size': '1,500' is not a plain number"),
+        ("b,2,", "b,inf,", "line 3: in the column 'size', the value is infinite"),
+        ("b,2,", "b,two,", "line 3: in the column 'size', 'two' is not a plain number"),
+        ("1.5", '"1,500"', "line 2: in the column 'size', '1,500' is not a plain number"),
         ("c,", "b,", "line 4: the id 'b' is used twice"),
         ("label", "lable", "no column 'label'.*--label lable"),
         ("colour", "size", "'size' occurs twice"),
@@ -51,7 +52,7 @@ def test_bad_cells_are_named(read, old, new, message):
         read(CLEAN.replace(old, new))
 
 
-@pytest.mark.parametrize("blank", ["", "NA", "?"])
+@pytest.mark.parametrize("blank", ["", "NA", "?", "-", "#DIV/0!"])
 def test_blanks_pass(read, blank):
     graph, _ = read(CLEAN.replace("b,2,", f"b,{blank},"))
     assert np.isnan(graph.features).sum() == 1
@@ -113,7 +114,7 @@ def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
         (tmp_path / "t.csv").write_text("price;label\n" + "".join(f"{p};a\n" for p in prices))
         return read_feature_table(tmp_path / "t.csv", Reading())[0].features[:, 0].tolist()
 
-    with pytest.raises(InputError, match=r"line 3, column 'price'.*thousands"):
+    with pytest.raises(InputError, match=r"line 3: in the column 'price'.*thousands"):
         read("850", "1.723", "2.104", "1.950")
     assert read("850", "1.723", "2.104", "1.95") == [850, 1.723, 2.104, 1.95]
 
@@ -139,12 +140,127 @@ def test_dates_are_numbers(read, cells):
 
 def test_dates_that_read_two_ways_are_not_guessed(read):
     cells = ["1/2/1970", "3/4/1970"] * 2
-    assert column_of(read, "day", cells).categories == cells[:2]
-    with pytest.raises(InputError, match=r"line 2, column 'value'.*the day or the month first"):
-        values_of(read, cells, columns=[Column("value")])
+    assert column_of(read, "day", cells, categorical=["day"]).categories == cells[:2]
+    with pytest.raises(
+        InputError, match=r"line 2: in the column 'value'.*the day or the month first"
+    ):
+        values_of(read, cells)
 
 
 def test_percentages_are_shares_if_all_are_marked(read):
     assert values_of(read, ["50%", "12,5 %", "100%"]).tolist() == [0.5, 0.125, 1]
-    with pytest.raises(InputError, match="line 2, column 'value': '50%' is not a plain number"):
+    with pytest.raises(
+        InputError, match="line 2: in the column 'value', '50%' is not a plain number"
+    ):
         values_of(read, ["50%", "12", "100"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["$1,200", "-", "$35"],
+        ["1,200.00", "#DIV/0!", "35"],
+        ["1.200,0", "n/a", "35,0"],
+        ["1 200 kg", "", "35 kg"],
+    ],
+)
+def test_numbers_are_read_as_people_write_them(read, cells):
+    np.testing.assert_equal(values_of(read, cells * 4), [1200, np.nan, 35] * 4)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{row} {'kg' if row % 2 else 'g'}" for row in range(20)],
+        [f"USD {row}.50" for row in range(20)],
+        [f"{row}.5kg" for row in range(20)],
+        [*(f"2024-01-{day:02}" for day in range(1, 20)), "soon"],
+    ],
+)
+def test_unreadable_amounts_and_dates_are_neither_categories_nor_left_out(read, cells):
+    with pytest.raises(InputError, match=r"line \d+: in the column 'value'"):
+        values_of(read, cells)
+
+
+def test_each_of_many_categories_has_a_feature(read):
+    shops = [f"s{row % 200}" for row in range(600)]
+    assert column_of(read, "shop", shops).categories == sorted(set(shops))
+
+
+def test_a_code_is_the_same_category_however_it_was_saved(read):
+    _, columns = read("zip,label\n007,a\n007,a\n12,b\n12,b\n", categorical=["zip"])
+    new = pd.DataFrame({"zip": [7.0, 12.0]})
+    rows = read_feature_table(new, Reading(columns=columns))[0]
+    assert columns[0].categories == ["12", "7"] and rows.features.tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.fixture
+def encode_again(read):
+    def encode(old, new, **options):
+        columns = [column_of(read, "value", old)]
+        return values_of(read, new, columns=columns, **options)
+
+    return encode
+
+
+SHARES = [f"{share}%" for share in (20, 35, 50, 75, 90)] * 2
+GRAMS = [1400.5, 1750, 1900, 2260] * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (SHARES, [75.5], "plain numbers, but in training they were percentages"),
+        (GRAMS, ["15%"], "percentages, but in training they were plain numbers"),
+        (SHARES, [""] * 5, "is blank in 5 of 5 rows"),
+        (SHARES, ["50%", *["NA"] * 19], "is blank in 19 of 20 rows"),
+        (["2024-03-31", "2024-04-02"], [45382], "in training they were dates"),
+        (["3 kg", "5 kg"], ["4 lb"], "in lb, but in training they were in kg"),
+        (["$3", "$5"], ["€4"], "in €"),
+        (GRAMS, [1.4, 1.8, 1.9, 2.0, 2.2], "the unit seems to differ"),
+        ([0.2, 0.5, 0.9], [20, 35, 50, 75, 90], "the unit seems to differ"),
+        (GRAMS, ["light", "heavy"], "'light' is not a plain number"),
+        (["north", "south"] * 3, [1, 2] * 3, "none of its values in training"),
+    ],
+)
+def test_a_column_that_changed_its_kind_or_unit_is_named(encode_again, old, new, message):
+    with pytest.raises(InputError, match=f"column 'value'.*{message}"):
+        encode_again(old, new)
+
+
+def test_ordinary_differences_from_training_pass(encode_again):
+    assert encode_again(["$3", "$5"], [4]).tolist() == [4]
+    assert encode_again(GRAMS, [90_000]).tolist() == [90_000]
+    assert np.isnan(encode_again(GRAMS, [""])).all()
+    assert np.isnan(encode_again([1.5, 2.5, *[""] * 30], [""] * 20)).all()
+    assert np.isnan(encode_again(GRAMS, [""] * 20, fill_missing=True)).all()
+    assert encode_again(["1970-01-01", "1970-01-02"], ["Jan 31, 1970"] * 5)[0] == 30 * 86_400
+
+
+def test_columns_stored_without_a_profile_are_encoded_as_they_were():
+    columns = [Column("id"), Column("split", ["na", "x"]), Column("zip", ["10.0"])]
+    new = pd.DataFrame({"id": [5, 5], "split": ["NA", "?"], "zip": [10.0, 11.0]})
+    rows = read_feature_table(new, Reading(columns=columns))[0]
+    assert rows.features.tolist() == [[5, 1, 0, 1], [5, 0, 0, 0]] and list(rows.ids) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("1,5.13,4.87\n2,8.10,7.46\n1,3.73,4.38\n", "1"),
+        ("3,5.13,4.87\n2,8.10,7.46\n1,3.73,4.38\n", "1"),
+        ("r0,5.1,red,oak\nr1,4.9,red,elm\nr2,4.7,blue,oak\n", "oak"),
+        ("5.1,3.5,oak\n4.9,3.0,elm\n4.7,3.2,oak\n", "3"),
+    ],
+)
+def test_a_row_of_data_is_not_taken_as_the_header(read, text, label):
+    with pytest.raises(InputError, match="no header"):
+        read(text, label=label)
+
+
+@pytest.mark.parametrize(
+    ("header", "label"), [("0,1,2", "2"), ("400,402,class", None), ("size,mass,1", "1")]
+)
+def test_a_header_may_hold_numbers(read, header, label):
+    rows, _ = read(f"{header}\n5.1,3.5,2\n4.9,3.0,1\n4.7,3.2,2\n", label=label)
+    assert list(rows.labels) == ["2", "1", "2"]

@@ -1,0 +1,83 @@
+"""The label and split columns as people write them: marks for no label, and names of splits."""
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.dates import Error
+from graphopt.graph_data.graph import id_array
+from graphopt.graph_data.numbers import is_gap, numbers_in
+
+SPLITS = {
+    **dict.fromkeys(("", "train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev", "development"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+SIGNS = ("-", "--", "---")
+"""Each marks a gap, unless another class is a plus sign."""
+UNLABELLED = ("unlabelled", "unlabeled")
+CLASS_OR_GAP = ("none", "unknown", "missing", "tbd")
+MOST_NUMBERED_CLASSES = 20
+"""Labels with more distinct numbers than this are a quantity, unless they count from 0 or 1."""
+
+
+def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarray | None:
+    """`train`, `val`, `test` or empty for each row. A labelled row with no split is `train`."""
+    text = pd.Series(cells, dtype=object).fillna("").astype(str).str.strip().str.lower()
+    text = text.mask(is_gap(text), "")
+    parts, is_blank, is_labelled = text.map(SPLITS), (text == "").to_numpy(), labels != ""
+    if is_blank.all():
+        return None
+    for row in np.flatnonzero(parts.isna() & is_labelled)[:1]:
+        remedy = "Write train, val or test. If the column is a feature, rename it."
+        raise error(row, f"{cells[row]!r} is not the name of a split. {remedy}")
+    if count := (is_blank & is_labelled).sum():
+        notice(f"{count:,} labelled rows have no split, so they are training rows.")
+    return id_array(parts.mask(is_blank & ~is_labelled).fillna(""))
+
+
+def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.ndarray:
+    """A label column, with None for each mark of a missing label, such as `NA`, `?` or -1.
+
+    Raises:
+        InputError: A mark may as well be a class.
+    """
+    text = pd.Series(cells, dtype=object).astype(str).str.strip().str.lower()
+    text = text.str.replace(r"^-1\.0+$", "-1", regex=True)
+    found = pd.Series(text.unique(), dtype=object)
+    gaps = set(found[is_gap(found) | found.isin(UNLABELLED)])
+    gaps -= set(SIGNS) if found.str.fullmatch(r"\++").any() else set()
+    classes = set(found) - gaps
+    # NA may be North America, if empty cells mark the gaps or the other classes are such codes.
+    are_codes = all(len(name) == 2 and name.isalpha() for name in classes)
+    doubtful = gaps & {"na", "n/a"} if "" in gaps or are_codes else set()
+    is_signed = len(classes) == 2 or sum(name.startswith("-") for name in classes) > 1
+    if not gaps and "-1" in classes and not is_signed:
+        is_scale = classes == {"-1", "0", "1"} and (text == "-1").mean() < 0.5
+        (doubtful if is_scale else gaps).add("-1")
+    if not (gaps or has_test_rows) and len(classes) > 2:
+        doubtful |= classes.intersection(CLASS_OR_GAP)
+    for row in np.flatnonzero(text.isin(doubtful))[:1]:
+        raise error(
+            row,
+            f"the label {cells[row]!r} may be a class, or mean that the row has no label. If it is "
+            "a class, rename it. If not, leave those cells empty.",
+        )
+    is_missing = text.isin(gaps).to_numpy()
+    if marks := sorted({str(cell) for cell in cells[is_missing]} - {""}):
+        notice(f"Rows whose label is {' or '.join(map(repr, marks))} were read as unlabelled.")
+    return np.where(is_missing, None, cells)
+
+
+def check_classes(classes: list[str]) -> None:
+    """Refuse distinct labels that are amounts, such as prices or ages."""
+    values = numbers_in(pd.Series(classes, dtype=object))
+    values = values[np.isfinite(values)]
+    if len(values) <= max(MOST_NUMBERED_CLASSES, len(classes) / 2):
+        return
+    if (values % 1).any() or values.min() not in (-1, 0, 1) or values.max() > 2 * len(values):
+        raise InputError(
+            f"The label is a continuous quantity, with {len(values):,} values from "
+            f"{values.min():g} to {values.max():g}, and LDS predicts classes. Bin it first. If the "
+            "numbers are codes of classes, add --set 'categorical=[NAME]' with the label's name."
+        )
