@@ -28,7 +28,8 @@ OTHER_SCALE = 3.0
 # Digits with whatever people put around them: signs, units of money, percent, group marks.
 NUMBER_LIKE = r"\W*\d[\d\s.,']*(e[-+]?\d+)?\W*"
 WITH_UNIT = rf"(usd|eur|gbp|chf|[a-z]+\$)?{NUMBER_LIKE}(\b[a-z]+|[kmc]?[gm]|k|ml|lbs?|oz|m?s|h)?"
-UNIT = re.compile(rf"{CURRENCY}|%|(?<= )[^\W\d]+$")
+UNIT = re.compile(rf"{CURRENCY}|%|(?<=[ \d])[^\W\d]+$")
+DATE_OR_MONTH = rf"{DATE}|(19|20)\d\d-(0[1-9]|1[0-2])"
 BAND_OR_CODE = r"[<>≤≥#].*|.*\+"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row))$|[a-z]I[dD]$")
 FILL_HINT = "Fill it in, or add --fill-missing (in Python, fill_missing=True)."
@@ -161,7 +162,7 @@ def _is_numeric(cells: pd.Series, literal: bool) -> bool:
     counts = _lower(cells).value_counts()
     counts = counts[~is_gap(counts.index.to_series())]
     values, is_short = counts.index.astype(object).str, len(counts) <= MOST_GRADES
-    if counts[values.fullmatch(DATE)].sum() > counts.sum() / 2:
+    if counts[values.fullmatch(DATE_OR_MONTH)].sum() > counts.sum() / 2:
         return not literal
     is_number = values.fullmatch(NUMBER_LIKE if is_short else WITH_UNIT)
     others = counts[~is_number | values.fullmatch(BAND_OR_CODE)]
@@ -178,7 +179,7 @@ def _numbers(
     unread = cells[np.isnan(values[cells.index])].astype(str)
     unread = unread[~is_gap(unread)]
     remedy = "If the column holds categories, train with --set 'categorical=[NAME]'."
-    if unread.astype(object).str.fullmatch(DATE).sum() > np.isfinite(values).sum():
+    if unread.astype(object).str.fullmatch(DATE_OR_MONTH).sum() > np.isfinite(values).sum():
         dates = cells[~is_gap(cells)]
         values[dates.index] = dates_in(dates, lambda row, why: error(row, f"{why} {remedy}"))
         unit = "date"
@@ -208,14 +209,14 @@ def _numbers_the_rows(name: str, values: np.ndarray) -> bool:
     return bool(ID_NAME.search(name) or np.ptp(values) < max(n, n**2 / 20))
 
 
-def _spelled_alike(cells: pd.Series) -> pd.Series:
-    """Lower-case text. Spreadsheets and pandas turn the codes 007 and 7.0 into 7, and back."""
-    return _lower(cells).str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
+def spelled_alike(cells: pd.Series) -> pd.Series:
+    """Lower-case text without a final full stop. 007 and 7.0 are 7, as spreadsheets save them."""
+    return _lower(cells).str.replace(r"^0*(\d+)\.0*$|^0+(\d+)$|\.$", r"\1\2", regex=True)
 
 
 def _categories(name: str, cells: pd.Series, n: int, declared: bool) -> list[str]:
     """The values that get a feature. There are none if the column only names the rows."""
-    counts = _spelled_alike(cells).value_counts().drop(list(BLANKS), errors="ignore")
+    counts = spelled_alike(cells).value_counts().drop(list(BLANKS), errors="ignore")
     if not declared and len(counts) > max(FEWEST_NUMBERED, NAMES_SHARE * counts.sum()):
         return []
     # A value that occurs once says nothing about any other row.
@@ -233,10 +234,13 @@ def _indicators(
     cells: pd.Series, n: int, categories: list[str], blanks: Collection[str]
 ) -> tuple[np.ndarray, Profile]:
     """A 0/1 feature for each category. Any other value has zeros, and a blank has NaN."""
-    text, block = _spelled_alike(cells), np.full((n, len(categories)), np.nan)
+    text, block = spelled_alike(cells), np.full((n, len(categories)), np.nan)
     text = text[~text.isin(["", *blanks])]
-    places = {value: i for i, value in enumerate(_spelled_alike(pd.Series(categories, dtype=str)))}
-    known = text.map(places).dropna()
+    stored = pd.Series(categories, dtype=str)
+    exact, alike = (
+        dict(zip(s, stored.index, strict=True)) for s in (stored, spelled_alike(stored))
+    )
+    known = _lower(cells).map(exact).fillna(text.map(alike)).dropna()
     block[text.index] = 0
     block[known.index, known.astype(int)] = 1
     return block, Profile(1 - len(known) / n)

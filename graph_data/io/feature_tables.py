@@ -18,15 +18,14 @@ from graphopt.graph_data.io.feature_columns import (
     encode_as_before,
     position,
 )
-from graphopt.graph_data.io.formats import format_of, opener
-from graphopt.graph_data.io.tables import TITLE_ROWS, Table, read_table
+from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import NUMBER
+from graphopt.graph_data.numbers import NUMBER, is_gap
 
 ID_COLUMNS = ("node", "id")
 LABEL_COLUMNS = ("label", "class", "target")
-UNNAMED = ("", "Unnamed: 0")
-"""The header of row names that pandas or R wrote, and what `pandas.read_csv` makes of it."""
+READ_BY_PANDAS = "Unnamed: 0"
+"""What `pandas.read_csv` calls the row names that pandas and R write without a header."""
 NO_EDGES = np.empty((0, 2), np.int64)
 
 
@@ -52,8 +51,7 @@ def read_feature_table(
 
     label = _label(table, reading)
     node, split = (None if place == label else place for place in (node, table.find("split")))
-    first = int(header[0] in UNNAMED)
-    kept = [place for place in range(first, table.width) if place not in (node, label, split)]
+    kept = [at for at in range(_index_width(table), table.width) if at not in (node, label, split)]
     others = {column_key(name) for place, name in enumerate(header) if place not in kept}
     typed = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else ()
     names = [n for n in map(str, (*reading.categorical, *typed)) if column_key(n) not in others]
@@ -63,33 +61,28 @@ def read_feature_table(
 
 
 def _read(source: Path | pd.DataFrame, reading: Reading) -> Table:
-    """A Parquet file is read as its data frame, whose index becomes the table's `lines`."""
+    if isinstance(source, pd.DataFrame):
+        if reading.has_labels or reading.columns is not None:
+            # The rows must line up with y or the answers. With an index cell, none is empty.
+            source = source.set_axis(source.index.astype(object))
+        return read_table(source)
     names = [column.name for column in reading.columns or ()]
     names += [reading.label] if reading.label else LABEL_COLUMNS
-    known = [*names, *ID_COLUMNS, "split"]
-    if isinstance(source, Path):
-        table = read_table(source, known, sheet=reading.sheet)
-        if format_of(source) != "parquet":
-            return _with_header(table, names)
-        with opener(source)(source, "rb") as file:
-            source = pd.read_parquet(file)
-    if source.empty:
-        raise InputError(f"The data frame has no rows or no columns: its shape is {source.shape}.")
-    is_column = not {*map(column_key, known)}.isdisjoint(map(column_key, source.index.names))
-    table = Table.of_frame(source if is_column else source.reset_index(drop=True))
-    return replace(table, lines=id_array(source.index))
-
-
-def _with_header(table: Table, names: Sequence[str]) -> Table:
-    """Take as the header the first row with one of `names`, or else the very first."""
-    if table.header is not None:
-        return table
-    keys = set(map(column_key, names))
-    tops = table.cells[:-1][:TITLE_ROWS]
-    at = next((i for i, row in enumerate(tops) if keys & set(map(column_key, row))), 0)
-    if len(table.cells) == 1:
+    table = read_table(source, [*names, *ID_COLUMNS, "split"], reading.sheet).with_header_of(names)
+    if table.header is None and len(table.cells) == 1:
         raise InputError(f"{table.path} has no rows of data under its header.")
-    return table.rows(slice(at, None)).first_row_as_header()
+    table = table if table.header else table.first_row_as_header()
+    if table.width > 1 and is_gap(pd.Series(table.cells[0])).all():
+        raise table.error(0, "this row has no values, and may be one of units. Delete the line.")
+    return table
+
+
+def _index_width(table: Table) -> int:
+    """How many of the first columns only name the rows."""
+    header, levels = table.header or [], [] if table.index is None else table.index.names
+    names = ["" if name is None else str(name) for name in levels]
+    width = len(names) if header[: len(names)] == names else 0
+    return width + any(name in ("", READ_BY_PANDAS) for name in header[width : width + 1])
 
 
 def _ids(table: Table, node: int | None) -> np.ndarray:
@@ -99,10 +92,11 @@ def _ids(table: Table, node: int | None) -> np.ndarray:
         for row in np.flatnonzero(pd.Series(ids).duplicated())[:1]:
             raise table.error(row, f"the id {ids[row]!r} is used twice. Change one.")
         return ids
-    if (table.header or [None])[0] in UNNAMED:
-        names = table.filled(0, "id")
+    unnamed = 0 if table.index is None and _index_width(table) else table.find(READ_BY_PANDAS)
+    if unnamed is not None:
+        names = table.filled(unnamed, "id")
     else:
-        names = table.lines if table.path is None else id_array(map(str, range(len(table.cells))))
+        names = id_array(map(str, range(len(table.cells))) if table.index is None else table.index)
     return names if pd.Series(names).is_unique else id_array(range(len(names)))
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import id_array
+from graphopt.graph_data.io.feature_columns import spelled_alike
 from graphopt.graph_data.numbers import is_gap, numbers_in
 
 SPLITS = {
@@ -45,7 +46,7 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
     text = pd.Series(cells, dtype=object).astype(str).str.strip().str.lower()
     text = text.str.replace(r"^-1\.0+$", "-1", regex=True)
     found = pd.Series(text.unique(), dtype=object)
-    gaps = set(found[is_gap(found) | found.isin(UNLABELLED)])
+    gaps = set(found[is_gap(found) | found.isin(UNLABELLED)]) - set(CLASS_OR_GAP)
     gaps -= set(SIGNS) if found.str.fullmatch(r"\++").any() else set()
     classes = set(found) - gaps
     # NA may be North America, if empty cells mark the gaps or the other classes are such codes.
@@ -70,7 +71,15 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
 
 
 def check_classes(classes: list[str]) -> None:
-    """Refuse distinct labels that are amounts, such as prices or ages."""
+    """Refuse distinct labels that are amounts, such as prices, or two spellings of one class."""
+    remedy = "add --set 'categorical=[NAME]' with the name of the label column."
+    keys = spelled_alike(pd.Series(classes, dtype=object))
+    for key in keys[keys.duplicated() & ~keys.str.fullmatch("[a-z]")][:1]:
+        first, second, *_ = (classes[at] for at in keys.index[keys == key])
+        raise InputError(
+            f"The labels {first!r} and {second!r} may be one class. Spell them alike, or if they "
+            f"are two, {remedy}"
+        )
     values = numbers_in(pd.Series(classes, dtype=object))
     values = values[np.isfinite(values)]
     if len(values) <= max(MOST_NUMBERED_CLASSES, len(classes) / 2):
@@ -79,5 +88,5 @@ def check_classes(classes: list[str]) -> None:
         raise InputError(
             f"The label is a continuous quantity, with {len(values):,} values from "
             f"{values.min():g} to {values.max():g}, and LDS predicts classes. Bin it first. If the "
-            "numbers are codes of classes, add --set 'categorical=[NAME]' with the label's name."
+            f"numbers are codes of classes, {remedy}"
         )

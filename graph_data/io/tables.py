@@ -51,11 +51,13 @@ class Table:
     """What the file held besides these cells, and how many of each."""
     chosen: tuple[int, ...] = ()
     """The columns that the user named as source and target, or as head, relation and tail."""
+    index: pd.Index | None = None
+    """The index of a data frame or Parquet file."""
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":
         """With the index as its first columns, as pandas saves it, unless it counts the rows."""
-        return cls(None, *sheets.frame_cells(frame), frame.index.to_numpy())
+        return cls(None, *sheets.frame_cells(frame), frame.index.to_numpy(), index=frame.index)
 
     @property
     def width(self) -> int:
@@ -67,7 +69,8 @@ class Table:
         return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
 
     def rows(self, kept: slice | np.ndarray) -> "Table":
-        return replace(self, cells=self.cells[kept], lines=self.lines[kept])
+        index = None if self.index is None else self.index[kept]
+        return replace(self, cells=self.cells[kept], lines=self.lines[kept], index=index)
 
     def columns(self, kept: list[int]) -> "Table":
         header = self.header and [self.header[column] for column in kept]

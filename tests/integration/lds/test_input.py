@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from graphopt import InputError, LDSClassifier
 from graphopt.graph_data.io.feature_columns import Reading
-from graphopt.models.lds.data import read_dataset
+from graphopt.models.lds.data import read_dataset, read_rows
 
 TREES = ["ash", "elm", "oak"] * 4
 
@@ -48,6 +48,8 @@ def test_a_mark_that_may_be_a_class_is_refused(read, labels):
         ["-1", "0", "1", ""],
         ["-2", "-1", "0"],
         ["+", "-"],
+        ["a", "A"],
+        ["benign", "unknown", "malign", ""],
         ["none", "soft", "hard", ""],
     ],
 )
@@ -61,6 +63,12 @@ def test_a_quantity_is_no_label(read, write):
     with pytest.raises(InputError, match="quantity, with 30 values from 100"):
         read(prices)
     assert len(read(prices, Reading(categorical=["label"])).problem(0).labels.classes) == 30
+
+
+@pytest.mark.parametrize("twins", [["oak", "Oak"], [">50K", ">50K."], ["1", "1.0"]])
+def test_two_spellings_of_a_class_are_refused(read, twins):
+    with pytest.raises(InputError, match="may be one class"):
+        read([*twins, "elm"] * 3)
 
 
 def test_classes_may_be_numbered(read):
@@ -100,9 +108,26 @@ def test_a_data_frame_gives_what_its_files_give(plants, tmp_path, index):
             np.testing.assert_equal(getattr(found.graph, part), getattr(expected.graph, part))
 
 
-def test_a_slice_of_a_data_frame_keeps_its_row_numbers(plants):
-    dataset = read_dataset(plants.drop(columns="id")[200:], Reading("species"))
-    assert list(dataset.graph.ids) == list(range(200, 240)) and len(dataset.columns) == 4
+def test_row_names_are_the_ids_however_they_were_saved(plants, tmp_path):
+    frame, csv, parquet = (
+        plants.drop(columns="id")[200:],
+        tmp_path / "a.csv",
+        tmp_path / "a.parquet",
+    )
+    frame.to_csv(csv)
+    frame.to_parquet(parquet)
+    for source in (frame, csv, parquet, pd.read_csv(csv)):
+        dataset = read_dataset(source, Reading("species"))
+        assert [*map(int, dataset.graph.ids)] == [*range(200, 240)] and len(dataset.columns) == 4
+
+
+def test_every_row_of_a_data_frame_is_kept_for_y_and_for_answers():
+    frame = pd.DataFrame([[0, 1.5], [None, None], [1, 2.5], [1, 0.5]])
+    dataset = read_dataset(frame, Reading(), y=list("abab"))
+    assert list(dataset.graph.ids) == [0, 1, 2, 3]
+    np.testing.assert_equal(dataset.graph.features, frame.to_numpy())
+    again = read_rows(frame, Reading(columns=dataset.columns))[0]
+    np.testing.assert_equal(again.features, frame.to_numpy())
 
 
 def test_a_label_column_is_no_feature_when_y_is_given():

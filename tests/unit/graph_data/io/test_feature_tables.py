@@ -26,6 +26,7 @@ def read(tmp_path):
         "Survey of 2024\n\n" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("label", "Label").replace("c,-3,red", "c,\N{MINUS SIGN}3, RED"),
         CLEAN.replace("id,", ","),
+        CLEAN.replace("red,b", "red.,b"),
     ],
 )
 def test_numbers_are_parsed_and_categories_encoded(read, text):
@@ -44,6 +45,7 @@ def test_numbers_are_parsed_and_categories_encoded(read, text):
         ("1.5", '"1,500"', "line 2: in the column 'size', '1,500' is not a plain number"),
         ("c,", "b,", "line 4: the id 'b' is used twice"),
         ("label", "lable", "no column 'label'.*--label lable"),
+        ("007,1.5,red,a", "-,-,,-", "line 2: this row has no values"),
         ("colour", "size", "'size' occurs twice"),
     ],
 )
@@ -138,6 +140,10 @@ def test_dates_are_numbers(read, cells):
     np.testing.assert_equal(values_of(read, cells) / 86_400, [1, np.nan, 30])
 
 
+def test_months_are_dates(read):
+    assert (values_of(read, ["1970-01", "1970-02"]) / 86_400).tolist() == [0, 31]
+
+
 def test_dates_that_read_two_ways_are_not_guessed(read):
     cells = ["1/2/1970", "3/4/1970"] * 2
     assert column_of(read, "day", cells, categorical=["day"]).categories == cells[:2]
@@ -172,8 +178,8 @@ def test_numbers_are_read_as_people_write_them(read, cells):
     "cells",
     [
         [f"{row} {'kg' if row % 2 else 'g'}" for row in range(20)],
-        [f"USD {row}.50" for row in range(20)],
-        [f"{row}.5kg" for row in range(20)],
+        [f"R$ {row}.50" for row in range(20)],
+        [f"{row}.5k" for row in range(20)],
         [*(f"2024-01-{day:02}" for day in range(1, 20)), "soon"],
     ],
 )
@@ -216,6 +222,7 @@ GRAMS = [1400.5, 1750, 1900, 2260] * 2
         (SHARES, ["50%", *["NA"] * 19], "is blank in 19 of 20 rows"),
         (["2024-03-31", "2024-04-02"], [45382], "in training they were dates"),
         (["3 kg", "5 kg"], ["4 lb"], "in lb, but in training they were in kg"),
+        (["3kg", "5kg"], ["4lb"], "in lb"),
         (["$3", "$5"], ["€4"], "in €"),
         (GRAMS, [1.4, 1.8, 1.9, 2.0, 2.2], "the unit seems to differ"),
         ([0.2, 0.5, 0.9], [20, 35, 50, 75, 90], "the unit seems to differ"),
