@@ -15,7 +15,14 @@ from graphopt.common.errors import InputError
 TABLE_FORMATS = ("tsv", "csv", "txt", "parquet", "xlsx")
 GRAPH_FORMATS = ("graphml", "gml", "gexf", "mtx", "npz")
 FORMATS = TABLE_FORMATS + GRAPH_FORMATS
-RDF_SYNTAXES = {"nt": "nt", "ttl": "turtle", "n3": "n3", "rdf": "xml"}
+RDF_SYNTAXES = {
+    "nt": "nt",
+    "ttl": "turtle",
+    "n3": "n3",
+    "rdf": "xml",
+    "nq": "nquads",
+    "trig": "trig",
+}
 """rdflib's name for each extension."""
 READ_ONLY_FORMATS = RDF_SYNTAXES | {"g6": "g6", "graph6": "g6", "jsonld": "JSON-LD"}
 XML_START = rb"(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^\[>]*(\[.*?\]\s*)?>\s*)*+"

@@ -48,9 +48,11 @@ from graphopt.graph_data.io.xml_text import escaped, unescaped
 from graphopt.graph_data.limits import check_limits
 
 IDS_COMMENT = b"%ids "
-GML_EXPONENT = re.compile(rb'"[^"]*"|(?<![\w.])(\d+)(?=[eE][-+]?\d)')
-"""A string, which is left alone, or the 1 of 1e-05."""
+GML_NUMBER = re.compile(rb'"[^"]*"|(?<![\w.])(?:(\d+)(?=[eE][-+]?\d)|(Inf|NaN)\b)')
+"""A string, which is left alone, the 1 of 1e-05, or igraph's spelling of INF and NAN."""
 PAJEK_SECTION = re.compile(r"(?im)^(?=[ \t]*\*(?:arcs|edges|matrix))")
+PAJEK_RELATION = re.compile(r"(?m)^([ \t]*\*\w+)[ \t]*:.*")
+"""A heading such as `*Arcs :1 "likes"`, which igraph does not read."""
 UNREADABLE = (
     *(nx.NetworkXError, ElementTree.ParseError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error),
     *(ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, RecursionError),
@@ -91,7 +93,7 @@ def _gml(content: bytes, flags: Flags) -> Graph:
     """Unlike other tools, NetworkX needs ASCII, a point in 1.e-05, and a flag for repeats."""
     text = content.decode("utf-8-sig").encode("ascii", "xmlcharrefreplace")
     text = re.sub(rb"(?m)(^|\s)graph\s*\[", rb"\g<0> multigraph 1 ", text, count=1)
-    text = GML_EXPONENT.sub(lambda found: found[0] + b"." * bool(found[1]), text)
+    text = GML_NUMBER.sub(lambda m: m[1] + b"." if m[1] else m[2].upper() if m[2] else m[0], text)
     return _named(nx.read_gml(io.BytesIO(text), label=None), flags, by_label=True)
 
 
@@ -100,7 +102,7 @@ def _pajek(content: bytes, flags: Flags) -> Graph:
     text = content.decode("utf-8-sig")
     declared = re.search(r"(?im)^\s*\*vertices\s+(\d+)", text)
     check_limits("It", int(declared[1]) if declared else 0, 0)
-    vertices, *sections = PAJEK_SECTION.split(text)
+    vertices, *sections = PAJEK_SECTION.split(PAJEK_RELATION.sub(r"\1", text))
     parts = [_igraph_of_pajek(vertices + section + "\n") for section in sections or [""]]
     columns = parts[0].get_vertex_dataframe()
     names, sides = list(columns.get("name", [])), list(columns.get("type", []))

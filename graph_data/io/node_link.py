@@ -40,14 +40,18 @@ def read_node_link(document: Any, flags: Flags) -> nx.Graph:
     if _have(nodes, "SUID", "name") and len({node["name"] for node in nodes}) == len(nodes):
         ids = [str(node["name"]) for node in nodes]  # Cytoscape's ids are its internal numbers.
     id_of = dict(zip(used, ids, strict=True))
-    stated = header.get("options", {}).get("type")
-    is_directed = header.get("directed", stated == "directed" or flags.directed)
+    # Graphology's edges are directed unless they, or the graph's options, say otherwise.
+    has_arcs = header.get("options", {}).get("type") in ("directed", "mixed")
+    has_arcs = has_arcs and not all(link.get("undirected") for link in links)
+    is_directed = header.get("directed", has_arcs or flags.directed)
     graph = nx.MultiDiGraph() if is_directed else nx.MultiGraph()
     for name, node in zip(ids, nodes or [{}] * len(ids), strict=True):
         graph.add_nodes_from([(name, {k: v for k, v in node.items() if k not in NAME_KEYS[:3]})])
     for source, target, link in zip(ends[::2], ends[1::2], links, strict=True):
         if "weight" not in link and "value" in link and "value" not in flags.column_names:
             link["weight"] = link.pop("value")
+        if link.pop("undirected", False) and is_directed and flags.keeps_directions:
+            graph.add_edges_from([(id_of[target], id_of[source], link)])
         graph.add_edges_from([(id_of[source], id_of[target], link)])
     return graph
 

@@ -24,7 +24,7 @@ def read_rdf(path: Path, content: bytes, syntax: str) -> Table:
         """Collects the triples in the file's order, which rdflib's own stores do not keep."""
 
         def add(self, triple: Any, context: Any = None, quoted: bool = False) -> None:
-            if not quoted:
+            if not (quoted or any(isinstance(term, rdflib.Graph) for term in triple)):  # N3 rules
                 found.append((line, *triple))
 
         def triple(self, *terms: Any) -> None:

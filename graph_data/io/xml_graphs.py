@@ -31,7 +31,8 @@ def read_graphml(content: bytes, flags: Flags) -> nx.Graph:
     """An undirected edge among directed ones is listed both ways, if directions are kept."""
     root = fromstring(content)
     for element in root.iter():
-        element.tag = element.tag if "}" in element.tag else GRAPHML + element.tag
+        if "yworks" not in element.tag:
+            element.tag = GRAPHML + element.tag.rpartition("}")[2]
     graph = _only_graph(root)
     directions = {
         edge: edge.attrib.pop("directed", str(part.get("edgedefault") == "directed")).lower()
@@ -62,16 +63,19 @@ def read_gexf(content: bytes, flags: Flags) -> nx.Graph:
     types = GEXF_TYPES if flags.are_samples or flags.node_table is not None else ()
     elements = [root := fromstring(content)]
     for element in elements:
-        tag, kind = element.tag.rpartition("}")[2], element.get("type")
+        tag, kind = element.tag.rpartition("}")[2], element.get("type", "")
         element.tag = GEXF + tag
         element.attrib = {k: v for k, v in element.items() if k in GEXF_PARTS[tag]}
         element[:] = [child for child in element if child.tag.rpartition("}")[2] in GEXF_PARTS]
         if tag == "attribute":
             element.set("type", kind if kind in types else "string")
+            if element.get("title") == "key":  # NetworkX would take it for the edge's own key.
+                element.set("title", "Key")
         elif tag == "attvalue":  # Before version 1.1, `for` was called `id`.
             element.attrib.setdefault("for", element.get("id", ""))
         elements += element
     graph = _only_graph(root)
+    graph[:] = [part for part in graph if part.get("class") != "graph"]
     usual = graph.get("defaultedgetype", "undirected")
     kinds = {edge: edge.attrib.pop("type", usual) for edge in graph.findall("{*}edges/*")}
     is_directed = bool({"directed", "mutual"}.intersection(kinds.values()))

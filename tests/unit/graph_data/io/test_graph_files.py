@@ -33,6 +33,7 @@ def digraph(arcs=ARCS, kind=nx.DiGraph):
 def of_igraph(graph):
     result = igraph.Graph.TupleList(graph.edges(data="weight"), graph.is_directed(), weights=True)
     result.vs["label"] = result.vs["id"] = result.vs["name"]
+    result.vs["size"] = float("inf")
     return result
 
 
@@ -86,6 +87,10 @@ VERTICES = '*Vertices 3\n1 "a"\n2 "b"\n3 "c"\n'
 MIXED_FILES = {
     "arcs first.net": VERTICES + "*Arcs\n1 2 2\n*Edges\n2 3 3\n",
     "edges first.net": VERTICES + "*edges\r\n3 2 3\r\n*arcs\r\n1 2 2",
+    "relations.net": VERTICES + '*Arcs :1 "likes"\n1 2 2 c Blue\n*Edges :2 "knows"\n2 3 3\n',
+    "graphology.json": '{"options": {"type": "mixed"}, "edges": [{"source": "a", "target": "b", '
+    '"attributes": {"weight": 2}}, {"source": "b", "target": "c", "undirected": true, '
+    '"attributes": {"weight": 3}}]}',
     "matrix.net": VERTICES + "*Matrix\n0 2 0\n0 0 3\n0 3 0\n",
     "each edge.gexf": gexf(f'{AB} type="directed" weight="2"/>{BC} weight="3"/>'),
     "mutual.gexf": gexf(
@@ -115,6 +120,11 @@ UNDIRECTED_FILES = {
     ),
     "edge.graphml": graphml(f'{AB}><data key="w">2</data></edge>{BC}/>', DEFAULT.format("edge")),
     "all.graphml": graphml(f'{AB}><data key="w">2</data></edge>{BC}/>', DEFAULT.format("all")),
+    "graph attributes.gexf": gexf(
+        f'{AB} weight="2"><attvalues><attvalue for="0" value="z"/></attvalues></edge>{BC}/>',
+        attributes='<attributes class="graph"/><attributes class="edge">'
+        '<attribute id="0" title="key" type="string"/></attributes>',
+    ),
     "no arcs.net": VERTICES + "*Arcs\n*Edges\n1 2 2\n2 3\n",
     "matrix.net": VERTICES + "*Matrix\n0 2 0\n2 0 1\n0 1 0\n",
     "d3.json": '[{"source": "a", "target": "b", "value": 2}, {"source": "b", "target": "c", '
@@ -188,6 +198,19 @@ def test_rdf(name, syntax, tmp_path, no_network):
     graph = read_input(tmp_path / name).graph
     assert (graph.n, graph.m) == (12, 36)
     assert rows(graph) == sorted(tuple(map(str, fact)) for fact in facts)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.nq", "<u:a> <u:p> <u:b> <u:g> .\n"),
+        ("a.trig", "<u:g> { <u:a> <u:p> <u:b> . }"),
+        ("a.n3", "<u:a> <u:p> <u:b> . {?x <u:p> ?y} => {?y <u:p> ?x} ."),
+    ],
+)
+def test_named_graphs_and_rules_are_no_entities(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    assert rows(read_input(tmp_path / name).graph) == [("u:a", "u:p", "u:b")]
 
 
 def test_turtle_gives_the_same_names_each_time(tmp_path):
