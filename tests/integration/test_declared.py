@@ -15,7 +15,7 @@ BARE = nx.Graph(list(ARCS.edges))
 
 
 def dropping():
-    return pytest.warns(GraphOptWarning, match="Dropped.*edge directions.*edge weights")
+    return pytest.warns(GraphOptWarning, match="Dropped(?=.*edge directions)(?=.*edge weights)")
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_collections_and_corpora_are_plain():
 
 def test_a_graph_that_was_read_can_still_drop_its_directions(path):
     graph = graphopt.fit(graphopt.read(path), directed=False, **QUICK).graph
-    assert (graph.is_directed, graph.links.weight.sum()) == (False, ARCS.size("weight"))
+    assert (graph.is_directed, graph.links.weight.sum()) == (False, nx.Graph(ARCS).size("weight"))
 
 
 def test_compare_when_one_side_declares_more():
