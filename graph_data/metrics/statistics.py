@@ -90,7 +90,7 @@ def overlap(real: G, other: G) -> float:
         return float(100 * among(real.known, real.numbers(other.frame().to_numpy())).mean())
     pairs = other.edges if other.ids is real.ids else real.find(other.ids, other.side)[other.edges]
     keys = pair_keys(pairs[(pairs >= 0).all(axis=1)], real.n)
-    return float(100 * np.isin(pair_keys(real.edges, real.n), keys).mean())
+    return float(100 * pd.Index(pair_keys(real.edges, real.n)).isin(keys).mean())
 
 
 def structural_copying(real: Graph, other: Graph) -> float:

@@ -9,20 +9,22 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
+from numba import njit
 
-from graphopt.common.threads import in_threads
+from graphopt.common.threads import cores, in_threads
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.communities import louvain
 from graphopt.graph_data.metrics.counting import core_numbers
 
 FOLDS, MOST_NODES = 4, 3000
 WALK_STEPS, REACH_STEPS = 8, 3
-WALK_CELLS = 2_000_000
-"""Walks are followed in batches of about this many probabilities."""
+BATCH = 64
+"""Walks that are followed at once."""
 MOST_EDGES = 2_000_000
 """A larger graph would take too long to examine."""
-NETWORKX_EDGES = 100_000
-"""Up to here the regions are NetworkX's communities, as the measure defines. Past it, ours."""
+NETWORKX_EDGES = 20_000
+"""Up to here the regions are NetworkX's Louvain communities. Its time grows faster than the graph,
+so a larger graph has those of the compiled Louvain."""
 
 
 class Examples(NamedTuple):
@@ -38,9 +40,7 @@ def examples(graph: Graph, rng: np.random.Generator) -> Examples:
     step = sp.csr_array(sp.diags_array(1 / degree) @ adjacency)
     core = core_numbers(adjacency.indptr, adjacency.indices)
     around = np.stack([degree, core, step @ np.log1p(degree), step @ core], axis=1)
-    spread = sp.csr_array(step.T, dtype=np.float32)
-    batches = np.array_split(nodes, min(len(nodes), 1 + len(nodes) * len(linked) // WALK_CELLS))
-    walks = np.vstack(in_threads(partial(_walks, spread), batches))
+    walks = _walks(adjacency, nodes)
     return Examples(np.hstack([around[nodes], walks]), _folds(adjacency)[nodes])
 
 
@@ -73,19 +73,58 @@ def _auc(first: Examples, second: Examples) -> float:
     return float(np.mean(scores)) if scores else np.nan
 
 
-def _walks(spread: sp.csr_array, nodes: np.ndarray) -> np.ndarray:
-    """After each step of a random walk, its chance to be home, and at first the nodes in reach."""
-    home = nodes, np.arange(len(nodes))
-    chance = np.zeros((spread.shape[0], len(nodes)), np.float32)
-    chance[home] = 1
-    reached, columns = chance > 0, []
-    for length in range(WALK_STEPS):
-        chance = spread @ chance
-        columns.append(chance[home])
-        if length < REACH_STEPS:
-            reached |= chance > 0
-            columns.append(reached.sum(axis=0))
-    return np.stack(columns, axis=1)
+def _walks(adjacency: sp.csr_array, nodes: np.ndarray) -> np.ndarray:
+    """A random walk's chance to be back after each step, then the nodes within 1 to 3 steps."""
+    shares = np.array_split(nodes, min(cores(), len(nodes)))
+    walk = partial(_follow, adjacency.indptr, adjacency.indices, width=BATCH)
+    return np.vstack(in_threads(walk, shares, 9 * BATCH * adjacency.shape[0])).astype(np.float32)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _follow(indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, width: int) -> np.ndarray:
+    """A walk is reversible, so it is followed for only half of the steps.
+
+    The chance to be back at v after a + b steps is degree(v) times the sum over u of
+    P_a(u) P_b(u) / degree(u). A row of `now` holds P(u) / degree(u) for each walk.
+    """
+    n, degree = len(indptr) - 1, indptr[1:] - indptr[:-1]
+    found = np.zeros((len(nodes), WALK_STEPS + REACH_STEPS))
+    now, ahead = np.zeros((n, width), np.float32), np.zeros((n, width), np.float32)
+    seen, chance = np.zeros((n, width), np.uint8), np.zeros(width, np.float32)
+    for first in range(0, len(nodes), width):
+        homes, rows = nodes[first : first + width], found[first : first + width]
+        is_near, reach = np.zeros(n, np.bool_), np.ones(width, np.int32)
+        for walk, home in enumerate(homes):
+            now[home, walk], seen[home, walk], is_near[home] = 1 / degree[home], 1, True
+        for step in range(WALK_STEPS // 2):
+            was_near, odd, even = is_near.copy(), np.zeros(width), np.zeros(width)
+            for u in np.flatnonzero(was_near):
+                for i in range(indptr[u], indptr[u + 1]):
+                    is_near[indices[i]] = True
+            for v in np.flatnonzero(is_near):
+                chance[:] = 0
+                for i in range(indptr[v], indptr[v + 1]):
+                    if was_near[indices[i]]:
+                        other = now[indices[i]]
+                        for walk in range(width):
+                            chance[walk] += other[walk]
+                before, after, is_seen, share = now[v], ahead[v], seen[v], np.float32(1 / degree[v])
+                for walk in range(width):
+                    after[walk] = chance[walk] * share
+                    odd[walk] += chance[walk] * before[walk]
+                    even[walk] += chance[walk] * chance[walk] * share
+                for walk in range(width if step < REACH_STEPS else 0):
+                    reach[walk] += (chance[walk] > 0) & (is_seen[walk] == 0)
+                    is_seen[walk] |= chance[walk] > 0
+            now, ahead = ahead, now
+            for walk, home in enumerate(homes):
+                rows[walk, 2 * step] = degree[home] * odd[walk]
+                rows[walk, 2 * step + 1] = degree[home] * even[walk]
+                if step < REACH_STEPS:
+                    rows[walk, WALK_STEPS + step] = reach[walk]
+        for v in np.flatnonzero(is_near):
+            now[v], ahead[v], seen[v] = 0, 0, 0
+    return found
 
 
 def _folds(adjacency: sp.csr_array) -> np.ndarray:
