@@ -20,7 +20,7 @@ def test_a_relation_of_self_loops_is_completed_with_one(looped, method):
 
 
 def test_samples_keep_the_self_loops(looped):
-    (sample,) = looped.generate()
+    (sample,) = looped.generate(anonymous=False)
     assert looped.summary()["triples"] == len(sample) == 80
     assert set(sample.itertuples(index=False, name=None)) >= set(LOOPS)
 

@@ -8,10 +8,18 @@ from sklearn.metrics import roc_auc_score
 
 import graphopt
 from graphopt.graph_data.io.reading import read_graph
+from graphopt.link_models.pairs import ranker
 from graphopt.models.link_methods import METHODS
 
 ROWS = [*METHODS, "common neighbours", "Adamic-Adar", "resource allocation", "VGAE"]
 NEARBY = nx.random_geometric_graph(200, 0.13, seed=0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def brief_training():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ranker, "MOST_FOLDS", 8)
+        yield
 
 
 @pytest.fixture(scope="module")
