@@ -1,6 +1,8 @@
 """The base of every package's settings."""
 
-from pydantic import BaseModel, ConfigDict, Field
+import re
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class Settings(BaseModel):
@@ -14,7 +16,13 @@ class DeviceSettings(Settings):
 
     device: str = Field(
         "auto",
-        pattern=r"^(auto|cpu|cuda(:(0|[1-9]\d?))?)$",
         description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` is a GPU if there is one, "
         "except for SAC.",
     )
+
+    @field_validator("device")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", name):
+            raise ValueError("choose from auto, cpu, cuda and cuda:N")
+        return name

@@ -70,3 +70,5 @@ def test_the_learners_follow_the_device():
     assert FitSettings(device="cuda", gpus=0.5).gpus == 0.5
     with pytest.raises(graphopt.InputError, match="device=cpu uses no GPU"):
         graphopt.fit(nx.karate_club_graph(), device="cpu", gpus=1)
+    with pytest.raises(graphopt.InputError, match="choose from auto, cpu, cuda"):
+        graphopt.fit(nx.karate_club_graph(), device="gpu")
