@@ -131,7 +131,8 @@ class ExampleSource:
         """
 
         def is_theirs(pairs: np.ndarray) -> np.ndarray:
-            return np.isin(pairs[:, : 1 if self.graph.is_ordered else 2], nodes).any(axis=1)
+            source, target = np.isin(pairs, nodes).T
+            return source if self.graph.is_ordered else source | target
 
         if not len(hidden := np.flatnonzero(is_theirs(self.graph.links.pairs))):
             return []

@@ -80,8 +80,8 @@ class SignEvidence:
                 columns[f"against_{way}_{end}"] = np.log1p(count[nodes])
                 columns[f"against_{way}_odds_{end}"] = np.log((count + 1) / (others + 1))[nodes]
         for first, second in () if self.border else product(self.sent, repeat=2):
-            matrices = self.sent[first], self.received[second]
-            columns[f"{first}_{second}"] = _path_column(*matrices, self.damping, source, target)
+            steps = self.sent[first], self.received[second]
+            columns[f"{first}_{second}"] = _path_column(*steps, self.damping, source, target)
         for number, (left, right) in enumerate(self.factors):
             fitted = pair_products(left, right, source, target - self.border)
             columns[f"signed_low_rank_{number}"] = np.arcsinh(100 * fitted)
