@@ -39,6 +39,11 @@ class EdgeRows:
         )
         return replace(self, pairs=np.vstack([self.pairs, more.pairs]), weight=weight, time=time)
 
+    def both_ways(self, chosen: np.ndarray | bool = True) -> "EdgeRows":
+        """As directed rows, in which the chosen ones are also listed in reverse."""
+        back = self.take(np.flatnonzero(np.broadcast_to(chosen, len(self))))
+        return replace(self.followed_by(replace(back, pairs=back.pairs[:, ::-1])), directed=True)
+
     def with_pairs(self, pairs: np.ndarray) -> "EdgeRows":
         """The same rows, with their nodes numbered anew."""
         return replace(self, pairs=pairs if self.directed else np.sort(pairs, axis=1))

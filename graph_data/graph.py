@@ -16,6 +16,7 @@ from graphopt.common.errors import InputError
 from graphopt.graph_data.edge_rows import EdgeRows
 
 Features: TypeAlias = sp.csr_array | np.ndarray
+NO_EDGES = np.empty((0, 2), np.int64)
 SIDES, SIDE_LETTERS = ("source", "target"), ("L", "R")
 
 

@@ -81,8 +81,7 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
         "other columns, such as weights": table.width - 2 - len(flagged) - (arcs is not None)
     }
     if arcs is not None and flags.directed and arcs.any():
-        back = rows.take(np.flatnonzero(~arcs))
-        rows = rows.followed_by(replace(back, pairs=back.pairs[:, ::-1]))
+        rows = rows.both_ways(~arcs)
     elif "weight" in flagged and not (flags.directed or flags.bipartite):
         rows = rows.once_each()
         dropped["edges also listed in the other direction"] = len(pairs) - len(rows)

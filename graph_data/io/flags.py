@@ -81,9 +81,8 @@ class Flags:
         """
         rows, lost = graph.rows or graph.links, {}
         if self.are_samples and self.directed and not rows.directed:
-            if not graph.is_bipartite:
-                rows = rows.followed_by(replace(rows, pairs=rows.pairs[:, ::-1]))
-            graph = graph.with_rows(rows := replace(rows, directed=True)).noting(graph.dropped)
+            rows = rows.both_ways(not graph.is_bipartite)
+            graph = graph.with_rows(rows).noting(graph.dropped)
         if self.weight is False and rows.weight is not None:
             rows, lost["edge weights"] = replace(rows, weight=None), len(rows)
         if self.time is False and rows.time is not None:

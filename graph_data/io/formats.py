@@ -83,8 +83,8 @@ def opener(path: Path) -> Callable[..., IO[Any]]:
     return gzip.open if is_gzipped(path) else open  # type: ignore[return-value]
 
 
-def check_readable(path: Path) -> None:
-    """Refuse what is no file, or too large to read into memory."""
+def read_bytes(path: Path) -> bytes:
+    """A file's contents, unpacked. One that is too large to read into memory is refused."""
     if not path.is_file():
         cause = "is a folder; name a file" if path.is_dir() else "does not exist. Check the path"
         raise InputError(f"{path} {cause}.")
@@ -95,3 +95,8 @@ def check_readable(path: Path) -> None:
             f"{path} would take about {needed / 1e9:.0f} GB to read, and this machine has "
             f"{memory / 1e9:.0f}. Use a part of it, or a larger machine."
         )
+    try:
+        with opener(path)(path, "rb") as file:
+            return bytes(file.read())
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None

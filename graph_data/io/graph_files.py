@@ -1,6 +1,5 @@
-"""Files that hold a graph and not a table. NetworkX, igraph, rdflib and SciPy parse them."""
+"""Files that hold a graph and not a table. Most are parsed by NetworkX, igraph or SciPy."""
 
-import gzip
 import io
 import json
 import re
@@ -24,13 +23,7 @@ from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.flags import Flags
-from graphopt.graph_data.io.formats import (
-    RDF_SYNTAXES,
-    check_readable,
-    format_of,
-    graph_format,
-    opener,
-)
+from graphopt.graph_data.io.formats import RDF_SYNTAXES, format_of, graph_format, opener, read_bytes
 from graphopt.graph_data.io.networks import (
     from_entries,
     from_matrix,
@@ -54,23 +47,20 @@ PAJEK_SECTION = re.compile(r"(?im)^(?=[ \t]*\*(?:arcs|edges|matrix))")
 PAJEK_RELATION = re.compile(r"(?m)^([ \t]*\*\w+)[ \t]*:.*")
 """A heading such as `*Arcs :1 "likes"`, which igraph does not read."""
 UNREADABLE = (
-    *(nx.NetworkXError, ElementTree.ParseError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error),
+    *(nx.NetworkXError, ElementTree.ParseError, zipfile.BadZipFile, zlib.error),
     *(ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, RecursionError),
 )
 
 
 def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
     """A graph, or a table of triples."""
-    check_readable(path)
-    kind = graph_format(path) or ""
+    content, kind = read_bytes(path), graph_format(path) or ""
     try:
-        with opener(path)(path, "rb") as file:
-            content = file.read()
         if kind in RDF_SYNTAXES.values():
             return read_rdf(path, content, kind)
         if kind not in READERS:
             raise InputError(f"{kind} is not read. Export it as GraphML, Turtle or a CSV of edges.")
-        return READERS[kind](content, flags)
+        return _named(READERS[kind](content, flags), by_label=kind == "gml")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -79,9 +69,8 @@ def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
         raise InputError(f"{path} is not valid {kind}: {error}. Export it again.") from None
 
 
-def _named(source: nx.Graph, flags: Flags, by_label: bool = False) -> Graph:
+def _named(graph: Graph, by_label: bool) -> Graph:
     """In these formats a label that no two nodes share is a name, and not a class."""
-    graph = from_networkx(source, flags)
     ids, labels = graph.ids, graph.labels
     if labels is not None and len(set(labels)) == graph.n and all(labels):
         ids, labels = labels if by_label else ids, None
@@ -94,7 +83,7 @@ def _gml(content: bytes, flags: Flags) -> Graph:
     text = content.decode("utf-8-sig").encode("ascii", "xmlcharrefreplace")
     text = re.sub(rb"(?m)(^|\s)graph\s*\[", rb"\g<0> multigraph 1 ", text, count=1)
     text = GML_NUMBER.sub(lambda m: m[1] + b"." if m[1] else m[2].upper() if m[2] else m[0], text)
-    return _named(nx.read_gml(io.BytesIO(text), label=None), flags, by_label=True)
+    return from_networkx(nx.read_gml(io.BytesIO(text), label=None), flags)
 
 
 def _pajek(content: bytes, flags: Flags) -> Graph:
@@ -110,11 +99,7 @@ def _pajek(content: bytes, flags: Flags) -> Graph:
         names = [*map(str, range(1, parts[0].vcount() + 1))]
     if flags.bipartite and not sides:
         raise InputError("it is no two-mode network. Leave out --bipartite.")
-    is_directed, frames = any(part.is_directed() and part.ecount() for part in parts), []
-    for part in parts:
-        frames.append(part.get_edge_dataframe())
-        if is_directed and not part.is_directed() and flags.keeps_directions:
-            frames.append(frames[-1].rename(columns={"source": "target", "target": "source"}))
+    frames = [part.get_edge_dataframe().assign(is_arc=part.is_directed()) for part in parts]
     edges = pd.concat(frames, ignore_index=True)
     pairs = edges[["source", "target"]].to_numpy(np.int64)
     values = edges.reindex(columns=["weight"]).fillna(1)
@@ -122,7 +107,7 @@ def _pajek(content: bytes, flags: Flags) -> Graph:
     if len(sections) == 1 and "*matrix" in sections[0].lower() and not sides:
         weights = {flags.flagged.get("weight", "weight"): values["weight"].to_numpy()}
         return replace(from_entries(nodes.n, pairs, weights, flags), ids=nodes.ids)
-    return joined(nodes, pairs, values, flags, is_directed)
+    return joined(nodes, pairs, values, flags, edges["is_arc"].to_numpy(bool))
 
 
 def _igraph_of_pajek(text: str) -> Any:
@@ -139,7 +124,7 @@ def _igraph_of_pajek(text: str) -> Any:
 def _graph6(content: bytes, flags: Flags) -> Graph:
     if flags.edge_flags and not flags.are_samples:
         raise InputError(f"graph6 holds plain graphs. Leave out --{flags.edge_flags[0]}.")
-    graphs = [_named(nx.from_graph6_bytes(line), flags) for line in content.split()]
+    graphs = [from_networkx(nx.from_graph6_bytes(line), flags) for line in content.split()]
     if not graphs:
         raise InputError("it holds no graph.")
     return Graph.collection(graphs)
@@ -161,15 +146,15 @@ def _with_ids(graph: Graph, ids: list[str] | None) -> Graph:
     """A matrix's nodes are named by their row, from 0, unless the file is ours and lists them."""
     if ids is not None and len(ids) != graph.n:
         raise InputError(f"it lists {len(ids)} ids for {graph.n} rows.")
-    return replace(graph, ids=id_array(unescaped(str(name)) for name in ids or graph.ids))
+    return replace(graph, ids=id_array(ids or graph.ids))
 
 
 READERS: dict[str, Callable[[bytes, Flags], Graph]] = {
-    "graphml": lambda content, flags: _named(read_graphml(content, flags), flags),
+    "graphml": read_graphml,
     "gml": _gml,
-    "gexf": lambda content, flags: _named(read_gexf(content, flags), flags),
+    "gexf": read_gexf,
     "pajek": _pajek,
-    "json": lambda content, flags: _named(read_node_link(json.loads(content), flags), flags),
+    "json": lambda content, flags: read_node_link(json.loads(content), flags),
     "g6": _graph6,
     "mtx": _matrix_market,
     "npz": _npz,

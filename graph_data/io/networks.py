@@ -10,18 +10,18 @@ import scipy.sparse as sp
 
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.edge_rows import EdgeRows
-from graphopt.graph_data.graph import SIDE_LETTERS, Graph, id_array
+from graphopt.graph_data.graph import NO_EDGES, SIDE_LETTERS, Graph, id_array
 from graphopt.graph_data.io.edge_tables import edge_rows
 from graphopt.graph_data.io.flags import NO_FLAGS, Flags
 from graphopt.graph_data.io.node_tables import without_attributes
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.limits import check_limits
 
-NO_EDGES = np.empty((0, 2), np.int64)
+Edge = tuple[Any, Any, dict[Any, Any]]
 
 SYMMETRY_TOLERANCE = 1e-6
 """The relative difference that rounding may leave between an entry and its transpose."""
-EDGE_STRUCTURE = {"id", "key", "source", "target", "from", "to"}
+EDGE_STRUCTURE = {"id", "key", "networkx_key", "source", "target", "from", "to"}
 """Edge attributes that say only which edge it is."""
 
 
@@ -45,11 +45,17 @@ def to_networkx(graph: Graph) -> nx.Graph:
 
 
 def from_networkx(source: nx.Graph, flags: Flags = NO_FLAGS) -> Graph:
-    side = _sides(source) if flags.bipartite else dict.fromkeys(source, 0)
-    ids = id_array(sorted(source, key=side.__getitem__))
+    return from_records(dict(source.nodes), [*source.edges(data=True)], source.is_directed(), flags)
+
+
+def from_records(records: dict[Any, Any], edges: list[Edge], arcs: Any, flags: Flags) -> Graph:
+    """A graph from the attributes of each node and of each edge. See `joined` for `arcs`."""
+    records = records | {end: {} for edge in edges for end in edge[:2] if end not in records}
+    side = _sides(records, edges, np.any(arcs)) if flags.bipartite else dict.fromkeys(records, 0)
+    ids = id_array(sorted(records, key=side.__getitem__))
     number = {node: i for i, node in enumerate(ids)}
-    pairs = np.array([(number[u], number[v]) for u, v in source.edges()], np.int64).reshape(-1, 2)
-    columns = pd.DataFrame([source.nodes[node] for node in ids], range(len(ids)), dtype=object)
+    pairs = np.array([(number[u], number[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
+    columns = pd.DataFrame([records[node] for node in ids], range(len(ids)), dtype=object)
     columns = columns.drop(columns=["bipartite"] * flags.bipartite, errors="ignore")
     columns = columns.where(columns.notna(), "").rename(columns=str)
     labels = id_array(map(str, columns.pop("label"))) if "label" in columns else None
@@ -60,8 +66,7 @@ def from_networkx(source: nx.Graph, flags: Flags = NO_FLAGS) -> Graph:
         nodes = unlettered(replace(nodes, first_side=len(ids) - sum(side.values())))
     if not (flags.are_samples or flags.node_table is not None):
         nodes = without_attributes(nodes)
-    values = pd.DataFrame([data for *_, data in source.edges(data=True)], range(len(pairs)))
-    return joined(nodes, pairs, values, flags, source.is_directed())
+    return joined(nodes, pairs, pd.DataFrame([e[2] for e in edges], range(len(pairs))), flags, arcs)
 
 
 def _plain_cell(value: Any) -> Any:
@@ -69,14 +74,14 @@ def _plain_cell(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _sides(source: nx.Graph) -> dict[Any, int]:
+def _sides(records: dict[Any, Any], edges: list[Edge], is_directed: Any) -> dict[Any, int]:
     """By NetworkX's attribute `bipartite`, or else by which end of a directed edge a node is."""
-    side = dict(source.nodes(data="bipartite"))
-    if None in side.values() and isinstance(source, nx.DiGraph):
-        side = {node: int(not degree) for node, degree in source.out_degree}
+    side = {node: values.get("bipartite") for node, values in records.items()}
+    if None in side.values() and is_directed:
+        side = dict.fromkeys(records, 1) | {source: 0 for source, _, _ in edges}
     if not set(side.values()) <= {0, 1}:
         raise InputError("For --bipartite, give each node the attribute `bipartite`, 0 or 1.")
-    for u, v in source.edges():
+    for u, v, _ in edges:
         if side[u] == side[v]:
             raise InputError(f"{u!r} and {v!r} are joined, but on one side. Leave out --bipartite.")
     return {node: int(value) for node, value in side.items()}
@@ -91,10 +96,12 @@ def unlettered(nodes: Graph) -> Graph:
     return replace(nodes, ids=bare) if len(set(bare)) < nodes.n else nodes
 
 
-def joined(
-    nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, is_directed: bool
-) -> Graph:
-    """Join the nodes by the pairs. `values` has a row for each, and a column for each attribute."""
+def joined(nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, arcs: Any) -> Graph:
+    """Join the nodes by the pairs. `values` has a row for each, and a column for each attribute.
+
+    `arcs` says whether each pair, or every one, is directed. Among arcs, the others go both ways.
+    """
+    is_directed = bool(np.any(arcs))
     if flags.directed and not (is_directed or flags.are_samples):
         raise InputError("This graph's edges have no direction. Leave out --directed.")
     names = {str(name).lower(): name for name in values if name not in EDGE_STRUCTURE}
@@ -117,6 +124,8 @@ def joined(
             are_ones = (weights[pairs[:, 0] != pairs[:, 1]] == 1).all()
             rows = replace(rows, weight=None if are_ones else weights)
     rows = replace(rows, directed=is_directed)
+    if is_directed and flags.keeps_directions:
+        rows = rows.both_ways(np.logical_not(arcs))
     if nodes.is_bipartite:
         rows = replace(rows, pairs=np.sort(pairs, axis=1), directed=bool(flags.directed))
     unused = {"other columns, such as weights": len(names.keys() - used)}

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-import networkx as nx
-
 from graphopt.common.errors import InputError
+from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.networks import from_records
 
 NAME_KEYS = ("id", "key", "name", "label")
 
 
-def read_node_link(document: Any, flags: Flags) -> nx.Graph:
+def read_node_link(document: Any, flags: Flags) -> Graph:
     """A link may give its ends by the nodes' ids, by their names, or by their places.
 
     A document that does not say whether it is directed leaves that to the flags.
@@ -42,18 +42,14 @@ def read_node_link(document: Any, flags: Flags) -> nx.Graph:
     id_of = dict(zip(used, ids, strict=True))
     # Graphology's edges are directed unless they, or the graph's options, say otherwise.
     has_arcs = header.get("options", {}).get("type") in ("directed", "mixed")
-    has_arcs = has_arcs and not all(link.get("undirected") for link in links)
-    is_directed = header.get("directed", has_arcs or flags.directed)
-    graph = nx.MultiDiGraph() if is_directed else nx.MultiGraph()
-    for name, node in zip(ids, nodes or [{}] * len(ids), strict=True):
-        graph.add_nodes_from([(name, {k: v for k, v in node.items() if k not in NAME_KEYS[:3]})])
-    for source, target, link in zip(ends[::2], ends[1::2], links, strict=True):
+    is_directed = bool(header.get("directed", has_arcs or flags.directed))
+    arcs = [not link.pop("undirected", False) and is_directed for link in links]
+    for link in links:
         if "weight" not in link and "value" in link and "value" not in flags.column_names:
             link["weight"] = link.pop("value")
-        if link.pop("undirected", False) and is_directed and flags.keeps_directions:
-            graph.add_edges_from([(id_of[target], id_of[source], link)])
-        graph.add_edges_from([(id_of[source], id_of[target], link)])
-    return graph
+    others = ({k: v for k, v in node.items() if k not in NAME_KEYS[:3]} for node in nodes)
+    edges = [(id_of[u], id_of[v], e) for u, v, e in zip(ends[::2], ends[1::2], links, strict=True)]
+    return from_records(dict(zip(ids, others, strict=False)), edges, arcs, flags)
 
 
 def _records(items: list[Any]) -> list[dict[str, Any]]:

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from graphopt.common.errors import InputError, notice
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import NO_EDGES, Graph, id_array
 from graphopt.graph_data.io.flags import PLAIN, Flags
-from graphopt.graph_data.io.networks import NO_EDGES, as_numbers, from_entries
+from graphopt.graph_data.io.networks import as_numbers, from_entries
 from graphopt.graph_data.limits import check_limits
 
 MASKS = {"train": "train_mask", "val": "val_mask", "test": "test_mask"}
@@ -81,10 +81,7 @@ def to_pyg(graph: Graph) -> Any:
     import torch
     from torch_geometric.data import Data
 
-    rows = graph.links
-    if not rows.directed:
-        twice = rows.take(np.tile(np.arange(len(rows)), 2))
-        rows = replace(twice, pairs=np.vstack([rows.pairs, rows.pairs[:, ::-1]]))
+    rows = graph.links.both_ways(not graph.is_directed)
     rows = rows.take(np.lexsort(rows.pairs.T[::-1]))
     data = Data(edge_index=torch.tensor(rows.pairs.T.copy()), num_nodes=graph.n)
     if rows.weight is not None:

@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -159,25 +158,22 @@ def _of_frame(frame: pd.DataFrame, path: Path | None) -> Table:
 
 
 def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
-    formats.check_readable(path)
+    content = io.BytesIO(formats.read_bytes(path))
     if formats.graph_format(path):
         raise InputError(f"{path} is a graph file, and a table is needed here. Save it as CSV.")
     kind = path.name.lower().removesuffix(".gz").rpartition(".")[2]
     try:
-        if kind not in (*sheets.WORKBOOKS, "parquet"):
-            with formats.opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
-                return _of_rows(path, read_rows(path, file, keys), keys)
-        with formats.opener(path)(path, "rb") as file:
-            content = io.BytesIO(file.read())
         if kind == "parquet":
             return _of_frame(pd.read_parquet(content, dtype_backend="pyarrow"), path)
-        return _of_rows(path, one_sheet(path, sheets.read_sheets(content), keys, sheet), keys)
+        if kind in sheets.WORKBOOKS:
+            rows = one_sheet(path, sheets.read_sheets(content), keys, sheet)
+        else:
+            rows = read_rows(path, io.TextIOWrapper(content, "utf-8-sig", newline=""), keys)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV or TSV in UTF-8.") from None
-    except (pa.ArrowException, CalamineError):
+    except (pa.ArrowException, CalamineError, OSError):
         raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
+    return _of_rows(path, rows, keys)
 
 
 def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:

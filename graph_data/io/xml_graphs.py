@@ -1,102 +1,83 @@
-"""GraphML and GEXF. NetworkX reads a part of each standard, so files are first reduced to that."""
+"""GraphML and GEXF. NetworkX reads neither their defaults nor a mix of edges and arcs."""
 
-import io
-from copy import deepcopy
-from xml.etree.ElementTree import Element, fromstring, tostring
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from xml.etree.ElementTree import Element, fromstring
 
-import networkx as nx
-
+from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.networks import from_records
 
-GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
-GEXF = "{http://www.gexf.net/1.2draft}"
-GEXF_PARTS = {
-    "gexf": (),
-    "graph": ("defaultedgetype",),
-    "nodes": (),
-    "node": ("id", "label"),
-    "edges": (),
-    "edge": ("source", "target", "weight", "type"),
-    "attributes": ("class",),
-    "attribute": ("id", "title"),
-    "default": (),
-    "attvalues": (),
-    "attvalue": ("for", "id", "value"),
+TRUE = ("true", "1")
+TYPES: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("int", "integer", "long"), int),
+    **dict.fromkeys(("float", "double"), float),
+    "boolean": lambda text: text.strip().lower() in TRUE,
 }
-GEXF_TYPES = ("integer", "long", "float", "double", "boolean")
-"""Values of any other type, and those that no flag asks for, are read as text."""
 
 
-def read_graphml(content: bytes, flags: Flags) -> nx.Graph:
-    """An undirected edge among directed ones is listed both ways, if directions are kept."""
+def read_graphml(content: bytes, flags: Flags) -> Graph:
+    """The nodes and edges of a group are those of the whole graph."""
     root = fromstring(content)
-    for element in root.iter():
-        if "yworks" not in element.tag:
-            element.tag = GRAPHML + element.tag.rpartition("}")[2]
-    graph = _only_graph(root)
-    directions = {
-        edge: edge.attrib.pop("directed", str(part.get("edgedefault") == "directed")).lower()
-        for part in graph.iter(GRAPHML + "graph")
-        for edge in part.findall("{*}edge")
-    }
-    graph[:] = [*graph.iter(GRAPHML + "node"), *directions, *graph.findall("{*}hyperedge")]
-    for node in graph:  # A group's nodes and edges are now those of the whole graph.
-        node.attrib.pop("yfiles.foldertype", None)
-        node[:] = node.findall("{*}data")
-    for key in root.findall("{*}key"):
-        key.attrib = {"attr.name": key.attrib["id"], "attr.type": "string"} | key.attrib
-        for element in graph if (default := key.findtext("{*}default", "").strip()) else ():
-            if key.get("for", "all") in ("all", element.tag.removeprefix(GRAPHML)):
-                element.insert(0, Element(GRAPHML + "data", key=key.attrib["id"]))
-                element[0].text = default
-        key[:] = []
-    two_way = [edge for edge, word in directions.items() if word not in ("true", "1")]
-    is_directed = len(two_way) < len(directions)
-    graph.set("edgedefault", "directed" if is_directed else "undirected")
-    if is_directed and flags.keeps_directions:
-        graph.extend(map(_reversed, two_way))
-    return nx.read_graphml(io.BytesIO(tostring(root)))
+    graph, keys = _only_graph(root), root.findall("{*}key")
+
+    def values(element: Element, kind: str) -> dict[str, Any]:
+        cells = {d.attrib["key"]: d.text or "" for d in element.findall("{*}data") if not len(d)}
+        if label := element.findtext("{*}data//{*}NodeLabel"):  # As yEd writes it.
+            cells["label"] = label
+        return _values([key for key in keys if key.get("for", "all") in ("all", kind)], cells)
+
+    nodes = {node.attrib["id"]: values(node, "node") for node in graph.findall(".//{*}node")}
+    edges, arcs = [], []
+    for part in root.findall(".//{*}graph"):
+        usual = str(part.get("edgedefault") == "directed")
+        for edge in part.findall("{*}edge"):
+            edges.append((edge.attrib["source"], edge.attrib["target"], values(edge, "edge")))
+            arcs.append(edge.get("directed", usual).lower() in TRUE)
+    return from_records(nodes, edges, arcs, flags)
 
 
-def read_gexf(content: bytes, flags: Flags) -> nx.Graph:
-    """As `read_graphml`. An edge without a weight has the standard's default of 1."""
-    types = GEXF_TYPES if flags.are_samples or flags.node_table is not None else ()
-    elements = [root := fromstring(content)]
-    for element in elements:
-        tag, kind = element.tag.rpartition("}")[2], element.get("type", "")
-        element.tag = GEXF + tag
-        element.attrib = {k: v for k, v in element.items() if k in GEXF_PARTS[tag]}
-        element[:] = [child for child in element if child.tag.rpartition("}")[2] in GEXF_PARTS]
-        if tag == "attribute":
-            element.set("type", kind if kind in types else "string")
-            if element.get("title") == "key":  # NetworkX would take it for the edge's own key.
-                element.set("title", "Key")
-        elif tag == "attvalue":  # Before version 1.1, `for` was called `id`.
-            element.attrib.setdefault("for", element.get("id", ""))
-        elements += element
-    graph = _only_graph(root)
-    graph[:] = [part for part in graph if part.get("class") != "graph"]
-    usual = graph.get("defaultedgetype", "undirected")
-    kinds = {edge: edge.attrib.pop("type", usual) for edge in graph.findall("{*}edges/*")}
-    is_directed = bool({"directed", "mutual"}.intersection(kinds.values()))
-    graph.set("defaultedgetype", "directed" if is_directed else "undirected")
-    if is_directed and flags.keeps_directions:
-        graph.findall("{*}edges")[0].extend([_reversed(e) for e in kinds if kinds[e] != "directed"])
-    source = nx.read_gexf(io.BytesIO(tostring(root)))
-    for part, defaults in ((source.nodes, {}), (source.edges, {"weight": 1})):
-        defaults |= source.graph.get("node_default" if part is source.nodes else "edge_default", {})
-        for values in part.values():
-            values.update(defaults | values)
-    return source
+def read_gexf(content: bytes, flags: Flags) -> Graph:
+    """An edge without a weight has the standard's default of 1."""
+    graph = _only_graph(fromstring(content))
+    keys = {kind: graph.findall(f"{{*}}attributes[@class='{kind}']/*") for kind in ("node", "edge")}
+
+    def values(element: Element, kind: str, own: str) -> dict[str, Any]:
+        # Before version 1.1, `for` was called `id`.
+        listed = element.findall("{*}attvalues/*")
+        cells = {one.get("for") or one.attrib["id"]: one.attrib["value"] for one in listed}
+        return _values(keys[kind], cells) | {k: v for k, v in element.items() if k == own}
+
+    nodes = {n.attrib["id"]: values(n, "node", "label") for n in graph.findall(".//{*}node")}
+    edges, arcs = [], []
+    for edge in graph.findall(".//{*}edge"):
+        found = {"weight": 1} | values(edge, "edge", "weight")
+        found["weight"] = _typed(found["weight"], "double")
+        edges.append((edge.attrib["source"], edge.attrib["target"], found))
+        arcs.append(edge.get("type", graph.get("defaultedgetype")) == "directed")
+    return from_records(nodes, edges, arcs, flags)
 
 
 def _only_graph(root: Element) -> Element:
     if len(graphs := root.findall("{*}graph")) != 1:
         raise ValueError(f"it holds {len(graphs)} graphs, where one is needed")
+    if root.find(".//{*}hyperedge") is not None:
+        raise ValueError("it has hyperedges, which are not read")
     return graphs[0]
 
 
-def _reversed(edge: Element) -> Element:
-    reverse = deepcopy(edge)
-    reverse.attrib |= {"source": edge.attrib["target"], "target": edge.attrib["source"]}
-    return reverse
+def _values(keys: list[Element], cells: dict[str, str]) -> dict[str, Any]:
+    """The cells under the names, types and defaults that their keys declare."""
+    named = {}
+    for key in keys:
+        if text := cells.pop(key.attrib["id"], key.findtext("{*}default", "").strip()):
+            name = key.get("attr.name") or key.get("title") or key.attrib["id"]
+            named[name] = _typed(text, key.get("attr.type") or key.get("type", ""))
+    return cells | named
+
+
+def _typed(text: Any, kind: str) -> Any:
+    with suppress(KeyError, ValueError):
+        return TYPES[kind](text)
+    return text
