@@ -21,11 +21,12 @@ def adjacency_graph(table: Table, flags: Flags) -> Graph | None:
     """The graph, if the table is an adjacency matrix."""
     if table.width < FEWEST_NODES:
         return None
-    if table.header is None and not _is_square(table.cells, 0):
-        table = table.first_row_as_header() if len(table.cells) >= table.width else table
-    for named in (0, 1):
-        if _is_square(table.cells, named):
-            return _graph(table, named, flags)
+    matrix = _square(table.cells)
+    if matrix is None and table.header is None and len(table.cells) >= table.width:
+        table = table.first_row_as_header()
+        matrix = _square(table.cells)
+    if matrix is not None:
+        return _graph(table, matrix, flags)
     if table.find(*COLUMN_NAMES) is not None:
         return None
     is_bit = np.isin(table.cells[:SAMPLE_ROWS, 1:].astype(str), ("", "0", "1"))
@@ -38,25 +39,20 @@ def adjacency_graph(table: Table, flags: Flags) -> Graph | None:
     return None
 
 
-def _is_square(cells: np.ndarray, named: int) -> bool:
-    """Whether numbers fill a square, after a column of names if `named` is 1."""
-    body = cells[:, named:]
-    if body.shape[0] != body.shape[1] or (named and len(set(cells[:, 0])) < len(cells)):
-        return False
-    values = pd.unique(body.ravel())
-    return bool((are_numbers(_with_points(values)) | (values == "")).all())
+def _square(cells: np.ndarray) -> np.ndarray | None:
+    """The numbers, if they fill a square, perhaps after a column of distinct names."""
+    n, width = cells.shape
+    if width != n and not (width == n + 1 and len(set(cells[:, 0])) == n):
+        return None
+    codes, values = pd.factorize(cells[:, -n:].ravel())
+    text = id_array(str(value).replace(",", ".") or "0" for value in values)
+    return text.astype(float)[codes].reshape(n, n) if are_numbers(text).all() else None
 
 
-def _with_points(values: np.ndarray) -> np.ndarray:
-    return id_array(str(value).replace(",", ".") for value in values)
-
-
-def _graph(table: Table, named: int, flags: Flags) -> Graph:
-    n, body = len(table.cells), table.cells[:, named:]
-    codes, values = pd.factorize(body.ravel())
-    matrix = np.array([float(value or 0) for value in _with_points(values)])[codes].reshape(n, n)
-    columns = table.header[named:] if table.header else None
-    ids = list(table.cells[:, 0]) if named else columns or [*map(str, range(n))]
+def _graph(table: Table, matrix: np.ndarray, flags: Flags) -> Graph:
+    n = len(matrix)
+    columns = table.header[-n:] if table.header else None
+    ids = list(table.cells[:, 0]) if table.width > n else columns or [*map(str, range(n))]
     if len(set(ids)) < n:
         raise table.error(0, "two columns of this adjacency table have one name. Rename one.")
     if flags.bipartite:

@@ -12,6 +12,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.collections import tu_files
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import data_files
+from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.reading import graph_name, read_input
 from graphopt.graph_data.limits import FEWEST_EDGES, FEWEST_NODES, check_limits
 
@@ -65,6 +66,5 @@ def read_corpus(data: Any) -> Corpus:
         raise InputError(f"{data if path else 'The list'} has no graph of at least {least}.")
     if small:
         notice(f"Left out {len(small):,} graphs of under {least}, such as {small[0]}.")
-    if dropped:
-        notice(f"Dropped from the graphs: {', '.join(f'{k} ({n:,})' for k, n in dropped.items())}.")
+    announce_dropped(dropped)
     return Corpus(path.resolve().name if path else "GRAPHS", graphs, tuple(files))

@@ -7,13 +7,9 @@ import pandas as pd
 
 from graphopt.common.errors import notice
 from graphopt.graph_data.dates import DATE, EPOCH, moments_in
-from graphopt.graph_data.edge_rows import DAY
 from graphopt.graph_data.io.flags import COUNT, Flags
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.numbers import PLAIN_NUMBER, numbers_in
-
-SPREADSHEET_1970 = 25_569
-"""The number that a spreadsheet holds for 1 January 1970."""
 
 
 def declared(table: Table, flags: Flags) -> Flags:
@@ -61,11 +57,7 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
     is_day = text.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])").all()
     is_number = re.fullmatch(r"[-+]?[\d.,\s]+([eE][-+]?\d+)?", text[0])
     if is_number and not (is_day or re.fullmatch(DATE, text[0])):
-        times, name = _numbers(table, column, "time"), table.header and table.header[column]
-        if "date" not in str(name).lower() or not 20_000 < times.min() <= times.max() < 60_000:
-            return times, False
-        notice(f"The numbers in {name!r} were read as a spreadsheet's days since 1900.")
-        return ((times - SPREADSHEET_1970) * DAY).round(), True
+        return _numbers(table, column, "time"), False
     moments = moments_in(text, table.error)
     if moments.dt.nanosecond.any():
         notice("The times have nanoseconds, so they are kept as nanoseconds since 1970.")

@@ -15,6 +15,8 @@ from graphopt.graph_data.numbers import is_gap, numbers_in
 
 TWO_SIDED = re.compile(r"%\s*bip\b")
 """How KONECT marks a file whose two columns are numbered apart."""
+ROLES = {"sender", "receiver", "recipient", "parent", "child", "winner", "loser", "ego", "alter"}
+"""Two columns with such names hold one kind of node."""
 
 
 def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
@@ -41,24 +43,30 @@ def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
 
 
 def check_first_edge(table: Table, ends: np.ndarray) -> None:
-    """Refuse a first row that may be a header, and point out a header that may be an edge."""
-    first, rest = ends[0], ends[1:]
-    if table.header:
-        names, ids = table.header[:2], set(ends[: layouts.SAMPLE_ROWS].flat)
-        is_edge = set(map(str, ids)).issuperset(names) and not layouts.named_ends(table)
-        if is_edge and table.path is None and names != ["0", "1"]:
-            notice(f"The column names {names} are nodes too. If they are an edge, use header=None.")
-        return
-    words = first[~layouts.are_numbers(first)]
-    is_unlike = len(words) == 2 or (
-        len(words) and len(rest) and layouts.mostly(rest.ravel(), r"\d+")
-    )
-    if len(rest) and is_unlike and not any(word in rest for word in words):
+    """Refuse a first row that may be a header or units, and point out a header that is an edge."""
+    words = ends[0][~layouts.are_numbers(ends[0])]
+    are_numbered = len(ends) > 1 and layouts.mostly(ends[1:].ravel(), r"\d+")
+    if table.header is None and (len(words) == 2 or (len(words) and are_numbered)):
+        check_first_row(table, words, ends[1:], "an edge", "source,target")
+    if len(words) == 2 and are_numbered and set(words).isdisjoint(ends[1:].flat):
+        remedy = "If this is a row of units, delete it. If it is an edge, move it to the end."
+        raise table.error(0, f"{words[0]!r} and {words[1]!r} stand above numbers. {remedy}")
+    names, ids = (table.header or [])[:2], set(map(str, ends[: layouts.SAMPLE_ROWS].flat))
+    is_edge = ids.issuperset(names) and not layouts.named_ends(table)
+    if is_edge and table.path is None and names != ["0", "1"]:
+        notice(f"The column names {names} are nodes too. If they are an edge, use header=None.")
+
+
+def check_first_row(
+    table: Table, names: np.ndarray, rest: np.ndarray, what: str, header: str
+) -> None:
+    """In a table without a header, refuse names in the first row that no other row has."""
+    if len(rest) and set(names).isdisjoint(rest.flat):
         raise table.error(
             0,
-            f"{first[0]!r} and {first[1]!r} occur nowhere else, so this may be a header or an "
-            "edge. If it is a header, name the two columns source and target, or give their names "
-            "with --columns. If not, put the header source,target above it.",
+            f"no other row has {' or '.join(map(repr, names))}, so this may be a header or {what}. "
+            f"If it is a header, name the columns {header}, or give their names with --columns. "
+            f"If not, put the header {header} above it.",
         )
 
 
@@ -91,23 +99,26 @@ def _are_numbered_apart(ends: np.ndarray, names: list[str]) -> bool:
     """Whether each column counts its own nodes from 0 or 1, under names of two kinds or none."""
     if names and names[0] in layouts.USERS and names[1] in layouts.ITEMS:
         return True
-    stems = [re.sub(r"(id|no)$|\d", "", name) for name in names]
-    if names and not set(names).isdisjoint(layouts.COLUMN_NAMES):
+    if names and _name_one_kind(*names):
         return False
-    if stems and any(
-        len(a) < 3 or a[:3] == b[:3] or a[-4:] == b[-4:] for a, b in (stems, stems[::-1])
-    ):
-        return False  # Such as u and v, caller and called, or old_page and new_page.
     codes, ids = pd.factorize(ends.ravel())
-    first, second = (
-        pd.to_numeric(pd.Series(ids).astype(str), "coerce").to_numpy(float)[codes].reshape(-1, 2).T
-    )
-    are_counted = all(
-        0 <= c.min() <= 1 and len(pd.unique(c)) > 0.7 * c.max() for c in (first, second)
-    )
+    numbers = pd.to_numeric(pd.Series(ids).astype(str), "coerce").to_numpy(float)
+    first, second = numbers[codes].reshape(-1, 2).T
+    counts = [pd.Series(column).value_counts(dropna=False) for column in (first, second)]
+    are_counted = all(0 <= c.index.min() <= 1 and len(c) > 0.7 * c.index.max() for c in counts)
     if not (are_counted and (first < second).any() and (first > second).any()):
         return False
     fewer, more = sorted([first.max(), second.max()])
-    # Numbers that mean different things are equal in a row now and then, and end elsewhere.
-    signs = (first == second).any(), fewer < 0.9 * more and len(ends) > 1.5 * more
-    return any(signs) if names else all(signs)
+    end_apart = fewer < 0.9 * more and len(ends) > 1.5 * more
+    # Unrelated numbers are equal in a row by chance. Real self-loops are far rarer or commoner.
+    equal, chance = (first == second).sum(), (counts[0] * counts[1]).sum() / len(ends)
+    if not names:
+        return bool(end_apart and equal)
+    return bool(end_apart or max(1, chance / 3) < equal < 3 * chance + 3)
+
+
+def _name_one_kind(*names: str) -> bool:
+    """As source and target do, u and v, caller and called, or old_page and new_page."""
+    a, b = (re.sub(r"(id|no)$|\d", "", name) for name in names)
+    is_known = {a, b} <= ROLES or not set(names).isdisjoint(layouts.COLUMN_NAMES)
+    return is_known or min(len(a), len(b)) < 3 or a[:3] == b[:3] or a[-4:] == b[-4:]

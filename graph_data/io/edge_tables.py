@@ -9,7 +9,7 @@ import pandas as pd
 
 from graphopt.graph_data.dates import DATE
 from graphopt.graph_data.edge_rows import EdgeRows
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import NO_EDGES, Graph, id_array
 from graphopt.graph_data.io import edge_columns
 from graphopt.graph_data.io import table_layouts as layouts
 from graphopt.graph_data.io.edge_ids import check_first_edge, on_one_side, with_whole_numbers
@@ -66,12 +66,15 @@ def edge_ends(table: Table, flags: Flags = NO_FLAGS) -> np.ndarray:
 
 def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_FLAGS) -> Graph:
     """The graph, among the given nodes or else those that the table names."""
-    ends = with_whole_numbers(table, edge_ends(table, flags))
+    columns, ends = end_columns(table, flags), with_whole_numbers(table, edge_ends(table, flags))
     check_first_edge(table, ends)
     if nodes is None and flags.bipartite:
-        nodes, pairs = _two_sides(ends)
+        (sources, first), (targets, second) = (pd.factorize(column) for column in ends.T)
+        nodes = Graph(id_array([*first, *second]), NO_EDGES, first_side=len(first))
+        pairs = np.stack([sources, len(first) + targets], axis=1)
     elif nodes is None:
-        nodes, pairs = _one_side(on_one_side(table, ends, end_columns(table, flags), flags))
+        codes, ids = pd.factorize(on_one_side(table, ends, columns, flags).ravel())
+        nodes, pairs = Graph(id_array(ids), NO_EDGES), codes.reshape(-1, 2)
     elif (pairs := nodes.find_pairs(ends)).min() < 0:
         at = int(pairs.argmin())
         raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
@@ -100,14 +103,3 @@ def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
         time, dated = edge_columns.read_times(table, columns["time"])
         rows = replace(rows, time=time, dated=dated)
     return rows
-
-
-def _one_side(ends: np.ndarray) -> tuple[Graph, np.ndarray]:
-    numbers, ids = pd.factorize(ends.ravel())
-    return Graph(id_array(ids), np.empty((0, 2), np.int64)), numbers.reshape(-1, 2)
-
-
-def _two_sides(ends: np.ndarray) -> tuple[Graph, np.ndarray]:
-    (sources, first), (targets, second) = (pd.factorize(column) for column in ends.T)
-    nodes = Graph(id_array([*first, *second]), np.empty((0, 2), np.int64), first_side=len(first))
-    return nodes, np.stack([sources, len(first) + targets], axis=1)

@@ -46,18 +46,18 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _extension(path: Path) -> str:
+def extension_of(path: Path) -> str:
     return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()[1:]
 
 
 def format_of(path: Path) -> str:
     """The format that the extension names for an output. Any other file is a text table."""
-    return extension if (extension := _extension(path)) in FORMATS else "tsv"
+    return extension if (extension := extension_of(path)) in FORMATS else "tsv"
 
 
 def graph_format(path: Path) -> str | None:
     """The format of an input that is no table, by its extension or else by how it begins."""
-    extension = _extension(path)
+    extension = extension_of(path)
     if extension in GRAPH_FORMATS:
         return extension
     if not path.is_file():

@@ -66,7 +66,8 @@ def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again in UTF-8.") from None
     except UNREADABLE as error:
-        raise InputError(f"{path} is not valid {kind}: {error}. Export it again.") from None
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is not valid {kind}: {cause}. Export it again.") from None
 
 
 def _named(graph: Graph, by_label: bool) -> Graph:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.attributes import with_plain_numbers
-from graphopt.graph_data.graph import SIDES, Features, Graph, id_array
+from graphopt.graph_data.graph import NO_EDGES, SIDES, Features, Graph, id_array
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.notices import announce_twins
 from graphopt.graph_data.io.table_layouts import INDEX_NAMES, SOURCES, TARGETS, with_header
@@ -53,7 +53,7 @@ def nodes_of(table: Table, features: Features | None = None, are_distinct: bool 
     if split is not None:
         split = id_array(SPLIT_NAMES.get(part.lower(), part.lower()) for part in split)
     attributes = pd.DataFrame(columns, dtype=object) if columns else None
-    nodes = Graph(ids, np.empty((0, 2), np.int64), features, labels, split, attributes=attributes)
+    nodes = Graph(ids, NO_EDGES, features, labels, split, attributes=attributes)
     if len(columns) > MOST_ATTRIBUTES:
         return without_attributes(nodes)
     return _with_checked_columns(nodes, table.error)
@@ -79,10 +79,7 @@ def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
         return _with_checked_columns(
             graph, lambda row, text: InputError(f"Node {graph.ids[row]}: {text}")
         )
-    table = read_node_table(asked)
-    if (described := with_columns(graph, table)) is None:
-        missing = graph.ids[nodes_of(table).find(graph.ids) < 0][0]
-        raise InputError(f"{table.path or 'The node table'} has no node {missing!r}. Add it there.")
+    described = with_columns(graph, read_node_table(asked))
     own = described.taking(graph, graph.find(described.ids, described.side))
     labels, split = (
         getattr(own if getattr(described, name) is None else described, name)
@@ -91,33 +88,28 @@ def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
     return replace(own, labels=labels, split=split, attributes=described.attributes)
 
 
-def with_columns(graph: Graph, table: Table) -> Graph | None:
-    """With the table's columns and its further nodes, unless it lacks some of the graph's."""
-    if graph.is_bipartite:
-        return with_sided_nodes(graph, table, None, ())
-    nodes = nodes_of(table)
-    if (nodes.find(graph.ids) < 0).any():
-        return None
-    graph = graph.with_nodes(nodes.ids[graph.find(nodes.ids) < 0])
-    return graph.taking(nodes, nodes.find(graph.ids))
-
-
-def with_sided_nodes(
-    graph: Graph, table: Table, features: Features | None, ends: Sequence[str]
+def with_columns(
+    graph: Graph, table: Table, features: Features | None = None, ends: Sequence[str] = ()
 ) -> Graph:
-    """Give a two-sided graph the table's columns. The table may list one side alone.
+    """Give a graph the table's columns and its further nodes.
 
-    `ends` are the edge table's names for the two sides.
+    For a two-sided graph, it may list one side alone. `ends` are the edge table's names for sides.
     """
-    column, ids = table.find("side", "bipartite"), table.filled(0, "node id")
-    side = _sides(graph, table, column, ends)
-    _refuse_repeats(table, pd.MultiIndex.from_arrays([side, ids.astype(str)]))
+    ids, side = table.filled(0, "node id"), np.zeros(len(table.cells), np.int64)
+    if graph.is_bipartite:
+        column = table.find("side", "bipartite")
+        side = _sides(graph, table, column, ends)
+        _refuse_repeats(table, pd.MultiIndex.from_arrays([side, ids.astype(str)]))
+        table = table.columns([other for other in range(table.width) if other != column])
+    nodes = nodes_of(table, features, are_distinct=not graph.is_bipartite)
     is_new = graph.find(ids, side) < 0
     graph = graph.with_nodes(ids[is_new], side[is_new])
     row = np.full(graph.n, -1)
     row[graph.find(ids, side)] = np.arange(len(ids))
-    table = table.columns([other for other in range(table.width) if other != column])
-    return graph.taking(nodes_of(table, features, are_distinct=False), row)
+    if row.min() < 0 and not graph.is_bipartite:
+        missing = graph.ids[row.argmin()]
+        raise InputError(f"{table.path or 'The node table'} has no node {missing!r}. Add it there.")
+    return graph.taking(nodes, row)
 
 
 def _sides(graph: Graph, table: Table, column: int | None, ends: Sequence[str]) -> np.ndarray:

@@ -14,7 +14,7 @@ from graphopt.common.errors import InputError
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.edge_columns import flagged_columns, read_weights
-from graphopt.graph_data.io.edge_tables import edge_ends, edge_rows, end_columns, read_pairs
+from graphopt.graph_data.io.edge_tables import edge_rows, end_columns, read_pairs
 from graphopt.graph_data.io.flags import COUNT, NO_FLAGS, Flags
 from graphopt.graph_data.io.notices import announce_skipped
 from graphopt.graph_data.io.objects import from_object, kind_of
@@ -31,8 +31,6 @@ class NamedPairs:
 
     ids: np.ndarray
     """Objects, shape (rows, 2)."""
-    others: np.ndarray
-    """The table's remaining columns."""
     error: Callable[[int, str], InputError]
     """Makes an error that says where a row stands."""
     table: Table | None = None
@@ -73,7 +71,8 @@ class NamedPairs:
 def named_pairs(data: Any) -> NamedPairs:
     """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
     if isinstance(data, str | os.PathLike) or (isinstance(data, pd.DataFrame) and len(data)):
-        return _of_table(read_pairs(data)[0])
+        table, ids = read_pairs(data)
+        return NamedPairs(ids, table.error, table)
     if isinstance(data, nx.Graph):
         data = data.edges()
     elif kind_of(data) != "networkx":
@@ -82,13 +81,7 @@ def named_pairs(data: Any) -> NamedPairs:
     if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
         raise InputError("Give pairs as rows of two ids, such as [('a', 'b'), ('a', 'c')].")
     ids = id_array(name for row in rows for name in row).reshape(-1, 2)
-    return NamedPairs(ids, ids[:, :0], lambda row, text: InputError(f"Pair {row + 1}: {text}"))
-
-
-def _of_table(table: Table, flags: Flags = NO_FLAGS) -> NamedPairs:
-    used = [*end_columns(table, flags), *flagged_columns(table, flags).values()]
-    others = np.delete(table.cells, used, axis=1)
-    return NamedPairs(edge_ends(table, flags), others, table.error, table)
+    return NamedPairs(ids, lambda row, text: InputError(f"Pair {row + 1}: {text}"))
 
 
 def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
@@ -112,11 +105,11 @@ def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
 
 def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> Graph:
     """The graph with the edges of a folder's valid.tsv, which are known edges too."""
-    table = read_pairs(valid, flags)[0]
+    table, ids = read_pairs(valid, flags)
     if flags.weight is None and graph.is_weighted:
         flags = replace(flags, weight=COUNT if table.find("weight") is None else "weight")
-    graph, pairs, is_edge = _placed(graph, _of_table(table, flags), closed)
-    is_kept = is_edge & (pairs[:, 0] != pairs[:, 1])
+    graph, pairs = _placed(graph, NamedPairs(ids, table.error, table), closed)
+    is_kept = _are_edges(table, flags) & (pairs[:, 0] != pairs[:, 1])
     more = edge_rows(table, pairs, flags).take(np.flatnonzero(is_kept))
     return graph.with_rows((graph.rows or graph.links).followed_by(more)).noting(graph.dropped)
 
@@ -131,7 +124,8 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
     unless the nodes have features, or are `closed` by a table of their own.
     """
     given = named_pairs(test)
-    graph, pairs, is_edge = _placed(graph, given, closed)
+    graph, pairs = _placed(graph, given, closed)
+    is_edge = _are_edges(given.table) if given.table else np.ones(len(pairs), bool)
 
     def refuse(rows: np.ndarray, problem: str) -> None:
         if rows.any():
@@ -158,16 +152,21 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
     return LinkSplit(graph, held_out, non_edges)
 
 
-def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray, np.ndarray]:
-    """The graph with any new nodes, the pairs' numbers in it, and which of them are edges."""
+def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray]:
+    """The graph with any new nodes, and the pairs' numbers in it."""
     given.check_first_row(graph)
     is_new = graph.find_pairs(given.ids) < 0
     sides = [np.arange(2) == side for side in (0, 1)] if graph.is_bipartite else [np.array(True)]
     for side, is_there in enumerate(sides if not closed and graph.features is None else ()):
         graph = graph.with_nodes(pd.unique(given.ids[is_new & is_there]), side)
-    pairs = given.numbers(graph, "Add it to the nodes, or delete the pair.")
-    for column in given.others.T:
+    return graph, given.numbers(graph, "Add it to the nodes, or delete the pair.")
+
+
+def _are_edges(table: Table, flags: Flags = NO_FLAGS) -> np.ndarray:
+    """Which rows are edges, by the first column of ones and zeros that has no other use."""
+    used = [*end_columns(table, flags), *flagged_columns(table, flags).values()]
+    for column in np.delete(table.cells, used, axis=1).T:
         words = pd.Series(column).astype(str).str.lower()
         if words.isin(YES | NO).all() and words.isin(NO).any():
-            return graph, pairs, words.isin(YES).to_numpy()
-    return graph, pairs, np.ones(len(pairs), bool)
+            return np.asarray(words.isin(YES))
+    return np.ones(len(table.cells), bool)

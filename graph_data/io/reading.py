@@ -29,7 +29,6 @@ from graphopt.graph_data.io.node_tables import (
     read_node_table,
     with_columns,
     with_node_table,
-    with_sided_nodes,
 )
 from graphopt.graph_data.io.notices import announce
 from graphopt.graph_data.io.objects import Kind, from_object, is_graph_object, kind_of
@@ -44,6 +43,8 @@ from graphopt.graph_data.io.triple_tables import (
     triple_table,
 )
 from graphopt.graph_data.triples import KnowledgeGraph
+
+HEADER_NAMES = layouts.COLUMN_NAMES + layouts.USERS + layouts.ITEMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,13 +114,14 @@ def _contents(data: Any, expect_triples: bool, flags: Flags) -> Input:
         members = [read_input(one, flags=flags if len(data) == 1 else PLAIN) for one in data]
         return Input(Graph.collection([one.single for one in members]), kind=members[0].kind)
     kind = kind_of(data)
-    if kind == "frame" and len(data) > 2 and data.index.equals(data.columns):
+    is_square = kind == "frame" and len(data) > 2 and data.index.equals(data.columns)
+    if is_square and all(map(pd.api.types.is_numeric_dtype, data.dtypes)):
         matrix = from_object(sp.coo_array(data.fillna(0).to_numpy(float)), flags)
         named = replace(matrix, ids=np.resize(id_array(data.index), matrix.n))
         return Input(with_node_table(named, flags), kind=kind)
     if (frame := as_frame(data)) is None:
         return Input(with_node_table(from_object(data, flags), flags, data), kind=kind)
-    found = _input(_table_contents(frame, flags), expect_triples, flags, data)
+    found = _input(_read(frame, flags), expect_triples, flags, data)
     return replace(found, kind=kind, files=tuple(map(Path, frame.attrs.get("files", ()))))
 
 
@@ -151,7 +153,7 @@ def read_columns(
     """Two columns give a graph, and three a frame of triples. With none, the table decides."""
     if len(columns) not in (0, 2, 3):
         raise InputError("Name two columns (source, target) or three (head, relation, tail).")
-    found = _chosen(path, columns, sheet, flags) if columns else _file_contents(path, flags, sheet)
+    found = _chosen(path, columns, sheet, flags) if columns else _read(path, flags, sheet)
     graph = _input(found, False, flags, path).graph
     if isinstance(graph, Graph):
         return replace(graph, files=(path,), flagged=flags.flagged)
@@ -175,20 +177,11 @@ def _chosen(path: Path, columns: Sequence[str], sheet: str | None, flags: Flags)
     return table
 
 
-def _file_contents(path: Path, flags: Flags, sheet: str | None = None) -> Graph | Table:
-    return (
-        read_graph_file(path, flags) if graph_format(path) else _table_contents(path, flags, sheet)
-    )
-
-
-def _table_contents(source: Any, flags: Flags, sheet: str | None = None) -> Graph | Table:
-    table = _read_table(source, flags, sheet)
+def _read(source: Path | pd.DataFrame, flags: Flags, sheet: str | None = None) -> Graph | Table:
+    if isinstance(source, Path) and graph_format(source):
+        return read_graph_file(source, flags)
+    table = read_table(source, HEADER_NAMES + flags.column_names, sheet)
     return adjacency_graph(table, flags) or layouts.tidied(table)
-
-
-def _read_table(source: Any, flags: Flags, sheet: str | None = None) -> Table:
-    names = layouts.COLUMN_NAMES + layouts.USERS + layouts.ITEMS + flags.column_names
-    return read_table(source, names, sheet)
 
 
 def _holds_triples(table: Table, expected: bool, flags: Flags) -> bool:
@@ -219,20 +212,22 @@ def _edges(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
     if listed is None:
         return graph_of_table(table, None, flags)
     if flags.bipartite:
-        return with_sided_nodes(graph_of_table(table, None, flags), listed, features, names)
+        return with_columns(graph_of_table(table, None, flags), listed, features, names)
     return graph_of_table(table, nodes_of(listed, features), flags)
 
 
 def _file(path: Path, expect_triples: bool, flags: Flags) -> Input:
     if sample := SAMPLE_NAME.fullmatch(path.name):
         settle(path.parent)
-    source = _input(_file_contents(path, flags), expect_triples, flags, path)
+    source = _input(_read(path, flags), expect_triples, flags, path)
     if not sample or not isinstance(source.graph, Graph) or flags.node_table is not None:
         return source
     # A sample's attributes and isolated nodes are in the table that `generate` wrote beside it.
     beside = find_file(path.parent, f"nodes-{sample[1]}") or find_file(path.parent, "nodes")
-    described = beside and with_columns(source.graph, read_node_table(beside))
-    return Input(described) if described else source
+    table, graph = beside and read_node_table(beside), source.graph
+    if table and (graph.is_bipartite or set(table.cells[:, 0]).issuperset(map(str, graph.ids))):
+        return Input(with_columns(graph, table))
+    return source
 
 
 def _folder(folder: Path, flags: Flags) -> Input:
@@ -243,7 +238,7 @@ def _folder(folder: Path, flags: Flags) -> Input:
     is_split = train is not None and (edges is None or test is not None)
     if (path := train if is_split else edges) is None:
         raise InputError(f"{folder} has no edges.tsv. Add it, or name an edge table instead.")
-    table = layouts.tidied(_read_table(path, flags))
+    table = layouts.tidied(read_table(path, HEADER_NAMES + flags.column_names))
     if edges is None and _holds_triples(table, True, flags):
         return Input(knowledge_graph(table, triple_table(valid) if valid else None), test=test)
     graph = _edges(table, flags, folder)

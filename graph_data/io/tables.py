@@ -161,7 +161,7 @@ def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
     content = io.BytesIO(formats.read_bytes(path))
     if formats.graph_format(path):
         raise InputError(f"{path} is a graph file, and a table is needed here. Save it as CSV.")
-    kind = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    kind = formats.extension_of(path)
     try:
         if kind == "parquet":
             return _of_frame(pd.read_parquet(content, dtype_backend="pyarrow"), path)

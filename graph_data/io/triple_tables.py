@@ -11,6 +11,7 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import id_array
+from graphopt.graph_data.io.edge_ids import check_first_row
 from graphopt.graph_data.io.table_layouts import (
     COLUMN_NAMES,
     HEADS,
@@ -105,7 +106,9 @@ def triple_cells(table: Table) -> np.ndarray:
 def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
     """Number the names of a table of triples, and of the validation triples that go with it."""
     parts = [triple_cells(table) for table in (train, valid) if table is not None]
-    _check_first_row(train, parts[0])
+    first, rest = parts[0][0], parts[0][1:]
+    if train.header is None and 3 * len(set(rest[:, 1])) <= len(rest):
+        check_first_row(train, first, rest, "a triple", "head,relation,tail")
     names = np.concatenate(parts)
     ends, entities = pd.factorize(names[:, ::2].ravel())
     is_train, is_loop = np.arange(len(names)) < len(parts[0]), ends[::2] == ends[1::2]
@@ -127,19 +130,6 @@ def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
         triples[~is_train & ~is_repeat],
         {what: count for what, count in dropped.items() if count},
     )
-
-
-def _check_first_row(table: Table, cells: np.ndarray) -> None:
-    """Refuse a first row that may be a header in the user's own words."""
-    first, rest = cells[0], cells[1:]
-    relations_repeat = len(set(rest[:, 1])) * 3 <= len(rest)
-    if table.header is None and relations_repeat and len(rest) and set(first).isdisjoint(rest.flat):
-        raise table.error(
-            0,
-            f"{', '.join(map(repr, first))} occur nowhere else, so this may be a header or a "
-            "triple. Name the three columns head, relation and tail, or give their names with "
-            "--columns.",
-        )
 
 
 def _named_columns(table: Table) -> tuple[int, ...] | None:

@@ -162,6 +162,14 @@ def test_graphml_node_defaults_and_groups(tmp_path):
     assert rows(graph) == [("b", "c")]
 
 
+def test_yeds_labels_and_the_sides_of_a_gexf_file(tmp_path):
+    node = '<node id="d"><data key="d"><Shape><NodeLabel>x</NodeLabel></Shape></data></node>'
+    (path := tmp_path / "g.graphml").write_text(graphml(node))
+    assert read_graph(path).labels.tolist() == ["", "", "", "x"]
+    nx.write_gexf(nx.complete_bipartite_graph(2, 3), path := tmp_path / "g.gexf")
+    assert read_graph(path, Flags(bipartite=True)).side.tolist() == [0, 0, 1, 1, 1]
+
+
 def test_a_missing_weight_is_one_and_a_word_is_no_weight():
     with pytest.warns(GraphOptWarning, match="given 1: 1 of 2"):
         graph = read_graph(nx.Graph([("a", "b", {"weight": 2}), ("b", "c")]))
@@ -241,6 +249,8 @@ def test_an_external_xml_entity_is_not_opened(tmp_path):
         ("a.dot", "digraph G {\n a -> b;\n}", "DOT is not read"),
         ("a.xgmml", '<?xml version="1.0"?>\n<graph/>', "XML is not read"),
         ("a.graphml", "<graphml><graph/><graph/></graphml>", "holds 2 graphs"),
+        ("a.graphml", "<graphml><graph><hyperedge/></graph></graphml>", "hyperedges"),
+        ("a.gexf", "<gexf><graph><nodes><node/></nodes></graph></gexf>", "'id' is missing"),
     ],
 )
 def test_what_cannot_be_read_is_named(name, text, message, tmp_path, no_network):

@@ -99,6 +99,30 @@ def test_numbers_in_two_columns_can_be_one_kind_of_node(saved):
         assert graph_of(saved(text.replace("student,course", header))).n == 59
 
 
+@pytest.mark.parametrize(
+    ("header", "loops"), [("sender,receiver", 1), ("sender,recipient", 4), ("asker,helper", 1)]
+)
+def test_a_log_with_self_loops_has_one_kind_of_node(saved, header, loops):
+    pairs = [(i, (i * step + 1) % 30) for step in (1, 7, 11, 13) for i in range(30)]
+    pairs += [(i, i) for i in range(loops)]
+    graph = graph_of(saved(f"{header}\n" + "".join(f"{u},{v}\n" for u, v in pairs)))
+    assert (graph.n, graph.dropped["self-loops"]) == (30, loops)
+
+
+def test_two_sides_of_one_size_are_refused(saved):
+    pairs = np.random.default_rng(0).integers(30, size=(200, 2))
+    with pytest.raises(InputError, match="add --bipartite"):
+        graph_of(saved("student,course\n" + "".join(f"{u},{v}\n" for u, v in pairs)))
+
+
+@pytest.mark.parametrize(
+    "top", ["source,target,size\nid,id,kg\n", "boss,clerk,size\n(no.),(id),\n"]
+)
+def test_a_row_of_units_is_no_edge(given, top):
+    with pytest.raises(InputError, match=r"(line 2|Row 0).*row of units"):
+        graph_of(given(top + "".join(f"{i},{i + 1},{i}.5\n" for i in range(20))))
+
+
 def test_a_header_of_other_words_is_no_triple_in_read():
     path = TABLES / "triples-own-header.csv"
     for columns in ((), (1, 2, 3)):
@@ -186,7 +210,7 @@ def test_nanosecond_stamps_stay_distinct(tmp_path):
         )
 
 
-@pytest.mark.parametrize("day", ["45382", "3/31/24", "20240331", "31.03.2024"])
+@pytest.mark.parametrize("day", ["3/31/24", "20240331", "31.03.2024"])
 def test_days_in_a_time_column(saved, day):
     graph = graph_of(saved(f"source,target,date\na,b,{day}\n"), time="date")
     assert rows_of(graph) == [["a", "b", "2024-03-31"]]

@@ -104,6 +104,7 @@ def test_objects_keep_their_ids():
         assert holds_triples(data)
         graph = triples_of(data)
         assert list(graph.frame(graph.known).itertuples(index=False, name=None)) == rows
+    assert holds_triples(pd.DataFrame(FACTS))
     assert not holds_triples(nx.path_graph(3))
     assert not holds_triples(pd.DataFrame({"u": ["a", "b"], "v": ["b", "c"], "w": np.ones(2)}))
 
