@@ -1,6 +1,5 @@
 """A table of edges as a graph."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +79,8 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
         raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
     flags, arcs = edge_columns.declared(table, flags), edge_columns.directed_rows(table)
     rows, flagged = edge_rows(table, pairs, flags), edge_columns.flagged_columns(table, flags)
-    dropped = {
-        "other columns, such as weights": table.width - 2 - len(flagged) - (arcs is not None)
-    }
+    unused = table.width - 2 - len(flagged) - (arcs is not None)
+    dropped = {"other columns, such as weights": unused}
     if arcs is not None and flags.directed and arcs.any():
         rows = rows.both_ways(~arcs)
     elif "weight" in flagged and not (flags.directed or flags.bipartite):
@@ -93,13 +91,7 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
 
 def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
     """The pairs, with the weights and times that the flags name in the table's rows."""
-    columns, rows = (
-        edge_columns.flagged_columns(table, flags),
-        EdgeRows(pairs, bool(flags.directed)),
-    )
-    if "weight" in flags.flagged:
-        rows = replace(rows, weight=edge_columns.read_weights(table, columns.get("weight")))
-    if "time" in columns:
-        time, dated = edge_columns.read_times(table, columns["time"])
-        rows = replace(rows, time=time, dated=dated)
-    return rows
+    columns, is_weighted = edge_columns.flagged_columns(table, flags), "weight" in flags.flagged
+    weight = edge_columns.read_weights(table, columns.get("weight")) if is_weighted else None
+    times = edge_columns.read_times(table, columns["time"]) if "time" in columns else (None, False)
+    return EdgeRows(pairs, bool(flags.directed), weight, *times)
