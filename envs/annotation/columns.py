@@ -40,11 +40,12 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
     dates = {name: seconds for name in table if (seconds := _seconds(table[name])) is not None}
     names = table.drop(columns=[*readings, *dates]).to_numpy().ravel()
     identifiers, found = Identifiers(graph, names[names != ""]), []
+    attribute: Attribute | None
+    column: Column
     for place, (name, cells) in enumerate(table.items()):
         numbers = as_number(name, cells).values
         is_known = ~is_gap(cells.astype(str))
         are_numbers = is_known.any() and not np.isnan(numbers[is_known]).any()
-        attribute: Attribute | None
         if name in dates:
             attribute, column = Attribute(name, dates[name]), {"dated": True}
         elif name not in readings:

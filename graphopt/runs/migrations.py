@@ -14,18 +14,21 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
     Some of those were real values, which the histograms that are fitted to them do not give back.
     """
     columns = json.loads(arrays["columns"].tobytes()) if "columns" in arrays else []
-    quantiles = {"weights/marginal": arrays.get("weights/quantiles")}
+    quantiles = {
+        name.replace("quantiles", "marginal"): values
+        for name, values in arrays.items()
+        if name.endswith("/quantiles")
+    }
     for place, column in enumerate(columns):
-        values, decimals = arrays.get(f"strata/{place}/quantiles"), column.get("decimals")
-        is_rounded = values is not None and decimals is not None
-        quantiles[f"strata/{place}/marginal"] = np.round(values, decimals) if is_rounded else values
+        if (decimals := column.get("decimals")) is not None:
+            name = f"strata/{place}/marginal"
+            quantiles[name] = quantiles[name].round(decimals)
     if "unit" in (times := part(arrays, "times")):
         unit = times["unit"][0]
         for name in ("first", "lags"):
-            quantiles[f"times/{name}"] = (
-                (times[name] / unit).round() * unit if unit else times[name]
-            )
-    fitted = {name: fit_marginal(one) for name, one in quantiles.items() if one is not None}
+            values = times[name]
+            quantiles[f"times/{name}"] = (values / unit).round() * unit if unit else values
+    fitted = {name: fit_marginal(values) for name, values in quantiles.items()}
     outdated = ("/quantiles", "times/first", "times/lags", "times/last", "times/unit")
     kept = {name: array for name, array in arrays.items() if not name.endswith(outdated)}
     return {"orders": np.empty((0, 3), np.int64)} | kept | join(**fitted)

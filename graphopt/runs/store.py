@@ -24,7 +24,7 @@ from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.runs.results import CACHES, RUN
 
-FORMAT = 3
+FORMAT = 4
 LIBRARIES = ("numba", "numpy", "ray", "torch", "torch-geometric")
 RUN_KINDS = {
     "graph": "predict",

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 import graphopt
-from graphopt.runs.store import FORMAT
 
 STORED = Path(__file__).parent / "stored"
 MAKER = runpy.run_path(str(STORED / "make.py"))
@@ -69,7 +68,7 @@ def test_released_attributes_remain(name):
     assert model.path.is_dir() and model.summary()["epochs"] == 2
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=[1, 2, 3])
 def stored(request, tmp_path):
     return shutil.copytree(STORED / f"format-{request.param}", tmp_path / "stored")
 

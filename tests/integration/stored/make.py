@@ -1,6 +1,7 @@
 """Write small runs in today's format: python tests/integration/stored/make.py
 
-Run it once after raising the format. The folders of earlier formats stay as they are.
+Run it once when a new format is released, and add that format to `test_promises.py`. The folders
+of earlier formats stay as they are.
 """
 
 import json
