@@ -16,7 +16,7 @@ from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, 
 
 MOST_CATEGORIES, FEWEST_CATEGORIES = 2000, 50
 MOST_CELLS = 20_000_000
-"""Categories times rows. In a long table, this lowers a column's limit to `FEWEST_CATEGORIES`."""
+"""Categories times rows. Columns with more than `FEWEST_CATEGORIES` share both limits equally."""
 MOST_GRADES = 12
 """Of a scale such as 2, 3, 4, more. With more values, a word among numbers is a mistake."""
 FEWEST_NUMBERED = 10
@@ -94,15 +94,24 @@ def describe_columns(table: Table, reading: Reading) -> tuple[np.ndarray, list[C
     categorical = {position(name, table) for name in reading.categorical}
     numeric = {position(name, table) for name in reading.numeric}
     blocks, columns, n = [np.empty((len(table.cells), 0))], [], len(table.cells)
-    for place, name in enumerate(table.header or []):
-        cells, error = _filled(table, place), partial(_error, table, name)
-        if place in numeric or (place not in categorical and _is_numeric(cells, reading.literal)):
+    filled = [_filled(table, place) for place in range(table.width)]
+    repeated = {
+        place: _repeated_values(cells, reading.literal or place in categorical)
+        for place, cells in enumerate(filled)
+        if place not in numeric
+        and (place in categorical or not _is_numeric(cells, reading.literal))
+    }
+    wide = max(1, sum(len(counts) > FEWEST_CATEGORIES for counts in repeated.values()))
+    limit = max(FEWEST_CATEGORIES, min(MOST_CATEGORIES, MOST_CELLS // n) // wide)
+    for place, (name, cells) in enumerate(zip(table.header or [], filled, strict=True)):
+        if place not in repeated:
+            error = partial(_error, table, name)
             block, profile = _numbers(cells, n, error, reading.fill_missing)
             may_go = not (reading.literal or place in numeric) and table.width > 1
             is_unused = may_go and _numbers_the_rows(name, block[:, 0])
             column = Column(name, []) if is_unused else Column(name, None, profile)
         else:
-            categories = _categories(name, cells, n, reading.literal or place in categorical)
+            categories = _categories(name, repeated[place], limit)
             block, profile = _indicators(cells, n, categories, BLANKS)
             column = Column(name, categories, profile if categories else None)
         if column.categories != []:
@@ -214,14 +223,16 @@ def spelled_alike(cells: pd.Series) -> pd.Series:
     return _lower(cells).str.replace(r"^0*(\d+)\.0*$|^0+(\d+)$|\.$", r"\1\2", regex=True)
 
 
-def _categories(name: str, cells: pd.Series, n: int, declared: bool) -> list[str]:
-    """The values that get a feature. There are none if the column only names the rows."""
+def _repeated_values(cells: pd.Series, declared: bool) -> pd.Series:
+    """Their counts, the largest first. There are none if the column only names the rows."""
     counts = spelled_alike(cells).value_counts().drop(list(BLANKS), errors="ignore")
     if not declared and len(counts) > max(FEWEST_NUMBERED, NAMES_SHARE * counts.sum()):
-        return []
+        return counts.iloc[:0]
     # A value that occurs once says nothing about any other row.
-    common = counts[counts > 1].sort_index().sort_values(ascending=False, kind="stable")
-    limit = min(MOST_CATEGORIES, max(FEWEST_CATEGORIES, MOST_CELLS // n))
+    return counts[counts > 1].sort_index().sort_values(ascending=False, kind="stable")
+
+
+def _categories(name: str, common: pd.Series, limit: int) -> list[str]:
     if len(common) > limit:
         notice(
             f"The column {name!r} has {len(common):,} categories. The {limit:,} most common get a "

@@ -38,7 +38,7 @@ def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarr
 
 
 def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.ndarray:
-    """A label column, with None for each mark of a missing label, such as `NA`, `?` or -1.
+    """A label column, with an empty cell for each mark of a missing label, such as `NA`, `?` or -1.
 
     Raises:
         InputError: A mark may as well be a class.
@@ -67,7 +67,7 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
     is_missing = text.isin(gaps).to_numpy()
     if marks := sorted({str(cell) for cell in cells[is_missing]} - {""}):
         notice(f"Rows whose label is {' or '.join(map(repr, marks))} were read as unlabelled.")
-    return np.where(is_missing, None, cells)
+    return np.where(is_missing, "", cells)
 
 
 def check_classes(classes: list[str]) -> None:

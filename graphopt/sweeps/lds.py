@@ -16,7 +16,7 @@ from graphopt.lds.bilevel import Bilevel, stop_scores
 from graphopt.lds.conclusion import conclude
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
-from graphopt.models.lds.classifier import LDSClassifier
+from graphopt.models.lds.classifier import LDSClassifier, seed_from
 from graphopt.models.lds.data import Dataset, read_dataset, training_reading
 from graphopt.models.lds.training import lds_job
 from graphopt.progress import progress_bar
@@ -81,7 +81,7 @@ def sweep_lds(
 ) -> SweepResult:
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
     model = request.model
-    settings, seed = model.resolved_settings(), model.random_state or 0
+    settings, seed = model.resolved_settings(), seed_from(model.random_state)
     # What the user has set by hand stays as it is.
     default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
     space = read_space(request.space, default, settings, BARRED)
@@ -99,7 +99,8 @@ def sweep_lds(
             _run_trials(request, space, (problem, settings, seed), log)
         best = log.best(GOAL)
         chosen = resolve(LDSSettings, settings.model_dump(), None, best.settings)
-        return SweepResult(log, best, _train_best(model, chosen, dataset, problem, log.folder))
+        trained = _train_best(model, chosen, dataset, problem, seed, log.folder)
+        return SweepResult(log, best, trained)
 
 
 def _run_trials(
@@ -158,11 +159,15 @@ def lds_trial(
 
 
 def _train_best(
-    base: LDSClassifier, settings: LDSSettings, dataset: Dataset, problem: Problem, folder: Path
+    base: LDSClassifier,
+    settings: LDSSettings,
+    dataset: Dataset,
+    problem: Problem,
+    seed: int,
+    folder: Path,
 ) -> LDSClassifier:
     """Train the best settings again here, which also shows that their score can be repeated."""
     values = settings.model_dump(mode="json")
-    seed = base.random_state or 0
     model = LDSClassifier(base.preset, settings=values, random_state=seed, verbose=base.verbose)
     model.fit_problem(dataset, problem, seed, folder / "best", overwrite=True)
     write_settings(folder, values)

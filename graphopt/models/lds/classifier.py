@@ -48,6 +48,18 @@ NAMED = (
     "fill_missing",
 )
 PathLike = str | os.PathLike[str]
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+def seed_from(state: RandomState) -> int:
+    """The seed of one fit, which the run stores. A generator gives a new one each time."""
+    if isinstance(state, np.random.RandomState):
+        return int(state.randint(2**31 - 1))
+    if state is None or isinstance(state, np.random.Generator):
+        return int(np.random.default_rng(state).integers(2**31))
+    if not isinstance(state, int | np.integer) or state < 0:
+        raise InputError(f"random_state is {state!r}. Give 0 or more, a RandomState, or None.")
+    return int(state)
 
 
 class LDSClassifier(ClassifierMixin, BaseEstimator):
@@ -82,7 +94,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         fill_missing: bool | None = None,
         settings: Mapping[str, Any] | None = None,
         config: PathLike | None = None,
-        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+        random_state: RandomState = 0,
         verbose: bool = False,
     ) -> None:
         self.preset = preset
@@ -128,12 +140,24 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
     ) -> LDSClassifier:
         """Learn from a matrix, data frame, PyG `Data`, table file or data folder.
 
-        `y` marks the rows to label with -1, None or NaN; a table may name its `label` column
-        instead, and a workbook its `sheet`. `graph` holds edges to start from, and `split` says
-        train, val or test for each row. With `output`, the run is written there, and can be
-        resumed if interrupted.
+        Args:
+            X: The rows. A data frame gives what its file gives.
+            y: A label for each row, with -1, None or NaN for the rows to label.
+            graph: Edges to start from.
+            split: `train`, `val` or `test` for each row. Only `test` labels are not learned from.
+            label: The table's label column, in place of `y`.
+            sheet: The sheet of a workbook.
+            output: Where to write the run, which can then be resumed if it is interrupted.
+            resume: Go on with the run at `output`.
+            overwrite: Replace the run at `output`.
+
+        Returns:
+            This classifier.
+
+        Raises:
+            InputError: The data or a setting cannot be used. The message names the cause.
         """
-        settings, seed = self.resolved_settings(), self._seed()
+        settings, seed = self.resolved_settings(), seed_from(self.random_state)
         choose_device(settings.device)
         data, folder = locate(X), None if output is None else Path(output)
         begun = begun_job(folder) if folder and resume else None
@@ -170,19 +194,6 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
                 write_lds_run(self.run_, folder)
                 (folder / f"{CHECKPOINT}.safetensors").unlink(missing_ok=True)
         return self
-
-    def _seed(self) -> int:
-        """The seed of one fit, which the run stores. A generator gives a new one each time."""
-        state = self.random_state
-        if isinstance(state, np.random.RandomState):
-            return int(state.randint(2**31 - 1))
-        if state is None or isinstance(state, np.random.Generator):
-            return int(np.random.default_rng(state).integers(2**31))
-        if not isinstance(state, int | np.integer) or state < 0:
-            raise InputError(
-                f"random_state is {state!r}. Give 0 or more, a NumPy RandomState, or None."
-            )
-        return int(state)
 
     def _adopt(self, run: Run) -> LDSClassifier:
         outcome = run.outcome

@@ -94,7 +94,7 @@ def read_rows(source: Any, reading: Reading) -> tuple[Graph, list[Column] | None
         return InputError(f"Row {graph.ids[row]}: {problem}")
 
     if is_folder and (source / "features.npz").exists():
-        graph = _from_folder(source, table, reading.label)
+        graph = _from_folder(source, reading.label)
     elif isinstance(table, Path | pd.DataFrame):
         graph, columns, error = read_feature_table(table, reading)  # type: ignore[assignment]
     elif isinstance(source, Graph) or hasattr(source, "edge_index"):
@@ -120,7 +120,7 @@ def read_dataset(
     parts = graph.split if split is None else _one_per_row(split, "split", graph.n)
     if y is not None:
         cells = _one_per_row(y, "y", graph.n)
-        cells = np.where(pd.Series(cells).isin([-1, "-1"]), None, cells)
+        cells = np.where(pd.Series(cells).isin([-1, "-1"]), "", cells)
         # As in scikit-learn, text and whole numbers are classes.
         is_declared = not any(isinstance(c, float | np.floating) and c % 1 > 0 for c in cells)
     elif graph.labels is not None:
@@ -135,7 +135,7 @@ def read_dataset(
         )
     if hasattr(source, "edge_index") and split is None and parts is not None:
         # In PyG, `y` covers all nodes, and the masks say which of its labels may be used.
-        cells = np.where(parts == "", None, cells)
+        cells = np.where(parts == "", "", cells)
     labels, values = _as_labels(cells)
     if not is_declared:
         check_classes(list(values))
@@ -220,9 +220,9 @@ def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
     return rows.index_of(ends.ravel()).reshape(-1, 2)
 
 
-def _from_folder(folder: Path, table: Path, label: str | None) -> Graph:
-    nodes = read_nodes(folder)
-    assert nodes is not None
+def _from_folder(folder: Path, label: str | None) -> Graph:
+    nodes, table = read_nodes(folder), find_file(folder, "nodes")
+    assert nodes is not None and table is not None
     if not label:
         return without_attributes(nodes)
     cells = read_table(table, ("node", "id", "split", label))

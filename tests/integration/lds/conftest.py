@@ -2,6 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from graphopt.lds import baselines
+
+
+@pytest.fixture(autouse=True)
+def short_baseline(monkeypatch):
+    """The baseline GCN of every run's report takes no setting, and would take a third of a fit."""
+    plain = baselines.PLAIN_GCN.model_copy(update={"inner_steps": 30})
+    monkeypatch.setattr(baselines, "PLAIN_GCN", plain)
+
 
 @pytest.fixture
 def quick():

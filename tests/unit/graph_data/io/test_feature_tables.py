@@ -193,6 +193,14 @@ def test_each_of_many_categories_has_a_feature(read):
     assert column_of(read, "shop", shops).categories == sorted(set(shops))
 
 
+def test_columns_of_many_categories_share_a_limit():
+    shops = [f"s{row % 1100}" for row in range(2200)]
+    frame = pd.DataFrame({"shop": shops, "street": shops, "soil": "clay", "label": "a"})
+    with pytest.warns(UserWarning, match="1,100 categories.*in 200 rows"):
+        columns = read_feature_table(frame, Reading())[1]
+    assert [len(column.categories) for column in columns] == [1000, 1000, 1]
+
+
 def test_a_code_is_the_same_category_however_it_was_saved(read):
     _, columns = read("zip,label\n007,a\n007,a\n12,b\n12,b\n", categorical=["zip"])
     new = pd.DataFrame({"zip": [7.0, 12.0]})
