@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError, notice
+from graphopt.graph_data.attributes import MOST_GRADES
 from graphopt.graph_data.dates import DATE, Error, dates_in
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
@@ -17,8 +18,6 @@ from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, 
 MOST_CATEGORIES, FEWEST_CATEGORIES = 2000, 50
 MOST_CELLS = 20_000_000
 """Categories times rows. Columns with more than `FEWEST_CATEGORIES` share both limits equally."""
-MOST_GRADES = 12
-"""Of a scale such as 2, 3, 4, more. With more values, a word among numbers is a mistake."""
 FEWEST_NUMBERED = 10
 NAMES_SHARE = 0.8
 """Text with this many distinct values for each row names the rows, though a few share a name."""

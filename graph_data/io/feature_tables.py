@@ -10,7 +10,7 @@ import pandas as pd
 
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.dates import Error
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import NO_EDGES, Graph, id_array
 from graphopt.graph_data.io.feature_columns import (
     Column,
     Reading,
@@ -26,7 +26,6 @@ ID_COLUMNS = ("node", "id")
 LABEL_COLUMNS = ("label", "class", "target")
 READ_BY_PANDAS = "Unnamed: 0"
 """What `pandas.read_csv` calls the row names that pandas and R write without a header."""
-NO_EDGES = np.empty((0, 2), np.int64)
 
 
 def read_feature_table(

@@ -19,8 +19,8 @@ from graphopt.common.devices import choose_device, computing
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
 from graphopt.graph_data.datasets.catalogue import locate
+from graphopt.graph_data.graph import NO_EDGES
 from graphopt.graph_data.io.feature_columns import Reading
-from graphopt.graph_data.io.feature_tables import NO_EDGES
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import PRESETS, LDSSettings
 from graphopt.models.lds.data import (

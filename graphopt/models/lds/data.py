@@ -16,15 +16,10 @@ from sklearn.exceptions import DataConversionWarning
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.dates import Error
-from graphopt.graph_data.graph import Graph, id_array, simple_edges
+from graphopt.graph_data.graph import NO_EDGES, Graph, id_array, simple_edges
 from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
 from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, Reading
-from graphopt.graph_data.io.feature_tables import (
-    LABEL_COLUMNS,
-    NO_EDGES,
-    label_column,
-    read_feature_table,
-)
+from graphopt.graph_data.io.feature_tables import LABEL_COLUMNS, label_column, read_feature_table
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
