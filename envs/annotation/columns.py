@@ -45,7 +45,7 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
     for place, (name, cells) in enumerate(table.items()):
         numbers = as_number(name, cells).values
         is_known = ~is_gap(cells.astype(str))
-        are_numbers = is_known.any() and not np.isnan(numbers[is_known]).any()
+        are_numbers = bool(is_known.any() and not np.isnan(numbers[is_known]).any())
         if name in dates:
             attribute, column = Attribute(name, dates[name]), {"dated": True}
         elif name not in readings:
