@@ -44,6 +44,8 @@ def stored_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     values = dict(stored)
     # Runs of knowledge graphs in formats 1 to 3 may hold the setting as `embedding_device`.
     device = values.pop("embedding_device", values.get("device", "auto"))
+    if device == "cpu" and values.get("gpus"):  # That setting had no say over the learners.
+        values["gpus"] = 0
     return values | {"device": device if _is_present(device) else "auto"}
 
 

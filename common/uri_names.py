@@ -12,8 +12,10 @@ def is_uri(text: object) -> bool:
 
 def public(uri: str) -> str:
     """The URI without `KEY:SECRET@` and without its query, which may hold a token."""
-    # Users paste secrets unescaped, and AWS's may hold a slash.
-    return re.sub(r"(?<=://)[^/:@]*:(?:[^/]*@|[^@]*@)", "", uri, count=1).partition("?")[0]
+    # Users paste secrets unescaped, and AWS's may hold a slash. Elsewhere that may follow a port.
+    secret = "(?:[^/]*@|[^@]*@)"
+    secret = secret if uri.startswith("s3") else rf"(?!\d+/){secret}"
+    return re.sub(f"(?<=://)[^/:@]*:{secret}", "", uri, count=1).partition("?")[0]
 
 
 def show_as(text: str, uri: str) -> None:

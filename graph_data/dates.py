@@ -8,7 +8,8 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 
-EPOCH = pd.Timestamp(0, tz="UTC")
+EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
+"""In nanoseconds, a difference from it would overflow outside the years 1677 to 2262."""
 ISO_DATE = "Write dates like 2024-03-31 or 2024-03-31 14:05"
 MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.?"
 WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+"

@@ -9,8 +9,6 @@ import scipy.sparse as sp
 from graphopt.common.errors import notice
 from graphopt.graph_data.dates import iso_dates
 
-DAY = 86_400
-
 
 @dataclass(frozen=True, eq=False)
 class EdgeRows:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from graphopt.common.errors import InputError
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 
@@ -13,22 +12,22 @@ def is_positive(rows: EdgeRows) -> np.ndarray:
 
 
 def positive_part(graph: Graph) -> Graph:
-    """The graph of the positive rows. If all rows are positive, it is the same object.
+    """The graph of the positive rows.
 
-    Raises:
-        InputError: If the graph has rows and none is positive.
+    If all rows are positive, it is the same object. So it is if none is, as with log
+    probabilities, since the sign then tells no edge from another.
     """
-    if graph.rows is None or (kept := is_positive(graph.rows)).all():
+    if graph.rows is None or not (kept := is_positive(graph.rows)).any() or kept.all():
         return graph
-    if not kept.any():
-        raise InputError(
-            "No edge has a positive weight, and only such an edge counts as a link to predict. "
-            "Make the weights positive, or use --unweighted."
-        )
     return graph.with_rows(graph.rows.take(np.flatnonzero(kept)))
+
+
+def rows_against(graph: Graph, rows: EdgeRows) -> EdgeRows:
+    """Those of a graph's rows or links that count against a link."""
+    has_votes = is_positive(graph.rows or graph.links).any()
+    return rows.take(np.flatnonzero(~is_positive(rows) & has_votes))
 
 
 def rejected_part(graph: Graph) -> Graph:
     """The graph of the pairs whose weights add up to zero or less."""
-    links = graph.links
-    return graph.with_rows(EdgeRows(links.pairs[~is_positive(links)], links.directed))
+    return graph.with_rows(EdgeRows(rows_against(graph, graph.links).pairs, graph.is_directed))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.envs.annotation.identifiers import Identifiers
-from graphopt.envs.annotation.marginals import FEWEST_HOLDERS, fit_marginal, values_at
+from graphopt.envs.annotation.marginals import FEWEST_HOLDERS, fit_marginal, others_among, values_at
 from graphopt.graph_data.attributes import (
     NAMING_SHARE,
     Attribute,
@@ -23,6 +23,8 @@ from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.numbers import is_gap
 
 RARE = "other"
+FEWEST_NUMBERS = 10
+"""Values that are drawn from fewer numbers or dates than this would lie too near the real ones."""
 
 Column = dict[str, Any]
 """How a column is written: its `name` and `place`, and whichever of these apply.
@@ -46,6 +48,8 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
         numbers = as_number(name, cells).values
         is_known = ~is_gap(cells.astype(str))
         are_numbers = bool(is_known.any() and not np.isnan(numbers[is_known]).any())
+        if (are_numbers or name in dates) and is_known.sum() < FEWEST_NUMBERS:
+            continue
         if name in dates:
             attribute, column = Attribute(name, dates[name]), {"dated": True}
         elif name not in readings:
@@ -55,7 +59,7 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
         elif not readings[name].is_category:
             attribute, column = readings[name], {}
         elif are_numbers:
-            attribute, column = _coded(name, cells, numbers)
+            attribute, column = _coded(name, cells, numbers, identifiers)
         else:
             attribute, column = _pooled(readings[name], identifiers)
         if attribute is not None:
@@ -119,18 +123,24 @@ def _pooled(attribute: Attribute, identifiers: Identifiers) -> tuple[Attribute, 
     return pooled, {"renamed": bool(neutral)}
 
 
-def _coded(name: str, cells: pd.Series, numbers: np.ndarray) -> tuple[Attribute, Column]:
-    """A rare number joins the nearest common one, and an extreme one moves inwards."""
+def _coded(
+    name: str, cells: pd.Series, numbers: np.ndarray, identifiers: Identifiers
+) -> tuple[Attribute | None, Column]:
+    """A rare number joins the nearest common one. Extreme ones and possible ids are replaced."""
     is_known = ~np.isnan(numbers)
     distinct, counts = np.unique(numbers[is_known], return_counts=True)
-    common = distinct[counts >= min(FEWEST_HOLDERS, counts.max())]
-    nearest = common[np.searchsorted((common[1:] + common[:-1]) / 2, numbers[is_known])]
-    safe, codes = np.unique(
-        nearest.clip(*values_at(fit_marginal(numbers[is_known]), np.array([0.0, 1.0]))),
-        return_inverse=True,
-    )
+    if not len(common := distinct[counts >= FEWEST_HOLDERS]):
+        return None, {}
+    is_renamed = name != "label" and identifiers.may_be_in_codes(common)
+    if is_renamed:
+        shown = others_among(common)
+    elif name == "label":
+        shown = common
+    else:
+        shown = common.clip(*values_at(fit_marginal(numbers[is_known]), np.array([0.0, 1.0])))
+    safe, codes = np.unique(shown, return_inverse=True)
     values = np.full(len(numbers), np.nan)
-    values[is_known] = codes
+    values[is_known] = codes[np.searchsorted((common[1:] + common[:-1]) / 2, numbers[is_known])]
     spelling = dict(zip(numbers[is_known], cells[is_known], strict=True))
     categories = id_array(spelling.get(number, number) for number in whole_if_so(safe).tolist())
-    return Attribute(name, values, categories), {"numbers": safe.tolist()}
+    return Attribute(name, values, categories), {"numbers": safe.tolist(), "renamed": is_renamed}

@@ -14,7 +14,19 @@ PERSONAL_HEADERS = {
     *("parent", "mother", "father", "spouse", "partner", "owner", "author", "contact", "referrer"),
     *("user", "person", "employee", "customer", "patient", "doctor", "teacher", "node", "to", "by"),
     *("first", "last", "full", "given", "family", "surname", "username", "login", "handle"),
-    *("mail", "email", "phone", "telephone", "mobile", "address", "street", "ip", "url"),
+    *(
+        "mail",
+        "email",
+        "phone",
+        "telephone",
+        "tel",
+        "fax",
+        "mobile",
+        "address",
+        "street",
+        "ip",
+        "url",
+    ),
     *("account", "card", "iban", "ssn", "passport"),
 }
 """A header that ends in one of these, or in that and one of the `SUFFIXES`, is about someone."""
@@ -22,9 +34,11 @@ SUFFIXES = {"name", "id", "number", "no"}
 FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 ADDRESS = re.compile(
     r"\w@\w|^@\w|://|\bwww\."  # Mail, a handle or a web page.
-    r"|\d{7}|\d{2,}[ .()-]+\d+[ .()-]+\d{2,}|\d+\.\d+\.\d+\.\d+"  # A telephone, account or host.
+    r"|\d{7}|\d\d[ .()-]+\d{2,}[ .-]\d{3}|(\d\d[ .-]){4}\d\d"  # A telephone or an account.
+    r"|\d+\.\d+\.\d+\.\d+"  # A host.
     r"|^(?=.*\d).*(\b(street|st|road|rd|avenue|ave|lane|drive|way|blvd|rue)|strasse)\b"
 )
+LONG_NUMBER = 10**6
 SHORTEST_WORD = 4
 """A shorter id may turn up inside other text by chance."""
 
@@ -33,10 +47,10 @@ class Identifiers:
     """What names the nodes of one graph: its ids, and the cells of its columns of names."""
 
     def __init__(self, graph: Graph, names: Iterable[Any]) -> None:
-        ids = map(_plain, graph.ids)
-        # Row numbers are left out, since any column of small counts holds some.
-        self.known = {i for i in ids if not (i.isdecimal() and int(i) <= 2 * graph.n)}
-        self.known.update(map(_plain, names))
+        ids = set(map(_plain, graph.ids))
+        # Row numbers are kept apart, since any column of small counts holds some.
+        self.row_numbers = {i for i in ids if i.isdecimal() and int(i) <= 2 * graph.n}
+        self.known = (ids - self.row_numbers).union(map(_plain, names))
 
     def in_cell(self, cell: Any) -> bool:
         """Whether this text is an address, or is or contains an id or a node's name."""
@@ -46,15 +60,24 @@ class Identifiers:
         return text in self.known or is_inside or bool(ADDRESS.search(text))
 
     def in_column(self, header: str, distinct: np.ndarray, are_numbers: bool) -> bool:
-        """Whether a column refers to nodes or people, by its header or by most of its values."""
+        """Whether a column refers to nodes or people, by most of its values or by its header."""
         texts = [*map(_plain, distinct)]
-        if set(texts) <= FLAGS:
-            return False
         if are_numbers:
-            found = [text in self.known for text in texts]
-        else:
-            found = [self.in_cell(text) or _is_personal_name(text) for text in texts]
-        return _is_personal_header(header) or 2 * sum(found) > len(found)
+            return 2 * sum(text in self.known for text in texts) > len(texts)
+        found = sum(self.in_cell(text) or _is_personal_name(text) for text in texts)
+        return not set(texts) <= FLAGS and (_is_personal_header(header) or 2 * found > len(texts))
+
+    def may_be_in_codes(self, codes: np.ndarray) -> bool:
+        """Whether some rising whole numbers may be row numbers of nodes, or telephone numbers.
+
+        Both are scattered, whereas counts, years and scores fill their range.
+        """
+        if len(codes) < 3 or (codes % 1).any():
+            return False
+        step = np.gcd.reduce(np.diff(codes).astype(np.int64))
+        are_ids = self.row_numbers.issuperset(map(_plain, codes)) and len(codes) > 3
+        is_scattered = np.ptp(codes) > 3 * step * len(codes)
+        return bool(is_scattered and (are_ids or np.median(abs(codes)) > LONG_NUMBER * step))
 
 
 def _plain(cell: Any) -> str:
@@ -77,4 +100,6 @@ def _is_personal_name(text: str) -> bool:
 def _common_names() -> tuple[set[str], set[str]]:
     from faker.providers.person.en_US import Provider
 
-    return {*map(_plain, Provider.first_names)}, {*map(_plain, Provider.last_names)}
+    return {*map(_plain, Provider.first_names)} - {"april", "may", "june"}, {
+        *map(_plain, Provider.last_names)
+    }

@@ -20,7 +20,7 @@ LONGEST_SCALE = 10
 """A column that spans this many steps or fewer is a scale, whose ends tell nothing of any row."""
 BINS_PER_LOGIT = 64
 """The middle bins hold about 1/256 of the rows each, and those in the tails far fewer."""
-DIGITS = 14
+DIGITS, MOST_DECIMALS = 14, 300
 
 
 def fit_marginal(values: np.ndarray) -> Arrays:
@@ -66,12 +66,23 @@ def sorted_draws(marginal: Arrays, count: int, rng: np.random.Generator) -> np.n
     return np.sort(values_at(marginal, (np.arange(count) + rng.random(count)) / count))
 
 
+def others_among(codes: np.ndarray) -> np.ndarray:
+    """Return as many other whole numbers, rising, on the step of these and inside their range.
+
+    The codes must rise, and leave over half of the steps in their range free.
+    """
+    units = codes.astype(np.int64)
+    step, rng = np.gcd.reduce(np.diff(units)), np.random.default_rng(zlib.crc32(units.tobytes()))
+    drawn = units[0] + step * rng.choice(np.ptp(units) // step, 2 * len(units), replace=False)
+    return np.sort(drawn[~np.isin(drawn, units)][: len(units)]).astype(float)
+
+
 def decimals_of(values: np.ndarray) -> int:
     """Return how many decimals the values have, as far as floats can hold them."""
     largest = np.abs(values).max()
-    if largest < 2**62 and not (values % 1).any():
+    if values.dtype.kind == "i" or (largest < 2**62 and not (values % 1).any()):
         return 0
-    most = DIGITS - int(np.floor(np.log10(largest)))
+    most = min(DIGITS - int(np.floor(np.log10(largest))), MOST_DECIMALS)
 
     def suffice(decimals: int) -> bool:
         rounded = values.round(decimals)

@@ -20,8 +20,10 @@ def have_same_nodes(real: Graph, other: Graph) -> bool:
     are_row_numbers = all(
         name.isdecimal() and int(name) < 2 * other.n for name in map(str, other.ids)
     )
-    if not (are_row_numbers and is_shared.any()):
+    if not are_row_numbers:
         return bool(is_shared.any())
+    if 2 * is_shared.sum() <= min(real.n, other.n):
+        return False
 
     degrees = pd.DataFrame({0: real.degrees[match[is_shared]], 1: other.degrees[is_shared]})
     ours, theirs = (degrees.groupby(other.side[is_shared]).rank(pct=True).to_numpy()).T

@@ -16,7 +16,7 @@ from graphopt.lds.bilevel import Bilevel, stop_scores
 from graphopt.lds.conclusion import conclude
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
-from graphopt.models.lds.classifier import LDSClassifier, seed_from
+from graphopt.models.lds.classifier import LDSClassifier, seed_of_state
 from graphopt.models.lds.data import Dataset, read_dataset, training_reading
 from graphopt.models.lds.training import lds_job
 from graphopt.progress import progress_bar
@@ -81,7 +81,7 @@ def sweep_lds(
 ) -> SweepResult:
     """Write `trials.tsv`, the best settings as `best.yaml`, and their run as `best/`."""
     model = request.model
-    settings, seed = model.resolved_settings(), seed_from(model.random_state)
+    settings, seed = model.resolved_settings(), seed_of_state(model.random_state)
     # What the user has set by hand stays as it is.
     default = {k: v for k, v in default_space(settings).items() if k not in model.chosen_settings()}
     space = read_space(request.space, default, settings, BARRED)

@@ -21,7 +21,7 @@ from graphopt.common.devices import AdamW
 from graphopt.common.torch_state import arrays_of, load_into, one_thread, seed_from
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.signs import is_positive, positive_part, rejected_part
+from graphopt.graph_data.signs import positive_part, rejected_part, rows_against
 from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
 from graphopt.link_models.pairs.flag_evidence import SignEvidence
@@ -168,8 +168,7 @@ def with_features(arrays: Arrays, embedded_features: np.ndarray) -> Arrays:
 
 
 def _against(graph: Graph) -> EdgeRows:
-    rows = graph.rows or graph.links
-    return rows.take(np.flatnonzero(~is_positive(rows)))
+    return rows_against(graph, graph.rows or graph.links)
 
 
 def _signs_so_far(against: EdgeRows, visible: Graph) -> SignEvidence:

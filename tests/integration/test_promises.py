@@ -122,3 +122,12 @@ def test_a_run_of_lds_classifies_and_its_checkpoint_resumes(stored):
 def test_a_resumed_run_reads_its_table_as_it_began_to(stored, width):
     model = MAKER["fit_labels"](stored / "interrupted-numbered", MAKER["NUMBERED"], resume=True)
     assert len(model.history_) == 3 and model.run_.outcome.fitted.points.inputs.shape[1] == width
+
+
+@pytest.mark.parametrize("stored", [1], indirect=True)
+def test_a_run_whose_learners_had_a_gpu_and_whose_embedding_had_none_opens(stored):
+    path = stored / "knowledge/run.json"
+    run = json.loads(path.read_text())
+    run["settings"] |= {"gpus": 1, "embedding_device": "cpu"}
+    path.write_text(json.dumps(run))
+    assert graphopt.load(path.parent).settings.device == "cpu"

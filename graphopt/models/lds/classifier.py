@@ -51,7 +51,7 @@ PathLike = str | os.PathLike[str]
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
-def seed_from(state: RandomState) -> int:
+def seed_of_state(state: RandomState) -> int:
     """The seed of one fit, which the run stores. A generator gives a new one each time."""
     if isinstance(state, np.random.RandomState):
         return int(state.randint(2**31 - 1))
@@ -157,7 +157,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         Raises:
             InputError: The data or a setting cannot be used. The message names the cause.
         """
-        settings, seed = self.resolved_settings(), seed_from(self.random_state)
+        settings, seed = self.resolved_settings(), seed_of_state(self.random_state)
         choose_device(settings.device)
         data, folder = locate(X), None if output is None else Path(output)
         begun = begun_job(folder) if folder and resume else None

@@ -100,6 +100,7 @@ def has_no_secret(*texts):
         ("s3://KEY:SECRET@bucket/run?region=x", "s3://bucket/run"),
         ("s3://KEY:SEC/R+ET@bucket/run", "s3://bucket/run"),
         ("s3://KEY:SEC@R?ET@bucket/a@b.csv", "s3://bucket/a@b.csv"),
+        ("hdfs://host:8020/ann@example.org/run", "hdfs://host:8020/ann@example.org/run"),
         ("s3://bucket/ann@example.org/run", "s3://bucket/ann@example.org/run"),
         (
             "abfs://box@me.dfs.core.windows.net/run?sig=SECRET",

@@ -103,7 +103,9 @@ def test_a_dislike_in_the_users_own_test_is_no_hit():
     assert len(hits) == is_liked(test).sum() and is_liked(hits).all()
 
 
-def test_without_a_positive_weight_there_is_nothing_to_predict():
-    model = graphopt.fit(votes().assign(vote=-1), bipartite=True, weight="vote", preset="quick")
-    with pytest.raises(graphopt.InputError, match="No edge has a positive weight"):
-        model.predict(top=1)
+@pytest.mark.parametrize("method", ["ranker", "policy"])
+def test_without_a_positive_weight_every_edge_is_a_link(method):
+    likes = votes().query("vote > 0").assign(vote=-0.5)
+    model = graphopt.fit(likes, bipartite=True, weight="vote", preset="quick")
+    listed = model.predict(top=1, per_node=True, method=method)
+    assert (listed["source"] % 2 == listed["target"] % 2).mean() > 0.8

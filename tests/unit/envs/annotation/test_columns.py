@@ -53,6 +53,23 @@ def test_ids_that_are_numbers_are_replaced_by_numbers(distinct, kind):
     assert set(ours.get("x", [])) == (set() if distinct == N else set(range(distinct)))
 
 
+@pytest.mark.parametrize("values", [[7, 8, 23, 41, 66, 67], [2125550456, 4155550123, 4155550987]])
+def test_scattered_row_numbers_and_telephone_numbers_are_made_up(values):
+    ours = set(drawn(x=np.array(values)[ROW % len(values)])["x"])
+    assert len(ours) == len(values) and ours.isdisjoint(values)
+    assert min(values) < min(ours) and max(ours) < max(values)
+
+
+def test_a_column_of_very_few_numbers_or_dates_is_left_out():
+    few = {"died": ["2020-03-17", *[""] * (N - 1)], "bonus": [123456] * 3 + [""] * (N - 3)}
+    assert [*drawn(team=ROW % 2, **few)] == ["team"]
+
+
+def test_dates_may_lie_centuries_away():
+    ours = drawn(end=["9999-12-31" if k % 3 else f"{1500 + k}-03-04" for k in ROW])["end"]
+    assert (ours == "9999-12-31").sum() == 80 and ours.min() < "1600"
+
+
 def test_ordinary_categories_keep_their_names():
     real = {
         "city": ["Paris", "London", "New York", "Austin"],
@@ -60,7 +77,10 @@ def test_ordinary_categories_keep_their_names():
         "department_name": ["Human Resources", "Sales", "R&D", "Legal"],
         "is_manager": ["yes", "no", "no", "no"],
         "floor": [1, 2, 3, 4],
-        "label": ["0", "1", "2", "3"],
+        "label": ["101", "102", "205", "310"],
+        "lead": [2, 3, 4, 5],
+        "month": ["April", "May", "June", "July"],
+        "size": ["0.5-1.5", "10.5-20.5", "20.5-30.5", "30.5-40.5"],
     }
     ours = drawn(**{name: np.array(values, object)[ROW % 4] for name, values in real.items()})
     assert {name: set(ours[name]) for name in real} == {k: set(v) for k, v in real.items()}
