@@ -10,6 +10,7 @@ from graphopt.common.errors import InputError
 
 EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 """In nanoseconds, a difference from it would overflow outside the years 1677 to 2262."""
+MEAN_MONTH = 2_629_746
 ISO_DATE = "Write dates like 2024-03-31 or 2024-03-31 14:05"
 MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.?"
 WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+"
@@ -62,6 +63,22 @@ def iso_dates(seconds: np.ndarray) -> np.ndarray:
     units = ("D", "s", "ms", "us")
     unit = next(u for u in units if (moments.astype(f"datetime64[{u}]") == moments).all())
     return np.datetime_as_string(moments, unit).astype(object)  # type: ignore
+
+
+def months_between(seconds: np.ndarray) -> int:
+    """Return the step of dates that all begin a month, a quarter or a year, or else 0."""
+    months = seconds.astype("datetime64[s]").astype("datetime64[M]")
+    is_monthly = (months.astype("datetime64[s]").astype(np.int64) == seconds).all()
+    return int(np.gcd.reduce([*np.unique(months.astype(np.int64)), 12])) * bool(is_monthly)
+
+
+def at_nearest_months(seconds: np.ndarray, step: int) -> np.ndarray:
+    """Round dates to that step of `months_between`. NaN stays, and a step of 0 changes nothing."""
+    if not step:
+        return seconds
+    months = (np.nan_to_num(seconds) / (step * MEAN_MONTH)).round().astype(np.int64) * step
+    rounded = months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+    return np.where(np.isnan(seconds), np.nan, rounded)
 
 
 def _parsed(text: pd.Series, layout: str) -> pd.Series:

@@ -17,6 +17,7 @@ from graphopt.envs.annotation.times import drawn_times, fit_times
 from graphopt.envs.annotation.traits import has_directions, strongest, traits_of
 from graphopt.envs.annotation.weights import drawn_weights, fit_weights
 from graphopt.graph_data.attributes import Attribute, as_number, mixing
+from graphopt.graph_data.dates import at_nearest_months
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 
@@ -72,7 +73,9 @@ class Annotator:
         if not self.columns:
             return graph, {}
         rows = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
-        rows = self._in_order(rows)
+        for c, column in enumerate(self.columns):
+            rows[:, c] = at_nearest_months(rows[:, c], column.get("months", 0))
+        rows = self._in_order(rows, rng)
         wanted, is_trait = self.arrays["mixing"], np.array(["place" not in c for c in self.columns])
         for together in (is_trait, ~is_trait):
             kept = np.flatnonzero(together & np.isfinite(wanted))
@@ -90,12 +93,12 @@ class Annotator:
         attributes = pd.DataFrame(columns, dtype=object) if columns else None
         return replace(graph, labels=labels, attributes=attributes), traits
 
-    def _in_order(self, rows: np.ndarray) -> np.ndarray:
+    def _in_order(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Orders hold between numbers, so codes become their numbers and then codes again."""
         coded = {c: one["numbers"] for c, one in enumerate(self.columns) if "numbers" in one}
         for c, numbers in coded.items():
             rows[:, c] = np.append(numbers, np.nan)[np.nan_to_num(rows[:, c], nan=-1).astype(int)]
-        rows = in_order(rows, self.arrays["orders"])
+        rows = in_order(rows, self.arrays["orders"], rng)
         for c, numbers in coded.items():
             rows[:, c] = np.where(
                 np.isnan(rows[:, c]), np.nan, np.searchsorted(numbers, rows[:, c])

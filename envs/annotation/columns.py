@@ -9,7 +9,13 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.envs.annotation.identifiers import Identifiers
-from graphopt.envs.annotation.marginals import FEWEST_HOLDERS, fit_marginal, others_among, values_at
+from graphopt.envs.annotation.marginals import (
+    FEWEST_HOLDERS,
+    LONGEST_SCALE,
+    fit_marginal,
+    others_near,
+    values_at,
+)
 from graphopt.graph_data.attributes import (
     NAMING_SHARE,
     Attribute,
@@ -17,7 +23,7 @@ from graphopt.graph_data.attributes import (
     as_number,
     attributes_of,
 )
-from graphopt.graph_data.dates import DATE, dates_in, iso_dates
+from graphopt.graph_data.dates import DATE, dates_in, iso_dates, months_between
 from graphopt.graph_data.edge_rows import whole_if_so
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.numbers import is_gap
@@ -30,7 +36,8 @@ Column = dict[str, Any]
 """How a column is written: its `name` and `place`, and whichever of these apply.
 
 `categories` has the cells of a category, and `numbers` their rising values if they are numbers.
-`dated` marks seconds since 1970, and `renamed` categories that were given neutral names.
+`dated` marks seconds since 1970, which lie so many `months` apart. `floats`, and `width` for
+leading zeros, say how numbers are spelled. `renamed` marks categories whose values were replaced.
 """
 
 
@@ -48,10 +55,11 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
         numbers = as_number(name, cells).values
         is_known = ~is_gap(cells.astype(str))
         are_numbers = bool(is_known.any() and not np.isnan(numbers[is_known]).any())
-        if (are_numbers or name in dates) and is_known.sum() < FEWEST_NUMBERS:
+        if (are_numbers or name in dates) and _is_too_thin(dates.get(name, numbers)):
             continue
         if name in dates:
-            attribute, column = Attribute(name, dates[name]), {"dated": True}
+            attribute = Attribute(name, dates[name])
+            column = {"dated": True, "months": months_between(dates[name][is_known])}
         elif name not in readings:
             continue
         elif identifiers.in_column(name, cells[is_known].unique(), are_numbers):
@@ -62,6 +70,8 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
             attribute, column = _coded(name, cells, numbers, identifiers)
         else:
             attribute, column = _pooled(readings[name], identifiers)
+        if are_numbers and not (column.get("renamed") and "numbers" not in column):
+            column |= _spelling(cells[is_known])
         if attribute is not None:
             listed = {} if attribute.categories is None else {"categories": [*attribute.categories]}
             found.append((attribute, {"name": name, "place": place, **listed, **column}))
@@ -71,11 +81,34 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
 def written_cells(column: Column, values: np.ndarray) -> np.ndarray:
     """Return the cells for drawn values: objects, with an empty text where a value is NaN."""
     is_known, cells = ~np.isnan(values), np.full(len(values), "", object)
+    known = values[is_known]
     if "categories" in column:
-        cells[is_known] = id_array(column["categories"])[values[is_known].astype(np.int64)]
-    else:
-        cells[is_known] = (iso_dates if column.get("dated") else whole_if_so)(values[is_known])
+        known = id_array(column["categories"])[known.astype(np.int64)]
+    elif column.get("dated"):
+        known = iso_dates(known)
+    elif not column.get("floats"):
+        known = whole_if_so(known)
+    width = column.get("width")
+    cells[is_known] = [str(cell).zfill(width) for cell in known] if width else known
     return cells
+
+
+def _is_too_thin(values: np.ndarray) -> bool:
+    """Whether a column has too few values to draw from, or one large value among blanks."""
+    known = values[np.isfinite(values)]
+    if len(known) < FEWEST_NUMBERS:
+        return True
+    return bool(
+        2 * len(known) < len(values) and not np.ptp(known) and abs(known[0]) > LONGEST_SCALE
+    )
+
+
+def _spelling(cells: pd.Series) -> Column:
+    if isinstance(cells.iloc[0], float):
+        return {"floats": True}
+    text = cells.astype(str)
+    is_padded = text.str.match(r"0\d").any() and text.str.isdecimal().all()
+    return {"width": int(text.str.len().min())} if is_padded else {}
 
 
 def _seconds(cells: pd.Series) -> np.ndarray | None:
@@ -133,7 +166,7 @@ def _coded(
         return None, {}
     is_renamed = name != "label" and identifiers.may_be_in_codes(common)
     if is_renamed:
-        shown = others_among(common)
+        shown = others_near(common)
     elif name == "label":
         shown = common
     else:

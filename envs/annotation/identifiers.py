@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from graphopt.envs.annotation.marginals import step_of
 from graphopt.graph_data.graph import Graph
 
 PERSONAL_HEADERS = {
@@ -38,7 +40,7 @@ ADDRESS = re.compile(
     r"|\d+\.\d+\.\d+\.\d+"  # A host.
     r"|^(?=.*\d).*(\b(street|st|road|rd|avenue|ave|lane|drive|way|blvd|rue)|strasse)\b"
 )
-LONG_NUMBER = 10**6
+LONG_NUMBER = 1000
 SHORTEST_WORD = 4
 """A shorter id may turn up inside other text by chance."""
 
@@ -55,7 +57,8 @@ class Identifiers:
     def in_cell(self, cell: Any) -> bool:
         """Whether this text is an address, or is or contains an id or a node's name."""
         text = _plain(cell)
-        words = re.findall(r"\w+", text) + re.findall(r"\d+", text)
+        words = re.findall(r"\w+", text)
+        words += [*map(" ".join, pairwise(words)), *re.findall(r"\d+", text)]
         is_inside = any(word in self.known for word in words if len(word) >= SHORTEST_WORD)
         return text in self.known or is_inside or bool(ADDRESS.search(text))
 
@@ -68,16 +71,16 @@ class Identifiers:
         return not set(texts) <= FLAGS and (_is_personal_header(header) or 2 * found > len(texts))
 
     def may_be_in_codes(self, codes: np.ndarray) -> bool:
-        """Whether some rising whole numbers may be row numbers of nodes, or telephone numbers.
+        """Whether some rising whole numbers may number nodes, staff, accounts or telephones.
 
-        Both are scattered, whereas counts, years and scores fill their range.
+        Those are scattered, whereas counts, years and scores fill their range.
         """
-        if len(codes) < 3 or (codes % 1).any():
+        if len(codes) < 2 or (codes % 1).any():
             return False
-        step = np.gcd.reduce(np.diff(codes).astype(np.int64))
+        step = step_of(codes.astype(np.int64))
         are_ids = self.row_numbers.issuperset(map(_plain, codes)) and len(codes) > 3
         is_scattered = np.ptp(codes) > 3 * step * len(codes)
-        return bool(is_scattered and (are_ids or np.median(abs(codes)) > LONG_NUMBER * step))
+        return bool(is_scattered and (are_ids or np.min(abs(codes)) >= LONG_NUMBER * step))
 
 
 def _plain(cell: Any) -> str:

@@ -20,6 +20,8 @@ LONGEST_SCALE = 10
 """A column that spans this many steps or fewer is a scale, whose ends tell nothing of any row."""
 BINS_PER_LOGIT = 64
 """The middle bins hold about 1/256 of the rows each, and those in the tails far fewer."""
+ROUNDEST = 86_400 * 10**13
+"""Its divisors are the round steps: those of decimals, and those of the clock."""
 DIGITS, MOST_DECIMALS = 14, 300
 
 
@@ -32,7 +34,7 @@ def fit_marginal(values: np.ndarray) -> Arrays:
     if decimals:  # A value that is too small for the decimals keeps its sign.
         units = np.sign(units) * np.rint(abs(units) * 10.0**decimals).clip(1)
     units = units.round().astype(np.int64)
-    step = int(np.gcd.reduce(np.diff(units))) or 1
+    step = step_of(units)
     rare = min(FEWEST_HOLDERS - 1, (len(units) - 1) // 3)
     distinct, counts = np.unique(units.clip(units[rare], units[-1 - rare]), return_counts=True)
     # The seed comes from the values, so that nobody without them can undo the random reaches.
@@ -66,15 +68,29 @@ def sorted_draws(marginal: Arrays, count: int, rng: np.random.Generator) -> np.n
     return np.sort(values_at(marginal, (np.arange(count) + rng.random(count)) / count))
 
 
-def others_among(codes: np.ndarray) -> np.ndarray:
-    """Return as many other whole numbers, rising, on the step of these and inside their range.
+def step_of(units: np.ndarray) -> int:
+    """Return the step between whole numbers. Two values show only how round they are."""
+    distinct = np.unique(units)
+    if len(distinct) > 2:
+        return int(np.gcd.reduce(np.diff(distinct)))
+    return int(np.gcd.reduce([*distinct, ROUNDEST]))
+
+
+def others_near(codes: np.ndarray) -> np.ndarray:
+    """Return another whole number for each of these, on their step and part way to a neighbour.
 
     The codes must rise, and leave over half of the steps in their range free.
     """
-    units = codes.astype(np.int64)
-    step, rng = np.gcd.reduce(np.diff(units)), np.random.default_rng(zlib.crc32(units.tobytes()))
-    drawn = units[0] + step * rng.choice(np.ptp(units) // step, 2 * len(units), replace=False)
-    return np.sort(drawn[~np.isin(drawn, units)][: len(units)]).astype(float)
+    units, count = codes.astype(np.int64), len(codes)
+    step, rng = step_of(units), np.random.default_rng(zlib.crc32(units.tobytes()))
+    steps, signs = (units - units[0]) // step, [1, *rng.choice([-1, 1], count - 2), -1]
+    wanted = np.interp(range(count) + signs * rng.uniform(0.25, 0.75, count), range(count), steps)
+    taken = steps.tolist()
+    for place in map(round, wanted):
+        while place in taken:
+            place = (place + 1) % steps[-1]
+        taken.append(place)
+    return units[0] + step * np.array(taken[count:], float)
 
 
 def decimals_of(values: np.ndarray) -> int:

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+SHARES = np.geomspace(0.01, 1, 20)
 FEWEST_ROWS = 10
 """An order in fewer rows than this is put down to chance."""
 
@@ -34,13 +35,18 @@ def fit_orders(table: np.ndarray) -> np.ndarray:
     return found[below[found[:, 0]].argsort(stable=True)]
 
 
-def in_order(table: np.ndarray, orders: np.ndarray) -> np.ndarray:
+def in_order(table: np.ndarray, orders: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return the drawn table with each order holding, and no value that its column lacked.
 
-    The higher cell is raised as far as it must be. Where its column has no value that high, the
-    lower cell is lowered, and if that fails too, the higher cell is left unknown.
+    Rows first exchange their higher cells, which keeps each column's distribution. Where that is
+    not enough, the higher cell is raised as far as it must be, or else the lower one is lowered.
+    If that fails too, the higher cell is left unknown.
     """
     mended = table.copy()
+    for higher in reversed(dict.fromkeys(orders[::-1, 1])):
+        own = orders[orders[:, 1] == higher]
+        limits = np.fmax.reduce(mended[:, own[:, 0]], axis=1)
+        _exchange(limits, mended[:, higher], own[:, 2].any(), rng)
     for sign, sweep in ((1, orders), (-1, orders[::-1][:, [1, 0, 2]])):
         for fixed, moved, is_strict in sweep:
             limits, cells = sign * mended[:, fixed], sign * mended[:, moved]
@@ -51,6 +57,18 @@ def in_order(table: np.ndarray, orders: np.ndarray) -> np.ndarray:
     for lower, higher, is_strict in orders:
         mended[_are_broken(mended[:, lower], mended[:, higher], is_strict), higher] = np.nan
     return mended
+
+
+def _exchange(
+    limits: np.ndarray, cells: np.ndarray, is_strict: bool, rng: np.random.Generator
+) -> None:
+    """Deal cells out again by the rank of their limits, in the broken rows and ever more others."""
+    is_known = np.isfinite(limits + cells)
+    for share in SHARES:
+        if not (is_broken := _are_broken(limits, cells, is_strict)).any():
+            return
+        rows = np.flatnonzero(is_known & (is_broken | (rng.random(len(cells)) < share)))
+        cells[rows[limits[rows].argsort(stable=True)]] = np.sort(cells[rows])
 
 
 def _are_broken(lower: np.ndarray, higher: np.ndarray, is_strict: bool) -> np.ndarray:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.envs.annotation.marginals import decimals_of, fit_marginal, sorted_draws, values_at
+from graphopt.graph_data.dates import at_nearest_months, months_between
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 
@@ -29,7 +30,8 @@ def fit_times(graph: Graph, times: np.ndarray) -> Arrays:
     if times.dtype.kind == "f":
         lags = lags.round(decimals_of(times))  # A difference of floats has stray digits.
     marginals = join(first=fit_marginal(first), lags=fit_marginal(lags))
-    return marginals | {"dated": np.array([graph.links.dated])}
+    months = months_between(times) if graph.links.dated else 0
+    return marginals | {"dated": np.array([graph.links.dated]), "months": np.array([months])}
 
 
 def drawn_times(
@@ -45,4 +47,4 @@ def drawn_times(
     reach = np.interp(starts[-1] - first[edge], values_at(lags, LEVELS), LEVELS)
     times = first[edge] + is_reply * values_at(lags, reach * rng.random(len(pairs)))
     decimals = max(model["first/decimals"][0], lags["decimals"][0])
-    return times.round(decimals).clip(max=starts[-1])
+    return at_nearest_months(times.round(decimals).clip(max=starts[-1]), model["months"][0])

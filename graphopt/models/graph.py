@@ -127,6 +127,10 @@ class GraphModel(Model[Graph]):
         known = builtin("degrees")
         corpus = Corpus(known.graphs, known.arrays["statistics"], part(known.arrays, "reward"))
         found = self.process.explain(self.policy, self.reward, others, corpus)
+        if self.graph.is_bipartite:
+            notice(
+                "The textbook models and the strengths are for one kind of node, and ignore sides."
+            )
         if self.has_own_reward:
             return found
         if self.reward is None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.notices import KEPT_BY
+from graphopt.graph_data.metrics.statistics import DIFFERENCES
 from graphopt.printing import readable
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Verdict:
 
     kept: list[str]
     lost: dict[str, dict[str, float]]
-    """For each statistic, its `real` value and the samples' `mean`."""
+    """For each statistic, its `real` value, and the samples' `mean` and mean `error`."""
     overlap: float | None
     advice: list[str]
 
@@ -45,10 +46,7 @@ class Verdict:
         return asdict(self)
 
     def sentences(self) -> list[str]:
-        lost = [
-            f"{_spoken(name)} ({readable(one['mean'])} against {readable(one['real'])})"
-            for name, one in self.lost.items()
-        ]
+        lost = [f"{_spoken(name)} ({_figures(name, **one)})" for name, one in self.lost.items()]
         return [
             f"Samples keep: {', '.join(map(_spoken, self.kept)) or 'nothing that was measured'}.",
             f"They lose: {', '.join(lost) or 'nothing that was measured'}.",
@@ -69,7 +67,7 @@ class Verdict:
 def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
     """From the `compare` table of its samples, if they have any edge."""
     if table is None:
-        lost = {"edges": {"real": model.graph.m, "mean": 0.0}}
+        lost = {"edges": {"real": model.graph.m, "mean": 0.0, "error": 100.0}}
         return Verdict([], lost, 0.0, ["Try --preset default."])
     rows = table[table["real"].notna()].drop("graphs", errors="ignore")
     is_kept = {
@@ -77,7 +75,9 @@ def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
         for name, row in rows[["real", "mean", "error"]].iterrows()
     }
     lost = {
-        name: rows.loc[name, ["real", "mean"]].to_dict() for name in is_kept if not is_kept[name]
+        name: rows.loc[name, ["real", "mean", "error"]].to_dict()
+        for name in is_kept
+        if not is_kept[name]
     }
     kept = [name for name in is_kept if is_kept[name]]
     overlap = table["mean"].get("overlap") if model.process.needs_graph else None
@@ -124,6 +124,13 @@ def _advice(model: "Model", lost: list[str], overlap: float) -> Iterator[str]:
         yield "Samples have each edge once. To keep how often it recurs, add --weight count."
     if not (graph.is_directed or graph.is_bipartite):
         yield "It was read as undirected, with one kind of node: see --directed and --bipartite."
+
+
+def _figures(name: str, real: float, mean: float, error: float) -> str:
+    """The error is given too, since samples may miss on both sides of the real value."""
+    unit = "" if name.startswith(DIFFERENCES) else "%"
+    miss = f", off by {readable(error)}{unit}" * math.isfinite(error)
+    return f"{readable(mean)} against {readable(real)}{miss}"
 
 
 def _spoken(name: str) -> str:

@@ -135,7 +135,7 @@ def _habits(ours: np.ndarray, chance: np.ndarray, edges: int) -> dict[str, str]:
     mixing = ours[ASSORTATIVITY] - chance[ASSORTATIVITY]
     if abs(mixing) > MIXING:
         habit = "joins nodes of like degree" if mixing > 0 else "joins hubs to small nodes"
-        habits[habit] = f"assortativity {mixing:+.2f} against chance"
+        habits[habit] = f"assortativity {mixing:+.2f} in samples, against chance within groups"
     return habits
 
 

@@ -24,7 +24,7 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
             name = f"strata/{place}/marginal"
             quantiles[name] = quantiles[name].round(decimals)
     if "unit" in (times := part(arrays, "times")):
-        unit = times["unit"][0]
+        unit, arrays = times["unit"][0], arrays | {"times/months": np.zeros(1, np.int64)}
         for name in ("first", "lags"):
             values = times[name]
             quantiles[f"times/{name}"] = (values / unit).round() * unit if unit else values

@@ -26,9 +26,15 @@ class Scorer(ABC):
     rejected: Graph | None = None
     """Known pairs without a positive weight. They score as a node with itself, and are never
     listed."""
+    is_disliked: np.ndarray | None = None
+    """The nodes that have only such pairs. A scorer that sees them as new would favour them."""
 
     def is_rejected(self, pairs: np.ndarray) -> np.ndarray:
-        return is_link(self.rejected, pairs) if self.rejected else np.zeros(len(pairs), bool)
+        found = is_link(self.rejected, pairs) if self.rejected else np.zeros(len(pairs), bool)
+        if self.is_disliked is None:
+            return found
+        partners = pairs[:, 1:] if self.graph.is_ordered else pairs
+        return found | self.is_disliked[partners].any(axis=1)
 
     def can_list(self, pairs: np.ndarray, repeats: bool) -> np.ndarray:
         return could_link(self.graph, pairs, repeats) & ~self.is_rejected(pairs)
@@ -56,6 +62,7 @@ def on_positive_part(graph: Graph, build: Callable[[Graph], Scorer]) -> Scorer:
     scorer = build(positive)
     if positive is not graph:
         scorer.rejected = rejected_part(graph)
+        scorer.is_disliked = (positive.degrees == 0) & (graph.degrees > 0)
     return scorer
 
 

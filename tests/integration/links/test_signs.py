@@ -109,3 +109,10 @@ def test_without_a_positive_weight_every_edge_is_a_link(method):
     model = graphopt.fit(likes, bipartite=True, weight="vote", preset="quick")
     listed = model.predict(top=1, per_node=True, method=method)
     assert (listed["source"] % 2 == listed["target"] % 2).mean() > 0.8
+
+
+def test_policy_does_not_list_an_item_that_has_only_dislikes():
+    disliked = pd.DataFrame({"source": range(10), "target": 999, "vote": -1})
+    rows = pd.concat([votes(), disliked], ignore_index=True)
+    model = graphopt.fit(rows, bipartite=True, weight="vote", preset="quick")
+    assert 999 not in set(model.predict(top=5, per_node=True, method="policy")["target"])

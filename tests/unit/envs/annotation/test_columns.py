@@ -53,7 +53,9 @@ def test_ids_that_are_numbers_are_replaced_by_numbers(distinct, kind):
     assert set(ours.get("x", [])) == (set() if distinct == N else set(range(distinct)))
 
 
-@pytest.mark.parametrize("values", [[7, 8, 23, 41, 66, 67], [2125550456, 4155550123, 4155550987]])
+@pytest.mark.parametrize(
+    "values", [[7, 8, 23, 41, 66, 67], [2125550456, 4155550123], [60983, 77210, 77211, 85435]]
+)
 def test_scattered_row_numbers_and_telephone_numbers_are_made_up(values):
     ours = set(drawn(x=np.array(values)[ROW % len(values)])["x"])
     assert len(ours) == len(values) and ours.isdisjoint(values)
@@ -63,6 +65,25 @@ def test_scattered_row_numbers_and_telephone_numbers_are_made_up(values):
 def test_a_column_of_very_few_numbers_or_dates_is_left_out():
     few = {"died": ["2020-03-17", *[""] * (N - 1)], "bonus": [123456] * 3 + [""] * (N - 3)}
     assert [*drawn(team=ROW % 2, **few)] == ["team"]
+
+
+def test_the_only_value_beside_zeros_or_blanks_is_not_written():
+    ours = drawn(bonus=187450 * (ROW < 5), severance=[187450] * 15 + [""] * (N - 15))
+    assert (
+        [*ours] == ["bonus"] and sum(ours["bonus"] == 0) == N - 5 and ours["bonus"].max() < 150_000
+    )
+
+
+def test_a_name_inside_a_category_is_replaced():
+    ours = drawn(x=[f"Xq{k}z Vw" for k in ROW], y=np.array(["none", "new", "ask Xq7z Vw"])[ROW % 3])
+    assert set(ours["y"]) == {"none", "new", "y 0"}
+
+
+def test_months_leading_zeros_and_floats_stay_as_they_are_written():
+    months = (np.datetime64("2011-01") + ROW * 7 % 50).astype("datetime64[D]").astype(str)
+    ours = drawn(month=months, code=[f"{91 * k:05}" for k in ROW], size=ROW * 3.0)
+    assert ours["month"].str.endswith("-01").all() and ours["month"].nunique() > 30
+    assert ours["code"].str.fullmatch(r"\d{5}").all() and set(map(type, ours["size"])) == {float}
 
 
 def test_dates_may_lie_centuries_away():
@@ -122,3 +143,4 @@ def test_an_order_between_columns_holds_in_every_drawn_row():
     assert ((ours["low"] <= ours["middle"]) & (ours["middle"] < ours["high"])).all()
     assert ours["born"].isin(born.astype(str)).mean() < 0.1
     assert not (ours["middle"] % 0.5).any()
+    assert 120 < (pd.to_datetime(ours["wed"]) - pd.to_datetime(ours["born"])).dt.days.mean() < 200
