@@ -220,7 +220,7 @@ class Graph:
             "self-loops": len(rows) - len(kept),
             "repeated edges": (len(kept) - one_way) * are_lost,
         }
-        both_ways = "edges also listed in the other direction" if are_lost else "edge directions"
+        both_ways = "edges also listed in the other direction" if are_lost else "directions of rows"
         dropped[both_ways] = (one_way - graph.m) * (not rows.directed)
         return graph.noting(self.dropped | dropped)
 

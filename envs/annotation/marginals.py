@@ -77,13 +77,14 @@ def step_of(units: np.ndarray) -> int:
 
 
 def others_near(codes: np.ndarray) -> np.ndarray:
-    """Return another whole number for each of these, on their step and part way to a neighbour.
+    """Return another whole number for each of these, on their step and part way to the nearest.
 
     The codes must rise, and leave over half of the steps in their range free.
     """
     units, count = codes.astype(np.int64), len(codes)
     step, rng = step_of(units), np.random.default_rng(zlib.crc32(units.tobytes()))
-    steps, signs = (units - units[0]) // step, [1, *rng.choice([-1, 1], count - 2), -1]
+    steps = (units - units[0]) // step
+    signs = np.array([1, *np.where(np.diff(steps, 2) > 0, -1, 1), -1])
     wanted = np.interp(range(count) + signs * rng.uniform(0.25, 0.75, count), range(count), steps)
     taken = steps.tolist()
     for place in map(round, wanted):

@@ -91,7 +91,7 @@ class Flags:
             rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
             if rows.weight is not None and COUNT not in (self.weight, graph.flagged.get("weight")):
                 rows = rows.once_each()
-        return graph.joined(rows).noting(lost) if lost else graph
+        return graph.with_rows(rows).noting(graph.dropped | lost) if lost else graph
 
 
 NO_FLAGS = Flags()

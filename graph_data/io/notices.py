@@ -12,6 +12,7 @@ from graphopt.graph_data.triples import KnowledgeGraph
 
 KEPT_BY = {
     "edges also listed in the other direction": "--directed",
+    "directions of rows": "--directed",
     "repeated edges": "--weight count",
     "other columns, such as weights": "--weight COLUMN or --time COLUMN",
     "node columns": "--node-table DATA",

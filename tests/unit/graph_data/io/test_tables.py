@@ -173,7 +173,7 @@ def test_edges_listed_both_ways_keep_their_weight(given):
 def test_directions_that_disagree_add_up(saved):
     with pytest.warns(GraphOptWarning, match="were added"):
         graph = graph_of(saved("source,target,weight\na,b,2\nb,a,3\n"))
-    assert (rows_of(graph), graph.dropped) == ([["a", "b", "5"]], {"edge directions": 1})
+    assert (rows_of(graph), graph.dropped) == ([["a", "b", "5"]], {"directions of rows": 1})
 
 
 @pytest.mark.parametrize("header", ["source,WEIGHT,target", "boss,Weight,clerk"])
