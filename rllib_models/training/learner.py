@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from ray.rllib.algorithms.sac.torch.sac_torch_learner import SACTorchLearner
 from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.learner.torch.torch_learner import TorchLearner
+from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 from torch import Tensor
 
 from graphopt.common.arrays import Arrays, join, part
@@ -19,8 +21,17 @@ from graphopt.common.torch_state import (
 from graphopt.rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
 
 
+class NoMetrics(MetricsLogger):
+    def log_value(self, *_: Any, **__: Any) -> None:
+        """A learner's counters are not used, and would add a fifth to the cost of an update."""
+
+
 class FormationLearner(SACTorchLearner):
     """RLlib's own SAC learner trains only weights with its own names, and ignores added losses."""
+
+    def build(self) -> None:
+        super().build()
+        self.metrics = NoMetrics()
 
     @property
     def networks(self) -> SacNetworks:
@@ -51,13 +62,12 @@ class FormationLearner(SACTorchLearner):
         return torch.stack(list(self.losses.values())).sum()
 
     def compute_gradients(self, loss_per_module: dict[str, Tensor], **_: Any) -> dict[Any, Tensor]:
-        for parameter in self._params.values():
-            parameter.grad = None
-        loss_per_module[DEFAULT_MODULE_ID].backward()
+        """One backward pass of the total loss, where RLlib's SAC makes one for each optimiser."""
+        gradients = TorchLearner.compute_gradients(self, loss_per_module)
         if self.config.num_learners > 1:  # Alpha is outside the module that DDP keeps in step.
             torch.distributed.all_reduce(self.log_alpha.grad)
             self.log_alpha.grad /= self.config.num_learners
-        return {name: parameter.grad for name, parameter in self._params.items()}
+        return gradients
 
     def postprocess_gradients(self, gradients_dict: dict[Any, Tensor]) -> dict[Any, Tensor]:
         """Nothing is clipped, so RLlib's pass over the gradients is saved."""
@@ -67,9 +77,6 @@ class FormationLearner(SACTorchLearner):
         for optimiser in self.optimisers.values():
             optimiser.step()
         self.networks.follow()
-
-    def _log_steps_trained_metrics(self, batch: Any) -> None:
-        """RLlib's counters are not used, and would add a fifth to the cost of an update."""
 
     def reseed(self, *entropy: int) -> None:
         """Each learner draws its own noise, the same in every run."""

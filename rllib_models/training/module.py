@@ -8,9 +8,7 @@ from ray.rllib.core.rl_module.apis import InferenceOnlyAPI, QNetAPI, TargetNetwo
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
-from graphopt.common.torch_state import (
-    seeded,
-)
+from graphopt.common.torch_state import seeded
 from graphopt.rllib_models.sac import SacNetworks
 
 Batch = dict[str, Tensor]
