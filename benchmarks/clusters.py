@@ -42,7 +42,7 @@ def measure_runners():
         rounds = []
         for number in range(20):
             began = time.monotonic()
-            algorithm.sampler.start(model.policy.arrays, True, number).result()
+            algorithm.sampler.collect(algorithm.sampler.start(model.policy.arrays, True, number))
             rounds.append(time.monotonic() - began)
         seconds[f"runners_{runners}"] = min(rounds)
         algorithm.stop()
@@ -53,16 +53,16 @@ def measure_intake():
     """The driver's CPU time in an epoch on github, as 64 runners would make it: 16 orders of one
     episode. One runner fills them all here, so the driver's waiting is counted too."""
     keep_ray()
-    from graphopt.rllib_models.training.algorithm import GraphOpt, shares
+    from graphopt.rllib_models.training.algorithm import METRICS, GraphOpt, shares
 
     model = graphopt.load(RUNS / "github-default")
     orders, each = shares(model.settings.model_copy(update={"runners": 64}))
     changes = {"runners": 1, "episodes": each, "judge_every": 0, "aiming_rounds": 0, "epochs": 2}
     algorithm = GraphOpt(model.process.task(settings=model.settings.model_copy(update=changes)))
     algorithm.behaviours = []
-    algorithm.epoch()
+    algorithm.train()
     algorithm.sampler.shares, began = orders, time.process_time()
-    row = algorithm.epoch()
+    row = algorithm.train()[METRICS]
     driver = (time.process_time() - began) / (orders * each)
     algorithm.stop()
     episode = row["sample_seconds"] / (orders * each)

@@ -64,7 +64,7 @@ def measure_update():
     model = fitted("cora", 0, "from scratch")
     settings, process = model.settings, model.process.env
     algorithm = GraphOpt(model.process.task(frozen_reward=model.reward))
-    algorithm.epoch()
+    algorithm.train()
     networks = SacNetworks(process.state_size, process.action_size, settings, None)
     log_alpha = torch.zeros(1, requires_grad=True)
     groups = [*networks.parameter_groups().values(), ([log_alpha], ALPHA_RATE)]

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from graphopt.cluster.resources import Request, usable_gpus
-from graphopt.cluster.session import ray_session
+from graphopt.cluster.session import ray_session, variables
 from graphopt.common.arrays import Arrays
 from graphopt.common.errors import GraphOptError
 from graphopt.common.torch_state import seeded
@@ -51,9 +51,21 @@ def train_policy(
     progress: bool = False,
     on_epoch: Callable[[dict[str, Any]], None] | None = None,
 ) -> Trained:
-    """Run SAC and inverse RL. A `folder` from `training_run` gets the metrics and the checkpoints.
+    """Run SAC and inverse RL. If a learner dies, training goes back to the last checkpoint.
 
-    If it has a checkpoint, training goes on from there, as it does when a learner dies.
+    Args:
+        task: The process, the settings and the seed.
+        folder: A folder from `training_run`, for the metrics and the checkpoints. If it has a
+            checkpoint, training goes on from there.
+        address: The Ray cluster to join, if not a private one.
+        progress: Whether to show a progress bar.
+        on_epoch: Called with each epoch's line of metrics.
+
+    Returns:
+        The best policy, the last reward and critics, and the metrics.
+
+    Raises:
+        GraphOptError: If training diverges, or Ray's workers keep dying.
     """
     journal, log_file = Journal(folder, on_epoch), folder / "ray.log" if folder else None
     with _contained(task), ray_session(address, log_file, request_for(task.settings)):
@@ -72,45 +84,46 @@ def train_policy(
 
 
 def _train(task: Task, journal: Journal, progress: bool) -> Trained:
-    from graphopt.rllib_models.training.algorithm import GraphOpt
+    from graphopt.rllib_models.training.algorithm import METRICS, GraphOpt
 
     first, snapshot = journal.rewind()
     if snapshot and progress:
         print(f"Resuming from epoch {first}", file=sys.stderr)
-    with progress_bar(task.settings.epochs, progress, done=first) as advance:
+    saved, epochs = -np.inf, task.settings.epochs
+    with progress_bar(epochs, progress, done=first) as advance:
         algorithm = GraphOpt(task)
         try:
             if snapshot:
                 algorithm.resume_from(snapshot)
-            _run_epochs(algorithm, journal, advance)
+            for epoch in range(first + 1, epochs + 1):
+                row = algorithm.train()[METRICS]
+                if not np.isfinite(row["critic_loss"]):
+                    raise GraphOptError(f"Training diverged in epoch {epoch}. Lower the rates.")
+                journal.add(row)
+                if time.monotonic() - saved > CHECKPOINT_SECONDS or epoch == epochs:
+                    journal.checkpoint(algorithm.snapshot())
+                    saved = time.monotonic()
+                shown = list(row["errors"].items())[:SHOWN_ERRORS]
+                advance("errors: " + ", ".join(f"{name} {error:.1f}%" for name, error in shown))
             networks = algorithm.best, algorithm.reward, algorithm.critic()
             return Trained(*networks, algorithm.best_epoch, journal.rows)
         finally:
             algorithm.stop()
 
 
-def _run_epochs(algorithm: Any, journal: Journal, advance: Callable[[str], None]) -> None:
-    saved, epochs = -np.inf, algorithm.task.settings.epochs
-    while algorithm.epochs_done < epochs:
-        row = algorithm.epoch()
-        if not np.isfinite(row["critic_loss"]):
-            raise GraphOptError(f"Training diverged in epoch {row['epoch']}. Lower the rates.")
-        journal.add(row)
-        if time.monotonic() - saved > CHECKPOINT_SECONDS or algorithm.epochs_done == epochs:
-            journal.checkpoint(algorithm.snapshot())
-            saved = time.monotonic()
-        shown = list(row["errors"].items())[:SHOWN_ERRORS]
-        advance("errors: " + ", ".join(f"{name} {error:.1f}%" for name, error in shown))
-
-
 @contextmanager
 def _contained(task: Task) -> Iterator[None]:
-    """Keep RLlib's warnings and its use of the global generators from reaching the caller."""
+    """Keep RLlib's warnings, variables and use of the global generators from the caller."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     learns_on_own_gpu = task.settings.gpus and not task.settings.learners
     gpus = [task.settings.gpu_index] if learns_on_own_gpu and torch.cuda.is_available() else []
     try:
-        with seeded(task.seed), torch.random.fork_rng(gpus), warnings.catch_warnings():
+        with (
+            seeded(task.seed),
+            torch.random.fork_rng(gpus),
+            warnings.catch_warnings(),
+            variables({"TUNE_ORIG_WORKING_DIR": str(Path.cwd())}),
+        ):
             import ray.rllib  # noqa: F401  (importing it switches its warnings on)
 
             warnings.simplefilter("ignore")

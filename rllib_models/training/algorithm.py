@@ -1,10 +1,11 @@
-"""GraphOpt as an RLlib algorithm: each `epoch` samples, refits the reward and updates SAC."""
+"""GraphOpt as an RLlib algorithm: each `train()` is one epoch of SAC and inverse RL."""
 
 import gc
 import math
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from graphopt.rllib_models.replay import Replay, Rollout
 from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.learner import FormationLearner
 from graphopt.rllib_models.training.module import FormationModule
-from graphopt.rllib_models.training.sampling import Round, Sampler, SharedEnv
+from graphopt.rllib_models.training.sampling import Sampler, Share, SharedEnv
 from graphopt.rllib_models.training.task import Task
 
 RUNNERS_PER_SHARD = 16
@@ -33,6 +34,8 @@ BATCH_BYTES = 2**27
 """The most that is sent to the learners at once. Subgraph observations are large."""
 MOST_AHEAD = 4
 """Epochs by which sampling may run ahead of learning."""
+METRICS = "epoch_metrics"
+"""The key of the epoch's line of metrics in the result of `train()`."""
 
 
 def epochs_ahead(settings: SacSettings) -> int:
@@ -47,6 +50,7 @@ def shares(settings: SacSettings) -> tuple[int, int]:
 
 
 def sac_config(task: Task) -> SACConfig:
+    """RLlib's settings for a task, which this puts in the object store."""
     settings = task.settings
     model = {"state_size": task.process.state_size + task.context, "settings": settings}
     model |= {"view": task.view, "seed": task.seed, "paired": task.paired}
@@ -61,7 +65,12 @@ def sac_config(task: Task) -> SACConfig:
         .env_runners(
             num_env_runners=settings.runners,
             num_envs_per_env_runner=min(shares(settings)[1], ENVS_PER_RUNNER),
+            # Each order carries all that a runner needs, so RLlib has nothing to keep in step.
+            merge_env_runner_states=False,
+            broadcast_env_runner_states=False,
         )
+        # The other runners carry on while a dead one restarts.
+        .fault_tolerance(env_runner_health_probe_timeout_s=0.2)
         .learners(
             learner_class=FormationLearner,
             num_learners=settings.learners,
@@ -74,12 +83,28 @@ def sac_config(task: Task) -> SACConfig:
             # RLlib insists on a buffer of its own, which stays empty.
             replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": 1},
         )
+        .reporting(min_time_s_per_iteration=0, min_sample_timesteps_per_iteration=0)
         .debugging(log_sys_usage=False)
     )
 
 
+class NoStorage:
+    """Trial storage that stores nothing. Given none, RLlib makes a folder in the user's home."""
+
+    trial_fs_path = trial_working_directory = "."
+
+    def persist_artifacts(self) -> None:
+        """There are none: the caller keeps the metrics and the snapshots."""
+
+
 class GraphOpt(SAC):
-    """All randomness follows from the seed and the epoch, so a snapshot need not hold any."""
+    """SAC on a formation process, under a reward that inverse RL refits in every epoch.
+
+    All randomness follows from the seed and the epoch, so a snapshot need not hold any.
+
+    Args:
+        task: The process, the settings and the seed. Ray must be running.
+    """
 
     def __init__(self, task: Task) -> None:
         settings, process = task.settings, task.process
@@ -90,7 +115,7 @@ class GraphOpt(SAC):
             start = part(task.start or {}, "reward")
             self.service = RewardService(process.state_size, settings, task.seed, shards, start)
         try:
-            super().__init__(config=sac_config(task))
+            super().__init__(config=sac_config(task), storage=NoStorage())
         except BaseException as error:
             # A half-built learner group calls Ray as it is collected. If that were after the
             # session, Ray would start itself again, with none of our settings.
@@ -107,37 +132,35 @@ class GraphOpt(SAC):
         self.behaviours = [self.policy] * epochs_ahead(settings)
         """The policies that sample the coming epochs."""
         self.best, self.best_score, self.best_epoch = self.average, math.inf, 0
-        self._rounds: dict[int, Round] = {}
-
-    def _setup_logdir(self) -> None:
-        """RLlib would make a folder in the user's home."""
-        self._logdir = ""
+        self._rounds: dict[int, list[Share]] = {}
 
     @property
     def reward(self) -> Arrays | None:
+        """The weights of the current reward network, or None with the fixed distance."""
         return self.service.network if self.service else self.task.frozen_reward
 
-    def epoch(self) -> dict[str, Any]:
-        """Train for one epoch, and return its line of metrics."""
-        epoch, began = self.epochs_done + 1, time.monotonic()
-        rollouts = self._sample(epoch)
-        for rollout in rollouts:
-            self.replay.add(rollout)
-        row: dict[str, Any] = {"epoch": epoch, "errors": _mean_errors(rollouts)}
-        sampled = time.monotonic()
-        row |= self._refit_reward(rollouts, epoch)
-        refitted = time.monotonic()
-        row |= self.update_learners(epoch)
-        spans = np.diff([began, sampled, refitted, time.monotonic()]).round(3).tolist()
-        row |= zip(("sample_seconds", "refit_seconds", "update_seconds"), spans, strict=True)
-        if epoch == 1 and (self.task.paired or self.task.start):  # Training has to beat that.
-            self.best_score, _, row["start_errors"] = self._trial(self.best, epoch)
-        row |= self._evaluate(epoch)
-        if epoch == self.task.settings.epochs:
-            row |= self._correct_bias()
-        row["seconds"] = round(time.monotonic() - began, 3)
+    def training_step(self) -> None:
+        """Train for one epoch, and log its line of metrics under `METRICS`."""
+        epoch = self.epochs_done + 1
+        row: dict[str, Any] = {"epoch": epoch}
+        with _timed(row, "seconds"):
+            with _timed(row, "sample_seconds"):
+                rollouts = self._sample(epoch)
+                for rollout in rollouts:
+                    self.replay.add(rollout)
+                row["errors"] = _mean_errors(rollouts)
+            with _timed(row, "refit_seconds"):
+                row |= self._refit_reward(rollouts, epoch)
+            with _timed(row, "update_seconds"):
+                row |= self.update_learners(epoch)
+            if epoch == 1 and (self.task.paired or self.task.start):
+                # A trained policy is kept only if it is better than the one it started from.
+                self.best_score, _, row["start_errors"] = self._trial(self.best, epoch)
+            row |= self._evaluate(epoch)
+            if epoch == self.task.settings.epochs:
+                row |= self._correct_bias()
         self.epochs_done = epoch
-        return row
+        self.metrics.log_value(METRICS, row, reduce="item")
 
     def _sample(self, epoch: int) -> list[Rollout]:
         """Remote runners sample ahead, each epoch with the policy of the time it was ordered."""
@@ -146,7 +169,7 @@ class GraphOpt(SAC):
             if due not in self._rounds:
                 self._rounds[due] = self.sampler.start(policy, True, self.task.seed, due)
         self.behaviours = policies[1:]
-        return self._rounds.pop(epoch).result()
+        return self.sampler.collect(self._rounds.pop(epoch))
 
     def _refit_reward(self, rollouts: list[Rollout], epoch: int) -> dict[str, Any]:
         if self.service is None:
@@ -157,12 +180,8 @@ class GraphOpt(SAC):
 
     def update_learners(self, epoch: int) -> dict[str, Any]:
         """Run an epoch's SAC updates on the replay, relabelled by the current reward."""
-        settings, seed, state_size = (
-            self.task.settings,
-            self.task.seed,
-            self.task.process.state_size,
-        )
-        reward = self.reward
+        settings, seed = self.task.settings, self.task.seed
+        reward, state_size = self.reward, self.task.process.state_size
         score = distance_reward if reward is None else RewardNetwork.from_arrays(reward).score
 
         def relabel(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -213,14 +232,20 @@ class GraphOpt(SAC):
         process = self.task.validation or self.task.process
         if self.task.validation:  # Every policy then meets the same graphs.
             entropy = ()
-        trials = self.sampler.start(policy, False, self.task.seed, *entropy).result()
+        trials = self.sampler.collect(self.sampler.start(policy, False, self.task.seed, *entropy))
         ends = np.array([one.observations[-1, : process.state_size] for one in trials])
         return final_distance(process, ends), ends[:, :-1].mean(axis=0), _mean_errors(trials)
 
     def critic(self) -> Arrays:
+        """The weights of the critics."""
         return self.on_learners(lambda learner: arrays_of(learner.networks.critic))[0]
 
     def on_learners(self, function: Callable[[FormationLearner], Any]) -> list[Any]:
+        """Call a function on every learner, and return the results.
+
+        Raises:
+            RayActorError: If a learner has died. RLlib does not restart it.
+        """
         results = [result.get() for result in self.learner_group.foreach_learner(function)]
         for result in results:
             if isinstance(result, Exception):
@@ -242,6 +267,7 @@ class GraphOpt(SAC):
         )
 
     def resume_from(self, snapshot: Arrays) -> None:
+        """Take up the state that `snapshot()` returned, before any training."""
         learned = part(snapshot, "learner")
         self.on_learners(lambda learner: learner.restore(learned))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
@@ -255,7 +281,6 @@ class GraphOpt(SAC):
             setattr(self, name, value.item())
 
     def cleanup(self) -> None:
-        self.sampler.close()
         if self.service:
             self.service.close()
         super().cleanup()
@@ -267,6 +292,13 @@ _COUNTERS = ("epochs_done", "best_score", "best_epoch")
 def _behaviour(number: int) -> str:
     """Its name in a checkpoint. Format 1 has the first alone."""
     return f"behaviour{number or ''}"
+
+
+@contextmanager
+def _timed(row: dict[str, Any], name: str) -> Iterator[None]:
+    began = time.monotonic()
+    yield
+    row[name] = round(time.monotonic() - began, 3)
 
 
 def _mean_errors(rollouts: list[Rollout]) -> dict[str, float]:

@@ -1,17 +1,17 @@
 """Episodes from RLlib's env runners, the same whichever runner happens to make them."""
 
+import math
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import ray
 from ray.rllib.core.columns import Columns
+from ray.rllib.env.env_runner_group import EnvRunnerGroup
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.errors import GraphOptError
@@ -26,6 +26,8 @@ PATIENCE_SECONDS = 600
 """How long to wait when no runner is alive, which covers the start of a new cluster node."""
 LATE_SECONDS, LATE_FACTOR = 10, 3
 """An order is given out again after this long, and this many times as long as the last took."""
+POLL_SECONDS, PROBE_SECONDS = 0.01, 1
+"""How often to look for finished orders, and for runners that Ray has restarted."""
 
 
 class SharedEnv(FormationEnv):
@@ -87,115 +89,99 @@ def fill(order: Order, runner: Any) -> list[Rollout]:
     ]
 
 
-@dataclass(frozen=True)
-class Round:
-    """Episodes that have been ordered."""
-
-    shares: list[Future[list[Rollout]]]
-
-    def result(self) -> list[Rollout]:
-        return [rollout for share in self.shares for rollout in share.result()]
-
-
 @dataclass(eq=False)
-class _Job:
+class Share:
+    """An order and its progress."""
+
     order: Order
-    done: Future[list[Rollout]]
-    given_at: float = -np.inf
+    given_at: float = -math.inf
+    rollouts: list[Rollout] = field(default_factory=list)
 
 
 class Sampler:
     """Hands each order to the next free runner, so several rounds can be under way.
 
-    An order whose runner dies, or falls silent, goes to another.
+    An order whose runner dies, or falls silent, goes to another. RLlib's own sampling would drop
+    those episodes, and the run would no longer follow from its seed.
     """
 
-    def __init__(self, group: Any, shares: int, episodes_each: int) -> None:
-        self.shares, self.episodes_each = shares, episodes_each
-        self.local, self.remote = group.local_env_runner, group._worker_manager.actors().values()
-        self._inbox: SimpleQueue[_Job] = SimpleQueue()
-        self._closed = False
-        self._dispatcher = Thread(target=self._serve, daemon=True)
-        if self.remote:
-            self._dispatcher.start()
-        elif episodes_each > 1:
-            self.local.env = InThreads(self.local.env)
+    def __init__(self, group: EnvRunnerGroup, shares: int, episodes_each: int) -> None:
+        self.group, self.shares, self.episodes_each = group, shares, episodes_each
+        self.is_local = not group.num_remote_env_runners()
+        self._open: list[Share] = []
+        self._busy: dict[int, tuple[Share, float]] = {}
+        """What each runner that is at work was given, and when."""
+        self._usual_seconds = math.inf
+        if self.is_local and episodes_each > 1:
+            group.local_env_runner.env = InThreads(group.local_env_runner.env)
 
-    def start(self, policy: Arrays, explore: bool, *entropy: int) -> Round:
-        """Begin a round. Remote runners work on it while the caller goes on."""
-        orders = (
-            Order(policy, (*entropy, explore, share), self.episodes_each, explore)
-            for share in range(self.shares)
-        )
-        jobs = [_Job(order, Future()) for order in orders]
-        for job in jobs:
-            if self.remote:
-                self._inbox.put(job)
-            else:
-                job.done.set_result(fill(job.order, self.local))
-        return Round([job.done for job in jobs])
+    def start(self, policy: Arrays, explore: bool, *entropy: int) -> list[Share]:
+        """Order a round of episodes. Remote runners work on it while the caller goes on.
 
-    def close(self) -> None:
-        self._closed = True
-        if self._dispatcher.is_alive():
-            self._dispatcher.join()
+        Args:
+            policy: The weights of the actor.
+            explore: Whether actions are drawn, as for training, or are the policy's mean.
+            entropy: The numbers from which all of the round's randomness follows.
 
-    def _serve(self) -> None:
-        """After a failure, that is the answer to every order."""
-        jobs: list[_Job] = []
-        try:
-            self._dispatch(jobs)
-        except Exception as error:
-            while not self._closed:
-                for job in self._open(jobs):
-                    job.done.set_exception(error)
-                time.sleep(0.1)
+        Returns:
+            The round, for `collect`.
+        """
+        shares = [
+            Share(Order(policy, (*entropy, explore, number), self.episodes_each, explore))
+            for number in range(self.shares)
+        ]
+        if not self.is_local:
+            self._open += shares
+            self._receive(0)
+            self._hand_out()
+        return shares
 
-    def _open(self, jobs: list[_Job]) -> list[_Job]:
-        jobs += [self._inbox.get() for _ in range(self._inbox.qsize())]
-        jobs[:] = [job for job in jobs if not job.done.done()]
-        return jobs
+    def collect(self, shares: list[Share]) -> list[Rollout]:
+        """Wait for a round, and return its episodes in an order that no timing affects.
 
-    def _dispatch(self, jobs: list[_Job]) -> None:
-        idle, ailing = list(self.remote), list[Any]()
-        calls: dict[Any, tuple[Any, _Job | None, float]] = {}
-        usual, heard, pinged = np.inf, time.monotonic(), 0.0
-        while not self._closed:
-            now = time.monotonic()
-            late = now - max(LATE_SECONDS, LATE_FACTOR * usual)
-            due = [job for job in self._open(jobs) if job.given_at <= late]
-            # The driver waits for an evaluation, and not for what is sampled ahead.
-            for job in sorted(due, key=lambda job: job.order.explore)[: len(idle)]:
-                runner, job.given_at = idle.pop(0), now
-                calls[runner.apply.remote(partial(fill, job.order))] = runner, job, now
-            if now > pinged + 1:  # Ray restarts a dead runner. It is back once it answers.
-                calls |= {runner.ping.remote(): (runner, None, now) for runner in ailing}
-                ailing, pinged = [], now
-            is_working = any(job for _, job, _ in calls.values())
-            if not jobs:
-                heard = now
-            elif now > heard + PATIENCE_SECONDS and not is_working:
-                raise GraphOptError("The env runners keep failing. See ray.log, then --resume.")
-            for call in _finished(list(calls), 0.02 if idle else 0.5):
-                runner, asked, began = calls.pop(call)
-                try:
-                    rollouts = ray.get(call)
-                except ray.exceptions.RayError:
-                    ailing.append(runner)
-                    if asked:
-                        asked.given_at = -np.inf
-                    continue
-                idle.append(runner)
-                if asked and not asked.done.done():
-                    asked.done.set_result(rollouts)
-                    heard = time.monotonic()
-                    usual = heard - began
+        Raises:
+            GraphOptError: If no runner is working, and none has delivered for `PATIENCE_SECONDS`.
+        """
+        if self.is_local:
+            runner = self.group.local_env_runner
+            return [rollout for share in shares for rollout in fill(share.order, runner)]
+        heard = probed = time.monotonic()
+        while not all(share.rollouts for share in shares):
+            if self._receive(POLL_SECONDS):
+                heard = time.monotonic()
+            if time.monotonic() > probed + PROBE_SECONDS:
+                self.group.probe_unhealthy_env_runners()
+                probed = time.monotonic()
+            if not self._busy:
+                if time.monotonic() > heard + PATIENCE_SECONDS:
+                    raise GraphOptError("The env runners keep failing. See ray.log, then --resume.")
+                if not self.group.healthy_env_runner_ids():
+                    time.sleep(POLL_SECONDS)
+            self._hand_out()
+        return [rollout for share in shares for rollout in share.rollouts]
 
+    def _hand_out(self) -> None:
+        """Give the free runners the orders that no runner has, or that are late."""
+        now = time.monotonic()
+        late = now - max(LATE_SECONDS, LATE_FACTOR * self._usual_seconds)
+        due = [share for share in self._open if share.given_at <= late]
+        # The driver waits for an evaluation, and not for what is sampled ahead.
+        due.sort(key=lambda share: share.order.explore)
+        free = [one for one in self.group.healthy_env_runner_ids() if one not in self._busy]
+        for runner, share in zip(free, due, strict=False):
+            work = partial(fill, share.order)
+            self.group.foreach_env_runner_async(work, remote_worker_ids=[runner])
+            self._busy[runner], share.given_at = (share, now), now
 
-def _finished(calls: list[Any], seconds: float) -> list[Any]:
-    """Those of the calls that have ended. It waits that long for the first."""
-    if not calls:
-        time.sleep(0.005)
-    elif ray.wait(calls, timeout=seconds)[0]:
-        return ray.wait(calls, num_returns=len(calls), timeout=0)[0]
-    return []
+    def _receive(self, seconds: float) -> bool:
+        """Take in finished orders, and take back those of dead runners. Say if any finished."""
+        finished = self.group.fetch_ready_async_reqs(timeout_seconds=seconds)
+        for runner, rollouts in finished:
+            share, began = self._busy.pop(runner)
+            if not share.rollouts:
+                self._open.remove(share)
+                share.rollouts, self._usual_seconds = rollouts, time.monotonic() - began
+        for runner in self._busy.keys() - self.group.healthy_env_runner_ids():
+            share, _ = self._busy.pop(runner)
+            share.given_at = -math.inf
+        return bool(finished)

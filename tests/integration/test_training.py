@@ -51,14 +51,14 @@ def after_epoch(monkeypatch, epoch, act):
     """Call `act(algorithm)` once, when that epoch has been recorded."""
     from graphopt.rllib_models.training.algorithm import GraphOpt
 
-    pending, original = [act], GraphOpt.epoch
+    pending, original = [act], GraphOpt.training_step
 
     def watched(algorithm):
         if algorithm.epochs_done == epoch and pending:
             pending.pop()(algorithm)
         return original(algorithm)
 
-    monkeypatch.setattr(GraphOpt, "epoch", watched)
+    monkeypatch.setattr(GraphOpt, "training_step", watched)
     return pending
 
 
@@ -79,7 +79,8 @@ def test_the_callers_ray_logging_and_random_state_are_left_alone():
     def state():
         loggers = [logging.getLogger(name) for name in ("", "ray", "ray.rllib")]
         generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
-        return [(one.level, one.handlers[:]) for one in loggers], generators, warnings.filters[:]
+        logs = [(one.level, one.handlers[:]) for one in loggers]
+        return logs, generators, warnings.filters[:], os.environ.get("TUNE_ORIG_WORKING_DIR")
 
     kept, before = ray.put("the caller's"), state()
     graphopt.fit(nx.karate_club_graph(), **BRIEF | {"epochs": 1}).generate()

@@ -34,7 +34,7 @@ def test_a_gpu_learner_and_its_runner_go_to_their_own_nodes(gpu_node, monkeypatc
     import ray
     from ray.train.torch import TorchConfig
 
-    from graphopt.rllib_models.training.algorithm import GraphOpt
+    from graphopt.rllib_models.training.algorithm import METRICS, GraphOpt
     from graphopt.rllib_models.training.learner import FormationLearner
 
     def place(_):
@@ -53,7 +53,7 @@ def test_a_gpu_learner_and_its_runner_go_to_their_own_nodes(gpu_node, monkeypatc
     settings = FitSettings(runners=1, learners=1, gpus=1, epochs=1, **BRIEF)
     algorithm = GraphOpt(Task(fit_degree_process(GRAPH, settings, settings, 0), settings, 0))
     try:
-        assert np.isfinite(algorithm.epoch()["critic_loss"])
+        assert np.isfinite(algorithm.train()[METRICS]["critic_loss"])
         assert algorithm.on_learners(place) == [(gpu_node, 1)]
         runners = algorithm.env_runner_group.foreach_env_runner(place, local_env_runner=False)
         assert [(node == gpu_node, gpus) for node, gpus in runners] == [(False, 0)]
@@ -76,20 +76,20 @@ def test_learners_that_fail_to_start_are_let_go_while_ray_runs(monkeypatch):
 
 
 def test_two_learners_stay_equal_and_a_dead_one_is_recovered(monkeypatch):
-    from graphopt.rllib_models.training.algorithm import GraphOpt
+    from graphopt.rllib_models.training.algorithm import METRICS, GraphOpt
 
-    original, snapshots, epochs = GraphOpt.epoch, [], []
+    original, snapshots, epochs = GraphOpt.train, [], []
 
     def watched(algorithm):
         if epochs == [1, 2]:
             epochs.append("killed")
             os.kill(algorithm.on_learners(lambda _: os.getpid())[1], signal.SIGKILL)
-        row = original(algorithm)
-        epochs.append(row["epoch"])
+        result = original(algorithm)
+        epochs.append(result[METRICS]["epoch"])
         snapshots.append(algorithm.on_learners(lambda learner: learner.snapshot()))
-        return row
+        return result
 
-    monkeypatch.setattr(GraphOpt, "epoch", watched)
+    monkeypatch.setattr(GraphOpt, "train", watched)
     model = graphopt.fit(GRAPH, learners=2, epochs=3, subgraph_nodes=8, **BRIEF)
     assert epochs == [1, 2, "killed", 2, 3]
     assert [row["epoch"] for row in model.metrics] == [1, 2, 3]

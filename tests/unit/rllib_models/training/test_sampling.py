@@ -1,0 +1,67 @@
+"""The sampler's handling of faults, with a stand-in for RLlib's group of runners."""
+
+import pytest
+
+from graphopt import GraphOptError
+from graphopt.rllib_models.training import sampling
+from graphopt.rllib_models.training.sampling import Sampler
+
+
+class Group:
+    """Each runner meets its listed fates in turn, and works well after them."""
+
+    def __init__(self, *fates):
+        self.fates = dict(enumerate(map(list, fates), 1))
+        self.healthy, self.calls = set(self.fates), {}
+
+    def num_remote_env_runners(self):
+        return len(self.fates)
+
+    def healthy_env_runner_ids(self):
+        return sorted(self.healthy)
+
+    def probe_unhealthy_env_runners(self):
+        self.healthy = set(self.fates)
+
+    def foreach_env_runner_async(self, work, remote_worker_ids):
+        (runner,) = remote_worker_ids
+        assert runner in self.healthy and runner not in self.calls
+        self.calls[runner] = work, self.fates[runner].pop(0) if self.fates[runner] else "works"
+
+    def fetch_ready_async_reqs(self, timeout_seconds):
+        ended = {runner: call for runner, call in self.calls.items() if call[1] != "silent"}
+        self.calls = {runner: call for runner, call in self.calls.items() if runner not in ended}
+        self.healthy -= {runner for runner, (_, fate) in ended.items() if fate == "dies"}
+        return [(one, work(None)) for one, (work, _) in ended.items() if one in self.healthy]
+
+
+@pytest.fixture(autouse=True)
+def without_delays(monkeypatch):
+    monkeypatch.setattr(sampling, "fill", lambda order, _: [order.entropy])
+    monkeypatch.setattr(sampling, "LATE_SECONDS", 0)
+    monkeypatch.setattr(sampling, "PROBE_SECONDS", 0)
+
+
+@pytest.mark.parametrize(
+    "fates",
+    [([], []), (["dies"], []), (["silent"], []), (["dies"], ["dies"]), (["silent"], ["dies"])],
+)
+def test_rounds_are_the_same_whatever_befalls_the_runners(fates):
+    sampler = Sampler(Group(*fates), 2, 1)
+    first, second = sampler.start({}, True, 1), sampler.start({}, True, 2)
+    assert sampler.collect(first) == [(1, True, 0), (1, True, 1)]
+    assert sampler.collect(second) == [(2, True, 0), (2, True, 1)]
+
+
+def test_runners_are_at_work_on_the_next_round_while_the_driver_learns():
+    sampler = Sampler(group := Group([], []), 2, 1)
+    first, _ = sampler.start({}, True, 1), sampler.start({}, True, 2)
+    sampler.collect(first)
+    assert [work(None) for work, _ in group.calls.values()] == [[(2, True, 0)], [(2, True, 1)]]
+
+
+def test_runners_that_keep_dying_are_an_error(monkeypatch):
+    monkeypatch.setattr(sampling, "PATIENCE_SECONDS", 0)
+    sampler = Sampler(Group(["dies"] * 9), 1, 1)
+    with pytest.raises(GraphOptError, match="keep failing"):
+        sampler.collect(sampler.start({}, True, 1))
