@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from graphopt.cluster import archives
+from graphopt.cluster.resources import DRIVER_GPUS
 from graphopt.common.errors import GraphOptError
 from graphopt.common.uri_names import show_as
 
@@ -28,11 +29,7 @@ VARIABLES = {
     "PYTHONUNBUFFERED": "1",
     "NUMBA_CACHE_LOCATOR_CLASSES": KERNEL_LOCATORS,
 }
-NARRATORS = (
-    "dashboard.modules.dashboard_sdk",
-    "dashboard.modules.job.sdk",
-    "_private.runtime_env.packaging",
-)
+NARRATORS = ("ray", "ray.dashboard.modules.dashboard_sdk", "ray.dashboard.modules.job.sdk")
 """Ray's loggers that would print each upload and closed socket among the job's own lines."""
 
 
@@ -48,7 +45,7 @@ class Jobs:
         if not self.address.startswith(("http://", "https://")):
             raise GraphOptError(f"{address} is no Jobs server. Give its URL: http://HOST:8265.")
         for narrator in NARRATORS:
-            logging.getLogger(f"ray.{narrator}").setLevel(logging.WARNING)
+            logging.getLogger(narrator).setLevel(logging.WARNING)
         with self._asking():
             self._client = JobSubmissionClient(self.address)
 
@@ -66,7 +63,7 @@ class Jobs:
                 entrypoint=f"{entrypoint} {name}",
                 submission_id=name,
                 runtime_env={"working_dir": str(code), "py_modules": parts, "env_vars": VARIABLES},
-                metadata=metadata,
+                metadata=metadata | {DRIVER_GPUS: str(gpus)},
                 entrypoint_num_gpus=gpus or None,
             )
 

@@ -2,9 +2,12 @@
 
 import json
 import os
+import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import psutil
@@ -12,6 +15,8 @@ import psutil
 from graphopt.common.errors import InputError, notice
 
 IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+DRIVER_GPUS = "graphopt_driver_gpus"
+"""The key in a job's metadata under which `submit` notes the GPUs of the command."""
 PROCESS_BYTES = 600e6
 """About what each remote runner or learner needs before it holds any graph."""
 GROWTH_SECONDS = 20
@@ -124,19 +129,28 @@ def hide_gpus() -> None:
 
 def driver_gpus() -> float:
     """What the Ray job that this process is part of has reserved for its command."""
-    return _own_job().get("entrypoint_num_gpus") or 0
+    return _reserved()[1].get("GPU", 0)
 
 
-def _own_job() -> dict[str, Any]:
-    """Ray's record of the submitted job that this process is part of, if there is one."""
+@cache
+def _reserved() -> tuple[str | None, Resources]:
+    """The node of the Ray job that this process is part of, and what the job holds there."""
+    import ray
+    from ray.util.state import list_actors
+    from ray.util.state.exception import RayStateApiException
+
     metadata = json.loads(os.environ.get(IN_A_JOB, "{}")).get("metadata", {})
     if "job_submission_id" not in metadata:
-        return {}
-    from ray.dashboard.modules.job.common import JobInfoStorageClient
-    from ray.experimental.internal_kv import _internal_kv_get
-
-    key = JobInfoStorageClient.JOB_DATA_KEY.format(job_id=metadata["job_submission_id"])
-    return dict(json.loads(_internal_kv_get(key, namespace="job") or "{}"))
+        return None, {}
+    if DRIVER_GPUS in metadata:
+        return ray.get_runtime_context().get_node_id(), {"GPU": float(metadata[DRIVER_GPUS])}
+    # Of a plain `ray job submit`, only the actor that supervises the job shows what it holds.
+    supervising = [("class_name", "=", "JobSupervisor"), ("state", "=", "ALIVE")]
+    with suppress(RayStateApiException):  # A dashboard on loopback does not answer other nodes.
+        for actor in list_actors(filters=supervising, detail=True):
+            if actor.name.endswith(f"_{metadata['job_submission_id']}"):
+                return actor.node_id, actor.required_resources
+    return None, {}
 
 
 def driver_gpus_advice() -> str:
@@ -148,12 +162,12 @@ def seats(each: Resources) -> int:
     """How many processes that need `each` fit beside the driver. None spans two nodes."""
     import ray
 
-    job = _own_job()
+    own_node, reserved = _reserved()
 
     def fitting(node: dict[str, Any], name: str) -> int:
         free = node["Resources"].get(name, 0)
-        if node["NodeID"] == job.get("driver_node_id"):
-            free -= job.get(f"entrypoint_num_{name.lower()}s") or 0
+        if node["NodeID"] == own_node:
+            free = max(free - reserved.get(name, 0), 0)
         if each[name] >= 1:
             return int(free // each[name])
         return int(free) * int(1 / each[name] + 1e-9) + int(free % 1 / each[name] + 1e-9)
@@ -162,15 +176,14 @@ def seats(each: Resources) -> int:
 
 
 def _has_nodes_coming() -> bool:
-    """Ray's two autoscalers report in different places."""
+    """Ask `ray status`, the one public report that both of Ray's autoscalers make."""
     import ray
-    from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
-    from ray.autoscaler.v2.sdk import get_cluster_status
-    from ray.autoscaler.v2.utils import is_autoscaler_v2
-    from ray.experimental.internal_kv import _internal_kv_get
 
-    if not ray.util.client.ray.is_connected() and is_autoscaler_v2():
-        status = get_cluster_status(ray.get_runtime_context().gcs_address)
-        return bool(status.pending_launches or status.pending_nodes)
-    report = json.loads(_internal_kv_get(DEBUG_AUTOSCALING_STATUS) or "{}").get("autoscaler_report")
-    return bool(report and (report["pending_launches"] or report["pending_nodes"]))
+    @ray.remote(num_cpus=0)  # On a node, since a ray:// client cannot reach the head's own port.
+    def status() -> str:
+        address = ray.get_runtime_context().gcs_address
+        command = [sys.executable, "-m", "ray.scripts.scripts", "status", "--address", address]
+        return subprocess.run(command, capture_output=True, text=True).stdout
+
+    report = ray.get(status.remote())
+    return "Pending:" in report and "(no pending nodes)" not in report
