@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
+import psutil
+
 from graphopt.cluster.private import Reach, private_ray
 from graphopt.cluster.resources import IN_A_JOB, Request, driver_gpus, hide_gpus
 from graphopt.common.errors import GraphOptError
@@ -100,6 +102,7 @@ def variables(values: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def authenticated(token: str) -> Iterator[None]:
     """Use this token, and then the caller's again. Ray would keep the first that it sees."""
+    # Ray has no public way to drop that token, so this is the one private name that we use.
     from ray._raylet import AuthenticationTokenLoader
 
     forget = AuthenticationTokenLoader.instance().reset_cache
@@ -117,8 +120,7 @@ def _joined(address: str) -> Iterator[None]:
 
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
-        # Ray would record this process's command line, where a URI may hold a secret.
-        with mock.patch("ray._private.utils.get_entrypoint_name", lambda: "graphopt"):
+        with _hidden_command_line():
             ray.init(address=address, log_to_driver=False, logging_level=logging.WARNING)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise GraphOptError(f"Cannot join the Ray cluster at {address}: {error}") from None
@@ -129,6 +131,18 @@ def _joined(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def _hidden_command_line() -> Iterator[None]:
+    """Ray records the command line that psutil reports, and a URI in ours may hold a secret."""
+    actual = psutil.Process.cmdline
+
+    def shown(process: psutil.Process) -> list[str]:
+        return ["graphopt"] if process.pid == os.getpid() else actual(process)
+
+    with mock.patch.object(psutil.Process, "cmdline", shown):
+        yield
 
 
 @contextmanager
