@@ -1,20 +1,19 @@
 """`audit`: one attack, on a model's samples and on a configuration model."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
+from graphopt.envs.annotation.annotator import Annotator
 from graphopt.envs.annotation.times import formed
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.attack import BUSIEST, attack
 from graphopt.graph_data.metrics.generators import rewired
+from graphopt.models.base import Model
 from graphopt.models.sampling import with_fresh_ids
-
-if TYPE_CHECKING:
-    from graphopt.models.graph import GraphModel
 
 MOST_SAMPLES, MOST_EDGES = 1000, 100_000_000
 """The second is for all the samples together."""
@@ -24,7 +23,13 @@ NO_GUARANTEE = (
 )
 
 
-def audit(model: "GraphModel", count: int, anonymous: bool, seed: int) -> pd.DataFrame:
+def audit(
+    model: Model[Graph],
+    annotator: Callable[[bool], Annotator],
+    count: int,
+    anonymous: bool,
+    seed: int,
+) -> pd.DataFrame:
     real, has_real_nodes = model.graph, model.process.needs_graph
     if not real.m or real.member is not None:
         raise InputError("audit needs the run of one graph, not an export or a collection.")
@@ -41,7 +46,7 @@ def audit(model: "GraphModel", count: int, anonymous: bool, seed: int) -> pd.Dat
 
     def control() -> Graph:
         edges = rng.permutation(rewired(real, real.side, True, rng).edges)
-        graph = traced(model.annotator(False)(formed(real, edges, real.is_timed), rng))
+        graph = traced(annotator(False)(formed(real, edges, real.is_timed), rng))
         return graph if has_ids else with_fresh_ids(graph, rng)
 
     samples = map(sample, model.samples(count, seed, anonymous=anonymous), range(count))

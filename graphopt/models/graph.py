@@ -169,7 +169,7 @@ class GraphModel(Model[Graph]):
         >>> model.audit(2, anonymous=False).at["nodes_reidentified", "samples"].item()
         100.0
         """
-        return audit(self, count, anonymous, seed)
+        return audit(self, self.annotator, count, anonymous, seed)
 
     def annotator(self, draws_nodes: bool) -> Annotator:
         """What adds directions, weights and times to a sample, and perhaps draws its attributes."""

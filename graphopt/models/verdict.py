@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,9 +12,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.notices import KEPT_BY
 from graphopt.graph_data.metrics.statistics import DIFFERENCES
 from graphopt.printing import readable
-
-if TYPE_CHECKING:
-    from graphopt.models.base import Model
+from graphopt.processes.base import ProcessModel
 
 USUAL_LIMIT = 10
 LIMITS = {
@@ -64,10 +62,12 @@ class Verdict:
         return "\n".join(map(fill, self.sentences()))
 
 
-def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
-    """From the `compare` table of its samples, if they have any edge."""
+def verdict_of(
+    process: ProcessModel[Any], is_pretrained: bool, table: pd.DataFrame | None
+) -> Verdict:
+    """Judge a process by the `compare` table of its samples, if they have any edge."""
     if table is None:
-        lost = {"edges": {"real": model.graph.m, "mean": 0.0, "error": 100.0}}
+        lost = {"edges": {"real": process.graph.m, "mean": 0.0, "error": 100.0}}
         return Verdict([], lost, 0.0, ["Try --preset default."])
     rows = table[table["real"].notna()].drop("graphs", errors="ignore")
     is_kept = {
@@ -80,8 +80,8 @@ def verdict_of(model: "Model", table: pd.DataFrame | None) -> Verdict:
         if not is_kept[name]
     }
     kept = [name for name in is_kept if is_kept[name]]
-    overlap = table["mean"].get("overlap") if model.process.needs_graph else None
-    return Verdict(kept, lost, overlap, [*_advice(model, [*lost], overlap or 0)])
+    overlap = table["mean"].get("overlap") if process.needs_graph else None
+    return Verdict(kept, lost, overlap, [*_advice(process, is_pretrained, [*lost], overlap or 0)])
 
 
 def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
@@ -94,9 +94,11 @@ def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
     return bool(error <= limit or abs(mean - real) < slack)
 
 
-def _advice(model: "Model", lost: list[str], overlap: float) -> Iterator[str]:
+def _advice(
+    process: ProcessModel[Any], is_pretrained: bool, lost: list[str], overlap: float
+) -> Iterator[str]:
     """Each option is one that the benchmarks show to help."""
-    graph, process, settings = model.graph, model.process, model.settings
+    graph, settings = process.graph, process.settings
     is_one_graph = isinstance(graph, Graph) and graph.member is None
     if lost and is_one_graph:
         is_mixing_lost = any(name.startswith(("within_", "assortativity_")) for name in lost)
@@ -109,7 +111,7 @@ def _advice(model: "Model", lost: list[str], overlap: float) -> Iterator[str]:
             "--given degrees": not process.needs_graph,
             "--preset default": not (settings.epochs and process.can_be_pretrained),
             "--start-from none, which trains longer": settings.epochs
-            and model.start_from
+            and is_pretrained
             and process.needs_graph,
         }
         if tries := [option for option, helps in options.items() if helps]:
