@@ -28,11 +28,13 @@ def build_app() -> typer.Typer:
 
     @app.callback()
     def root(
+        context: typer.Context,
         version: Annotated[
             bool, typer.Option("--version", help="Print the version.", callback=_print_version)
         ] = False,
     ) -> None:
         """Learn how a graph formed, or learn the graph that a table needs."""
+        context.obj = app  # For `submit`, which checks the command that it is given.
 
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)

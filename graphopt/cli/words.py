@@ -1,7 +1,6 @@
 """Read a command line before it runs, to move its files elsewhere."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -9,6 +8,7 @@ import typer
 
 from graphopt.common.errors import InputError
 from graphopt.common.uri_names import is_uri, public
+from graphopt.jobs.command import Command
 
 TRAINING = ("fit", "pretrain", "evaluate", "lds", "sweep")
 WRITING_IN_INPUT = ("report",)
@@ -48,15 +48,6 @@ def _subcommand(app: typer.Typer, words: list[str]) -> tuple[Any, list[str], lis
     while depth < len(words) and words[depth] in getattr(command, "commands", ()):
         command, depth = command.commands[words[depth]], depth + 1
     return command, words[:depth], words[depth:]
-
-
-@dataclass(frozen=True)
-class Command:
-    """A training command, with its local input files told apart from its other words."""
-
-    words: list[str | Path]
-    output: str
-    values: dict[str, Any]
 
 
 def parse_training(app: typer.Typer, words: list[str]) -> Command:

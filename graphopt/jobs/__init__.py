@@ -1,1 +1,1 @@
-"""Training commands as Ray jobs: `client` sends one, and `worker` runs it on the cluster."""
+"""Training commands as Ray jobs: `client` sends one, and `cli.worker` runs it there."""

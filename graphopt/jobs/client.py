@@ -9,7 +9,6 @@ from importlib.resources import files
 from pathlib import Path
 
 import graphopt
-from graphopt.cli.words import Command
 from graphopt.cluster.jobs import Jobs
 from graphopt.cluster.resources import usable_gpus
 from graphopt.common.errors import InputError
@@ -20,9 +19,10 @@ from graphopt.common.uri_names import is_uri, public
 from graphopt.common.uris import SAMPLE_NAME, is_read_with
 from graphopt.graph_data.io.corpus import corpus_entries
 from graphopt.graph_data.io.folders import data_files
+from graphopt.jobs.command import Command
 from graphopt.runs.results import KINDS, RUN, SWEEP, input_files
 
-WORKER = "python -m graphopt.jobs.worker"
+WORKER = "python -m graphopt.cli.worker"
 MOST_BYTES = 500 * 2**20
 
 

@@ -25,6 +25,7 @@ JobId = Annotated[str, Argument(metavar="ID", help="As `submit` printed it.")]
 
 @app.command()
 def submit(
+    context: typer.Context,
     words: Annotated[
         list[str], Argument(metavar="-- COMMAND...", help="fit, pretrain, evaluate, lds or sweep.")
     ],
@@ -35,10 +36,9 @@ def submit(
     ] = 0,
 ) -> None:
     """Run a training command as a job on a Ray cluster."""
-    from graphopt.cli import build_app
     from graphopt.jobs import client
 
-    command, jobs = parse_training(build_app(), words), Jobs(address)
+    command, jobs = parse_training(context.obj, words), Jobs(address)
     name = client.submit(jobs, command, driver_gpus)
     if not wait:
         print(name)

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from graphopt.cli import main
 from graphopt.cluster import archives
 
 
@@ -18,7 +19,6 @@ def output_of(job: str, suffix: str = "") -> Path:
 
 
 def run(job: str) -> None:
-    from graphopt.cli import main
     from graphopt.cluster.session import job_session
 
     with ExitStack() as stack:
