@@ -3,8 +3,6 @@
 import pytest
 
 from graphopt import GraphOptError
-from graphopt.rllib_models.training import sampling
-from graphopt.rllib_models.training.sampling import Sampler
 
 
 class Group:
@@ -35,33 +33,37 @@ class Group:
         return [(one, work(None)) for one, (work, _) in ended.items() if one in self.healthy]
 
 
-@pytest.fixture(autouse=True)
-def without_delays(monkeypatch):
+@pytest.fixture
+def sampling(monkeypatch):
+    """The module without its delays. It is imported here, since RLlib takes seconds to load."""
+    from graphopt.rllib_models.training import sampling
+
     monkeypatch.setattr(sampling, "fill", lambda order, _: [order.entropy])
     monkeypatch.setattr(sampling, "LATE_SECONDS", 0)
     monkeypatch.setattr(sampling, "PROBE_SECONDS", 0)
+    return sampling
 
 
 @pytest.mark.parametrize(
     "fates",
     [([], []), (["dies"], []), (["silent"], []), (["dies"], ["dies"]), (["silent"], ["dies"])],
 )
-def test_rounds_are_the_same_whatever_befalls_the_runners(fates):
-    sampler = Sampler(Group(*fates), 2, 1)
+def test_rounds_are_the_same_whatever_befalls_the_runners(sampling, fates):
+    sampler = sampling.Sampler(Group(*fates), 2, 1)
     first, second = sampler.start({}, True, 1), sampler.start({}, True, 2)
     assert sampler.collect(first) == [(1, True, 0), (1, True, 1)]
     assert sampler.collect(second) == [(2, True, 0), (2, True, 1)]
 
 
-def test_runners_are_at_work_on_the_next_round_while_the_driver_learns():
-    sampler = Sampler(group := Group([], []), 2, 1)
+def test_runners_are_at_work_on_the_next_round_while_the_driver_learns(sampling):
+    sampler = sampling.Sampler(group := Group([], []), 2, 1)
     first, _ = sampler.start({}, True, 1), sampler.start({}, True, 2)
     sampler.collect(first)
     assert [work(None) for work, _ in group.calls.values()] == [[(2, True, 0)], [(2, True, 1)]]
 
 
-def test_runners_that_keep_dying_are_an_error(monkeypatch):
+def test_runners_that_keep_dying_are_an_error(sampling, monkeypatch):
     monkeypatch.setattr(sampling, "PATIENCE_SECONDS", 0)
-    sampler = Sampler(Group(["dies"] * 9), 1, 1)
+    sampler = sampling.Sampler(Group(["dies"] * 9), 1, 1)
     with pytest.raises(GraphOptError, match="keep failing"):
         sampler.collect(sampler.start({}, True, 1))
