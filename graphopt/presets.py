@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from graphopt.common.devices import choose_device
 from graphopt.common.errors import InputError
@@ -30,6 +30,8 @@ class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
     )
     max_steps: int = Field(1000, ge=2, description="`paper`, `published`: the longest episode.")
     repeats: int = Field(100, ge=1, description="`published`: repeats that end an episode.")
+    draw_ends: bool = Field(False, description="`paper`: draw an edge's ends, not the nearest.")
+    freeze_encoder: bool = Field(False, description="`paper`: train the GNN before SAC, not by it.")
 
     @field_validator("process")
     @classmethod
@@ -38,6 +40,13 @@ class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
         if name not in known:
             raise ValueError(f"choose from {', '.join(sorted(known))}")
         return name
+
+    @field_validator("freeze_encoder")
+    @classmethod
+    def _can_start(cls, is_frozen: bool, others: ValidationInfo) -> bool:
+        if is_frozen and not others.data.get("draw_ends"):
+            raise ValueError("it needs draw_ends, since all nodes look alike to it at the start")
+        return is_frozen
 
 
 class KnowledgeSettings(EmbeddingSettings, RankerSettings, TripleSettings, TrainingSettings):
@@ -77,7 +86,14 @@ PUBLISHED = {
     "gradient_penalty": 0.0,
     "reward_l1": 0.1,
 }
-PAPER = {"process": "sampled_edge", "epochs": 20, "episodes": 4, "updates": 400}
+PAPER = {
+    "process": "single_edge",
+    "draw_ends": True,
+    "freeze_encoder": True,
+    "epochs": 20,
+    "episodes": 4,
+    "updates": 400,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "quick": {"epochs": 0},

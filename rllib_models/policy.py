@@ -88,7 +88,7 @@ class Policy:
     """Trained weights as an `envs.process.Act`. It takes the mean action."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], view: View | None = None) -> None:
-        self.arrays = dict(arrays)
+        self.arrays, self.view = dict(arrays), view
         width, inputs = arrays["head.layers.0.weight"].shape
         state_size = inputs - (view.width if view else 0)
         action_size = len(arrays["head.layers.4.bias"]) // 2
@@ -106,7 +106,7 @@ class Policy:
 
     def adapt(self, process: Process) -> Process:
         """The process as this policy's encoder sees it. Most do not depend on that."""
-        if not isinstance(process, Adaptive):
+        if not (self.view and isinstance(process, Adaptive)):
             return process
         reader: Any = self.actor.reader
         return process.with_encoder(reader.embed_nodes)

@@ -34,6 +34,7 @@ from graphopt.processes.targets import Targets, measured, read_targets, shortfal
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
+from graphopt.runs.migrations import migrated_settings
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 FIRST_USE = threading.RLock()
@@ -357,7 +358,7 @@ class Model(Generic[G]):
         manifest = store.open_run(folder, cls.KIND)
         graph = store.load_graph(folder, manifest)
         with store.reading(folder / "run.json"):
-            settings: Any = cls.SETTINGS(**stored_settings(manifest["settings"]))
+            settings: Any = cls.SETTINGS(**stored_settings(migrated_settings(manifest["settings"])))
             seed, best_epoch = manifest["seed"], manifest["best_epoch"]
         kind = PROCESSES[settings.process]
         arrays = store.load_arrays(folder, kind.stored_as)

@@ -24,7 +24,7 @@ from graphopt.presets import GIVEN, clash, fit_settings, given_in
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions
 from graphopt.rllib_models.policy import Policy
-from graphopt.runs import checkpoints, store
+from graphopt.runs import checkpoints, migrations, store
 from graphopt.runs.results import input_files, run_files
 
 STARTED_BY_DEFAULT = GIVEN["degrees"]
@@ -62,9 +62,7 @@ class FitRequest:
         Unasked, that is the built-in one, where nothing in the request speaks against it.
         """
         begun = checkpoints.begun_job(self.output) if self.resume and self.output else None
-        preset, asked = self.preset, self.start_from
-        if preset.lower() == "paper" and begun and begun.get("process") == "single_edge":
-            preset = "published"  # As format 1 named it.
+        preset, asked = migrations.resumed_preset(self.preset, begun or {}), self.start_from
         chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
         plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
         is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))

@@ -3,14 +3,12 @@
 from graphopt.processes.base import ProcessModel
 from graphopt.processes.degrees import Degrees
 from graphopt.processes.growth import Growth
-from graphopt.processes.sampled_edge import SampledEdge
 from graphopt.processes.single_edge import SingleEdge
 from graphopt.processes.triples import Triples
 
 PROCESSES: dict[str, type[ProcessModel]] = {
     "taste": Degrees,
     "growth": Growth,
-    "sampled_edge": SampledEdge,
     "single_edge": SingleEdge,
     "triples": Triples,
 }

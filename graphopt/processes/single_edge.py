@@ -1,52 +1,93 @@
-"""The paper's process, which is given the nodes and their features, and adds one edge a step."""
+"""The paper's process, which adds one edge a step and is learned by SAC and inverse RL alone."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from graphopt.common.arrays import Arrays
-from graphopt.common.torch_state import one_thread
-from graphopt.envs.process import rollout
-from graphopt.envs.single_edge.process import SingleEdgeEpisode, SingleEdgeProcess, node_inputs
+from graphopt.common.torch_state import one_thread, seeded
+from graphopt.envs.pooled import Snapshot
+from graphopt.envs.process import even_cuts, rollout
+from graphopt.envs.single_edge.process import (
+    EdgeList,
+    SingleEdgeEpisode,
+    SingleEdgeProcess,
+    node_inputs,
+)
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
+from graphopt.irl_service.neighbourhoods import fit_neighbourhood_network, fit_state, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.rllib_models.behaviour_cloning import embed_features
 from graphopt.rllib_models.policy import Policy, untrained_policy
+
+TRAJECTORIES, SNAPSHOTS = 8, 32
 
 
 class SingleEdge(ProcessModel[Graph]):
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
-        return {"content": embed_features(graph, settings, options.seed)}
+        """A GNN to be frozen learns to tell the observed edges from an untrained policy's."""
+        if not settings.freeze_encoder:
+            return {"content": embed_features(graph, settings, options.seed)}
+        rng, cuts = np.random.default_rng(options.seed), _cuts(min(graph.m, settings.max_steps))
+
+        def trajectory(edges: np.ndarray) -> list[Snapshot]:
+            formed, snapshots = EdgeList(graph.n), []
+            for more in np.split(rng.permutation(edges), cuts)[:-1]:
+                formed.add(more)
+                snapshots.append(formed.snapshot(len(formed.edges) / cuts[-1]))
+            return snapshots
+
+        experts = [trajectory(graph.edges) for _ in range(TRAJECTORIES)]
+        pairs = rng.integers(graph.n, size=(TRAJECTORIES, 4 * cuts[-1], 2))
+        uniform = [trajectory(graph.with_edges(one).edges) for one in pairs]
+        with seeded(options.seed):
+            encoder = fit_neighbourhood_network([(experts, uniform)], settings.encoder_updates)
+            return fit_state(experts, encoder)
 
     @cached_property
     def env(self) -> SingleEdgeProcess:
-        settings, inputs = self.settings, node_inputs(self.arrays["content"], self.seed)
+        settings, frozen = self.settings, None
+        steps = min(self.graph.m, settings.max_steps) if settings.draw_ends else settings.max_steps
+        if settings.freeze_encoder:
+            state = stored_state(self.arrays)
+            between = make_interp_spline(_cuts(steps), state.experts, k=1, axis=1)
+            frozen = replace(state, experts=between(np.arange(steps + 1)))
         bare = Graph.numbered(self.graph.n, self.graph.edges)
-        return SingleEdgeProcess(bare, inputs, settings.max_steps, settings.repeats, self.seed)
+        inputs = np.empty(0) if frozen else node_inputs(self.arrays["content"], self.seed)
+        return SingleEdgeProcess(
+            bare, inputs, steps, settings.repeats, self.seed, settings.draw_ends, frozen
+        )
 
     @property
     def given(self) -> str:
-        return "the nodes" + ", node features" * bool(self.arrays["content"].shape[1])
+        if self.settings.freeze_encoder:
+            return "the numbers of nodes and edges, the greatest degree, and pooled GNN features"
+        features = ", node features" * bool(self.arrays["content"].shape[1])
+        return "the nodes" + features + ", the number of edges" * self.settings.draw_ends
 
     @property
-    def view(self) -> View:
+    def view(self) -> View | None:
         return self.env.view
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
-        """Its actions are drawn, since the process itself has no chance in it."""
+        """Unless the ends are drawn, the actions are, or there would be no chance in a sample."""
         act, process = self._acting(policy)
-        return lambda rng: self.graph.with_edges(rollout(process, partial(act, rng=rng), rng).edges)
+        return lambda rng: self.graph.with_edges(
+            rollout(process, act if process.draw_ends else partial(act, rng=rng), rng).edges
+        )
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         """The episode may run out of steps before it has `count`."""
         act, process = self._acting(policy)
-        episode, m = SingleEdgeEpisode(process, self.graph.edges), self.graph.m
+        episode, m = SingleEdgeEpisode(process, rng, self.graph.edges), self.graph.m
         with one_thread():
-            while episode.step < process.steps and len(episode.edges) < m + count:
-                episode.advance(act(episode.observe(), rng))
+            while episode.step < self.settings.max_steps and len(episode.edges) < m + count:
+                episode.advance(act(episode.observe(), None if process.draw_ends else rng))
         return episode.edges[m:]
 
     def _acting(self, policy: Policy | None) -> tuple[Policy, Any]:
@@ -54,3 +95,8 @@ class SingleEdge(ProcessModel[Graph]):
         sizes = self.env.state_size, self.env.action_size, self.settings.width
         policy = policy or untrained_policy(*sizes, self.view, self.seed)
         return policy, policy.adapt(self.env)
+
+
+def _cuts(steps: int) -> np.ndarray:
+    """The steps at which the expert's pooled embedding is kept."""
+    return np.unique(even_cuts(steps, SNAPSHOTS))

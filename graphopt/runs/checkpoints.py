@@ -17,7 +17,7 @@ from graphopt.common.manifest import checksum
 from graphopt.common.outputs import settle, writing
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.runs import store
+from graphopt.runs import migrations, store
 from graphopt.runs.results import RUN
 
 STATE = "checkpoint/state"
@@ -91,7 +91,7 @@ def training_run(
 
 def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, Any]) -> None:
     """Refuse to resume with anything changed, and name it. A setting newer than the run passes."""
-    now = json.loads(json.dumps(job))
+    before, now = migrations.migrated_settings(before), json.loads(json.dumps(job))
     # Another seed also splits the data anew, so what the user typed is named first.
     for name in sorted(now.keys() - MOVABLE, key=lambda name: (name in DESCRIBED, name)):
         if before.get(name, now[name]) != now[name]:

@@ -1,11 +1,27 @@
 """Bring what earlier formats stored into today's form, as it is read."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.envs.annotation.marginals import fit_marginal
+
+
+def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings of a run, or the record of a job or sweep, under today's names."""
+    values = dict(stored)
+    if values.get("process") == "sampled_edge":  # The preset `paper` of formats 2 and 3.
+        values |= {"process": "single_edge", "draw_ends": True, "freeze_encoder": True}
+    return values
+
+
+def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:
+    """Return the preset with which a job goes on. In format 1, `paper` meant `published`."""
+    was_published = begun.get("process") == "single_edge" and "draw_ends" not in begun
+    return "published" if was_published and preset.lower() == "paper" else preset
 
 
 def migrated_annotator(arrays: Arrays) -> Arrays:

@@ -105,6 +105,13 @@ def test_a_checkpoint_from_the_middle_of_a_run_resumes(stored, local_ray):
         assert weights == pytest.approx(unbroken[name], abs=1e-3), name
 
 
+@pytest.mark.parametrize("stored", [2, 3], indirect=True)
+def test_a_run_of_the_preset_paper_is_still_that_presets_job(stored):
+    settings = MAKER["TINY"] | {"preset": "paper", "encoder_updates": 2}
+    model = graphopt.fit(MAKER["GRAPH"], stored / "paper", resume=True, **settings)
+    assert model.settings.draw_ends and model.settings.freeze_encoder
+
+
 @pytest.mark.parametrize("stored", [1, 3], indirect=True)
 def test_a_run_of_lds_classifies_and_its_checkpoint_resumes(stored):
     folder, truth = stored / "interrupted-labels", ["oak", "elm"] * 30

@@ -268,9 +268,17 @@ def test_the_demo_graph_keeps_any_limit_on_overlap(limit):
     assert table.loc["edges", "error"] < 1
 
 
-@pytest.mark.parametrize("preset", ["paper", "published"])
-def test_the_papers_untrained_process_forms_edges(preset, tmp_path):
-    model = graphopt.fit(nx.karate_club_graph(), tmp_path, preset=preset, epochs=0, max_steps=100)
+def test_a_frozen_encoder_needs_drawn_ends():
+    with pytest.raises(graphopt.InputError, match="needs draw_ends"):
+        graphopt.fit(nx.karate_club_graph(), preset="paper", draw_ends=False)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"preset": "paper"}, {"preset": "published"}, {"preset": "published", "draw_ends": True}],
+)
+def test_the_papers_untrained_process_forms_edges(settings, tmp_path):
+    model = graphopt.fit(nx.karate_club_graph(), tmp_path, epochs=0, max_steps=100, **settings)
     assert model.generate()[0].number_of_edges() > 10
     assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
 

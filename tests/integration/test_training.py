@@ -191,6 +191,11 @@ def test_the_paper_preset_learns_to_close_triangles(tmp_path):
 def test_a_run_begun_when_paper_meant_published_resumes_as_that(tmp_path):
     brief = BRIEF | {"epochs": 2, "max_steps": 8, "batch_size": 8, "width": 8, "reward_width": 8}
     begun = graphopt.fit(GRAPH, tmp_path, preset="published", **brief)
+    with pytest.raises(graphopt.InputError, match="was begun with"):
+        graphopt.fit(GRAPH, tmp_path, preset="paper", resume=True, **brief)
+    job = json.loads((tmp_path / "job.json").read_text())
+    del job["draw_ends"], job["freeze_encoder"]  # Earlier formats had neither.
+    (tmp_path / "job.json").write_text(json.dumps(job))
     resumed = graphopt.fit(GRAPH, tmp_path, preset="paper", resume=True, **brief)
     assert resumed.settings == begun.settings
 

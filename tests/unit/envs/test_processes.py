@@ -143,6 +143,13 @@ def test_the_papers_process_rejects_loops_and_ends_on_repeats():
     assert set(episode.edges[0]) == {column.argmax(), column.argmin()}
 
 
+def test_drawn_ends_make_a_new_edge_until_the_graph_is_complete():
+    graph, inputs = read_graph(nx.path_graph(4)), node_inputs(np.zeros((4, 0)), 0)
+    process = SingleEdgeProcess(graph, inputs, 8, 1, 0, draw_ends=True)
+    episode = rollout(process, None, np.random.default_rng(0))
+    assert episode.step == 8 and sorted(map(tuple, episode.edges)) == [*combinations(range(4), 2)]
+
+
 def test_a_view_holds_the_newest_edges_that_fit():
     view, inputs = View(nodes=3, edges=4, inputs=1, width=2), np.arange(10.0)[:, None]
     row = view.pack(inputs, np.array([[0, 1], [5, 7], [7, 9]]))
