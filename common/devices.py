@@ -1,8 +1,7 @@
 """The device and the threads that torch computes on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -34,22 +33,13 @@ def choose_device(name: str) -> torch.device:
     """
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if not _is_present(name):
+    if not is_present(name):
         raise InputError(f"torch finds no GPU {name!r} here. Use --set device=auto.")
     return torch.device(name)
 
 
-def stored_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored run's settings for this machine: a GPU that it lacks becomes `auto`."""
-    values = dict(stored)
-    # Runs of knowledge graphs in formats 1 to 3 may hold the setting as `embedding_device`.
-    device = values.pop("embedding_device", values.get("device", "auto"))
-    if device == "cpu" and values.get("gpus"):  # That setting had no say over the learners.
-        values["gpus"] = 0
-    return values | {"device": device if _is_present(device) else "auto"}
-
-
-def _is_present(name: str) -> bool:
+def is_present(name: str) -> bool:
+    """Whether this machine has the device of that name."""
     kind, _, index = name.partition(":")
     return kind != "cuda" or int(index or 0) < torch.cuda.device_count()
 

@@ -125,10 +125,7 @@ class MetricEdges(LearnedEdges):
         return {"adam": vectors, "steps": torch.tensor(adam.steps)}
 
     def restore(self, state: State) -> None:
-        # A checkpoint of format 1 has no weights for plausibility, which come before the last.
-        stored = state["adam"]
-        missing = stored.new_zeros(3, len(self._rates) - stored.shape[1])
-        weights, means, squares = torch.cat([stored[:, :-1], missing, stored[:, -1:]], 1)
+        weights, means, squares = state["adam"].clone()
         self._use(Adam([weights], [means], [squares], int(state["steps"])))
 
     def _use(self, adam: Adam) -> None:

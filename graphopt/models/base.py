@@ -13,7 +13,6 @@ import pandas as pd
 
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import Arrays, part
-from graphopt.common.devices import stored_settings
 from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
 from graphopt.common.settings import Settings
@@ -358,7 +357,7 @@ class Model(Generic[G]):
         manifest = store.open_run(folder, cls.KIND)
         graph = store.load_graph(folder, manifest)
         with store.reading(folder / "run.json"):
-            settings: Any = cls.SETTINGS(**stored_settings(migrated_settings(manifest["settings"])))
+            settings: Any = cls.SETTINGS(**migrated_settings(manifest["settings"]))
             seed, best_epoch = manifest["seed"], manifest["best_epoch"]
         kind = PROCESSES[settings.process]
         arrays = store.load_arrays(folder, kind.stored_as)

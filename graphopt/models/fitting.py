@@ -14,7 +14,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import NO_FLAGS, Flags
 from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.reading import Input
-from graphopt.graph_data.triples import KnowledgeGraph, without_loops
+from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.models.base import Model
 from graphopt.models.graph import GraphModel
 from graphopt.models.knowledge import KnowledgeModel
@@ -102,7 +102,7 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     kind, graph, output = model_class(source.graph), source.graph, request.output
     resumed = output if request.resume else None
     if resumed and isinstance(graph, KnowledgeGraph):
-        graph = _as_begun(graph, resumed)
+        graph = migrations.triples_as_begun(graph, checkpoints.begun_job(resumed))
     settings, start = request.plan(graph)
     if PROCESSES[settings.process].needs_graph and isinstance(graph, Graph):
         if graph.member is not None:
@@ -207,12 +207,3 @@ def _lender(source: Any, settings: Any) -> Model:
     if lender.reward is None or not lender.process.can_transfer_reward:
         raise InputError("--reward-from needs a run with a reward: fit it with the default preset.")
     return lender
-
-
-def _as_begun(graph: KnowledgeGraph, output: Path) -> KnowledgeGraph:
-    """A run of format 1 was begun without the self-loops, and goes on without them."""
-    if (job := checkpoints.begun_job(output)) is None or "names" in job:
-        return graph
-    train, valid = without_loops(graph.train), without_loops(graph.valid)
-    relations = graph.relations[: without_loops(graph.known)[:, 1].max() + 1]
-    return replace(graph, relations=relations, train=train, valid=valid)

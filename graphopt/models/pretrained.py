@@ -10,6 +10,7 @@ from graphopt.common.arrays import Arrays
 from graphopt.common.outputs import writing
 from graphopt.presets import FitSettings, given_in
 from graphopt.runs import store
+from graphopt.runs.migrations import migrated_settings
 from graphopt.runs.results import RUN, run_files
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
@@ -71,7 +72,7 @@ class PretrainedModel:
         folder = Path(path)
         manifest = store.open_run(folder, cls.KIND)
         with store.reading(folder / "run.json"):
-            settings = FitSettings(**manifest["settings"])
+            settings = FitSettings(**migrated_settings(manifest["settings"]))
             recorded = {name: manifest[name] for name in _RECORDED}
         arrays, metrics = store.load_arrays(folder, cls.KIND), store.read_metrics(folder)
         return cls(settings, arrays=arrays, metrics=metrics, path=folder, **recorded)

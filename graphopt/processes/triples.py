@@ -24,6 +24,7 @@ from graphopt.link_models.triples.scorer import Observed, fit_closing_weights
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
+from graphopt.runs.migrations import sac_corrects_answers
 
 
 @dataclass(eq=False)
@@ -114,7 +115,7 @@ class Triples(ProcessModel[KnowledgeGraph]):
         """
         closing, ranker = self.arrays["formation/closing_taste"], part(self.arrays, "ranker")
         completer = Completer(self.embedding, self.rules, closing, ranker, self.settings.shortlist)
-        if policy is None or "formation/closes_without_sac" in self.arrays:
+        if policy is None or not sac_corrects_answers(self.arrays):
             return completer
         return replace(completer, correction=ACTION_REACH * policy(self.env.expert_states()[0, -1]))
 

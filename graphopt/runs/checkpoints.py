@@ -47,12 +47,7 @@ def begun_job(output: Path) -> dict[str, Any] | None:
         return None
     if (folder / "job.json").exists():
         return dict(read_json(folder / "job.json"))
-    # In format 1, LDS kept its record in the run or in its checkpoint.
-    if (folder / "run.json").exists() and "data" in (manifest := store.read_run(folder)):
-        return dict(manifest | manifest["settings"])
-    if (folder / "checkpoint.safetensors").exists():
-        return dict(json.loads(store.load_arrays(folder, "checkpoint")["notes"].tobytes()))
-    return None
+    return migrations.lds_job_of_format_1(folder)
 
 
 def has_finished(output: Path, job: Mapping[str, Any]) -> bool:

@@ -2,26 +2,78 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.devices import is_present
 from graphopt.envs.annotation.marginals import fit_marginal
+from graphopt.graph_data.triples import KnowledgeGraph, without_loops
+from graphopt.runs import store
 
 
 def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings of a run, or the record of a job or sweep, under today's names."""
+    """Return the settings of a run, or the record of a job or sweep, under today's names.
+
+    A GPU that this machine lacks becomes `auto`.
+    """
     values = dict(stored)
     if values.get("process") == "sampled_edge":  # The preset `paper` of formats 2 and 3.
         values |= {"process": "single_edge", "draw_ends": True, "freeze_encoder": True}
-    return values
+    # Runs of knowledge graphs in formats 1 to 3 may hold the device as `embedding_device`.
+    device = values.pop("embedding_device", values.get("device", "auto"))
+    if device == "cpu" and values.get("gpus"):  # That setting had no say over the learners.
+        values["gpus"] = 0
+    return values | {"device": device if is_present(device) else "auto"}
 
 
 def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:
     """Return the preset with which a job goes on. In format 1, `paper` meant `published`."""
     was_published = begun.get("process") == "single_edge" and "draw_ends" not in begun
     return "published" if was_published and preset.lower() == "paper" else preset
+
+
+def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> KnowledgeGraph:
+    """Return the graph with which a job goes on. One of format 1 was begun without self-loops."""
+    if begun is None or "names" in begun:
+        return graph
+    train, valid = without_loops(graph.train), without_loops(graph.valid)
+    relations = graph.relations[: without_loops(graph.known)[:, 1].max() + 1]
+    return replace(graph, relations=relations, train=train, valid=valid)
+
+
+def sac_corrects_answers(arrays: Arrays) -> bool:
+    """Whether a knowledge graph's run is from when SAC's action also changed `complete`."""
+    return "formation/closes_without_sac" not in arrays
+
+
+def lds_job_of_format_1(folder: Path) -> dict[str, Any] | None:
+    """Return the record of an LDS job, which format 1 kept in the run or in its checkpoint."""
+    if (folder / "run.json").exists() and "data" in (manifest := store.read_run(folder)):
+        return dict(manifest | manifest["settings"])
+    if (folder / "checkpoint.safetensors").exists():
+        return dict(json.loads(store.load_arrays(folder, "checkpoint")["notes"].tobytes()))
+    return None
+
+
+def reads_table_literally(begun: Mapping[str, Any] | None) -> bool:
+    """Whether an LDS job sees no names, row numbers or dates in a column, as in format 1."""
+    return begun is not None and "numeric" not in begun
+
+
+def migrated_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
+    """Return a checkpoint of LDS in the shapes of a `fresh` one.
+
+    Format 1 has no weights for plausibility, which come before the last.
+    """
+    padded = dict(arrays)
+    for name in ("edges.adam", "best.adam") if "edges.adam" in fresh else ():
+        missing = fresh["edges.adam"].shape[1] - arrays[name].shape[1]
+        padded[name] = np.insert(arrays[name], [-1] * missing, 0, axis=1)
+    return padded
 
 
 def migrated_annotator(arrays: Arrays) -> Arrays:

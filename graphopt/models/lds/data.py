@@ -39,6 +39,7 @@ from graphopt.graph_data.splits.labels import FEWEST_LABELS, split_labels
 from graphopt.lds.problem import Problem
 from graphopt.lds.scaling import tidy_features
 from graphopt.lds.settings import LDSSettings
+from graphopt.runs.migrations import reads_table_literally
 
 MOST_NAMED = 10
 
@@ -65,8 +66,8 @@ class Dataset:
 def training_reading(
     settings: LDSSettings, label: str | None, sheet: str | None, begun: Mapping[str, Any] | None
 ) -> Reading:
-    """`begun` is the job to resume, if any. One of format 1 reads its table as it did then."""
-    literal = begun is not None and "numeric" not in begun
+    """`begun` is the job to resume, if any, which goes on reading its table as it began to."""
+    literal = reads_table_literally(begun)
     label = None if label is None else str(label)
     return Reading(
         label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric, literal

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.common.devices import stored_settings
 from graphopt.lds.blend import Blend
 from graphopt.lds.fitted import Fitted, Teacher
 from graphopt.lds.geometry import Geometry, Points, Projection
@@ -15,6 +14,7 @@ from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.scaling import Scaler
 from graphopt.lds.settings import LDSSettings
 from graphopt.runs import store
+from graphopt.runs.migrations import migrated_settings
 
 SCALER_PARTS = ("factors", "means", "rarities", "tails", "gaps")
 
@@ -48,7 +48,7 @@ def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
 
 
 def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
-    settings, seed = LDSSettings(**stored_settings(manifest["settings"])), manifest["seed"]
+    settings, seed = LDSSettings(**migrated_settings(manifest["settings"])), manifest["seed"]
     projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
     scaler = Scaler(settings.weighting, arrays["factors"], *map(arrays.get, SCALER_PARTS[1:]))
     points = Points(store.unpack_features(arrays), scaler, settings.metric, projection)

@@ -21,6 +21,7 @@ from graphopt.models.lds.comparison import report_on
 from graphopt.models.lds.data import Dataset
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import Journal, data_record
+from graphopt.runs.migrations import migrated_lds_checkpoint
 from graphopt.runs.store import reading, write_metrics
 
 CHECKPOINT = "checkpoint"
@@ -54,6 +55,7 @@ def train(
         if folder and (arrays := journal.recall(CHECKPOINT)):
             with reading(folder / f"{CHECKPOINT}.safetensors"):
                 history = json.loads(arrays["notes"].tobytes())["history"]
+                arrays = migrated_lds_checkpoint(arrays, run.checkpoint())
                 run.resume(arrays, [Episode(**row) for row in history])
         with progress_bar(settings.episodes + 1 - len(run.history), show, "stage") as advance:
             for episode in run.episodes():
