@@ -24,7 +24,6 @@ class TripleSettings(Settings):
 
     steps: int = Field(32, ge=1, le=1024, description="Actions in an episode.")
     communities: int = Field(64, ge=1, le=1024, description="At most. Fewer lower the overlap.")
-    smallest_community: int = Field(12, ge=1, description="Smaller ones are pooled.")
     calibration_rounds: int = Field(6, ge=0, description="Rounds of matching pattern rates.")
 
 

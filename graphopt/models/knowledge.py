@@ -91,9 +91,9 @@ class KnowledgeModel(Model[KnowledgeGraph]):
 
     def _inductive(self, other: KnowledgeGraph) -> Completer:
         """It is trained once, on the model's own graph, and kept in the run."""
-        train = one_thread()(lambda: train_inductive(self.graph, self.settings, self.seed))
-        arrays = self.trained_once("inductive", train)
-        return inductive_completer(arrays, other, self.settings.shortlist)
+        shortlist = self.settings.shortlist
+        train = one_thread()(lambda: train_inductive(self.graph, shortlist, self.seed))
+        return inductive_completer(self.trained_once("inductive", train), other, shortlist)
 
     def predict(self, *_: Any, **__: Any) -> NoReturn:
         """Pairs without a relation cannot be scored."""

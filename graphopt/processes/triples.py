@@ -65,10 +65,10 @@ class Triples(ProcessModel[KnowledgeGraph]):
         folds = [(Observed(graph.train, embedding, rules), both_ways(graph.valid))]
         closing_weights = fit_closing_weights(folds, rng)
         with one_thread():
-            ranker = train_ranker(folds, closing_weights, settings, rng)
+            ranker = train_ranker(folds, closing_weights, settings.shortlist, rng)
 
         announce("Fitting the formation process")
-        communities = find_communities(embedding, settings, seed)
+        communities = find_communities(embedding, settings.communities, seed)
         kinds = community_kinds(embedding, communities)
         process = fit_process(graph.known, strongest(rules, FORMATION_RULES), kinds, settings, rng)
         formation = {

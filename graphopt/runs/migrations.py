@@ -14,13 +14,27 @@ from graphopt.envs.annotation.marginals import fit_marginal
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.runs import store
 
+REMOVED_SETTINGS = (
+    "embedding_batch",
+    "embedding_negatives",
+    "embedding_rate",
+    "ranker_epochs",
+    "ranker_examples",
+    "ranker_focus",
+    "ranker_penalty",
+    "ranker_rate",
+    "ranker_width",
+    "smallest_community",
+)
+"""Settings that earlier formats stored. They are dropped from every kind of run."""
+
 
 def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings of a run, or the record of a job or sweep, under today's names.
 
     A GPU that this machine lacks becomes `auto`.
     """
-    values = dict(stored)
+    values = {name: value for name, value in stored.items() if name not in REMOVED_SETTINGS}
     if values.get("process") == "sampled_edge":  # The preset `paper` of formats 2 and 3.
         values |= {"process": "single_edge", "draw_ends": True, "freeze_encoder": True}
     # Runs of knowledge graphs in formats 1 to 3 may hold the device as `embedding_device`.

@@ -3,14 +3,14 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphopt.envs.triples.behaviour_cloning import TripleSettings
 from graphopt.envs.triples.candidates import Kinds
 from graphopt.link_models.triples.embedding import Embedding
 
 LARGEST_TABLE = 8_000_000  # affinities, over all roles
+SMALLEST_COMMUNITY = 12
 
 
-def find_communities(embedding: Embedding, settings: TripleSettings, seed: int) -> np.ndarray:
+def find_communities(embedding: Embedding, most: int, seed: int) -> np.ndarray:
     """Cluster entities by the direction of their vectors. Small clusters join the nearest."""
     from sklearn.cluster import KMeans
 
@@ -18,7 +18,7 @@ def find_communities(embedding: Embedding, settings: TripleSettings, seed: int) 
     vectors = embedding.entities
     directions = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
     affordable = int(np.sqrt(LARGEST_TABLE / len(embedding.relations)))
-    count = min(settings.communities, len(vectors) // settings.smallest_community, affordable)
+    count = min(most, len(vectors) // SMALLEST_COMMUNITY, affordable)
     if count < 2:
         return np.zeros(len(vectors), np.int32)
     sample = directions[rng.permutation(len(vectors))[: 200 * count]]
@@ -26,7 +26,7 @@ def find_communities(embedding: Embedding, settings: TripleSettings, seed: int) 
     with threadpool_limits(1):  # threads would add in a varying order
         distances = clusters.fit(sample).transform(directions)
     sizes = np.bincount(distances.argmin(axis=1), minlength=count)
-    return distances[:, sizes >= settings.smallest_community].argmin(axis=1).astype(np.int32)
+    return distances[:, sizes >= SMALLEST_COMMUNITY].argmin(axis=1).astype(np.int32)
 
 
 def community_kinds(embedding: Embedding, community: np.ndarray) -> Kinds:

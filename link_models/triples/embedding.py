@@ -11,6 +11,7 @@ from graphopt.link_models.triples.complex_torch import TorchTrainer
 from graphopt.link_models.triples.settings import EmbeddingSettings
 
 ANSWERS_PER_ROW = 8
+LEARNING_RATE = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def train_embedding(
     rng = np.random.default_rng(seed)
     entities = 1e-3 * rng.standard_normal((entity_count, 2 * plan.size), dtype=np.float32)
     relations = 1e-3 * rng.standard_normal((role_count, 2 * plan.size), dtype=np.float32)
-    rates = Rates(settings.embedding_rate, plan.penalty)
+    rates = Rates(LEARNING_RATE, plan.penalty)
     device = choose_device(settings.device)
     trainer: CpuTrainer | TorchTrainer = (
         CpuTrainer(entities, relations, rates)

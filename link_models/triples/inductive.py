@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -74,7 +73,7 @@ def _surroundings(triples: np.ndarray, graph: KnowledgeGraph) -> Surroundings:
     return Surroundings(triples, graph.n, weights.astype(np.float32))
 
 
-def train_inductive(graph: KnowledgeGraph, settings: Any, seed: int) -> Arrays:
+def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
     """Fit the policy's weights and the ranker again, with nothing that belongs to one entity."""
     rng, known = np.random.default_rng(seed), without_loops(graph.known)
 
@@ -89,7 +88,7 @@ def train_inductive(graph: KnowledgeGraph, settings: Any, seed: int) -> Arrays:
     whole = observed(known)
     folds = folds or [(whole, both_ways(known[:0]))]
     weights = fit_closing_weights(folds, rng)
-    ranker = train_ranker(folds, weights, settings, rng)
+    ranker = train_ranker(folds, weights, shortlist, rng)
     arrays = {"weights": weights, "kinds": whole.embedding.relations}
     return arrays | join(rules=whole.rules._asdict(), ranker=ranker)
 

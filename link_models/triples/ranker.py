@@ -13,13 +13,14 @@ from graphopt.link_models.triples.scorer import (
     asked,
     shortlist,
 )
-from graphopt.link_models.triples.settings import RankerSettings
 
 Weights = dict[str, np.ndarray]
 START = FEATURE_COUNT  # the input that holds the policy's log-probability
 ROLE_WEIGHTS = "role_taste"  # as stored in runs
-FEWEST_EXAMPLES = 200
-BATCH = 64
+FEWEST_EXAMPLES, MOST_QUERIES = 200, 40_000
+WIDTH, EPOCHS, BATCH, LEARNING_RATE = 48, 8, 64, 0.01
+ROLE_PENALTY = 10.0  # pulls each relation toward the rest
+FOCUS = 0.2  # how far the loss favours the top of the list
 
 
 def rerank(
@@ -40,16 +41,16 @@ def rerank(
 
 
 def train_ranker(
-    folds: list[Fold], logit_weights: np.ndarray, settings: RankerSettings, rng: np.random.Generator
+    folds: list[Fold], logit_weights: np.ndarray, size: int, rng: np.random.Generator
 ) -> Weights:
     """Fit the network to shortlists that hold right and wrong answers. Too few give no weights."""
-    most = min(settings.ranker_examples, sum(len(arcs) for _, arcs in folds))
-    details = np.zeros((most, settings.shortlist, DETAIL_COUNT), np.float32)
-    right, rival = np.zeros((2, most, settings.shortlist), bool)
+    most = min(MOST_QUERIES, sum(len(arcs) for _, arcs in folds))
+    details = np.zeros((most, size, DETAIL_COUNT), np.float32)
+    right, rival = np.zeros((2, most, size), bool)
     roles: list[int] = []
-    for observed, query, truths in asked(folds, settings.ranker_examples, rng):
+    for observed, query, truths in asked(folds, MOST_QUERIES, rng):
         log_chances = query.log_chances(logit_weights[query.role])
-        listed = shortlist(log_chances, settings.shortlist)
+        listed = shortlist(log_chances, size)
         is_answer, row = np.isin(listed, truths), len(roles)
         if is_answer.any() and not is_answer.all():
             details[row, : len(listed)] = observed.details(query, listed, log_chances)
@@ -58,7 +59,7 @@ def train_ranker(
     if right.sum() < FEWEST_EXAMPLES:
         return {}
     details, right, rival = (table[: len(roles)] for table in (details, right, rival))
-    return fit_network(details, right, rival, np.array(roles), len(logit_weights), settings, rng)
+    return fit_network(details, right, rival, np.array(roles), len(logit_weights), rng)
 
 
 def fit_network(
@@ -67,7 +68,6 @@ def fit_network(
     rival: np.ndarray,
     roles: np.ndarray,
     role_count: int,
-    settings: RankerSettings,
     rng: np.random.Generator,
 ) -> Weights:
     """Minimise each right answer's cross-entropy against the wrong ones on its shortlist."""
@@ -78,21 +78,20 @@ def fit_network(
     start = torch.tensor(details[:, :, START])
     inputs = torch.from_numpy((details - mean) / scale)
     is_right, is_rival, role_of = map(torch.from_numpy, (right, rival, roles))
-    width = settings.ranker_width
     initial = {
-        "first": rng.normal(0, DETAIL_COUNT**-0.5, (DETAIL_COUNT, width)),
-        "role_bias": np.zeros((role_count, width)),
-        "second": rng.normal(0, width**-0.5, (width, width // 2)),
-        "bias": np.zeros(width // 2),
-        "last": np.zeros(width // 2),
+        "first": rng.normal(0, DETAIL_COUNT**-0.5, (DETAIL_COUNT, WIDTH)),
+        "role_bias": np.zeros((role_count, WIDTH)),
+        "second": rng.normal(0, WIDTH**-0.5, (WIDTH, WIDTH // 2)),
+        "bias": np.zeros(WIDTH // 2),
+        "last": np.zeros(WIDTH // 2),
         ROLE_WEIGHTS: np.zeros((role_count, DETAIL_COUNT)),
     }
     net = {name: torch.tensor(value).float().requires_grad_() for name, value in initial.items()}
-    optimizer = AdamW(net.values(), settings.ranker_rate, weight_decay=0.05)
+    optimizer = AdamW(net.values(), LEARNING_RATE, weight_decay=0.05)
     batch_count = max(1, len(roles) // BATCH)
-    steps = settings.ranker_epochs * batch_count
+    steps = EPOCHS * batch_count
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / steps)
-    for _ in range(settings.ranker_epochs):
+    for _ in range(EPOCHS):
         for rows in np.array_split(rng.permutation(len(roles)), batch_count):
             batch, role = inputs[rows], role_of[rows]
             hidden = torch.relu(batch @ net["first"] + net["role_bias"][role, None])
@@ -102,12 +101,10 @@ def fit_network(
             rivals = logits.masked_fill(~is_rival[rows], -torch.inf).logsumexp(1, keepdim=True)
             losses = torch.nn.functional.softplus(rivals - logits)
             # Bounding each term stops hopeless answers from outweighing those near the top.
-            loss = (1 - torch.exp(-settings.ranker_focus * losses))[
-                is_right[rows]
-            ].sum() / settings.ranker_focus
+            loss = (1 - torch.exp(-FOCUS * losses))[is_right[rows]].sum() / FOCUS
             own = net[ROLE_WEIGHTS].square().sum() + 0.1 * net["role_bias"].square().sum()
             optimizer.zero_grad()
-            (loss / len(rows) + settings.ranker_penalty * own / len(roles)).backward()
+            (loss / len(rows) + ROLE_PENALTY * own / len(roles)).backward()
             optimizer.step()
             schedule.step()
     return {"mean": mean, "scale": scale} | {k: v.detach().numpy() for k, v in net.items()}

@@ -121,7 +121,7 @@ def main():
         interrupt_after_one_epoch(folder / "interrupted")
         fit_later(folder)
         fit_flagged(folder)
-        graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, ranker_width=4, **TINY)
+        graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, **TINY)
         model = graphopt.LDSClassifier(episodes=1, settings={"hidden": 4, "refits": 1})
         sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")
     fit_labels(folder / "labels")

@@ -23,9 +23,10 @@ def test_explicit_gradients_take_the_same_steps_as_autograd():
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
-def test_it_learns_held_out_triples_and_repeats_with_a_seed():
+def test_it_learns_held_out_triples_and_repeats_with_a_seed(monkeypatch):
+    monkeypatch.setattr("graphopt.link_models.triples.settings.FEWEST_NEGATIVES", 20)
     triples = np.random.default_rng(0).permutation(REPORTS)
-    settings = EmbeddingSettings(embedding_size=16, embedding_negatives=20, device="cpu")
+    settings = EmbeddingSettings(embedding_size=16, device="cpu")
     first, again = (train_embedding(both_ways(triples[30:]), 48, 2, settings, 1) for _ in range(2))
     np.testing.assert_array_equal(first.entities, again.entities)
 
