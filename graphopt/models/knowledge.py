@@ -50,8 +50,8 @@ class KnowledgeModel(Model[KnowledgeGraph]):
     @classmethod
     def prepare(cls, graph: KnowledgeGraph, name: str, settings: Any, seed: int) -> KnowledgeGraph:
         size = settings.plan(graph.m, graph.n).size
-        # The embedding, its gradient and Adagrad's sums.
-        needed = 3 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m
+        # The embedding and Adagrad's sums.
+        needed = 2 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m
         if needed > (total := psutil.virtual_memory().total):
             raise InputError(
                 f"{graph.n:,} entities and {graph.m:,} triples need about {needed / 1e9:.0f} GB, "

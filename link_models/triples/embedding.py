@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from graphopt.common.devices import choose_device
-from graphopt.link_models.triples.complex_cpu import Batch, CpuTrainer, Rates, complex_product
-from graphopt.link_models.triples.complex_torch import TorchTrainer
 from graphopt.link_models.triples.settings import EmbeddingSettings
+from graphopt.link_models.triples.trainer import Batch, Trainer, complex_product
 
 ANSWERS_PER_ROW = 8
-LEARNING_RATE = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,13 +22,15 @@ class Embedding:
 
     def scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
         """Score every entity as the answer to each (anchor, role) query."""
-        queries = complex_product(self.entities[anchors], self.relations[roles], False)
-        return queries @ self.entities.T
+        return self._scores(anchors, roles, conjugate=False)
 
     def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
         """Score the same triples from their other end, with the reciprocal relation."""
-        queries = complex_product(self.entities[anchors], self.relations[roles ^ 1], True)
-        return queries @ self.entities.T
+        return self._scores(anchors, roles ^ 1, conjugate=True)
+
+    def _scores(self, anchors: np.ndarray, roles: np.ndarray, conjugate: bool) -> np.ndarray:
+        left, right = map(torch.from_numpy, (self.entities[anchors], self.relations[roles]))
+        return complex_product(left, right, conjugate).numpy() @ self.entities.T
 
 
 def train_embedding(
@@ -48,13 +49,7 @@ def train_embedding(
     rng = np.random.default_rng(seed)
     entities = 1e-3 * rng.standard_normal((entity_count, 2 * plan.size), dtype=np.float32)
     relations = 1e-3 * rng.standard_normal((role_count, 2 * plan.size), dtype=np.float32)
-    rates = Rates(LEARNING_RATE, plan.penalty)
-    device = choose_device(settings.device)
-    trainer: CpuTrainer | TorchTrainer = (
-        CpuTrainer(entities, relations, rates)
-        if device.type == "cpu"
-        else TorchTrainer(entities, relations, rates, str(device))
-    )
+    trainer = Trainer(entities, relations, plan.penalty, choose_device(settings.device))
     inclusion = _inclusion_chances(arcs, entity_count, plan.negatives)
     for epoch in range(1, plan.epochs + 1):
         loss = sum(trainer.step(batch) for batch in batches(arcs, inclusion, plan.batch, rng))
@@ -81,9 +76,11 @@ def batches(
     anchors, roles, answers = np.ascontiguousarray(shuffled[order].T)
     place_in_query = np.arange(len(order)) - np.searchsorted(query[order], query[order])
     starts = np.flatnonzero(place_in_query % ANSWERS_PER_ROW == 0)
-    ends = np.append(starts[1:], len(order))
-    for rows in np.array_split(rng.permutation(len(starts)), max(1, len(starts) // size)):
-        first = starts[rows]
+    counts = np.diff(starts, append=len(order))
+    for some in np.array_split(rng.permutation(len(starts)), max(1, len(starts) // size)):
+        first = starts[some]
+        rows, places = np.nonzero(np.arange(ANSWERS_PER_ROW) < counts[some, None])
         negatives = np.flatnonzero(rng.random(len(inclusion)) < inclusion)
         weights = (1 / inclusion[negatives]).astype(np.float32)
-        yield Batch(anchors[first], roles[first], first, ends[rows], answers, negatives, weights)
+        right = answers[first[rows] + places]
+        yield Batch(anchors[first], roles[first], rows, right, negatives, weights)

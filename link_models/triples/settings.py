@@ -36,7 +36,7 @@ class EmbeddingSettings(DeviceSettings):
         return EmbeddingPlan(
             size=self.embedding_size or (256 if triples <= 150_000 else 128),
             epochs=self.embedding_epochs or min(max(1_200_000 // triples, 10), 60),
-            batch=min(max(triples // 100, 64), 1000),
+            batch=min(max(triples // 100, 64 if triples < 4000 else 128), 1000),
             negatives=min(max(entities // 20, FEWEST_NEGATIVES), 2000),
             penalty=penalty if self.embedding_penalty is None else self.embedding_penalty,
         )

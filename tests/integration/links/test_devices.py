@@ -10,7 +10,7 @@ import torch
 import graphopt
 from graphopt.link_models.pairs import embedding, vgae
 from graphopt.link_models.triples import embedding as complex_embedding
-from graphopt.link_models.triples.complex_torch import TorchTrainer
+from graphopt.link_models.triples.trainer import Trainer
 from graphopt.presets import FitSettings
 
 FACTS = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(60)]
@@ -47,16 +47,16 @@ def test_a_missing_gpu_is_refused_before_anything_is_written(data, monkeypatch, 
 def test_a_run_from_a_gpu_opens_and_resumes_without_one(monkeypatch, tmp_path):
     asked, run = [], tmp_path / "run"
 
-    def on_cpu(entities, relations, rates, device):
-        asked.append(device)
-        return TorchTrainer(entities, relations, rates, "cpu")
+    def on_cpu(entities, relations, penalty, device):
+        asked.append(str(device))
+        return Trainer(entities, relations, penalty, torch.device("cpu"))
 
-    monkeypatch.setattr(complex_embedding, "TorchTrainer", on_cpu)
+    monkeypatch.setattr(complex_embedding, "Trainer", on_cpu)
     claim_gpus(monkeypatch, 2)
     for device in ("cpu", "auto"):
         graphopt.fit(FACTS, device=device, **SMALL)
     answers = graphopt.fit(FACTS, run, device="cuda:1", **SMALL).complete(("p0", "married_to", "?"))
-    assert asked == ["cuda", "cuda:1"]
+    assert asked == ["cpu", "cuda", "cuda:1"]
     assert json.loads((run / "run.json").read_text())["settings"]["device"] == "cuda:1"
 
     claim_gpus(monkeypatch, 0)
