@@ -14,7 +14,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import NO_FLAGS, Flags
 from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.reading import Input
-from graphopt.graph_data.triples import KnowledgeGraph, without_loops
+from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.models.base import Model
 from graphopt.models.graph import GraphModel
 from graphopt.models.knowledge import KnowledgeModel
@@ -24,7 +24,7 @@ from graphopt.presets import GIVEN, clash, fit_settings, given_in
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions
 from graphopt.rllib_models.policy import Policy
-from graphopt.runs import checkpoints, store
+from graphopt.runs import checkpoints, migrations, store
 from graphopt.runs.results import input_files, run_files
 
 STARTED_BY_DEFAULT = GIVEN["degrees"]
@@ -62,9 +62,7 @@ class FitRequest:
         Unasked, that is the built-in one, where nothing in the request speaks against it.
         """
         begun = checkpoints.begun_job(self.output) if self.resume and self.output else None
-        preset, asked = self.preset, self.start_from
-        if preset.lower() == "paper" and begun and begun.get("process") == "single_edge":
-            preset = "published"  # As format 1 named it.
+        preset, asked = migrations.resumed_preset(self.preset, begun or {}), self.start_from
         chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
         plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
         is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))
@@ -104,7 +102,7 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     kind, graph, output = model_class(source.graph), source.graph, request.output
     resumed = output if request.resume else None
     if resumed and isinstance(graph, KnowledgeGraph):
-        graph = _as_begun(graph, resumed)
+        graph = migrations.triples_as_begun(graph, checkpoints.begun_job(resumed))
     settings, start = request.plan(graph)
     if PROCESSES[settings.process].needs_graph and isinstance(graph, Graph):
         if graph.member is not None:
@@ -209,12 +207,3 @@ def _lender(source: Any, settings: Any) -> Model:
     if lender.reward is None or not lender.process.can_transfer_reward:
         raise InputError("--reward-from needs a run with a reward: fit it with the default preset.")
     return lender
-
-
-def _as_begun(graph: KnowledgeGraph, output: Path) -> KnowledgeGraph:
-    """A run of format 1 was begun without the self-loops, and goes on without them."""
-    if (job := checkpoints.begun_job(output)) is None or "names" in job:
-        return graph
-    train, valid = without_loops(graph.train), without_loops(graph.valid)
-    relations = graph.relations[: without_loops(graph.known)[:, 1].max() + 1]
-    return replace(graph, relations=relations, train=train, valid=valid)

@@ -50,8 +50,8 @@ class KnowledgeModel(Model[KnowledgeGraph]):
     @classmethod
     def prepare(cls, graph: KnowledgeGraph, name: str, settings: Any, seed: int) -> KnowledgeGraph:
         size = settings.plan(graph.m, graph.n).size
-        # The embedding, its gradient and Adagrad's sums.
-        needed = 3 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m
+        # The embedding and Adagrad's sums.
+        needed = 2 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m
         if needed > (total := psutil.virtual_memory().total):
             raise InputError(
                 f"{graph.n:,} entities and {graph.m:,} triples need about {needed / 1e9:.0f} GB, "
@@ -91,9 +91,9 @@ class KnowledgeModel(Model[KnowledgeGraph]):
 
     def _inductive(self, other: KnowledgeGraph) -> Completer:
         """It is trained once, on the model's own graph, and kept in the run."""
-        train = one_thread()(lambda: train_inductive(self.graph, self.settings, self.seed))
-        arrays = self.trained_once("inductive", train)
-        return inductive_completer(arrays, other, self.settings.shortlist)
+        shortlist = self.settings.shortlist
+        train = one_thread()(lambda: train_inductive(self.graph, shortlist, self.seed))
+        return inductive_completer(self.trained_once("inductive", train), other, shortlist)
 
     def predict(self, *_: Any, **__: Any) -> NoReturn:
         """Pairs without a relation cannot be scored."""

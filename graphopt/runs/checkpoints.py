@@ -17,7 +17,7 @@ from graphopt.common.manifest import checksum
 from graphopt.common.outputs import settle, writing
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.runs import store
+from graphopt.runs import migrations, store
 from graphopt.runs.results import RUN
 
 STATE = "checkpoint/state"
@@ -47,12 +47,7 @@ def begun_job(output: Path) -> dict[str, Any] | None:
         return None
     if (folder / "job.json").exists():
         return dict(read_json(folder / "job.json"))
-    # In format 1, LDS kept its record in the run or in its checkpoint.
-    if (folder / "run.json").exists() and "data" in (manifest := store.read_run(folder)):
-        return dict(manifest | manifest["settings"])
-    if (folder / "checkpoint.safetensors").exists():
-        return dict(json.loads(store.load_arrays(folder, "checkpoint")["notes"].tobytes()))
-    return None
+    return migrations.lds_job_of_format_1(folder)
 
 
 def has_finished(output: Path, job: Mapping[str, Any]) -> bool:
@@ -91,7 +86,7 @@ def training_run(
 
 def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, Any]) -> None:
     """Refuse to resume with anything changed, and name it. A setting newer than the run passes."""
-    now = json.loads(json.dumps(job))
+    before, now = migrations.migrated_settings(before), json.loads(json.dumps(job))
     # Another seed also splits the data anew, so what the user typed is named first.
     for name in sorted(now.keys() - MOVABLE, key=lambda name: (name in DESCRIBED, name)):
         if before.get(name, now[name]) != now[name]:
