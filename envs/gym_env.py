@@ -5,7 +5,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from graphopt.envs.process import Episode, Process
+from graphopt.common.arrays import Arrays
+from graphopt.envs.process import Episode, Process, Revisable
 
 OBSERVATION_BOUND = 1e6
 Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
@@ -14,11 +15,13 @@ Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 class FormationEnv(gym.Env):
     """Steps pay no reward: the learned one is put on them when they are replayed.
 
-    The last step's info holds the finished graph's `errors`.
+    The last step revises the graph under `reward`, if the process revises. Its info holds the
+    finished graph's `errors`, and any `examples` for inverse RL.
     """
 
     def __init__(self, process: Process, beyond_state: int = 0) -> None:
         self.process = process
+        self.reward: Arrays | None = None
         size = process.state_size + beyond_state
         self.observation_space = gym.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,))
         self.action_space = gym.spaces.Box(-1.0, 1.0, (process.action_size,))
@@ -46,6 +49,10 @@ class FormationEnv(gym.Env):
         episode = self._episode
         self._steps += 1
         ended = bool(episode.advance(np.clip(action, -1, 1))) or self._steps == self.process.steps
+        info: dict[str, Any] = {}
         if ended:
             self._episode = None
-        return episode.observe(), 0.0, ended, False, {"errors": episode.errors()} if ended else {}
+            if isinstance(episode, Revisable):
+                info["examples"] = episode.examples(self.reward)
+            info["errors"] = episode.errors()
+        return episode.observe(), 0.0, ended, False, info

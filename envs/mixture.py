@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.envs.process import Episode, Process
+from graphopt.common.arrays import Arrays
+from graphopt.envs.process import Episode, Process, Revisable
 
 CHEAP_EDGES = 3000
 """A larger graph is drawn less often, by the square root of its size."""
@@ -61,6 +62,9 @@ class Drawn:
     def advance(self, action: np.ndarray) -> bool:
         self.steps_left -= 1
         return bool(self.episode.advance(action)) or not self.steps_left
+
+    def examples(self, reward: Arrays | None) -> np.ndarray | None:
+        return self.episode.examples(reward) if isinstance(self.episode, Revisable) else None
 
     def errors(self) -> dict[str, float]:
         return self.episode.errors()

@@ -5,6 +5,8 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
+from graphopt.common.arrays import Arrays
+
 Act = Callable[[np.ndarray], np.ndarray]
 """A policy: from an observation to an action in [-1, 1]."""
 FEEDBACK_GAIN = -0.4
@@ -53,8 +55,16 @@ class Adaptive(Protocol):
         """The same process, with these node embeddings of (node inputs, edges)."""
 
 
+@runtime_checkable
+class Revisable(Protocol):
+    """An episode whose graph is revised under the reward once it is built."""
+
+    def examples(self, reward: Arrays | None) -> np.ndarray | None:
+        """Revise it, and return observed and sampled nodes' inputs, shape (2, nodes, inputs)."""
+
+
 def rollout(process: Process[E_co], act: Act | None, rng: np.random.Generator) -> E_co:
-    """Run one episode to its end. Without a policy, every action is zero: the cloned behaviour."""
+    """Build one graph to its end. Without a policy, every action is zero: the cloned behaviour."""
     episode = process.episode(rng)
     for _ in range(process.steps):
         if episode.advance(act(episode.observe()) if act else np.zeros(process.action_size)):

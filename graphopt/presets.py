@@ -53,7 +53,6 @@ class KnowledgeSettings(EmbeddingSettings, RankerSettings, TripleSettings, Train
     """For a knowledge graph."""
 
     process: ClassVar[str] = "triples"
-    aiming_rounds: int = Field(0, ge=0, description="As for plain graphs.")
     valid_share: float = Field(
         0.07, ge=0, le=0.5, description="Set aside, up to 20,000, if there is no valid.tsv."
     )
@@ -75,7 +74,6 @@ PUBLISHED = {
     "average_rate": 1.0,
     "action_penalty": 0.0,
     "judge_every": 0,
-    "aiming_rounds": 0,
     "reward_form": "state",
     "reward_width": 256,
     "reward_rate": 0.01,
@@ -101,8 +99,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "published": PUBLISHED,
 }
 # A step of growth moves the state at once, so a short horizon is enough, and is sooner learned.
-# Moment matching has taken out its steady bias.
-GROWTH = {"epochs": 8, "updates": 160, "discount": 0.75, "aiming_rounds": 0}
+GROWTH = {"epochs": 8, "updates": 160, "discount": 0.75}
 MANY_CHOICES, FEWER_EPISODES = 10_000, {"episodes": 4}
 # Rollouts of a large graph are slow but vary little, so SAC takes fewer.
 MANY_EDGES, MANY_TRIPLES = 100_000, 50_000
@@ -125,10 +122,10 @@ PRETRAINING: dict[str, Any] = {
     "average_rate": 0.002,
     "judge_every": 10,
     "keep_shape": False,
-    "aiming_rounds": 0,
+    "sweeps": 16,
 }
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
-FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02, "aiming_rounds": 2}
+FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02}
 NEWER_THAN_FORMAT_1 = ("keep_shape", "use_attributes")
 """A run that was begun without these goes on without them."""
 FIXED_BY_WEIGHTS = ("width", "reward_width")
@@ -185,7 +182,7 @@ def pretraining_settings(
     if not PROCESSES[settings.process].can_be_pretrained:
         raise InputError(f"The process {settings.process} cannot be pretrained. Use --given.")
     needed = {"subgraph_nodes": 0, "max_overlap": None, "reward": "learned", "reward_form": "gain"}
-    for name, value in (needed | {"aiming_rounds": 0}).items():
+    for name, value in needed.items():
         if getattr(settings, name) != value:
             raise InputError(f"{name} cannot be set in pretraining. Leave it out.")
     for name in ("epochs", "judge_every"):

@@ -15,8 +15,14 @@ ATTEMPTS = 4
 T = TypeVar("T")
 
 
-class RewardHost(RewardTrainer):
+class RewardHost:
     """Hosts the reward network, and refits it on what the stores hold."""
+
+    def __init__(self, new_trainer: Callable[[], RewardTrainer]) -> None:
+        self.trainer = new_trainer()
+
+    def restore(self, state: Arrays) -> None:
+        self.trainer.restore(state)
 
     def refit_on(self, shards: list[Any], serials: np.ndarray, epoch: int) -> tuple[float, Arrays]:
         wanted = np.unique(serials).tolist()
@@ -26,22 +32,28 @@ class RewardHost(RewardTrainer):
         experts = ray.get(shards[0].experts.remote())
         # A store that was replaced has lost its older trajectories.
         batches = [[generated[s] for s in row if s in generated] for row in serials.tolist()]
-        return self.refit(experts, [batch for batch in batches if batch], epoch), self.state()
+        loss = self.trainer.refit(experts, [batch for batch in batches if batch], epoch)
+        return loss, self.trainer.state()
 
 
 class RewardService:
     """Runs one reward actor and some stores, and replaces any of them that dies."""
 
     def __init__(
-        self, state_size: int, settings: RewardSettings, seed: int, shards: int, start: Arrays
+        self,
+        new_trainer: Callable[[], RewardTrainer],
+        settings: RewardSettings,
+        seed: int,
+        shards: int,
+        start: Arrays,
     ) -> None:
         """The network takes the weights `start`, unless that is empty."""
-        self.settings, self.seed, self.state_size = settings, seed, state_size
+        self.settings, self.seed, self.new_trainer = settings, seed, new_trainer
         self.made, self.shard_count = 0, shards
         # The actors come first, since they and this process each take seconds to load torch's Adam.
         self.host = self._new_host()
         self.shards = [self._new_shard() for _ in range(shards)]
-        self.trainer_state = RewardTrainer(state_size, settings, seed).state() | join(network=start)
+        self.trainer_state = new_trainer().state() | join(network=start)
         self.host.restore.remote(self.trainer_state)
 
     @property
@@ -111,7 +123,7 @@ class RewardService:
         return _beside_driver(Shard).remote(capacity)
 
     def _new_host(self) -> Any:
-        return _beside_driver(RewardHost).remote(self.state_size, self.settings, self.seed)
+        return _beside_driver(RewardHost).remote(self.new_trainer)
 
 
 def _beside_driver(kind: type) -> Any:

@@ -67,29 +67,35 @@ def guided_cost_loss(expert: Tensor, generated: Tensor, log_q: Tensor | None) ->
 class RewardTrainer:
     """A reward network with its optimiser."""
 
+    RATE_FACTOR = 1
+
     def __init__(self, state_size: int, settings: RewardSettings, seed: int) -> None:
         self.settings, self.seed = settings, seed
         with seeded(seed):
-            self.network = RewardNetwork(state_size, settings.reward_width)
-        self.optimiser = Adam(self.network.parameters(), settings.reward_rate, fused=True)
+            self.network = self._new_network(state_size)
+        rate = self.RATE_FACTOR * settings.reward_rate
+        self.optimiser = Adam(self.network.parameters(), rate, fused=True)
+
+    def _new_network(self, state_size: int) -> nn.Module:
+        return RewardNetwork(state_size, self.settings.reward_width)
 
     def refit(self, experts: np.ndarray, batches: list[list[Trajectory]], epoch: int) -> float:
         """Take a gradient step on each batch of generated trajectories; return the mean loss."""
         losses = []
         with seeded(self.seed, epoch):
             for batch in batches:
-                chosen = torch.randint(len(experts), (self.settings.expert_batch,))
-                loss = self._loss(torch.tensor(experts[chosen.numpy()]), batch)
+                loss = self._loss(experts, batch)
                 self.optimiser.zero_grad()
                 loss.backward()
                 self.optimiser.step()
                 losses.append(loss.item())
         return float(np.mean(losses))
 
-    def _loss(self, expert: Tensor, batch: list[Trajectory]) -> Tensor:
+    def _loss(self, experts: np.ndarray, batch: list[Trajectory]) -> Tensor:
         settings = self.settings
         generated = torch.tensor(np.stack([one.states[1:] for one in batch]))
-        expert = expert[:, 1:]
+        chosen = torch.randint(len(experts), (settings.expert_batch,))
+        expert = torch.tensor(experts[chosen.numpy(), 1:])
         # The paper sums over time. The default takes a mean that leans on the finished graph.
         in_time = torch.ones(generated.shape[1])
         if settings.reward_form == "gain":

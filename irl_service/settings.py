@@ -9,7 +9,7 @@ from graphopt.common.settings import Settings
 
 class RewardSettings(Settings):
     reward: Literal["learned", "distance"] = Field(
-        "learned", description="`distance` replaces inverse RL by a fixed distance to the expert."
+        "learned", description="`distance` leaves out inverse RL, and keeps a fixed distance."
     )
     reward_form: Literal["gain", "state"] = Field(
         "gain", description="A step earns R(next) - R(now), or R(next) as in the paper."

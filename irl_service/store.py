@@ -8,7 +8,10 @@ import numpy as np
 @dataclass(frozen=True)
 class Trajectory:
     states: np.ndarray
-    """Shape (steps + 1, state size). An episode that ended early stays in its last state."""
+    """Shape (steps + 1, state size). An episode that ended early stays in its last state.
+
+    For a reward on nodes, it holds the episode's `examples` instead.
+    """
     log_probability: np.ndarray
     """Of each action under the policy that took it, shape (steps,)."""
 

@@ -19,13 +19,11 @@ from graphopt.envs.annotation.traits import guiding_attributes
 from graphopt.envs.degrees.expert import (
     Choices,
     expert_choices,
-    expert_homophily,
     expert_statistics,
 )
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.degrees.shape import NEAR_ENOUGH, path_miss, tighter
-from graphopt.envs.degrees.trials import by_category, without_cycle_bias, without_mixing_bias
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.partial_graph import Embed
@@ -79,10 +77,7 @@ def fit_degree_process(
     features = embed_features(graph, settings, seed)
 
     def clone(given: Conditioning, embed: Embed | None) -> DegreeProcess:
-        cloned = _cloned(graph, features, process, settings, seed, given, embed, rng)
-        return (
-            without_cycle_bias(cloned, act, rng) if given.first_side or given.is_closed else cloned
-        )
+        return _cloned(graph, features, process, settings, seed, given, embed, rng)
 
     formation = clone(conditioning, embed)
     miss = path_miss(formation, act, rng) if process.keep_shape else 0
@@ -92,9 +87,6 @@ def fit_degree_process(
             formation, miss = trial, trial_miss
         if miss <= NEAR_ENOUGH:
             break
-    formation, misses = without_mixing_bias(formation, act, rng)
-    if split := by_category(graph, formation.conditioning, misses):
-        formation = without_mixing_bias(clone(split, formation.embed), act, rng)[0]
     if not settings.likelihood_start:
         return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
     return formation
@@ -123,8 +115,7 @@ def _cloned(
         logit_weights = _refit(spans, orderings, logit_weights)
         experts = expert_statistics(edges, conditioning, process, embed, rng, EXPERT_TRAJECTORIES)
     parts = logit_weights.numpy(), embed, embedded_features, experts
-    homophily = expert_homophily(edges, conditioning, process, rng)
-    return DegreeProcess(conditioning, process, *parts, homophily=homophily)
+    return DegreeProcess(conditioning, process, *parts)
 
 
 def _without_encoder(

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import (
     arrays_of,
     load_into,
@@ -43,7 +42,6 @@ class GaussianHead(nn.Module):
         self.paired = paired
         if paired:
             self.gain = nn.Parameter(torch.full((action_size,), FEEDBACK_GAIN))
-            self.miss = nn.Buffer(torch.zeros(action_size))
         last = nn.Linear(width, 2 * action_size)
         with torch.no_grad():
             last.weight *= 0.01
@@ -55,9 +53,7 @@ class GaussianHead(nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.layers(inputs).chunk(2, dim=-1)
         if self.paired:
-            size = len(self.gain)
-            gaps = inputs[..., :size] + self.miss * inputs[..., size : size + 1]
-            mean = PAIRED_LAYERS * mean + self.gain * gaps
+            mean = PAIRED_LAYERS * mean + self.gain * inputs[..., : len(self.gain)]
         return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
 
     def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,15 +114,3 @@ def untrained_policy(
     """The policy that SAC starts from."""
     with seeded(seed):
         return Policy(arrays_of(Actor(state_size, action_size, width, view)), view)
-
-
-def bias_corrected(policy: Arrays, miss: np.ndarray) -> Arrays:
-    """The policy that acts as if each statistic were further off by `miss`, times the time.
-
-    The time follows the statistics in the state, so this only changes its weights.
-    """
-    first = policy["head.layers.0.weight"].copy()
-    first[:, len(miss)] += first[:, : len(miss)] @ miss
-    if "head.miss" in policy:
-        policy = policy | {"head.miss": policy["head.miss"] + miss}
-    return policy | {"head.layers.0.weight": first}

@@ -21,8 +21,13 @@ class Rollout:
     actions: np.ndarray
     log_probability: np.ndarray
     errors: dict[str, float]
+    examples: np.ndarray | None = None
+    """See `envs.process.Revisable`."""
 
     def trajectory(self, steps: int, state_size: int) -> Trajectory:
+        """What the stores keep of it."""
+        if self.examples is not None:
+            return Trajectory(self.examples, np.zeros(0, np.float32))
         missing = (0, steps - len(self.actions))
         states = np.pad(self.observations[:, :state_size], (missing, (0, 0)), mode="edge")
         return Trajectory(states, np.pad(self.log_probability, missing))

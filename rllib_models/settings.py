@@ -37,7 +37,6 @@ class SacSettings(DeviceSettings):
         ge=0,
         description="Epochs between evaluations of the policy; the best is kept. 0: the last.",
     )
-    aiming_rounds: int = Field(4, ge=0, description="Rounds of bias correction of the kept policy.")
     runners: int = Field(0, ge=0, description="Remote env runners. With 0, this process samples.")
     learners: int = Field(0, ge=0, description="Remote learners. With 0, this process learns.")
     gpus: float = Field(0, ge=0, description="GPUs for each learner. With `device=cuda`: 1.")

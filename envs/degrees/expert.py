@@ -7,17 +7,14 @@ import numpy as np
 from numba import njit
 
 from graphopt.common.threads import in_threads, threads_for
-from graphopt.envs.degrees.homophily import NO_HOMOPHILY, Homophily
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.conditioning import Conditioning
-from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, empty_graph
+from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays
 from graphopt.envs.kernel.partial_graph import Embed, PartialGraph, no_encoder
 from graphopt.envs.kernel.turns import FORCED, IN_TIME, IN_TURN, replay
 from graphopt.graph_data.limits import graph_bytes
-
-HOMOPHILY_ORDERINGS = 2
 
 
 @dataclass(frozen=True)
@@ -130,19 +127,6 @@ def expert_statistics(
     while left := count - len(trajectories):
         trajectories += in_threads(replayed, [drawn() for _ in range(min(left, threads_for(size)))])
     return np.array(trajectories)
-
-
-def expert_homophily(
-    edges: np.ndarray,
-    conditioning: Conditioning,
-    settings: DegreeSettings,
-    rng: np.random.Generator,
-) -> Homophily:
-    if conditioning.described is None:
-        return NO_HOMOPHILY
-    empty = (empty_graph(conditioning, rng) for _ in range(HOMOPHILY_ORDERINGS))
-    orders = [expert_order(edges, arrays, rng) for arrays in empty]
-    return Homophily.of(conditioning, orders, settings.cuts(conditioning.m))
 
 
 def expert_choices(

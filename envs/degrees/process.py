@@ -1,18 +1,19 @@
-"""The default process: many edges a step, drawn by logit weights that the action corrects."""
+"""The default process: build a graph by logit weights that the action corrects, then revise it."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from graphopt.common.arrays import Arrays
 from graphopt.envs.context import Context
-from graphopt.envs.degrees.homophily import NO_HOMOPHILY, Homophily
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel.conditioning import Conditioning
-from graphopt.envs.kernel.features import COUNT, Feature
+from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.layout import NO_ORIGINAL, Original
 from graphopt.envs.kernel.partial_graph import (
     NODE_INPUTS,
+    PATH_SOURCES,
     POOLED,
     STATISTICS,
     Embed,
@@ -20,8 +21,11 @@ from graphopt.envs.kernel.partial_graph import (
     PartialGraph,
 )
 from graphopt.envs.process import even_cuts, standardise
+from graphopt.envs.revision.chain import Chain
+from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.revising import revised
+from graphopt.envs.revision.reward import Reward, untrained_reward
 from graphopt.envs.view import View
-from graphopt.graph_data.attributes import likeness
 
 ACTION_SCALES = {
     Feature.CLOSES_TRIANGLE: 1.5,
@@ -56,6 +60,8 @@ BESIDE_TARGETS = 3.0
 """Where some statistics have targets, the others' tolerances are this many times as wide."""
 UNKNOWN_AT_OTHER_SIZES = ("path_length", *STATISTICS[-POOLED:])
 VIEW_DEGREE, VIEW_WIDTH = 8, 16
+TRAINING_SHARE, EXAMPLES = 8, 512
+"""An episode of training takes this many times fewer sweeps, and shows inverse RL so many nodes."""
 REPORTED = ("triangles", "clustering", "four_cycles", "largest_component", "path_length")
 
 
@@ -82,13 +88,15 @@ class DegreeProcess:
     experts: np.ndarray
     """Statistics along expert trajectories, shape (trajectories, steps + 1, statistics)."""
     original: Original = NO_ORIGINAL
+    """What `max_overlap` lets the build copy."""
     unknown: tuple[str, ...] = ()
     """Statistics with no target, which the state shows as met."""
     shift: np.ndarray | None = None
     """How far `experts` were moved from the observed statistics, to end at targets."""
     informed: bool = False
     """Whether an observation has a context, which a pretrained policy needs."""
-    homophily: Homophily = NO_HOMOPHILY
+    goal: Goal | None = None
+    """What revision steers towards. Without one, a graph stays as it is built."""
 
     state_names = (*STATISTICS, "time")
     state_size = len(state_names)
@@ -176,35 +184,48 @@ class DegreeEpisode:
         self.partial.embedding = formation.first_embedding
         self.step, self._is_stale = 0, False
         self.actions: list[np.ndarray] = []
-        self.mixing = np.zeros(len(formation.homophily.spread))
+        self.rng = rng
+        self.revised: Chain | None = None
         self.context = Context(formation.state_size, formation.action_size, formation.briefing)
 
     @property
     def edges(self) -> np.ndarray:
-        return self.partial.edges
+        return self.revised.edges if self.revised else self.partial.edges
 
     def observe(self) -> np.ndarray:
         state, view = self.formation.state(self.statistics(), self.step), self.formation.view
         if view is None:
             return self.context.after(state)
-        return np.concatenate([state, view.pack(self.partial.node_inputs(), self.edges)])
+        return np.concatenate([state, view.pack(self.partial.node_inputs(), self.partial.edges)])
 
     def advance(self, action: np.ndarray) -> None:
         formation, weights = self.formation, self.formation.weights(self.step, action)
         self._refresh()
         self.actions.append(action)
         self.context.acted(action)
-        given, made = formation.conditioning, len(self.edges)
-        if len(self.mixing):
-            weights[COUNT:] += formation.homophily.correction(self.step, self.mixing)
         self.step += 1
         self.partial.allow_shortcuts(SHORTCUTS * (1 + action[-2]))
         self.partial.grow(weights, formation.cuts[self.step], formation.original)
-        alike = likeness(given.attributes, given.categories, self.edges[made:])
-        self.mixing += alike.sum(axis=0) / given.m
         self._is_stale = self.step in formation.refresh_steps
 
+    def revise(self, reward: Arrays | None, sweeps: int) -> None:
+        """Revise the built graph under a reward's weights, or with None under untrained ones."""
+        given, goal = self.formation.conditioning, self.formation.goal
+        if goal and sweeps and len(self.partial.edges):
+            network = Reward(reward or untrained_reward(), goal.inputs)
+            self.revised = revised(self.partial.edges, given, goal, network, sweeps, self.rng)
+
+    def examples(self, reward: Arrays | None) -> np.ndarray | None:
+        """Revise briefly, and return some observed nodes' standardised inputs and some of ours."""
+        if (goal := self.formation.goal) is None:
+            return None
+        self.revise(reward, self.formation.settings.sweeps // TRAINING_SHARE)
+        ours = self.revised or Chain(self.edges, self.formation.conditioning, self.rng)
+        rows = [self.rng.choice(inputs, EXAMPLES) for inputs in (goal.inputs, ours.inputs)]
+        return Reward({}, goal.inputs).standardised(np.array(rows))
+
     def statistics(self) -> np.ndarray:
+        """Those of the graph as it was built."""
         self._refresh()
         return self.partial.statistics()
 
@@ -218,6 +239,10 @@ class DegreeEpisode:
         """As `compare` gives them, but path length is an estimate."""
         real = dict(zip(STATISTICS, self.formation.reference[self.step], strict=True))
         ours = dict(zip(STATISTICS, self.statistics(), strict=True))
+        if self.revised and self.formation.goal:
+            real |= self.formation.goal.statistics
+            ours |= self.revised.statistics()
+            ours["path_length"] = self.revised.path_length(PATH_SOURCES)()
         least = 1 / self.formation.conditioning.m
         gaps = {name: float(abs(ours[name] - real[name])) for name in STATISTICS}
         errors = {name: 100 * gaps[name] / float(max(real[name], least)) for name in REPORTED}

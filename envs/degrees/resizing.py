@@ -67,8 +67,15 @@ def resized(
     logit_weights[:, Feature.CLOSES_TRIANGLE] += triangles
     if deliberate[2] > deliberate[0]:
         logit_weights[:, Feature.WITHIN_THREE_HOPS] += squares - triangles
+    goal = formation.goal
+    if goal:
+        ratio = (experts[:, -1].mean(axis=0) + tiny) / (formation.reference[-1] + tiny)
+        moved = {STATISTICS[i]: goal.statistics[STATISTICS[i]] * ratio[i] for i in CYCLES}
+        moved["assortativity"] = experts[:, -1, ASSORTATIVITY].mean()
+        goal = replace(goal.moved(moved, UNKNOWN_AT_OTHER_SIZES), original=NO_ORIGINAL)
     changed = replace(
         formation,
+        goal=goal,
         conditioning=conditioning,
         logit_weights=logit_weights,
         experts=experts,
@@ -139,6 +146,7 @@ def resample(
         changed,
         clustering=source.clustering[template],
         first_side=first_side,
+        colour=None,
         periods=periods,
         described=None if source.described is None else source.described[template],
     ), template

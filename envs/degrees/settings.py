@@ -18,6 +18,9 @@ class DegreeSettings(Settings):
         le=256,
         description="Near and far candidates for an edge. Unset: 5 to 32, by size.",
     )
+    sweeps: int = Field(
+        100, ge=0, le=100_000, description="The budget for revising a sample. More takes longer."
+    )
     subgraph_nodes: int = Field(
         0, ge=0, le=4096, description="Show SAC a subgraph this large, and train a GNN on it."
     )

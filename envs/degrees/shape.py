@@ -6,17 +6,18 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
+from graphopt.common.torch_state import one_thread
 from graphopt.envs.degrees.process import DegreeProcess
-from graphopt.envs.degrees.trials import trials
 from graphopt.envs.kernel.conditioning import MOST_GROUPS, Conditioning
 from graphopt.envs.kernel.partial_graph import STATISTICS
-from graphopt.envs.process import Act
+from graphopt.envs.process import Act, rollout
 from graphopt.graph_data.graph import Graph
 
 PATH_LENGTH = STATISTICS.index("path_length")
 SMALL_WORLD = 5
 """Its mean path has no more hops than this."""
 NEAR_ENOUGH = 0.1
+TRIAL_EDGES, MOST_TRIALS = 10_000, 3
 BAND_WIDTHS = ((3, None), (1, None), (1, 6), (1, 3))
 """In hops, along the graph and across it."""
 
@@ -26,7 +27,10 @@ def path_miss(process: DegreeProcess, act: Act | None, rng: np.random.Generator)
     wanted = process.reference[-1, PATH_LENGTH]
     if wanted <= SMALL_WORLD:
         return 0.0
-    lengths = [one.statistics()[PATH_LENGTH] for one in trials(process, act, rng)]
+    process = replace(process, informed=act is not None)
+    episodes = range(int(np.clip(TRIAL_EDGES // process.conditioning.m, 1, MOST_TRIALS)))
+    with one_thread():
+        lengths = [rollout(process, act, rng).statistics()[PATH_LENGTH] for _ in episodes]
     return float(abs(np.mean(lengths) / wanted - 1))
 
 

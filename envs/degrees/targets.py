@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from graphopt.envs.degrees.process import UNKNOWN_AT_OTHER_SIZES, DegreeProcess
-from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS
 
 FREED = {
@@ -16,12 +15,6 @@ FREED = {
     "path_length": ("edges_within_groups",),
 }
 """What can have a target, and what cannot then be expected to stay as observed."""
-RAISED_BY = {
-    "clustering": {Feature.CLOSES_TRIANGLE: 1.0, Feature.CLUSTERING_GAIN: 1.0},
-    "triangles": {Feature.CLOSES_TRIANGLE: 0.7, Feature.COMMON_NEIGHBOURS: 0.7},
-    "assortativity": {Feature.LOG_DEGREE_PRODUCT: 0.8},
-    "path_length": {Feature.WITHIN_THREE_HOPS: 0.7, Feature.SAME_GROUP: 1.0},
-}
 TARGETED_SHARE, UNKNOWN_SHARE = 0.4, 0.1
 """Of the episodes of pretraining: with targets, and with the unknowns of another size."""
 DRAWN = {"clustering": 0.5, "assortativity": 0.4, "triangles": 0.2, "path_length": 0.15}
@@ -38,7 +31,7 @@ def observed(process: DegreeProcess) -> dict[str, float]:
 def with_targets(
     process: DegreeProcess, targets: Mapping[str, float], rng: np.random.Generator
 ) -> DegreeProcess:
-    """Bend the expert's trajectories so that they end at the targets."""
+    """Move the goal to the targets, and bend the expert's trajectories to end there."""
     experts, shift = process.experts.copy(), np.zeros(len(STATISTICS))
     time, before = np.linspace(0, 1, process.steps + 1), observed(process)
     for name, value in targets.items():
@@ -48,23 +41,16 @@ def with_targets(
             course = np.sqrt(time)  # The hubs, which decide it, have early turns.
         experts[..., column] += shift[column] * (course / course[-1] if course[-1] else time)
     freed = {*process.unknown, *STATISTICS[-POOLED:], *(n for name in targets for n in FREED[name])}
-    given = process.conditioning
+    given = replace(process.conditioning, colour=None)
     if "path_length" in targets:  # Closed groups allow no shortcuts.
         given = replace(given, is_closed=False)
     closure = next((name for name in ("clustering", "triangles") if name in targets), None)
     if closure and before[closure]:
         given = given.scaled_clustering(targets[closure] / before[closure], rng)
     unknown = tuple(sorted(freed - targets.keys()))
-    return replace(process, conditioning=given, experts=experts, shift=shift, unknown=unknown)
-
-
-def leaned(process: DegreeProcess, amounts: Mapping[str, float]) -> DegreeProcess:
-    """Move the logit weights so as to raise each statistic, or by a negative amount lower it."""
-    logit_weights = process.logit_weights.copy()
-    for name, amount in amounts.items():
-        for feature, weight in RAISED_BY[name].items():
-            logit_weights[:, feature] += amount * weight
-    return replace(process, logit_weights=logit_weights)
+    goal = process.goal and replace(process.goal.moved(targets, unknown), keeps_groups=not targets)
+    changed = replace(process, conditioning=given, experts=experts, shift=shift)
+    return replace(changed, unknown=unknown, goal=goal)
 
 
 def varied(env: DegreeProcess, rng: np.random.Generator) -> DegreeProcess:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, dijkstra, shortest_path
 
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.communities import louvain
@@ -42,6 +42,8 @@ class Conditioning:
     """Whether edges keep to groups that are near each other, which then act in their order."""
     first_side: int = 0
     """As in a `Graph`. No group has nodes of both sides."""
+    colour: np.ndarray | None = None
+    """Each node's side, as 0 or 1, in a graph that has no odd cycle and declares no sides."""
     periods: np.ndarray | None = None
     """With time, how many of each node's stubs fall due in each period, shape (n, PERIODS)."""
     described: np.ndarray | None = None
@@ -53,7 +55,9 @@ class Conditioning:
     def of(cls, graph: Graph, rng: np.random.Generator) -> "Conditioning":
         adjacency = graph.adjacency()
         target_size = component_sizes(adjacency)
-        group = np.unique(2 * _groups(graph, target_size, rng) + graph.side, return_inverse=True)[1]
+        colour = None if graph.is_bipartite else _two_colours(graph)
+        cells = 2 * _groups(graph, target_size, rng) + (graph.side if colour is None else colour)
+        group = np.unique(cells, return_inverse=True)[1]
         triangles = triangles_per_node(adjacency.indptr, adjacency.indices)
         return cls(
             graph.degrees,
@@ -62,6 +66,7 @@ class Conditioning:
             group,
             _links(graph, group),
             first_side=graph.first_side,
+            colour=colour,
             periods=_periods(graph) if graph.is_timed else None,
         )
 
@@ -71,6 +76,11 @@ class Conditioning:
     @property
     def attributes(self) -> np.ndarray:
         return np.zeros((self.n, 0), np.float32) if self.described is None else self.described
+
+    @property
+    def side(self) -> np.ndarray | None:
+        """Each node's, as 0 or 1, if edges may only run between two sides."""
+        return 1 * (np.arange(self.n) >= self.first_side) if self.first_side else self.colour
 
     @property
     def n(self) -> int:
@@ -158,6 +168,16 @@ def _groups(graph: Graph, target_size: np.ndarray, rng: np.random.Generator) -> 
     kept = kept[(sizes[kept] >= SMALLEST_COMMUNITY) & are_real]
     pool = -1 - np.ceil(2 * np.log2(target_size)).astype(np.int64)
     return np.where(np.isin(community, kept), community, pool)
+
+
+def _two_colours(graph: Graph) -> np.ndarray | None:
+    """Colour the nodes so that no edge joins two of one colour, if there is no odd cycle."""
+    adjacency = graph.adjacency()
+    component = connected_components(adjacency, connection="strong")[1]
+    by_degree = np.argsort(-graph.degrees, stable=True)
+    roots = by_degree[np.unique(component[by_degree], return_index=True)[1]]
+    side = dijkstra(adjacency, indices=roots, unweighted=True, min_only=True).astype(np.int64) % 2
+    return None if np.equal(*side[graph.edges].T).any() else side
 
 
 def _links(graph: Graph, group: np.ndarray) -> np.ndarray:

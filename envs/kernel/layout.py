@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.graph_data.graph import Graph
 
 # Columns of `GraphArrays.node`. A node's row fills one cache line.
 START = 0  # where its neighbours begin in `GraphArrays.neighbours`
@@ -104,10 +105,14 @@ class Original(NamedTuple):
 
     indptr: np.ndarray
     indices: np.ndarray
-    penalty: float
-    """Taken off the logit of an observed edge."""
     allowed: int
     """After this many copies, no further observed edge is made."""
+
+    @classmethod
+    def of(cls, graph: Graph, allowed: int) -> "Original":
+        adjacency = graph.adjacency().sorted_indices()
+        indptr, indices = adjacency.indptr.astype(np.int32), adjacency.indices.astype(np.int32)
+        return cls(read_only(indptr), read_only(indices), allowed)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -117,7 +122,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-NO_ORIGINAL = Original(read_only(np.zeros(0, np.int32)), read_only(np.zeros(0, np.int32)), 0.0, 0)
+NO_ORIGINAL = Original(read_only(np.zeros(0, np.int32)), read_only(np.zeros(0, np.int32)), 0)
 
 
 def _cache_lines(n: int) -> np.ndarray:
@@ -156,8 +161,8 @@ def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphAr
     length = np.bincount(conditioning.group, degree, len(conditioning.links)).astype(np.int64)
 
     side = np.zeros(len(length), np.int64)
-    if conditioning.first_side:
-        side[conditioning.group] = np.where(np.arange(n) < conditioning.first_side, -1, 1)
+    if conditioning.side is not None:
+        side[conditioning.group] = 2 * conditioning.side - 1
     due, period_ends = conditioning.due(rng)
     offered = length
     if len(due):  # Stubs come on offer with their period, and nobody has a single turn.

@@ -107,7 +107,7 @@ def choose(
 
     Where no draw is allowed, all open nodes are tried, and then those that break a component.
     """
-    u, total = graph.cursor[at.ACTIVE], 0.0
+    total = 0.0
     count = _allowed(
         graph, candidates, original, nominate(graph, scoring, candidates, np.int64(-1))
     )
@@ -118,9 +118,7 @@ def choose(
     if count == 0:
         return -1 if may_wait else _any_with_spare_slot(graph, original)
     for k in range(count):
-        copied = graph.node[candidates.nodes[k], at.ORIGINAL] == u
-        weight = math.exp(logit(candidates, k, scoring.weights) - copied * original.penalty)
-        total += candidates.mass[k] * weight
+        total += candidates.mass[k] * math.exp(logit(candidates, k, scoring.weights))
         candidates.mass[k] = total
     mark, k = uniform(graph.random) * total, 0
     while k < count - 1 and candidates.mass[k] <= mark:

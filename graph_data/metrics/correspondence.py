@@ -35,3 +35,18 @@ def have_same_nodes(real: Graph, other: Graph) -> bool:
     chance = is_shared[other.edges].all(axis=1).sum() * real.m / pairs
     shared = overlap(real, other) * real.m / 100
     return bool(round(shared) == real.m or shared > 1.5 * chance + DEVIATIONS * np.sqrt(chance + 1))
+
+
+def real_edges_among(real: Graph, nodes: Graph) -> list[np.ndarray]:
+    """Return the real edges as pairs of other nodes, matched by id and then by `origin`.
+
+    Where several nodes take after one real node, the first of them stands for it.
+    """
+    found = []
+    for match in (real.find(nodes.ids, nodes.side), np.asarray(nodes.origin)):
+        matched, first = np.unique(match, return_index=True)
+        place = np.full(real.n, -1)
+        place[matched[matched >= 0]] = first[matched >= 0]
+        pairs = place[real.edges]
+        found.append(pairs[pairs.min(axis=1) >= 0])
+    return found

@@ -24,7 +24,7 @@ from graphopt.graph_data.io.objects import Kind, to_kind
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import graph_bytes
 from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
-from graphopt.models.pretrained import builtin
+from graphopt.models.pretrained import builtin, builtin_reward
 from graphopt.models.sampling import made, numbered_sample, sample_overlap, with_fresh_ids
 from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
@@ -33,7 +33,7 @@ from graphopt.processes.targets import Targets, measured, read_targets, shortfal
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
-from graphopt.runs.migrations import migrated_settings
+from graphopt.runs.migrations import judges_states, migrated_settings, migrated_weights
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 FIRST_USE = threading.RLock()
@@ -90,7 +90,7 @@ class Model(Generic[G]):
         if self.metrics:
             best = self.metrics[max(self.best_epoch, 1) - 1]
             trial = best.get("trial_errors" if self.best_epoch else "start_errors")
-            errors = self.metrics[-1].get("aimed_errors") or trial or best.get("errors")
+            errors = trial or best.get("errors")
         return {
             **self.graph.sizes(),
             "given": self.process.given,
@@ -269,7 +269,7 @@ class Model(Generic[G]):
             raise InputError("Give --nodes or --like, not both.")
         rng, has_own_nodes = np.random.default_rng(seed), nodes is None and like is None
         limit = self.settings.model_dump().get("max_overlap")
-        process = self.process.anonymous() if anonymous else self.process
+        process = (self.process.anonymous() if anonymous else self.process).with_reward(self.reward)
         if targets:
             pretrained = self.policy if self.start_from else None
             policy = pretrained or Policy(part(builtin("degrees").arrays, "policy"))
@@ -369,9 +369,12 @@ class Model(Generic[G]):
         model.start_from = manifest.get("start_from")
         if is_trained := settings.epochs or model.start_from:
             with store.reading(folder / "policy.safetensors"):
-                model.policy = Policy(store.load_arrays(folder, "policy"), model.process.view)
+                weights = migrated_weights(store.load_arrays(folder, "policy"))
+                model.policy = Policy(weights, model.process.view)
         if is_trained and settings.reward == "learned":
             model.reward = store.load_arrays(folder, "reward")
+            if kind.revises and judges_states(model.reward):
+                model.reward = builtin_reward()
         for name in CACHES:
             if (folder / f"extra-{name}.safetensors").exists():
                 model.extras[name] = store.load_arrays(folder, f"extra-{name}")

@@ -66,7 +66,7 @@ class FitRequest:
         chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
         plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
         is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))
-        # The built-in policy has met no two-sided graph, and gives one far too many 4-cycles.
+        # The built-in policy has met no large two-sided graph, and gives one too many 4-cycles.
         is_ruled_out = is_ruled_out or (isinstance(graph, Graph) and graph.is_bipartite)
         if asked is None and (is_ruled_out or plain.process != STARTED_BY_DEFAULT):
             return plain, None
@@ -81,6 +81,11 @@ class FitRequest:
             start = builtin(given_in(plain))
         else:
             start = asked if isinstance(asked, PretrainedModel) else PretrainedModel.load(asked)
+        if start.given == "degrees" and migrations.judges_states(part(start.arrays, "reward")):
+            raise InputError(
+                "The model to start from is from an earlier release, whose reward cannot revise "
+                "samples. It must be pretrained again: run graphopt pretrain."
+            )
         takes_its_process = start.given == "nothing" and not self.given
         settings = chosen(start.given if takes_its_process else self.given, start=start.settings)
         if (name := clash(settings, start.settings)) is None:
@@ -199,11 +204,11 @@ def _name(start: PretrainedModel) -> str:
 
 
 def _lender(source: Any, settings: Any) -> Model:
-    if not (PROCESSES[settings.process].can_transfer_reward and settings.epochs):
+    if not (PROCESSES[settings.process].revises and settings.epochs):
         raise InputError("--reward-from trains on a plain graph with the default preset.")
     if settings.reward != "learned":
         raise InputError("--reward-from takes the place of the setting `reward`. Give one of them.")
     lender = source if isinstance(source, Model) else GraphModel.load(source)
-    if lender.reward is None or not lender.process.can_transfer_reward:
+    if lender.reward is None or not lender.process.revises:
         raise InputError("--reward-from needs a run with a reward: fit it with the default preset.")
     return lender

@@ -24,7 +24,7 @@ from graphopt.models.auditing import audit
 from graphopt.models.base import FIRST_USE, Model
 from graphopt.models.link_methods import check_method
 from graphopt.models.link_scorers import new_scorer
-from graphopt.models.pretrained import builtin
+from graphopt.models.pretrained import builtin, builtin_reward
 from graphopt.presets import FitSettings
 from graphopt.processes.base import Sampler
 from graphopt.processes.explanation import Explanation
@@ -125,7 +125,7 @@ class GraphModel(Model[Graph]):
         for name, graph in others.items():
             check_size(name, graph.n, graph.m)
         known = builtin("degrees")
-        corpus = Corpus(known.graphs, known.arrays["statistics"], part(known.arrays, "reward"))
+        corpus = Corpus(known.graphs, known.arrays["statistics"])
         found = self.process.explain(self.policy, self.reward, others, corpus)
         if self.graph.is_bipartite:
             notice(
@@ -145,7 +145,9 @@ class GraphModel(Model[Graph]):
     @property
     def has_own_reward(self) -> bool:
         """Whether inverse RL fitted the reward to this graph. If not, it is as it was given."""
-        return self.reward is not None and any("reward_loss" in row for row in self.metrics)
+        if self.reward is None or not any("reward_loss" in row for row in self.metrics):
+            return False
+        return not np.array_equal(self.reward.get("last", []), builtin_reward()["last"])
 
     def audit(self, count: int = 10, *, anonymous: bool = True, seed: int = 0) -> pd.DataFrame:
         """Measure what samples reveal to an attacker. It is no formal guarantee of privacy.

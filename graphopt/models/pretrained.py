@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from graphopt.cluster.uri_arguments import takes_uris
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, part
 from graphopt.common.outputs import writing
 from graphopt.presets import FitSettings, given_in
 from graphopt.runs import store
-from graphopt.runs.migrations import migrated_settings
+from graphopt.runs.migrations import migrated_settings, migrated_weights
 from graphopt.runs.results import RUN, run_files
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
@@ -74,7 +74,10 @@ class PretrainedModel:
         with store.reading(folder / "run.json"):
             settings = FitSettings(**migrated_settings(manifest["settings"]))
             recorded = {name: manifest[name] for name in _RECORDED}
-        arrays, metrics = store.load_arrays(folder, cls.KIND), store.read_metrics(folder)
+        arrays, metrics = (
+            migrated_weights(store.load_arrays(folder, cls.KIND)),
+            store.read_metrics(folder),
+        )
         return cls(settings, arrays=arrays, metrics=metrics, path=folder, **recorded)
 
 
@@ -85,3 +88,8 @@ _RECORDED = ("command", "graphs", "seed", "best_epoch")
 def builtin(given: str) -> PretrainedModel:
     """The model that comes with graphopt, for that value of `--given`."""
     return PretrainedModel.load(BUILTIN / given)
+
+
+def builtin_reward() -> Arrays:
+    """The weights of the reward that comes with graphopt, for revising samples."""
+    return part(builtin("degrees").arrays, "reward")

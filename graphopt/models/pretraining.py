@@ -100,7 +100,7 @@ def shared_task(corpora: Corpora, models: Sequence[ProcessModel]) -> Task:
     """Without validation graphs, policies are evaluated on the training ones."""
 
     def mixture(some: Sequence[ProcessModel]) -> Mixture:
-        return Mixture([one.env for one in some], [one.graph.m for one in some])
+        return Mixture([one.task().process for one in some], [one.graph.m for one in some])
 
     first, count = models[0], len(corpora.training.graphs)
     training, validation = models[:count], models[count:]

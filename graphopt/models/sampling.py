@@ -8,8 +8,8 @@ import numpy as np
 from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
 from graphopt.common.threads import in_threads, threads_for
 from graphopt.common.torch_state import one_thread
-from graphopt.envs.degrees.originality import real_edges_among
 from graphopt.graph_data.graph import Graph, id_array, pair_keys
+from graphopt.graph_data.metrics.correspondence import real_edges_among
 from graphopt.graph_data.metrics.statistics import overlap
 from graphopt.processes.base import G, Sampler
 

@@ -22,6 +22,7 @@ from graphopt.progress import progress_bar
 from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.task import Task
 from graphopt.runs.checkpoints import Journal
+from graphopt.runs.migrations import migrated_snapshot
 
 CHECKPOINT_SECONDS = 20
 RECOVERIES = 3
@@ -33,7 +34,7 @@ class Trained:
     policy: Arrays
     """For `rllib_models.policy.Policy`."""
     reward: Arrays | None
-    """For `irl_service.reward.RewardNetwork`; None with the fixed distance."""
+    """The weights of the reward; None with the fixed distance."""
     critic: Arrays
     best_epoch: int
     metrics: list[dict[str, Any]]
@@ -94,7 +95,7 @@ def _train(task: Task, journal: Journal, progress: bool) -> Trained:
         algorithm = GraphOpt(task)
         try:
             if snapshot:
-                algorithm.resume_from(snapshot)
+                algorithm.resume_from(migrated_snapshot(snapshot, task.revises))
             for epoch in range(first + 1, epochs + 1):
                 row = algorithm.train()[METRICS]
                 if not np.isfinite(row["critic_loss"]):

@@ -59,7 +59,8 @@ class ProcessModel(ABC, Generic[G]):
     """Whether sampling reads the observed graph. If not, it fits collections, and exports."""
     has_paired_actions: ClassVar[bool] = False
     """See `Task.paired`."""
-    can_transfer_reward: ClassVar[bool] = False
+    revises: ClassVar[bool] = False
+    """See `Task.revises`. Such a reward can be lent to another graph."""
     can_score_pairs: ClassVar[bool] = False
     can_take_targets: ClassVar[bool] = False
     takes_flags: ClassVar[bool] = False
@@ -103,7 +104,7 @@ class ProcessModel(ABC, Generic[G]):
         env, paired = self.env, self.has_paired_actions
         context = context_size(env.state_size, env.action_size, getattr(env, "briefing", None))
         task = Task(env, self.settings, self.seed, self.view, paired=paired, context=context)
-        return replace(task, **changes)
+        return replace(task, revises=self.revises, **changes)
 
     @property
     def encoder(self) -> Arrays:
@@ -133,6 +134,10 @@ class ProcessModel(ABC, Generic[G]):
     def has_many_sizes(self) -> bool:
         """Whether its samples differ in their number of nodes."""
         return False
+
+    def with_reward(self, reward: Arrays | None) -> Self:
+        """Return the process whose samples are revised under this reward, if it revises them."""
+        return self
 
     def anonymous(self) -> Self:
         """Return the process that wires anonymous samples, if that is told less of each node."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,20 +11,20 @@ from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.annotation.times import formed
-from graphopt.envs.degrees.homophily import NO_HOMOPHILY
-from graphopt.envs.degrees.originality import limit_overlap, with_penalty
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import resized
-from graphopt.envs.degrees.targets import varied
+from graphopt.envs.degrees.targets import varied, with_targets
 from graphopt.envs.kernel.conditioning import PERIODS, Conditioning
 from graphopt.envs.kernel.features import COUNT
+from graphopt.envs.kernel.layout import Original
 from graphopt.envs.process import rollout
+from graphopt.envs.revision.goal import Goal
 from graphopt.envs.view import View
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.limits import check_size
+from graphopt.graph_data.metrics.correspondence import real_edges_among
 from graphopt.graph_data.metrics.statistics import component_sizes
-from graphopt.processes.aiming import aimed
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.explanation import Explanation, explain
 from graphopt.processes.targets import Targets
@@ -36,6 +36,7 @@ from graphopt.rllib_models.behaviour_cloning import (
 )
 from graphopt.rllib_models.encoder import FrozenEncoder, frozen
 from graphopt.rllib_models.policy import Policy
+from graphopt.rllib_models.training.task import Task
 
 if TYPE_CHECKING:
     from graphopt.link_models.pairs.evidence import Formation
@@ -49,18 +50,27 @@ STORED_CONDITIONING = {
     "links": "links",
 }
 """The name that each field has in a run."""
-LATER_FIELDS = ("keeps_components", "is_closed", "first_side", "periods", "described", "categories")
+LATER_FIELDS = (
+    "keeps_components",
+    "is_closed",
+    "first_side",
+    "colour",
+    "periods",
+    "described",
+    "categories",
+)
 """Those that a run may lack."""
 
 
 @dataclass(eq=False)
 class Degrees(ProcessModel[Graph]):
-    can_transfer_reward = can_score_pairs = can_be_pretrained = can_take_targets = True
+    revises = can_score_pairs = can_be_pretrained = can_take_targets = True
     takes_flags = True
     varied = staticmethod(varied)
 
     hides_activity: bool = False
     """Whether nodes of like degree exchange their periods of activity before each sample."""
+    reward: Arrays | None = None
 
     def __post_init__(self) -> None:
         arrays = self.arrays
@@ -77,15 +87,14 @@ class Degrees(ProcessModel[Graph]):
             arrays["content"],
             arrays["experts"],
             informed=bool(arrays.get("informed", False)),
-            homophily=NO_HOMOPHILY._replace(**part(arrays, "homophily")),
         )
-        self._env = with_penalty(process, self.graph, float(arrays["copy_penalty"]))
+        self._env = _under_overlap_limit(process, self.graph)
 
     @classmethod
     def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
         embed = None if options.encoder is None else frozen(options.encoder)
-        cloned = fit_degree_process(graph, settings, settings, options.seed, embed, options.policy)
-        process = limit_overlap(cloned, graph, options.seed)
+        process = fit_degree_process(graph, settings, settings, options.seed, embed, options.policy)
+        _check_overlap_limit(process, graph, options.seed)
         fields = {
             name: getattr(process.conditioning, name)
             for name in (*STORED_CONDITIONING, *LATER_FIELDS)
@@ -96,13 +105,11 @@ class Degrees(ProcessModel[Graph]):
                 for n, v in fields.items()
                 if v is not None
             },
-            homophily=process.homophily._asdict(),
             encoder=process.embed.arrays if isinstance(process.embed, FrozenEncoder) else {},
         ) | {
             "tastes": process.logit_weights,
             "content": process.embedded_features,
             "experts": process.experts,
-            "copy_penalty": np.array(process.original.penalty),
             "informed": np.array(options.informed),
         }
 
@@ -117,6 +124,17 @@ class Degrees(ProcessModel[Graph]):
     @property
     def env(self) -> DegreeProcess:
         return self._env
+
+    @cached_property
+    def revising_env(self) -> DegreeProcess:
+        """With the goal of revision, which takes a pass over the graph that links do not need."""
+        return replace(self.env, goal=Goal.of(self.graph, self.env.conditioning))
+
+    def task(self, **changes: Any) -> Task:
+        return super().task(**{"process": self.revising_env} | changes)
+
+    def with_reward(self, reward: Arrays | None) -> Self:
+        return replace(self, reward=reward)
 
     @property
     def given(self) -> str:
@@ -150,12 +168,13 @@ class Degrees(ProcessModel[Graph]):
             process = replace(
                 process, conditioning=process.conditioning.with_exchanged_periods(rng)
             )
-        return rollout(process, policy, rng).edges
+        episode = rollout(process, policy, rng)
+        episode.revise(self.reward, self.settings.sweeps)
+        return episode.edges
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
-        return lambda rng: formed(
-            self.graph, self._wired(self.env, policy, rng), self.graph.is_timed
-        )
+        process, graph = self.revising_env, self.graph
+        return lambda rng: formed(graph, self._wired(process, policy, rng), graph.is_timed)
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
@@ -176,13 +195,13 @@ class Degrees(ProcessModel[Graph]):
         if _is_tree(source) and "mean_degree" not in targets:
             m = n - 1
         first_side = source.first_side and min(max(n * source.first_side // source.n, 1), n - 1)
-        process, template = self.env, np.arange(source.n)
+        process, template = self.revising_env, np.arange(source.n)
         if like or nodes is not None or m != source.m:
             check_size("The graph to be like" if like else "The graph asked for", n, m)
             if m > (first_side * (n - first_side) or n * (n - 1) // 2):
                 degree = "that" if "mean_degree" in targets else "the source's"
                 raise InputError(f"{n} nodes cannot have {degree} mean degree. Ask for more nodes.")
-            process, template = resized(self.env, n, m, rng, first_side)
+            process, template = resized(process, n, m, rng, first_side)
         if like:
             process = replace(process, embedded_features=self._features_of(like))
             new = replace(like, origin=template)
@@ -190,9 +209,13 @@ class Degrees(ProcessModel[Graph]):
             ids = source.ids[template] if nodes is None else id_array(range(n))
             new = Graph(ids, source.edges[:0], first_side=first_side, origin=template)
             new = new.taking(source, template)
-        process = with_penalty(process, self.graph, self.env.original.penalty, new)
-        if policy and targets:
-            process = aimed(process, policy, steered, rng)
+        process = _under_overlap_limit(process, self.graph, new)
+        if targets:
+            steered |= {"triangles": steered["triangles"] / m} if "triangles" in steered else {}
+            # The policy is a pretrained one, which takes a context and no subgraph.
+            settings = self.settings.model_copy(update={"subgraph_nodes": 0})
+            process = replace(process, settings=settings, informed=True)
+            process = with_targets(process, steered, rng)
 
         def sample(rng: np.random.Generator) -> Graph:
             edges, is_timed = self._wired(process, policy, rng), self.graph.is_timed
@@ -247,6 +270,31 @@ class Degrees(ProcessModel[Graph]):
         corpus: Corpus,
     ) -> Explanation:
         return explain(self.env, self.graph, policy, reward, others, corpus, self.seed)
+
+
+def _under_overlap_limit(
+    process: DegreeProcess, graph: Graph, nodes: Graph | None = None
+) -> DegreeProcess:
+    """Let it copy no more of the graph than `max_overlap`. A resized one needs its `nodes`."""
+    if (limit := process.settings.max_overlap) is None:
+        return process
+    barred = graph if nodes is None else nodes.with_edges(np.vstack(real_edges_among(graph, nodes)))
+    original = Original.of(barred, int(graph.m * limit / 100))
+    goal = process.goal and replace(process.goal, original=original)
+    return replace(process, original=original, goal=goal)
+
+
+def _check_overlap_limit(process: DegreeProcess, graph: Graph, seed: int) -> None:
+    """Refuse a `max_overlap` under the % of the edges that find no place if none is copied."""
+    if (limit := process.settings.max_overlap) is None:
+        return
+    strict = replace(process, original=Original.of(graph, 0))
+    placed = len(rollout(strict, None, np.random.default_rng(seed)).edges)
+    if (least := 100 * (graph.m - placed) // graph.m) > limit:
+        raise InputError(
+            f"max_overlap = {limit:g}% cannot be met: this graph is so dense that {least:g}% of "
+            "its edges have nowhere else to go. Set at least that."
+        )
 
 
 def _is_tree(graph: Graph) -> bool:

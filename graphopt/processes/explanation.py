@@ -8,17 +8,17 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import one_thread
-from graphopt.envs.degrees.expert import expert_statistics
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import by_chance
 from graphopt.envs.kernel.conditioning import Conditioning
-from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS
+from graphopt.envs.kernel.partial_graph import STATISTICS
 from graphopt.envs.process import Act, even_cuts
+from graphopt.envs.revision.layout import Input
+from graphopt.envs.revision.reward import Reward
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
 from graphopt.graph_data.metrics.profile import Profile
-from graphopt.irl_service.reward import RewardNetwork
-from graphopt.processes.typicality import Corpus, most_alike
+from graphopt.processes.typicality import Corpus, most_alike, surroundings
 
 PHASES = ("early (cliques and hubs)", "middle", "late (small nodes)")
 EPISODES, EPISODE_EDGES = 4, 200_000
@@ -29,8 +29,6 @@ HUB_DISPERSION = 2.5
 """Variance over mean of the degrees. It is 1 when edges fall at random."""
 COMMUNITY_MODULARITY = 0.2
 MIXING = 0.03
-PROBE = 3.0
-"""The reward is probed this many tolerances either side of the observed value."""
 TRIANGLES, CLUSTERING, CYCLES, ASSORTATIVITY = map(
     STATISTICS.index, ("triangles", "clustering", "four_cycles", "assortativity")
 )
@@ -47,7 +45,7 @@ class Explanation:
     phases: dict[str, list[str]]
     """What a sample does beyond chance, in each third of the episode that forms it."""
     reward: list[dict[str, Any]]
-    """For each statistic, the reward's change when it is lower or higher.
+    """For each statistic of a node, the change in its reward when that is lower or higher.
 
     It is empty unless the reward was learned on this graph.
     """
@@ -58,7 +56,7 @@ class Explanation:
     strengths: list[dict[str, Any]] = field(default_factory=list)
     """For each `mechanism`, a `strength` that is 0 by chance, from `low` to `high` at 95%."""
     alike: dict[str, float] = field(default_factory=dict)
-    """The graphs of the built-in model's corpus that its reward scores highest, as this graph."""
+    """The graphs of the built-in model's corpus whose statistics are nearest to this one's."""
     note: str = ""
     """Which parts of the model were not trained on this graph, if any."""
 
@@ -98,14 +96,12 @@ def explain(
         )
         responses, scores = [], {}
         if reward is not None:
-            network = RewardNetwork.from_arrays(reward)
-            responses = _responses(network, formation)
-            finals = {"observed": formation.reference[-1]}
-            finals |= {name: _final(formation, graph, seed) for name, graph in others.items()}
-            scores = {
-                name: float(network.score(formation.state(final, formation.steps)))
-                for name, final in finals.items()
-            }
+            inputs = {"observed": surroundings(observed, formation.conditioning)}
+            for name, graph in others.items():  # Each has groups of its own.
+                inputs[name] = surroundings(graph, Conditioning.of(graph, rng))
+            network = Reward(reward, inputs["observed"])
+            responses = _responses(network)
+            scores = {name: network.of_graph(rows) for name, rows in inputs.items()}
     real = Profile(observed, rng)
     mechanism, ruled_out = check_models(real, rng)
     found = ruled_out, strengths(real, rng), most_alike(formation, corpus)
@@ -153,26 +149,14 @@ def _given_traits(conditioning: Conditioning) -> dict[str, str]:
     return traits
 
 
-def _responses(network: RewardNetwork, formation: DegreeProcess) -> list[dict[str, Any]]:
-    """The change in a finished graph's reward when one statistic moves, largest first."""
-    rows, observed = [], formation.reference[-1]
-    for column, name in enumerate(STATISTICS[:-POOLED]):
-        shift = PROBE * formation.tolerance[-1, column]
-        probes = observed + np.outer([-shift, 0, shift], np.eye(len(observed))[column])
-        lower, centre, higher = network.score(formation.state(probes, formation.steps)).tolist()
-        prefers = "as observed" if centre >= max(lower, higher) else "more"
-        if lower > max(centre, higher):
-            prefers = "less"
-        changes = {"if_lower": lower - centre, "if_higher": higher - centre}
-        rows.append({"statistic": name, "shift": float(shift), **changes, "prefers": prefers})
+def _responses(network: Reward) -> list[dict[str, Any]]:
+    """The mean change in a node's reward when one input moves by its spread, largest first."""
+    rows = []
+    for column, shift in zip(Input, np.diag(network.spread), strict=True):
+        lower, higher = (
+            float(network.of_nodes(network.observed + sign * shift).mean()) for sign in (-1, 1)
+        )
+        prefers = "as observed" if max(lower, higher) <= 0 else "less" if lower > higher else "more"
+        moved = {"statistic": column.name.lower(), "shift": float(shift[column])}
+        rows.append(moved | {"if_lower": lower, "if_higher": higher, "prefers": prefers})
     return sorted(rows, key=lambda row: -max(abs(row["if_lower"]), abs(row["if_higher"])))
-
-
-def _final(formation: DegreeProcess, graph: Graph, seed: int) -> np.ndarray:
-    """A graph is measured with budgets and groups of its own, so its size and ids may differ."""
-    rng = np.random.default_rng(seed)
-    conditioning = Conditioning.of(graph, rng)
-    course = expert_statistics(
-        graph.edges_in_order(), conditioning, formation.settings, formation.embed, rng
-    )
-    return course[0, -1]

@@ -1,4 +1,4 @@
-"""What a reward finds like the observed graph: other graphs, and its own neighbourhoods."""
+"""What is like the observed graph: other graphs, and its own nodes' surroundings."""
 
 from typing import NamedTuple
 
@@ -6,61 +6,38 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays
 from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.partial_graph import POOLED, STATISTICS
-from graphopt.envs.process import standardise
+from graphopt.envs.revision.chain import Chain
+from graphopt.envs.revision.reward import Reward
 from graphopt.graph_data.graph import Graph
-from graphopt.irl_service.reward import RewardNetwork
 
 ALIKE = 5
 LOGGED = np.isin(STATISTICS, ("triangles", "four_cycles", "path_length"))
-TOLERANCE = 0.3
-"""In deviations between the things compared, to keep their gaps where the reward was trained."""
 
 
 class Corpus(NamedTuple):
-    """Graphs to set the observed one against, and a reward that was trained on them."""
+    """Graphs to set the observed one against."""
 
     names: list[str]
     statistics: np.ndarray
-    reward: Arrays
 
 
 def most_alike(formation: DegreeProcess, corpus: Corpus) -> dict[str, float]:
-    """Embeddings are left out, since the run may have another encoder than the corpus."""
+    """Return the nearest graphs, each with minus its distance in the standardised statistics."""
     rows = np.vstack([formation.reference[-1], corpus.statistics])
-    rows[:, -POOLED:] = 0
-    scores = _rewards(corpus.reward, _logged(rows[1:]), _logged(rows[0]))
+    rows = np.where(LOGGED, np.log(abs(rows) + 0.01), rows)[:, :-POOLED]
+    scores = -np.linalg.norm((rows[1:] - rows[0]) / (rows.std(axis=0) + 1e-6), axis=1)
     return {corpus.names[i]: float(scores[i]) for i in np.argsort(-scores)[:ALIKE]}
 
 
+def surroundings(graph: Graph, given: Conditioning) -> np.ndarray:
+    """Return the reward's inputs for each node that has an edge."""
+    return Chain(graph.edges, given, np.random.default_rng(0)).inputs
+
+
 def neighbourhood_rewards(formation: DegreeProcess, graph: Graph, reward: Arrays) -> np.ndarray:
-    """For each node, the reward of a graph whose statistics were those of it and its neighbours."""
-    given, adjacency = formation.conditioning, graph.adjacency()
-    degree, ends = np.maximum(given.degree, 1), graph.edges.ravel()
-    centred = degree - np.average(degree, weights=given.degree)
-    inside = np.equal(*given.group[graph.edges].T).repeat(2)
-    own = {
-        "triangles": given.clustering * (degree - 1) / 3,
-        "clustering": given.clustering,
-        "assortativity": np.arcsinh(
-            centred * (adjacency @ centred) / degree / centred.var().clip(1)
-        ),
-        "edges_within_groups": np.bincount(ends, inside, graph.n) / degree,
-    }
-    rows = np.zeros((graph.n, len(STATISTICS)))
-    for name, values in own.items():
-        rows[:, STATISTICS.index(name)] = (values + adjacency @ values) / (given.degree + 1)
-    rows = _logged(rows)
-    return _rewards(reward, rows, np.median(rows[given.degree > 0], axis=0))
-
-
-def _logged(rows: np.ndarray) -> np.ndarray:
-    return np.where(LOGGED, np.log(abs(rows) + 0.01), rows)
-
-
-def _rewards(reward: Arrays, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """Each row's reward as a finished graph, less that of the centre."""
-    tolerance = TOLERANCE * rows.std(axis=0) + 1e-6
-    states = standardise(np.vstack([centre, rows]), centre, tolerance, 1.0)
-    scores = RewardNetwork.from_arrays(reward).score(states)
-    return scores[1:] - scores[0]
+    """Return each node's reward. It is 0 for a node without edges."""
+    inputs, rewards = surroundings(graph, formation.conditioning), np.zeros(graph.n)
+    rewards[graph.degrees > 0] = Reward(reward, inputs).of_nodes(inputs)
+    return rewards

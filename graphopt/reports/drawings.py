@@ -52,8 +52,8 @@ def neighbourhoods(graph: Graph, rewards: np.ndarray) -> Section | None:
     sentences = [
         f"The most typical, above, are around {', '.join(map(str, graph.ids[most]))}. The least "
         f"typical, below, are around {', '.join(map(str, graph.ids[least]))}.",
-        "The reward scores a node with its neighbours as it would a graph with their triangles, "
-        "clustering, degree mixing and edges within communities. A disc's size shows its degree.",
+        "The reward is high for surroundings that set this graph apart from the samples made in "
+        "training, and low for those that they had as often. A disc's size shows its degree.",
     ]
     return Section("Typical and untypical neighbourhoods", sentences, figure=figure)
 

@@ -141,6 +141,6 @@ def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
         axes.set_yticks(rows, changes.index.str.replace("_", " "))
         axes.set_xlabel("change in reward")
         axes.legend(frameon=False)
-        sentence = "How the reward of the finished graph changes when one statistic is shifted."
+        sentence = "How a node's reward changes, on average, when one of its inputs is shifted."
         sections.append(Section("What the reward values", [sentence], figure=figure))
     return sections

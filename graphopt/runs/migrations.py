@@ -15,6 +15,7 @@ from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.runs import store
 
 REMOVED_SETTINGS = (
+    "aiming_rounds",
     "embedding_batch",
     "embedding_negatives",
     "embedding_rate",
@@ -42,6 +43,26 @@ def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     if device == "cpu" and values.get("gpus"):  # That setting had no say over the learners.
         values["gpus"] = 0
     return values | {"device": device if is_present(device) else "auto"}
+
+
+def migrated_weights(arrays: Arrays) -> Arrays:
+    """Return weights without the correction of a policy's bias, which formats 2 and 3 held."""
+    return {name: array for name, array in arrays.items() if not name.endswith("head.miss")}
+
+
+def judges_states(reward: Arrays) -> bool:
+    """Whether a reward scores whole states. Before format 4, so did those given degrees."""
+    return "layers.0.weight" in reward
+
+
+def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
+    """Return a checkpoint of SAC. Where its reward cannot revise, inverse RL begins again."""
+    is_outdated = revises and judges_states(part(snapshot, "service/trainer/network"))
+    return {
+        name: array
+        for name, array in migrated_weights(snapshot).items()
+        if not (is_outdated and name.startswith("service/"))
+    }
 
 
 def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:

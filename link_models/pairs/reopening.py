@@ -32,6 +32,7 @@ def reopen(
         target_size=np.full(graph.n, graph.n),
         keeps_components=False,
         is_closed=False,
+        colour=None,
         periods=None,
         links=conditioning.links + (due + due.T) / 2,
     )

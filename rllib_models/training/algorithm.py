@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.torch_state import arrays_of
 from graphopt.envs.process import final_distance
 from graphopt.irl_service.actors import RewardService
-from graphopt.irl_service.reward import RewardNetwork, distance_reward
-from graphopt.rllib_models.policy import Policy, bias_corrected
+from graphopt.irl_service.reward import RewardNetwork, RewardTrainer, distance_reward
+from graphopt.irl_service.surroundings import SurroundingsTrainer
+from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.replay import Replay, Rollout
 from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.learner import FormationLearner
@@ -113,7 +115,9 @@ class GraphOpt(SAC):
         if settings.reward == "learned" and task.frozen_reward is None:
             shards = 1 + settings.runners // RUNNERS_PER_SHARD
             start = part(task.start or {}, "reward")
-            self.service = RewardService(process.state_size, settings, task.seed, shards, start)
+            kind = SurroundingsTrainer if task.revises else RewardTrainer
+            trainer = partial(kind, process.state_size, settings, task.seed)
+            self.service = RewardService(trainer, settings, task.seed, shards, start)
         try:
             super().__init__(config=sac_config(task), storage=NoStorage())
         except BaseException as error:
@@ -129,8 +133,8 @@ class GraphOpt(SAC):
         if pretrained := task.start:
             self.on_learners(lambda learner: learner.networks.start_from(pretrained))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
-        self.behaviours = [self.policy] * epochs_ahead(settings)
-        """The policies that sample the coming epochs."""
+        self.behaviours = [self._with_reward(self.policy)] * epochs_ahead(settings)
+        """The weights that sample the coming epochs."""
         self.best, self.best_score, self.best_epoch = self.average, math.inf, 0
         self._rounds: dict[int, list[Share]] = {}
 
@@ -138,6 +142,10 @@ class GraphOpt(SAC):
     def reward(self) -> Arrays | None:
         """The weights of the current reward network, or None with the fixed distance."""
         return self.service.network if self.service else self.task.frozen_reward
+
+    def _with_reward(self, policy: Arrays) -> Arrays:
+        """All the weights that a runner needs."""
+        return join(policy=policy, reward=self.reward or {} if self.task.revises else {})
 
     def training_step(self) -> None:
         """Train for one epoch, and log its line of metrics under `METRICS`."""
@@ -155,20 +163,18 @@ class GraphOpt(SAC):
                 row |= self.update_learners(epoch)
             if epoch == 1 and (self.task.paired or self.task.start):
                 # A trained policy is kept only if it is better than the one it started from.
-                self.best_score, _, row["start_errors"] = self._trial(self.best, epoch)
+                self.best_score, row["start_errors"] = self._trial(self.best, epoch)
             row |= self._evaluate(epoch)
-            if epoch == self.task.settings.epochs:
-                row |= self._correct_bias()
         self.epochs_done = epoch
         self.metrics.log_value(METRICS, row, reduce="item")
 
     def _sample(self, epoch: int) -> list[Rollout]:
-        """Remote runners sample ahead, each epoch with the policy of the time it was ordered."""
-        policies = [*self.behaviours, self.policy]
-        for due, policy in zip(range(epoch, self.task.settings.epochs + 1), policies, strict=False):
+        """Remote runners sample ahead, each epoch with the weights of the time of its order."""
+        coming = [*self.behaviours, self._with_reward(self.policy)]
+        for due, weights in zip(range(epoch, self.task.settings.epochs + 1), coming, strict=False):
             if due not in self._rounds:
-                self._rounds[due] = self.sampler.start(policy, True, self.task.seed, due)
-        self.behaviours = policies[1:]
+                self._rounds[due] = self.sampler.start(weights, True, self.task.seed, due)
+        self.behaviours = coming[1:]
         return self.sampler.collect(self._rounds.pop(epoch))
 
     def _refit_reward(self, rollouts: list[Rollout], epoch: int) -> dict[str, Any]:
@@ -181,7 +187,10 @@ class GraphOpt(SAC):
     def update_learners(self, epoch: int) -> dict[str, Any]:
         """Run an epoch's SAC updates on the replay, relabelled by the current reward."""
         settings, seed = self.task.settings, self.task.seed
-        reward, state_size = self.reward, self.task.process.state_size
+        reward, state_size = (
+            None if self.task.revises else self.reward,
+            self.task.process.state_size,
+        )
         score = distance_reward if reward is None else RewardNetwork.from_arrays(reward).score
 
         def relabel(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -210,31 +219,21 @@ class GraphOpt(SAC):
             return {}
         if (settings.epochs - epoch) % settings.judge_every:
             return {}
-        score, _, errors = self._trial(self.average, epoch)
+        score, errors = self._trial(self.average, epoch)
         if score < self.best_score:
             self.best, self.best_score, self.best_epoch = self.average, score, epoch
         return {"trial_errors": errors, "trial_score": score}
 
-    def _correct_bias(self) -> dict[str, Any]:
-        """Take out the best policy's steady miss: it pushes only once it has fallen behind."""
-        rounds, policy, tried = self.task.settings.aiming_rounds, self.best, []
-        if not rounds:
-            return {}
-        for number in range(rounds + 1):
-            score, miss, errors = self._trial(policy, 0, number)
-            tried.append((score, policy, errors))
-            policy = bias_corrected(policy, miss.clip(-1, 1))
-        self.best_score, self.best, errors = min(tried, key=lambda trial: trial[0])
-        return {"aimed_errors": errors}
-
-    def _trial(self, policy: Arrays, *entropy: int) -> tuple[float, np.ndarray, dict[str, float]]:
-        """The `final_distance` and the mean last gaps of fresh rollouts, and their errors."""
+    def _trial(self, policy: Arrays, epoch: int) -> tuple[float, dict[str, float]]:
+        """The `final_distance` of fresh rollouts, and their errors."""
         process = self.task.validation or self.task.process
-        if self.task.validation:  # Every policy then meets the same graphs.
-            entropy = ()
-        trials = self.sampler.collect(self.sampler.start(policy, False, self.task.seed, *entropy))
+        # On validation graphs, every policy meets the same episodes.
+        entropy = (self.task.seed,) if self.task.validation else (self.task.seed, epoch)
+        trials = self.sampler.collect(
+            self.sampler.start(self._with_reward(policy), False, *entropy)
+        )
         ends = np.array([one.observations[-1, : process.state_size] for one in trials])
-        return final_distance(process, ends), ends[:, :-1].mean(axis=0), _mean_errors(trials)
+        return final_distance(process, ends), _mean_errors(trials)
 
     def critic(self) -> Arrays:
         """The weights of the critics."""
@@ -261,7 +260,7 @@ class GraphOpt(SAC):
             learner=self.on_learners(FormationLearner.snapshot)[0],
             replay=self.replay.state(),
             service=self.service.state() if self.service else {},
-            **{_behaviour(number): policy for number, policy in enumerate(self.behaviours)},
+            **{f"ahead{number}": weights for number, weights in enumerate(self.behaviours)},
             best=self.best,
             counters=counters,
         )
@@ -272,10 +271,10 @@ class GraphOpt(SAC):
         self.on_learners(lambda learner: learner.restore(learned))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
         self.replay.restore(part(snapshot, "replay"))
-        if self.service:
-            self.service.restore(part(snapshot, "service"))
-        stored = (part(snapshot, _behaviour(number)) for number in range(len(self.behaviours)))
-        self.behaviours = [policy or self.policy for policy in stored]
+        if self.service and (service := part(snapshot, "service")):
+            self.service.restore(service)
+        stored = (part(snapshot, f"ahead{number}") for number in range(len(self.behaviours)))
+        self.behaviours = [weights or self._with_reward(self.policy) for weights in stored]
         self.best = part(snapshot, "best")
         for name, value in part(snapshot, "counters").items():
             setattr(self, name, value.item())
@@ -287,11 +286,6 @@ class GraphOpt(SAC):
 
 
 _COUNTERS = ("epochs_done", "best_score", "best_epoch")
-
-
-def _behaviour(number: int) -> str:
-    """Its name in a checkpoint. Format 1 has the first alone."""
-    return f"behaviour{number or ''}"
 
 
 @contextmanager

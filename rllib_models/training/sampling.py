@@ -13,7 +13,7 @@ import ray
 from ray.rllib.core.columns import Columns
 from ray.rllib.env.env_runner_group import EnvRunnerGroup
 
-from graphopt.common.arrays import Arrays
+from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import GraphOptError
 from graphopt.common.threads import cores
 from graphopt.common.torch_state import load_into, seeded
@@ -60,6 +60,7 @@ class Order:
     """One runner's share of a round of episodes. It carries all that decides them."""
 
     policy: Arrays
+    reward: Arrays
     entropy: tuple[int, ...]
     episodes: int
     explore: bool
@@ -71,7 +72,7 @@ def fill(order: Order, runner: Any) -> list[Rollout]:
     for number, wrapped in enumerate(runner.env.unwrapped.envs):
         env = wrapped.unwrapped
         env.np_random = np.random.default_rng([*order.entropy, number])
-        task = env.task
+        task, env.reward = env.task, order.reward
         env.process = task.process if order.explore else task.validation or task.process
         if task.view:
             env.process = Policy(order.policy, task.view).adapt(env.process)
@@ -84,6 +85,7 @@ def fill(order: Order, runner: Any) -> list[Rollout]:
             np.asarray(episode.get_actions()),
             np.asarray(episode.get_extra_model_outputs(Columns.ACTION_LOGP), np.float32),
             episode.get_infos(-1)["errors"],
+            episode.get_infos(-1).get("examples"),
         )
         for episode in episodes
     ]
@@ -115,19 +117,20 @@ class Sampler:
         if self.is_local and episodes_each > 1:
             group.local_env_runner.env = InThreads(group.local_env_runner.env)
 
-    def start(self, policy: Arrays, explore: bool, *entropy: int) -> list[Share]:
+    def start(self, weights: Arrays, explore: bool, *entropy: int) -> list[Share]:
         """Order a round of episodes. Remote runners work on it while the caller goes on.
 
         Args:
-            policy: The weights of the actor.
+            weights: Those of the `policy`, and of the `reward` if that revises the graphs.
             explore: Whether actions are drawn, as for training, or are the policy's mean.
             entropy: The numbers from which all of the round's randomness follows.
 
         Returns:
             The round, for `collect`.
         """
+        networks = part(weights, "policy"), part(weights, "reward")
         shares = [
-            Share(Order(policy, (*entropy, explore, number), self.episodes_each, explore))
+            Share(Order(*networks, (*entropy, explore, number), self.episodes_each, explore))
             for number in range(self.shares)
         ]
         if not self.is_local:

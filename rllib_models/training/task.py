@@ -19,6 +19,11 @@ class Task:
     """A reward network to use as it is, in place of inverse RL."""
     paired: bool = False
     """Whether each number of the action is made to move the gap in that place of the state."""
+    revises: bool = False
+    """Whether the reward judges nodes, in a revision that ends each episode, and not states.
+
+    A partial graph then earns that reward's penalty on its totals alone.
+    """
     context: int = 0
     """How many numbers of `envs.context` follow the state in each observation."""
     start: Arrays | None = None

@@ -237,7 +237,7 @@ def explain(
     if result.note:
         print(f"\n{textwrap.fill(result.note, 100)}")
     if result.reward:
-        print("\nThe reward's change when one statistic is shifted from its observed value:")
+        print("\nThe mean change in a node's reward when one of its inputs is shifted:")
         _print_rows(result.reward)
     if result.scores:
         print()

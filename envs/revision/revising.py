@@ -1,0 +1,111 @@
+"""Revise a built graph: Metropolis sweeps, while the reward's last layer goes on adapting.
+
+The reward is `last @ sums`, less a quadratic penalty on the gap between the sums and their goal.
+After each step, the penalty's pull is added to `last`, as in the method of multipliers. So a gap
+that persists is pushed ever harder, and ends near zero.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.revision.chain import Chain
+from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.layout import FEATURES, Input, Total
+from graphopt.envs.revision.reward import Reward
+
+SWEEP_WORK = 5_000_000
+"""A sweep is a proposal for each end of an edge, or this much work and one more for each edge."""
+SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS = 4, 2, 24
+STIFFNESS = (0.03, 0.3)
+"""Of the penalty, in the first step and the last. At 1, a usual swap moves each sum by one unit."""
+TOTALS_STIFFNESS, ADAPTATION = 3.0, 0.5
+SAMPLED_SWAPS, RESCALE_EVERY, RIDGE = 600, 6, 0.01
+PATH_SOURCES, PATH_TOLERANCE, PATH_CHECKS_PER_SWEEP = 64, 0.02, 2
+
+
+def revised(
+    edges: np.ndarray,
+    given: Conditioning,
+    goal: Goal,
+    reward: Reward,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> Chain:
+    """Swap the ends of edges under the reward. Degrees, sides and components stay as they are.
+
+    Args:
+        edges: The built graph, in the order of its formation.
+        given: What it was built from.
+        goal: Where its totals should end.
+        reward: The reward of a node's surroundings.
+        sweeps: The budget of edits.
+        rng: The source of all proposals.
+
+    Returns:
+        The chain, which holds the revised graph.
+    """
+    chain = Chain(edges, given, rng, reward.layer, goal.original, goal.keeps_groups)
+    wanted, tolerance = goal.totals(chain)
+    is_total, last = np.isfinite(tolerance), np.zeros(len(wanted))
+    counts = is_total.copy()
+    if goal.keeps_surroundings:
+        wanted[-FEATURES:] = reward.pooled(goal.inputs) * len(goal.inputs)
+        counts[-FEATURES:], last[-FEATURES:] = True, reward.last
+        counts[Input.CLUSTERING - FEATURES] = False  # It is a total already.
+    chain.objective.limits[Total.COPIES] = chain.sums[Total.COPIES]
+    for total in (Total.TRIANGLES, Total.FOUR_CYCLES):
+        if is_total[total] and not wanted[total]:
+            chain.objective.limits[total] = 0
+
+    steps = int(np.clip(sweeps // SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
+    proposals, work = 2 * len(edges) * sweeps // steps, (SWEEP_WORK + len(edges)) * sweeps // steps
+    path_length = goal.statistics.get("path_length", 0)
+    affordable = work / (2 * len(edges) * path_length) if path_length else 1
+    batches = int(np.clip(affordable, 1, max(PATH_CHECKS_PER_SWEEP * sweeps // steps, 1)))
+    for step, stiffness in enumerate(np.geomspace(*STIFFNESS, steps)):
+        if step % RESCALE_EVERY == 0:
+            precision = _precision(chain.sample_changes(SAMPLED_SWAPS, work // 2), counts, is_total)
+        curvature = stiffness * precision + np.diag((step + 1) / steps / tolerance**2)
+        last += bool(step) * ADAPTATION * curvature @ (wanted - chain.sums)
+        paths = PathTerm(chain, path_length)
+        for _ in range(batches):
+            slope = last + curvature @ (wanted - chain.sums)
+            chain.run(slope, curvature, proposals // batches, work // batches)
+            paths.judge()
+    return chain
+
+
+def _precision(changes: np.ndarray, counts: np.ndarray, is_total: np.ndarray) -> np.ndarray:
+    """The inverse of the second moments of some swaps' changes, for the sums that count.
+
+    A gap is then measured in swaps, on any graph, and features that move together count once.
+    """
+    moments = (changes * counts).T @ (changes * counts) / max(len(changes), 1)
+    scale = np.sqrt(moments.diagonal()) + RIDGE
+    inverse = np.linalg.inv(moments / np.outer(scale, scale) + RIDGE * np.eye(len(scale)))
+    return (inverse + np.diag(TOTALS_STIFFNESS * is_total)) * np.outer(*[counts / scale] * 2)
+
+
+class PathTerm:
+    """The penalty on the path length. It takes a search, so it judges a batch of swaps at once."""
+
+    def __init__(self, chain: Chain, wanted: float) -> None:
+        self.chain, self.wanted = chain, wanted
+        if wanted:
+            self.length: Callable[[], float] = chain.path_length(PATH_SOURCES)
+            self.penalty, self.undo = self._penalty(), chain.checkpoint()
+
+    def judge(self) -> None:
+        """Keep the swaps since the last call by the Metropolis rule, or else undo them all."""
+        if not self.wanted:
+            return
+        penalty = self._penalty()
+        if penalty - self.penalty < self.chain.rng.exponential():
+            self.penalty, self.undo = penalty, self.chain.checkpoint()
+        else:
+            self.undo()
+
+    def _penalty(self) -> float:
+        return float(np.log(self.length() / self.wanted) / PATH_TOLERANCE) ** 2
