@@ -24,6 +24,8 @@ SYNTHETIC = {
     "geometric": lambda n: nx.random_geometric_graph(n, (2.2 / n) ** 0.5, seed=n),
 }
 SYNTHETIC_NODES = (300, 1500)
+HELD_OUT = ("munin", "link-pedigree", "boards_gender", "columbia")
+"""The hard graphs of `benchmarks.revision`, and others from the same sources."""
 GROWTH_EDGES = range(250, 3000)
 """Given nothing, cloning and episodes are slow, so only the graphs of these sizes take part."""
 
@@ -50,7 +52,8 @@ def pretrained(folder, validation, run, *words):
 
 
 def degrees():
-    folder = gather("train-and-synthetic", (CORPUS / "train").iterdir(), SYNTHETIC_NODES)
+    files = [file for file in (CORPUS / "train").iterdir() if not file.name.startswith(HELD_OUT)]
+    folder = gather("train-and-synthetic", files, SYNTHETIC_NODES)
     return pretrained(folder, CORPUS / "val", "degrees", "--runners", 2)
 
 

@@ -109,7 +109,7 @@ FEWER_ROLLOUTS = {"epochs": 12, "episodes": 2, "judge_every": 4}
 GIVEN = {"degrees": "taste", "nothing": "growth"}
 """The process for each value of `--given`."""
 PRETRAINING: dict[str, Any] = {
-    "epochs": 120,
+    "epochs": 60,
     "episodes": 32,
     "updates": 250,
     "batch_size": 256,

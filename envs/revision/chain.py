@@ -41,7 +41,7 @@ class Chain:
     ) -> None:
         n, periods = given.n, 1 if given.periods is None else PERIODS
         cell = given.group if keeps_groups else np.arange(n) < given.first_side
-        self.wiring = _wiring(edges, cell.astype(np.int32), periods)
+        self.wiring = _wiring(edges, cell.astype(np.int32), given.attributes, periods, rng)
         self.nodes, self.original, self.rng = _nodes(self.wiring, given), original, rng
         size = TOTALS + periods + given.attributes.shape[1] + FEATURES
         self.sums = np.zeros(size)
@@ -132,27 +132,34 @@ class Chain:
         return restore
 
 
-def _wiring(edges: np.ndarray, cell: np.ndarray, periods: int) -> at.Wiring:
+def _wiring(
+    edges: np.ndarray,
+    cell: np.ndarray,
+    attributes: np.ndarray,
+    periods: int,
+    rng: np.random.Generator,
+) -> at.Wiring:
     ends, m = edges.ravel(), len(edges)
     end_of_slot = np.argsort(ends.astype(np.int64) * 2 * m + np.arange(2 * m)).astype(np.int32)
     slot_of_end = np.empty_like(end_of_slot)
     slot_of_end[end_of_slot] = np.arange(2 * m, dtype=np.int32)
     degree = np.bincount(ends, minlength=len(cell))
-    start, by_rank = np.cumsum(degree) - degree, np.lexsort((degree, cell))
-    rank = np.empty_like(degree)
-    rank[by_rank] = np.cumsum(degree[by_rank]) - degree[by_rank]
-    ranked = np.arange(2 * m) + np.repeat((start - rank)[by_rank], degree[by_rank])
+    linked = rng.permutation(np.flatnonzero(degree)).astype(np.int32)
+    keys = [degree, *attributes.T]
+    ranked = np.array([linked[np.lexsort((key[linked], cell[linked]))] for key in keys])
+    rank = np.zeros((len(keys), len(cell)), np.int32)
+    np.put_along_axis(rank, ranked, np.arange(len(linked)), axis=1)
     return at.Wiring(
-        start=np.append(start, [2 * m, 2 * m]).astype(np.int32),
+        start=np.r_[0, degree.cumsum(), 2 * m].astype(np.int32),
         owner=ends[end_of_slot].astype(np.int32, copy=False),
         neighbour=ends[end_of_slot ^ 1].astype(np.int32, copy=False),
         twin=slot_of_end[end_of_slot ^ 1],
         edge=end_of_slot // 2,
         period=(1 + np.arange(m) * periods // m).astype(np.int8),
         cell=cell,
-        ranked=ranked.astype(np.int32),
+        ranked=ranked,
         rank=rank,
-        cell_start=np.append(0, np.bincount(cell, degree).cumsum()).astype(np.int64),
+        cell_start=np.append(0, np.bincount(cell[linked]).cumsum()),
     )
 
 

@@ -60,11 +60,11 @@ class Wiring(NamedTuple):
     cell: np.ndarray
     """Each node's group or side. A swap keeps the counts of edges between cells."""
     ranked: np.ndarray
-    """The slots, by their owner's cell and then its degree."""
+    """The linked nodes by cell and then degree. Each attribute has a further row, by it."""
     rank: np.ndarray
-    """Where each node's first slot stands in `ranked`."""
+    """Where each node stands in each row of `ranked`."""
     cell_start: np.ndarray
-    """Where each cell begins in `ranked`."""
+    """Where each cell begins in those rows."""
 
 
 class Nodes(NamedTuple):

@@ -15,14 +15,14 @@ from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.layout import FEATURES, Input, Total
 from graphopt.envs.revision.reward import Reward
 
-SWEEP_WORK = 5_000_000
-"""A sweep is a proposal for each end of an edge, or this much work and one more for each edge."""
+SWEEP_WORK = 15_000_000
+"""A sweep is a proposal for each end of an edge, or this much work and one more unit an edge."""
 SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS = 4, 2, 24
 STIFFNESS = (0.03, 0.3)
 """Of the penalty, in the first step and the last. At 1, a usual swap moves each sum by one unit."""
-TOTALS_STIFFNESS, ADAPTATION = 3.0, 0.5
+TOTALS_STIFFNESS, ADAPTATION = 100.0, 0.3
 SAMPLED_SWAPS, RESCALE_EVERY, RIDGE = 600, 6, 0.01
-PATH_SOURCES, PATH_TOLERANCE, PATH_CHECKS_PER_SWEEP = 64, 0.02, 2
+PATH_SOURCES, PATH_TOLERANCE, PATH_CHECKS_PER_SWEEP = 128, 0.01, 2
 
 
 def revised(
@@ -62,7 +62,7 @@ def revised(
     steps = int(np.clip(sweeps // SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
     proposals, work = 2 * len(edges) * sweeps // steps, (SWEEP_WORK + len(edges)) * sweeps // steps
     path_length = goal.statistics.get("path_length", 0)
-    affordable = work / (2 * len(edges) * path_length) if path_length else 1
+    affordable = work / (PATH_SOURCES / 8 * len(edges) * path_length) if path_length else 1
     batches = int(np.clip(affordable, 1, max(PATH_CHECKS_PER_SWEEP * sweeps // steps, 1)))
     for step, stiffness in enumerate(np.geomspace(*STIFFNESS, steps)):
         if step % RESCALE_EVERY == 0:

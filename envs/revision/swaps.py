@@ -53,8 +53,8 @@ def run_chain(
         if counts[WORK] >= until or (seen and seen == len(changes)):
             return
         counts[WORK] += PROPOSAL_WORK
-        first = below(scratch.random, len(wiring.neighbour))
-        second = _second_slot(wiring, nodes, scratch.random, first)
+        first = _first_slot(wiring, scratch.random)
+        second = _second_slot(wiring, scratch.random, first)
         if not _is_allowed(wiring, nodes, first, second):
             continue
         counts[PROPOSED] += 1
@@ -77,19 +77,30 @@ def _random_slot(wiring: Wiring, random: np.ndarray, v: int) -> int:
 
 
 @inlined
-def _second_slot(wiring: Wiring, nodes: Nodes, random: np.ndarray, first: int) -> int:
-    """For the edge a-b, an edge c-d. Either d is two or three hops from a, or it is in the cell
-    of a or b, and as likely to be a few ranks of degree from that node as many."""
+def _first_slot(wiring: Wiring, random: np.ndarray) -> int:
+    """Half of the time any edge, and else any node's, since a small node counts as much as a hub."""
+    if below(random, 2):
+        return below(random, len(wiring.neighbour))
+    return _random_slot(wiring, random, wiring.ranked[0, below(random, wiring.ranked.shape[1])])
+
+
+@inlined
+def _second_slot(wiring: Wiring, random: np.ndarray, first: int) -> int:
+    """For the edge a-b, an edge c-d. Either d is two or three hops from a, or it is like a or b.
+
+    Such a node is in the same cell, and as likely to be a few ranks away as many.
+    """
     kind = below(random, 4)
     d = wiring.neighbour[first] if kind == 0 else wiring.owner[first]
     if kind >= 2:
         for _ in range(kind):
             d = wiring.neighbour[_random_slot(wiring, random, d)]
-        return int(wiring.twin[_random_slot(wiring, random, d)])
-    low, high = wiring.cell_start[wiring.cell[d]], wiring.cell_start[wiring.cell[d] + 1]
-    reach = nodes.degree[d] * math.exp(uniform(random) * math.log((high - low) / nodes.degree[d]))
-    rank = wiring.rank[d] - low + int(reach * (2 * uniform(random) - 1)) + (high - low)
-    return int(wiring.twin[wiring.ranked[low + rank % (high - low)]])
+    else:
+        row, low = kind * below(random, len(wiring.ranked)), wiring.cell_start[wiring.cell[d]]
+        size = wiring.cell_start[wiring.cell[d] + 1] - low
+        step = int(math.exp(uniform(random) * math.log(size))) * (2 * below(random, 2) - 1)
+        d = wiring.ranked[row, low + (wiring.rank[row, d] - low + size + step) % size]
+    return int(wiring.twin[_random_slot(wiring, random, d)])
 
 
 @inlined
