@@ -10,11 +10,11 @@ import sys
 import networkx as nx
 
 import graphopt
-from benchmarks.cells import DATA, WORK
+from benchmarks.cells import WORK
+from benchmarks.formation_runs import CORPUS
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.models.pretrained import BUILTIN
 
-CORPUS = DATA / "corpus"
 SYNTHETIC = {
     "Erdos-Renyi": lambda n: nx.gnm_random_graph(n, 3 * n, seed=n),
     "Barabasi-Albert": lambda n: nx.barabasi_albert_graph(n, 3, seed=n),

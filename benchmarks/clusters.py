@@ -57,7 +57,7 @@ def measure_intake():
 
     model = graphopt.load(RUNS / "github-default")
     orders, each = shares(model.settings.model_copy(update={"runners": 64}))
-    changes = {"runners": 1, "episodes": each, "judge_every": 0, "aiming_rounds": 0, "epochs": 2}
+    changes = {"runners": 1, "episodes": each, "judge_every": 0, "epochs": 2}
     algorithm = GraphOpt(model.process.task(settings=model.settings.model_copy(update=changes)))
     algorithm.behaviours = []
     algorithm.train()

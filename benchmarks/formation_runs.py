@@ -21,22 +21,7 @@ from graphopt.graph_data.metrics.comparison import compare_samples
 SAMPLES = 5
 FINE = ("assortativity", "tell_apart_auc")
 SEEDS = (0, 1, 2)
-PLAIN = {"keep_shape": False, "use_attributes": False}
-"""So that the process alone is measured. `stand_ins` measures what these add."""
-PLAIN_WORDS = [f"--set={name}={value}" for name, value in PLAIN.items()]
-VARIANTS = {
-    "default": {},
-    "quick": {"epochs": 0},
-    "features": {"use_features": True},
-    "from scratch": {"start_from": "none"},
-    "features, from scratch": {"use_features": True, "start_from": "none"},
-    "cloning alone": {"start_from": "none", "epochs": 0},
-    "importance weights": {"start_from": "none", "importance_weights": True},
-    "fixed distance": {"reward": "distance"},
-    "no likelihood start": {"likelihood_start": False},
-    "overlap limit": {"max_overlap": 44},
-    "no GNN": {"encoder_updates": 0},
-}
+VARIANTS = {"default": {}, "overlap limit": {"max_overlap": 44}}
 COLUMNS = [
     "triangles",
     "clustering",
@@ -50,6 +35,8 @@ COLUMNS = [
     "overlap",
     "structural_copying",
 ]
+EIGHT = COLUMNS[:8]
+CORPUS = DATA / "corpus"
 
 
 def cliques(seed=0):
@@ -73,7 +60,12 @@ SYNTHETIC = {
 
 @cache
 def load_graph(name) -> Graph:
-    return read_graph(SYNTHETIC[name]() if name in SYNTHETIC else DATA / name)
+    file = next(CORPUS.glob(f"*/{name}.tsv.gz"), DATA / name)
+    return read_graph(SYNTHETIC[name]() if name in SYNTHETIC else file)
+
+
+def corpus_names(split):
+    return sorted(file.name.removesuffix(".tsv.gz") for file in (CORPUS / split).iterdir())
 
 
 @cache
@@ -84,32 +76,30 @@ def keep_ray():
     atexit.register(stack.close)
 
 
-def fitted(name, seed, variant="default", reward_from=None):
-    """A fit without node features unless the variant has them, kept for other benchmarks."""
+def fitted(name, seed, variant="default"):
+    """A fit with the default preset, kept for other benchmarks."""
     folder = WORK / "formation" / f"{name} {variant} {seed}"
     if (folder / "run.json").exists():
         return graphopt.load(folder)
-    settings = {"use_features": False} | PLAIN | VARIANTS.get(variant, {})
-    if settings.get("epochs") != 0:
-        keep_ray()
-    model = graphopt.fit(load_graph(name), seed=seed, reward_from=reward_from, **settings)
+    keep_ray()
+    model = graphopt.fit(load_graph(name), seed=seed, **VARIANTS[variant])
     shutil.rmtree(folder, ignore_errors=True)
     model.save(folder)
     return model
 
 
 def quality(real, graphs):
-    """Mean errors, and the two measures of copying."""
+    """Mean errors, the two measures of copying, and the tell-apart AUC."""
     table = compare_samples(
         read_graph(real), [replace(read_graph(one), features=None) for one in graphs], examine=True
     )
-    copying = table["mean"][["overlap", "structural_copying"]]
+    copying = table["mean"][["overlap", "structural_copying", "tell_apart_auc"]]
     return table["error"].dropna().to_dict() | copying.to_dict()
 
 
 def measure_fit(graph, seed, variant):
     model = fitted(graph, seed, variant)
-    return quality(model.graph, model.generate(SAMPLES, anonymous=False))
+    return quality(model.graph, model.samples(SAMPLES, 0))
 
 
 def show(results, by, columns=COLUMNS):

@@ -1,27 +1,19 @@
 """How alike the samples are: `python -m benchmarks.generation [PART...]`.
 
-Parts: cora, graphs, features, limit, baselines, ablations, weights. Each row is the mean of 5
-graphs from each of 3 seeds.
+Parts: graphs, limit, baselines. Each row is the mean of 5 samples from one fit.
 """
 
 import sys
-import time
 
 import numpy as np
 
 from benchmarks.cells import run_cells
-from benchmarks.formation_runs import SAMPLES, SEEDS, fitted, load_graph, measure_fit, quality, show
-from graphopt.common.torch_state import one_thread
-from graphopt.envs.process import rollout
+from benchmarks.formation_runs import SAMPLES, load_graph, measure_fit, quality, show
 from graphopt.graph_data.metrics.generators import BASELINES
 
 GRAPHS = ["cora", "cora_ml", "pubmed", "citeseer", "power", "polblogs", "yeast", "usair", "ecoli"]
 GRAPHS += ["BA-100", "ER-500", "cliques"]
-ABLATED = ["cora", "power", "yeast"]
-WITHOUT_ONE_PART = ["cloning alone", "fixed distance", "no likelihood start", "no GNN"]
-WITHOUT_ONE_PART += ["constant taste"]
 VGAE_NODES = 5000
-POPULATION, ELITE = 16, 4
 
 
 def vgae_samples(graph, rng):
@@ -55,35 +47,9 @@ def measure_baseline(graph, variant):
     return quality(real, [BASELINES[variant](real, rng) for _ in range(SAMPLES)])
 
 
-def constant_correction(graph, seed):
-    """One action for all steps, by the cross-entropy method, in the time that SAC's epochs took."""
-    model = fitted(graph, seed, "from scratch")
-    formation, rng = model.process.env, np.random.default_rng(seed)
-    deadline = time.monotonic() + sum(row["seconds"] for row in model.metrics)
-
-    def episode(action):
-        return rollout(formation, lambda _: action, rng)
-
-    mean, spread = np.zeros(formation.action_size), np.full(formation.action_size, 0.4)
-    with one_thread():
-        while time.monotonic() < deadline:
-            actions = rng.normal(mean, spread, (POPULATION, len(mean))).clip(-1, 1)
-            gaps = [np.square(episode(action).observe()[:-1]).mean() for action in actions]
-            elite = actions[np.argsort(gaps)[:ELITE]]
-            mean, spread = elite.mean(axis=0), 0.7 * spread + 0.3 * elite.std(axis=0)
-        graphs = [model.graph.with_edges(episode(mean).edges) for _ in range(SAMPLES)]
-    return quality(model.graph, graphs)
-
-
-def measure(graph, seed, variant):
-    if variant == "constant taste":
-        return constant_correction(graph, seed)
-    return measure_fit(graph, seed, variant)
-
-
 def fits(graphs, variants):
-    cells = [{"graph": g, "seed": s, "variant": v} for s in SEEDS for v in variants for g in graphs]
-    results = run_cells("generation", measure, cells)
+    cells = [{"graph": g, "seed": 0, "variant": v} for v in variants for g in graphs]
+    results = run_cells("generation", measure_fit, cells)
     if not results.empty:
         show(results.sort_values("graph", key=lambda g: g.map(graphs.index), kind="stable"), KEYS)
 
@@ -100,13 +66,9 @@ def baselines():
 
 KEYS = ["graph", "variant"]
 PARTS = {
-    "cora": lambda: fits(["cora"], ["default", "quick", "features"]),
     "graphs": lambda: fits(GRAPHS, ["default"]),
-    "features": lambda: fits(["cora_ml", "citeseer"], ["features"]),
     "limit": lambda: fits(["usair", "ecoli"], ["overlap limit"]),
     "baselines": baselines,
-    "ablations": lambda: fits(ABLATED, ["default", "quick", "from scratch", *WITHOUT_ONE_PART]),
-    "weights": lambda: fits(["cora"], ["from scratch", "importance weights"]),
 }
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import torch
 
 import graphopt
 from benchmarks.cells import DATA, WORK, run_cells
-from benchmarks.formation_runs import PLAIN_WORDS, SAMPLES, fitted, keep_ray
+from benchmarks.formation_runs import SAMPLES, fitted, keep_ray
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.process import rollout
 from graphopt.graph_data.metrics.comparison import compare_samples
@@ -42,7 +42,7 @@ def timed(*words):
 
 def measure_fit(graph, preset):
     run = RUNS / f"{graph}-{preset}"
-    cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite", *PLAIN_WORDS)
+    cost = timed("fit", DATA / graph, "-o", run, "--preset", preset, "--overwrite")
     model = graphopt.load(run)
     table = compare_samples(model.graph, [*model.samples(SAMPLES if model.graph.m < 1e6 else 2, 0)])
     errors = table["error"].dropna().to_dict() | {"overlap": table["mean"]["overlap"]}
@@ -61,11 +61,13 @@ def measure_update():
     from graphopt.rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
     from graphopt.rllib_models.training.algorithm import GraphOpt
 
-    model = fitted("cora", 0, "from scratch")
+    model = fitted("cora", 0)
     settings, process = model.settings, model.process.env
     algorithm = GraphOpt(model.process.task(frozen_reward=model.reward))
     algorithm.train()
-    networks = SacNetworks(process.state_size, process.action_size, settings, None)
+    networks = SacNetworks(
+        process.state_size + algorithm.task.context, process.action_size, settings, None
+    )
     log_alpha = torch.zeros(1, requires_grad=True)
     groups = [*networks.parameter_groups().values(), ([log_alpha], ALPHA_RATE)]
     optimisers = [torch.optim.Adam(*group, fused=True) for group in groups]
@@ -97,7 +99,7 @@ def measure_update():
 
 def measure_repeat():
     """The command's fit of Cora against the API's, in another process and another Ray."""
-    first, second = graphopt.load(RUNS / "cora-default"), fitted("cora", 0, "features")
+    first, second = graphopt.load(RUNS / "cora-default"), fitted("cora", 0)
     pairs = [(first.policy.arrays, second.policy.arrays), (first.reward, second.reward)]
     return {
         "same_weights": all(np.array_equal(a[name], b[name]) for a, b in pairs for name in a),

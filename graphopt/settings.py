@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.settings import Settings
+from graphopt.runs.migrations import migrated_config
 
 S = TypeVar("S", bound=Settings)
 
@@ -23,7 +24,7 @@ def resolve(
     overrides: Mapping[str, Any] | None = None,
 ) -> S:
     """Validate the merged settings. An error names the setting and where it came from."""
-    from_file = _tidy(read_yaml(Path(config))) if config else {}
+    from_file = migrated_config(_tidy(read_yaml(Path(config))), config) if config else {}
     direct = _tidy(overrides or {})
     try:
         return kind(**{**(preset or {}), **from_file, **direct})

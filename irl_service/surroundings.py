@@ -38,4 +38,5 @@ class SurroundingsTrainer(RewardTrainer):
 
     def _loss(self, experts: np.ndarray, batch: list[Trajectory]) -> Tensor:
         rewards = self.network(torch.tensor(np.stack([one.states for one in batch])))
-        return torch.stack([guided_cost_loss(*episode, None) for episode in rewards]).mean()
+        losses = [guided_cost_loss(observed, sampled, None) for observed, sampled in rewards]
+        return torch.stack(losses).mean()

@@ -78,7 +78,7 @@ def _random_slot(wiring: Wiring, random: np.ndarray, v: int) -> int:
 
 @inlined
 def _first_slot(wiring: Wiring, random: np.ndarray) -> int:
-    """Half of the time any edge, and else any node's, since a small node counts as much as a hub."""
+    """Any edge, or as often an edge of any node, since a small node counts as much as a hub."""
     if below(random, 2):
         return below(random, len(wiring.neighbour))
     return _random_slot(wiring, random, wiring.ranked[0, below(random, wiring.ranked.shape[1])])
@@ -173,8 +173,8 @@ def _try_swap(
     scratch.counts[TOUCHED] = 0
     for j in range(len(change)):
         change[j] = 0
-    for slot in (np.int64(first), np.int64(ours), np.int64(second), np.int64(theirs)):
-        _touch(scratch, wiring.owner[slot], 0, 0)
+    for end in (np.int64(first), np.int64(ours), np.int64(second), np.int64(theirs)):
+        _touch(scratch, wiring.owner[end], 0, 0)
     for step in range(4):  # The two edges go, and the two new ones come.
         slot, sign = second if step % 2 else first, 1 if step >= 2 else -1
         twin = ours if step in (0, 3) else theirs
@@ -256,7 +256,7 @@ def _is_accepted(objective: Objective, scratch: Scratch) -> bool:
         scratch.pull[j] = pull
         gain -= pull * change[j] / np.float32(2)
     scratch.counts[WORK] += len(change) ** 2 // 20
-    return gain > 0
+    return bool(gain > 0)
 
 
 @compiled

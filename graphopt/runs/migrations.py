@@ -10,6 +10,7 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.devices import is_present
+from graphopt.common.errors import notice
 from graphopt.envs.annotation.marginals import fit_marginal
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.runs import store
@@ -35,14 +36,26 @@ def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
 
     A GPU that this machine lacks becomes `auto`.
     """
-    values = {name: value for name, value in stored.items() if name not in REMOVED_SETTINGS}
-    if values.get("process") == "sampled_edge":  # The preset `paper` of formats 2 and 3.
-        values |= {"process": "single_edge", "draw_ends": True, "freeze_encoder": True}
+    values = _in_todays_names(stored)
     # Runs of knowledge graphs in formats 1 to 3 may hold the device as `embedding_device`.
     device = values.pop("embedding_device", values.get("device", "auto"))
     if device == "cpu" and values.get("gpus"):  # That setting had no say over the learners.
         values["gpus"] = 0
     return values | {"device": device if is_present(device) else "auto"}
+
+
+def migrated_config(values: Mapping[str, Any], path: Path | str) -> dict[str, Any]:
+    """Return a file of settings, such as a sweep's `best.yaml`, and name those that are gone."""
+    if removed := sorted(values.keys() & REMOVED_SETTINGS):
+        notice(f"{path}: these settings no longer exist, and were ignored: {', '.join(removed)}.")
+    return _in_todays_names(values)
+
+
+def _in_todays_names(stored: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: value for name, value in stored.items() if name not in REMOVED_SETTINGS}
+    if values.get("process") == "sampled_edge":  # The preset `paper` of formats 2 and 3.
+        values |= {"process": "single_edge", "draw_ends": True, "freeze_encoder": True}
+    return values
 
 
 def migrated_weights(arrays: Arrays) -> Arrays:

@@ -31,12 +31,13 @@ def test_the_models_are_small_and_say_how_they_were_made():
         assert "bergen" in builtin(given).graphs
 
 
-def test_the_policy_halves_the_error_of_cloning_alone(model):
+def test_the_policy_halves_the_error_of_cloning_alone_and_revision_halves_it_again(model):
     def error(one):
-        return graphopt.compare(GRAPH, one.generate(6))["error"][["triangles", "clustering"]].mean()
+        return graphopt.compare(GRAPH, one.generate(4))["error"][["triangles", "clustering"]].mean()
 
     assert model.summary()["start_from"] == "builtin"
-    assert error(model) < 0.5 * error(replace(model, policy=None))
+    built = graphopt.fit(GRAPH, preset="quick", sweeps=0)
+    assert 2 * error(model) < error(built) < 0.5 * error(replace(built, policy=None))
     assert graphopt.load(model.path).generate()[0].edges == model.generate()[0].edges
 
 

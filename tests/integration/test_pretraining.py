@@ -38,9 +38,10 @@ def brief(local_ray, corpus, tmp_path_factory):
 
 def test_what_is_learned_on_some_graphs_helps_on_another():
     schedule = {"epochs": 12, "episodes": 8, "updates": 100, "average_rate": 0.01, "judge_every": 4}
-    pretrained = graphopt.pretrain([clustered(seed) for seed in range(3)], **SMALL, **schedule)
+    graphs = [clustered(seed) for seed in range(3)]
+    pretrained = graphopt.pretrain(graphs, sweeps=0, **SMALL, **schedule)
     other = clustered(9)
-    model = graphopt.fit(other, start_from=pretrained, epochs=0, draws=6, steps=12)
+    model = graphopt.fit(other, start_from=pretrained, epochs=0, draws=6, steps=12, sweeps=0)
     ours, cloned = (
         graphopt.compare(other, one.generate(8))["error"][["triangles", "clustering"]].mean()
         for one in (model, replace(model, policy=None))
@@ -67,7 +68,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, brief, cli, tmp_
 
 def test_a_fit_goes_on_from_it_and_needs_it_no_longer(brief, cli, tmp_path):
     brief.save(tmp_path / "start")
-    schedule = {"epochs": 1, "updates": 2, "judge_every": 0, "aiming_rounds": 0}
+    schedule = {"epochs": 1, "updates": 2, "judge_every": 0}
     model = graphopt.fit(clustered(5), tmp_path / "run", start_from=tmp_path / "start", **schedule)
     assert "a pretrained run" in cli("generate", tmp_path / "start", "-o", tmp_path / "out").err
     (tmp_path / "start").rename(tmp_path / "gone")

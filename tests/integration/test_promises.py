@@ -7,10 +7,12 @@ import shutil
 from functools import reduce
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import graphopt
+from graphopt.runs.store import load_arrays
 
 STORED = Path(__file__).parent / "stored"
 MAKER = runpy.run_path(str(STORED / "make.py"))
@@ -82,8 +84,10 @@ def test_stored_runs_give_the_same_answers(stored):
     for run in filter(Path.exists, (stored / name for name in MAKER["LATER"])):
         assert graphopt.load(run).generate()[0].number_of_edges() == pytest.approx(78, rel=0.5)
     if (stored / "pretrained").exists():
-        started = graphopt.fit(MAKER["GRAPH"], start_from=stored / "pretrained", epochs=0)
-        assert started.generate()[0].number_of_edges() == 78
+        assert graphopt.load(stored / "pretrained").summary()["graphs"]
+        with pytest.raises(graphopt.InputError, match="must be pretrained again"):
+            graphopt.fit(MAKER["GRAPH"], start_from=stored / "pretrained", epochs=0)
+    assert len(graphopt.load(stored / "graph").explain(MAKER["GRAPH"]).scores) == 2
     if (stored / "flagged").exists():
         flagged = graphopt.load(stored / "flagged")
         assert flagged.graph.frame().iloc[0].tolist() == ["member 0", "member 1", 4, "2024-01-01"]
@@ -94,15 +98,24 @@ def test_stored_runs_give_the_same_answers(stored):
     assert "Trial 0 is the best" in graphopt.report(stored / "sweep").read_text()
 
 
+def test_the_settings_that_a_sweep_wrote_can_still_be_used(tmp_path):
+    (tmp_path / "best.yaml").write_text("aiming_rounds: 4\nepochs: 0\nsteps: 4\n")
+    with pytest.warns(graphopt.GraphOptWarning, match="aiming_rounds"):
+        assert graphopt.fit(MAKER["GRAPH"], config=tmp_path / "best.yaml").settings.steps == 4
+
+
 @pytest.mark.ray
 def test_a_checkpoint_from_the_middle_of_a_run_resumes(stored, local_ray):
     folder, settings = stored / "interrupted", MAKER["TINY"]
     (first,) = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    before = load_arrays(folder / "checkpoint", "state")
     resumed = graphopt.fit(MAKER["GRAPH"], folder, resume=True, **settings)
     assert resumed.metrics[0] == first and len(graphopt.load(folder).metrics) == 2
-    unbroken = graphopt.load(stored / "graph").policy.arrays
-    for name, weights in resumed.policy.arrays.items():
-        assert weights == pytest.approx(unbroken[name], abs=1e-3), name
+    after = load_arrays(folder / "checkpoint", "state")
+    assert after["replay/written"] == 2 * before["replay/written"] and resumed.has_own_reward
+    assert np.array_equal(
+        after["replay/actions"][: before["replay/written"]], before["replay/actions"]
+    )
 
 
 @pytest.mark.parametrize("stored", [2, 3], indirect=True)

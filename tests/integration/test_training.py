@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -23,7 +24,7 @@ from graphopt.runs.store import load_arrays
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("local_ray")]
 
 GRAPH = nx.powerlaw_cluster_graph(300, 3, 0.6, seed=0)
-SMALL = {"encoder_updates": 8, "draws": 6, "steps": 16}
+SMALL = {"encoder_updates": 8, "draws": 6, "steps": 16, "sweeps": 8}
 BRIEF = SMALL | {"epochs": 4, "episodes": 4, "updates": 10, "reward_updates": 3, "judge_every": 2}
 
 
@@ -39,7 +40,7 @@ def assert_same_weights(first, second):
 
 @pytest.fixture(scope="module")
 def trained(local_ray, tmp_path_factory):
-    return graphopt.fit(GRAPH, tmp_path_factory.mktemp("run"), epochs=15, **SMALL)
+    return graphopt.fit(GRAPH, tmp_path_factory.mktemp("run"), epochs=15, **SMALL | {"sweeps": 0})
 
 
 @pytest.fixture(scope="module")
@@ -68,8 +69,9 @@ def kill(actor):
     os.kill(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
 
 
-def test_sac_and_the_reward_halve_the_starts_error(trained):
-    assert mean_error(trained) < 0.5 * mean_error(graphopt.fit(GRAPH, preset="quick", **SMALL))
+def test_sac_halves_the_error_of_the_built_graphs(trained):
+    cloned = graphopt.fit(GRAPH, preset="quick", **SMALL | {"sweeps": 0})
+    assert mean_error(trained) < 0.5 * mean_error(cloned)
     assert trained.metrics[-1]["alpha"] != pytest.approx(trained.settings.initial_alpha, rel=0.01)
 
 
@@ -106,12 +108,12 @@ def test_the_reward_ranks_rewired_copies(trained, cli):
     assert "if lower" in cli("explain", trained.path).out
 
 
-def test_a_lent_reward_stays_frozen_and_still_teaches(trained):
+def test_a_lent_reward_stays_frozen_and_revises_the_samples(trained):
     other = to_networkx(read_graph(nx.powerlaw_cluster_graph(250, 3, 0.5, seed=1)))
-    model = graphopt.fit(other, reward_from=trained.path, epochs=10, **SMALL)
+    model = graphopt.fit(other, reward_from=trained.path, **BRIEF | {"epochs": 1})
     np.testing.assert_equal(model.reward, trained.reward)
     np.testing.assert_equal(model.process.encoder, trained.process.encoder)
-    assert model.summary()["errors"]["triangles"] < 0.6 * model.metrics[0]["errors"]["triangles"]
+    assert model.generate()[0].edges != replace(model, reward=None).generate()[0].edges
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(brief, tmp_path, monkeypatch, capsys):
@@ -182,7 +184,7 @@ def test_the_encoder_trains_end_to_end(settings, tmp_path):
 
 def test_the_paper_preset_learns_to_close_triangles(tmp_path):
     graph = nx.windmill_graph(8, 4)
-    model = graphopt.fit(graph, tmp_path, preset="paper", epochs=8, updates=150, aiming_rounds=1)
+    model = graphopt.fit(graph, tmp_path, preset="paper", epochs=8, updates=150)
     trained = graphopt.compare(graph, graphopt.load(tmp_path).generate(10))["error"]
     model.policy = None
     untrained = graphopt.compare(graph, model.generate(10))["error"]

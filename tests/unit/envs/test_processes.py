@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+import graphopt
 from graphopt.common.errors import InputError
-from graphopt.envs.degrees.originality import limit_overlap
 from graphopt.envs.degrees.process import ACTION_SCALES
 from graphopt.envs.degrees.resizing import resample, resized
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.gym_env import FormationEnv
 from graphopt.envs.kernel.features import Feature
+from graphopt.envs.kernel.layout import Original
 from graphopt.envs.process import final_distance, rollout
 from graphopt.envs.single_edge.process import EMBEDDING_SIZE, SingleEdgeProcess, node_inputs
 from graphopt.envs.view import View
@@ -93,18 +94,13 @@ def test_expert_states_end_at_zero(formation):
 @pytest.mark.parametrize("limit", [0, 4])
 def test_a_limit_on_overlap_holds(formation, clustered, limit):
     assert overlap(clustered, sample(formation, clustered)) > 6
-    settings = DegreeSettings(max_overlap=limit + 0.5)
-    limited = limit_overlap(replace(formation, settings=settings), clustered, 0)
-    assert (
-        max(overlap(clustered, sample(limited, clustered, seed=s)) for s in range(4)) <= limit + 0.5
-    )
+    limited = replace(formation, original=Original.of(clustered, clustered.m * limit // 100))
+    assert max(overlap(clustered, sample(limited, clustered, seed=s)) for s in range(4)) <= limit
 
 
 def test_a_limit_that_cannot_be_met_is_reported():
-    graph, settings = read_graph(nx.complete_graph(12)), DegreeSettings(max_overlap=50)
-    formation = fit_degree_process(graph, settings, CloningSettings(encoder_updates=0), 0)
     with pytest.raises(InputError, match=r"cannot be met.*100%"):
-        limit_overlap(formation, graph, 0)
+        graphopt.fit(nx.complete_graph(12), preset="quick", max_overlap=50)
 
 
 @pytest.mark.parametrize("n", [12, 100, 300, 3000])

@@ -1,27 +1,14 @@
 import numpy as np
-import pytest
 import torch
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 
-from graphopt.common.torch_state import arrays_of, seeded
+from graphopt.common.torch_state import seeded
 from graphopt.envs.view import View
-from graphopt.rllib_models.policy import Actor, GaussianHead, Policy, bias_corrected
+from graphopt.rllib_models.policy import GaussianHead
 from graphopt.rllib_models.replay import Replay, Rollout
 from graphopt.rllib_models.sac import SacNetworks, sac_losses
 from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.view_reader import ViewReader
-
-
-@pytest.mark.parametrize("paired", [False, True])
-def test_an_aimed_policy_acts_as_if_it_had_missed_by_more(paired):
-    with seeded(0):
-        arrays = arrays_of(Actor(3, 2, 8, None, paired))
-    miss, state = np.array([1.0, -2.0]), np.array([0.3, 0.1, 0.5], np.float32)
-    further = state + np.array([0.5, -1.0, 0], np.float32)
-    assert Policy(bias_corrected(arrays, miss))(state) == pytest.approx(
-        Policy(arrays)(further), rel=1e-4
-    )
-    assert Policy(arrays)(state) != pytest.approx(Policy(arrays)(further), rel=1e-2)
 
 
 def counting(first, steps):

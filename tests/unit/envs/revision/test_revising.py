@@ -1,0 +1,130 @@
+"""Revision keeps its sums exact, obeys its rules, and ends at its goal."""
+
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+from graphopt.envs.kernel.conditioning import PERIODS, Conditioning
+from graphopt.envs.revision.chain import Chain
+from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.layout import Input, Total
+from graphopt.envs.revision.revising import revised
+from graphopt.envs.revision.reward import Reward, untrained_reward
+from graphopt.graph_data.attributes import likeness
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.statistics import component_sizes, overlap, statistics
+from graphopt.irl_service.surroundings import SurroundingsNetwork
+
+CLUSTERED = nx.powerlaw_cluster_graph(200, 3, 0.6, seed=0)
+
+
+def described(network, **more):
+    graph = read_graph(network)
+    return graph, replace(Conditioning.of(graph, np.random.default_rng(0)), **more)
+
+
+def wandered(graph, given):
+    """Where the chain goes with no reward."""
+    chain = Chain(graph.edges, given, np.random.default_rng(1))
+    size = len(chain.sums)
+    chain.run(np.zeros(size), np.zeros((size, size)), 40 * graph.m, 10**9)
+    return chain
+
+
+def revise(start, given, goal, seed=0, sweeps=60):
+    reward = Reward(untrained_reward(), goal.inputs)
+    return revised(start, given, goal, reward, sweeps, np.random.default_rng(seed))
+
+
+def test_the_running_sums_equal_those_counted_afresh():
+    rng = np.random.default_rng(0)
+    attributes = np.c_[rng.integers(-1, 3, 200), rng.normal(size=200)].astype(np.float32)
+    graph, given = described(CLUSTERED, described=attributes, categories=1, periods=np.ones(1))
+    goal = Goal.of(graph, given)
+    chain = revise(wandered(graph, given).edges, given, goal, sweeps=20)
+    sample, network = graph.with_edges(chain.edges), nx.Graph(chain.edges.tolist())
+    counted, sums = statistics(sample), chain.sums
+    assert sums[Total.TRIANGLES] == sum(nx.triangles(network).values()) / 3
+    assert sums[Total.FOUR_CYCLES] == counted["four_cycles"]
+    assert 100 * sums[Total.COPIES] / graph.m == pytest.approx(overlap(graph, sample))
+    for name in ("clustering", "assortativity"):
+        assert chain.statistics()[name] == pytest.approx(counted[name], abs=1e-5)
+    assert sums[chain.likeness] == pytest.approx(likeness(attributes, 1, chain.edges).sum(0), 1e-3)
+    half = nx.Graph(chain.edges[chain.wiring.period <= PERIODS // 2].tolist())
+    assert sums[chain.closing][: PERIODS // 2].sum() == sum(nx.triangles(half).values()) / 3
+    cycles = np.bincount(np.ravel([c for c in nx.simple_cycles(network, 4) if len(c) == 4]))
+    assert np.expm1(chain.inputs[: len(cycles), Input.LOG_FOUR_CYCLES]) == pytest.approx(
+        cycles, 1e-4
+    )
+    features = Reward(untrained_reward(), goal.inputs).features(
+        Chain(chain.edges, given, rng).inputs
+    )
+    assert sums[chain.likeness.stop :] == pytest.approx(features.sum(axis=0), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        nx.random_labeled_tree(150, seed=0),
+        nx.disjoint_union(CLUSTERED, nx.cycle_graph(40)),
+        nx.bipartite.gnmk_random_graph(40, 60, 300, seed=0),
+    ],
+    ids=["tree", "two components", "two sides"],
+)
+def test_swaps_keep_degrees_components_groups_and_sides(network):
+    graph, given = described(nx.Graph(network.edges))
+    sample = graph.with_edges(wandered(graph, given).edges)
+    assert overlap(graph, sample) < 70
+    assert np.array_equal(sample.degrees, graph.degrees)
+    assert np.array_equal(component_sizes(sample.adjacency()), given.target_size)
+    assert np.array_equal(given.regrouped(sample, given.group).links, given.links)
+    assert nx.is_bipartite(nx.Graph(sample.edges.tolist())) == nx.is_bipartite(network)
+
+
+def test_swaps_keep_each_nodes_degree_in_each_period():
+    graph, given = described(CLUSTERED, periods=np.ones(1))
+    chain = wandered(graph, given)
+    for period in range(1, PERIODS + 1):
+        ours, theirs = (
+            edges[chain.wiring.period == period] for edges in (chain.edges, graph.edges)
+        )
+        assert sorted(ours.ravel()) == sorted(theirs.ravel())
+    assert overlap(graph, graph.with_edges(chain.edges)) < 90
+
+
+def test_a_shuffled_graph_regains_its_totals_without_more_copies():
+    graph, given = described(CLUSTERED)
+    start, real = graph.with_edges(wandered(graph, given).edges), statistics(graph)
+    sample = graph.with_edges(revise(start.edges, given, Goal.of(graph, given)).edges)
+    assert statistics(start)["clustering"] < 0.7 * real["clustering"]
+    for name in ("triangles", "clustering", "four_cycles", "path_length"):
+        assert statistics(sample)[name] == pytest.approx(real[name], rel=0.05), name
+    assert overlap(graph, sample) <= overlap(graph, start)
+
+
+def test_a_graph_without_triangles_ends_with_none():
+    network = nx.gnm_random_graph(100, 300, seed=0)
+    network.remove_edges_from([c[:2] for c in nx.enumerate_all_cliques(network) if len(c) == 3])
+    graph, given = described(network)
+    start = wandered(graph, given)
+    assert given.colour is None and start.sums[Total.TRIANGLES] > 5
+    assert revise(start.edges, given, Goal.of(graph, given)).sums[Total.TRIANGLES] == 0
+
+
+def test_a_seed_repeats():
+    graph, given = described(CLUSTERED)
+    start, goal = wandered(graph, given).edges, Goal.of(graph, given)
+    first, again, other = (revise(start, given, goal, seed, 4).edges for seed in (0, 0, 1))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_revision_reads_the_network_that_inverse_rl_trains():
+    network, inputs = SurroundingsNetwork(0), Goal.of(*described(CLUSTERED)).inputs
+    with torch.no_grad():
+        network.last.copy_(torch.linspace(-1, 1, len(network.last)))
+        reward = Reward({name: one.numpy() for name, one in network.state_dict().items()}, inputs)
+        theirs = network(torch.tensor(reward.standardised(inputs))).numpy()
+    assert reward.of_nodes(inputs) == pytest.approx(theirs - theirs.mean(), abs=1e-3)
