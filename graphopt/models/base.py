@@ -240,7 +240,7 @@ class Model(Generic[G]):
         >>> "components" in graphopt.fit(tree, preset="quick").verdict().kept
         True
         """
-        return verdict_of(self.process, bool(self.start_from), self.trial[1])
+        return verdict_of(self.process, self.trial[1])
 
     def _targets(self, asked: Any, nodes: int | None, like: Graph | None) -> Targets:
         if not asked:

@@ -62,9 +62,7 @@ class Verdict:
         return "\n".join(map(fill, self.sentences()))
 
 
-def verdict_of(
-    process: ProcessModel[Any], is_pretrained: bool, table: pd.DataFrame | None
-) -> Verdict:
+def verdict_of(process: ProcessModel[Any], table: pd.DataFrame | None) -> Verdict:
     """Judge a process by the `compare` table of its samples, if they have any edge."""
     if table is None:
         lost = {"edges": {"real": process.graph.m, "mean": 0.0, "error": 100.0}}
@@ -81,7 +79,7 @@ def verdict_of(
     }
     kept = [name for name in is_kept if is_kept[name]]
     overlap = table["mean"].get("overlap") if process.needs_graph else None
-    return Verdict(kept, lost, overlap, [*_advice(process, is_pretrained, [*lost], overlap or 0)])
+    return Verdict(kept, lost, overlap, [*_advice(process, [*lost], overlap or 0)])
 
 
 def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
@@ -94,9 +92,7 @@ def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
     return bool(error <= limit or abs(mean - real) < slack)
 
 
-def _advice(
-    process: ProcessModel[Any], is_pretrained: bool, lost: list[str], overlap: float
-) -> Iterator[str]:
+def _advice(process: ProcessModel[Any], lost: list[str], overlap: float) -> Iterator[str]:
     """Each option is one that the benchmarks show to help."""
     graph, settings = process.graph, process.settings
     is_one_graph = isinstance(graph, Graph) and graph.member is None
@@ -110,9 +106,7 @@ def _advice(
             and not settings.keep_shape,
             "--given degrees": not process.needs_graph,
             "--preset default": not (settings.epochs and process.can_be_pretrained),
-            "--start-from none, which trains longer": settings.epochs
-            and is_pretrained
-            and process.needs_graph,
+            f"--set sweeps={max(4 * settings.sweeps, 100)}": process.revises,
         }
         if tries := [option for option, helps in options.items() if helps]:
             yield f"Try {'; or '.join(tries)}."

@@ -79,7 +79,7 @@ def shortfalls(targets: Targets, samples: Sequence[Targets]) -> list[str]:
     """A sentence for each target that the samples did not reach."""
     return [
         f"The target {name} = {targets[name]:.4g} was not reached: the samples have "
-        f"{np.mean([one[name] for one in samples]):.4g}. Degrees, communities and the other "
+        f"{np.mean([one[name] for one in samples]):.4g}. Degrees, components and the other "
         "targets limit it."
         for name, miss in misses(targets, samples).items()
         if abs(miss) > 1
