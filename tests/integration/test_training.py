@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import warnings
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,6 +74,27 @@ def test_sac_halves_the_error_of_the_built_graphs(trained):
     cloned = graphopt.fit(GRAPH, preset="quick", **SMALL | {"sweeps": 0})
     assert mean_error(trained) < 0.5 * mean_error(cloned)
     assert trained.metrics[-1]["alpha"] != pytest.approx(trained.settings.initial_alpha, rel=0.01)
+
+
+def test_a_default_fit_learns_a_planted_pattern_that_an_untrained_reward_misses():
+    """Every other edge of a regular graph becomes two paths, whose middle nodes are twins."""
+    graph = nx.random_regular_graph(3, 60, seed=0)
+    for u, v in list(graph.edges)[::2]:
+        graph.remove_edge(u, v)
+        for twin in range(2):
+            nx.add_path(graph, [u, (u, v, twin), v])
+
+    def twins(one):
+        ends = Counter(frozenset(one[v]) for v in one if one.degree[v] == 2)
+        return sum(count > 1 for count in ends.values())
+
+    model = graphopt.fit(nx.convert_node_labels_to_integers(graph))
+    learned, untrained = (
+        np.mean([abs(twins(sample) - twins(graph)) for sample in one.generate(10)])
+        for one in (model, replace(model, reward=None))
+    )
+    assert learned < 0.75 * untrained
+    assert model.metrics[-1]["reward_loss"] < model.metrics[0]["reward_loss"]
 
 
 def test_the_callers_ray_logging_and_random_state_are_left_alone():
