@@ -238,9 +238,10 @@ def test_a_users_own_modules_hide_nothing(run, tmp_path):
 
 def test_python_warns_as_the_command_line_remarks(cli, data, tmp_path):
     folder = shutil.copytree(data, tmp_path / "data")
-    with pytest.warns(graphopt.GraphOptWarning, match="weights.*add --weight") as caught:
-        quick(folder)
-    assert str(caught[0].message) in cli("fit", folder, "-o", tmp_path / "run", *QUICK).err
+    with pytest.warns(graphopt.GraphOptWarning, match="weights") as caught:
+        quick(folder, weight=False)
+    fitted = cli("fit", folder, "-o", tmp_path / "run", "--unweighted", *QUICK)
+    assert str(caught[0].message) in fitted.err
     with pytest.warns(graphopt.GraphOptWarning, match="edge directions"):
         graphopt.compare(nx.path_graph(4, nx.DiGraph), nx.path_graph(4), directed=False)
 
