@@ -80,10 +80,10 @@ def fit_degree_process(
         return _cloned(graph, features, process, settings, seed, given, embed, rng)
 
     formation = clone(conditioning, embed)
-    miss = path_miss(formation, act, rng) if process.keep_shape else 0
+    miss = path_miss(formation, graph, act, rng) if process.keep_shape else 0
     for other in tighter(graph, conditioning) if miss > NEAR_ENOUGH else ():
         trial = clone(other, formation.embed)
-        if (trial_miss := path_miss(trial, act, rng)) < miss:
+        if (trial_miss := path_miss(trial, graph, act, rng)) < miss:
             formation, miss = trial, trial_miss
         if miss <= NEAR_ENOUGH:
             break

@@ -11,27 +11,32 @@ from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.kernel.conditioning import MOST_GROUPS, Conditioning
 from graphopt.envs.kernel.partial_graph import STATISTICS
 from graphopt.envs.process import Act, rollout
+from graphopt.envs.revision.goal import Goal
 from graphopt.graph_data.graph import Graph
 
 PATH_LENGTH = STATISTICS.index("path_length")
 SMALL_WORLD = 5
 """Its mean path has no more hops than this."""
 NEAR_ENOUGH = 0.1
-TRIAL_EDGES, MOST_TRIALS = 10_000, 3
 BAND_WIDTHS = ((3, None), (1, None), (1, 6), (1, 3))
 """In hops, along the graph and across it."""
 
 
-def path_miss(process: DegreeProcess, act: Act | None, rng: np.random.Generator) -> float:
-    """By what share paths are off, under a pretrained policy if there is one."""
-    wanted = process.reference[-1, PATH_LENGTH]
-    if wanted <= SMALL_WORLD:
+def path_miss(
+    process: DegreeProcess, graph: Graph, act: Act | None, rng: np.random.Generator
+) -> float:
+    """By what share a sample's paths are off, under a pretrained policy if there is one.
+
+    Where the build is too far off, the sample is revised, since that may be enough.
+    """
+    if process.reference[-1, PATH_LENGTH] <= SMALL_WORLD:
         return 0.0
-    process = replace(process, informed=act is not None)
-    episodes = range(int(np.clip(TRIAL_EDGES // process.conditioning.m, 1, MOST_TRIALS)))
+    process = replace(process, informed=act is not None, goal=Goal.of(graph, process.conditioning))
     with one_thread():
-        lengths = [rollout(process, act, rng).statistics()[PATH_LENGTH] for _ in episodes]
-    return float(abs(np.mean(lengths) / wanted - 1))
+        episode = rollout(process, act, rng)
+        if episode.errors()["path_length"] > 100 * NEAR_ENOUGH:
+            episode.revise(None, process.settings.sweeps)
+        return episode.errors()["path_length"] / 100
 
 
 def tighter(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:

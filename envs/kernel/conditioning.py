@@ -171,9 +171,14 @@ def _groups(graph: Graph, target_size: np.ndarray, rng: np.random.Generator) -> 
 
 
 def _two_colours(graph: Graph) -> np.ndarray | None:
-    """Colour the nodes so that no edge joins two of one colour, if there is no odd cycle."""
+    """Colour the nodes so that no edge joins two of one colour, if all cycles are even.
+
+    A forest gets none: it stays a forest without them, and they would only raise its overlap.
+    """
     adjacency = graph.adjacency()
-    component = connected_components(adjacency, connection="strong")[1]
+    count, component = connected_components(adjacency, connection="strong")
+    if graph.m == graph.n - count:
+        return None
     by_degree = np.argsort(-graph.degrees, stable=True)
     roots = by_degree[np.unique(component[by_degree], return_index=True)[1]]
     side = dijkstra(adjacency, indices=roots, unweighted=True, min_only=True).astype(np.int64) % 2

@@ -22,7 +22,11 @@ STIFFNESS = (0.03, 0.3)
 """Of the penalty, in the first step and the last. At 1, a usual swap moves each sum by one unit."""
 TOTALS_STIFFNESS, ADAPTATION = 100.0, 0.3
 SAMPLED_SWAPS, RESCALE_EVERY, RIDGE = 600, 6, 0.01
-PATH_SOURCES, PATH_TOLERANCE, PATH_CHECKS_PER_SWEEP = 128, 0.01, 2
+PATH_SOURCES, PATH_TOLERANCE = 128, 0.01
+SEARCH_WORK = 40
+"""What a search from those sources costs, for each edge and each hop of a mean path."""
+BATCH, FEWEST_BATCHES = 1000, 4
+"""Proposals between two searches for paths, where the budget can pay for so many searches."""
 
 
 def revised(
@@ -62,8 +66,8 @@ def revised(
     steps = int(np.clip(sweeps // SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
     proposals, work = 2 * len(edges) * sweeps // steps, (SWEEP_WORK + len(edges)) * sweeps // steps
     path_length = goal.statistics.get("path_length", 0)
-    affordable = work / (PATH_SOURCES / 8 * len(edges) * path_length) if path_length else 1
-    batches = int(np.clip(affordable, 1, max(PATH_CHECKS_PER_SWEEP * sweeps // steps, 1)))
+    affordable = work / (SEARCH_WORK * len(edges) * path_length) if path_length else 1
+    batches = int(np.clip(affordable, 1, max(proposals // BATCH, FEWEST_BATCHES)))
     for step, stiffness in enumerate(np.geomspace(*STIFFNESS, steps)):
         if step % RESCALE_EVERY == 0:
             precision = _precision(chain.sample_changes(SAMPLED_SWAPS, work // 2), counts, is_total)
