@@ -1,6 +1,6 @@
 """All that samples keep besides edges: `python -m benchmarks.stand_ins [GIVEN]`.
 
-Each row is the mean of 5 anonymous samples from one fit with the default preset.
+Each row is the mean of 3 anonymous samples from one fit with the default preset.
 """
 
 import sys
@@ -14,10 +14,11 @@ from sklearn.preprocessing import scale
 
 import graphopt
 from benchmarks.cells import DATA, run_cells
-from benchmarks.formation_runs import SAMPLES, cliques, keep_ray
+from benchmarks.formation_runs import cliques, keep_ray
 from graphopt.graph_data.attributes import as_number, attributes_of
 from graphopt.graph_data.metrics.comparison import compare_samples
 
+SAMPLES = 3
 FLAGS = {
     "email_eu": {"directed": True},
     "twitch_pt": {},

@@ -15,6 +15,7 @@ from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.link_models.triples.settings import EmbeddingSettings, RankerSettings
 from graphopt.processes import PROCESSES
 from graphopt.rllib_models.settings import CloningSettings, TrainingSettings
+from graphopt.runs.migrations import schedule_as_begun
 from graphopt.settings import choose_preset, resolve
 
 
@@ -126,8 +127,6 @@ PRETRAINING: dict[str, Any] = {
 }
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
 FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02}
-NEWER_THAN_FORMAT_1 = ("keep_shape", "use_attributes")
-"""A run that was begun without these goes on without them."""
 FIXED_BY_WEIGHTS = ("width", "reward_width")
 FROM_NOTHING = ("encoder_updates", "subgraph_nodes", "likelihood_start", "reward", "reward_form")
 """To set one of these is to ask for other training than a pretrained model has had."""
@@ -144,8 +143,8 @@ def fit_settings(
 ) -> Any:
     """The `FitSettings` or `KnowledgeSettings` for this graph.
 
-    A run that was `begun` before its size chose its schedule keeps the one that it had. `start`
-    holds the settings of a pretrained model to go on from.
+    `begun` is the record of a job that is resumed. `start` holds the settings of a pretrained model
+    to go on from.
     """
     values = choose_preset(PRESETS, preset)
     process = {"process": process_given(given)} if given is not None else {}
@@ -165,9 +164,9 @@ def fit_settings(
         is_large = (graph.n + graph.m) / len(graph.members()) > MANY_CHOICES
         schedule = GROWTH | (FEWER_EPISODES if is_large else {})
     elif graph.m > MANY_EDGES and "process" not in values:
-        schedule = _unless_begun(FEWER_ROLLOUTS, begun or {})
+        schedule = dict(FEWER_ROLLOUTS)
     if begun:
-        schedule |= {name: False for name in NEWER_THAN_FORMAT_1 if name not in begun}
+        schedule = schedule_as_begun(schedule, begun)
     if start:
         schedule |= FINE_TUNING | {name: getattr(start, name) for name in FIXED_BY_WEIGHTS}
     return _resolved(FitSettings, {**schedule, **values}, config, {**overrides, **process})
@@ -215,8 +214,3 @@ def _resolved(
     settings = resolve(kind, preset, config, overrides)
     choose_device(settings.device)
     return settings
-
-
-def _unless_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
-    usual = FitSettings.model_fields
-    return {name: new for name, new in schedule.items() if begun.get(name) != usual[name].default}

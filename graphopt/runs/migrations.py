@@ -84,6 +84,17 @@ def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:
     return "published" if was_published and preset.lower() == "paper" else preset
 
 
+def schedule_as_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the defaults with which a job on a plain graph goes on.
+
+    Format 1 kept neither shapes nor attributes, and gave a large graph as many episodes as others.
+    """
+    as_usual = {"epochs": 20, "episodes": 8} if begun.get("process") == "taste" else {}
+    kept = {name: value for name, value in as_usual.items() if begun.get(name) == value}
+    lacking = [name for name in ("keep_shape", "use_attributes") if name not in begun]
+    return {**schedule, **kept, **dict.fromkeys(lacking, False)}
+
+
 def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> KnowledgeGraph:
     """Return the graph with which a job goes on. One of format 1 was begun without self-loops."""
     if begun is None or "names" in begun:

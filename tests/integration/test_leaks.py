@@ -77,14 +77,14 @@ def test_max_overlap_holds_with_other_options(asked, tmp_path):
     model = graphopt.fit(PAYMENTS, preset="quick", max_overlap=2)
     (record,) = model.write_samples(tmp_path, anonymous=False, **asked)
     ours = nx.from_pandas_edgelist(table(record["file"]))
-    shared = sum(map(ours.has_edge, PAYMENTS["source"], PAYMENTS["target"]))
-    assert 100 * shared / len(PAYMENTS) <= record["overlap"] + 1e-9 and record["overlap"] <= 2
+    shared = nx.intersection(ours, nx.from_pandas_edgelist(PAYMENTS)).number_of_edges()
+    assert 100 * shared / model.graph.m <= record["overlap"] + 1e-9 and record["overlap"] <= 2
     assert record["edges"] > 0.95 * model.graph.m * (3 if "mean_degree" in str(asked) else 1)
 
 
 def test_nothing_is_written_past_max_overlap(monkeypatch, tmp_path):
     model = graphopt.fit(PAYMENTS, preset="quick", max_overlap=2)
-    monkeypatch.setattr(model.process, "sampler", lambda policy: lambda rng: model.graph)
+    monkeypatch.setattr(type(model.process), "sampler", lambda *_: lambda rng: model.graph)
     with pytest.raises(graphopt.InputError, match="max_overlap is 2%"):
         model.write_samples(tmp_path / "out")
     assert not list(tmp_path.glob("out/*"))
@@ -129,5 +129,5 @@ def test_explain_says_when_the_reward_never_met_the_graph(cli, tmp_path):
     found = model.explain()
     assert not found.reward and not found.scores and "not trained on this one" in found.note
     assert "reward's change" not in cli("explain", tmp_path).out
-    trained = graphopt.load(Path(__file__).parent / "stored/format-3/started").explain()
-    assert trained.reward and not trained.note
+    stored = graphopt.load(Path(__file__).parent / "stored/format-3/started").explain()
+    assert not stored.reward and "reward was pretrained on other graphs" in stored.note

@@ -127,6 +127,7 @@ def test_the_reward_ranks_rewired_copies(trained, cli):
 
     scores = list(trained.explain(rewired(0.1), rewired(0.3), rewired(2)).scores.values())
     assert scores == sorted(scores, reverse=True)
+    assert not trained.explain().note
     assert "if lower" in cli("explain", trained.path).out
 
 
