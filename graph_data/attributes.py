@@ -114,17 +114,6 @@ def encoded(attributes: list[Attribute], degrees: np.ndarray) -> np.ndarray:
     return table
 
 
-def likeness(table: np.ndarray, categories: int, edges: np.ndarray) -> np.ndarray:
-    """For each edge and `encoded` attribute, what it adds to the mixing.
-
-    The mean over a graph's edges is the share within a category, or a number's assortativity.
-    """
-    ours, theirs = table[edges[:, 0]], table[edges[:, 1]]
-    alike = 1 - (ours - theirs) ** 2 / 2
-    alike[:, :categories] = ((ours == theirs) & (ours >= 0))[:, :categories]
-    return alike
-
-
 def mixing(attribute: Attribute, edges: np.ndarray) -> float:
     """The share of edges within a category, or a number's assortativity, where both are known."""
     ends = attribute.values[edges]

@@ -74,6 +74,8 @@ def fit_degree_process(
         described=encoded(guides, graph.degrees) if guides else None,
         categories=sum(one.is_category for one in guides),
     )
+    if process.max_overlap is not None:  # Two sides could leave edges nowhere else to go.
+        conditioning = replace(conditioning, colour=None)
     features = embed_features(graph, settings, seed)
 
     def clone(given: Conditioning, embed: Embed | None) -> DegreeProcess:

@@ -75,11 +75,6 @@ class PartialGraph:
     def edges(self) -> np.ndarray:
         return self.arrays.edges[: self.arrays.cursor[at.EDGES]]
 
-    @property
-    def copies(self) -> int:
-        """How many of the edges are in the `Original` that `grow` was shown."""
-        return int(self.arrays.cursor[at.COPIES])
-
     def scoring(self, weights: np.ndarray) -> Scoring:
         query, key, _ = self.embedding
         pair_terms = at.read_only(query), at.read_only(key), self.embedded_features

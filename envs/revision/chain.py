@@ -46,7 +46,7 @@ class Chain:
         size = TOTALS + periods + given.attributes.shape[1] + FEATURES
         self.sums = np.zeros(size)
         """See `Total`."""
-        self.closing, self.likeness = (
+        self.closing_sums, self.likeness_sums = (
             slice(TOTALS, TOTALS + periods),
             slice(TOTALS + periods, -FEATURES),
         )

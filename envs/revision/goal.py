@@ -24,7 +24,7 @@ MIXING_TOLERANCE, PERIOD_TOLERANCE = 0.005, 0.03
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """The values at which the reward's penalties are zero. None grows with the graph's size."""
+    """The values at which the reward's penalties are zero."""
 
     statistics: Mapping[str, float]
     """Those of `Chain.statistics`, and the path length. One that is left out is free."""
@@ -46,8 +46,8 @@ class Goal:
         chain = Chain(graph.edges_in_order(), given, np.random.default_rng(0))
         return cls(
             chain.statistics() | {"path_length": chain.path_length(PATH_SOURCES)()},
-            chain.sums[chain.closing] / max(chain.sums[Total.TRIANGLES], 1),
-            chain.sums[chain.likeness] / graph.m,
+            chain.sums[chain.closing_sums] / max(chain.sums[Total.TRIANGLES], 1),
+            chain.sums[chain.likeness_sums] / graph.m,
             chain.inputs,
             Original.of(graph, graph.m),
         )
@@ -69,8 +69,11 @@ class Goal:
                 wanted[total] = offset + unit * self.statistics[name]
                 tolerance[total] = share * wanted[total] + least
         if len(self.closing) > 1 and "triangles" in self.statistics and self.closing.any():
-            wanted[chain.closing] = self.closing * wanted[Total.TRIANGLES]
-            tolerance[chain.closing] = PERIOD_TOLERANCE * wanted[chain.closing] + 1
+            wanted[chain.closing_sums] = self.closing * wanted[Total.TRIANGLES]
+            tolerance[chain.closing_sums] = PERIOD_TOLERANCE * wanted[chain.closing_sums] + 1
         m = len(chain.wiring.period)
-        wanted[chain.likeness], tolerance[chain.likeness] = m * self.likeness, m * MIXING_TOLERANCE
+        wanted[chain.likeness_sums], tolerance[chain.likeness_sums] = (
+            m * self.likeness,
+            m * MIXING_TOLERANCE,
+        )
         return wanted, tolerance

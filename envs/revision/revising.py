@@ -53,24 +53,28 @@ def revised(
     chain = Chain(edges, given, rng, reward.layer, goal.original, goal.keeps_groups)
     wanted, tolerance = goal.totals(chain)
     is_total, last = np.isfinite(tolerance), np.zeros(len(wanted))
-    counts = is_total.copy()
-    if goal.keeps_surroundings:
+    is_used = is_total.copy()
+    # With fewer nodes than features, matching them all could give back the observed graph.
+    if goal.keeps_surroundings and len(goal.inputs) > FEATURES:
         wanted[-FEATURES:] = reward.pooled(goal.inputs) * len(goal.inputs)
-        counts[-FEATURES:], last[-FEATURES:] = True, reward.last
-        counts[Input.CLUSTERING - FEATURES] = False  # It is a total already.
+        is_used[-FEATURES:], last[-FEATURES:] = True, reward.last
+        is_used[Input.CLUSTERING - FEATURES] = False  # It is a total already.
     chain.objective.limits[Total.COPIES] = chain.sums[Total.COPIES]
     for total in (Total.TRIANGLES, Total.FOUR_CYCLES):
         if is_total[total] and not wanted[total]:
             chain.objective.limits[total] = 0
 
-    steps = int(np.clip(sweeps // SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
-    proposals, work = 2 * len(edges) * sweeps // steps, (SWEEP_WORK + len(edges)) * sweeps // steps
-    path_length = goal.statistics.get("path_length", 0)
-    affordable = work / (SEARCH_WORK * len(edges) * path_length) if path_length else 1
-    batches = int(np.clip(affordable, 1, max(proposals // BATCH, FEWEST_BATCHES)))
+    path_length, budget = goal.statistics.get("path_length", 0), (SWEEP_WORK + len(edges)) * sweeps
+    searches = budget / (SEARCH_WORK * len(edges) * path_length) if path_length else MOST_STEPS
+    steps = int(np.clip(min(sweeps // SWEEPS_PER_STEP, searches), FEWEST_STEPS, MOST_STEPS))
+    proposals, work = 2 * len(edges) * sweeps // steps, budget // steps
+    batches = int(np.clip(searches / steps, 1, max(proposals // BATCH, FEWEST_BATCHES)))
+    batches = batches if path_length else 1
     for step, stiffness in enumerate(np.geomspace(*STIFFNESS, steps)):
         if step % RESCALE_EVERY == 0:
-            precision = _precision(chain.sample_changes(SAMPLED_SWAPS, work // 2), counts, is_total)
+            if not len(changes := chain.sample_changes(SAMPLED_SWAPS, work // 2)):
+                break  # The rules allow no swap, as in a star or a clique.
+            precision = _precision(changes, is_used, is_total)
         curvature = stiffness * precision + np.diag((step + 1) / steps / tolerance**2)
         last += bool(step) * ADAPTATION * curvature @ (wanted - chain.sums)
         paths = PathTerm(chain, path_length)
@@ -81,15 +85,15 @@ def revised(
     return chain
 
 
-def _precision(changes: np.ndarray, counts: np.ndarray, is_total: np.ndarray) -> np.ndarray:
-    """The inverse of the second moments of some swaps' changes, for the sums that count.
+def _precision(changes: np.ndarray, is_used: np.ndarray, is_total: np.ndarray) -> np.ndarray:
+    """The inverse of the second moments of some swaps' changes, for the sums that are used.
 
     A gap is then measured in swaps, on any graph, and features that move together count once.
     """
-    moments = (changes * counts).T @ (changes * counts) / max(len(changes), 1)
+    moments = (changes * is_used).T @ (changes * is_used) / len(changes)
     scale = np.sqrt(moments.diagonal()) + RIDGE
     inverse = np.linalg.inv(moments / np.outer(scale, scale) + RIDGE * np.eye(len(scale)))
-    return (inverse + np.diag(TOTALS_STIFFNESS * is_total)) * np.outer(*[counts / scale] * 2)
+    return (inverse + np.diag(TOTALS_STIFFNESS * is_total)) * np.outer(*[is_used / scale] * 2)
 
 
 class PathTerm:

@@ -64,7 +64,10 @@ def hidden_layer(weights: np.ndarray, row: np.ndarray) -> None:
 def add_edge_terms(
     nodes: Nodes, original: Original, periods: int, u: int, v: int, sign: int, sums: np.ndarray
 ) -> None:
-    """Add to the `sums` what depends on an edge's two ends alone, or with sign -1 take it away."""
+    """Add to the `sums` what depends on an edge's two ends alone, or with sign -1 take it away.
+
+    The mean likeness of the ends is the share within a category, or a number's assortativity.
+    """
     sums[Total.DEGREE_PRODUCT] += sign * float(nodes.degree[u]) * nodes.degree[v]
     sums[Total.WITHIN_GROUPS] += sign * (nodes.group[u] == nodes.group[v])
     if len(original.indptr):

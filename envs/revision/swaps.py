@@ -55,7 +55,7 @@ def run_chain(
         counts[WORK] += PROPOSAL_WORK
         first = _first_slot(wiring, scratch.random)
         second = _second_slot(wiring, scratch.random, first)
-        if not _is_allowed(wiring, nodes, first, second):
+        if not _is_allowed(wiring, nodes, scratch, first, second):
             continue
         counts[PROPOSED] += 1
         _try_swap(wiring, nodes, original, objective, scratch, first, second)
@@ -104,7 +104,7 @@ def _second_slot(wiring: Wiring, random: np.ndarray, first: int) -> int:
 
 
 @inlined
-def _is_allowed(wiring: Wiring, nodes: Nodes, first: int, second: int) -> bool:
+def _is_allowed(wiring: Wiring, nodes: Nodes, scratch: Scratch, first: int, second: int) -> bool:
     """Whether a-b and c-d may become a-d and c-b.
 
     The graph stays simple. The swap keeps the counts between cells, and each node's
@@ -119,14 +119,15 @@ def _is_allowed(wiring: Wiring, nodes: Nodes, first: int, second: int) -> bool:
         and b != c
         and nodes.component[a] == nodes.component[c]
         and period[wiring.edge[first]] == period[wiring.edge[second]]
-        and not _has_edge(wiring, nodes, a, d)
-        and not _has_edge(wiring, nodes, c, b)
+        and not _has_edge(wiring, nodes, scratch, a, d)
+        and not _has_edge(wiring, nodes, scratch, c, b)
     )
 
 
 @inlined
-def _has_edge(wiring: Wiring, nodes: Nodes, u: int, v: int) -> bool:
+def _has_edge(wiring: Wiring, nodes: Nodes, scratch: Scratch, u: int, v: int) -> bool:
     small, large = (u, v) if nodes.degree[u] < nodes.degree[v] else (v, u)
+    scratch.counts[WORK] += nodes.degree[small] // 4  # The scan is vectorised.
     found = False
     for slot in range(wiring.start[small], wiring.start[small + 1]):
         found |= wiring.neighbour[slot] == large

@@ -269,7 +269,8 @@ class Model(Generic[G]):
             raise InputError("Give --nodes or --like, not both.")
         rng, has_own_nodes = np.random.default_rng(seed), nodes is None and like is None
         limit = self.settings.model_dump().get("max_overlap")
-        process = (self.process.anonymous() if anonymous else self.process).with_reward(self.reward)
+        process = self.process.with_reward(self.reward)
+        process = process.anonymous() if anonymous else process
         if targets:
             pretrained = self.policy if self.start_from else None
             policy = pretrained or Policy(part(builtin("degrees").arrays, "policy"))

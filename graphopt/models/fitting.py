@@ -211,4 +211,6 @@ def _lender(source: Any, settings: Any) -> Model:
     lender = source if isinstance(source, Model) else GraphModel.load(source)
     if lender.reward is None or not lender.process.revises:
         raise InputError("--reward-from needs a run with a reward: fit it with the default preset.")
+    if isinstance(lender, GraphModel) and not lender.has_own_reward:
+        notice("The reward that --reward-from lends was not trained on that run's graph.")
     return lender

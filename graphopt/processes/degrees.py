@@ -1,6 +1,7 @@
 """The default process, which is given each node's degree, clustering, component and group."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -134,7 +135,13 @@ class Degrees(ProcessModel[Graph]):
         return super().task(**{"process": self.revising_env} | changes)
 
     def with_reward(self, reward: Arrays | None) -> Self:
-        return replace(self, reward=reward)
+        return self._with(reward=reward, revising_env=self.revising_env)
+
+    def _with(self, **changes: Any) -> Self:
+        """Unlike `replace`, this keeps what has been worked out from the graph."""
+        other = copy(self)
+        vars(other).update(changes)
+        return other
 
     @property
     def given(self) -> str:
@@ -159,7 +166,7 @@ class Degrees(ProcessModel[Graph]):
         return self.env.reference[-1]
 
     def anonymous(self) -> Self:
-        return replace(self, hides_activity=True) if self.graph.is_timed else self
+        return self._with(hides_activity=True) if self.graph.is_timed else self
 
     def _wired(
         self, process: DegreeProcess, policy: Policy | None, rng: np.random.Generator

@@ -96,9 +96,10 @@ def explain(
         )
         responses, scores = [], {}
         if reward is not None:
-            inputs = {"observed": surroundings(observed, formation.conditioning)}
-            for name, graph in others.items():  # Each has groups of its own.
-                inputs[name] = surroundings(graph, Conditioning.of(graph, rng))
+            inputs = {
+                name: surroundings(graph, Conditioning.of(graph, np.random.default_rng(seed)))
+                for name, graph in {"observed": observed, **others}.items()
+            }
             network = Reward(reward, inputs["observed"])
             responses = _responses(network)
             scores = {name: network.of_graph(rows) for name, rows in inputs.items()}

@@ -22,7 +22,7 @@ class Task:
     revises: bool = False
     """Whether the reward judges nodes, in a revision that ends each episode, and not states.
 
-    A partial graph then earns that reward's penalty on its totals alone.
+    A step of the build then earns the fixed `distance_reward`.
     """
     context: int = 0
     """How many numbers of `envs.context` follow the state in each observation."""

@@ -82,6 +82,7 @@ def test_explain_gives_a_model_strengths_and_graphs_alike(model, cli):
     assert "Holme-Kim" in found.mechanism
     assert "clustering is" in found.ruled_out["preferential attachment (Barabasi-Albert)"]
     assert next(iter(found.alike)).startswith("Holme-Kim")
+    assert [*model.explain(GRAPH).scores.values()] == [0, 0]
     assert "triadic closure" in cli("explain", model.path).out
 
 

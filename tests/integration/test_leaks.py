@@ -124,6 +124,12 @@ def test_times_reidentify_the_busiest_nodes_only_if_ids_are_kept():
     assert "given nothing" not in leaky.attrs["note"]
 
 
+def test_revision_does_not_give_back_a_small_graph():
+    graph = nx.barabasi_albert_graph(16, 2, seed=1)
+    samples = graphopt.fit(graph, preset="quick").generate(20)
+    assert not any(nx.is_isomorphic(graph, sample) for sample in samples)
+
+
 def test_explain_says_when_the_reward_never_met_the_graph(cli, tmp_path):
     model = graphopt.fit(INPUTS / "mgr_edges.csv", tmp_path, preset="quick")
     found = model.explain()

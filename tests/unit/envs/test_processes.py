@@ -101,6 +101,8 @@ def test_a_limit_on_overlap_holds(formation, clustered, limit):
 def test_a_limit_that_cannot_be_met_is_reported():
     with pytest.raises(InputError, match=r"cannot be met.*100%"):
         graphopt.fit(nx.complete_graph(12), preset="quick", max_overlap=50)
+    two_sided = graphopt.fit(nx.complete_bipartite_graph(8, 8), preset="quick", max_overlap=60)
+    assert two_sided.generate()[0].number_of_edges() > 60
 
 
 @pytest.mark.parametrize("n", [12, 100, 300, 3000])

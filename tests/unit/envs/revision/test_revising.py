@@ -13,7 +13,6 @@ from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.layout import Input, Total
 from graphopt.envs.revision.revising import revised
 from graphopt.envs.revision.reward import Reward, untrained_reward
-from graphopt.graph_data.attributes import likeness
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import component_sizes, overlap, statistics
 from graphopt.irl_service.surroundings import SurroundingsNetwork
@@ -52,9 +51,11 @@ def test_the_running_sums_equal_those_counted_afresh():
     assert 100 * sums[Total.COPIES] / graph.m == pytest.approx(overlap(graph, sample))
     for name in ("clustering", "assortativity"):
         assert chain.statistics()[name] == pytest.approx(counted[name], abs=1e-5)
-    assert sums[chain.likeness] == pytest.approx(likeness(attributes, 1, chain.edges).sum(0), 1e-3)
+    ours, theirs = attributes[chain.edges].transpose(1, 2, 0)
+    alike = (ours[0] == theirs[0]) & (ours[0] >= 0), 1 - (ours[1] - theirs[1]) ** 2 / 2
+    assert sums[chain.likeness_sums] == pytest.approx(np.sum(alike, axis=1), 1e-3)
     half = nx.Graph(chain.edges[chain.wiring.period <= PERIODS // 2].tolist())
-    assert sums[chain.closing][: PERIODS // 2].sum() == sum(nx.triangles(half).values()) / 3
+    assert sums[chain.closing_sums][: PERIODS // 2].sum() == sum(nx.triangles(half).values()) / 3
     cycles = np.bincount(np.ravel([c for c in nx.simple_cycles(network, 4) if len(c) == 4]))
     assert np.expm1(chain.inputs[: len(cycles), Input.LOG_FOUR_CYCLES]) == pytest.approx(
         cycles, 1e-4
@@ -62,7 +63,7 @@ def test_the_running_sums_equal_those_counted_afresh():
     features = Reward(untrained_reward(), goal.inputs).features(
         Chain(chain.edges, given, rng).inputs
     )
-    assert sums[chain.likeness.stop :] == pytest.approx(features.sum(axis=0), abs=0.05)
+    assert sums[chain.likeness_sums.stop :] == pytest.approx(features.sum(axis=0), abs=0.05)
 
 
 @pytest.mark.parametrize(
