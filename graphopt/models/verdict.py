@@ -105,7 +105,8 @@ def _advice(process: ProcessModel[Any], lost: list[str], overlap: float) -> Iter
             and process.can_take_targets
             and not settings.keep_shape,
             "--given degrees": not process.needs_graph,
-            "--preset default": not (settings.epochs and process.can_be_pretrained),
+            "--preset default": not process.revises
+            and not (settings.epochs and process.can_be_pretrained),
             f"--set sweeps={max(4 * settings.sweeps, 100)}": process.revises,
         }
         if tries := [option for option, helps in options.items() if helps]:
