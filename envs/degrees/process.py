@@ -212,7 +212,7 @@ class DegreeEpisode:
         """Revise the built graph under a reward's weights, or with None under untrained ones."""
         given, goal = self.formation.conditioning, self.formation.goal
         if goal and sweeps and len(self.partial.edges):
-            network = Reward(reward or untrained_reward(), goal.inputs)
+            network = Reward.of(reward or untrained_reward(), goal.inputs)
             self.revised = revised(self.partial.edges, given, goal, network, sweeps, self.rng)
 
     def examples(self, reward: Arrays | None) -> np.ndarray | None:
@@ -222,7 +222,7 @@ class DegreeEpisode:
         self.revise(reward, self.formation.settings.sweeps // TRAINING_SHARE)
         ours = self.revised or Chain(self.edges, self.formation.conditioning, self.rng)
         rows = [self.rng.choice(inputs, EXAMPLES) for inputs in (goal.inputs, ours.inputs)]
-        return Reward({}, goal.inputs).standardised(np.array(rows))
+        return Reward.of(untrained_reward(), goal.inputs).standardised(np.array(rows))
 
     def statistics(self) -> np.ndarray:
         """Those of the graph as it was built."""

@@ -8,7 +8,7 @@ import numpy as np
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.layout import Original
 from graphopt.envs.revision.chain import Chain
-from graphopt.envs.revision.layout import Total
+from graphopt.envs.revision.layout import FEATURES, Total
 from graphopt.graph_data.graph import Graph
 
 PATH_SOURCES = 512
@@ -33,7 +33,7 @@ class Goal:
     likeness: np.ndarray
     """For each attribute, the mean likeness of an edge's ends."""
     inputs: np.ndarray
-    """The observed nodes' surroundings."""
+    """The observed nodes' surroundings, for inverse RL. Revision does not read them."""
     original: Original
     """The observed graph, of which revision may not copy more than the build did."""
     keeps_surroundings: bool = True
@@ -50,6 +50,8 @@ class Goal:
             chain.sums[chain.likeness_sums] / graph.m,
             chain.inputs,
             Original.of(graph, graph.m),
+            # With fewer nodes than features, matching them all could give back the observed graph.
+            keeps_surroundings=len(chain.inputs) > FEATURES,
         )
 
     def moved(self, statistics: Mapping[str, float], free: tuple[str, ...]) -> "Goal":

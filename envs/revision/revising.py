@@ -54,9 +54,8 @@ def revised(
     wanted, tolerance = goal.totals(chain)
     is_total, last = np.isfinite(tolerance), np.zeros(len(wanted))
     is_used = is_total.copy()
-    # With fewer nodes than features, matching them all could give back the observed graph.
-    if goal.keeps_surroundings and len(goal.inputs) > FEATURES:
-        wanted[-FEATURES:] = reward.pooled(goal.inputs) * len(goal.inputs)
+    if goal.keeps_surroundings:
+        wanted[-FEATURES:] = reward.wanted(chain.inputs)
         is_used[-FEATURES:], last[-FEATURES:] = True, reward.last
         is_used[Input.CLUSTERING - FEATURES] = False  # It is a total already.
     chain.objective.limits[Total.COPIES] = chain.sums[Total.COPIES]

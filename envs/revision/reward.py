@@ -1,6 +1,6 @@
 """The reward of a node's surroundings, as revision reads it. `irl_service` trains its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,16 +26,19 @@ class Reward:
     """
 
     arrays: Arrays
-    observed: np.ndarray
-    """The inputs of the observed graph's nodes."""
+    centre: np.ndarray
+    spread: np.ndarray
+    """The mean and the deviation of each input over the observed nodes."""
+    expected: np.ndarray
+    """The mean of their features. Nothing here is about one node, so an export may hold it all."""
 
-    @cached_property
-    def centre(self) -> np.ndarray:
-        return self.observed.mean(axis=0, dtype=float)
-
-    @cached_property
-    def spread(self) -> np.ndarray:
-        return self.observed.std(axis=0, dtype=float) + LEAST_SPREAD
+    @classmethod
+    def of(cls, arrays: Arrays, observed: np.ndarray) -> "Reward":
+        """Set a network's weights against the observed nodes, which have these inputs."""
+        centre = observed.mean(axis=0, dtype=float)
+        spread = observed.std(axis=0, dtype=float) + LEAST_SPREAD
+        scaled = cls(arrays, centre, spread, np.zeros(FEATURES))
+        return replace(scaled, expected=scaled.pooled(observed))
 
     @cached_property
     def layer(self) -> np.ndarray:
@@ -60,12 +63,16 @@ class Reward:
         blocks = np.split(inputs, range(BLOCK_ROWS, len(inputs), BLOCK_ROWS))
         return np.sum([self.features(one).sum(axis=0) for one in blocks], axis=0) / len(inputs)
 
+    def wanted(self, inputs: np.ndarray) -> np.ndarray:
+        """Return what the features should sum to, in a sample whose nodes have these inputs."""
+        return len(inputs) * self.expected
+
     def of_nodes(self, inputs: np.ndarray) -> np.ndarray:
         """Return each node's reward. Its mean over the observed nodes is 0."""
-        return (self.features(inputs) - self.pooled(self.observed)) @ self.last
+        return (self.features(inputs) - self.expected) @ self.last
 
-    def of_graph(self, inputs: np.ndarray) -> float:
+    def of_graph(self, inputs: np.ndarray, observed: np.ndarray) -> float:
         """Return the nodes' mean reward, less the squared gap to the observed mean features."""
-        gap = self.pooled(inputs) - self.pooled(self.observed)
-        spread = self.features(self.observed).std(axis=0) + LEAST_SPREAD
+        gap = self.pooled(inputs) - self.expected
+        spread = self.features(observed).std(axis=0) + LEAST_SPREAD
         return float(gap @ self.last - np.square(gap / spread).sum())

@@ -100,9 +100,11 @@ def explain(
                 name: surroundings(graph, Conditioning.of(graph, np.random.default_rng(seed)))
                 for name, graph in {"observed": observed, **others}.items()
             }
-            network = Reward(reward, inputs["observed"])
-            responses = _responses(network)
-            scores = {name: network.of_graph(rows) for name, rows in inputs.items()}
+            network = Reward.of(reward, inputs["observed"])
+            responses = _responses(network, inputs["observed"])
+            scores = {
+                name: network.of_graph(rows, inputs["observed"]) for name, rows in inputs.items()
+            }
     real = Profile(observed, rng)
     mechanism, ruled_out = check_models(real, rng)
     found = ruled_out, strengths(real, rng), most_alike(formation, corpus)
@@ -150,12 +152,12 @@ def _given_traits(conditioning: Conditioning) -> dict[str, str]:
     return traits
 
 
-def _responses(network: Reward) -> list[dict[str, Any]]:
+def _responses(network: Reward, observed: np.ndarray) -> list[dict[str, Any]]:
     """The mean change in a node's reward when one input moves by its spread, largest first."""
     rows = []
     for column, shift in zip(Input, np.diag(network.spread), strict=True):
         lower, higher = (
-            float(network.of_nodes(network.observed + sign * shift).mean()) for sign in (-1, 1)
+            float(network.of_nodes(observed + sign * shift).mean()) for sign in (-1, 1)
         )
         prefers = "as observed" if max(lower, higher) <= 0 else "less" if lower > higher else "more"
         moved = {"statistic": column.name.lower(), "shift": float(shift[column])}

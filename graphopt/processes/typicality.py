@@ -39,5 +39,5 @@ def surroundings(graph: Graph, given: Conditioning) -> np.ndarray:
 def neighbourhood_rewards(formation: DegreeProcess, graph: Graph, reward: Arrays) -> np.ndarray:
     """Return each node's reward. It is 0 for a node without edges."""
     inputs, rewards = surroundings(graph, formation.conditioning), np.zeros(graph.n)
-    rewards[graph.degrees > 0] = Reward(reward, inputs).of_nodes(inputs)
+    rewards[graph.degrees > 0] = Reward.of(reward, inputs).of_nodes(inputs)
     return rewards

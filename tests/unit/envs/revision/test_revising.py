@@ -34,7 +34,7 @@ def wandered(graph, given):
 
 
 def revise(start, given, goal, seed=0, sweeps=60):
-    reward = Reward(untrained_reward(), goal.inputs)
+    reward = Reward.of(untrained_reward(), goal.inputs)
     return revised(start, given, goal, reward, sweeps, np.random.default_rng(seed))
 
 
@@ -60,7 +60,7 @@ def test_the_running_sums_equal_those_counted_afresh():
     assert np.expm1(chain.inputs[: len(cycles), Input.LOG_FOUR_CYCLES]) == pytest.approx(
         cycles, 1e-4
     )
-    features = Reward(untrained_reward(), goal.inputs).features(
+    features = Reward.of(untrained_reward(), goal.inputs).features(
         Chain(chain.edges, given, rng).inputs
     )
     assert sums[chain.likeness_sums.stop :] == pytest.approx(features.sum(axis=0), abs=0.05)
@@ -126,6 +126,8 @@ def test_revision_reads_the_network_that_inverse_rl_trains():
     network, inputs = SurroundingsNetwork(0), Goal.of(*described(CLUSTERED)).inputs
     with torch.no_grad():
         network.last.copy_(torch.linspace(-1, 1, len(network.last)))
-        reward = Reward({name: one.numpy() for name, one in network.state_dict().items()}, inputs)
+        reward = Reward.of(
+            {name: one.numpy() for name, one in network.state_dict().items()}, inputs
+        )
         theirs = network(torch.tensor(reward.standardised(inputs))).numpy()
     assert reward.of_nodes(inputs) == pytest.approx(theirs - theirs.mean(), abs=1e-3)
