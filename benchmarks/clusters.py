@@ -1,6 +1,6 @@
 """Runners, remote learners, faults and jobs: `python -m benchmarks.clusters [PART...]`.
 
-Parts: runners, intake, subgraph, resume, jobs. Run it through scripts/loopback-only. `resume`
+Parts: runners, intake, resume, jobs. Run it through scripts/loopback-only. `resume`
 and `intake` need `python -m benchmarks.speed fits large-fits` first.
 """
 
@@ -10,7 +10,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +20,7 @@ import graphopt
 from benchmarks.cells import DATA, run_cells
 from benchmarks.formation_runs import SAMPLES, fitted, keep_ray, quality
 from benchmarks.local_cluster import local_cluster
-from benchmarks.speed import RUNS, timed
-from graphopt.common.torch_state import arrays_of, seeded
-from graphopt.rllib_models.policy import Actor
+from benchmarks.speed import RUNS
 from graphopt.runs.store import read_metrics
 
 GRAPHOPT = [sys.executable, "-m", "graphopt"]
@@ -72,28 +69,6 @@ def measure_intake():
         "driver_ms": 1000 * driver,
         "learning_ms": 1000 * learning,
     }
-
-
-def measure_subgraph(epochs):
-    """Cora with a GNN trained end to end, on two remote runners and a remote learner."""
-    run, options = RUNS / "subgraph", ["--runners", 2, "--learners", 1, "--overwrite"]
-    for setting in (f"epochs={epochs}", "subgraph_nodes=64", "use_features=false"):
-        options += ["--set", setting]
-    cost = timed("fit", DATA / "cora", "-o", run, "--no-report", *options)
-    model = graphopt.load(run)
-    with seeded(model.seed):
-        first = arrays_of(Actor(model.process.env.state_size, 1, 1, model.process.view).reader)
-    moved = [model.policy.arrays[f"reader.{name}"] - weights for name, weights in first.items()]
-    ours = quality(model.graph, model.generate(SAMPLES, anonymous=False))
-    start = quality(model.graph, replace(model, policy=None).generate(SAMPLES, anonymous=False))
-    seconds = np.median([row["update_seconds"] for row in model.metrics])
-    return (
-        cost
-        | {name: ours[name] for name in ("triangles", "clustering", "overlap")}
-        | {f"start_{name}": start[name] for name in ("triangles", "clustering")}
-        | {"update_ms": 1000 * seconds / model.settings.updates}
-        | {"encoder_moved": max(np.abs(change).max() for change in moved)}
-    )
 
 
 def measure_resume():
@@ -147,7 +122,6 @@ def measure_job(graph):
 PARTS = {
     "runners": (measure_runners, [{}]),
     "intake": (measure_intake, [{}]),
-    "subgraph": (measure_subgraph, [{"epochs": 8}]),
     "resume": (measure_resume, [{}]),
     "jobs": (measure_job, [{"graph": "pubmed"}, {"graph": "fb15k237"}]),
 }

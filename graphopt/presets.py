@@ -2,62 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal
-
-from pydantic import Field, ValidationInfo, field_validator
+from typing import Any
 
 from graphopt.common.devices import choose_device
 from graphopt.common.errors import InputError
-from graphopt.envs.degrees.settings import DegreeSettings
-from graphopt.envs.triples.behaviour_cloning import TripleSettings
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.link_models.triples.settings import EmbeddingSettings, RankerSettings
 from graphopt.processes import PROCESSES
-from graphopt.rllib_models.settings import CloningSettings, TrainingSettings
+from graphopt.processes.settings import FitSettings, KnowledgeSettings, ProcessSettings, S
 from graphopt.runs.migrations import schedule_as_begun
 from graphopt.settings import choose_preset, resolve
-
-
-class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
-    """For a plain graph."""
-
-    process: str = Field("taste", description="The preset and `--given` choose this.")
-    arrival_order: Literal["degree", "shell"] | None = Field(
-        None, description="`--given nothing`. Unset: chosen by a short trial."
-    )
-    cloning_updates: int | None = Field(
-        None, ge=6, description="`--given nothing`. Unset: 3,000 to 15,000, by size."
-    )
-    max_steps: int = Field(1000, ge=2, description="`paper`, `published`: the longest episode.")
-    repeats: int = Field(100, ge=1, description="`published`: repeats that end an episode.")
-    draw_ends: bool = Field(False, description="`paper`: draw an edge's ends, not the nearest.")
-    freeze_encoder: bool = Field(False, description="`paper`: train the GNN before SAC, not by it.")
-
-    @field_validator("process")
-    @classmethod
-    def _is_registered(cls, name: str) -> str:
-        known = PROCESSES.keys() - {KnowledgeSettings.process}
-        if name not in known:
-            raise ValueError(f"choose from {', '.join(sorted(known))}")
-        return name
-
-    @field_validator("freeze_encoder")
-    @classmethod
-    def _can_start(cls, is_frozen: bool, others: ValidationInfo) -> bool:
-        if is_frozen and not others.data.get("draw_ends"):
-            raise ValueError("it needs draw_ends, since all nodes look alike to it at the start")
-        return is_frozen
-
-
-class KnowledgeSettings(EmbeddingSettings, RankerSettings, TripleSettings, TrainingSettings):
-    """For a knowledge graph."""
-
-    process: ClassVar[str] = "triples"
-    valid_share: float = Field(
-        0.07, ge=0, le=0.5, description="Set aside, up to 20,000, if there is no valid.tsv."
-    )
-
 
 # Table 9 of Trivedi, Yang and Zha (2020), with none of our stabilisers.
 PUBLISHED = {
@@ -128,7 +82,7 @@ PRETRAINING: dict[str, Any] = {
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
 FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02}
 FIXED_BY_WEIGHTS = ("width", "reward_width")
-FROM_NOTHING = ("encoder_updates", "subgraph_nodes", "likelihood_start", "reward", "reward_form")
+FROM_NOTHING = ("encoder_updates", "reward", "reward_form")
 """To set one of these is to ask for other training than a pretrained model has had."""
 
 
@@ -140,7 +94,7 @@ def fit_settings(
     given: str | None = None,
     begun: Mapping[str, Any] | None = None,
     start: FitSettings | None = None,
-) -> Any:
+) -> ProcessSettings:
     """The `FitSettings` or `KnowledgeSettings` for this graph.
 
     `begun` is the record of a job that is resumed. `start` holds the settings of a pretrained model
@@ -180,7 +134,7 @@ def pretraining_settings(
     settings = _resolved(FitSettings, PRETRAINING | own, config, {**overrides, **process})
     if not PROCESSES[settings.process].can_be_pretrained:
         raise InputError(f"The process {settings.process} cannot be pretrained. Use --given.")
-    needed = {"subgraph_nodes": 0, "max_overlap": None, "reward": "learned", "reward_form": "gain"}
+    needed = {"max_overlap": None, "reward": "learned", "reward_form": "gain"}
     for name, value in needed.items():
         if getattr(settings, name) != value:
             raise InputError(f"{name} cannot be set in pretraining. Leave it out.")
@@ -190,7 +144,7 @@ def pretraining_settings(
     return settings
 
 
-def clash(settings: FitSettings, start: FitSettings) -> str | None:
+def clash(settings: ProcessSettings, start: FitSettings) -> str | None:
     """The setting, if any, for which a fit cannot go on from a pretrained model."""
     needed = {name: FitSettings.model_fields[name].default for name in FROM_NOTHING}
     needed |= {name: getattr(start, name) for name in ("process", *FIXED_BY_WEIGHTS)}
@@ -203,13 +157,16 @@ def process_given(given: str) -> str:
     return GIVEN[given.lower()]
 
 
-def given_in(settings: FitSettings) -> str:
+def given_in(settings: ProcessSettings) -> str:
     return next(name for name, process in GIVEN.items() if process == settings.process)
 
 
 def _resolved(
-    kind: Any, preset: Mapping[str, Any], config: Path | str | None, overrides: Mapping[str, Any]
-) -> Any:
+    kind: type[S],
+    preset: Mapping[str, Any],
+    config: Path | str | None,
+    overrides: Mapping[str, Any],
+) -> S:
     """Resolve the settings, and refuse a missing GPU before any work is done."""
     settings = resolve(kind, preset, config, overrides)
     choose_device(settings.device)

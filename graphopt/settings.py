@@ -25,7 +25,7 @@ def resolve(
 ) -> S:
     """Validate the merged settings. An error names the setting and where it came from."""
     from_file = migrated_config(_tidy(read_yaml(Path(config))), config) if config else {}
-    direct = _tidy(overrides or {})
+    direct = migrated_config(_tidy(overrides or {}))
     try:
         return kind(**{**(preset or {}), **from_file, **direct})
     except ValidationError as error:

@@ -22,6 +22,7 @@ from graphopt.envs.degrees.expert import (
     expert_statistics,
 )
 from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.schedule import step_cuts
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.degrees.shape import NEAR_ENOUGH, path_miss, tighter
 from graphopt.envs.kernel.conditioning import Conditioning
@@ -89,8 +90,6 @@ def fit_degree_process(
             formation, miss = trial, trial_miss
         if miss <= NEAR_ENOUGH:
             break
-    if not settings.likelihood_start:
-        return replace(formation, logit_weights=np.zeros_like(formation.logit_weights))
     return formation
 
 
@@ -107,7 +106,7 @@ def _cloned(
     edges = graph.edges_in_order()
     with seeded(seed):
         spans, orderings, logit_weights = _without_encoder(
-            graph, conditioning, embedded_features, process, rng
+            graph, conditioning, embedded_features, rng
         )
         if embed is None:
             embed = frozen(train_encoder(_lessons(spans, logit_weights), settings.encoder_updates))
@@ -115,7 +114,7 @@ def _cloned(
             query, key, _ = embed(span.inputs, span.edges)
             span.features[..., Feature.ENCODER] = _pair_term(query, key, span)
         logit_weights = _refit(spans, orderings, logit_weights)
-        experts = expert_statistics(edges, conditioning, process, embed, rng, EXPERT_TRAJECTORIES)
+        experts = expert_statistics(edges, conditioning, embed, rng, EXPERT_TRAJECTORIES)
     parts = logit_weights.numpy(), embed, embedded_features, experts
     return DegreeProcess(conditioning, process, *parts)
 
@@ -124,7 +123,6 @@ def _without_encoder(
     graph: Graph,
     conditioning: Conditioning,
     embedded_features: np.ndarray,
-    process: DegreeSettings,
     rng: np.random.Generator,
 ) -> tuple[list[Choices], int, Tensor]:
     """The expert's choices, in how many orderings, and the weights of the hand-made features."""
@@ -133,21 +131,21 @@ def _without_encoder(
     spans = [
         span
         for _ in range(orderings)
-        for span in expert_choices(graph.edges_in_order(), conditioning, process, share, rng)
+        for span in expert_choices(graph.edges_in_order(), conditioning, share, rng)
     ]
     for span in spans:
         similarity = _pair_term(embedded_features, embedded_features, span)
         span.features[..., Feature.FEATURE_SIMILARITY] = similarity
-    start = torch.zeros(len(process.cuts(graph.m)) - 1, spans[0].features.shape[2])
+    start = torch.zeros(len(step_cuts(graph.m)) - 1, spans[0].features.shape[2])
     return spans, orderings, _refit(spans, orderings, start)
 
 
-def encoder_lessons(graph: Graph, process: DegreeSettings, seed: int) -> list[Lesson]:
+def encoder_lessons(graph: Graph, seed: int) -> list[Lesson]:
     """What one graph has to teach an encoder that many share."""
     rng = np.random.default_rng(seed)
     conditioning, featureless = Conditioning.of(graph, rng), np.zeros((graph.n, 0), np.float32)
     with seeded(seed):
-        spans, _, logit_weights = _without_encoder(graph, conditioning, featureless, process, rng)
+        spans, _, logit_weights = _without_encoder(graph, conditioning, featureless, rng)
         return _lessons(spans, logit_weights)
 
 

@@ -14,7 +14,6 @@ class CloningSettings(Settings):
     encoder_updates: int = Field(
         96, ge=0, description="Gradient steps on the GNN. 0 leaves it out."
     )
-    likelihood_start: bool = Field(True, description="Start from behaviour cloning, not from zero.")
 
 
 class SacSettings(DeviceSettings):

@@ -12,7 +12,7 @@ metadata:
 spec:
   entrypoint: >-
     graphopt fit pubmed -o s3://YOUR-BUCKET/runs/pubmed --resume
-    --runners 16 --learners 1 --gpus 1 --set episodes=16 --set subgraph_nodes=256
+    --runners 16 --learners 1 --gpus 1 --set episodes=16
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"

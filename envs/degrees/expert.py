@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from graphopt.common.threads import in_threads, threads_for
-from graphopt.envs.degrees.settings import DegreeSettings
+from graphopt.envs.degrees.schedule import draws_for, refresh_steps, step_cuts
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.conditioning import Conditioning
@@ -98,7 +98,6 @@ def add_edges(
 def expert_statistics(
     edges: np.ndarray,
     conditioning: Conditioning,
-    settings: DegreeSettings,
     embed: Embed,
     rng: np.random.Generator,
     count: int = 1,
@@ -107,10 +106,10 @@ def expert_statistics(
 
     The orderings are drawn in turn, and replayed on all cores.
     """
-    cuts, size = settings.cuts(conditioning.m), graph_bytes(conditioning.n, conditioning.m)
+    cuts, size = step_cuts(conditioning.m), graph_bytes(conditioning.n, conditioning.m)
 
     def drawn() -> tuple[PartialGraph, np.ndarray]:
-        partial = PartialGraph(conditioning, rng, settings.draws_for(conditioning.n))
+        partial = PartialGraph(conditioning, rng, draws_for(conditioning.n))
         return partial, expert_order(edges, partial.arrays, rng)
 
     def replayed(start: tuple[PartialGraph, np.ndarray]) -> list[np.ndarray]:
@@ -118,7 +117,7 @@ def expert_statistics(
         for step in range(len(cuts)):
             if step:
                 add_edges(partial, ordered[cuts[step - 1] : cuts[step]])
-            if step in settings.refresh_steps(len(cuts) - 1):
+            if step in refresh_steps(len(cuts) - 1):
                 partial.refresh(embed)
             rows.append(partial.statistics())
         return rows
@@ -132,16 +131,15 @@ def expert_statistics(
 def expert_choices(
     edges: np.ndarray,
     conditioning: Conditioning,
-    settings: DegreeSettings,
     share: float,
     rng: np.random.Generator,
 ) -> list[Choices]:
     """Record a `share` of the choices along one ordering of the edges."""
-    partial = PartialGraph(conditioning, rng, settings.draws_for(conditioning.n))
+    partial = PartialGraph(conditioning, rng, draws_for(conditioning.n))
     partial.refresh(no_encoder)
-    ordered, cuts = expert_order(edges, partial.arrays, rng), settings.cuts(conditioning.m)
+    ordered, cuts = expert_order(edges, partial.arrays, rng), step_cuts(conditioning.m)
     step = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
-    marks, spans = cuts[settings.refresh_steps(len(cuts) - 1)], []
+    marks, spans = cuts[refresh_steps(len(cuts) - 1)], []
     for first, last in pairwise(marks):
         seen = partial.node_inputs(), partial.edges
         watched = (rng.random(last - first) < share) & (ordered[first:last, 2] != FORCED)

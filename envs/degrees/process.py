@@ -7,12 +7,12 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays
 from graphopt.envs.context import Context
+from graphopt.envs.degrees.schedule import draws_for, refresh_steps
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.layout import NO_ORIGINAL, Original
 from graphopt.envs.kernel.partial_graph import (
-    NODE_INPUTS,
     PATH_SOURCES,
     POOLED,
     STATISTICS,
@@ -25,7 +25,6 @@ from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.revising import revised
 from graphopt.envs.revision.reward import Reward, untrained_reward
-from graphopt.envs.view import View
 
 ACTION_SCALES = {
     Feature.CLOSES_TRIANGLE: 1.5,
@@ -59,7 +58,6 @@ EMBEDDING_TOLERANCE = 0.3
 BESIDE_TARGETS = 3.0
 """Where some statistics have targets, the others' tolerances are this many times as wide."""
 UNKNOWN_AT_OTHER_SIZES = ("path_length", *STATISTICS[-POOLED:])
-VIEW_DEGREE, VIEW_WIDTH = 8, 16
 TRAINING_SHARE, EXAMPLES = 8, 512
 """An episode of training takes this many times fewer sweeps, and shows inverse RL so many nodes."""
 REPORTED = ("triangles", "clustering", "four_cycles", "largest_component", "path_length")
@@ -112,7 +110,7 @@ class DegreeProcess:
 
     @cached_property
     def refresh_steps(self) -> np.ndarray:
-        return self.settings.refresh_steps(self.steps)
+        return refresh_steps(self.steps)
 
     @cached_property
     def reference(self) -> np.ndarray:
@@ -147,11 +145,6 @@ class DegreeProcess:
         empty = PartialGraph(self.conditioning, np.random.default_rng(0), draws=1)
         return self.embed(empty.node_inputs(), empty.edges)
 
-    @property
-    def view(self) -> View | None:
-        nodes = min(self.settings.subgraph_nodes, self.conditioning.n)
-        return View(nodes, VIEW_DEGREE * nodes // 2, NODE_INPUTS, VIEW_WIDTH) if nodes else None
-
     def state(self, statistics: np.ndarray, step: np.ndarray | int) -> np.ndarray:
         return standardise(
             statistics, self.reference[step], self.tolerance[step], step / self.steps
@@ -178,7 +171,7 @@ class DegreeEpisode:
         self.partial = PartialGraph(
             formation.conditioning,
             rng,
-            formation.settings.draws_for(formation.conditioning.n),
+            draws_for(formation.conditioning.n),
             formation.embedded_features,
         )
         self.partial.embedding = formation.first_embedding
@@ -193,10 +186,7 @@ class DegreeEpisode:
         return self.revised.edges if self.revised else self.partial.edges
 
     def observe(self) -> np.ndarray:
-        state, view = self.formation.state(self.statistics(), self.step), self.formation.view
-        if view is None:
-            return self.context.after(state)
-        return np.concatenate([state, view.pack(self.partial.node_inputs(), self.partial.edges)])
+        return self.context.after(self.formation.state(self.statistics(), self.step))
 
     def advance(self, action: np.ndarray) -> None:
         formation, weights = self.formation, self.formation.weights(self.step, action)

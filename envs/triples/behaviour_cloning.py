@@ -7,7 +7,7 @@ from pydantic import Field
 
 from graphopt.common.conditional_logit import Choices, fit_grouped_weights
 from graphopt.common.settings import Settings
-from graphopt.envs.process import rollout
+from graphopt.envs.process import MOST_STEPS, rollout
 from graphopt.envs.triples.candidates import Kinds
 from graphopt.envs.triples.features import BUDGET, FEATURE_COUNT, INVERSE, PATHS
 from graphopt.envs.triples.paths import Rules
@@ -22,7 +22,6 @@ FORMATION_RULES = (8, 10, 4)  # paths of each length that a role follows while t
 class TripleSettings(Settings):
     """The formation of synthetic knowledge graphs."""
 
-    steps: int = Field(32, ge=1, le=1024, description="Actions in an episode.")
     communities: int = Field(64, ge=1, le=1024, description="At most. Fewer lower the overlap.")
     calibration_rounds: int = Field(6, ge=0, description="Rounds of matching pattern rates.")
 
@@ -39,7 +38,7 @@ def fit_process(
     prior = np.zeros(FEATURE_COUNT)
     prior[BUDGET] = 1
     role_weights = np.tile(prior, (role_count, 1))
-    step_weights = np.zeros((settings.steps, FEATURE_COUNT))
+    step_weights = np.zeros((MOST_STEPS, FEATURE_COUNT))
     process = TripleProcess(triples, rules, kinds, role_weights, step_weights, np.empty(0))
     experts, recorded = _expert_trajectories(process, rng)
     if recorded:
@@ -47,7 +46,7 @@ def fit_process(
         rows = np.concatenate(tables)
         first = np.cumsum([0, *map(len, tables)])
         choices = Choices(first, np.ascontiguousarray(rows[:, :-1]), np.log(rows[:, -1]))
-        groupings = [(np.array(roles), role_count), (np.array(steps), settings.steps)]
+        groupings = [(np.array(roles), role_count), (np.array(steps), MOST_STEPS)]
         role_weights, step_weights = fit_grouped_weights(choices, prior, groupings, ridge=2.0)
     process = replace(
         process, role_weights=role_weights, step_weights=step_weights, experts=experts

@@ -17,6 +17,7 @@ from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.models.fitting import FitRequest, fit_model, model_class, usable_part
 from graphopt.models.link_methods import METHODS, check_method
 from graphopt.models.prediction import check_top
+from graphopt.processes.settings import FitSettings
 from graphopt.runs.results import EVALUATION, input_files, run_files
 
 
@@ -85,9 +86,12 @@ def evaluate(
         getattr(source.graph, "is_timed", False),
     )
     is_plain, (fitted, start) = isinstance(source.graph, Graph), request.plan(source.graph)
-    if is_plain:
+    benchmark: PairBenchmark | TripleBenchmark
+    if isinstance(fitted, FitSettings):
         source = replace(source, graph=usable_part(source.single, flags, fitted))
-    benchmark = (PairBenchmark if is_plain else TripleBenchmark)(source, protocol, fitted)
+        benchmark = PairBenchmark(source, protocol, fitted)
+    else:
+        benchmark = TripleBenchmark(source, protocol, fitted)
 
     kind = model_class(source.graph).KIND
     names = evaluation_files(run_files(kind, fitted.epochs or start), is_plain)

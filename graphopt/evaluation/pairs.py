@@ -39,12 +39,13 @@ from graphopt.link_models.pairs.search import top_links
 from graphopt.models.graph import GraphModel
 from graphopt.models.link_methods import METHODS
 from graphopt.processes import PROCESSES
+from graphopt.processes.settings import FitSettings
 
 NAMED_NODES = 5
 
 
 class PairBenchmark:
-    def __init__(self, source: Input, protocol: Protocol, settings: Any) -> None:
+    def __init__(self, source: Input, protocol: Protocol, settings: FitSettings) -> None:
         if "policy" in protocol.methods and not PROCESSES[settings.process].can_score_pairs:
             if protocol.are_named:
                 raise InputError(

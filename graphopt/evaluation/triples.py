@@ -17,12 +17,13 @@ from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph, among
 from graphopt.link_models.triples.completer import Completer
 from graphopt.link_models.triples.scorer import distinct_queries
 from graphopt.models.knowledge import KnowledgeModel
+from graphopt.processes.settings import KnowledgeSettings
 
 BASELINE = "relation frequency"
 
 
 class TripleBenchmark:
-    def __init__(self, source: Input, protocol: Protocol, settings: Any) -> None:
+    def __init__(self, source: Input, protocol: Protocol, settings: KnowledgeSettings) -> None:
         if protocol.top is not None or protocol.negatives != "random":
             flag = "--negatives" if protocol.top is None else "--top"
             raise InputError(f"{flag} is for plain graphs. Triples are ranked among all entities.")

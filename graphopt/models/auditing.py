@@ -14,6 +14,7 @@ from graphopt.graph_data.metrics.attack import BUSIEST, attack
 from graphopt.graph_data.metrics.generators import rewired
 from graphopt.models.base import Model
 from graphopt.models.sampling import with_fresh_ids
+from graphopt.processes.settings import FitSettings
 
 MOST_SAMPLES, MOST_EDGES = 1000, 100_000_000
 """The second is for all the samples together."""
@@ -24,7 +25,7 @@ NO_GUARANTEE = (
 
 
 def audit(
-    model: Model[Graph],
+    model: Model[Graph, FitSettings],
     annotator: Callable[[bool], Annotator],
     count: int,
     anonymous: bool,

@@ -15,7 +15,6 @@ from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
-from graphopt.common.settings import Settings
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import write_graph, write_nodes
@@ -29,11 +28,12 @@ from graphopt.models.sampling import made, numbered_sample, sample_overlap, with
 from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import ONLY_DEGREES, G, ProcessModel, Sampler
+from graphopt.processes.settings import ProcessSettings, S
 from graphopt.processes.targets import Targets, measured, read_targets, shortfalls
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
-from graphopt.runs.migrations import judges_states, migrated_settings, migrated_weights
+from graphopt.runs.migrations import judges_states, migrated_policy, migrated_settings
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 FIRST_USE = threading.RLock()
@@ -45,15 +45,15 @@ CHECKED, CHECKED_EDGES, CHECKED_IN_COLLECTION = 3, 30_000, 40
 
 
 @dataclass(eq=False, repr=False)
-class Model(Generic[G]):
+class Model(Generic[G, S]):
     """A fitted process, with the policy and reward that SAC and inverse RL have added."""
 
     KIND: ClassVar[str]
     """As `run.json` names it."""
-    SETTINGS: ClassVar[type[Settings]]
+    SETTINGS: ClassVar[type[ProcessSettings]]
     SAMPLE_FORMATS: ClassVar[tuple[str, ...]]
 
-    process: ProcessModel[G]
+    process: ProcessModel[G, S]
     policy: Policy | None = None
     reward: Arrays | None = None
     returns: Kind = "networkx"
@@ -72,7 +72,7 @@ class Model(Generic[G]):
         return self.process.graph
 
     @property
-    def settings(self) -> Any:
+    def settings(self) -> S:
         return self.process.settings
 
     @property
@@ -80,7 +80,7 @@ class Model(Generic[G]):
         return self.process.seed
 
     @classmethod
-    def prepare(cls, graph: G, name: str, settings: Any, seed: int) -> G:
+    def prepare(cls, graph: G, name: str, settings: S, seed: int) -> G:
         """Refuse a graph that cannot be fitted, and return it as it will be."""
         raise NotImplementedError
 
@@ -358,7 +358,7 @@ class Model(Generic[G]):
         manifest = store.open_run(folder, cls.KIND)
         graph = store.load_graph(folder, manifest)
         with store.reading(folder / "run.json"):
-            settings: Any = cls.SETTINGS(**migrated_settings(manifest["settings"]))
+            settings = cls.SETTINGS(**migrated_settings(manifest["settings"]))
             seed, best_epoch = manifest["seed"], manifest["best_epoch"]
         kind = PROCESSES[settings.process]
         arrays = store.load_arrays(folder, kind.stored_as)
@@ -370,8 +370,8 @@ class Model(Generic[G]):
         model.start_from = manifest.get("start_from")
         if is_trained := settings.epochs or model.start_from:
             with store.reading(folder / "policy.safetensors"):
-                weights = migrated_weights(store.load_arrays(folder, "policy"))
-                model.policy = Policy(weights, model.process.view)
+                weights, view = store.load_arrays(folder, "policy"), model.process.view
+                model.policy = Policy(migrated_policy(weights, view is not None), view)
         if is_trained and settings.reward == "learned":
             model.reward = store.load_arrays(folder, "reward")
             if kind.revises and judges_states(model.reward):

@@ -22,7 +22,8 @@ from graphopt.models.pretrained import BUILTIN, PretrainedModel, builtin
 from graphopt.models.training import request_for, train_policy
 from graphopt.presets import GIVEN, clash, fit_settings, given_in
 from graphopt.processes import PROCESSES
-from graphopt.processes.base import FitOptions
+from graphopt.processes.base import FitOptions, ProcessModel
+from graphopt.processes.settings import ProcessSettings
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import checkpoints, migrations, store
 from graphopt.runs.results import input_files, run_files
@@ -56,7 +57,7 @@ class FitRequest:
         if not 0 <= self.seed < 2**31:
             raise InputError(f"The seed must be from 0 to {2**31 - 1}, not {self.seed}.")
 
-    def plan(self, graph: Graph | KnowledgeGraph) -> tuple[Any, PretrainedModel | None]:
+    def plan(self, graph: Graph | KnowledgeGraph) -> tuple[ProcessSettings, PretrainedModel | None]:
         """The settings, and the pretrained model to start from.
 
         Unasked, that is the built-in one, where nothing in the request speaks against it.
@@ -162,7 +163,7 @@ def fit_model(source: Input, request: FitRequest) -> Any:
 
 
 def usable_part(
-    graph: Graph, flags: Flags, settings: Any, begun: Mapping[str, Any] | None = None
+    graph: Graph, flags: Flags, settings: ProcessSettings, begun: Mapping[str, Any] | None = None
 ) -> Graph:
     """Drop what the input declared and the process, or the job being resumed, does not take.
 
@@ -184,7 +185,12 @@ def usable_part(
     return kept
 
 
-def _cloned(graph: Any, settings: Any, options: FitOptions, journal: checkpoints.Journal) -> Any:
+def _cloned(
+    graph: Graph | KnowledgeGraph,
+    settings: ProcessSettings,
+    options: FitOptions,
+    journal: checkpoints.Journal,
+) -> ProcessModel:
     """The process as behaviour cloning leaves it, from the run's checkpoint if there is one."""
     kind = PROCESSES[settings.process]
     if (arrays := journal.recall(kind.stored_as)) is None:
@@ -203,7 +209,7 @@ def _name(start: PretrainedModel) -> str:
     return "builtin" if start.path == BUILTIN / start.given else _digest(start.arrays)
 
 
-def _lender(source: Any, settings: Any) -> Model:
+def _lender(source: Any, settings: ProcessSettings) -> Model:
     if not (PROCESSES[settings.process].revises and settings.epochs):
         raise InputError("--reward-from trains on a plain graph with the default preset.")
     if settings.reward != "learned":

@@ -25,9 +25,9 @@ from graphopt.models.base import FIRST_USE, Model
 from graphopt.models.link_methods import check_method
 from graphopt.models.link_scorers import new_scorer
 from graphopt.models.pretrained import builtin, builtin_reward
-from graphopt.presets import FitSettings
 from graphopt.processes.base import Sampler
 from graphopt.processes.explanation import Explanation
+from graphopt.processes.settings import FitSettings
 from graphopt.processes.typicality import Corpus
 from graphopt.runs.migrations import migrated_annotator
 from graphopt.runs.results import RUN, input_files
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
 
 
-class GraphModel(Model[Graph]):
+class GraphModel(Model[Graph, FitSettings]):
     """What `graphopt.fit` learned from a graph. `graphopt.load` reads a saved one.
 
     >>> import graphopt, networkx
@@ -50,7 +50,7 @@ class GraphModel(Model[Graph]):
         return f"GraphModel(nodes={self.graph.n}, edges={self.graph.m}, epochs={len(self.metrics)})"
 
     @classmethod
-    def prepare(cls, graph: Graph, name: str, settings: Any, seed: int) -> Graph:
+    def prepare(cls, graph: Graph, name: str, settings: FitSettings, seed: int) -> Graph:
         check_size(name, graph.n, graph.m)
         if settings.use_features:
             check_finite(graph)

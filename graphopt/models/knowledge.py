@@ -19,13 +19,13 @@ from graphopt.link_models.triples.inductive import inductive_completer, train_in
 from graphopt.models.base import Model
 from graphopt.models.completion import complete
 from graphopt.models.other_triples import answerer_on, in_relations_of
-from graphopt.presets import KnowledgeSettings
+from graphopt.processes.settings import KnowledgeSettings
 from graphopt.processes.triples import Triples
 
 BYTES_PER_TRIPLE = 600
 
 
-class KnowledgeModel(Model[KnowledgeGraph]):
+class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
     """What `graphopt.fit` returns for triples. `graphopt.load` reads a saved one.
 
     >>> import graphopt
@@ -48,7 +48,9 @@ class KnowledgeModel(Model[KnowledgeGraph]):
         return f"KnowledgeModel({sizes})"
 
     @classmethod
-    def prepare(cls, graph: KnowledgeGraph, name: str, settings: Any, seed: int) -> KnowledgeGraph:
+    def prepare(
+        cls, graph: KnowledgeGraph, name: str, settings: KnowledgeSettings, seed: int
+    ) -> KnowledgeGraph:
         size = settings.plan(graph.m, graph.n).size
         # The embedding and Adagrad's sums.
         needed = 2 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m

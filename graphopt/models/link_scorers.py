@@ -13,6 +13,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.signs import positive_part
 from graphopt.link_models.pairs.scorer import Scorer, on_positive_part
 from graphopt.models.base import Model
+from graphopt.processes.settings import FitSettings
 
 LINK_FEATURES, FINE_FEATURES, FINE_NODES = 128, 512, 50_000
 """Components of the node features. The ranker takes more where nodes are few, since near misses
@@ -20,7 +21,7 @@ differ in rare words."""
 LINK_BYTES_PER_NODE = 10_000
 
 
-def new_scorer(model: Model[Graph], method: str, other: Graph | None = None) -> Scorer:
+def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | None = None) -> Scorer:
     """What it has to train is trained once, on the model's own graph, and kept in the run."""
     graph = other or model.graph
     if method == "policy":
@@ -64,13 +65,15 @@ def new_scorer(model: Model[Graph], method: str, other: Graph | None = None) -> 
     return Ranker(graph, arrays if embedded is None else with_features(arrays, embedded), formation)
 
 
-def link_features(model: Model[Graph], graph: Graph, is_fine: bool = True) -> np.ndarray:
+def link_features(
+    model: Model[Graph, FitSettings], graph: Graph, is_fine: bool = True
+) -> np.ndarray:
     is_used = model.settings.use_features and model.graph.features is not None
     size = FINE_FEATURES if is_fine and graph.n <= FINE_NODES else LINK_FEATURES
     return feature_embedding(graph.features if is_used else None, graph.n, size, model.seed)
 
 
-def _other_features(model: Model[Graph], other: Graph) -> np.ndarray:
+def _other_features(model: Model[Graph, FitSettings], other: Graph) -> np.ndarray:
     if model.settings.use_features and model.graph.features is not None:
         if other.features is None:
             raise InputError(
@@ -81,7 +84,7 @@ def _other_features(model: Model[Graph], other: Graph) -> np.ndarray:
     return link_features(model, other)
 
 
-def _trained(model: Model[Graph], name: str, train: Callable[..., Arrays]) -> Arrays:
+def _trained(model: Model[Graph, FitSettings], name: str, train: Callable[..., Arrays]) -> Arrays:
     def arrays() -> Arrays:
         features = link_features(model, model.graph, is_fine=name == "link_ranker")
         return train(model.graph, features, model.seed)

@@ -8,7 +8,8 @@ from typing import Any, Self
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.outputs import writing
-from graphopt.presets import FitSettings, given_in
+from graphopt.presets import given_in
+from graphopt.processes.settings import FitSettings
 from graphopt.runs import store
 from graphopt.runs.migrations import migrated_settings, migrated_weights
 from graphopt.runs.results import RUN, run_files

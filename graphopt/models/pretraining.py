@@ -19,9 +19,10 @@ from graphopt.graph_data.limits import graph_bytes
 from graphopt.models.fitting import FitRequest
 from graphopt.models.pretrained import PretrainedModel
 from graphopt.models.training import CHECKPOINT_SECONDS, request_for, train_policy
-from graphopt.presets import FitSettings, pretraining_settings
+from graphopt.presets import pretraining_settings
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions, ProcessModel
+from graphopt.processes.settings import FitSettings
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.training.task import Task
 from graphopt.runs import checkpoints
@@ -129,7 +130,9 @@ def cloned(
     return [kind(graph, settings, seed, part(kept, str(i))) for i, graph in enumerate(graphs)]
 
 
-def _shared_encoder(graphs: list[Graph], settings: Any, seed: int, progress: bool) -> Arrays:
+def _shared_encoder(
+    graphs: list[Graph], settings: FitSettings, seed: int, progress: bool
+) -> Arrays:
     if not settings.encoder_updates:
         return {}
     kind, rng = PROCESSES[settings.process], np.random.default_rng(seed)

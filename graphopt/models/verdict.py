@@ -62,7 +62,7 @@ class Verdict:
         return "\n".join(map(fill, self.sentences()))
 
 
-def verdict_of(process: ProcessModel[Any], table: pd.DataFrame | None) -> Verdict:
+def verdict_of(process: ProcessModel, table: pd.DataFrame | None) -> Verdict:
     """Judge a process by the `compare` table of its samples, if they have any edge."""
     if table is None:
         lost = {"edges": {"real": process.graph.m, "mean": 0.0, "error": 100.0}}
@@ -92,7 +92,7 @@ def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
     return bool(error <= limit or abs(mean - real) < slack)
 
 
-def _advice(process: ProcessModel[Any], lost: list[str], overlap: float) -> Iterator[str]:
+def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[str]:
     """Each option is one that the benchmarks show to help."""
     graph, settings = process.graph, process.settings
     is_one_graph = isinstance(graph, Graph) and graph.member is None

@@ -15,6 +15,7 @@ from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.processes.explanation import Explanation
+from graphopt.processes.settings import S
 from graphopt.processes.targets import Targets
 from graphopt.processes.typicality import Corpus
 from graphopt.rllib_models.policy import Policy
@@ -46,7 +47,7 @@ class FitOptions:
 
 
 @dataclass(eq=False)
-class ProcessModel(ABC, Generic[G]):
+class ProcessModel(ABC, Generic[G, S]):
     """A process fitted to a graph, as it stands before SAC.
 
     It is built from the arrays that `fit` returns, so a loaded one is the same as a new one.
@@ -69,13 +70,13 @@ class ProcessModel(ABC, Generic[G]):
     """If so, it has `encoder_lessons` and `shared_encoder`."""
 
     graph: G
-    settings: Any
+    settings: S
     seed: int
     arrays: Arrays
 
     @classmethod
     @abstractmethod
-    def fit(cls, graph: G, settings: Any, options: FitOptions) -> Arrays: ...
+    def fit(cls, graph: G, settings: S, options: FitOptions) -> Arrays: ...
 
     @property
     @abstractmethod
@@ -117,7 +118,7 @@ class ProcessModel(ABC, Generic[G]):
         return np.empty(0)
 
     @classmethod
-    def encoder_lessons(cls, graph: G, settings: Any, seed: int) -> list[Any]:
+    def encoder_lessons(cls, graph: G, settings: S, seed: int) -> list[Any]:
         """What one graph has to teach an encoder that many share."""
         raise NotImplementedError
 

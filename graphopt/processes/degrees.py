@@ -20,7 +20,6 @@ from graphopt.envs.kernel.features import COUNT
 from graphopt.envs.kernel.layout import Original
 from graphopt.envs.process import rollout
 from graphopt.envs.revision.goal import Goal
-from graphopt.envs.view import View
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.limits import check_size
@@ -28,6 +27,7 @@ from graphopt.graph_data.metrics.correspondence import real_edges_among
 from graphopt.graph_data.metrics.statistics import component_sizes
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.explanation import Explanation, explain
+from graphopt.processes.settings import FitSettings
 from graphopt.processes.targets import Targets
 from graphopt.processes.typicality import Corpus
 from graphopt.rllib_models.behaviour_cloning import (
@@ -64,7 +64,7 @@ LATER_FIELDS = (
 
 
 @dataclass(eq=False)
-class Degrees(ProcessModel[Graph]):
+class Degrees(ProcessModel[Graph, FitSettings]):
     revises = can_score_pairs = can_be_pretrained = can_take_targets = True
     takes_flags = True
     varied = staticmethod(varied)
@@ -92,7 +92,7 @@ class Degrees(ProcessModel[Graph]):
         self._env = _under_overlap_limit(process, self.graph)
 
     @classmethod
-    def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
+    def fit(cls, graph: Graph, settings: FitSettings, options: FitOptions) -> Arrays:
         embed = None if options.encoder is None else frozen(options.encoder)
         process = fit_degree_process(graph, settings, settings, options.seed, embed, options.policy)
         _check_overlap_limit(process, graph, options.seed)
@@ -115,8 +115,8 @@ class Degrees(ProcessModel[Graph]):
         }
 
     @classmethod
-    def encoder_lessons(cls, graph: Graph, settings: Any, seed: int) -> list[Any]:
-        return encoder_lessons(graph, settings, seed)
+    def encoder_lessons(cls, graph: Graph, settings: FitSettings, seed: int) -> list[Any]:
+        return encoder_lessons(graph, seed)
 
     @classmethod
     def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
@@ -156,10 +156,6 @@ class Degrees(ProcessModel[Graph]):
         }
         usual = f"degrees, local clustering, component sizes, groups ({len(given.links)})"
         return ", ".join([usual, *(what for what, is_given in more.items() if is_given)])
-
-    @property
-    def view(self) -> View | None:
-        return self.env.view
 
     @property
     def final_statistics(self) -> np.ndarray:
@@ -219,10 +215,8 @@ class Degrees(ProcessModel[Graph]):
         process = _under_overlap_limit(process, self.graph, new)
         if targets:
             steered |= {"triangles": steered["triangles"] / m} if "triangles" in steered else {}
-            # The policy is a pretrained one, which takes a context and no subgraph.
-            settings = self.settings.model_copy(update={"subgraph_nodes": 0})
-            process = replace(process, settings=settings, informed=True)
-            process = with_targets(process, steered, rng)
+            # The policy is a pretrained one, which takes a context.
+            process = with_targets(replace(process, informed=True), steered, rng)
 
         def sample(rng: np.random.Generator) -> Graph:
             edges, is_timed = self._wired(process, policy, rng), self.graph.is_timed

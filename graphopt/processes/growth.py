@@ -26,6 +26,7 @@ from graphopt.processes.growth_cloning import (
     encoder_lesson,
     steering,
 )
+from graphopt.processes.settings import FitSettings
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 
@@ -33,7 +34,7 @@ STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
 
 @dataclass(eq=False)
-class Growth(ProcessModel[Graph]):
+class Growth(ProcessModel[Graph, FitSettings]):
     needs_graph, has_paired_actions, can_be_pretrained, takes_flags = False, True, True, True
 
     def __post_init__(self) -> None:
@@ -54,15 +55,15 @@ class Growth(ProcessModel[Graph]):
         self._env = GrowthProcess(clone, state, directions, offsets, observed, informed)
 
     @classmethod
-    def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
-        if settings.max_overlap is not None or settings.subgraph_nodes:
-            raise InputError("max_overlap and subgraph_nodes need --given degrees.")
+    def fit(cls, graph: Graph, settings: FitSettings, options: FitOptions) -> Arrays:
+        if settings.max_overlap is not None:
+            raise InputError("max_overlap needs --given degrees.")
         rng = np.random.default_rng(options.seed)
         updates = settings.cloning_updates or _cloning_updates(graph)
         with seeded(options.seed), progress_bar(3, options.progress, "cloning stage") as advance:
             experts = chosen_experts(graph.members(), settings, rng)
             advance(f"nodes arrive by {experts[0].order}")
-            clone = cloned(experts, settings, updates, rng)[0]
+            clone = cloned(experts, updates, rng)[0]
             advance("the choice network is fitted")
             steered = steering(clone, experts, settings, options.encoder, rng)
             advance("the GNN is fitted")
@@ -73,7 +74,7 @@ class Growth(ProcessModel[Graph]):
         return {name: np.array(getattr(clone, name)) for name in STORED} | parts | steered
 
     @classmethod
-    def encoder_lessons(cls, graph: Graph, settings: Any, seed: int) -> list[Any]:
+    def encoder_lessons(cls, graph: Graph, settings: FitSettings, seed: int) -> list[Any]:
         with seeded(seed):
             return [encoder_lesson(graph, settings, np.random.default_rng(seed))]
 

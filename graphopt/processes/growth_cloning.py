@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from graphopt.envs.growth.process import (
     side_profile,
 )
 from graphopt.envs.pooled import Snapshot
-from graphopt.envs.process import even_cuts
+from graphopt.envs.process import MOST_STEPS, even_cuts
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.statistics import statistics
 from graphopt.irl_service.neighbourhoods import (
@@ -29,6 +28,7 @@ from graphopt.irl_service.neighbourhoods import (
     fit_state,
     stored_state,
 )
+from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.choice_network import clone_choices
 
 QUANTILES = 33
@@ -43,7 +43,7 @@ COMPARED = ("edges", "triangles", "largest_component", "max_degree", "four_cycle
 
 
 def chosen_experts(
-    graphs: Sequence[Graph], settings: Any, rng: np.random.Generator
+    graphs: Sequence[Graph], settings: FitSettings, rng: np.random.Generator
 ) -> list[Expert]:
     """Nodes arrive by degree, unless shells are far easier to predict and grow as they should.
     With time, their order is known.
@@ -53,15 +53,11 @@ def chosen_experts(
     if graphs[0].is_timed:
         return experts_of(graphs, "time", rng)
     by_degree, by_shell = (experts_of(graphs, order, rng) for order in ("degree", "shell"))
-    if settings.arrival_order:
-        return by_shell if settings.arrival_order == "shell" else by_degree
     updates = min(TRIAL_UPDATES, settings.cloning_updates or TRIAL_UPDATES)
-    trial, loss = cloned(by_shell, settings, updates, rng)
+    trial, loss = cloned(by_shell, updates, rng)
     if _miss(trial, by_shell, rng) > SHELL_MISS:
         return by_degree
-    return (
-        by_shell if loss < SHELL_LOSS * cloned(by_degree, settings, updates, rng)[1] else by_degree
-    )
+    return by_shell if loss < SHELL_LOSS * cloned(by_degree, updates, rng)[1] else by_degree
 
 
 def _some(experts: Sequence[Expert], rng: np.random.Generator) -> list[Expert]:
@@ -72,14 +68,14 @@ def _some(experts: Sequence[Expert], rng: np.random.Generator) -> list[Expert]:
 
 
 def cloned(
-    experts: Sequence[Expert], settings: Any, updates: int, rng: np.random.Generator
+    experts: Sequence[Expert], updates: int, rng: np.random.Generator
 ) -> tuple[Clone, float]:
     """Return the clone, and its loss."""
     histories = sorted((one.history(rng) for one in experts), key=lambda h: h.communities.sum())
     typical = [histories[i] for i in even_cuts(len(histories) - 1, QUANTILES - 1)]
     sizes = np.array([one.communities.sum() for one in typical])
-    draws = settings.draws or (SMALL_DRAWS if np.median(sizes) <= SMALL_GRAPH else DRAWS)
-    steps = max(2, min(settings.steps, int(np.median(sizes)) // 4))
+    draws = SMALL_DRAWS if np.median(sizes) <= SMALL_GRAPH else DRAWS
+    steps = max(2, min(MOST_STEPS, int(np.median(sizes)) // 4))
     partners = np.concatenate([one.partners for one in histories])
     schedule = schedule_of(
         [one.history(rng) for one in _some(experts, rng)], steps, len(experts) > 1
@@ -136,12 +132,12 @@ def _cloned_trajectory(clone: Clone, rng: np.random.Generator) -> list[Snapshot]
 
 
 def encoder_lesson(
-    graph: Graph, settings: Any, rng: np.random.Generator
+    graph: Graph, settings: FitSettings, rng: np.random.Generator
 ) -> tuple[Trajectories, Trajectories]:
     """The expert's trajectories and a brief clone's, for a GNN that many graphs share."""
-    experts = experts_of([graph], settings.arrival_order or "degree", rng)
+    experts = experts_of([graph], "degree", rng)
     updates = min(TRIAL_UPDATES, settings.cloning_updates or TRIAL_UPDATES)
-    clone = cloned(experts, settings, updates, rng)[0]
+    clone = cloned(experts, updates, rng)[0]
     observed = _expert_trajectories(clone, experts, rng)[0][: 2 * MOST_GRAPHS]
     return observed, [_cloned_trajectory(clone, rng) for _ in observed]
 
@@ -149,7 +145,7 @@ def encoder_lesson(
 def steering(
     clone: Clone,
     experts: Sequence[Expert],
-    settings: Any,
+    settings: FitSettings,
     encoder: Arrays | None,
     rng: np.random.Generator,
 ) -> Arrays:

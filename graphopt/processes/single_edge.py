@@ -21,15 +21,16 @@ from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
 from graphopt.irl_service.neighbourhoods import fit_neighbourhood_network, fit_state, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
+from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.behaviour_cloning import embed_features
 from graphopt.rllib_models.policy import Policy, untrained_policy
 
 TRAJECTORIES, SNAPSHOTS = 8, 32
 
 
-class SingleEdge(ProcessModel[Graph]):
+class SingleEdge(ProcessModel[Graph, FitSettings]):
     @classmethod
-    def fit(cls, graph: Graph, settings: Any, options: FitOptions) -> Arrays:
+    def fit(cls, graph: Graph, settings: FitSettings, options: FitOptions) -> Arrays:
         """A GNN to be frozen learns to tell the observed edges from an untrained policy's."""
         if not settings.freeze_encoder:
             return {"content": embed_features(graph, settings, options.seed)}

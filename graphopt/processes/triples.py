@@ -3,7 +3,6 @@
 import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -22,13 +21,14 @@ from graphopt.link_models.triples.embedding import Embedding, train_embedding
 from graphopt.link_models.triples.ranker import train_ranker
 from graphopt.link_models.triples.scorer import Observed, fit_closing_weights
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
+from graphopt.processes.settings import KnowledgeSettings
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs.migrations import sac_corrects_answers
 
 
 @dataclass(eq=False)
-class Triples(ProcessModel[KnowledgeGraph]):
+class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
     stored_as = "start"
 
     def __post_init__(self) -> None:
@@ -40,7 +40,7 @@ class Triples(ProcessModel[KnowledgeGraph]):
             raise ValueError("The process was fitted to another graph.")
 
     @classmethod
-    def fit(cls, graph: KnowledgeGraph, settings: Any, options: FitOptions) -> Arrays:
+    def fit(cls, graph: KnowledgeGraph, settings: KnowledgeSettings, options: FitOptions) -> Arrays:
         def announce(stage: str) -> None:
             if options.progress:
                 print(stage, file=sys.stderr)

@@ -10,25 +10,33 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.devices import is_present
-from graphopt.common.errors import notice
+from graphopt.common.errors import InputError, notice
 from graphopt.envs.annotation.marginals import fit_marginal
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.runs import store
 
 REMOVED_SETTINGS = (
     "aiming_rounds",
+    "arrival_order",
+    "draws",
     "embedding_batch",
     "embedding_negatives",
     "embedding_rate",
+    "likelihood_start",
     "ranker_epochs",
     "ranker_examples",
     "ranker_focus",
     "ranker_penalty",
     "ranker_rate",
     "ranker_width",
+    "refreshes",
     "smallest_community",
+    "steps",
+    "subgraph_nodes",
 )
 """Settings that earlier formats stored. They are dropped from every kind of run."""
+SUBGRAPH_WIDTH = 16
+"""The inputs that `subgraph_nodes` gave a policy after the state."""
 
 
 def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,10 +52,11 @@ def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return values | {"device": device if is_present(device) else "auto"}
 
 
-def migrated_config(values: Mapping[str, Any], path: Path | str) -> dict[str, Any]:
-    """Return a file of settings, such as a sweep's `best.yaml`, and name those that are gone."""
-    if removed := sorted(values.keys() & REMOVED_SETTINGS):
-        notice(f"{path}: these settings no longer exist, and were ignored: {', '.join(removed)}.")
+def migrated_config(values: Mapping[str, Any], path: Path | str | None = None) -> dict[str, Any]:
+    """Return settings as given, or as in a file such as `best.yaml`. Name those that are gone."""
+    if removed := ", ".join(sorted(values.keys() & REMOVED_SETTINGS)):
+        subject = f"{path}: these" if path else "These"
+        notice(f"{subject} settings no longer exist, and were ignored: {removed}.")
     return _in_todays_names(values)
 
 
@@ -63,13 +72,35 @@ def migrated_weights(arrays: Arrays) -> Arrays:
     return {name: array for name, array in arrays.items() if not name.endswith("head.miss")}
 
 
+def migrated_policy(arrays: Arrays, has_view: bool) -> Arrays:
+    """Return a run's policy. One that was trained with `subgraph_nodes` acts on the state alone."""
+    weights = migrated_weights(arrays)
+    if has_view or not _reads_subgraphs(weights):
+        return weights
+    head = {name: array for name, array in weights.items() if name.startswith("head.")}
+    return head | {"head.layers.0.weight": head["head.layers.0.weight"][:, :-SUBGRAPH_WIDTH]}
+
+
+def _reads_subgraphs(arrays: Arrays) -> bool:
+    return any("reader.graph." in name for name in arrays)
+
+
 def judges_states(reward: Arrays) -> bool:
     """Whether a reward scores whole states. Before format 4, so did those given degrees."""
     return "layers.0.weight" in reward
 
 
 def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
-    """Return a checkpoint of SAC. Where its reward cannot revise, inverse RL begins again."""
+    """Return a checkpoint of SAC. Where its reward cannot revise, inverse RL begins again.
+
+    Raises:
+        InputError: The job was begun with `subgraph_nodes`, so its networks have other shapes.
+    """
+    if revises and _reads_subgraphs(snapshot):
+        raise InputError(
+            "This run was begun with subgraph_nodes, which no longer exists. Finish it with "
+            "graphopt 0.1.0, or start again with --overwrite and without --resume."
+        )
     is_outdated = revises and judges_states(part(snapshot, "service/trainer/network"))
     return {
         name: array

@@ -22,7 +22,8 @@ from graphopt.graph_data.splits.edges import split_edges
 from graphopt.link_models.pairs.scorer import score_pairs
 from graphopt.models.fitting import FitRequest, fit_model, usable_part
 from graphopt.models.graph import GraphModel
-from graphopt.presets import PRESETS, FitSettings
+from graphopt.presets import PRESETS
+from graphopt.processes.settings import FitSettings
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import data_record
 from graphopt.runs.results import input_files, run_files

@@ -8,7 +8,8 @@ from graphopt.cluster.sweep_log import Metrics, SweepLog, Trial
 from graphopt.models.pretrained import PretrainedModel
 from graphopt.models.pretraining import Corpora, cloned, pretrain_model, shared_task
 from graphopt.models.training import train_policy
-from graphopt.presets import FitSettings, pretraining_settings
+from graphopt.presets import pretraining_settings
+from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.settings import TrainingSettings
 from graphopt.rllib_models.training.task import Task
 from graphopt.runs.checkpoints import Journal

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from graphopt.envs.degrees.process import DegreeProcess
+from graphopt.envs.degrees.schedule import draws_for
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import begin_turn
 from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate, weigh_groups
@@ -125,7 +126,7 @@ def roll_out(
     """Let the formation go on from the observed graph, and return its next `count` edges."""
     prior = graph.degrees + SMOOTHING
     extra = rng.multinomial(2 * count, prior / prior.sum())
-    partial = reopen(formation, graph, extra, formation.settings.draws_for(graph.n), rng)
+    partial = reopen(formation, graph, extra, draws_for(graph.n), rng)
     partial.refresh(formation.embed)
     cuts = graph.m + even_cuts(count, len(logit_weights))
     for weights, until in zip(logit_weights, cuts[1:], strict=True):

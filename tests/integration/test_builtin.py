@@ -94,7 +94,7 @@ def test_the_report_draws_communities_and_neighbourhoods(model, monkeypatch):
 
 
 def test_a_model_given_nothing_takes_the_policy_and_exports_it(tmp_path):
-    brief = {"given": "nothing", "epochs": 0, "cloning_updates": 60, "arrival_order": "degree"}
+    brief = {"given": "nothing", "epochs": 0, "cloning_updates": 60}
     model = graphopt.fit(nx.les_miserables_graph(), start_from="builtin", **brief)
     model.export(tmp_path)
     assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges

@@ -12,7 +12,7 @@ from graphopt.envs.process import final_distance, rollout
 
 GRAPH = nx.relabel_nodes(nx.powerlaw_cluster_graph(300, 3, 0.7, seed=0), "secret{}".format)
 CLUB = nx.karate_club_graph()
-BRIEF = {"given": "nothing", "encoder_updates": 4, "arrival_order": "degree"}
+BRIEF = {"given": "nothing", "encoder_updates": 4}
 
 
 def quick(data, *output, **settings):

@@ -15,7 +15,7 @@ import graphopt
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 GRAPH = nx.les_miserables_graph()
-BRIEF = {"epochs": 2, "updates": 20, "steps": 8, "encoder_updates": 0, "start_from": "none"}
+BRIEF = {"epochs": 2, "updates": 20, "encoder_updates": 0, "start_from": "none"}
 
 
 def python(code, *words, **environment):

@@ -12,7 +12,7 @@ from graphopt.runs.checkpoints import Journal
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("local_ray")]
 
-SMALL = {"encoder_updates": 8, "draws": 6, "steps": 12, "width": 32, "batch_size": 64}
+SMALL = {"encoder_updates": 8, "width": 32, "batch_size": 64}
 BRIEF = SMALL | {"epochs": 2, "episodes": 2, "updates": 4, "reward_updates": 2, "judge_every": 1}
 WORDS = [word for pair in BRIEF.items() for word in ("--set", "{}={}".format(*pair))]
 
@@ -41,7 +41,7 @@ def test_what_is_learned_on_some_graphs_helps_on_another():
     graphs = [clustered(seed) for seed in range(3)]
     pretrained = graphopt.pretrain(graphs, sweeps=0, **SMALL, **schedule)
     other = clustered(9)
-    model = graphopt.fit(other, start_from=pretrained, epochs=0, draws=6, steps=12, sweeps=0)
+    model = graphopt.fit(other, start_from=pretrained, epochs=0, sweeps=0)
     ours, cloned = (
         graphopt.compare(other, one.generate(8))["error"][["triangles", "clustering"]].mean()
         for one in (model, replace(model, policy=None))

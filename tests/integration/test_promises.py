@@ -12,7 +12,12 @@ import pandas as pd
 import pytest
 
 import graphopt
-from graphopt.runs.store import load_arrays
+from graphopt.common.arrays import join
+from graphopt.common.torch_state import arrays_of
+from graphopt.envs.view import View
+from graphopt.rllib_models.policy import Actor
+from graphopt.runs.migrations import migrated_snapshot
+from graphopt.runs.store import load_arrays, store_arrays
 
 STORED = Path(__file__).parent / "stored"
 MAKER = runpy.run_path(str(STORED / "make.py"))
@@ -101,9 +106,34 @@ def test_stored_runs_give_the_same_answers(stored):
 
 
 def test_the_settings_that_a_sweep_wrote_can_still_be_used(tmp_path):
-    (tmp_path / "best.yaml").write_text("aiming_rounds: 4\nepochs: 0\nsteps: 4\n")
+    (tmp_path / "best.yaml").write_text("aiming_rounds: 4\nepochs: 0\nsweeps: 4\n")
     with pytest.warns(graphopt.GraphOptWarning, match="aiming_rounds"):
-        assert graphopt.fit(MAKER["GRAPH"], config=tmp_path / "best.yaml").settings.steps == 4
+        assert graphopt.fit(MAKER["GRAPH"], config=tmp_path / "best.yaml").settings.sweeps == 4
+
+
+def test_a_removed_setting_is_ignored_and_named():
+    with pytest.warns(graphopt.GraphOptWarning, match="ignored: steps, subgraph_nodes"):
+        graphopt.fit(MAKER["GRAPH"], preset="quick", steps=4, subgraph_nodes=256)
+
+
+@pytest.mark.parametrize("stored", [3], indirect=True)
+def test_a_policy_that_saw_a_subgraph_acts_on_the_state(stored):
+    folder, expected = stored / "graph", MAKER["action"](stored / "graph")
+    first = load_arrays(folder, "policy")["head.layers.0.weight"]
+    state_size = first.shape[1]
+    viewing = arrays_of(Actor(state_size, 1, len(first), View(8, 32, 4, 16)))
+    viewing["head.layers.0.weight"][:, :state_size] = first
+    kept = {
+        name: one for name, one in viewing.items() if name.startswith(("reader", "head.layers.0.w"))
+    }
+    store_arrays(folder, "policy", load_arrays(folder, "policy") | kept)
+    run = json.loads((folder / "run.json").read_text())
+    run["settings"] |= {"subgraph_nodes": 8, "draws": 64, "likelihood_start": False}
+    (folder / "run.json").write_text(json.dumps(run))
+    assert MAKER["action"](folder) == pytest.approx(expected)
+    assert graphopt.load(folder).generate()[0].number_of_edges() == 78
+    with pytest.raises(graphopt.InputError, match="begun with subgraph_nodes"):
+        migrated_snapshot(join(policy=viewing), revises=True)
 
 
 @pytest.mark.ray

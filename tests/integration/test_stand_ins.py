@@ -129,7 +129,7 @@ def test_no_edge_lies_within_a_side(more, tmp_path):
 
 def test_a_tree_stays_a_tree_with_its_long_paths():
     tree = nx.random_labeled_tree(200, seed=0)
-    model = graphopt.fit(tree, preset="quick", steps=8)
+    model = graphopt.fit(tree, preset="quick")
     assert all(map(nx.is_tree, model.generate(3) + model.generate(nodes=350)))
     assert {"components", "path_length"} <= {*model.verdict().kept}
 

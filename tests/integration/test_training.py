@@ -25,7 +25,7 @@ from graphopt.runs.store import load_arrays
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("local_ray")]
 
 GRAPH = nx.powerlaw_cluster_graph(300, 3, 0.6, seed=0)
-SMALL = {"encoder_updates": 8, "draws": 6, "steps": 16, "sweeps": 8}
+SMALL = {"encoder_updates": 8, "sweeps": 8}
 BRIEF = SMALL | {"epochs": 4, "episodes": 4, "updates": 10, "reward_updates": 3, "judge_every": 2}
 
 
@@ -186,17 +186,9 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     assert load_arrays(tmp_path / "run" / "checkpoint", "state")["counters/epochs_done"] == 2
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"subgraph_nodes": 16, "batch_size": 16, "reward": "distance"},
-        {"preset": "published", "max_steps": 20, "batch_size": 16, "width": 16, "reward_width": 16},
-    ],
-    ids=["subgraph", "published"],
-)
-def test_the_encoder_trains_end_to_end(settings, tmp_path):
-    graph = nx.karate_club_graph()
-    model = graphopt.fit(graph, tmp_path, **BRIEF | {"epochs": 2} | settings)
+def test_the_encoder_trains_end_to_end(tmp_path):
+    brief = BRIEF | {"epochs": 2, "max_steps": 20, "batch_size": 16, "width": 16}
+    model = graphopt.fit(nx.karate_club_graph(), tmp_path, preset="published", **brief)
     networks = part(load_arrays(tmp_path / "checkpoint", "state"), "learner/networks")
     name = "graph.rounds.0.send.0.weight"
     assert not np.allclose(networks[f"actor.reader.{name}"], networks[f"target_reader.{name}"])
@@ -244,11 +236,11 @@ def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
 
 
 def test_a_trial_can_be_scored_on_validation_links():
-    from graphopt.presets import FitSettings
+    from graphopt.processes.settings import FitSettings
     from graphopt.sweeps.fit import fit_trial
 
     shared = read_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
-    assert fit_trial({"draws": 8}, shared, print)["auc"] > 0.7
+    assert fit_trial({"keep_shape": False}, shared, print)["auc"] > 0.7
 
 
 @pytest.mark.drill

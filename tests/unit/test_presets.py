@@ -1,7 +1,8 @@
 import networkx as nx
 
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.presets import MANY_EDGES, FitSettings, fit_settings
+from graphopt.presets import MANY_EDGES, fit_settings
+from graphopt.processes.settings import FitSettings
 
 
 def test_a_large_graph_takes_fewer_rollouts_unless_its_run_was_begun_with_more():

@@ -12,12 +12,12 @@ import graphopt
 from benchmarks.local_cluster import local_cluster
 from graphopt.cluster.session import ray_session
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.presets import FitSettings
+from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.behaviour_cloning import fit_degree_process
 from graphopt.rllib_models.training.task import Task
 
 GRAPH = read_graph(nx.karate_club_graph())
-BRIEF = {"updates": 5, "steps": 8, "encoder_updates": 0, "reward": "distance", "batch_size": 16}
+BRIEF = {"updates": 5, "encoder_updates": 0, "reward": "distance", "batch_size": 16}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -90,7 +90,8 @@ def test_two_learners_stay_equal_and_a_dead_one_is_recovered(monkeypatch):
         return result
 
     monkeypatch.setattr(GraphOpt, "train", watched)
-    model = graphopt.fit(GRAPH, learners=2, epochs=3, subgraph_nodes=8, **BRIEF)
+    published = {"preset": "published", "max_steps": 8, "episodes": 2, "width": 16}
+    model = graphopt.fit(GRAPH, learners=2, epochs=3, **published, **BRIEF)
     assert epochs == [1, 2, "killed", 2, 3]
     assert [row["epoch"] for row in model.metrics] == [1, 2, 3]
     np.testing.assert_equal(*snapshots[-1])

@@ -21,7 +21,7 @@ def test_a_cluster_grows_from_no_workers_to_its_limit(version, monkeypatch):
 
     with autoscaling_cluster(GROUPS, version) as address, ray_session(address):
         assert "CPU" not in ray.cluster_resources()
-        brief = {"epochs": 2, "updates": 2, "steps": 4, "encoder_updates": 0, "reward": "distance"}
+        brief = {"epochs": 2, "updates": 2, "encoder_updates": 0, "reward": "distance"}
         model = graphopt.fit(nx.karate_club_graph(), address=address, runners=1, **brief)
         assert len(model.metrics) == 2 and "GPU" not in ray.cluster_resources()
         here, there = (model.generate(5, address=where) for where in (None, address))

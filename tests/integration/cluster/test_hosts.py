@@ -21,7 +21,7 @@ drill = pytest.mark.drill
 
 SCRIPT = Path(__file__).parents[3] / "scripts" / "hosts"
 SERVER = ("--address", "http://head:8265")
-BRIEF = ["--no-report", "--set", "updates=5", "--set", "encoder_updates=0", "--set", "steps=8"]
+BRIEF = ["--no-report", "--set", "updates=5", "--set", "encoder_updates=0"]
 WORKERS = ("worker1", "worker2", "worker3")
 
 

@@ -26,7 +26,7 @@ from graphopt.models.fitting import FitRequest, fit_model
 
 pytestmark = pytest.mark.ray
 
-BRIEF = ["--no-report", "--set", "updates=5", "--set", "encoder_updates=0", "--set", "steps=8"]
+BRIEF = ["--no-report", "--set", "updates=5", "--set", "encoder_updates=0"]
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +150,7 @@ def test_a_wrong_token_or_id_is_a_message(cluster, cli, monkeypatch):
 def test_a_run_outlives_the_node_of_a_runner(cluster, add_node, tmp_path):
     add_node(num_cpus=2)
     spare = [add_node(num_cpus=4)]
-    settings = {"runners": 3, "epochs": 4, "updates": 5, "steps": 8, "encoder_updates": 0}
+    settings = {"runners": 3, "epochs": 4, "updates": 5, "encoder_updates": 0}
 
     def remove_node(row):
         if row["epoch"] == 2 and spare:

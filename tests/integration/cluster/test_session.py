@@ -76,7 +76,7 @@ def test_ctrl_c_leaves_nothing_but_a_run_that_resumes(tmp_path):
 @pytest.mark.drill
 def test_two_threads_fit_at_once_and_the_callers_home_stays():
     def fit(seed):
-        brief = {"epochs": 1, "episodes": 1, "updates": 2, "steps": 4, "encoder_updates": 0}
+        brief = {"epochs": 1, "episodes": 1, "updates": 2, "encoder_updates": 0}
         return graphopt.fit(nx.karate_club_graph(), seed=seed, reward="distance", **brief)
 
     homes = set()

@@ -20,7 +20,7 @@ def town():
 
 @pytest.fixture(scope="session")
 def small():
-    return {"embedding_size": 16, "embedding_epochs": 15, "steps": 8, "calibration_rounds": 3}
+    return {"embedding_size": 16, "embedding_epochs": 15, "calibration_rounds": 3}
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import graphopt
 
 RING = [(f"e{i}", f"plus{k}", f"e{(i + k) % 30}") for i in range(30) for k in (1, 2)]
 LOOPS = [(f"e{i}", "campus", f"e{i}") for i in range(20)]
-SMALL = {"preset": "quick", "embedding_size": 4, "steps": 4, "calibration_rounds": 1}
+SMALL = {"preset": "quick", "embedding_size": 4, "calibration_rounds": 1}
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import graphopt
 from graphopt.link_models.pairs import embedding, vgae
 from graphopt.link_models.triples import embedding as complex_embedding
 from graphopt.link_models.triples.trainer import Trainer
-from graphopt.presets import FitSettings
+from graphopt.processes.settings import FitSettings
 
 FACTS = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(60)]
 SMALL = {"preset": "quick", "embedding_size": 4, "embedding_epochs": 1}

@@ -21,7 +21,7 @@ from graphopt.runs.checkpoints import Journal
 from graphopt.runs.store import FORMAT
 from graphopt.sweeps.lds import SweepRequest, sweep_lds
 
-TINY = {"epochs": 2, "episodes": 2, "updates": 4, "steps": 4, "width": 4, "reward_width": 4}
+TINY = {"epochs": 2, "episodes": 2, "updates": 4, "width": 4, "reward_width": 4}
 GRAPH = nx.relabel_nodes(nx.karate_club_graph(), "member {}".format)
 TRIPLES = [(f"e{i}", f"plus{k}", f"e{(i + k) % 30}") for i in range(30) for k in (1, 2, 3)]
 # A run resumes only on the very same numbers, and processors differ in the last bit of `np.exp`.
@@ -92,7 +92,7 @@ def fit_flagged(folder):
     rows = nx.to_pandas_edgelist(GRAPH).assign(day=pd.date_range("2024-01-01", periods=78))
     people = pd.DataFrame(GRAPH.nodes(data="club"), columns=["node", "club"])
     flags = {"directed": True, "weight": "weight", "time": "day", "node_table": people}
-    graphopt.fit(rows, folder / "flagged", preset="quick", start_from="none", steps=4, **flags)
+    graphopt.fit(rows, folder / "flagged", preset="quick", start_from="none", **flags)
 
 
 def fit_labels(output, rows=GAPPY, **options):

@@ -37,9 +37,8 @@ def single_edge(steps=50, repeats=3):
 
 
 def test_envs_pass_gymnasiums_checker(formation):
-    viewed = replace(formation, settings=DegreeSettings(subgraph_nodes=32))
-    for process in (formation, viewed, single_edge()):
-        env = FormationEnv(process, process.view.size if process.view else 0)
+    viewed = single_edge()
+    for env in (FormationEnv(formation), FormationEnv(viewed, viewed.view.size)):
         check_env(env, skip_render_check=True)
 
 

@@ -24,7 +24,7 @@ GRAPH = read_graph(nx.powerlaw_cluster_graph(400, 3, 0.6, seed=0))
 
 
 def fit(graph=GRAPH, seed=0, **settings):
-    return fit_degree_process(graph, DegreeSettings(draws=8), CloningSettings(**settings), seed)
+    return fit_degree_process(graph, DegreeSettings(), CloningSettings(**settings), seed)
 
 
 def test_newton_recovers_known_weights():
@@ -45,16 +45,16 @@ def test_the_start_closes_triangles_that_zero_weights_miss():
         return statistics(GRAPH.with_edges(edges))["triangles"]
 
     real = statistics(GRAPH)["triangles"]
-    start, none = triangles(fit(encoder_updates=0)), triangles(fit(likelihood_start=False))
+    cloned = fit(encoder_updates=0)
+    zeroed = replace(cloned, logit_weights=np.zeros_like(cloned.logit_weights))
+    start, none = triangles(cloned), triangles(zeroed)
     assert abs(start - real) < 0.5 * abs(none - real)
 
 
 def test_the_encoder_raises_the_likelihood_of_a_fresh_ordering():
     def likelihood(formation):
         rng, values = np.random.default_rng(99), []
-        for span in expert_choices(
-            GRAPH.edges, formation.conditioning, formation.settings, 1.0, rng
-        ):
+        for span in expert_choices(GRAPH.edges, formation.conditioning, 1.0, rng):
             query, key, _ = formation.embed(span.inputs, span.edges)
             span.features[..., Feature.ENCODER] = np.einsum(
                 "cd,ckd->ck", query[span.chooser], key[span.nodes]
