@@ -5,13 +5,14 @@ import numpy as np
 from graphopt.envs.process import MOST_STEPS, even_cuts
 
 FEWEST_EDGES_PER_STEP = 4
+FEWEST_DRAWS, MOST_DRAWS = 5, 32
 REFRESHES = 4
 """Passes of the encoder in an episode."""
 
 
 def draws_for(nodes: int) -> int:
     """More draws follow the softmax more exactly, and a small graph can afford them."""
-    return int(np.clip(800 / np.sqrt(nodes), 5, 32))
+    return int(np.clip(800 / np.sqrt(nodes), FEWEST_DRAWS, MOST_DRAWS))
 
 
 def step_cuts(edges: int) -> np.ndarray:

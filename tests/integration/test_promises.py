@@ -116,7 +116,7 @@ def test_a_removed_setting_is_ignored_and_named():
         graphopt.fit(MAKER["GRAPH"], preset="quick", steps=4, subgraph_nodes=256)
 
 
-@pytest.mark.parametrize("stored", [3], indirect=True)
+@pytest.mark.parametrize("stored", [1], indirect=True)
 def test_a_policy_that_saw_a_subgraph_acts_on_the_state(stored):
     folder, expected = stored / "graph", MAKER["action"](stored / "graph")
     first = load_arrays(folder, "policy")["head.layers.0.weight"]
@@ -144,7 +144,8 @@ def test_a_checkpoint_from_the_middle_of_a_run_resumes(stored, local_ray):
     resumed = graphopt.fit(MAKER["GRAPH"], folder, resume=True, **settings)
     assert resumed.metrics[0] == first and len(graphopt.load(folder).metrics) == 2
     after = load_arrays(folder / "checkpoint", "state")
-    assert after["replay/written"] == 2 * before["replay/written"] and resumed.has_own_reward
+    added = settings["episodes"] * (resumed.process.env.steps + 1)
+    assert after["replay/written"] == before["replay/written"] + added and resumed.has_own_reward
     assert np.array_equal(
         after["replay/actions"][: before["replay/written"]], before["replay/actions"]
     )

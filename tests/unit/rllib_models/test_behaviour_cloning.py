@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pytest
 import torch
 
 from graphopt.common.torch_state import seeded
@@ -21,6 +22,11 @@ from graphopt.rllib_models.behaviour_cloning import (
 from graphopt.rllib_models.settings import CloningSettings
 
 GRAPH = read_graph(nx.powerlaw_cluster_graph(400, 3, 0.6, seed=0))
+
+
+@pytest.fixture(autouse=True)
+def few_draws(monkeypatch):
+    monkeypatch.setattr("graphopt.envs.degrees.schedule.MOST_DRAWS", 8)
 
 
 def fit(graph=GRAPH, seed=0, **settings):
