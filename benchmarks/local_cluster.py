@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 from graphopt.cluster.private import _running, loopback_environment
-from graphopt.cluster.session import authenticated, variables
+from graphopt.cluster.session import variables
 
 
 @contextmanager
@@ -25,7 +25,6 @@ def on_loopback() -> Iterator[Path]:
         environment = loopback_environment(Path(home))
         with (
             variables(environment),
-            authenticated(environment["RAY_AUTH_TOKEN"]),
             # Ray read this one when it was imported.
             mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         ):

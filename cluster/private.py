@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -19,8 +20,25 @@ HEAD = Path(__file__).with_name("head.py")
 ATTEMPTS, START_SECONDS = 3, 180
 OBJECT_STORE_BYTES = 2 * 10**9
 """The most. Ray takes less where memory, a container's limit or /dev/shm is small."""
-Reach = Callable[[], tuple[str, str]]
-"""Waits until a Ray is up, and returns its address and token."""
+Reach = Callable[[], str]
+"""Waits until a Ray is up, and returns its address."""
+
+
+@cache
+def process_token() -> str:
+    """Return the token of every private Ray of this process, since Ray keeps the first it sees.
+
+    It is the user's own, so that their cluster can still be joined afterwards. Without one, it is
+    a new secret. That stays in the environment, for any Ray that the caller starts later.
+    """
+    if token := os.environ.get("RAY_AUTH_TOKEN", "").strip():
+        return token
+    path = os.environ.get("RAY_AUTH_TOKEN_PATH") or "~/.ray/auth_token"
+    with suppress(OSError, RuntimeError, UnicodeError):
+        if token := Path(path).expanduser().read_text().strip():
+            return token
+    token = os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    return token
 
 
 def loopback_environment(home: Path) -> dict[str, str]:
@@ -37,7 +55,7 @@ def loopback_environment(home: Path) -> dict[str, str]:
         # On every system, this makes 127.0.0.1 the node's address.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "GLOO_SOCKET_IFNAME": "lo" if psutil.LINUX else "lo0",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": process_token(),
         # Ray would run its workers at low priority, while the driver waits for them.
         "RAY_worker_niceness": "0",
         "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(OBJECT_STORE_BYTES),
@@ -53,7 +71,7 @@ def private_ray(cpus: int) -> Iterator[Reach]:
         command = [sys.executable, "-P", str(HEAD), str(cpus), str(address_file)]
         heads = [running.enter_context(_running(command, environment, log))]
 
-        def reach() -> tuple[str, str]:
+        def reach() -> str:
             deadline = time.monotonic() + START_SECONDS
             while not address_file.exists():
                 if heads[-1].poll() is not None or time.monotonic() > deadline:
@@ -65,7 +83,7 @@ def private_ray(cpus: int) -> Iterator[Reach]:
                 time.sleep(0.05)
             port = address_file.read_text().rpartition(":")[2]
             # Ray swaps the usual spellings of loopback for the machine's own address.
-            return f"[::ffff:127.0.0.1]:{port}", environment["RAY_AUTH_TOKEN"]
+            return f"[::ffff:127.0.0.1]:{port}"
 
         yield reach
 

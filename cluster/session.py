@@ -13,7 +13,7 @@ from unittest import mock
 
 import psutil
 
-from graphopt.cluster.private import Reach, private_ray
+from graphopt.cluster.private import Reach, private_ray, process_token
 from graphopt.cluster.resources import IN_A_JOB, Request, driver_gpus, hide_gpus
 from graphopt.common.errors import GraphOptError
 from graphopt.common.threads import cores
@@ -44,8 +44,8 @@ def ray_session(
         stack.enter_context(_ray_log(log_file))
         if is_private(address):
             stack.enter_context(started_early(address, request))
-            address, token = _STARTED[0]()
-            stack.enter_context(authenticated(token))
+            address = _STARTED[0]()
+            stack.enter_context(variables({"RAY_AUTH_TOKEN": process_token()}))
         if not ray.is_initialized():
             stack.enter_context(_joined(address or "auto"))
         request.check_cluster()
@@ -100,21 +100,6 @@ def variables(values: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def authenticated(token: str) -> Iterator[None]:
-    """Use this token, and then the caller's again. Ray would keep the first that it sees."""
-    # Ray has no public way to drop that token, so this is the one private name that we use.
-    from ray._raylet import AuthenticationTokenLoader
-
-    forget = AuthenticationTokenLoader.instance().reset_cache
-    with variables({"RAY_AUTH_TOKEN": token}):
-        forget()
-        try:
-            yield
-        finally:
-            forget()
-
-
-@contextmanager
 def _joined(address: str) -> Iterator[None]:
     import ray
 
@@ -122,7 +107,12 @@ def _joined(address: str) -> Iterator[None]:
     try:
         with _hidden_command_line():
             ray.init(address=address, log_to_driver=False, logging_level=logging.WARNING)
-    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+    except ray.exceptions.AuthenticationError as error:
+        raise GraphOptError(
+            f"Cannot join the Ray cluster at {address}: {error}\nRay keeps the first token that a "
+            "process uses. If you have changed it since, start Python again."
+        ) from None
+    except (ConnectionError, ValueError) as error:
         raise GraphOptError(f"Cannot join the Ray cluster at {address}: {error}") from None
     finally:  # Ray takes SIGTERM over and never gives it back.
         if on_termination is not None and threading.current_thread() is threading.main_thread():

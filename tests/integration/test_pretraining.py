@@ -87,5 +87,5 @@ def test_a_sweep_keeps_the_best_pretrained_run(corpus, cli, tmp_path):
     scores = [row["trial_score"] for row in best.metrics]
     assert min(scores) == result["best"]["metrics"]["final_distance"]
     assert "Scores against settings" in (tmp_path / "sweep" / "report.html").read_text()
-    (tmp_path / "space.yaml").write_text("draws: [4, 8]")
+    (tmp_path / "space.yaml").write_text("encoder_updates: [4, 8]")
     assert "cannot be swept" in cli(*command, "--space", tmp_path / "space.yaml").err

@@ -22,15 +22,15 @@ def using_ray():
     return {name: text for name, text in SOURCES.items() if imports.search(text)}
 
 
-def test_no_private_path_is_named_but_that_of_the_token_cache():
+def test_no_private_path_is_named():
     path = re.compile(rf"\bray(?:\.\w+)*(?:\.| import (?:\([^)]*?|[^\n]*?)){PRIVATE}")
     found = [(name, one) for name, text in SOURCES.items() for one in path.findall(text)]
-    assert found == [("cluster.session", "ray._raylet")]
+    assert found == []
 
 
 def test_no_private_attribute_of_another_object_is_used():
     for name, text in using_ray().items():
-        assert re.findall(rf"(?<!\bself)(?<!\bray)\.{PRIVATE}", text) == [], name
+        assert re.findall(rf"(?<!\bself)\.{PRIVATE}", text) == [], name
 
 
 def test_no_subclass_uses_or_overrides_a_private_name_of_its_base():
