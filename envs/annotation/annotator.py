@@ -8,22 +8,29 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.arrays import Arrays, join, part
-from graphopt.envs.annotation.columns import Column, safe_columns, written_cells
-from graphopt.envs.annotation.directions import fit_directions, oriented
+from graphopt.envs.annotation.columns import (
+    Column,
+    as_codes,
+    as_numbers,
+    safe_columns,
+    written_cells,
+)
 from graphopt.envs.annotation.orders import fit_orders, in_order
-from graphopt.envs.annotation.placing import placed
 from graphopt.envs.annotation.strata import drawn_rows, fit_strata
 from graphopt.envs.annotation.times import drawn_times, fit_times
 from graphopt.envs.annotation.traits import has_directions, strongest, traits_of
 from graphopt.envs.annotation.weights import drawn_weights, fit_weights
-from graphopt.graph_data.attributes import Attribute, as_number, mixing
-from graphopt.graph_data.dates import at_nearest_months
+from graphopt.envs.revision.directions import fit_directions, oriented
+from graphopt.envs.revision.placing import fit_mixing, placed
+from graphopt.graph_data.attributes import Attribute, as_number
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
 class Annotator:
+    """Gives a sample its node attributes, and then its edges' directions, weights and times."""
+
     arrays: Arrays
     """They hold no row for any node or edge, and no id."""
     traits: dict[str, np.ndarray] | None = None
@@ -69,19 +76,14 @@ class Annotator:
     def _with_drawn_nodes(
         self, graph: Graph, rng: np.random.Generator
     ) -> tuple[Graph, dict[str, np.ndarray]]:
+        """Return the graph with drawn columns in place of its own, and its nodes' drawn traits."""
         graph = replace(graph, features=None, labels=None, split=None, attributes=None)
         if not self.columns:
             return graph, {}
-        rows = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
-        for c, column in enumerate(self.columns):
-            rows[:, c] = at_nearest_months(rows[:, c], column.get("months", 0))
-        rows = self._in_order(rows, rng)
-        wanted, is_trait = self.arrays["mixing"], np.array(["place" not in c for c in self.columns])
+        rows = self._drawn_rows(graph, rng)
+        is_trait = np.array(["place" not in column for column in self.columns])
         for together in (is_trait, ~is_trait):
-            kept = np.flatnonzero(together & np.isfinite(wanted))
-            guides = [Attribute("", rows[:, c], self.columns[c].get("categories")) for c in kept]
-            if guides and graph.m:
-                rows[:, together] = rows[placed(graph, guides, wanted[kept], rng)][:, together]
+            rows[:, together] = rows[self._placed(graph, rows, together, rng)][:, together]
         cells, traits = {}, {}
         for one, values in zip(self.columns, rows.T, strict=True):
             if "place" in one:
@@ -93,17 +95,23 @@ class Annotator:
         attributes = pd.DataFrame(columns, dtype=object) if columns else None
         return replace(graph, labels=labels, attributes=attributes), traits
 
-    def _in_order(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _drawn_rows(self, graph: Graph, rng: np.random.Generator) -> np.ndarray:
         """Orders hold between numbers, so codes become their numbers and then codes again."""
-        coded = {c: one["numbers"] for c, one in enumerate(self.columns) if "numbers" in one}
-        for c, numbers in coded.items():
-            rows[:, c] = np.append(numbers, np.nan)[np.nan_to_num(rows[:, c], nan=-1).astype(int)]
-        rows = in_order(rows, self.arrays["orders"], rng)
-        for c, numbers in coded.items():
-            rows[:, c] = np.where(
-                np.isnan(rows[:, c]), np.nan, np.searchsorted(numbers, rows[:, c])
-            )
-        return rows
+        drawn = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
+        numbers = np.column_stack([*map(as_numbers, self.columns, drawn.T)])
+        numbers = in_order(numbers, self.arrays["orders"], rng)
+        return np.column_stack([*map(as_codes, self.columns, numbers.T)])
+
+    def _placed(
+        self, graph: Graph, rows: np.ndarray, together: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Return the node whose cells each node takes, in the columns that move `together`."""
+        wanted = self.arrays["mixing"]
+        kept = np.flatnonzero(together & np.isfinite(wanted[:, 0]))
+        guides = [Attribute("", rows[:, c], self.columns[c].get("categories")) for c in kept]
+        return (
+            placed(graph, guides, wanted[kept], rng) if guides and graph.m else np.arange(graph.n)
+        )
 
 
 def _fit_nodes(graph: Graph, traits: list[Attribute], with_columns: bool) -> Arrays:
@@ -112,14 +120,15 @@ def _fit_nodes(graph: Graph, traits: list[Attribute], with_columns: bool) -> Arr
     if not drawn + traits:
         return {}
     columns = [column for _, column in found] + [{"name": one.name} for one in traits]
-    guides = strongest(drawn, graph) + traits
-    wanted = [mixing(one, graph.edges) if one in guides else np.nan for one in drawn + traits]
+    guides, wanted = strongest(drawn, graph) + traits, np.full((len(columns), 2), np.nan)
+    if guides:
+        wanted[[one in guides for one in drawn + traits]] = fit_mixing(graph, guides)
     table, real = graph.node_columns(), np.full((graph.n, len(drawn)), np.nan)
     for c, (one, column) in enumerate(found):
         if "numbers" in column or not one.is_category:
             real[:, c] = as_number("", table[one.name]).values if one.is_category else one.values
     return join(strata=fit_strata(graph, drawn + traits)) | {
         "columns": np.frombuffer(json.dumps(columns, default=str).encode(), np.uint8),
-        "mixing": np.array(wanted),
+        "mixing": wanted,
         "orders": fit_orders(real),
     }

@@ -23,7 +23,7 @@ from graphopt.graph_data.attributes import (
     as_number,
     attributes_of,
 )
-from graphopt.graph_data.dates import DATE, dates_in, iso_dates, months_between
+from graphopt.graph_data.dates import DATE, at_nearest_months, dates_in, iso_dates, months_between
 from graphopt.graph_data.edge_rows import whole_if_so
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.numbers import is_gap
@@ -78,6 +78,20 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
     return sorted(found, key=lambda pair: not pair[0].is_category)
 
 
+def as_numbers(column: Column, values: np.ndarray) -> np.ndarray:
+    """Return the numbers that drawn values stand for. Dates are rounded to the column's step."""
+    if "numbers" in column:
+        return _looked_up(column["numbers"], values)
+    return at_nearest_months(values, column.get("months", 0))
+
+
+def as_codes(column: Column, numbers: np.ndarray) -> np.ndarray:
+    """Turn the numbers of a category back into its codes. Other columns stay as they are."""
+    if "numbers" not in column:
+        return numbers
+    return np.where(np.isnan(numbers), np.nan, np.searchsorted(column["numbers"], numbers))
+
+
 def written_cells(column: Column, values: np.ndarray) -> np.ndarray:
     """Return the cells for drawn values: objects, with an empty text where a value is NaN."""
     is_known, cells = ~np.isnan(values), np.full(len(values), "", object)
@@ -122,6 +136,11 @@ def _seconds(cells: pd.Series) -> np.ndarray | None:
     return None
 
 
+def _looked_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return each code's entry in the table. NaN stays."""
+    return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+
+
 def _counts(attribute: Attribute) -> np.ndarray:
     return np.bincount(attribute.values[~np.isnan(attribute.values)].astype(np.int64))
 
@@ -129,8 +148,7 @@ def _counts(attribute: Attribute) -> np.ndarray:
 def _relabelled(attribute: Attribute, names: list[Any]) -> Attribute:
     """Give each category its name from the list. Those that get the same name become one."""
     codes, categories = pd.factorize(id_array(names))
-    values = np.append(codes, np.nan)[np.nan_to_num(attribute.values, nan=-1).astype(np.int64)]
-    return replace(attribute, values=values, categories=categories)
+    return replace(attribute, values=_looked_up(codes, attribute.values), categories=categories)
 
 
 def _renamed(name: str, cells: pd.Series, are_numbers: bool) -> tuple[Attribute | None, Column]:

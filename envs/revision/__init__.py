@@ -1,1 +1,1 @@
-"""Revise a built graph by edge swaps, each judged by its exact gain in the reward."""
+"""Edit a graph's edges, directions or attributes, by each edit's exact gain in reward."""

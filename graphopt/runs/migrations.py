@@ -170,6 +170,7 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
     """Return an export's annotator. Format 3 stored quantiles where there are now histograms.
 
     Some of those were real values, which the histograms that are fitted to them do not give back.
+    A total that it did not store gets NaN, which leaves it free.
     """
     columns = json.loads(arrays["columns"].tobytes()) if "columns" in arrays else []
     quantiles = {
@@ -186,7 +187,19 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
         for name in ("first", "lags"):
             values = times[name]
             quantiles[f"times/{name}"] = (values / unit).round() * unit if unit else values
+    if "mutual" in (old := part(arrays, "directions")):  # It has no shares of wedges.
+        census = np.r_[1 - old["mutual"], old["mutual"], np.full(6, np.nan), old["triads"]]
+        arrays = arrays | {"directions/census": census}
+    if "mixing" in arrays and arrays["mixing"].ndim == 1:  # It has none over the nodes.
+        arrays = arrays | {"mixing": arrays["mixing"][:, None] * [1, np.nan]}
     fitted = {name: fit_marginal(values) for name, values in quantiles.items()}
-    outdated = ("/quantiles", "times/first", "times/lags", "times/last", "times/unit")
+    outdated: tuple[str, ...] = (
+        "/quantiles",
+        "times/first",
+        "times/lags",
+        "times/last",
+        "times/unit",
+    )
+    outdated += ("directions/mutual", "directions/triads")
     kept = {name: array for name, array in arrays.items() if not name.endswith(outdated)}
     return {"orders": np.empty((0, 3), np.int64)} | kept | join(**fitted)

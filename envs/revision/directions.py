@@ -1,0 +1,173 @@
+"""Point a sample's edges: turning one is an edit, which its exact gain in reward decides.
+
+The reward is a quadratic penalty on gaps in totals. Those are each node's outgoing, incoming and
+mutual edges, and the census: how many edges, wedges and triangles there are of each directed type.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphopt.common.arrays import Arrays
+from graphopt.envs.kernel.bookkeeping import entry_point, inlined
+from graphopt.graph_data.edge_rows import EdgeRows
+from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.directed import (
+    CLOSED_TRIADS,
+    DOWN,
+    MUTUAL,
+    TURNED,
+    UP,
+    closed_census,
+    closed_types,
+    degrees_by_direction,
+    directions,
+    some_triangles,
+)
+
+STIFFNESS = np.geomspace(0.1, 8, 60)
+"""Of the penalty, in each sweep."""
+CENSUS_STIFFNESS = 1000.0
+"""At a stiffness of 1, a usual turn gains 1 by mending a type that is 0.1% off."""
+WEDGES, TRIADS, TYPES = 2, 8, 8 + len(CLOSED_TRIADS)
+"""The census has one-way and mutual edges, and from these places on, wedges and triangles."""
+WEDGE_TYPES = WEDGES + np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
+"""A wedge's place in the census, by how its two edges go from the node between them."""
+
+
+class Penalty(NamedTuple):
+    """Some totals, each of which costs `stiffness * excess**2 / 2`."""
+
+    excess: np.ndarray
+    stiffness: np.ndarray
+
+
+class Triangles(NamedTuple):
+    """The triangles on each edge."""
+
+    start: np.ndarray
+    """Where each edge's rows of `sides` begin."""
+    sides: np.ndarray
+    """A triangle's three edges."""
+    types: np.ndarray
+    """Its place in the census, by their directions."""
+
+
+def fit_directions(graph: Graph) -> Arrays:
+    """Return the share of each type among the graph's edges, its wedges and its triangles."""
+    census = _census(graph, some_triangles(graph)[0], directions(graph))
+    with np.errstate(invalid="ignore"):
+        return {"census": census / _of_its_kind(census)}
+
+
+def oriented(
+    graph: Graph, model: Arrays, mutual: np.ndarray, outgoing: np.ndarray, rng: np.random.Generator
+) -> EdgeRows:
+    """Give each edge one direction or both.
+
+    Args:
+        graph: An undirected sample.
+        model: From `fit_directions`. A type whose share is NaN is free.
+        mutual: The share of each node's edges that should go both ways.
+        outgoing: The share of its other edges that should leave it.
+        rng: The source of all proposals.
+
+    Returns:
+        A row for each direction of each edge.
+    """
+    edges, triangles, share = graph.edges, some_triangles(graph)[0], model["census"][1]
+    way = rng.choice(3, graph.m, p=[(1 - share) / 2, (1 - share) / 2, share])
+    by_edge = triangles.ravel().argsort(stable=True)
+    start = np.searchsorted(triangles.ravel()[by_edge], np.arange(graph.m + 1))
+    around = Triangles(start, triangles[by_edge // 3], TRIADS + closed_types())
+
+    degrees = degrees_by_direction(graph, way)
+    shares = np.stack([(1 - mutual) * outgoing, (1 - mutual) * (1 - outgoing), mutual], axis=1)
+    wanted = shares * graph.degrees[:, None]
+    nodes = Penalty(degrees - wanted, 1 / np.sqrt(1 + wanted))
+
+    counts = _census(graph, triangles, way)
+    wanted = model["census"] * _of_its_kind(counts)
+    per_edge = np.maximum(_of_its_kind(counts) / graph.m, 1)
+    stiffness = CENSUS_STIFFNESS / (per_edge * (wanted + per_edge))
+    census = Penalty(np.nan_to_num(counts - wanted), np.nan_to_num(stiffness))
+    for scale in STIFFNESS:
+        order, steps = rng.permutation(graph.m), rng.integers(1, 3, graph.m)
+        slack = rng.exponential(1 / scale, graph.m)
+        _sweep(edges, way, degrees, around, nodes, census, order, steps, slack, np.zeros(TYPES))
+    return EdgeRows(np.vstack([edges[way != DOWN], edges[way != UP, ::-1]]), directed=True)
+
+
+def _census(graph: Graph, triangles: np.ndarray, way: np.ndarray) -> np.ndarray:
+    degrees = degrees_by_direction(graph, way).astype(float)
+    wedges = (degrees.T @ degrees - np.diag(degrees.sum(axis=0))) / 2
+    census = np.bincount(WEDGE_TYPES.ravel(), wedges.ravel(), TYPES)
+    census[:WEDGES] = np.bincount(way == MUTUAL, minlength=2)
+    census[TRIADS:] = closed_census(triangles, way)
+    return census
+
+
+def _of_its_kind(census: np.ndarray) -> np.ndarray:
+    """For each type, how many edges, wedges or triangles there are in all."""
+    firsts = [0, WEDGES, TRIADS]
+    return np.add.reduceat(census, firsts).repeat(np.diff([*firsts, TYPES]))
+
+
+@entry_point
+def _sweep(
+    edges: np.ndarray,
+    way: np.ndarray,
+    degrees: np.ndarray,
+    around: Triangles,
+    nodes: Penalty,
+    census: Penalty,
+    order: np.ndarray,
+    steps: np.ndarray,
+    slack: np.ndarray,
+    change: np.ndarray,
+) -> None:
+    """Turn each edge by its step, and turn it back if that loses more than its slack."""
+    for e in order:
+        for j in range(TYPES):
+            change[j] = 0
+        old, new = way[e], (way[e] + steps[e]) % 3
+        cost = _count_ends(edges[e], old, -1, degrees, nodes, change)
+        _count_triangles(e, way, -1, around, change)
+        way[e] = new
+        cost += _count_ends(edges[e], new, 1, degrees, nodes, change)
+        _count_triangles(e, way, 1, around, change)
+        for j in range(TYPES):
+            cost += census.stiffness[j] * change[j] * (census.excess[j] + change[j] / 2)
+        if cost < slack[e]:
+            for j in range(TYPES):
+                census.excess[j] += change[j]
+        else:
+            _count_ends(edges[e], new, -1, degrees, nodes, change)
+            _count_ends(edges[e], old, 1, degrees, nodes, change)
+            way[e] = old
+
+
+@inlined
+def _count_ends(
+    ends: np.ndarray, way: int, sign: int, degrees: np.ndarray, nodes: Penalty, change: np.ndarray
+) -> float:
+    """Add an edge and its wedges, or take them away. Return the rise in its ends' penalty."""
+    change[int(way == MUTUAL)] += sign
+    cost = 0.0
+    for v, seen in ((ends[0], way), (ends[1], TURNED[way])):
+        cost += nodes.stiffness[v, seen] * (sign * nodes.excess[v, seen] + 0.5)
+        nodes.excess[v, seen] += sign
+        for other in range(3):
+            is_itself = sign < 0 and other == seen
+            change[WEDGE_TYPES[seen, other]] += sign * (degrees[v, other] - is_itself)
+        degrees[v, seen] += sign
+    return cost
+
+
+@inlined
+def _count_triangles(
+    e: int, way: np.ndarray, sign: int, around: Triangles, change: np.ndarray
+) -> None:
+    for i in range(around.start[e], around.start[e + 1]):
+        sides = around.sides[i]
+        change[around.types[way[sides[0]], way[sides[1]], way[sides[2]]]] += sign
