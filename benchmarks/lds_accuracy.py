@@ -14,7 +14,8 @@ from benchmarks.cells import RESULTS, WORK, Cell, run_cells
 from benchmarks.lds_data import NAMES, fit, labels_in_split, load, scores
 from graphopt.cluster.session import ray_session
 from graphopt.models.lds.classifier import LDSClassifier
-from graphopt.sweeps.lds import SweepRequest, sweep_lds
+from graphopt.sweeps.lds import sweep_lds
+from graphopt.sweeps.search import SweepRequest
 
 SEEDS = range(5)
 TRIALS = 12
@@ -31,9 +32,10 @@ def sweep(names: list[str]) -> None:
         for name in names or [name for name in NAMES if name != "pubmed"]:
             if name not in swept_settings():
                 folder = WORK / f"lds-sweep-{name}"
-                request = SweepRequest(LDSClassifier("paper"), folder, None, TRIALS, resume=True)
+                request = SweepRequest(folder, None, TRIALS, resume=True)
                 graph = load(name, 0)[0].graph
-                best = sweep_lds(request, replace(graph, labels=labels_in_split(graph))).best
+                rows = replace(graph, labels=labels_in_split(graph))
+                best = sweep_lds(request, LDSClassifier("paper"), rows)[0].best
                 SWEPT.write_text(
                     json.dumps(swept_settings() | {name: best.settings}, indent=2) + "\n"
                 )

@@ -1,20 +1,17 @@
 """The command line: a thin layer on the Python API."""
 
-import pkgutil
 import signal
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import graphopt
-from graphopt.cli import commands
-from graphopt.cli.words import WRITING_IN_INPUT, input_uris, split_output
-from graphopt.cluster.uri_arguments import local_copies
+from graphopt.cli import formation, jobs, lds, library, links, sweeps
+from graphopt.cli.command import add_commands
 from graphopt.common.errors import GraphOptError
-from graphopt.common.uri_names import is_uri, with_uris
-from graphopt.printing import printed_notices, printed_uris
+from graphopt.common.uri_names import with_uris
+from graphopt.printing import printed_notices
 
 
 def _print_version(asked: bool) -> None:
@@ -36,8 +33,18 @@ def build_app() -> typer.Typer:
         """Learn how a graph formed, or learn the graph that a table needs."""
         context.obj = app  # For `submit`, which checks the command that it is given.
 
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    add_commands(app, formation.fit, formation.generate, formation.compare, formation.explain)
+    add_commands(app, formation.audit, formation.export, formation.pretrain)
+    add_commands(app, links.predict, links.complete, links.evaluate, lds.lds, lds.classify)
+    add_commands(app, library.report, library.datasets, jobs.submit)
+
+    job = typer.Typer(no_args_is_help=True, help="Look at, stop or fetch a submitted job.")
+    add_commands(job, jobs.status, jobs.logs, jobs.stop, jobs.fetch)
+    app.add_typer(job, name="job")
+
+    sweep = typer.Typer(no_args_is_help=True, help="Search for good settings with Ray Tune.")
+    add_commands(sweep, sweeps.fit, sweeps.pretrain, sweeps.lds)
+    app.add_typer(sweep, name="sweep")
     return app
 
 
@@ -47,27 +54,7 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with printed_notices():
-            _run(sys.argv[1:] if arguments is None else arguments)
+            build_app()(arguments, prog_name="graphopt")
     except (GraphOptError, OSError) as error:
         print(f"Error: {with_uris(str(error))}", file=sys.stderr)
         sys.exit(1)
-
-
-def _run(words: list[str]) -> None:
-    """Commands see local paths alone, so each URI is swapped for a copy."""
-    app = build_app()
-    if not any("://" in word for word in words) or words[0] == "submit":
-        app(words, prog_name="graphopt")
-        return
-    rest, output = split_output(words)
-    rest, inputs = input_uris(app, rest)
-    written = output if is_uri(output) else None
-    if words[0] in WRITING_IN_INPUT and inputs:
-        written = inputs.pop()
-    with local_copies(inputs, written) as copies, printed_uris():
-        rest += ["--output", output] if output else []
-        for uri, copy in copies.items():
-            rest = [
-                w.replace(uri, str(copy)) if uri in (w, w.partition("=")[2]) else w for w in rest
-            ]
-        app(rest, prog_name="graphopt")

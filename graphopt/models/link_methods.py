@@ -1,17 +1,11 @@
-"""The names of the link methods, and what their scores mean."""
+"""The names of the link methods."""
 
 from graphopt.common.errors import InputError
 
-MEANINGS = {
-    "ranker": "the chance that the pair is a missing link, if about a tenth of all are missing",
-    "policy": "the log probability that the formation adds the pair next",
-    "embed": "the inner product of the two nodes' embeddings",
-}
-WITH_TIME = "the share of the coming rows that the pair is expected to have"
-METHODS = tuple(MEANINGS)
+METHODS = ("ranker", "policy", "embed")
 
 
 def check_method(name: str) -> str:
-    if str(name).lower() not in MEANINGS:
+    if str(name).lower() not in METHODS:
         raise InputError(f"Unknown method {name!r}. Choose from: {', '.join(METHODS)}.")
     return name.lower()

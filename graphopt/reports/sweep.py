@@ -8,7 +8,7 @@ from graphopt.cluster.sweep_log import SweepLog
 from graphopt.printing import readable
 from graphopt.reports.page import GENERATED, REAL, Page, Section, panels
 from graphopt.reports.writing import page_of
-from graphopt.sweeps.goals import GOALS
+from graphopt.sweeps.search import GOALS
 
 
 def page(folder: Path) -> Page:

@@ -1,1 +1,1 @@
-"""Sweeps of `fit` and `lds`. `cluster.sweep` runs their trials."""
+"""Sweeps of `fit`, `pretrain` and `lds`. `search` has what they share."""

@@ -218,7 +218,7 @@ def test_a_run_begun_when_paper_meant_published_resumes_as_that(tmp_path):
 
 @pytest.mark.drill
 def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
-    from graphopt.sweeps.fit import rollout_score
+    from graphopt.sweeps.formation import rollout_score
 
     nx.write_edgelist(GRAPH, tmp_path / "edges.txt", data=False)
     command = ["sweep", "fit", tmp_path / "edges.txt", "-o", tmp_path / "sweep"]
@@ -237,7 +237,7 @@ def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
 
 def test_a_trial_can_be_scored_on_validation_links():
     from graphopt.processes.settings import FitSettings
-    from graphopt.sweeps.fit import fit_trial
+    from graphopt.sweeps.formation import fit_trial
 
     shared = read_graph(GRAPH), FitSettings(epochs=0, **SMALL), 0, "links"
     assert fit_trial({"keep_shape": False}, shared, print)["auc"] > 0.7

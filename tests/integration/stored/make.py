@@ -19,7 +19,8 @@ from graphopt.cluster.session import ray_session
 from graphopt.lds.bilevel import Bilevel
 from graphopt.runs.checkpoints import Journal
 from graphopt.runs.store import FORMAT
-from graphopt.sweeps.lds import SweepRequest, sweep_lds
+from graphopt.sweeps.lds import sweep_lds
+from graphopt.sweeps.search import SweepRequest
 
 TINY = {"epochs": 2, "episodes": 2, "updates": 4, "width": 4, "reward_width": 4}
 GRAPH = nx.relabel_nodes(nx.karate_club_graph(), "member {}".format)
@@ -123,7 +124,7 @@ def main():
         fit_flagged(folder)
         graphopt.fit(TRIPLES, folder / "knowledge", embedding_size=4, **TINY)
         model = graphopt.LDSClassifier(episodes=1, settings={"hidden": 4, "refits": 1})
-        sweep_lds(SweepRequest(model, folder / "sweep", trials=1), ROWS, "kind")
+        sweep_lds(SweepRequest(folder / "sweep", trials=1), model, ROWS, "kind")
     fit_labels(folder / "labels")
     interrupt_labels(folder / "interrupted-labels")
     interrupt_labels(folder / "interrupted-numbered", NUMBERED)

@@ -1,4 +1,4 @@
-"""report and datasets."""
+"""`report` and `datasets`."""
 
 from typing import Annotated, Any
 
@@ -8,10 +8,7 @@ import graphopt
 from graphopt.cli import options
 from graphopt.printing import note, print_json, print_table
 
-app = typer.Typer()
 
-
-@app.command()
 def report(
     run: options.Run,
     anonymous: Annotated[
@@ -22,7 +19,6 @@ def report(
     print(graphopt.report(run, anonymous=anonymous))
 
 
-@app.command()
 def datasets(as_json: options.Json = False) -> None:
     """List the data sets that can be given by name as DATA."""
     from graphopt.graph_data.datasets.catalogue import cache_folder, catalogue, stored

@@ -1,4 +1,4 @@
-"""submit and job."""
+"""`submit`, and the commands of `job`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,17 +13,12 @@ from graphopt.common.errors import InputError
 from graphopt.common.uri_names import is_uri, public
 from graphopt.printing import note, print_json
 
-app = typer.Typer()
-job = typer.Typer(no_args_is_help=True, help="Look at, stop or fetch a submitted job.")
-app.add_typer(job, name="job")
-
 Server = Annotated[
     str, Option("--address", metavar="URL", help="The cluster's Jobs server: http://HOST:8265.")
 ]
 JobId = Annotated[str, Argument(metavar="ID", help="As `submit` printed it.")]
 
 
-@app.command()
 def submit(
     context: typer.Context,
     words: Annotated[
@@ -55,7 +50,6 @@ def submit(
     raise typer.Exit(status)
 
 
-@job.command()
 def status(name: JobId, address: Server, as_json: options.Json = False) -> None:
     """Print a job's status."""
     info = Jobs(address).info(name)
@@ -65,7 +59,6 @@ def status(name: JobId, address: Server, as_json: options.Json = False) -> None:
         print(info.status.value)
 
 
-@job.command()
 def logs(
     name: JobId,
     address: Server,
@@ -77,13 +70,11 @@ def logs(
     print(Jobs(address).logs(name), end="")
 
 
-@job.command()
 def stop(name: JobId, address: Server) -> None:
     """Stop a job. Fetch its output, and the same command with --resume goes on."""
     print(Jobs(address).stop(name).status.value)
 
 
-@job.command()
 def fetch(
     name: JobId,
     address: Server,

@@ -1,10 +1,9 @@
-"""fit, generate, audit, export, compare and explain."""
+"""The commands that learn how graphs form, and that make and measure look-alikes."""
 
 import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 import graphopt
@@ -12,14 +11,19 @@ from graphopt.cli import options
 from graphopt.cli.recording import add_report, recorded
 from graphopt.printing import note, print_json, print_summary, print_table, readable
 
-app = typer.Typer()
 SHOWN_GRAPHS = 5
+Anonymous = Annotated[
+    bool,
+    Option(
+        "--anonymous/--keep-ids",
+        help="Give each sample new ids and drawn attributes, or keep the real ids and attributes.",
+    ),
+]
 
 
-@app.command()
 def fit(
-    data: options.Data,
-    output: options.Output,
+    source: options.Source,
+    training: options.RayTraining,
     preset: Annotated[
         str, Option(help="default; quick (no SAC, no Ray); paper (one edge a step); published.")
     ] = "default",
@@ -34,50 +38,24 @@ def fit(
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
     ] = None,
-    directed: options.Directed = None,
-    bipartite: options.Bipartite = False,
-    weight: options.Weight = None,
-    unweighted: options.Unweighted = False,
-    time: options.Time = None,
-    node_table: options.NodeTable = None,
-    columns: options.Columns = None,
-    sheet: options.Sheet = None,
     resume: options.Resume = False,
-    seed: options.Seed = 0,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
-    address: options.Address = None,
-    runners: options.Runners = None,
-    learners: options.Learners = None,
-    gpus: options.Gpus = None,
     tensorboard: options.TensorBoard = False,
-    report: options.Report = True,
-    as_json: options.Json = False,
-    overwrite: options.Overwrite = False,
 ) -> None:
     """Learn how a graph or a knowledge graph formed."""
-    settings = options.settings(assignments, runners=runners, learners=learners, gpus=gpus)
-    source, flags = options.source(
-        data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
-    )
+    output, as_json, keywords = training.output, training.as_json, training.keywords()
+    data, flags = source.read()
     with recorded(output, report=False, tensorboard=tensorboard):
         model = graphopt.fit(
-            source,
-            output,
+            data,
             preset=preset,
-            seed=seed,
-            config=config,
             given=given,
             start_from=start_from,
             reward_from=reward_from,
-            address=address,
             resume=resume,
-            overwrite=overwrite,
-            progress=True,
             **flags,
-            **settings,
+            **keywords,
         )
-    if report:
+    if training.report:
         add_report(output, model)
     try:
         verdict = model.verdict()
@@ -90,7 +68,21 @@ def fit(
         print(f"\n{verdict}")
 
 
-@app.command()
+def pretrain(
+    folder: options.Folder,
+    training: options.RayTraining,
+    given: options.Given = None,
+    validate: options.Validate = None,
+    resume: options.Resume = False,
+    tensorboard: options.TensorBoard = False,
+) -> None:
+    """Train one policy, reward and encoder on many graphs, for `fit --start-from`."""
+    keywords = training.keywords()
+    with recorded(training.output, training.report, tensorboard):
+        model = graphopt.pretrain(folder, given=given, validate=validate, resume=resume, **keywords)
+    print_summary(model.summary(), training.output, training.as_json)
+
+
 def generate(
     run: options.Run,
     output: options.Output,
@@ -108,7 +100,7 @@ def generate(
             help="What-if: clustering, triangles, assortativity, path_length or mean_degree.",
         ),
     ] = None,
-    anonymous: options.Anonymous = True,
+    anonymous: Anonymous = True,
     file_format: Annotated[
         str,
         Option("--format", help="tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz."),
@@ -133,17 +125,13 @@ def generate(
         overwrite=overwrite,
         address=address,
     )
-    if as_json:
-        print_json(records)
-        return
-    _print_rows(records)
+    (print_json if as_json else _print_rows)(records)
 
 
-@app.command()
 def audit(
     run: options.Run,
     count: Annotated[int, Option("--count", "-n", min=1, help="How many are handed over.")] = 10,
-    anonymous: options.Anonymous = True,
+    anonymous: Anonymous = True,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -156,44 +144,29 @@ def audit(
     print(f"\n{textwrap.fill(table.attrs['note'], 100)}")
 
 
-@app.command()
 def export(run: options.Run, output: options.Output, overwrite: options.Overwrite = False) -> None:
     """Write a model that was given nothing, without its graph."""
     graphopt.GraphModel.load(run).export(output, overwrite=overwrite)
     note(f"Wrote {output}. It opens as a run, for generate.")
 
 
-@app.command()
 def compare(
-    data: options.Data,
+    source: options.Source,
     graphs: Annotated[list[Path], Argument(metavar="GRAPH...", help="Graphs to measure.")],
     collections: Annotated[
         bool, Option("--collections", help="Read a table's `graph` column as naming many graphs.")
     ] = False,
-    directed: options.Directed = None,
-    bipartite: options.Bipartite = False,
-    weight: options.Weight = None,
-    unweighted: options.Unweighted = False,
-    time: options.Time = None,
-    node_table: options.NodeTable = None,
-    columns: options.Columns = None,
-    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Show statistics side by side, with edge overlap."""
-    source, flags = options.source(
-        data, columns, sheet, unweighted, directed, bipartite, weight, time, node_table
-    )
-    table = graphopt.compare(source, graphs, collections=collections, **flags)
+    data, flags = source.read()
+    table = graphopt.compare(data, graphs, collections=collections, **flags)
     footnote, overlaps = table.attrs["note"], table.filter(["overlap"], axis=0)
     unknown = [
         name
         for name in ("mean", *map(str, graphs))
         if name in table and overlaps[name].isna().any()
     ]
-    if not as_json and unknown:
-        table = table.astype(object)
-        table.loc["overlap", unknown] = "unknown"
     if as_json:
         known = {name: column.dropna().to_dict() for name, column in table.items()}
         print_json(
@@ -202,6 +175,9 @@ def compare(
         if unknown:
             note(footnote)
         return
+    if unknown:
+        table = table.astype(object)
+        table.loc["overlap", unknown] = "unknown"
     if not 1 < len(graphs) <= SHOWN_GRAPHS:
         table = table.drop(columns=list(map(str, graphs)), errors="ignore")
     header = ["", *(Path(name).name.split(".")[0] for name in table.columns)]
@@ -209,7 +185,6 @@ def compare(
     note(footnote)
 
 
-@app.command()
 def explain(
     run: options.Run,
     graphs: Annotated[

@@ -1,0 +1,77 @@
+"""What every command gets beyond Typer: groups of options, and URIs in place of paths."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from graphopt.cluster.uri_arguments import local_copies
+from graphopt.common.uri_names import is_uri, public
+from graphopt.printing import printed_uris
+
+
+def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
+    """Make each function a command. A parameter that is a dataclass is a group of options."""
+    for function in functions:
+        app.command(function.__name__, cls=Command, help=function.__doc__)(_ungrouped(function))
+
+
+def _ungrouped(function: Callable[..., None]) -> Callable[..., None]:
+    """Return the function as Typer needs it, with the fields of each group as parameters."""
+    parameters = inspect.signature(function).parameters.values()
+    groups = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(*map(values.pop, inspect.signature(group).parameters))
+        function(**values)
+
+    flat = [
+        option.replace(kind=option.KEYWORD_ONLY)
+        for p in parameters
+        for option in (
+            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
+        )
+    ]
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    return run
+
+
+class Command(TyperCommand):
+    """A command whose function sees local paths alone, since each URI is swapped for a copy."""
+
+    uris: dict[Path, str]
+    """The URIs as they were typed, by the paths that parsing turns them into."""
+
+    def parse_args(self, context: Any, words: list[str]) -> list[str]:
+        values = (re.sub(r"^(--[\w-]+=|-o)", "", word) for word in words)
+        self.uris = {Path(uri): uri for uri in filter(is_uri, values)}
+        try:
+            return super().parse_args(context, words)
+        except typer.TyperException as error:  # It may quote a URI, secrets and all.
+            for uri in self.uris.values():
+                error.message = error.message.replace(uri, public(uri))
+            raise
+
+    def invoke(self, context: Any) -> Any:
+        if not self.uris:
+            return super().invoke(context)
+        others = dict(context.params)
+        output = others.pop("run" if self.name == "report" else "output", None)
+        inputs = [self.uris[v] for value in others.values() for v in each(value) if v in self.uris]
+        with local_copies(inputs, self.uris.get(output)) as copies, printed_uris():
+            local = {Path(uri): copy for uri, copy in copies.items()}
+            for name, value in context.params.items():
+                paths = [local.get(one, one) for one in each(value)]
+                context.params[name] = paths if isinstance(value, list | tuple) else paths[0]
+            return super().invoke(context)
+
+
+def each(value: Any) -> list[Any]:
+    """The values of a parameter, which has several if it can be repeated."""
+    return list(value) if isinstance(value, list | tuple) else [value]

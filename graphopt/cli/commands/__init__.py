@@ -1,1 +1,0 @@
-"""One module for each group of commands. Each defines a Typer `app`."""

@@ -1,0 +1,94 @@
+"""`lds` and `classify`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import graphopt
+from graphopt.cli import options
+from graphopt.cli.recording import recorded
+from graphopt.printing import note, print_json
+
+Edges = Annotated[Path | None, Option(metavar="FILE", help="Edges between rows, by their ids.")]
+FillMissing = Annotated[
+    bool,
+    Option("--fill-missing", help="Take infinite features, and NaN in a matrix, as blank."),
+]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows to label, how to read them, and the preset."""
+
+    data: options.Data
+    preset: Annotated[str, Option(help="default, or paper for the published algorithm.")] = (
+        "default"
+    )
+    label: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The label column. Its empty cells are the rows to label."),
+    ] = None
+    sheet: options.Sheet = None
+    edges: Edges = None
+    fill_missing: FillMissing = False
+
+    def classifier(self, training: options.Training) -> Any:
+        return graphopt.LDSClassifier(
+            self.preset,
+            fill_missing=self.fill_missing or None,
+            settings=training.settings(),
+            config=training.config,
+            random_state=training.seed,
+            verbose=True,
+        )
+
+
+def lds(
+    table: Table,
+    training: options.Training,
+    resume: options.Resume = False,
+    tensorboard: options.TensorBoard = False,
+) -> None:
+    """Label a table's rows from a few labels, and learn the graph between them."""
+    from graphopt.models.lds.summary import print_report
+
+    model, output = table.classifier(training), training.output
+    with recorded(output, training.report, tensorboard):
+        model.fit(
+            table.data,
+            graph=table.edges,
+            label=table.label,
+            sheet=table.sheet,
+            output=output,
+            resume=resume,
+            overwrite=training.overwrite,
+        )
+    (print_json if training.as_json else print_report)(model.report_)
+    note(f"Wrote {output / 'predictions.tsv'}, and beside it edges.tsv, doubted.tsv and next.tsv.")
+
+
+def classify(
+    run: options.Run,
+    data: options.Data,
+    output: options.Output,
+    sheet: options.Sheet = None,
+    edges: Edges = None,
+    fill_missing: FillMissing = False,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Label rows that an LDS run has not seen, without retraining."""
+    from graphopt.graph_data.io.tables import write_table
+    from graphopt.runs.results import check_output_file
+
+    check_output_file(output, overwrite, [run, data, edges])
+    model = graphopt.LDSClassifier.load(run)
+    labelled = model.classify(data, edges, fill_missing=fill_missing, sheet=sheet)
+    write_table(labelled, output)
+    if as_json:
+        counts = labelled["label"].astype(str).value_counts().sort_index().to_dict()
+        print_json({"rows": len(labelled), "labels": counts, "output": output})
+    else:
+        print(f"Labelled {len(labelled):,} rows in {output}.")
