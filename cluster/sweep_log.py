@@ -11,7 +11,7 @@ import pandas as pd
 
 from graphopt.common.backups import checkpoint_written
 from graphopt.common.errors import GraphOptError, InputError
-from graphopt.common.files import atomic_file
+from graphopt.common.files import write_json
 from graphopt.graph_data.io.tables import write_table
 
 RECORD = "sweep.json"
@@ -74,8 +74,7 @@ class SweepLog:
     def write(self) -> None:
         trials = [asdict(trial) for trial in self.trials]
         record = {"format": FORMAT, "identity": self.identity, "trials": trials}
-        with atomic_file(self.folder / RECORD) as draft:
-            draft.write_text(json.dumps(record, indent=2) + "\n")
+        write_json(self.folder / RECORD, record, indent=2)
         write_table(self.frame(), self.folder / TABLE)
 
     def frame(self) -> pd.DataFrame:

@@ -7,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 from graphopt.cli import options
-from graphopt.cli.words import parse_training
 from graphopt.cluster.jobs import Jobs
 from graphopt.common.errors import InputError
 from graphopt.common.uri_names import is_uri, public
@@ -31,7 +30,8 @@ def submit(
     ] = 0,
 ) -> None:
     """Run a training command as a job on a Ray cluster."""
-    from graphopt.jobs import client
+    from graphopt import jobs as client
+    from graphopt.cli.words import parse_training
 
     command, jobs = parse_training(context.obj, words), Jobs(address)
     name = client.submit(jobs, command, driver_gpus)
@@ -84,7 +84,7 @@ def fetch(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Bring a job's output to this machine."""
-    from graphopt.jobs import client
+    from graphopt import jobs as client
 
     jobs = Jobs(address)
     submitted = (jobs.info(name).metadata or {}).get("output")

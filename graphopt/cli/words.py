@@ -7,14 +7,14 @@ import typer
 
 from graphopt.cli.command import each
 from graphopt.common.errors import InputError
-from graphopt.jobs.command import Command
+from graphopt.jobs import Submission
 
 TRAINING = ("fit", "pretrain", "evaluate", "lds", "sweep")
 NO_FILES = {"start_from": ("builtin", "none")}
 """Words that an option takes in place of a path."""
 
 
-def parse_training(app: typer.Typer, words: list[str]) -> Command:
+def parse_training(app: typer.Typer, words: list[str]) -> Submission:
     """Check a command as running it would, and spell it out again."""
     rest = words[1:] if words[:1] == ["graphopt"] else words
     if not rest or rest[0] not in TRAINING:
@@ -41,4 +41,4 @@ def parse_training(app: typer.Typer, words: list[str]) -> Command:
             is_file = isinstance(one, Path) and str(one).lower() not in NO_FILES.get(name, ())
             word = command.uris.get(one, one) if is_file else str(one)
             spelled += [flag] * flag.startswith("-") + [word]
-    return Command(spelled, command.uris.get(values["output"], str(values["output"])), values)
+    return Submission(spelled, command.uris.get(values["output"], str(values["output"])), values)

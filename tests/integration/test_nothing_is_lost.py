@@ -16,8 +16,8 @@ from pyarrow.fs import LocalFileSystem
 
 import graphopt
 from graphopt import InputError
+from graphopt import jobs as client
 from graphopt.common import outputs
-from graphopt.jobs import client
 from graphopt.runs.checkpoints import Journal
 
 STORED = Path(__file__).parent / "stored"

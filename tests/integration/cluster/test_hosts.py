@@ -14,7 +14,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import graphopt
-from graphopt.jobs.client import MOST_BYTES
+from graphopt.jobs import MOST_BYTES
 
 pytestmark = pytest.mark.ray
 drill = pytest.mark.drill

@@ -14,6 +14,7 @@ import pytest
 
 import graphopt
 from benchmarks.local_cluster import free_port, local_cluster
+from graphopt import jobs as client
 from graphopt.cli import build_app
 from graphopt.cli.words import parse_training
 from graphopt.cluster import archives, resources
@@ -21,7 +22,6 @@ from graphopt.cluster.jobs import Jobs
 from graphopt.cluster.resources import Request
 from graphopt.cluster.session import ray_session
 from graphopt.graph_data.io.reading import read_input
-from graphopt.jobs import client
 from graphopt.models.fitting import FitRequest, fit_model
 
 pytestmark = pytest.mark.ray

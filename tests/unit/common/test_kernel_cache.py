@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from graphopt.cluster.jobs import VARIABLES
-from graphopt.jobs.client import _code
+from graphopt.jobs import _code
 
 COUNT_HITS = """
 import numpy as np

@@ -1,12 +1,17 @@
-"""Send a training command to a cluster, and bring its output back."""
+"""Send a training command to a cluster, and bring its output back.
+
+`cli.worker` runs it there.
+"""
 
 import json
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import graphopt
 from graphopt.cluster.jobs import Jobs
@@ -19,14 +24,22 @@ from graphopt.common.uri_names import is_uri, public
 from graphopt.common.uris import SAMPLE_NAME, is_read_with
 from graphopt.graph_data.io.corpus import corpus_entries
 from graphopt.graph_data.io.folders import data_files
-from graphopt.jobs.command import Command
 from graphopt.runs.results import KINDS, RUN, SWEEP, input_files
 
 WORKER = "python -m graphopt.cli.worker"
 MOST_BYTES = 500 * 2**20
 
 
-def submit(jobs: Jobs, command: Command, gpus: float = 0) -> str:
+@dataclass(frozen=True)
+class Submission:
+    """A training command, with its local input files told apart from its other words."""
+
+    words: list[str | Path]
+    output: str
+    values: dict[str, Any]
+
+
+def submit(jobs: Jobs, command: Submission, gpus: float = 0) -> str:
     """Start the command as a job, and return the job's id."""
     local = None if is_uri(command.output) else Path(command.output)
     resuming = local is not None and command.values.get("resume") and local.is_dir()

@@ -1,1 +1,0 @@
-"""Training commands as Ray jobs: `client` sends one, and `cli.worker` runs it there."""
