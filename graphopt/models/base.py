@@ -23,7 +23,7 @@ from graphopt.graph_data.io.objects import Kind, to_kind
 from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import graph_bytes
 from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
-from graphopt.models.pretrained import builtin, builtin_reward
+from graphopt.models.pretrained import builtin, builtin_reward, kept_errors
 from graphopt.models.sampling import made, numbered_sample, sample_overlap, with_fresh_ids
 from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
@@ -33,7 +33,7 @@ from graphopt.processes.targets import Targets, measured, read_targets, shortfal
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
-from graphopt.runs.migrations import judges_states, migrated_policy, migrated_settings
+from graphopt.runs.migrations import judges_states, migrated_policy
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 FIRST_USE = threading.RLock()
@@ -86,18 +86,13 @@ class Model(Generic[G, S]):
 
     def summary(self) -> dict[str, Any]:
         """The fit in a few figures. The errors are those of the kept policy's last trial."""
-        errors = None
-        if self.metrics:
-            best = self.metrics[max(self.best_epoch, 1) - 1]
-            trial = best.get("trial_errors" if self.best_epoch else "start_errors")
-            errors = trial or best.get("errors")
         return {
             **self.graph.sizes(),
             "given": self.process.given,
             "start_from": self.start_from,
             "epochs": self.settings.epochs,
             "best_epoch": self.best_epoch,
-            "errors": errors,
+            "errors": kept_errors(self.metrics, self.best_epoch),
             "dropped": self.graph.dropped,
         }
 
@@ -358,16 +353,15 @@ class Model(Generic[G, S]):
         manifest = store.open_run(folder, cls.KIND)
         graph = store.load_graph(folder, manifest)
         with store.reading(folder / "run.json"):
-            settings = cls.SETTINGS(**migrated_settings(manifest["settings"]))
+            settings = cls.SETTINGS(**manifest["settings"])
             seed, best_epoch = manifest["seed"], manifest["best_epoch"]
         kind = PROCESSES[settings.process]
         arrays = store.load_arrays(folder, kind.stored_as)
         files = (f"{kind.stored_as}.safetensors", "graph.safetensors", "nodes.json")
         with store.reading(*(folder / name for name in files)):
             model = cls(kind(graph, settings, seed, arrays), best_epoch=best_epoch, path=folder)
-        model.returns = manifest.get("returns", "frame")
+        model.returns, model.start_from = manifest["returns"], manifest["start_from"]
         model.metrics, model.fingerprint = store.read_metrics(folder), store.fingerprint(folder)
-        model.start_from = manifest.get("start_from")
         if is_trained := settings.epochs or model.start_from:
             with store.reading(folder / "policy.safetensors"):
                 weights, view = store.load_arrays(folder, "policy"), model.process.view

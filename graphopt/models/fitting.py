@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +57,18 @@ class FitRequest:
         if not 0 <= self.seed < 2**31:
             raise InputError(f"The seed must be from 0 to {2**31 - 1}, not {self.seed}.")
 
+    @cached_property
+    def begun(self) -> dict[str, Any] | None:
+        """The record of the job that is to be resumed, if there is one."""
+        return checkpoints.begun_job(self.output) if self.resume and self.output else None
+
     def plan(self, graph: Graph | KnowledgeGraph) -> tuple[ProcessSettings, PretrainedModel | None]:
         """The settings, and the pretrained model to start from.
 
         Unasked, that is the built-in one, where nothing in the request speaks against it.
         """
-        begun = checkpoints.begun_job(self.output) if self.resume and self.output else None
-        preset, asked = migrations.resumed_preset(self.preset, begun or {}), self.start_from
+        begun, asked = self.begun, self.start_from
+        preset = migrations.resumed_preset(self.preset, begun or {})
         chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
         plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
         is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))
@@ -105,31 +110,23 @@ def model_class(graph: Graph | KnowledgeGraph) -> type[Model]:
 
 
 def fit_model(source: Input, request: FitRequest) -> Any:
-    kind, graph, output = model_class(source.graph), source.graph, request.output
-    resumed = output if request.resume else None
-    if resumed and isinstance(graph, KnowledgeGraph):
-        graph = migrations.triples_as_begun(graph, checkpoints.begun_job(resumed))
-    settings, start = request.plan(graph)
-    if PROCESSES[settings.process].needs_graph and isinstance(graph, Graph):
-        if graph.member is not None:
-            raise InputError(f"{source.name} holds many graphs, which takes --given nothing.")
-        if source.collection:
-            notice("To read the column `graph` as naming many graphs, add --given nothing.")
+    """Fit a model to the input, or go on with an earlier fit, and write its run if asked to."""
+    kind, output = model_class(source.graph), request.output
+    if isinstance(source.graph, KnowledgeGraph):
+        graph: Graph | KnowledgeGraph = migrations.triples_as_begun(source.graph, request.begun)
+        settings, start = request.plan(graph)
     else:
-        graph = source.collection or graph
-    if isinstance(graph, Graph):
-        begun = checkpoints.begun_job(resumed) if resumed else None
-        graph = usable_part(graph, request.flags, settings, begun)
+        settings, start = request.plan(source.graph)
+        graph = usable_part(_one_or_many(source, settings), request.flags, settings, request.begun)
     graph = kind.prepare(graph, source.name, settings, request.seed)
     lender = _lender(request.reward_from, settings) if request.reward_from else None
     lent = lender.reward if lender else None
     job = {**checkpoints.data_record(graph), "seed": request.seed, **settings.model_dump()}
     job["reward_from"], job["start_from"] = lent and _digest(lent), start and _name(start)
-    if resumed and checkpoints.has_finished(resumed, job):
-        model = kind.load(resumed)
-        # Format 1 recorded the edges alone, and kept no attributes.
-        stored = checkpoints.data_record(model.graph)
-        checkpoints.check_same_job(resumed, stored | {"attributes": job.get("attributes")}, job)
+    if output and request.resume and checkpoints.has_finished(output, job):
+        model = kind.load(output)
+        stored = migrations.data_of_finished_run(checkpoints.data_record(model.graph), job)
+        checkpoints.check_same_job(output, stored, job)
         return model
 
     names = run_files(kind.KIND, settings.epochs or start)
@@ -162,6 +159,17 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     return model
 
 
+def _one_or_many(source: Input, settings: ProcessSettings) -> Graph:
+    """Return the input as a collection, if it can be read as one and the process fits those."""
+    if not PROCESSES[settings.process].needs_graph:
+        return source.collection or source.plain
+    if source.plain.member is not None:
+        raise InputError(f"{source.name} holds many graphs, which takes --given nothing.")
+    if source.collection:
+        notice("To read the column `graph` as naming many graphs, add --given nothing.")
+    return source.plain
+
+
 def usable_part(
     graph: Graph, flags: Flags, settings: ProcessSettings, begun: Mapping[str, Any] | None = None
 ) -> Graph:
@@ -177,8 +185,7 @@ def usable_part(
         kept = least.narrowed(graph)
         Flags.held_by(kept).refuse("the presets default and quick")
     elif begun:
-        # A job with no record of rows was begun on a plain graph.
-        rows = begun.get("rows", checkpoints.digest())
+        rows = migrations.rows_as_begun(begun, checkpoints.digest())
         parts = (one.narrowed(graph) for one in (NO_FLAGS, undirected, Flags(**asked), least))
         kept = next((one for one in parts if checkpoints.data_record(one)["rows"] == rows), graph)
     announce_dropped({what: n for what, n in kept.dropped.items() if what not in graph.dropped})

@@ -11,7 +11,7 @@ from graphopt.common.outputs import writing
 from graphopt.presets import given_in
 from graphopt.processes.settings import FitSettings
 from graphopt.runs import store
-from graphopt.runs.migrations import migrated_settings, migrated_weights
+from graphopt.runs.migrations import migrated_weights
 from graphopt.runs.results import RUN, run_files
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
@@ -43,14 +43,12 @@ class PretrainedModel:
 
     def summary(self) -> dict[str, Any]:
         """The errors are the kept policy's, as a mean over episodes on the validation graphs."""
-        best = self.metrics[max(self.best_epoch, 1) - 1]
-        errors = best.get("trial_errors") or best["errors"]
         return {
             "graphs": len(self.graphs),
             "given": self.given,
             "epochs": self.settings.epochs,
             "best_epoch": self.best_epoch,
-            "errors": errors if self.best_epoch else best["start_errors"],
+            "errors": kept_errors(self.metrics, self.best_epoch),
         }
 
     @takes_uris(output="path")
@@ -73,16 +71,20 @@ class PretrainedModel:
         folder = Path(path)
         manifest = store.open_run(folder, cls.KIND)
         with store.reading(folder / "run.json"):
-            settings = FitSettings(**migrated_settings(manifest["settings"]))
+            settings = FitSettings(**manifest["settings"])
             recorded = {name: manifest[name] for name in _RECORDED}
-        arrays, metrics = (
-            migrated_weights(store.load_arrays(folder, cls.KIND)),
-            store.read_metrics(folder),
-        )
+        arrays = migrated_weights(store.load_arrays(folder, cls.KIND))
+        metrics = store.read_metrics(folder)
         return cls(settings, arrays=arrays, metrics=metrics, path=folder, **recorded)
 
 
 _RECORDED = ("command", "graphs", "seed", "best_epoch")
+
+
+def kept_errors(metrics: list[dict[str, Any]], best_epoch: int) -> dict[str, float] | None:
+    """Return the errors of the policy that training kept. Epoch 0 is the starting policy."""
+    row = metrics[max(best_epoch, 1) - 1] if metrics else {}
+    return row.get("trial_errors" if best_epoch else "start_errors") or row.get("errors")
 
 
 @cache

@@ -19,7 +19,7 @@ def page(folder: Path) -> Page:
     report = run.outcome.report
     table = pd.DataFrame.from_dict(report["methods"], orient="index").astype(float)
     table[table.filter(like="accuracy").columns] *= 100
-    held_out = "cross_validated" if "folds" in report else "early_stop"
+    held_out = "cross_validated" if report["folds"] else "early_stop"
     part = "test" if report["labels"]["test"] else held_out
     accuracy = table[f"{part}_accuracy"]
     rivals = accuracy.drop("LDS")

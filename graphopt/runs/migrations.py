@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.arrays import Arrays, join, part, read_arrays
 from graphopt.common.devices import is_present
 from graphopt.common.errors import InputError, notice
+from graphopt.common.files import read_json
 from graphopt.envs.annotation.marginals import fit_marginal
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
-from graphopt.runs import store
 
 REMOVED_SETTINGS = (
     "aiming_rounds",
@@ -37,6 +37,20 @@ REMOVED_SETTINGS = (
 """Settings that earlier formats stored. They are dropped from every kind of run."""
 SUBGRAPH_WIDTH = 16
 """The inputs that `subgraph_nodes` gave a policy after the state."""
+
+
+def has_checksums(manifest: Mapping[str, Any]) -> bool:
+    """Whether a run's files were listed with their checksums, which began with format 2."""
+    return bool(manifest["format"] > 1)
+
+
+def migrated_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `run.json` with today's settings, and with the entries that came after its format."""
+    later: dict[str, Any] = {"returns": "frame", "start_from": None, "flagged": {}, "profiles": {}}
+    record = {**later, **manifest, "settings": migrated_settings(manifest["settings"])}
+    if "report" in record:  # LDS had no cross-validation in format 1, and doubted no edge.
+        record["report"] = {"folds": 0, "unlikely_given_edges": 0} | record["report"]
+    return record
 
 
 def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,6 +149,19 @@ def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> 
     return replace(graph, relations=relations, train=train, valid=valid)
 
 
+def rows_as_begun(begun: Mapping[str, Any], no_rows: str) -> str:
+    """Return the digest of a job's directions, weights and times. Formats 1 and 2 had none."""
+    return str(begun.get("rows", no_rows))
+
+
+def data_of_finished_run(stored: Mapping[str, str], job: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a finished run's own graph says of its job, as format 1 recorded only edges.
+
+    That format kept no attributes, so they are taken to be the same.
+    """
+    return {**stored, "attributes": job.get("attributes")}
+
+
 def sac_corrects_answers(arrays: Arrays) -> bool:
     """Whether a knowledge graph's run is from when SAC's action also changed `complete`."""
     return "formation/closes_without_sac" not in arrays
@@ -142,16 +169,22 @@ def sac_corrects_answers(arrays: Arrays) -> bool:
 
 def lds_job_of_format_1(folder: Path) -> dict[str, Any] | None:
     """Return the record of an LDS job, which format 1 kept in the run or in its checkpoint."""
-    if (folder / "run.json").exists() and "data" in (manifest := store.read_run(folder)):
+    if (folder / "run.json").exists() and "data" in (manifest := read_json(folder / "run.json")):
         return dict(manifest | manifest["settings"])
     if (folder / "checkpoint.safetensors").exists():
-        return dict(json.loads(store.load_arrays(folder, "checkpoint")["notes"].tobytes()))
+        return dict(json.loads(read_arrays(folder / "checkpoint.safetensors")["notes"].tobytes()))
     return None
 
 
 def reads_table_literally(begun: Mapping[str, Any] | None) -> bool:
     """Whether an LDS job sees no names, row numbers or dates in a column, as in format 1."""
     return begun is not None and "numeric" not in begun
+
+
+def migrated_lds_model(arrays: Arrays) -> Arrays:
+    """Return the arrays of an LDS run. Format 1 doubted no label, and suggested no row."""
+    no_rows = np.empty(0, np.int64)
+    return {"doubted": no_rows, "doubts": arrays["chances"][:0], "next_rows": no_rows} | arrays
 
 
 def migrated_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:

@@ -1,6 +1,6 @@
 """The kinds of result that fill a folder, their files, and outputs of a single file.
 
-The first release wrote no manifest. Its results are recognised by what they hold.
+A result whose hidden manifest is missing or damaged is recognised by what it holds.
 """
 
 import os
@@ -37,7 +37,7 @@ _MODEL_FILES = {
     "pretrained": ("pretrained.safetensors",),
 }
 _REVIEW_FILES = ("next.tsv", "doubted.tsv")
-"""Beside a run of format 1, which had none, these are the user's."""
+"""Beside an LDS run whose report counts no doubted labels, these are the user's."""
 CLONED = "checkpoint/cloned"
 """Where pretraining keeps the graphs that it has cloned."""
 _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safetensors", "ray.log")
@@ -97,7 +97,8 @@ def _run(folder: Path) -> Iterator[str]:
     job = _record(folder / "job.json", "data", "seed", "epochs", "reward_form")
     if run.get("kind") in _MODEL_FILES:
         names = run_files(run["kind"], run["settings"].get("epochs") or run.get("start_from"))
-        yield from (name for name in names if run["format"] != 1 or name not in _REVIEW_FILES)
+        has_review = "doubted" in run.get("report", ())
+        yield from (name for name in names if has_review or name not in _REVIEW_FILES)
         yield from (*_report(folder), *(f"extra-{name}.safetensors" for name in CACHES))
     elif job:
         yield from run_files("knowledge" if "valid_share" in job else "graph", job["epochs"])

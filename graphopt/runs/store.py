@@ -14,7 +14,7 @@ import safetensors.numpy
 import scipy.sparse as sp
 
 from graphopt import __version__
-from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.arrays import Arrays, join, part, read_arrays
 from graphopt.common.errors import InputError, damaged
 from graphopt.common.files import atomic_file, read_json, write_json, write_text
 from graphopt.common.manifest import checksum
@@ -22,6 +22,7 @@ from graphopt.common.outputs import settle
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
+from graphopt.runs.migrations import has_checksums, migrated_manifest
 from graphopt.runs.results import CACHES, RUN
 
 FORMAT = 4
@@ -69,9 +70,9 @@ def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
 
 
 def open_run(folder: Path, kind: str) -> dict[str, Any]:
-    """`read_run`, once the files of the model have been checked against their checksums."""
+    """Check the model's files against their checksums, and return `run.json` in today's form."""
     manifest = read_run(folder, kind)
-    if manifest["format"] > 1 and (folder / RUN.manifest).exists():
+    if has_checksums(manifest) and (folder / RUN.manifest).exists():
         # Another process may be adding a cache. It lists the file first, so look for that first.
         caches = [f"extra-{name}.safetensors" for name in CACHES]
         caches = [name for name in caches if (folder / name).exists()]
@@ -81,7 +82,8 @@ def open_run(folder: Path, kind: str) -> dict[str, Any]:
             path, expected = folder / name, listed.get(name, "unlisted")
             if is_read and "/" not in name and expected and path.is_file():
                 require(checksum(path) == expected, path)
-    return manifest
+    with reading(folder / "run.json"):
+        return migrated_manifest(manifest)
 
 
 def fingerprint(folder: Path) -> list[str]:
@@ -112,11 +114,7 @@ def store_arrays(folder: Path, name: str, arrays: Arrays) -> None:
 
 
 def load_arrays(folder: Path, name: str) -> Arrays:
-    path = folder / f"{name}.safetensors"
-    try:
-        return safetensors.numpy.load_file(path)
-    except (OSError, safetensors.SafetensorError):
-        raise damaged(path) from None
+    return read_arrays(folder / f"{name}.safetensors")
 
 
 def write_metrics(folder: Path, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -171,7 +169,7 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
             graph,
             attributes=pd.DataFrame(attributes, dtype=object) if attributes else None,
             rows=EdgeRows(**held) if rows else None,
-            flagged=manifest.get("flagged", {}),
+            flagged=manifest["flagged"],
             first_side=int(arrays.get("first_side", 0)),
         )
 

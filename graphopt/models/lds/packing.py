@@ -14,7 +14,6 @@ from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.scaling import Scaler
 from graphopt.lds.settings import LDSSettings
 from graphopt.runs import store
-from graphopt.runs.migrations import migrated_settings
 
 SCALER_PARTS = ("factors", "means", "rarities", "tails", "gaps")
 
@@ -48,7 +47,7 @@ def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
 
 
 def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
-    settings, seed = LDSSettings(**migrated_settings(manifest["settings"])), manifest["seed"]
+    settings, seed = LDSSettings(**manifest["settings"]), manifest["seed"]
     projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
     scaler = Scaler(settings.weighting, arrays["factors"], *map(arrays.get, SCALER_PARTS[1:]))
     points = Points(store.unpack_features(arrays), scaler, settings.metric, projection)

@@ -15,10 +15,10 @@ from graphopt.lds.review import Review
 from graphopt.models.lds.packing import pack, unpack
 from graphopt.models.lds.training import Outcome
 from graphopt.runs import store
+from graphopt.runs.migrations import migrated_lds_model
 
 KIND = "lds"
 LEAST_LISTED = 0.001
-NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +51,13 @@ class Run:
 
     def doubted_frame(self) -> pd.DataFrame:
         review, chances = self.outcome.review, self.outcome.chances
-        rows, doubts = (review.doubted, review.doubts) if review else (NO_ROWS, chances[:0])
+        rows, doubts = review.doubted, review.doubts
         frame = self.label_frame(self.ids[rows], doubts).rename(columns={"label": "predicted"})
         frame.insert(1, "label", self.classes[chances[rows].argmax(axis=1)])
         return frame
 
     def next_frame(self) -> pd.DataFrame:
-        review = self.outcome.review
-        return pd.DataFrame({"node": self.ids[review.next_rows if review else NO_ROWS]})
+        return pd.DataFrame({"node": self.ids[self.outcome.review.next_rows]})
 
 
 def write_lds_run(run: Run, folder: Path) -> None:
@@ -83,7 +82,7 @@ def write_lds_run(run: Run, folder: Path) -> None:
         "profiles": {c.name: asdict(c.profile) for c in run.columns or () if c.profile},
     }
     arrays, blends = pack(fitted)
-    arrays |= {"chances": outcome.chances} | (asdict(outcome.review) if outcome.review else {})
+    arrays |= {"chances": outcome.chances} | asdict(outcome.review)
     store.write_run(folder, KIND, manifest | blends, {"model": arrays})
 
 
@@ -91,7 +90,7 @@ def read_lds_run(folder: Path) -> Run:
     manifest, arrays = store.open_run(folder, KIND), store.load_arrays(folder, "model")
     with store.reading(folder / "run.json"):
         history, rows = [Episode(**row) for row in manifest["history"]], manifest["report"]["rows"]
-        profiles = {name: Profile(**one) for name, one in manifest.get("profiles", {}).items()}
+        profiles = {name: Profile(**one) for name, one in manifest["profiles"].items()}
         columns = [Column(**c, profile=profiles.get(c["name"])) for c in manifest["columns"]]
         classes, preset = class_array(manifest["classes"]), manifest["preset"]
         dropped, data = manifest["dropped"], manifest["data"]
@@ -99,10 +98,9 @@ def read_lds_run(folder: Path) -> Run:
         ids = store.unpack_ids(read_json(folder / "nodes.json")["ids"])
         store.require(len(ids) == rows, folder / "nodes.json")
     with store.reading(folder / "model.safetensors"):
+        arrays = migrated_lds_model(arrays)
         fitted, chances = unpack(arrays, manifest), arrays["chances"]
-        review = None
-        if "doubted" in arrays:
-            review = Review(arrays["doubted"], arrays["doubts"], arrays["next_rows"])
+        review = Review(arrays["doubted"], arrays["doubts"], arrays["next_rows"])
         store.require(chances.shape == (rows, len(classes)), folder / "model.safetensors")
     outcome = Outcome(fitted, chances, history, manifest["report"], data, review)
     return Run(outcome, ids, classes, columns or None, preset, dropped)

@@ -29,7 +29,7 @@ def print_report(report: dict[str, Any]) -> None:
 
 def label_sentences(report: dict[str, Any]) -> list[str]:
     """Whether a baseline did better, and what the labels are owed to."""
-    if "folds" not in report:  # A run of format 1.
+    if not report["folds"]:
         return []
     scores = {n: m["cross_validated_accuracy"] or 0 for n, m in report["methods"].items()}
     best, sentences = max(scores, key=scores.__getitem__), []
@@ -59,7 +59,7 @@ def graph_sentences(report: dict[str, Any]) -> list[str]:
         given = f", {kept:,.0f} of them among the {report['given_edges']:,} given"
         if report["start"] != "given":
             sentences.append("Started from nearest neighbours: the given graph scored lower.")
-        elif unlikely := report.get("unlikely_given_edges"):
+        elif unlikely := report["unlikely_given_edges"]:
             sentences.append(
                 f"{unlikely:,} given edges look false or useless: edges.tsv has them below 0.5."
             )

@@ -35,8 +35,7 @@ class Outcome:
     history: list[Episode]
     report: dict[str, Any]
     fingerprint: str
-    review: Review | None = None
-    """None in a run of format 1."""
+    review: Review
 
 
 def train(
