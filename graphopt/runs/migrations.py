@@ -48,7 +48,7 @@ def migrated_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     """Return `run.json` with today's settings, and with the entries that came after its format."""
     later: dict[str, Any] = {"returns": "frame", "start_from": None, "flagged": {}, "profiles": {}}
     record = {**later, **manifest, "settings": migrated_settings(manifest["settings"])}
-    if "report" in record:  # LDS had no cross-validation in format 1, and doubted no edge.
+    if "report" in record:  # Early runs of LDS had no cross-validation, and doubted no edge.
         record["report"] = {"folds": 0, "unlikely_given_edges": 0} | record["report"]
     return record
 
@@ -155,7 +155,7 @@ def rows_as_begun(begun: Mapping[str, Any], no_rows: str) -> str:
 
 
 def data_of_finished_run(stored: Mapping[str, str], job: Mapping[str, Any]) -> dict[str, Any]:
-    """Return what a finished run's own graph says of its job, as format 1 recorded only edges.
+    """Return the digests of a finished run's own graph, since format 1 recorded only edges.
 
     That format kept no attributes, so they are taken to be the same.
     """
@@ -182,7 +182,7 @@ def reads_table_literally(begun: Mapping[str, Any] | None) -> bool:
 
 
 def migrated_lds_model(arrays: Arrays) -> Arrays:
-    """Return the arrays of an LDS run. Format 1 doubted no label, and suggested no row."""
+    """Return the arrays of an LDS run. Early ones doubted no label, and suggested no row."""
     no_rows = np.empty(0, np.int64)
     return {"doubted": no_rows, "doubts": arrays["chances"][:0], "next_rows": no_rows} | arrays
 
