@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,21 +23,21 @@ def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
 
 def _ungrouped(function: Callable[..., None]) -> Callable[..., None]:
     """Return the function as Typer needs it, with the fields of each group as parameters."""
-    parameters = inspect.signature(function).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {}
+    options: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            options += inspect.signature(groups[name]).parameters.values()
+        else:
+            options.append(parameter)
 
     def run(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(*map(values.pop, inspect.signature(group).parameters))
+            values[name] = group(*(values.pop(field.name) for field in fields(group)))
         function(**values)
 
-    flat = [
-        option.replace(kind=option.KEYWORD_ONLY)
-        for p in parameters
-        for option in (
-            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
-        )
-    ]
+    flat = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     return run
 

@@ -95,6 +95,14 @@ def test_a_job_is_stopped_fetched_and_resumed(cluster, cli, desk, monkeypatch):
     assert len(model.predict(top=3, method="policy")) == 3
 
 
+def test_a_uri_is_sent_as_typed_and_a_file_as_a_path():
+    data, output = "s3://KEY:SECRET@bucket/rows.csv?region=x", "file:///shared/sweep"
+    words = ["sweep", "lds", data, f"-o{output}", "--space=s3://bucket/a.yaml", "--edges", "e.csv"]
+    command = parse_training(build_app(), words)
+    files = ["--edges", Path("e.csv"), "--space", "s3://bucket/a.yaml"]
+    assert (command.words, command.output) == (["sweep", "lds", data, *files], output)
+
+
 def test_builtin_is_no_file_to_send():
     words = ["fit", "edges.txt", "-o", "run", "--start-from"]
     assert "builtin" in parse_training(build_app(), [*words, "builtin"]).words
