@@ -14,11 +14,11 @@ import torch
 
 from benchmarks.cells import DATA, Cell, run_cells
 from benchmarks.lds_data import fit, labels_in_split, load
+from benchmarks.lds_dense import dense_hypergradient
 from graphopt.cli import build_app
 from graphopt.common.devices import computing
 from graphopt.graph_data.io.feature_columns import Reading
 from graphopt.lds.bilevel import Bilevel
-from graphopt.lds.dense import dense_hypergradient
 from graphopt.lds.hypergradient import hypergradient
 from graphopt.lds.inner import RAMP, InnerProblem
 from graphopt.lds.noise import Noise

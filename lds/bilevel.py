@@ -18,7 +18,7 @@ from torch import Tensor
 from graphopt.common.devices import choose_device
 from graphopt.graph_data.splits.labels import hold_out
 from graphopt.lds.candidates import Candidates
-from graphopt.lds.edges import FreeEdges, LearnedEdges, State
+from graphopt.lds.edges import FreeEdges, State
 from graphopt.lds.fitted import FIT, PREDICT, Fitted
 from graphopt.lds.gcn import GCN
 from graphopt.lds.hypergradient import hypergradient
@@ -75,7 +75,7 @@ class Bilevel:
         self._best_edges: State = {}
         self._best_weights: list[Tensor] = []
 
-    def _starting_edges(self) -> LearnedEdges:
+    def _starting_edges(self) -> FreeEdges | MetricEdges:
         pairs, settings = self.pairs, self.settings
         candidates = Candidates(pairs.ends, self.gcn.n, self.device)
         if settings.edge_model == "free":

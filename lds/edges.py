@@ -41,31 +41,18 @@ class EdgeDistribution:
         return (self.sample(noise) for _ in range(count))
 
 
-class LearnedEdges(EdgeDistribution):
-    """A distribution that hypergradients move."""
-
-    def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
-        """Go down the gradients with respect to the probabilities and the self-loop weight."""
-        raise NotImplementedError
-
-    def state(self) -> State:
-        """All that `restore` needs to come back to this point."""
-        raise NotImplementedError
-
-    def restore(self, state: State) -> None:
-        raise NotImplementedError
-
-
-class FreeEdges(LearnedEdges):
+class FreeEdges(EdgeDistribution):
     """The paper's model: one free probability for each pair, and self-loops of weight one."""
 
     def __init__(self, candidates: Candidates, start: Tensor) -> None:
         super().__init__(candidates, start.float(), torch.ones((), device=start.device))
 
     def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
+        """Go down the gradient with respect to the probabilities."""
         self.probabilities = (self.probabilities - rate * edge_gradient).clamp(0, 1)
 
     def state(self) -> State:
+        """All that `restore` needs to come back to this point."""
         return {"probabilities": self.probabilities}
 
     def restore(self, state: State) -> None:

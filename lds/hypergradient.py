@@ -24,20 +24,12 @@ class Hypergradient:
 
 
 def outer_loss(inner: InnerProblem, graph: Propagation, rows: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy on the outer rows, and any self-supervised loss on all rows."""
-    settings, weights = inner.settings, inner.adam.weights
-
-    def scores(logits: Tensor) -> Tensor:
-        if settings.edge_model == "free":
-            return logits
+    """Cross-entropy on the outer rows."""
+    logits = inner.gcn.logits(inner.adam.weights, graph).index_select(0, rows)
+    if inner.settings.edge_model == "metric":
         # Shared weights could lower the loss by scaling all logits, which changes no label.
-        return LOGIT_LENGTH * normalize(logits - logits.mean(1, keepdim=True), eps=1e-6)
-
-    loss = cross_entropy(scores(inner.gcn.logits(weights, graph).index_select(0, rows)), targets)
-    if settings.self_supervision and inner.guesses is not None:
-        damaged = scores(inner.gcn.logits(weights, graph, inner.noise))
-        loss = loss + settings.self_supervision * inner.disagreement(damaged)
-    return loss
+        logits = LOGIT_LENGTH * normalize(logits - logits.mean(1, keepdim=True), eps=1e-6)
+    return cross_entropy(logits, targets)
 
 
 def hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergradient:

@@ -62,14 +62,14 @@ class InnerProblem:
     def step(self, graph: Propagation, unroll: bool = False) -> None:
         """One Adam step on this graph. With `unroll`, the new weights remember how they came."""
         settings, weights, steps = self.settings, self.adam.weights, self.adam.steps
-        guessing = settings.consistency or settings.self_supervision
-        if guessing and steps >= RAMP[0] and steps % GUESS_EVERY == 0:
+        if settings.consistency and steps >= RAMP[0] and steps % GUESS_EVERY == 0:
             self._guess(self.edges.sample(self.noise))
         logits = self.gcn.logits(weights, graph, self.noise)
         loss = cross_entropy(logits.index_select(0, self.rows), self.targets)
-        if settings.consistency and self.guesses is not None:
+        if self.guesses is not None:
             weight = settings.consistency * (1 if self._taught is None else TAUGHT_WEIGHT)
-            loss = loss + weight * min(1, steps / RAMP[1]) * self.disagreement(logits)
+            disagreement = -(self.guesses * by_class(logits).log_softmax(0)).sum() / len(logits)
+            loss = loss + weight * min(1, steps / RAMP[1]) * disagreement
         gradients = torch.autograd.grad(loss, weights, create_graph=unroll)
         decays = settings.weight_decay, settings.output_decay
         with torch.set_grad_enabled(unroll):
@@ -82,11 +82,6 @@ class InnerProblem:
         self._losses.append(loss.item())
         if not math.isfinite(self._losses[-1]):
             raise Diverged
-
-    def disagreement(self, logits: Tensor) -> Tensor:
-        """Cross-entropy against the network's own guesses, over all rows."""
-        assert self.guesses is not None
-        return -(self.guesses * by_class(logits).log_softmax(0)).sum() / len(logits)
 
     def finished(self) -> bool:
         """Inner early stopping: the loss, averaged over `inner_patience` steps, no longer falls."""

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from graphopt.lds.adam import Adam
 from graphopt.lds.candidates import Candidates
-from graphopt.lds.edges import LearnedEdges, State
+from graphopt.lds.edges import EdgeDistribution, State
 from graphopt.lds.pairs import BANDS, Pairs
 from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.settings import LDSSettings
@@ -90,7 +90,7 @@ def _kinds(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     return ~pairs.given, pairs.given
 
 
-class MetricEdges(LearnedEdges):
+class MetricEdges(EdgeDistribution):
     """Probabilities sigmoid(pair features . weights), and a self-loop weight, learned by Adam."""
 
     def __init__(self, candidates: Candidates, features: Tensor, settings: LDSSettings) -> None:

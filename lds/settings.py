@@ -56,9 +56,6 @@ class LDSSettings(DeviceSettings):
     )
     outer_rate: float = Field(0.05, ge=0, description="Adam's rate, or plain descent for `free`.")
     outer_decay: float = Field(0.001, ge=0, description="The rate is divided by 1 + decay x steps.")
-    self_supervision: float = Field(
-        0.0, ge=0, description="Weight of consistency in the outer loss."
-    )
     episodes: int = Field(3, ge=0, description="Most episodes.")
     outer_patience: int = Field(2, ge=1, description="Most in a row that are not the best.")
 
@@ -90,7 +87,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "inner_steps": 200,
         "tau": 20,
         "outer_rate": 100.0,
-        "self_supervision": 0.0,
         "episodes": 8,
         "outer_patience": 3,
         "keep_start": False,

@@ -30,6 +30,7 @@ REMOVED_SETTINGS = (
     "ranker_rate",
     "ranker_width",
     "refreshes",
+    "self_supervision",
     "smallest_community",
     "steps",
     "subgraph_nodes",

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from benchmarks.lds_dense import dense_hypergradient
 from graphopt.lds.bilevel import Bilevel
-from graphopt.lds.dense import dense_hypergradient
 from graphopt.lds.hypergradient import hypergradient
 from graphopt.lds.inner import InnerProblem
 from graphopt.lds.noise import Noise
