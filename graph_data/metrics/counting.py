@@ -1,6 +1,7 @@
 """Compiled counts on a graph held as neighbour lists."""
 
 import numpy as np
+import scipy.sparse as sp
 from numba import njit
 
 
@@ -126,14 +127,40 @@ def list_triangles(indptr: np.ndarray, indices: np.ndarray, count: int, stride: 
     return found
 
 
+def row_products(
+    first: sp.csr_array, second: sp.csr_array, pairs: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """For each pair (u, v), the inner product of row u of `first` and row v of `second`.
+
+    With adjacency matrices it counts shared neighbours, each by its entry in `weights`. Only the
+    shorter row is scanned for each pair, so hubs cost no more than they must.
+    """
+    weights = np.ones(first.shape[1]) if weights is None else weights
+    ends, sums = pairs.astype(np.int64), np.zeros(len(pairs))
+    lists = [
+        (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data.astype(float))
+        for matrix in (first, second)
+    ]
+    longer_end = np.diff(first.indptr)[ends[:, 0]] < np.diff(second.indptr)[ends[:, 1]]
+    for end in (0, 1):
+        rows = np.flatnonzero(longer_end == end)
+        rows = rows[ends[rows, end].argsort()]
+        owners, others = ends[rows, end], ends[rows, 1 - end]
+        sums[rows] = _grouped_products(lists[end], lists[1 - end], owners, others, weights)
+    return sums
+
+
 @njit(cache=True, nogil=True)
-def shared_neighbours(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """It is quickest where the pairs are grouped by their first node, and that is the larger."""
-    counts, mark = np.zeros(len(pairs), np.int64), np.full(len(indptr), -1)
-    for row in range(len(pairs)):
-        u, v = pairs[row]
-        if row == 0 or u != pairs[row - 1, 0]:
-            mark[indices[indptr[u] : indptr[u + 1]]] = u
-        for i in range(indptr[v], indptr[v + 1]):
-            counts[row] += mark[indices[i]] == u
-    return counts
+def _grouped_products(
+    longer: tuple, shorter: tuple, owners: np.ndarray, others: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Each matrix is its CSR arrays. A row of `longer` is spread out once for a run of pairs."""
+    (starts, columns, values), (other_starts, other_columns, other_values) = longer, shorter
+    sums, row, owner = np.zeros(len(owners)), np.zeros(len(weights)), np.full(len(weights), -1)
+    for pair, u in enumerate(owners):
+        if pair == 0 or u != owners[pair - 1]:
+            for i in range(starts[u], starts[u + 1]):
+                row[columns[i]], owner[columns[i]] = values[i] * weights[columns[i]], u
+        for i in range(other_starts[others[pair]], other_starts[others[pair] + 1]):
+            sums[pair] += (owner[other_columns[i]] == u) * row[other_columns[i]] * other_values[i]
+    return sums

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.metrics.counting import shared_neighbours
+from graphopt.graph_data.metrics.counting import row_products
 
 
 def strengths(pairs: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
@@ -21,9 +21,4 @@ def standard_ranks(values: np.ndarray) -> np.ndarray:
 def embeddedness(graph: Graph) -> np.ndarray:
     """The `standard_ranks` of the number of neighbours that each link's ends share."""
     adjacency = graph.adjacency()
-    pairs = graph.links.pairs
-    degree = graph.degrees[pairs]
-    hub_first = np.where(degree[:, :1] < degree[:, 1:], pairs[:, ::-1], pairs)
-    order = hub_first[:, 0].argsort()
-    shared = shared_neighbours(adjacency.indptr, adjacency.indices, hub_first[order])
-    return standard_ranks(shared[order.argsort()])
+    return standard_ranks(row_products(adjacency, adjacency, graph.links.pairs))

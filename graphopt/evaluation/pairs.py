@@ -17,7 +17,6 @@ from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.pairs import own_split
 from graphopt.graph_data.io.reading import Input
-from graphopt.graph_data.metrics.link_baselines import BASELINES
 from graphopt.graph_data.metrics.links import link_metrics
 from graphopt.graph_data.splits.edges import (
     LinkSplit,
@@ -28,6 +27,7 @@ from graphopt.graph_data.splits.edges import (
 )
 from graphopt.link_models.pairs.baselines import (
     EASE_ITEMS,
+    NEIGHBOUR_WEIGHTS,
     Ease,
     NeighbourScorer,
     Popularity,
@@ -107,7 +107,7 @@ def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> d
 
     builders: dict[str, Callable[[Graph], Scorer]] = {}
     if not graph.is_bipartite:
-        builders = {name: partial(NeighbourScorer, name=name) for name in BASELINES}
+        builders = {name: partial(NeighbourScorer, name=name) for name in NEIGHBOUR_WEIGHTS}
         builders["VGAE"] = partial(train_vgae, seed=seed, device_name=device)
     if has_lists:
         builders["popularity"] = Popularity

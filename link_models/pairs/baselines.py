@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from scipy.linalg import inv
 
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.metrics.link_baselines import neighbour_baselines
+from graphopt.graph_data.metrics.counting import row_products
 from graphopt.link_models.pairs.history import History, Moments
 from graphopt.link_models.pairs.lists import ROUGH_SCORES
 from graphopt.link_models.pairs.scorer import Scorer
@@ -13,16 +13,25 @@ from graphopt.link_models.pairs.scorer import Scorer
 EASE_ITEMS = 20_000
 PENALTIES = (1, 4, 16, 64, 256, 1024, 4096)
 TUNED_ITEMS, TUNED_USERS, TUNED_TOP = 3000, 1000, 20
+NEIGHBOUR_WEIGHTS = {
+    "common neighbours": lambda degrees: np.ones(len(degrees)),
+    "Adamic-Adar": lambda degrees: 1 / np.log(degrees),
+    "resource allocation": lambda degrees: 1 / degrees,
+}
 
 
 class NeighbourScorer(Scorer):
+    """A pair's shared neighbours, each counted by one of `NEIGHBOUR_WEIGHTS`."""
+
     limits = (0.0, None)
 
     def __init__(self, graph: Graph, name: str) -> None:
-        self.graph, self.name = graph, name
+        self.graph, self.adjacency = graph, graph.adjacency()
+        self.weights = NEIGHBOUR_WEIGHTS[name](np.maximum(graph.degrees, 2))
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
-        return neighbour_baselines(self.graph, pairs)[self.name]
+        # Rounding keeps a tie a tie, whatever order its terms were added in.
+        return row_products(self.adjacency, self.adjacency, pairs, self.weights).round(12)
 
 
 class Popularity(Scorer):

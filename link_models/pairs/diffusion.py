@@ -11,26 +11,6 @@ TINY = 1e-12
 
 
 @njit(cache=True, fastmath=True)
-def _multiply(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    vectors: np.ndarray,
-    keep: np.float32,
-) -> np.ndarray:
-    result = np.empty_like(vectors)
-    for node in range(len(vectors)):
-        row, own = result[node], vectors[node]
-        for column in range(len(row)):
-            row[column] = keep * own[column]
-        for position in range(indptr[node], indptr[node + 1]):
-            weight, other = weights[position], vectors[indices[position]]
-            for column in range(len(row)):
-                row[column] += weight * other[column]
-    return result
-
-
-@njit(cache=True, fastmath=True)
 def pair_products(
     left: np.ndarray, right: np.ndarray, sources: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
@@ -43,12 +23,6 @@ def pair_products(
             total += first[column] * second[column]
         products[pair] = total
     return products
-
-
-def step(walk: sp.csr_array, vectors: np.ndarray, keep: float = 0.0) -> np.ndarray:
-    """`walk @ vectors + keep * vectors`, several times faster than SciPy's product."""
-    vectors = np.ascontiguousarray(vectors, np.float32)
-    return _multiply(walk.indptr, walk.indices, walk.data, vectors, np.float32(keep))
 
 
 def walk_matrix(adjacency: sp.csr_array, damping: float = 0.0) -> sp.csr_array:
@@ -66,24 +40,24 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 
 def walk_sketches(adjacency: sp.csr_array, noise: np.ndarray) -> list[np.ndarray]:
     """Random vectors after each of `SKETCH_HOPS` lazy steps: near nodes come to agree."""
-    half_walk = walk_matrix(adjacency) * np.float32(0.5)
+    lazy_walk = (walk_matrix(adjacency) + sp.eye_array(len(noise), dtype=np.float32)) * 0.5
     # Every walk ends up proportional to the root degrees, which would drown all else.
     limit = np.sqrt(np.diff(adjacency.indptr) / max(adjacency.nnz, 1)).astype(np.float32)
     vectors = noise - np.outer(limit, limit @ noise)
     sketches = []
     for hop in range(1, SKETCH_HOPS[-1] + 1):
-        vectors = step(half_walk, vectors, keep=0.5)
+        vectors = lazy_walk @ vectors
         if hop in SKETCH_HOPS:
             sketches.append(vectors)
     return sketches
 
 
 def smoothed_features(adjacency: sp.csr_array, embedded_features: np.ndarray) -> list[np.ndarray]:
-    """The nodes' feature embeddings, then mixed with their neighbours' `CONTENT_HOPS` times."""
+    """The nodes' feature embeddings, then mixed with their neighbours' `FEATURE_HOPS` times."""
     walk = walk_matrix(adjacency)
     layers = [np.ascontiguousarray(embedded_features, np.float32)]
     for _ in range(FEATURE_HOPS):
-        layers.append(step(walk, layers[-1], keep=1.0))
+        layers.append(layers[-1] + walk @ layers[-1])
     return layers
 
 
@@ -93,10 +67,10 @@ def spectrum(adjacency: sp.csr_array, noise: np.ndarray) -> tuple[np.ndarray, np
     basis = noise
     for _ in range(3):
         for _ in range(4):
-            basis = step(walk, basis)
+            basis = walk @ basis.astype(np.float32, copy=False)
         precise = basis.astype(np.float64)
         sizes, axes = np.linalg.eigh(precise.T @ precise)
         basis = precise @ (axes / np.sqrt(np.maximum(sizes, TINY * sizes[-1] + TINY**3)))
-    values, axes = np.linalg.eigh(basis.T @ step(walk, basis))
+    values, axes = np.linalg.eigh(basis.T @ (walk @ basis))
     order = np.argsort(-np.abs(values))
     return values[order].astype(np.float32), (basis @ axes[:, order]).astype(np.float32)

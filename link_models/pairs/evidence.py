@@ -57,7 +57,7 @@ class Evidence:
             (vectors[:, :rank] * values[:rank], vectors[:, :rank].copy()) for rank in SPECTRAL_RANKS
         ]
         self.nodes = self._node_columns()
-        self.flags = FlagEvidence(graph, seed=0)
+        self.flags = FlagEvidence(graph)
         self.more: list[MoreEvidence] = [self.flags, *(source(graph) for source in sources)]
         # Unless their order matters, the lesser node is read first, which makes scores symmetric.
         self.is_ordered = graph.is_ordered or graph.is_timed

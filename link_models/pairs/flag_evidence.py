@@ -4,22 +4,23 @@ from itertools import product
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 from scipy.stats import rankdata
 
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.metrics.counting import row_products
 from graphopt.graph_data.splits.edges import is_link
 from graphopt.link_models.pairs.diffusion import pair_products
 from graphopt.link_models.pairs.history import Columns
 
 RANK, SIGNED_RANK, NODES_PER_RANK = 256, 32, 8
+PATH_FLOOR = 0.01
 
 
 class FlagEvidence:
     """A plain graph has none."""
 
-    def __init__(self, graph: Graph, seed: int) -> None:
+    def __init__(self, graph: Graph) -> None:
         links, self.graph = graph.links, graph
         self.matrices: dict[str, sp.csr_array] = {}
         self.factors: list[tuple[np.ndarray, np.ndarray]] = []
@@ -33,7 +34,7 @@ class FlagEvidence:
             self.matrices["weight"] = sp.csr_array(one_way + one_way.T)
         if graph.is_bipartite and graph.m:
             matrix = self.matrices.get("weight", graph.adjacency())
-            self.factors = _factors(matrix, graph.first_side, RANK, seed)
+            self.factors = _factors(matrix, graph.first_side, RANK)
 
     def columns(self, pairs: np.ndarray) -> Columns:
         (source, target), columns = np.ascontiguousarray(pairs.T), {}
@@ -44,8 +45,8 @@ class FlagEvidence:
                 columns[f"{name}_{end}"] = np.log1p(sums[nodes])
                 columns[f"{name}_share_{end}"] = sums[nodes] * damping[nodes] ** 2
             for other in ["weight"] if name == "weight" else ["sent", "received"]:
-                paths = _path_column(matrix, self.matrices[other], damping, source, target)
-                columns[f"paths_{name}_{other}"] = paths
+                paths = row_products(matrix, self.matrices[other], pairs, damping)
+                columns[f"paths_{name}_{other}"] = np.log(paths + PATH_FLOOR)
         if "sent" in self.matrices:
             columns["is_reply"] = is_link(self.graph, pairs[:, ::-1])
         if "weight" in self.matrices and len(pairs):
@@ -69,7 +70,7 @@ class SignEvidence:
         self.received = {name: sp.csr_array(sent.T) for name, sent in self.sent.items()}
         signed = self.sent["for"] - self.sent["against"]
         self.damping = 1 / np.sqrt(abs(signed).sum(axis=0).clip(1))
-        self.factors = _factors(signed, self.border, SIGNED_RANK, seed=0)
+        self.factors = _factors(signed, self.border, SIGNED_RANK)
 
     def columns(self, pairs: np.ndarray) -> Columns:
         (source, target), columns = np.ascontiguousarray(pairs.T), {}
@@ -80,17 +81,15 @@ class SignEvidence:
                 columns[f"against_{way}_{end}"] = np.log1p(count[nodes])
                 columns[f"against_{way}_odds_{end}"] = np.log((count + 1) / (others + 1))[nodes]
         for first, second in () if self.border else product(self.sent, repeat=2):
-            steps = self.sent[first], self.received[second]
-            columns[f"{first}_{second}"] = _path_column(*steps, self.damping, source, target)
+            paths = row_products(self.sent[first], self.received[second], pairs, self.damping)
+            columns[f"{first}_{second}"] = np.log(paths + PATH_FLOOR)
         for number, (left, right) in enumerate(self.factors):
             fitted = pair_products(left, right, source, target - self.border)
             columns[f"signed_low_rank_{number}"] = np.arcsinh(100 * fitted)
         return columns
 
 
-def _factors(
-    matrix: sp.csr_array, border: int, most: int, seed: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def _factors(matrix: sp.csr_array, border: int, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """The matrix at three low ranks, from the SVD of its normalised form.
 
     With two sides, its rows are the nodes below `border` and its columns the others.
@@ -101,41 +100,7 @@ def _factors(
     root, sources = np.sqrt(sizes.clip(1e-3)).astype(np.float32), slice(border or None)
     scaled = (sp.diags_array(1 / root) @ matrix @ sp.diags_array(1 / root))[sources, border:]
     rank = int(np.clip(min(scaled.shape) // NODES_PER_RANK, 1, most))
-    left, values, right = randomized_svd(
-        scaled.astype(np.float32), rank, n_iter=4, random_state=seed
-    )
+    left, values, right = randomized_svd(scaled.astype(np.float32), rank, n_iter=4, random_state=0)
     left, right = left * values * root[sources, None], right.T * root[border:, None]
     ranks = (rank // 16 + 1, rank // 4 + 1, rank)
     return [(left[:, :k].copy(order="C"), right[:, :k].copy(order="C")) for k in ranks]
-
-
-def _path_column(
-    first: sp.csr_array,
-    second: sp.csr_array,
-    damping: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-) -> np.ndarray:
-    order, paths = source.argsort(), np.empty(len(source))
-    paths[order] = _two_paths(_lists(first), _lists(second), damping, source[order], target[order])
-    return np.log(paths + 0.01)
-
-
-def _lists(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
-
-
-@njit(cache=True)
-def _two_paths(
-    first: tuple, second: tuple, damping: np.ndarray, sources: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    """The damped product of the source's row in one matrix and the target's in another."""
-    sums, row, owner = np.zeros(len(sources)), np.zeros(len(damping)), np.full(len(damping), -1)
-    for pair in range(len(sources)):
-        u, v = sources[pair], targets[pair]
-        if pair == 0 or u != sources[pair - 1]:
-            for i in range(first[0][u], first[0][u + 1]):
-                row[first[1][i]], owner[first[1][i]] = first[2][i] * damping[first[1][i]], u
-        for i in range(second[0][v], second[0][v + 1]):
-            sums[pair] += (owner[second[1][i]] == u) * row[second[1][i]] * second[2][i]
-    return sums

@@ -17,21 +17,9 @@ def near_pairs(adjacency: sp.csr_array, quota: np.ndarray, is_partner: np.ndarra
 
 
 @njit(cache=True)
-def _keep_largest(nodes: np.ndarray, length: int, values: np.ndarray, count: int) -> int:
-    """Of the first `length` nodes, move the `count` of largest value to the front (quickselect)."""
-    low, high = 0, length - 1
-    while low < count <= high:
-        pivot, left, right = values[nodes[(low + high) // 2]], low, high
-        while left <= right:
-            while values[nodes[left]] > pivot:
-                left += 1
-            while values[nodes[right]] < pivot:
-                right -= 1
-            if left <= right:
-                nodes[left], nodes[right] = nodes[right], nodes[left]
-                left, right = left + 1, right - 1
-        low, high = (low, right) if count <= right else (left, high)
-    return min(length, count)
+def _largest(nodes: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """The `count` nodes of largest value, in no order."""
+    return nodes if len(nodes) <= count else nodes[np.argpartition(-values[nodes], count)[:count]]
 
 
 @njit(cache=True)
@@ -65,7 +53,7 @@ def _near_pairs(
                 near[near_count] = other
                 near_count += 1
 
-        for peer in peers[: _keep_largest(peers, peer_count, likeness, np.int64(PEERS))]:
+        for peer in _largest(peers[:peer_count], likeness, np.int64(PEERS)):
             for other in indices[indptr[peer] : indptr[peer + 1]]:
                 if barred_for[other] != node and is_partner[other]:
                     if votes[other] == 0:
@@ -73,8 +61,8 @@ def _near_pairs(
                         voted_count += 1
                     votes[other] += likeness[peer]
 
-        for nodes, length, values in ((near, near_count, sharing), (voted, voted_count, votes)):
-            for other in nodes[: _keep_largest(nodes, length, values, quota[node])]:
+        for nodes, values in ((near[:near_count], sharing), (voted[:voted_count], votes)):
+            for other in _largest(nodes, values, quota[node]):
                 pairs[made, 0], pairs[made, 1] = node, other
                 made += 1
         for other in voted[:voted_count]:

@@ -1,5 +1,7 @@
 """A small network that reorders the policy's shortlist, trained on held-out triples."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
@@ -32,12 +34,17 @@ def rerank(
     if weights and len(listed):
         details = observed.details(query, listed, log_chances)
         inputs = (details - weights["mean"]) / weights["scale"]
-        hidden = np.maximum(inputs @ weights["first"] + weights["role_bias"][query.role], 0)
-        hidden = np.maximum(hidden @ weights["second"] + weights["bias"], 0)
-        change = hidden @ weights["last"] + inputs @ weights[ROLE_WEIGHTS][query.role]
+        change = _change(weights, inputs[None], [query.role])[0]
         before = log_chances[listed]
         log_chances[listed] = log_softmax(before + change) + logsumexp(before)
     return log_chances
+
+
+def _change(net: dict[str, Any], inputs: Any, roles: Any) -> Any:
+    """What the network adds to the logits of several shortlists, in NumPy or in torch."""
+    hidden = (inputs @ net["first"] + net["role_bias"][roles, None]).clip(min=0)
+    hidden = (hidden @ net["second"] + net["bias"]).clip(min=0)
+    return hidden @ net["last"] + (inputs @ net[ROLE_WEIGHTS][roles, :, None])[..., 0]
 
 
 def train_ranker(
@@ -93,11 +100,7 @@ def fit_network(
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / steps)
     for _ in range(EPOCHS):
         for rows in np.array_split(rng.permutation(len(roles)), batch_count):
-            batch, role = inputs[rows], role_of[rows]
-            hidden = torch.relu(batch @ net["first"] + net["role_bias"][role, None])
-            hidden = torch.relu(hidden @ net["second"] + net["bias"])
-            by_role = (batch @ net[ROLE_WEIGHTS][role, :, None]).squeeze(2)
-            logits = start[rows] + hidden @ net["last"] + by_role
+            logits = start[rows] + _change(net, inputs[rows], role_of[rows])
             rivals = logits.masked_fill(~is_rival[rows], -torch.inf).logsumexp(1, keepdim=True)
             losses = torch.nn.functional.softplus(rivals - logits)
             # Bounding each term stops hopeless answers from outweighing those near the top.

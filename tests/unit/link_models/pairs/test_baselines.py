@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.graph_data.metrics import link_baselines
+from graphopt.link_models.pairs.baselines import NEIGHBOUR_WEIGHTS, NeighbourScorer
 
 
-def test_scores_agree_with_networkx_across_blocks(monkeypatch):
-    monkeypatch.setattr(link_baselines, "BLOCK_ENTRIES", 100)
+def test_scores_agree_with_networkx():
     club = nx.karate_club_graph()
     pairs = list(nx.non_edges(club))
-    ours = link_baselines.neighbour_baselines(read_graph(club), np.array(pairs))
+    graph = read_graph(club)
+    ours = {name: NeighbourScorer(graph, name).score(np.array(pairs)) for name in NEIGHBOUR_WEIGHTS}
     assert list(ours["common neighbours"]) == [len(nx.common_neighbors(club, *p)) for p in pairs]
     theirs = {
         "Adamic-Adar": nx.adamic_adar_index,
