@@ -1,6 +1,6 @@
-"""Make the models that come with graphopt: `python -m benchmarks.builtin [GIVEN...]`.
+"""Make the model that comes with graphopt: `python -m benchmarks.builtin`.
 
-Each is pretrained on corpus/train and the synthetic graphs below, and chosen on corpus/val.
+It is pretrained on corpus/train and the synthetic graphs below, and chosen on corpus/val.
 """
 
 import shutil
@@ -12,7 +12,6 @@ import networkx as nx
 import graphopt
 from benchmarks.cells import WORK
 from benchmarks.formation_runs import CORPUS
-from graphopt.graph_data.io.reading import read_graph
 from graphopt.models.pretrained import BUILTIN
 
 SYNTHETIC = {
@@ -26,8 +25,6 @@ SYNTHETIC = {
 SYNTHETIC_NODES = (300, 1500)
 HELD_OUT = ("munin", "link-pedigree", "boards_gender", "columbia")
 """The hard graphs of `benchmarks.revision`, and others from the same sources."""
-GROWTH_EDGES = range(250, 3000)
-"""Given nothing, cloning and episodes are slow, so only the graphs of these sizes take part."""
 
 
 def gather(name, files, synthetic_nodes=()):
@@ -57,15 +54,5 @@ def degrees():
     return pretrained(folder, CORPUS / "val", "degrees", "--runners", 2)
 
 
-def nothing():
-    train, val = (
-        [file for file in sorted((CORPUS / split).iterdir()) if read_graph(file).m in GROWTH_EDGES]
-        for split in ("train", "val")
-    )
-    folders = gather("small-train", train), gather("small-val", val)
-    return pretrained(*folders, "nothing", "--given", "nothing", "--runners", 2)
-
-
 if __name__ == "__main__":
-    for given in sys.argv[1:] or ("degrees", "nothing"):
-        {"degrees": degrees, "nothing": nothing}[given]().save(BUILTIN / given, overwrite=True)
+    degrees().save(BUILTIN, overwrite=True)

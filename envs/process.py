@@ -11,8 +11,6 @@ Act = Callable[[np.ndarray], np.ndarray]
 """A policy: from an observation to an action in [-1, 1]."""
 MOST_STEPS = 32
 """Actions in an episode of a process that adds many edges a step."""
-FEEDBACK_GAIN = -0.4
-"""Where an action is made to move one gap, this much of the gap is a fair first guess at it."""
 
 
 class Episode(Protocol):

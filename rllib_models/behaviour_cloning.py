@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from torch import Tensor
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.conditional_logit import minimise
-from graphopt.common.devices import Adam
 from graphopt.common.torch_state import (
     arrays_of,
     seeded,
@@ -32,7 +32,8 @@ from graphopt.envs.process import Act
 from graphopt.graph_data.attributes import encoded
 from graphopt.graph_data.features import feature_embedding
 from graphopt.graph_data.graph import Graph
-from graphopt.rllib_models.encoder import FormationEncoder, frozen
+from graphopt.rllib_models.descent import descend, log_likelihood
+from graphopt.rllib_models.encoder import ENCODER_RATE, FormationEncoder, frozen
 from graphopt.rllib_models.settings import CloningSettings
 
 RECORDED_CHOICES = 12_000
@@ -40,7 +41,6 @@ MOST_ORDERINGS = 8
 EXPERT_TRAJECTORIES = 8
 EMBEDDED_FEATURES = 12
 """More components tell single pairs apart, and raise the overlap without more homophily."""
-ENCODER_RATE = 0.01
 RIDGE, SMOOTHNESS = 0.3, 30.0
 
 
@@ -154,11 +154,6 @@ def embed_features(graph: Graph, settings: CloningSettings, seed: int) -> np.nda
     return feature_embedding(features, graph.n, EMBEDDED_FEATURES, seed)
 
 
-def log_likelihood(logits: Tensor) -> Tensor:
-    """Of each row's first candidate, which is the expert's choice."""
-    return logits[:, 0] - logits.logsumexp(dim=1)
-
-
 def fit_drifting_weights(
     choices: list[tuple[Tensor, Tensor]], worth: float, start: Tensor
 ) -> Tensor:
@@ -223,15 +218,13 @@ def train_encoder(lessons: Sequence[Lesson], updates: int) -> Arrays:
     if updates == 0:
         return {}
     encoder = FormationEncoder()
-    optimiser = Adam(encoder.parameters(), ENCODER_RATE, fused=True)
-    for update in range(updates):
-        optimiser.param_groups[0]["lr"] = ENCODER_RATE * min(1.0, 2 - 2 * update / updates)
-        inputs, edges, chooser, nodes, known = map(torch.tensor, lessons[update % len(lessons)])
+
+    def loss(lesson: Lesson) -> Tensor:
+        inputs, edges, chooser, nodes, known = map(torch.tensor, lesson)
         query, key = encoder(inputs, edges)
         keys = key.index_select(0, nodes.ravel()).view(*known.shape, -1)
         queries = query.index_select(0, chooser)
-        loss = -log_likelihood(known + (keys * queries.unsqueeze(1)).sum(dim=-1)).mean()
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
+        return -log_likelihood(known + (keys * queries.unsqueeze(1)).sum(dim=-1)).mean()
+
+    descend(encoder, map(loss, cycle(lessons)), updates, ENCODER_RATE)
     return arrays_of(encoder)

@@ -6,19 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphopt.common.devices import AdamW
 from graphopt.envs.growth.arrivals import WIDTH, Network
 from graphopt.envs.growth.expert import expert_choices
 from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.layout import Schedule
 from graphopt.envs.growth.orders import Expert
+from graphopt.rllib_models.descent import descend, log_likelihood
 
 RECORDED_CHOICES = 12_000
 BATCH = 64
 STEP_READOUT = 0.3
 """A step's own readout learns this much as fast as the shared one."""
 NEVER = -1e3
-LEARNING_RATE, WARM_UP, WEIGHT_DECAY, LONGEST_GRADIENT = 8e-3, 50, 0.02, 2.0
+LEARNING_RATE = 8e-3
 
 
 class ChoiceNetwork(nn.Module):
@@ -53,10 +53,9 @@ class ChoiceNetwork(nn.Module):
         rows, places = mass.nonzero(as_tuple=True)
         found = self(features[rows, places], step[rows]) + mass[rows, places].log()
         logits = torch.full_like(mass, NEVER).index_put((rows, places), found)
-        stop, drawn, pick = logits[:, 0], logits[:, 1:-1], logits[:, -1]
-        going_on = drawn.logsumexp(dim=1)
-        others = drawn.masked_fill(is_pick[:, 1:-1], NEVER).logsumexp(dim=1)
-        chosen = going_on + pick - torch.logaddexp(pick, others)
+        stop, drawn, pick = logits[:, 0], logits[:, 1:-1], logits[:, -1:]
+        going_on, others = drawn.logsumexp(dim=1), drawn.masked_fill(is_pick[:, 1:-1], NEVER)
+        chosen = going_on + log_likelihood(torch.cat([pick, others], dim=1))
         return torch.where(is_pick[:, 0], stop, chosen) - torch.logaddexp(stop, going_on)
 
     def compiled(self) -> tuple[Network, np.ndarray]:
@@ -85,22 +84,12 @@ def clone_choices(
     rng: np.random.Generator,
 ) -> tuple[ChoiceNetwork, float]:
     """Return the network, and its loss in nats for each choice near the end."""
+    network = ChoiceNetwork(len(schedule.most))
 
-    def batches() -> Iterator[list[Tensor]]:
+    def losses() -> Iterator[Tensor]:
         while True:
             columns = recorded_choices(experts, schedule, draws, rng)
             for rows in torch.randperm(len(columns[0])).split(BATCH):
-                yield [column[rows] for column in columns]
+                yield -network.log_likelihood(*(column[rows] for column in columns)).mean()
 
-    network, losses = ChoiceNetwork(len(schedule.most)), []
-    optimiser = AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    for update, batch in zip(range(updates), batches(), strict=False):
-        share = min(1, (update + 1) / WARM_UP) * (1 - update / updates) ** 1.5
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * share
-        optimiser.zero_grad()
-        loss = -network.log_likelihood(*batch).mean()
-        loss.backward()
-        losses.append(loss.item())
-        nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT)
-        optimiser.step()
-    return network, float(np.mean(losses[-max(updates // 5, 1) :]))
+    return network, descend(network, losses(), updates, LEARNING_RATE)

@@ -18,6 +18,7 @@ ROUNDS = 2
 WIDTH = 16
 PAIR_SIZE = 8
 BLOCK_ROWS = 2**14
+ENCODER_RATE = 0.01
 
 
 @njit(cache=True, nogil=True)

@@ -13,11 +13,9 @@ from graphopt.common.torch_state import (
     load_into,
     seeded,
 )
-from graphopt.envs.process import FEEDBACK_GAIN, Adaptive, Process
+from graphopt.envs.process import Adaptive, Process
 from graphopt.envs.view import View
 
-PAIRED_LAYERS = 0.3
-"""Beside a paired gain, the layers' mean counts this much, so that its noise does not drown it."""
 LOG_STD_START, LOG_STD_RANGE = -1.0, (-5.0, 0.0)
 
 
@@ -31,17 +29,10 @@ def make_reader(state_size: int, view: View | None) -> tuple[nn.Module, int]:
 
 
 class GaussianHead(nn.Module):
-    """The mean and log deviation of an action before tanh. It starts at a mean of zero.
+    """The mean and log deviation of an action before tanh. It starts at a mean of zero."""
 
-    If each number of the action is `paired` with the gap in the same place of the state, a learned
-    gain joins the two directly. It starts as weak negative feedback, which SAC then tunes.
-    """
-
-    def __init__(self, inputs: int, action_size: int, width: int, paired: bool) -> None:
+    def __init__(self, inputs: int, action_size: int, width: int) -> None:
         super().__init__()
-        self.paired = paired
-        if paired:
-            self.gain = nn.Parameter(torch.full((action_size,), FEEDBACK_GAIN))
         last = nn.Linear(width, 2 * action_size)
         with torch.no_grad():
             last.weight *= 0.01
@@ -52,8 +43,6 @@ class GaussianHead(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.layers(inputs).chunk(2, dim=-1)
-        if self.paired:
-            mean = PAIRED_LAYERS * mean + self.gain * inputs[..., : len(self.gain)]
         return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
 
     def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,12 +58,10 @@ class GaussianHead(nn.Module):
 class Actor(nn.Module):
     """A reader and a head: all that acting needs."""
 
-    def __init__(
-        self, state_size: int, action_size: int, width: int, view: View | None, paired: bool = False
-    ) -> None:
+    def __init__(self, state_size: int, action_size: int, width: int, view: View | None) -> None:
         super().__init__()
         self.reader, self.inputs = make_reader(state_size, view)
-        self.head = GaussianHead(self.inputs, action_size, width, paired)
+        self.head = GaussianHead(self.inputs, action_size, width)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.head(self.reader(observations))
@@ -89,7 +76,7 @@ class Policy:
         state_size = inputs - (view.width if view else 0)
         action_size = len(arrays["head.layers.4.bias"]) // 2
         with seeded(0):
-            self.actor = Actor(state_size, action_size, width, view, "head.gain" in arrays)
+            self.actor = Actor(state_size, action_size, width, view)
         load_into(self.actor, arrays)
 
     @torch.no_grad()

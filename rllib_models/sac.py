@@ -21,22 +21,17 @@ ALPHA_RATE = 2e-3
 
 
 class TwinCritic(nn.Module):
-    """Two Q networks, evaluated together in batched products.
+    """Two Q networks, evaluated together in batched products."""
 
-    With `paired` actions, they are also given each gap times its action.
-    """
-
-    def __init__(self, state_size: int, action_size: int, width: int, paired: bool) -> None:
+    def __init__(self, state_size: int, action_size: int, width: int) -> None:
         super().__init__()
-        self.paired, inputs = paired, state_size + action_size * (1 + paired)
-        shapes = [(inputs, width), (width, width), (width, 1)]
+        shapes = [(state_size + action_size, width), (width, width), (width, 1)]
         self.weights = nn.ParameterList((2 * torch.rand(2, a, b) - 1) / a**0.5 for a, b in shapes)
         self.biases = nn.ParameterList(torch.zeros(2, 1, b) for _, b in shapes)
 
     def forward(self, state: Tensor, action: Tensor, frozen: bool = False) -> Tensor:
         """Both values, shape (2, batch). If `frozen`, no gradient reaches the weights."""
-        products = [state[:, : action.shape[-1]] * action] if self.paired else []
-        hidden = torch.cat([state, action, *products], dim=-1).expand(2, -1, -1)
+        hidden = torch.cat([state, action], dim=-1).expand(2, -1, -1)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if depth:
                 hidden = functional.silu(functional.layer_norm(hidden, hidden.shape[-1:]))
@@ -53,17 +48,12 @@ class SacNetworks(nn.Module):
     """
 
     def __init__(
-        self,
-        state_size: int,
-        action_size: int,
-        settings: SacSettings,
-        view: View | None,
-        paired: bool = False,
+        self, state_size: int, action_size: int, settings: SacSettings, view: View | None
     ) -> None:
         super().__init__()
         self.settings = settings
-        self.actor = Actor(state_size, action_size, settings.width, view, paired)
-        self.critic = TwinCritic(self.actor.inputs, action_size, settings.width, paired)
+        self.actor = Actor(state_size, action_size, settings.width, view)
+        self.critic = TwinCritic(self.actor.inputs, action_size, settings.width)
         self.average = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_reader = copy.deepcopy(self.actor.reader).requires_grad_(False)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)

@@ -12,7 +12,7 @@ from numba import njit
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.ball import place_of, search
 from graphopt.envs.growth.candidates import STOP, Candidates, describe, nominate
-from graphopt.envs.growth.features import COUNT, MOST_FACES, SHARED, edge_of, faces_on
+from graphopt.envs.growth.features import COUNT, MOST_FACES, SHARED, Feature, edge_of, faces_on
 from graphopt.envs.growth.layout import Growing
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import (
@@ -24,6 +24,7 @@ from graphopt.envs.kernel.bookkeeping import (
     root_of,
     uniform,
 )
+from graphopt.envs.kernel.choice import draw, weigh
 
 WIDTH = 48
 
@@ -57,38 +58,30 @@ def grow(
     network: Network,
     layers: np.ndarray,
     readout: np.ndarray,
+    weights: np.ndarray,
     most_partners: int,
     until: int,
-    score: np.ndarray,
 ) -> None:
     """Let nodes arrive until there are `until`. None takes more than `most_partners`.
 
-    Each choice adds to `score` its learned features, less those that were to be expected.
+    The `weights` of the features correct the network's logits. Those of a partner only count once
+    the newcomer has chosen to go on, so they do not change the number of edges.
     `layers` is working space, shape (2, candidates, WIDTH).
     """
-    mass, hidden = candidates.mass, layers[1]
+    mass, features = candidates.mass, candidates.features
     while graph.cursor[at.ACTIVE] + 1 < until:
         _arrive(graph)
         step = graph.node[graph.cursor[at.ACTIVE], own.STEP]
         for _ in range(min(most_partners, len(graph.edges) - graph.cursor[at.EDGES])):
-            count, total = nominate(graph, candidates), 0.0
-            _embed(candidates.features, network, step, layers, count)
-            for k in range(count):
-                logit = np.float32(0)
-                for j in range(WIDTH):
-                    logit += hidden[k, j] * readout[j]
-                mass[k] *= math.exp(min(max(float(logit), -300.0), 300.0))
-                total += mass[k]
-            for k in range(count):
-                _add_row(score, -mass[k] / total, hidden[k])
-            mark, k = uniform(graph.random) * total - mass[0], 0
-            while k < count - 1 and mark >= 0:
-                k += 1
-                mark -= mass[k]
-            _add_row(score, 1.0, hidden[k])
-            if k == 0:
+            count = nominate(graph, candidates)
+            _embed(features, network, step, layers, count)
+            total = weigh(mass, layers[1], readout, count)
+            going_on = (total - mass[0]) * math.exp(weights[Feature.IS_NODE])
+            weigh(mass, features, weights, count)
+            stop, mass[0] = mass[0], 0
+            if count == 1 or uniform(graph.random) * (stop + going_on) < stop:
                 break
-            _join(graph, candidates.nodes[k])
+            _join(graph, candidates.nodes[draw(mass, count, graph.random)])
 
 
 @entry_point
@@ -147,12 +140,6 @@ def _embed(
             second[k, j] = max(second[k, j] + network.second_bias[j], np.float32(0))
 
 
-@inlined
-def _add_row(total: np.ndarray, factor: float, row: np.ndarray) -> None:
-    for j in range(len(total)):
-        total[j] += factor * row[j]
-
-
 @compiled
 def _arrive(graph: Growing) -> None:
     cursor = graph.cursor
@@ -167,10 +154,10 @@ def _arrive(graph: Growing) -> None:
 def _join(graph: Growing, v: int) -> None:
     node, cursor = graph.node, graph.cursor
     u = cursor[at.ACTIVE]
-    span = node[v, own.HOPS] if place_of(graph, v) else own.SHORTCUT
+    is_far = not place_of(graph, v)
     for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
         w = graph.neighbours[i]
-        span = 3 if node[w, at.PATHS] or node[w, at.BESIDE] == u else span
+        is_far &= not node[w, at.PATHS] and node[w, at.BESIDE] != u
         for corner in (u, v, np.int64(w)):
             node[corner, at.TRIANGLES] += node[w, at.BESIDE] == u
             node[corner, own.SQUARES] += node[w, at.PATHS]
@@ -183,7 +170,7 @@ def _join(graph: Growing, v: int) -> None:
     _append_neighbour(graph, v, u)
     graph.edges[cursor[at.EDGES], 0], graph.edges[cursor[at.EDGES], 1] = u, v
     ours, theirs = root_of(node, u), root_of(node, v)
-    graph.spans[cursor[at.EDGES]] = span if ours == theirs else 0
+    cursor[own.SHORTCUTS] += is_far and ours == theirs
     cursor[at.EDGES] += 1
     search(graph)
     if ours != theirs:

@@ -9,10 +9,8 @@ from graphopt.envs.growth.arrivals import Choices, replay
 from graphopt.envs.growth.candidates import STOP, new_candidates
 from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.layout import BALL_SIZE, Growing, Schedule, empty_graph
-from graphopt.envs.growth.node_inputs import snapshot
 from graphopt.envs.growth.orders import History
-from graphopt.envs.growth.process import reported
-from graphopt.envs.pooled import Snapshot
+from graphopt.envs.growth.totals import totals
 
 
 def schedule_of(histories: Sequence[History], steps: int, is_collection: bool) -> Schedule:
@@ -45,17 +43,15 @@ def expert_choices(
     return _replayed(partial, picks, rng.random(len(picks)) < share, draws)
 
 
-def expert_trajectory(
-    history: History, schedule: Schedule, rng: np.random.Generator
-) -> tuple[list[Snapshot], np.ndarray]:
-    """The partial graph before each step and after the last, and its `reported` values then."""
+def expert_totals(history: History, schedule: Schedule, rng: np.random.Generator) -> np.ndarray:
+    """The `totals` before each step and after the last."""
     partial = empty_graph(history.communities, schedule, len(history.edges), rng, history.side)
-    snapshots = [snapshot(partial)]
+    rows = [totals(partial)]
     for first, last in pairwise(schedule.arrived(len(partial.node))):
         picks = _picks(history.edges, first, last)
         _replayed(partial, picks, np.zeros(len(picks), bool), draws=2)
-        snapshots.append(snapshot(partial))
-    return snapshots, reported(partial)
+        rows.append(totals(partial))
+    return np.array(rows)
 
 
 def _picks(edges: np.ndarray, first: int, last: int) -> np.ndarray:

@@ -23,16 +23,16 @@ STEP = 22  # in which it arrives
 USUAL = 23  # the partners that the expert's newcomers chose in that step, in sixteenths
 SIDE = 24  # -1 or 1, or 0 if the graph has only one
 
-# Entries of `cursor` that are put to other uses, and one more.
+# Entries of `cursor` that are put to other uses, and two more.
 USED = at.TURN  # slots of `neighbours` that are handed out
 MAX_DEGREE = at.COPIES
 LARGEST = at.HOST  # the size of the largest component
 BALL, INNER = at.PAIR, at.EARLIER  # the nodes in `ball`, and those of them within two hops
 OUTSIDE = 11  # the newcomer's partners in other communities
+SHORTCUTS = 12  # edges within a component whose partner lay outside the ball
 
 FIRST_CAPACITY = 4
 BALL_SIZE = 384
-SHORTCUT = -1
 
 
 class Schedule(NamedTuple):
@@ -61,8 +61,6 @@ class Growing(NamedTuple):
     """A block for each node, which moves to one twice as large when it is full."""
     edges: np.ndarray
     """(newcomer, partner), in the order made."""
-    spans: np.ndarray
-    """The hops between each edge's ends before it, from 3 up: 0 for no path, or `SHORTCUT`."""
     faces: np.ndarray
     """On each edge. Of the triangles that one choice closes, only one counts as a face."""
     reached: np.ndarray
@@ -95,13 +93,12 @@ def empty_graph(
     node[:, [OPENED, MEMBERS]] = np.c_[ends - communities, communities].repeat(communities, 0)
     node[1:, STEP] = np.arange(len(schedule.most)).repeat(np.diff(schedule.arrived(n)))
     node[1:, USUAL] = (16 * schedule.partners[node[1:, STEP]]).round()
-    cursor = np.zeros(12, np.int64)
+    cursor = np.zeros(13, np.int64)
     cursor[LARGEST] = 1
     return Growing(
         node=node,
         neighbours=np.empty(8 * most_edges + FIRST_CAPACITY * n, np.int32),
         edges=np.empty((most_edges, 2), np.int32),
-        spans=np.empty(most_edges, np.int16),
         faces=np.zeros(most_edges, np.int8),
         reached=np.empty(n, np.int32),
         near=np.empty(n, np.int32),

@@ -1,29 +1,37 @@
-"""Growth as episodes: in each step a share of the nodes arrives, under one latent action."""
+"""Growth as episodes: in each step a share of the nodes arrives, and then the graph is revised."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from graphopt.common.arrays import Arrays
+from graphopt.envs.annotation.times import formed
 from graphopt.envs.context import Context
+from graphopt.envs.degrees.process import EXAMPLES, TRAINING_SHARE
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.arrivals import WIDTH, Network, grow
 from graphopt.envs.growth.candidates import new_candidates
-from graphopt.envs.growth.layout import Growing, Schedule, empty_graph
-from graphopt.envs.growth.node_inputs import snapshot
+from graphopt.envs.growth.delays import delayed
+from graphopt.envs.growth.layout import Schedule, empty_graph
+from graphopt.envs.growth.totals import DIRECTIONS, MAX_DEGREE, TOTALS, totals
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.pooled import PooledState
-from graphopt.graph_data.metrics.statistics import local_clustering
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.process import standardise
+from graphopt.envs.revision.chain import Chain
+from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.revising import revised
+from graphopt.envs.revision.reward import Reward, untrained_reward
+from graphopt.graph_data.graph import Graph
 
-REPORTED = ("edges", "triangles", "clustering", "max_degree", "largest_component")
+REPORTED = ("edges", "triangles", "clustering", "max_degree")
 PROFILE = 256
-
-
-def reported(graph: Growing) -> np.ndarray:
-    """The values of REPORTED, counts by node. They are shown to the user, and steer nothing."""
-    degree, triangles = graph.node[:, at.DEGREE], graph.node[:, at.TRIANGLES]
-    means = degree.mean() / 2, triangles.mean() / 3, local_clustering(degree, triangles).mean()
-    return np.array([*means, degree.max(), graph.cursor[own.LARGEST] / len(degree)])
+TOLERANCE, FEWEST = 0.02, 2
+"""A gap of this share of a final total, and this many more, is one unit of the state."""
+PULL = 0.6
+"""The action that a unit of the state calls for, against it. SAC's own action is added to that."""
+COLLECTION_REACH = 0.25
+"""A collection's samples should differ, so they are pulled less towards the mean."""
 
 
 def community_profile(sizes: np.ndarray) -> np.ndarray:
@@ -76,6 +84,10 @@ class Clone:
     def steps(self) -> int:
         return len(self.schedule.partners)
 
+    @property
+    def is_collection(self) -> bool:
+        return bool(self.schedule.pace.any())
+
     def with_nodes(self, n: int) -> "Clone":
         """Its communities are those of the observed graphs that are nearest in size."""
         gaps = abs(self.sizes - n)
@@ -105,85 +117,135 @@ class Arrivals:
     def edges(self) -> np.ndarray:
         return self.graph.edges[: self.graph.cursor[at.EDGES]]
 
-    def grow(self, correction: np.ndarray | float = 0.0) -> np.ndarray:
-        """Take a step with this added to the readout. Return the step's score function: the
-        gradient of its choices' log-likelihood with respect to the readout."""
-        clone, score = self.clone, np.zeros(WIDTH)
-        readout = (clone.readout[self.step] + correction).astype(np.float32)
-        most, until = clone.schedule.most[self.step], self._cuts[self.step + 1]
-        grow(self.graph, self._candidates, clone.network, self._layers, readout, most, until, score)
+    def grow(self, weights: np.ndarray) -> None:
+        """Take a step, with these weights of the features added to the network's logits."""
+        clone, step = self.clone, self.step
+        model = clone.network, self._layers, np.array(clone.readout[step], np.float32)
+        most, until = clone.schedule.most[step], self._cuts[step + 1]
+        grow(self.graph, self._candidates, *model, weights.astype(np.float32), most, until)
         self.step += 1
-        return score
 
 
 @dataclass(frozen=True, eq=False)
 class GrowthProcess:
-    """A `Process`. No array here has a size that depends on the observed graph."""
+    """A `Process`. Only in training does its goal hold a row for each observed node."""
 
     clone: Clone
-    state: PooledState
-    directions: np.ndarray
-    """From the action to an addition to the readout, shape (learned features, action size)."""
-    offsets: np.ndarray
-    """What is added to each step's readout whatever the action, to undo the clone's drift."""
-    observed: np.ndarray
-    """The expert's values of REPORTED."""
+    reference: np.ndarray
+    """The expert's mean `totals` before each step, and after the last."""
+    spread: np.ndarray
+    """Their last deviation between expert trajectories. A total where it is infinite is free."""
+    goal: Goal
+    sweeps: int
+    delays: np.ndarray | None = None
+    """With time, see `envs.growth.delays`."""
     informed: bool = False
     """Whether an observation has a context, which a pretrained policy needs."""
 
-    @classmethod
-    def unsteered(cls, clone: Clone, state: PooledState, observed: np.ndarray) -> "GrowthProcess":
-        """The clone as it is: actions do nothing yet."""
-        directions, offsets = np.zeros((WIDTH, state.size - 1)), np.zeros((clone.steps, WIDTH))
-        return cls(clone, state, directions, offsets, observed)
+    state_size, action_size = len(TOTALS) + 1, len(TOTALS)
 
     @property
     def steps(self) -> int:
         return self.clone.steps
 
-    @property
-    def state_size(self) -> int:
-        return self.state.size
-
-    @property
-    def action_size(self) -> int:
-        return int(self.directions.shape[1])
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        least = np.where(np.arange(len(TOTALS)) == MAX_DEGREE, 1, FEWEST / self.clone.sizes.mean())
+        return np.maximum(TOLERANCE * self.reference[-1] + least, self.spread)
 
     @cached_property
     def briefing(self) -> np.ndarray | None:
         """For each state: how far the expert moves next, and the graph's size and density."""
         if not self.informed:
             return None
-        course, clone = self.state.reference, self.clone
-        ahead = abs(np.diff(course, axis=0, append=course[-1:])) / self.state.tolerance
+        course, clone = self.reference, self.clone
+        ahead = abs(np.diff(course, axis=0, append=course[-1:])) / self.tolerance
         graph = np.log([clone.sizes.mean() / 1000, clone.edges_per_node / 2]) / [2, 1]
         return np.hstack([np.arcsinh(ahead), np.tile(graph, (len(course), 1))])
 
-    def expert_states(self) -> np.ndarray:
-        return self.state.of_experts()
+    def with_nodes(self, n: int) -> "GrowthProcess":
+        """Rates carry over to other sizes, but the greatest degree and the path length do not."""
+        resized = replace(self, clone=self.clone.with_nodes(n))
+        if n in self.clone.sizes:
+            return resized
+        spread = np.where(np.arange(len(TOTALS)) == MAX_DEGREE, np.inf, self.spread)
+        rates = {name: v for name, v in self.goal.statistics.items() if name != "path_length"}
+        return replace(resized, spread=spread, goal=replace(self.goal, statistics=rates))
 
-    def correction(self, step: int, action: np.ndarray) -> np.ndarray:
-        return self.offsets[step] + self.directions @ action
+    def expert_states(self) -> np.ndarray:
+        """Two trajectories, which end as far apart as the expert's do."""
+        time = np.linspace(0, 1, self.steps + 1)
+        apart = np.multiply.outer([[-1], [1]] * time, np.nan_to_num(self.spread, posinf=0))
+        return standardise(apart, np.zeros(1), self.tolerance, time)
 
     def episode(self, rng: np.random.Generator) -> "GrowthEpisode":
         return GrowthEpisode(self, rng)
 
 
 class GrowthEpisode(Arrivals):
+    """A clone drifts, since it has only seen the expert's partial graphs. So each gap in the totals
+    pulls at the logits of the choices that would close it."""
+
     def __init__(self, process: GrowthProcess, rng: np.random.Generator) -> None:
         super().__init__(process.clone, rng)
-        self.process = process
+        self.process, self.rng = process, rng
         self.context = Context(process.state_size, process.action_size, process.briefing)
+        self.state = self._state()
+        self.revised: Chain | None = None
+
+    def _state(self) -> np.ndarray:
+        process, step = self.process, self.step
+        expected, time = process.reference[step], step / process.steps
+        return standardise(totals(self.graph), expected, process.tolerance, time)
 
     def observe(self) -> np.ndarray:
-        state = self.process.state
-        return self.context.after(state.at(state.pool(snapshot(self.graph)), self.step))
+        return self.context.after(self.state)
 
     def advance(self, action: np.ndarray) -> None:
-        self.grow(self.process.correction(self.step, action))
+        reach = COLLECTION_REACH if self.clone.is_collection else 1
+        self.grow(reach * (action - PULL * self.state[:-1]) @ DIRECTIONS)
         self.context.acted(action)
+        self.state = self._state()
+
+    def finished(self, reward: Arrays, sweeps: int) -> Graph:
+        """Return the grown graph, put in its order of time and revised within its communities.
+
+        Its degrees are not the observed ones, so swaps cannot bring its nodes' features to theirs.
+        The reward is set against its own nodes instead, which keeps them as they grew while the
+        totals are mended. A collection is not revised: a swap may break a rule such as planarity.
+        """
+        process, side, edges = self.process, self.graph.node[:, own.SIDE], self.edges
+        is_timed = process.delays is not None
+        if process.delays is not None:
+            edges = delayed(edges, self.n, process.delays, self.rng)
+        nodes = replace(Graph.numbered(self.n, edges[:0]), first_side=int((side < 0).sum()))
+        grown = formed(nodes, side.argsort(stable=True).argsort()[edges], is_timed)
+        if not (sweeps and grown.m) or self.clone.is_collection:
+            return grown
+        edges, given = grown.edges_in_order(), Conditioning.of(grown, self.rng)
+        network = Reward.of(reward, Chain(edges, given, self.rng).inputs)
+        self.revised = revised(edges, given, process.goal, network, sweeps, self.rng)
+        return formed(nodes, self.revised.edges, is_timed)
+
+    def examples(self, reward: Arrays | None) -> np.ndarray:
+        """Revise briefly, and return some observed nodes' standardised inputs and some of ours."""
+        weights, observed = reward or untrained_reward(), self.process.goal.inputs
+        sample = self.finished(weights, self.process.sweeps // TRAINING_SHARE)
+        ours = observed
+        if sample.m:
+            chain = self.revised or Chain(sample.edges, Conditioning.of(sample, self.rng), self.rng)
+            ours = chain.inputs
+        rows = [self.rng.choice(inputs, EXAMPLES) for inputs in (observed, ours)]
+        return Reward.of(weights, observed).standardised(np.array(rows))
 
     def errors(self) -> dict[str, float]:
-        observed = self.process.observed
-        gaps = 100 * abs(reported(self.graph) - observed) / np.maximum(observed, 1 / self.n)
-        return dict(zip(REPORTED, gaps.tolist(), strict=True))
+        real = dict(zip(TOTALS, self.process.reference[-1], strict=True))
+        ours = dict(zip(TOTALS, totals(self.graph), strict=True))
+        if self.revised:
+            found = self.revised.statistics()
+            ours["triangles"] = found["triangles"] * ours["edges"]
+            ours["clustering"] = found["clustering"]
+        return {
+            name: float(100 * abs(ours[name] - real[name]) / max(real[name], 1 / self.n))
+            for name in REPORTED
+        }

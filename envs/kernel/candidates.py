@@ -154,13 +154,3 @@ def three_hops_away(graph: AnyGraph) -> int:
     bridge = graph.bridges[below(graph.random, graph.cursor[at.BRIDGES])]
     first, degree = graph.node[bridge, at.START], graph.node[bridge, at.DEGREE]
     return graph.neighbours[first + below(graph.random, degree)]
-
-
-@inlined
-def logit(candidates: Candidates, k: int, weights: np.ndarray) -> float:
-    total = np.float32(0)
-    for f in range(features.COUNT):
-        total += candidates.features[k, f] * weights[f]
-    for f in range(features.COUNT, len(weights)):
-        total += candidates.features[k, f] * weights[f]
-    return min(max(float(total), -300.0), 300.0)

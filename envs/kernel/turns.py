@@ -1,7 +1,5 @@
 """Grow a partial graph: by drawing each partner, or by replaying an expert's choices."""
 
-import math
-
 import numpy as np
 
 from graphopt.envs.kernel import layout as at
@@ -14,10 +12,10 @@ from graphopt.envs.kernel.bookkeeping import (
     inlined,
     link,
     retire,
-    uniform,
     withdraw,
 )
-from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate, weigh_groups
+from graphopt.envs.kernel.candidates import Candidates, enter, nominate, weigh_groups
+from graphopt.envs.kernel.choice import draw, weigh
 from graphopt.envs.kernel.layout import GraphArrays, Original, Scoring
 from graphopt.envs.kernel.rules import keeps_components, may_join
 
@@ -107,7 +105,6 @@ def choose(
 
     Where no draw is allowed, all open nodes are tried, and then those that break a component.
     """
-    total = 0.0
     count = _allowed(
         graph, candidates, original, nominate(graph, scoring, candidates, np.int64(-1))
     )
@@ -117,13 +114,8 @@ def choose(
         count = _any_open(graph, scoring, candidates, original, np.bool_(False))
     if count == 0:
         return -1 if may_wait else _any_with_spare_slot(graph, original)
-    for k in range(count):
-        total += candidates.mass[k] * math.exp(logit(candidates, k, scoring.weights))
-        candidates.mass[k] = total
-    mark, k = uniform(graph.random) * total, 0
-    while k < count - 1 and candidates.mass[k] <= mark:
-        k += 1
-    return candidates.nodes[k]
+    weigh(candidates.mass, candidates.features, scoring.weights, count)
+    return candidates.nodes[draw(candidates.mass, count, graph.random)]
 
 
 @inlined

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphopt.envs.pooled import PooledState, Snapshot
+from graphopt.envs.single_edge.pooled import PooledState, Snapshot
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.statistics import errors, local_clustering, statistics
@@ -132,7 +132,7 @@ class SingleEdgeEpisode(EdgeList):
         if state := process.frozen:
             count = min(len(self.edges), process.steps)
             embedded = state.embed(self.snapshot(count / process.steps))
-            pooled = state.pool_embedded(embedded, count / process.steps)
+            pooled = state.pool(embedded, count / process.steps)
             self._nodes = np.c_[embedded @ state.whitening, embedded[:, 0] == pooled[-1]]
             self._seen = state.at(pooled, count)
         elif view := process.view:

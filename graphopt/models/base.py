@@ -268,7 +268,7 @@ class Model(Generic[G, S]):
         process = process.anonymous() if anonymous else process
         if targets:
             pretrained = self.policy if self.start_from else None
-            policy = pretrained or Policy(part(builtin("degrees").arrays, "policy"))
+            policy = pretrained or Policy(part(builtin().arrays, "policy"))
             sample = process.sampler_towards(policy, targets, nodes, like, rng)
         elif has_own_nodes:
             sample = process.sampler(self.policy)

@@ -18,9 +18,9 @@ from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.models.base import Model
 from graphopt.models.graph import GraphModel
 from graphopt.models.knowledge import KnowledgeModel
-from graphopt.models.pretrained import BUILTIN, PretrainedModel, builtin
+from graphopt.models.pretrained import BUILTIN, PretrainedModel, builtin, builtin_reward
 from graphopt.models.training import request_for, train_policy
-from graphopt.presets import GIVEN, clash, fit_settings, given_in
+from graphopt.presets import GIVEN, clash, fit_settings
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions, ProcessModel
 from graphopt.processes.settings import ProcessSettings
@@ -76,7 +76,8 @@ class FitRequest:
         is_ruled_out = is_ruled_out or (isinstance(graph, Graph) and graph.is_bipartite)
         if asked is None and (is_ruled_out or plain.process != STARTED_BY_DEFAULT):
             return plain, None
-        if word == "none":
+        # Given nothing, only the built-in reward is used, and that comes with `FitOptions`.
+        if word == "none" or (word == "builtin" and plain.process == GIVEN["nothing"]):
             return plain, None
         if not PROCESSES[plain.process].can_be_pretrained or self.reward_from:
             raise InputError(
@@ -84,10 +85,10 @@ class FitRequest:
                 "--reward-from."
             )
         if word == "builtin":
-            start = builtin(given_in(plain))
+            start = builtin()
         else:
             start = asked if isinstance(asked, PretrainedModel) else PretrainedModel.load(asked)
-        if start.given == "degrees" and migrations.judges_states(part(start.arrays, "reward")):
+        if migrations.judges_states(part(start.arrays, "reward")):
             raise InputError(
                 "The model to start from is from an earlier release, whose reward cannot revise "
                 "samples. It must be pretrained again: run graphopt pretrain."
@@ -142,6 +143,8 @@ def fit_model(source: Input, request: FitRequest) -> Any:
             options = replace(options, encoder=encoder, policy=policy, informed=True)
         elif lender:
             options = replace(options, encoder=lender.process.encoder)
+        elif str(request.start_from).lower() != "none":
+            options = replace(options, reward=builtin_reward())
         model = kind(_cloned(graph, settings, options, journal), returns=source.kind)
         model.metrics = store.read_metrics(folder) if folder else journal.rows
         if start:
@@ -213,7 +216,7 @@ def _digest(arrays: Arrays) -> str:
 
 def _name(start: PretrainedModel) -> str:
     """What a run records of it. A path would differ from one job to the next."""
-    return "builtin" if start.path == BUILTIN / start.given else _digest(start.arrays)
+    return "builtin" if start.path == BUILTIN else _digest(start.arrays)
 
 
 def _lender(source: Any, settings: ProcessSettings) -> Model:

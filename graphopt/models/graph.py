@@ -124,7 +124,7 @@ class GraphModel(Model[Graph, FitSettings]):
         }
         for name, graph in others.items():
             check_size(name, graph.n, graph.m)
-        known = builtin("degrees")
+        known = builtin()
         corpus = Corpus(known.graphs, known.arrays["statistics"])
         found = self.process.explain(self.policy, self.reward, others, corpus)
         if self.graph.is_bipartite:

@@ -14,7 +14,7 @@ from graphopt.runs import store
 from graphopt.runs.migrations import migrated_weights
 from graphopt.runs.results import RUN, run_files
 
-BUILTIN = Path(__file__).parents[1] / "builtin"
+BUILTIN = Path(__file__).parents[1] / "builtin" / "degrees"
 
 
 @dataclass(eq=False, repr=False)
@@ -88,11 +88,11 @@ def kept_errors(metrics: list[dict[str, Any]], best_epoch: int) -> dict[str, flo
 
 
 @cache
-def builtin(given: str) -> PretrainedModel:
-    """The model that comes with graphopt, for that value of `--given`."""
-    return PretrainedModel.load(BUILTIN / given)
+def builtin() -> PretrainedModel:
+    """The model that comes with graphopt. It was given degrees."""
+    return PretrainedModel.load(BUILTIN)
 
 
 def builtin_reward() -> Arrays:
     """The weights of the reward that comes with graphopt, for revising samples."""
-    return part(builtin("degrees").arrays, "reward")
+    return part(builtin().arrays, "reward")

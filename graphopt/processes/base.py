@@ -42,6 +42,8 @@ class FitOptions:
     """Another run's, to use as it is."""
     policy: Policy | None = None
     """The pretrained one that the fit starts from."""
+    reward: Arrays | None = None
+    """The pretrained reward of nodes, for a process that starts with no pretrained policy."""
     informed: bool = False
     """Whether the policy is one for many graphs, which takes a context."""
 
@@ -58,8 +60,6 @@ class ProcessModel(ABC, Generic[G, S]):
     """The name of its file in a run."""
     needs_graph: ClassVar[bool] = True
     """Whether sampling reads the observed graph. If not, it fits collections, and exports."""
-    has_paired_actions: ClassVar[bool] = False
-    """See `Task.paired`."""
     revises: ClassVar[bool] = False
     """See `Task.revises`. Such a reward can be lent to another graph."""
     can_score_pairs: ClassVar[bool] = False
@@ -67,7 +67,6 @@ class ProcessModel(ABC, Generic[G, S]):
     takes_flags: ClassVar[bool] = False
     """Whether it forms graphs with sides and in an order of time."""
     can_be_pretrained: ClassVar[bool] = False
-    """If so, it has `encoder_lessons` and `shared_encoder`."""
 
     graph: G
     settings: S
@@ -102,9 +101,9 @@ class ProcessModel(ABC, Generic[G, S]):
 
     def task(self, **changes: Any) -> Task:
         """Training a policy in `env`, with any changes to the fields of `Task`."""
-        env, paired = self.env, self.has_paired_actions
+        env = self.env
         context = context_size(env.state_size, env.action_size, getattr(env, "briefing", None))
-        task = Task(env, self.settings, self.seed, self.view, paired=paired, context=context)
+        task = Task(env, self.settings, self.seed, self.view, context=context)
         return replace(task, revises=self.revises, **changes)
 
     @property
@@ -119,12 +118,12 @@ class ProcessModel(ABC, Generic[G, S]):
 
     @classmethod
     def encoder_lessons(cls, graph: G, settings: S, seed: int) -> list[Any]:
-        """What one graph has to teach an encoder that many share."""
-        raise NotImplementedError
+        """What one graph has to teach an encoder that many share, if the process has one."""
+        return []
 
     @classmethod
     def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
-        raise NotImplementedError
+        return {}
 
     @staticmethod
     def varied(env: Any, rng: np.random.Generator) -> Process:

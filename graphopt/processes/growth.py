@@ -1,44 +1,42 @@
 """The process that is given nothing: nodes arrive, and a network chooses their partners."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import seeded
-from graphopt.envs.annotation.times import formed
 from graphopt.envs.growth.arrivals import Network
-from graphopt.envs.growth.delays import delayed, fit_delays
-from graphopt.envs.growth.layout import SIDE, Schedule
+from graphopt.envs.growth.delays import fit_delays
+from graphopt.envs.growth.layout import Schedule
 from graphopt.envs.growth.process import Clone, GrowthProcess
+from graphopt.envs.growth.totals import TOTALS
+from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.kernel.layout import NO_ORIGINAL
 from graphopt.envs.process import rollout
+from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
-from graphopt.irl_service.neighbourhoods import fit_neighbourhood_network, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
-from graphopt.processes.growth_cloning import (
-    STEERING,
-    chosen_experts,
-    cloned,
-    encoder_lesson,
-    steering,
-)
+from graphopt.processes.growth_cloning import chosen_experts, cloned, expert_course
 from graphopt.processes.settings import FitSettings
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
+from graphopt.rllib_models.training.task import Task
+from graphopt.runs.migrations import migrated_growth
 
 STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
 
 @dataclass(eq=False)
 class Growth(ProcessModel[Graph, FitSettings]):
-    needs_graph, has_paired_actions, can_be_pretrained, takes_flags = False, True, True, True
+    needs_graph, revises, can_be_pretrained, takes_flags = False, True, True, True
 
     def __post_init__(self) -> None:
-        arrays = self.arrays
+        arrays = self.arrays = migrated_growth(self.arrays)
         clone = Clone(
             Network(**part(arrays, "network")),
             arrays["readout"],
@@ -49,10 +47,16 @@ class Growth(ProcessModel[Graph, FitSettings]):
             int(arrays["draws"]),
             arrays.get("sides"),
         )
-        state = stored_state(part(arrays, "state"))
-        directions, offsets, observed = (arrays[name] for name in STEERING)
-        informed = bool(arrays.get("informed", False))
-        self._env = GrowthProcess(clone, state, directions, offsets, observed, informed)
+        statistics = {name: float(v) for name, v in part(arrays, "goal/statistics").items()}
+        self._env = GrowthProcess(
+            clone,
+            arrays["reference"],
+            arrays["spread"],
+            Goal(statistics, arrays["goal/closing"], np.empty(0), np.empty(0), NO_ORIGINAL),
+            self.settings.sweeps,
+            arrays.get("delays"),
+            bool(arrays.get("informed", False)),
+        )
 
     @classmethod
     def fit(cls, graph: Graph, settings: FitSettings, options: FitOptions) -> Arrays:
@@ -60,40 +64,38 @@ class Growth(ProcessModel[Graph, FitSettings]):
             raise InputError("max_overlap needs --given degrees.")
         rng = np.random.default_rng(options.seed)
         updates = settings.cloning_updates or _cloning_updates(graph)
-        with seeded(options.seed), progress_bar(3, options.progress, "cloning stage") as advance:
+        with seeded(options.seed), progress_bar(2, options.progress, "cloning stage") as advance:
             experts = chosen_experts(graph.members(), settings, rng)
             advance(f"nodes arrive by {experts[0].order}")
             clone = cloned(experts, updates, rng)[0]
             advance("the choice network is fitted")
-            steered = steering(clone, experts, settings, options.encoder, rng)
-            advance("the GNN is fitted")
         parts = join(network=clone.network._asdict(), schedule=clone.schedule._asdict())
+        parts["reference"], parts["spread"] = expert_course(clone, experts, rng)
+        parts |= join(goal=_stored_goal(_observed(graph, rng)))
+        parts |= join(reward=options.reward or untrained_reward())
         parts |= {} if clone.sides is None else {"sides": clone.sides}
         parts |= {"delays": fit_delays(graph)} if graph.is_timed else {}
         parts["informed"] = np.array(options.informed)
-        return {name: np.array(getattr(clone, name)) for name in STORED} | parts | steered
-
-    @classmethod
-    def encoder_lessons(cls, graph: Graph, settings: FitSettings, seed: int) -> list[Any]:
-        with seeded(seed):
-            return [encoder_lesson(graph, settings, np.random.default_rng(seed))]
-
-    @classmethod
-    def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
-        return fit_neighbourhood_network(lessons, updates)
+        return {name: np.array(getattr(clone, name)) for name in STORED} | parts
 
     @property
     def env(self) -> GrowthProcess:
         return self._env
 
-    @property
-    def encoder(self) -> Arrays:
-        return part(self.arrays, "state/encoder")
+    def task(self, **changes: Any) -> Task:
+        """Inverse RL goes on from the stored reward, and its examples are the observed nodes."""
+        inputs = _observed(self.graph, np.random.default_rng(self.seed)).inputs
+        process = replace(self.env, goal=replace(self.env.goal, inputs=inputs))
+        start = changes.pop("start", None) or join(reward=part(self.arrays, "reward"))
+        return super().task(**{"process": process, "start": start} | changes)
+
+    def with_reward(self, reward: Arrays | None) -> Self:
+        return replace(self, arrays=self.arrays | join(reward=reward or {}))
 
     @property
     def given(self) -> str:
-        totals = "partners, the greatest degree and pooled features"
-        return f"the sizes of graph and communities, and {totals} at {self.env.steps} steps"
+        course = f"partners and {len(TOTALS)} totals at {self.env.steps} steps"
+        return f"the sizes of graph and communities, {course}, and the final totals"
 
     @property
     def has_many_sizes(self) -> bool:
@@ -104,7 +106,7 @@ class Growth(ProcessModel[Graph, FitSettings]):
         return n, round(n * self.env.clone.edges_per_node)
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
-        return lambda rng: _sample(self.env, self.arrays.get("delays"), policy, rng)
+        return self._sampler(self.env, policy)
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
@@ -114,9 +116,11 @@ class Growth(ProcessModel[Graph, FitSettings]):
         if nodes < 2:
             raise InputError(f"--nodes is {nodes}. Ask for at least 2.")
         check_limits("The graph asked for", *self.sample_size(nodes))
-        state = self.env.state if nodes in self.env.clone.sizes else self.env.state.for_any_size()
-        process = replace(self.env, clone=self.env.clone.with_nodes(nodes), state=state)
-        return lambda rng: _sample(process, self.arrays.get("delays"), policy, rng)
+        return self._sampler(self.env.with_nodes(nodes), policy)
+
+    def _sampler(self, process: GrowthProcess, policy: Policy | None) -> Sampler[Graph]:
+        reward = part(self.arrays, "reward")
+        return lambda rng: rollout(process, policy, rng).finished(reward, process.sweeps)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         raise InputError(
@@ -130,15 +134,12 @@ def _cloning_updates(graph: Graph) -> int:
     return int(np.clip((graph.n + graph.m) / choices_each, 3000, 15_000))
 
 
-def _sample(
-    process: GrowthProcess,
-    delays: np.ndarray | None,
-    policy: Policy | None,
-    rng: np.random.Generator,
-) -> Graph:
-    episode = rollout(process, policy, rng)
-    edges, side = episode.edges, episode.graph.node[:, SIDE]
-    if delays is not None:
-        edges = delayed(edges, episode.n, delays, rng)
-    nodes = replace(Graph.numbered(episode.n, edges[:0]), first_side=int((side < 0).sum()))
-    return formed(nodes, side.argsort(stable=True).argsort()[edges], delays is not None)
+def _observed(graph: Graph, rng: np.random.Generator) -> Goal:
+    return Goal.of(graph, Conditioning.of(graph, rng))
+
+
+def _stored_goal(goal: Goal) -> Arrays:
+    """Totals alone, since an export holds them. A sample keeps its own edges within communities."""
+    statistics = {name: np.array(value) for name, value in goal.statistics.items()}
+    del statistics["edges_within_groups"]
+    return join(statistics=statistics) | {"closing": goal.closing}

@@ -1,40 +1,25 @@
-"""Fit growth: choose the expert's order, clone its choices, and find how to steer the clone."""
+"""Fit growth: choose the expert's order, clone its choices, and record its totals."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from graphopt.common.arrays import Arrays, join
-from graphopt.envs.growth.expert import expert_trajectory, schedule_of
-from graphopt.envs.growth.moment_matching import matched
-from graphopt.envs.growth.node_inputs import snapshot
+from graphopt.envs.growth.expert import expert_totals, schedule_of
+from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.orders import Expert, experts_of
 from graphopt.envs.growth.process import (
     Arrivals,
     Clone,
-    GrowthProcess,
     community_profile,
     side_profile,
 )
-from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import MOST_STEPS, even_cuts
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.statistics import statistics
-from graphopt.irl_service.neighbourhoods import (
-    MOST_GRAPHS,
-    Trajectories,
-    fit_neighbourhood_network,
-    fit_state,
-    stored_state,
-)
 from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.choice_network import clone_choices
 
 QUANTILES = 33
-STEERING = ("directions", "offsets", "observed")
-COLLECTION_REACH = 0.25
-"""A collection's samples should differ, so its actions pull them less towards the mean."""
 SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 20, 10
 """With that many draws, every node of a small graph is a candidate."""
 TRIAL_UPDATES, SHELL_MISS, SHELL_LOSS = 500, 0.13, 0.6
@@ -106,56 +91,14 @@ def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> 
     samples = [Arrivals(clone.with_nodes(g.n), rng) for g in real]
     for one in samples:
         for _ in range(clone.steps):
-            one.grow()
+            one.grow(np.zeros(COUNT))
     grown = [Graph.numbered(one.n, one.edges) for one in samples]
     return float(abs(logs(grown) - logs(real)).mean())
 
 
-def _expert_trajectories(
+def expert_course(
     clone: Clone, experts: Sequence[Expert], rng: np.random.Generator
-) -> tuple[Trajectories, np.ndarray]:
-    """Return them, and the mean of their `reported` values."""
-    histories = [one.history(rng) for one in _some(experts, rng)]
-    observed, finals = zip(
-        *(expert_trajectory(h, clone.schedule, rng) for h in histories), strict=True
-    )
-    return observed, np.mean(finals, axis=0)
-
-
-def _cloned_trajectory(clone: Clone, rng: np.random.Generator) -> list[Snapshot]:
-    arrivals = Arrivals(clone, rng)
-    snapshots = [snapshot(arrivals.graph)]
-    for _ in range(clone.steps):
-        arrivals.grow()
-        snapshots.append(snapshot(arrivals.graph))
-    return snapshots
-
-
-def encoder_lesson(
-    graph: Graph, settings: FitSettings, rng: np.random.Generator
-) -> tuple[Trajectories, Trajectories]:
-    """The expert's trajectories and a brief clone's, for a GNN that many graphs share."""
-    experts = experts_of([graph], "degree", rng)
-    updates = min(TRIAL_UPDATES, settings.cloning_updates or TRIAL_UPDATES)
-    clone = cloned(experts, updates, rng)[0]
-    observed = _expert_trajectories(clone, experts, rng)[0][: 2 * MOST_GRAPHS]
-    return observed, [_cloned_trajectory(clone, rng) for _ in observed]
-
-
-def steering(
-    clone: Clone,
-    experts: Sequence[Expert],
-    settings: FitSettings,
-    encoder: Arrays | None,
-    rng: np.random.Generator,
-) -> Arrays:
-    """The state, from a GNN that tells the expert from the clone, and the action that moves it."""
-    observed, finals = _expert_trajectories(clone, experts, rng)
-    if encoder is None:
-        lesson = observed, [_cloned_trajectory(clone, rng) for _ in observed]
-        encoder = fit_neighbourhood_network([lesson], settings.encoder_updates)
-    state = fit_state(observed, encoder)
-    process = matched(GrowthProcess.unsteered(clone, stored_state(state), finals), rng)
-    if len(experts) > 1:
-        process = replace(process, directions=COLLECTION_REACH * process.directions)
-    return join(state=state) | {name: getattr(process, name) for name in STEERING}
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the expert's mean totals at each step, and their deviation at the end."""
+    courses = [expert_totals(one.history(rng), clone.schedule, rng) for one in _some(experts, rng)]
+    return np.mean(courses, axis=0), np.std(courses, axis=0)[-1]

@@ -9,8 +9,8 @@ from scipy.interpolate import make_interp_spline
 
 from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import one_thread, seeded
-from graphopt.envs.pooled import Snapshot
 from graphopt.envs.process import even_cuts, rollout
+from graphopt.envs.single_edge.pooled import Snapshot
 from graphopt.envs.single_edge.process import (
     EdgeList,
     SingleEdgeEpisode,
@@ -19,11 +19,12 @@ from graphopt.envs.single_edge.process import (
 )
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
-from graphopt.irl_service.neighbourhoods import fit_neighbourhood_network, fit_state, stored_state
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.behaviour_cloning import embed_features
+from graphopt.rllib_models.neighbourhoods import fit_neighbourhood_reward, fit_state, stored_state
 from graphopt.rllib_models.policy import Policy, untrained_policy
+from graphopt.runs.migrations import migrated_pooled_state
 
 TRAJECTORIES, SNAPSHOTS = 8, 32
 
@@ -47,7 +48,7 @@ class SingleEdge(ProcessModel[Graph, FitSettings]):
         pairs = rng.integers(graph.n, size=(TRAJECTORIES, 4 * cuts[-1], 2))
         uniform = [trajectory(graph.with_edges(one).edges) for one in pairs]
         with seeded(options.seed):
-            encoder = fit_neighbourhood_network([(experts, uniform)], settings.encoder_updates)
+            encoder = fit_neighbourhood_reward(experts, uniform, settings.encoder_updates)
             return fit_state(experts, encoder)
 
     @cached_property
@@ -55,7 +56,7 @@ class SingleEdge(ProcessModel[Graph, FitSettings]):
         settings, frozen = self.settings, None
         steps = min(self.graph.m, settings.max_steps) if settings.draw_ends else settings.max_steps
         if settings.freeze_encoder:
-            state = stored_state(self.arrays)
+            state = stored_state(migrated_pooled_state(self.arrays))
             between = make_interp_spline(_cuts(steps), state.experts, k=1, axis=1)
             frozen = replace(state, experts=between(np.arange(steps + 1)))
         bare = Graph.numbered(self.graph.n, self.graph.edges)

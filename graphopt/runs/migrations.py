@@ -13,6 +13,8 @@ from graphopt.common.devices import is_present
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import read_json
 from graphopt.envs.annotation.marginals import fit_marginal
+from graphopt.envs.growth.totals import TOTALS
+from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 
 REMOVED_SETTINGS = (
@@ -88,12 +90,24 @@ def migrated_weights(arrays: Arrays) -> Arrays:
 
 
 def migrated_policy(arrays: Arrays, has_view: bool) -> Arrays:
-    """Return a run's policy. One that was trained with `subgraph_nodes` acts on the state alone."""
+    """Return a run's policy. One that was trained with `subgraph_nodes` acts on the state alone.
+
+    One given nothing, of formats 2 and 3, read a state that is gone, and now adds no correction.
+    """
     weights = migrated_weights(arrays)
+    if _has_feedback(weights):
+        width, size = len(weights["head.layers.0.bias"]), len(TOTALS)
+        shapes = {"0.weight": (width, size + 1), "4.weight": (2 * size, width), "4.bias": 2 * size}
+        idle = {f"head.layers.{name}": np.zeros(one, np.float32) for name, one in shapes.items()}
+        return {name: array for name, array in weights.items() if name != "head.gain"} | idle
     if has_view or not _reads_subgraphs(weights):
         return weights
     head = {name: array for name, array in weights.items() if name.startswith("head.")}
     return head | {"head.layers.0.weight": head["head.layers.0.weight"][:, :-SUBGRAPH_WIDTH]}
+
+
+def _has_feedback(arrays: Arrays) -> bool:
+    return any(name.endswith("head.gain") for name in arrays)
 
 
 def _reads_subgraphs(arrays: Arrays) -> bool:
@@ -109,11 +123,12 @@ def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
     """Return a checkpoint of SAC. Where its reward cannot revise, inverse RL begins again.
 
     Raises:
-        InputError: The job was begun with `subgraph_nodes`, so its networks have other shapes.
+        InputError: The job's networks have other shapes, from `subgraph_nodes` or moment matching.
     """
-    if revises and _reads_subgraphs(snapshot):
+    if revises and (_reads_subgraphs(snapshot) or _has_feedback(snapshot)):
+        cause = "moment matching" if _has_feedback(snapshot) else "subgraph_nodes"
         raise InputError(
-            "This run was begun with subgraph_nodes, which no longer exists. Finish it with "
+            f"This run was begun with {cause}, which no longer exists. Finish it with "
             "graphopt 0.1.0, or start again with --overwrite and without --resume."
         )
     is_outdated = revises and judges_states(part(snapshot, "service/trainer/network"))
@@ -122,6 +137,45 @@ def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
         for name, array in migrated_weights(snapshot).items()
         if not (is_outdated and name.startswith("service/"))
     }
+
+
+def migrated_growth(arrays: Arrays) -> Arrays:
+    """Return a process given nothing. Formats 2 and 3 steered it by moment matching and a GNN.
+
+    The offsets that this found join the readout. Of the totals, those formats kept the course of
+    the edges and the greatest degree, and the final triangles and clustering. The rest are free.
+    """
+    if "offsets" not in arrays:
+        return arrays
+    edges, triangles, clustering = arrays["observed"][:3]
+    added = arrays["schedule/partners"] * np.diff(arrays["schedule/times"])
+    courses = {"edges": np.append(0, added.cumsum())}
+    courses["max_degree"] = arrays["state/experts"][..., -1].mean(axis=0)
+    reference = np.column_stack([courses.get(name, 0 * courses["edges"]) for name in TOTALS])
+    is_steered = np.isin(TOTALS, list(courses)) & ~arrays["schedule/pace"].any()
+    outdated = ("state/", "offsets", "directions", "observed", "informed")
+    kept = {name: array for name, array in arrays.items() if not name.startswith(outdated)}
+    return (kept | join(reward=untrained_reward())) | {
+        "readout": (arrays["readout"] + arrays["offsets"]).astype(np.float32),
+        "reference": reference,
+        "spread": np.where(is_steered, 0, np.inf),
+        "goal/statistics/triangles": np.array(triangles / edges),
+        "goal/statistics/clustering": np.array(clustering),
+        "goal/closing": np.zeros(1),
+    }
+
+
+def migrated_pooled_state(arrays: Arrays) -> Arrays:
+    """Return the state of the preset `paper`. Formats 2 and 3 had a GNN of its own for that.
+
+    Its coordinates stay in their places, at zero, so that the policy still reads the others.
+    """
+    if "encoder/read.weight" not in arrays:
+        return arrays
+    own = len(arrays["encoder/centre"])
+    whitening, experts = arrays["whitening"][:own].copy(), arrays["experts"].copy()
+    whitening[:, own:] = experts[..., own:-1] = 0
+    return {"whitening": whitening, "experts": experts, "tolerance": arrays["tolerance"]}
 
 
 def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:

@@ -10,7 +10,8 @@ from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.schedule import draws_for
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import begin_turn
-from graphopt.envs.kernel.candidates import Candidates, enter, logit, nominate, weigh_groups
+from graphopt.envs.kernel.candidates import Candidates, enter, nominate, weigh_groups
+from graphopt.envs.kernel.choice import logit
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import COUNT, PARTNER_SCAN
 from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, Original, Scoring, empty_graph
@@ -162,13 +163,13 @@ def _log_choices(
             begin_turn(arrays, active, original)
             weigh_groups(arrays, candidates)
             for k in range(nominate(arrays, scoring, candidates, -1) if is_normalised else 0):
-                total += candidates.mass[k] * math.exp(logit(candidates, k, weights))
+                total += candidates.mass[k] * math.exp(logit(candidates.features, k, weights))
         arrays.random[0] = active * len(steps) + partners[pair]
         # The kernel looks at a sample of a large partner's neighbours, so several are averaged.
         looks = min(1 + arrays.node[partners[pair], at.DEGREE] // PARTNER_SCAN, MOST_LOOKS)
         own = 0.0
         for _ in range(looks):
             enter(arrays, scoring, candidates, 0, partners[pair])
-            own += (math.log(candidates.mass[0]) + logit(candidates, 0, weights)) / looks
+            own += (math.log(candidates.mass[0]) + logit(candidates.features, 0, weights)) / looks
         result[pair] = own - max(math.log(total + 1e-300), own) * is_normalised
     return result

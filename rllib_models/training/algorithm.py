@@ -55,7 +55,7 @@ def sac_config(task: Task) -> SACConfig:
     """RLlib's settings for a task, which this puts in the object store."""
     settings = task.settings
     model = {"state_size": task.process.state_size + task.context, "settings": settings}
-    model |= {"view": task.view, "seed": task.seed, "paired": task.paired}
+    model |= {"view": task.view, "seed": task.seed}
     return (
         SACConfig(algo_class=GraphOpt)
         .environment(
@@ -130,7 +130,7 @@ class GraphOpt(SAC):
         observation_size = process.state_size + task.beyond_state
         capacity = max(settings.replay_size, process.steps + 1)
         self.replay = Replay(capacity, observation_size, process.action_size)
-        if pretrained := task.start:
+        if part(pretrained := task.start or {}, "policy"):
             self.on_learners(lambda learner: learner.networks.start_from(pretrained))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
         self.behaviours = [self._with_reward(self.policy)] * epochs_ahead(settings)
@@ -161,7 +161,7 @@ class GraphOpt(SAC):
                 row |= self._refit_reward(rollouts, epoch)
             with _timed(row, "update_seconds"):
                 row |= self.update_learners(epoch)
-            if epoch == 1 and (self.task.paired or self.task.start):
+            if epoch == 1 and self.task.start:
                 # A trained policy is kept only if it is better than the one it started from.
                 self.best_score, row["start_errors"] = self._trial(self.best, epoch)
             row |= self._evaluate(epoch)

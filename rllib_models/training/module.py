@@ -25,7 +25,6 @@ class FormationModule(TorchRLModule, InferenceOnlyAPI, TargetNetworkAPI, QNetAPI
                 action_size,
                 config["settings"],
                 config["view"],
-                config["paired"],
             )
 
     def _forward_inference(self, batch: Batch, **_: Any) -> Batch:

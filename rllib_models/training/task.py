@@ -17,8 +17,6 @@ class Task:
     """The subgraph that follows the state in each observation, if there is one."""
     frozen_reward: Arrays | None = None
     """A reward network to use as it is, in place of inverse RL."""
-    paired: bool = False
-    """Whether each number of the action is made to move the gap in that place of the state."""
     revises: bool = False
     """Whether the reward judges nodes, in a revision that ends each episode, and not states.
 
@@ -27,7 +25,7 @@ class Task:
     context: int = 0
     """How many numbers of `envs.context` follow the state in each observation."""
     start: Arrays | None = None
-    """A pretrained `policy`, `critic` and `reward`, to go on from."""
+    """A pretrained `reward` to go on from, and any `policy` and `critic`."""
     validation: Process | None = None
     """Where policies are evaluated, if not in `process`."""
 

@@ -23,12 +23,9 @@ def mean_of(statistic, samples):
     return np.mean([statistic(sample) for sample in samples])
 
 
-def test_the_models_are_small_and_say_how_they_were_made():
+def test_the_model_is_small_and_says_how_it_was_made():
     assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 2e6
-    for given in ("degrees", "nothing"):
-        assert builtin(given).given == given
-        assert builtin(given).command.startswith("graphopt pretrain")
-        assert "bergen" in builtin(given).graphs
+    assert builtin().command.startswith("graphopt pretrain") and "bergen" in builtin().graphs
 
 
 def test_the_policy_halves_the_error_of_cloning_alone_and_revision_halves_it_again(model):
@@ -93,11 +90,12 @@ def test_the_report_draws_communities_and_neighbourhoods(model, monkeypatch):
     assert re.search(r"least typical, below, are around n\d+", page)
 
 
-def test_a_model_given_nothing_takes_the_policy_and_exports_it(tmp_path):
+def test_a_model_given_nothing_takes_the_reward_and_exports_it(tmp_path):
     brief = {"given": "nothing", "epochs": 0, "cloning_updates": 60}
     model = graphopt.fit(nx.les_miserables_graph(), start_from="builtin", **brief)
+    untrained = graphopt.fit(nx.les_miserables_graph(), start_from="none", **brief)
     model.export(tmp_path)
     assert graphopt.load(tmp_path).generate()[0].edges == model.generate()[0].edges
-    assert model.generate()[0].edges != replace(model, policy=None).generate()[0].edges
+    assert model.generate()[0].edges != untrained.generate()[0].edges
     with pytest.raises(graphopt.InputError, match="--given degrees"):
         model.generate(target={"clustering": 0.1})

@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 
 import graphopt
+from graphopt.envs.growth.totals import MAX_DEGREE
 from graphopt.envs.process import final_distance, rollout
+from graphopt.envs.revision.reward import untrained_reward
+from graphopt.graph_data.metrics.statistics import component_sizes
 
 GRAPH = nx.relabel_nodes(nx.powerlaw_cluster_graph(300, 3, 0.7, seed=0), "secret{}".format)
 CLUB = nx.karate_club_graph()
-BRIEF = {"given": "nothing", "encoder_updates": 4}
+BRIEF = {"given": "nothing"}
 
 
 def quick(data, *output, **settings):
@@ -26,28 +29,38 @@ def model(tmp_path_factory):
 
 def test_it_learns_the_graph_and_keeps_its_clustering_at_another_size(model):
     errors = graphopt.compare(GRAPH, model.generate(2))["error"]
-    assert errors["edges"] < 10 and errors["clustering"] < 25
+    assert errors["edges"] < 5 and errors["clustering"] < 5 and errors["triangles"] < 10
     (large,) = model.generate(nodes=3000)
     assert list(large) == list(range(3000))
-    assert nx.average_clustering(large) > 0.6 * nx.average_clustering(GRAPH)
+    assert nx.average_clustering(large) == pytest.approx(nx.average_clustering(GRAPH), rel=0.1)
 
 
-def test_the_offsets_and_then_feedback_each_close_the_gap_to_the_expert(model):
-    def miss(process, act=None):
-        ends = [rollout(process, act, np.random.default_rng(i)).observe() for i in range(16)]
-        return final_distance(process, np.array(ends))
+def test_the_pull_closes_the_gap_to_the_expert(model, monkeypatch):
+    def miss():
+        episodes = (rollout(model.process.env, None, np.random.default_rng(i)) for i in range(16))
+        return final_distance(model.process.env, np.array([one.observe() for one in episodes]))
 
-    matched = model.process.env
-    cloned, open_loop = miss(replace(matched, offsets=0 * matched.offsets)), miss(matched)
-    assert open_loop < 0.9 * cloned
-    assert miss(matched, lambda state: -0.4 * state[:-1]) < 0.8 * open_loop
+    pulled = miss()
+    monkeypatch.setattr("graphopt.envs.growth.process.PULL", 0)
+    assert pulled < 0.7 * miss()
+
+
+def test_revision_keeps_degrees_and_components_and_mends_the_totals(model):
+    def sample(sweeps):
+        episode = rollout(model.process.env, None, np.random.default_rng(0))
+        return episode.finished(untrained_reward(), sweeps)
+
+    grown, revised = sample(0), sample(40)
+    assert np.array_equal(grown.degrees, revised.degrees)
+    assert np.array_equal(*(component_sizes(one.adjacency()) for one in (grown, revised)))
+    before, after = (graphopt.compare(GRAPH, one)["error"] for one in (grown, revised))
+    cycles = ["triangles", "clustering", "four_cycles"]
+    assert after[cycles].mean() < 0.5 * before[cycles].mean()
 
 
 def test_the_greatest_degree_is_not_steered_at_another_size(model):
-    state = model.process.env.state
-    with_a_hub = state.reference[-1] + 100 * np.eye(state.size - 1)[-1]
-    assert state.at(with_a_hub, -1)[-2] > 1
-    assert not state.for_any_size().at(with_a_hub, -1)[:-1].any()
+    same, larger = (model.process.env.with_nodes(n).tolerance for n in (300, 3000))
+    assert np.isfinite(same).all() and np.flatnonzero(np.isinf(larger)).tolist() == [MAX_DEGREE]
 
 
 def test_a_seed_repeats():
@@ -78,7 +91,7 @@ def test_a_model_that_was_given_degrees_cannot_be_exported(tmp_path):
 def test_a_collection_of_trees_gives_trees_of_its_sizes(cli, tmp_path):
     trees = [nx.random_labeled_tree(20 + seed % 8, seed=seed) for seed in range(40)]
     (tmp_path / "trees.g6").write_bytes(b"".join(map(nx.to_graph6_bytes, trees)))
-    brief = "--preset", "quick", "--set", "cloning_updates=300", "--set", "encoder_updates=2"
+    brief = "--preset", "quick", "--set", "cloning_updates=300"
     assert cli("fit", tmp_path / "trees.g6", "-o", tmp_path / "run", *brief).status == 0
     assert "orbit_mmd" in (tmp_path / "run" / "report.html").read_text()
     samples = graphopt.load(tmp_path / "run").generate(20)
@@ -112,5 +125,5 @@ def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
     trained.best_epoch = 0
     assert trained.summary()["errors"] == trained.metrics[0]["start_errors"]
     assert exported.generate()[0].edges == trained.generate()[0].edges
-    exported.policy = None
-    assert exported.generate()[0].edges != trained.generate()[0].edges
+    for untrained in (replace(exported, policy=None), replace(exported, reward=None)):
+        assert untrained.generate()[0].edges != trained.generate()[0].edges

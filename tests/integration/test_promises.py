@@ -105,6 +105,15 @@ def test_stored_runs_give_the_same_answers(stored):
     assert "Trial 0 is the best" in graphopt.report(stored / "sweep").read_text()
 
 
+@pytest.mark.parametrize("stored", [2, 3], indirect=True)
+def test_a_run_that_moment_matching_steered_is_revised_and_can_be_exported(stored):
+    model = graphopt.load(stored / "growth")
+    errors = graphopt.compare(MAKER["GRAPH"], model.generate(8))["error"]
+    assert errors["edges"] < 15 and errors["clustering"] < 15
+    model.export(stored / "again")
+    assert graphopt.load(stored / "again").generate()[0].edges == model.generate()[0].edges
+
+
 def test_the_settings_that_a_sweep_wrote_can_still_be_used(tmp_path):
     (tmp_path / "best.yaml").write_text("aiming_rounds: 4\nepochs: 0\nsweeps: 4\n")
     with pytest.warns(graphopt.GraphOptWarning, match="aiming_rounds"):

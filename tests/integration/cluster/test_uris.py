@@ -123,7 +123,7 @@ def test_every_result_is_saved_at_its_uri(model, memory, tmp_path):
     model.save((tmp_path / "a run").as_uri())
     assert graphopt.load(tmp_path / "a run").graph.m == 78
 
-    start = builtin("degrees")
+    start = builtin()
     graphopt.load(start.path).save(f"{memory}/start")
     assert graphopt.PretrainedModel.load(f"{memory}/start").graphs == start.graphs
 

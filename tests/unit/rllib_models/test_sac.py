@@ -31,7 +31,7 @@ def test_replay_is_relabelled_and_never_steps_across_episodes():
 
 def test_the_log_density_is_that_of_a_squashed_normal():
     with seeded(0):
-        head, inputs = GaussianHead(3, 4, 8, paired=False), torch.randn(16, 3)
+        head, inputs = GaussianHead(3, 4, 8), torch.randn(16, 3)
         action, log_p = head.sample(inputs)
     mean, log_std = head(inputs)
     law = TransformedDistribution(Normal(mean, log_std.exp()), TanhTransform())

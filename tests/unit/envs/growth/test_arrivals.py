@@ -6,18 +6,17 @@ import pytest
 import torch
 
 from graphopt.common.torch_state import seeded
-from graphopt.envs.growth.expert import expert_choices, expert_trajectory
-from graphopt.envs.growth.features import Feature
-from graphopt.envs.growth.layout import SQUARES, Schedule
+from graphopt.envs.growth.expert import expert_choices, expert_totals
+from graphopt.envs.growth.features import COUNT, Feature
+from graphopt.envs.growth.layout import Schedule
 from graphopt.envs.growth.orders import History, experts_of
 from graphopt.envs.growth.process import (
-    REPORTED,
     Arrivals,
     Clone,
     community_profile,
     community_sizes,
-    reported,
 )
+from graphopt.envs.growth.totals import DIRECTIONS, TOTALS, totals
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import colours, statistics
@@ -27,6 +26,7 @@ GRAPH = read_graph(
     nx.disjoint_union(nx.random_partition_graph([50, 90, 60], 0.15, 0.01, 0), nx.empty_graph(3))
 )
 SCHEDULE = Schedule(np.linspace(0, 1, 6), np.ones(5), np.full(5, 4), np.zeros(1), np.array([64]))
+NO_WEIGHTS = np.zeros(COUNT)
 AT_ONCE = Schedule(np.arange(2), np.ones(1), np.full(1, 4), np.zeros(1), np.array([64]))
 
 
@@ -41,19 +41,27 @@ def untrained(network, communities, schedule=AT_ONCE):
     return Clone(*network.compiled(), np.array([n]), profiles, schedule, 4, 4)
 
 
-def recount(graph):
-    found = statistics(graph)
-    by_node = ("edges", "triangles", "largest_component")
-    return [found[name] / (graph.n if name in by_node else 1) for name in REPORTED]
+def assert_counted(values, graph):
+    found, named = statistics(graph), dict(zip(TOTALS, values, strict=True))
+    found["components"] = nx.number_connected_components(nx.Graph(graph.adjacency()))
+    for name in ("edges", "triangles", "four_cycles", "components"):
+        assert named[name] * graph.n == pytest.approx(found[name]), name
+    for name in ("clustering", "max_degree"):
+        assert named[name] == pytest.approx(found[name]), name
+
+
+def grown(weights=NO_WEIGHTS):
+    with seeded(0):
+        arrivals = Arrivals(untrained(ChoiceNetwork(1), [150, 100, 50]), np.random.default_rng(0))
+    arrivals.grow(weights)
+    return arrivals
 
 
 @pytest.mark.parametrize("order", ["degree", "shell"])
 def test_an_expert_trajectory_ends_at_the_observed_graph(order):
-    rng = np.random.default_rng(0)
-    snapshots, values = expert_trajectory(history(GRAPH, order), SCHEDULE, rng)
-    grown = Graph.numbered(GRAPH.n, snapshots[-1].edges)
-    assert sorted(colours(grown)) == sorted(colours(GRAPH))
-    assert values == pytest.approx(recount(GRAPH))
+    formation = history(GRAPH, order)
+    assert sorted(colours(Graph.numbered(GRAPH.n, formation.edges))) == sorted(colours(GRAPH))
+    assert_counted(expert_totals(formation, SCHEDULE, np.random.default_rng(0))[-1], GRAPH)
 
 
 def test_communities_arrive_densest_first_and_only_if_they_are_beyond_chance():
@@ -79,14 +87,17 @@ def test_in_shells_a_mesh_is_only_joined_at_its_rim():
 
 
 def test_a_grown_graph_is_simple_and_its_counts_are_right():
-    with seeded(0):
-        arrivals = Arrivals(untrained(ChoiceNetwork(1), [150, 100, 50]), np.random.default_rng(0))
-    arrivals.grow()
-    edges, grown = arrivals.edges, Graph.numbered(300, arrivals.edges)
-    assert len(edges) == grown.m > 300
+    arrivals = grown()
+    edges, graph = arrivals.edges, Graph.numbered(300, arrivals.edges)
+    assert len(edges) == graph.m > 300 and statistics(graph)["four_cycles"] > 0
     assert (edges[:, 1] < edges[:, 0]).all() and np.bincount(edges[:, 0]).max() == 4
-    assert reported(arrivals.graph) == pytest.approx(recount(grown))
-    assert arrivals.graph.node[:, SQUARES].sum() == 3 * statistics(grown)["four_cycles"] > 0
+    assert_counted(totals(arrivals.graph), graph)
+
+
+@pytest.mark.parametrize("total", range(len(TOTALS)), ids=TOTALS)
+def test_each_direction_raises_its_total(total):
+    lower, higher = (totals(grown(size * DIRECTIONS[total]).graph)[total] for size in (-2, 2))
+    assert lower < higher
 
 
 @pytest.mark.parametrize("feature", ["IS_NODE", "CLOSES_TRIANGLE", "DEGREE", "IS_OUTSIDE"])
@@ -113,7 +124,7 @@ def test_the_compiled_network_chooses_as_the_trained_one_would():
     def share_joined(clone):
         graphs = [Arrivals(clone, rng) for _ in range(2000)]
         for one in graphs * clone.steps:
-            one.grow()
+            one.grow(NO_WEIGHTS)
         return np.mean([len(one.edges) for one in graphs])
 
     assert abs(chance - 0.5) > 0.1 and share_joined(clone) == pytest.approx(chance, abs=0.03)

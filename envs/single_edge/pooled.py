@@ -1,7 +1,7 @@
-"""A state for processes that are given nothing: node embeddings, pooled, against the expert's."""
+"""The state under a frozen encoder: node embeddings, pooled, against the expert's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,17 +44,10 @@ class PooledState:
     def reference(self) -> np.ndarray:
         return self.experts.mean(axis=0)
 
-    def pool(self, snapshot: Snapshot) -> np.ndarray:
-        return self.pool_embedded(self.embed(snapshot), snapshot.time)
-
-    def pool_embedded(self, nodes: np.ndarray, time: float) -> np.ndarray:
+    def pool(self, nodes: np.ndarray, time: float) -> np.ndarray:
         """The mean coordinates, weighted by time so that every step moves them as far, and then
         the greatest degree, which no mean shows."""
         return np.append(time * nodes.mean(axis=0, dtype=float) @ self.whitening, nodes[:, 0].max())
-
-    def for_any_size(self) -> "PooledState":
-        """Means carry over to other numbers of nodes, but the greatest degree does not."""
-        return replace(self, tolerance=np.append(self.tolerance[:-1], np.inf))
 
     def at(self, pooled: np.ndarray, step: np.ndarray | int) -> np.ndarray:
         time = step / (len(self.reference) - 1)
