@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import graphopt
-from graphopt.envs.growth.totals import MAX_DEGREE
+from graphopt.envs.growth.totals import MAX_DEGREE, TOTALS
 from graphopt.envs.process import final_distance, rollout
 from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.metrics.statistics import component_sizes
@@ -125,5 +125,9 @@ def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
     trained.best_epoch = 0
     assert trained.summary()["errors"] == trained.metrics[0]["start_errors"]
     assert exported.generate()[0].edges == trained.generate()[0].edges
-    for untrained in (replace(exported, policy=None), replace(exported, reward=None)):
-        assert untrained.generate()[0].edges != trained.generate()[0].edges
+    np.testing.assert_equal(exported.policy.arrays, trained.policy.arrays)
+    for other in (
+        replace(exported, policy=lambda _: np.ones(len(TOTALS))),
+        replace(exported, reward=None),
+    ):
+        assert other.generate()[0].edges != trained.generate()[0].edges
