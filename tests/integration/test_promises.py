@@ -84,6 +84,7 @@ def test_stored_runs_give_the_same_answers(stored):
     now = MAKER["answers"](stored)
     answers = json.loads((stored / "answers.json").read_text())
     del answers["reward"]  # It scored whole states, and the built-in one has taken its place.
+    answers.pop("growth", None)  # This policy read a GNN's state. Its samples are tested below.
     for name, before in answers.items():
         assert now[name] == pytest.approx(before, rel=1e-3, abs=1e-4), name
     assert graphopt.load(stored / "graph").generate()[0].number_of_edges() == 78
