@@ -175,7 +175,7 @@ class GrowthProcess:
     def expert_states(self) -> np.ndarray:
         """Two trajectories, which end as far apart as the expert's do."""
         time = np.linspace(0, 1, self.steps + 1)
-        apart = np.multiply.outer([[-1], [1]] * time, np.nan_to_num(self.spread, posinf=0))
+        apart = np.multiply.outer(np.outer([-1, 1], time), np.nan_to_num(self.spread, posinf=0))
         return standardise(apart, np.zeros(1), self.tolerance, time)
 
     def episode(self, rng: np.random.Generator) -> "GrowthEpisode":

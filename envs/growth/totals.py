@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from graphopt.envs.growth import layout as own
-from graphopt.envs.growth.features import COUNT, Feature
+from graphopt.envs.growth.features import Feature
 from graphopt.envs.growth.layout import Growing
 from graphopt.envs.kernel import layout as at
 from graphopt.graph_data.metrics.statistics import local_clustering
@@ -22,7 +22,7 @@ RAISED_BY = {
 }
 """For each total, weights to add to the logits. Those of a newcomer's features go to the stop."""
 TOTALS = tuple(RAISED_BY)
-DIRECTIONS = np.array([[one.get(f, 0) for f in range(COUNT)] for one in RAISED_BY.values()])
+DIRECTIONS = np.array([[one.get(f, 0) for f in Feature] for one in RAISED_BY.values()])
 MAX_DEGREE = TOTALS.index("max_degree")
 
 

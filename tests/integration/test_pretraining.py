@@ -79,6 +79,13 @@ def test_a_fit_goes_on_from_it_and_needs_it_no_longer(brief, cli, tmp_path):
         graphopt.fit(clustered(5), start_from=brief, given="nothing")
 
 
+def test_a_model_given_nothing_can_be_pretrained_and_started_from():
+    pretrained = graphopt.pretrain([clustered(0)], given="nothing", cloning_updates=30, **BRIEF)
+    model = graphopt.fit(clustered(1), start_from=pretrained, epochs=0, cloning_updates=30)
+    np.testing.assert_equal(model.reward["last"], pretrained.arrays["reward/last"])
+    assert len(model.generate()[0]) == 140 and model.start_from
+
+
 @pytest.mark.drill
 def test_a_sweep_keeps_the_best_pretrained_run(corpus, cli, tmp_path):
     command = ["sweep", "pretrain", corpus, "-o", tmp_path / "sweep", "--validate", corpus, *WORDS]
