@@ -1,6 +1,7 @@
 """All that samples keep besides edges: `python -m benchmarks.stand_ins [GIVEN]`.
 
-Each row is the mean of 3 anonymous samples from one fit with the default preset.
+Each row is the mean of 3 anonymous samples from one fit. Given degrees, a graph that has flags or
+attributes gets the `quick` preset. All other fits have the default one.
 """
 
 import sys
@@ -66,9 +67,13 @@ def accuracy(graph, real, name):
 
 
 def measure(graph, given):
-    keep_ray()
+    is_quick = given == "degrees" and (FLAGS[graph] or graph in CLASSES)
+    if not is_quick:
+        keep_ray()
     data, began = SYNTHETIC[graph]() if graph in SYNTHETIC else DATA / graph, time.monotonic()
-    model = graphopt.fit(data, given=given, **FLAGS[graph])
+    model = graphopt.fit(
+        data, given=given, preset="quick" if is_quick else "default", **FLAGS[graph]
+    )
     result = {"seconds": time.monotonic() - began}
     real, samples = model.graph, [*model.samples(SAMPLES, 0, anonymous=True)]
     table = compare_samples(real, samples)
@@ -78,6 +83,9 @@ def measure(graph, given):
     if name := CLASSES.get(graph):
         trained = np.mean([accuracy(one, real, name) for one in samples])
         result |= {"accuracy": trained, "real_accuracy": accuracy(real, real, name)}
+        if given == "degrees":
+            named = model.samples(SAMPLES, 0, anonymous=False)
+            result["accuracy_with_ids"] = np.mean([accuracy(one, real, name) for one in named])
     if graph == "email_eu" or real.is_timed:
         result |= {"audit": model.audit(10).round(1).to_dict()}
     return result
