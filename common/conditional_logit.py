@@ -1,12 +1,16 @@
-"""The conditional logit: Newton's method, and weights that differ by group."""
+"""The conditional logit: Newton's method, and weights that differ by group or drift in time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 from numba import njit
+from scipy.sparse.linalg import spsolve
 
 Point = TypeVar("Point", bound=Any)
+DRIFT_RIDGE, DRIFT_SMOOTHNESS = 0.3, 30.0
 
 
 class Choices(NamedTuple):
@@ -87,7 +91,43 @@ def _fit_group(
     return minimise(loss_at, step_at, np.zeros(size), evaluations=10, shrink=3)
 
 
-@njit(cache=True, fastmath=True)
+def fit_drifting_weights(
+    choices: Choices, step: np.ndarray, worth: float, start: np.ndarray
+) -> np.ndarray:
+    """Fit weights that drift slowly from step to step.
+
+    Args:
+        choices: The recorded choices.
+        step: The step of each choice.
+        worth: What one choice counts for against the priors.
+        start: The weights to start from, shape (steps, features).
+
+    Returns:
+        The fitted weights, in the shape of `start`.
+    """
+    steps, size = start.shape
+    drift = np.diff(np.eye(steps), axis=0)
+    in_time = DRIFT_SMOOTHNESS * drift.T @ drift + DRIFT_RIDGE / steps * np.eye(steps)
+    prior = sp.kron(in_time, sp.eye_array(size), format="csc")
+    members = [np.flatnonzero(step == one) for one in range(steps)]
+    latest: dict[str, Any] = {}
+
+    def loss_at(weights: np.ndarray) -> float:
+        each = map(partial(_derivatives, choices, choices.log_weight), members, weights)
+        losses, latest["gradients"], latest["hessians"] = zip(*each, strict=True)
+        return float(worth * sum(losses) + weights.ravel() @ prior @ weights.ravel() / 2)
+
+    def step_at(weights: np.ndarray, gain: float) -> np.ndarray | None:
+        slope = -worth * np.concatenate(latest["gradients"]) - prior @ weights.ravel()
+        # Only neighbouring steps are tied to each other, so the matrix is banded.
+        hessian = worth * sp.block_diag(latest["hessians"], "csc") + prior
+        change = spsolve(hessian, slope, permc_spec="NATURAL")
+        return None if slope @ change < 0.1 else change.reshape(steps, size)
+
+    return minimise(loss_at, step_at, start.astype(np.float64), evaluations=60, shrink=2)
+
+
+@njit(cache=True, fastmath=True, nogil=True)
 def _derivatives(
     choices: Choices, logits: np.ndarray, members: np.ndarray, logit_weights: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
@@ -107,11 +147,11 @@ def _derivatives(
         for row in range(len(rows)):
             for k in range(size):
                 mean[k] += chances[row] * rows[row, k]
-        gradient += mean - rows[0]
+        spread = np.empty((len(rows), size))
         for row in range(len(rows)):
-            if chances[row] > 1e-4:
-                for k in range(size):
-                    spread = chances[row] * (rows[row, k] - mean[k])
-                    for j in range(size):
-                        hessian[k, j] += spread * (rows[row, j] - mean[j])
+            root = np.sqrt(chances[row])
+            for k in range(size):
+                spread[row, k] = root * (rows[row, k] - mean[k])
+        gradient += mean - rows[0]
+        hessian += spread.T @ spread
     return loss, gradient, hessian

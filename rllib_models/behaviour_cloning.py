@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphopt.common import conditional_logit
 from graphopt.common.arrays import Arrays
-from graphopt.common.conditional_logit import minimise
 from graphopt.common.torch_state import (
     arrays_of,
     seeded,
@@ -41,7 +41,6 @@ MOST_ORDERINGS = 8
 EXPERT_TRAJECTORIES = 8
 EMBEDDED_FEATURES = 12
 """More components tell single pairs apart, and raise the overlap without more homophily."""
-RIDGE, SMOOTHNESS = 0.3, 30.0
 
 
 class Lesson(NamedTuple):
@@ -154,51 +153,18 @@ def embed_features(graph: Graph, settings: CloningSettings, seed: int) -> np.nda
     return feature_embedding(features, graph.n, EMBEDDED_FEATURES, seed)
 
 
-def fit_drifting_weights(
-    choices: list[tuple[Tensor, Tensor]], worth: float, start: Tensor
-) -> Tensor:
-    """A conditional logit whose weights drift slowly from step to step.
-
-    `choices` holds each step's features (choices, candidates, features) and log masses. `worth`
-    is what one recorded choice counts for against the priors.
-    """
-    steps, size = start.shape
-    drift = torch.eye(steps, dtype=torch.float64).diff(dim=0)
-    in_time = SMOOTHNESS * drift.T @ drift + RIDGE / steps * torch.eye(steps)
-    prior = torch.kron(in_time, torch.eye(size, dtype=torch.float64))
-
-    def logits(weights: Tensor) -> list[Tensor]:
-        return [x @ w.float() + log_mass for (x, log_mass), w in zip(choices, weights, strict=True)]
-
-    def loss_at(weights: Tensor) -> float:
-        fit = sum(log_likelihood(z).double().sum() for z in logits(weights))
-        return float(weights.ravel() @ prior @ weights.ravel() / 2 - worth * fit)
-
-    def step_at(weights: Tensor, gain: float) -> Tensor | None:
-        slopes, curvatures = [], []
-        for (x, _), z in zip(choices, logits(weights), strict=True):
-            p = z.softmax(dim=1).unsqueeze(2)
-            centred = x - (p * x).sum(dim=1, keepdim=True)
-            spread = (centred * p.sqrt()).reshape(-1, size)
-            slopes.append(centred[:, 0].sum(dim=0))
-            curvatures.append(spread.T @ spread)
-        slope = worth * torch.cat(slopes).double() - prior @ weights.ravel()
-        step = torch.linalg.solve(worth * torch.block_diag(*curvatures).double() + prior, slope)
-        return None if slope @ step < 0.1 else step.reshape(steps, size)
-
-    return minimise(loss_at, step_at, start.double(), evaluations=60, shrink=2).float()
-
-
 def _pair_term(left: np.ndarray, right: np.ndarray, span: Choices) -> np.ndarray:
     return np.einsum("cd,ckd->ck", left[span.chooser], right[span.nodes])
 
 
 def _refit(spans: list[Choices], orderings: int, start: Tensor) -> Tensor:
     step = np.concatenate([span.step for span in spans])
-    described = torch.from_numpy(np.concatenate([span.features for span in spans]))
-    log_mass = torch.from_numpy(np.concatenate([span.mass for span in spans])).log()
-    candidate_sets = [(described[step == t], log_mass[step == t]) for t in range(len(start))]
-    return fit_drifting_weights(candidate_sets, 1 / orderings, start)
+    described = np.concatenate([span.features[span.mass > 0] for span in spans])
+    mass = np.concatenate([span.mass for span in spans])
+    first = np.append(0, (mass > 0).sum(axis=1).cumsum())
+    choices = conditional_logit.Choices(first, described, np.log(mass[mass > 0]))
+    weights = conditional_logit.fit_drifting_weights(choices, step, 1 / orderings, start.numpy())
+    return torch.from_numpy(weights).float()
 
 
 def _lessons(spans: list[Choices], logit_weights: Tensor) -> list[Lesson]:

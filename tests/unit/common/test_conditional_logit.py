@@ -1,6 +1,6 @@
 import numpy as np
 
-from graphopt.common.conditional_logit import Choices, fit_grouped_weights
+from graphopt.common.conditional_logit import Choices, fit_drifting_weights, fit_grouped_weights
 
 
 def test_the_weights_behind_simulated_choices_are_recovered():
@@ -21,3 +21,13 @@ def test_the_weights_behind_simulated_choices_are_recovered():
     assert (true.min(axis=0) < logit_weights[2]).all() and (
         logit_weights[2] < true.max(axis=0)
     ).all()
+
+
+def test_drifting_weights_recover_known_ones():
+    rng = np.random.default_rng(0)
+    truth, features = np.array([1.5, -1.0, 0.0]), rng.normal(size=(4000, 8, 3)).astype(np.float32)
+    chosen = (features @ truth + rng.gumbel(size=(4000, 8))).argmax(axis=1)
+    rows = features[np.arange(4000)[:, None], (chosen[:, None] + np.arange(8)) % 8].reshape(-1, 3)
+    choices = Choices(8 * np.arange(4001), rows, np.zeros(len(rows), np.float32))
+    weights = fit_drifting_weights(choices, np.arange(4000) // 2000, 1.0, np.zeros((2, 3)))
+    assert abs(weights - truth).max() < 0.12

@@ -16,7 +16,6 @@ from graphopt.graph_data.metrics.statistics import statistics
 from graphopt.rllib_models import encoder
 from graphopt.rllib_models.behaviour_cloning import (
     fit_degree_process,
-    fit_drifting_weights,
     log_likelihood,
 )
 from graphopt.rllib_models.settings import CloningSettings
@@ -31,18 +30,6 @@ def few_draws(monkeypatch):
 
 def fit(graph=GRAPH, seed=0, **settings):
     return fit_degree_process(graph, DegreeSettings(), CloningSettings(**settings), seed)
-
-
-def test_newton_recovers_known_weights():
-    generator = torch.Generator().manual_seed(0)
-    truth, features = torch.tensor([1.5, -1.0, 0.0]), torch.randn(4000, 8, 3, generator=generator)
-    chosen = torch.multinomial((features @ truth).softmax(dim=1), 1, generator=generator)
-    order = (chosen + torch.arange(8)) % 8
-    candidate_sets = features[torch.arange(4000)[:, None], order].split(2000)
-    logit_weights = fit_drifting_weights(
-        [(x, torch.zeros(2000, 8)) for x in candidate_sets], 1.0, torch.zeros(2, 3)
-    )
-    assert (logit_weights - truth).abs().max() < 0.12
 
 
 def test_the_start_closes_triangles_that_zero_weights_miss():
