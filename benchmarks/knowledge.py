@@ -18,6 +18,7 @@ from benchmarks.cells import DATA, WORK, Cell, run_cells
 from graphopt.evaluation.triples import BASELINE, metrics_table, rank_test
 from graphopt.graph_data.io.reading import read_input
 from graphopt.graph_data.io.tables import write_table
+from graphopt.graph_data.io.triple_tables import named_triples
 from graphopt.graph_data.splits.triples import split_for_test
 
 GRAPHS = ("fb15k237", "wn18rr", "kinship", "umls")
@@ -44,7 +45,9 @@ def measure(graph: str, preset: str) -> Cell:
 
     model = graphopt.load(run)
     source = read_input(data)
-    _, held = split_for_test(source.graph, source.test, 0, 0, np.random.default_rng(0))
+    _, held = split_for_test(
+        source.graph, named_triples(source.test), 0, 0, np.random.default_rng(0)
+    )
     asked = held.triples[(held.triples >= 0).all(axis=1)][:QUERIES]
     write_table(model.graph.frame(asked).assign(tail="?"), queries)
     seconds, memory = command("complete", run, queries, "-o", folder / "answers.tsv", "--overwrite")

@@ -17,6 +17,7 @@ from pykeen.triples import CoreTriplesFactory
 
 from benchmarks.cells import DATA, Cell, run_cells
 from graphopt.graph_data.io.reading import read_input
+from graphopt.graph_data.io.triple_tables import named_triples
 from graphopt.graph_data.metrics.ranking import filtered_ranks, rank_metrics
 from graphopt.graph_data.splits.triples import split_for_test
 from graphopt.graph_data.triple_index import both_ways, index_triples
@@ -32,7 +33,9 @@ class Ranking:
 
     def __init__(self, name):
         source = read_input(DATA / name)
-        self.graph, held = split_for_test(source.graph, source.test, 0, 0, np.random.default_rng(0))
+        self.graph, held = split_for_test(
+            source.graph, named_triples(source.test), 0, 0, np.random.default_rng(0)
+        )
         self.test = held.triples[(held.triples >= 0).all(axis=1)]
         self.counts = len(self.graph.entities), len(self.graph.relations)
         self.true = index_triples(np.concatenate([self.graph.known, self.test]), self.counts[0])

@@ -1,5 +1,6 @@
 """The knowledge-graph type."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,6 +10,15 @@ import pandas as pd
 from graphopt.graph_data.graph import Graph
 
 COLUMNS = ["head", "relation", "tail"]
+
+
+@dataclass(frozen=True)
+class NamedTriples:
+    """Triples as a user gave them."""
+
+    names: np.ndarray
+    error: Callable[[int, str], Exception]
+    """Makes an error that says where a row came from."""
 
 
 @dataclass(frozen=True, eq=False)

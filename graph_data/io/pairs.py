@@ -114,7 +114,7 @@ def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> G
     return graph.with_rows((graph.rows or graph.links).followed_by(more)).noting(graph.dropped)
 
 
-def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkSplit:
+def own_split(graph: Graph, given: NamedPairs, seed: int, closed: bool = False) -> LinkSplit:
     """Check a user's test pairs against the known graph.
 
     A column of ones and zeros tells edges from non-edges. Without one, all rows are edges, and
@@ -123,7 +123,6 @@ def own_split(graph: Graph, test: Any, seed: int, closed: bool = False) -> LinkS
     A node that only the test names joins the graph without edges,
     unless the nodes have features, or are `closed` by a table of their own.
     """
-    given = named_pairs(test)
     graph, pairs = _placed(graph, given, closed)
     is_edge = _are_edges(given.table) if given.table else np.ones(len(pairs), bool)
 

@@ -28,7 +28,7 @@ from graphopt.graph_data.io.table_layouts import (
     tidied,
 )
 from graphopt.graph_data.io.tables import Table, read_table
-from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph
+from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph, NamedTriples
 
 REMEDY = (
     "Add the header head,relation,tail for triples or source,target,weight for edges, "
@@ -45,6 +45,12 @@ def triple_table(data: Any) -> Table:
         )
     table = tidied(read_table(source, COLUMN_NAMES), is_graph_file=False)
     return replace(table, path=Path("the table")) if isinstance(data, list) else table
+
+
+def named_triples(data: Any) -> NamedTriples:
+    """Read test triples from a file or an object."""
+    table = triple_table(data)
+    return NamedTriples(triple_cells(table), table.error)
 
 
 def as_frame(data: Any) -> pd.DataFrame | None:

@@ -1,7 +1,6 @@
 """`compare`: graphs side by side with the real one."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,15 +62,21 @@ def compare_inputs(
     return table
 
 
-def _share_nodes(real: Any, other: Any, match_ids: bool) -> bool:
-    if isinstance(real, KnowledgeGraph):
-        real, other = (Graph(g.entities, simple_edges(g.known[:, ::2], g.n)) for g in (real, other))
+def _share_nodes(
+    real: Graph | KnowledgeGraph, other: Graph | KnowledgeGraph, match_ids: bool
+) -> bool:
+    real, other = (
+        g if isinstance(g, Graph) else Graph(g.entities, simple_edges(g.known[:, ::2], g.n))
+        for g in (real, other)
+    )
     if match_ids:
         return other.ids is real.ids or bool((real.find(other.ids, other.side) >= 0).any())
     return have_same_nodes(real, other)
 
 
-def compare_samples(real: Any, samples: Sequence[Any], examine: bool = False) -> pd.DataFrame:
+def compare_samples(
+    real: Graph | KnowledgeGraph, samples: Sequence[Graph | KnowledgeGraph], examine: bool = False
+) -> pd.DataFrame:
     """The same for graphs that are already read."""
     named = [(f"graph-{number}", Input(graph)) for number, graph in enumerate(samples)]
     return compare_inputs(Input(real), named, examine, match_ids=True)

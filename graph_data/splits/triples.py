@@ -1,14 +1,19 @@
 """Validation and test triples that can be trusted."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import pair_keys
-from graphopt.graph_data.io.triple_tables import triple_cells, triple_table
-from graphopt.graph_data.triples import KnowledgeGraph, among, are_loops, without_loops
+from graphopt.graph_data.triples import (
+    KnowledgeGraph,
+    NamedTriples,
+    among,
+    are_loops,
+    without_loops,
+)
 
 MOST_VALID = 20_000
 
@@ -53,7 +58,7 @@ def with_validation(
 
 def split_for_test(
     graph: KnowledgeGraph,
-    test: Any,
+    test: NamedTriples | None,
     share: float,
     valid_share: float,
     rng: np.random.Generator,
@@ -65,18 +70,17 @@ def split_for_test(
     """
     if test is None:
         return _random_split(graph, share, valid_share, rng)
-    table = triple_table(test)
-    names = triple_cells(table)
+    names = test.names
     triples = graph.numbers(names)
     leaked = np.flatnonzero(among(triples, graph.known))
     if len(leaked):
-        raise table.error(
+        raise test.error(
             leaked[0],
             f"({', '.join(map(str, names[leaked[0]]))}) is also a training or validation triple; "
             f"the overlap is {len(leaked):,} in all. Remove it, or the scores would mean nothing.",
         )
     if not (triples >= 0).all(axis=1).any():
-        raise table.error(0, "no test triple is in the training triples' names. Check the columns.")
+        raise test.error(0, "no test triple is in the training triples' names. Check the columns.")
     return with_validation(graph, valid_share, rng), TestTriples(names, triples)
 
 

@@ -13,7 +13,9 @@ from graphopt.evaluation.result import Evaluation, Protocol, evaluation_files
 from graphopt.evaluation.triples import TripleBenchmark
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import Flags
+from graphopt.graph_data.io.pairs import named_pairs
 from graphopt.graph_data.io.reading import Input, read_announced
+from graphopt.graph_data.io.triple_tables import named_triples
 from graphopt.models.fitting import FitRequest, fit_model, model_class, usable_part
 from graphopt.models.link_methods import METHODS, check_method
 from graphopt.models.prediction import check_top
@@ -73,7 +75,7 @@ def evaluate(
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
     test, top = source.test if test is None else test, None if top is None else check_top(top)
     protocol = Protocol(
-        test,
+        test is not None,
         hold_out,
         chosen,
         bool(methods),
@@ -89,9 +91,11 @@ def evaluate(
     benchmark: PairBenchmark | TripleBenchmark
     if isinstance(fitted, FitSettings):
         source = replace(source, graph=usable_part(source.single, flags, fitted))
-        benchmark = PairBenchmark(source, protocol, fitted)
+        pairs = None if test is None else named_pairs(test)
+        benchmark = PairBenchmark(source, pairs, protocol, fitted)
     else:
-        benchmark = TripleBenchmark(source, protocol, fitted)
+        triples = None if test is None else named_triples(test)
+        benchmark = TripleBenchmark(source, triples, protocol, fitted)
 
     kind = model_class(source.graph).KIND
     names = evaluation_files(run_files(kind, fitted.epochs or start), is_plain)

@@ -15,7 +15,7 @@ from graphopt.evaluation.result import Evaluation, Protocol
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.notices import announce_dropped
-from graphopt.graph_data.io.pairs import own_split
+from graphopt.graph_data.io.pairs import NamedPairs, own_split
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.links import link_metrics
 from graphopt.graph_data.splits.edges import (
@@ -45,7 +45,9 @@ NAMED_NODES = 5
 
 
 class PairBenchmark:
-    def __init__(self, source: Input, protocol: Protocol, settings: FitSettings) -> None:
+    def __init__(
+        self, source: Input, test: NamedPairs | None, protocol: Protocol, settings: FitSettings
+    ) -> None:
         if "policy" in protocol.methods and not PROCESSES[settings.process].can_score_pairs:
             if protocol.are_named:
                 raise InputError(
@@ -54,13 +56,13 @@ class PairBenchmark:
             others = [name for name in protocol.methods if name != "policy"]
             protocol = replace(protocol, methods=others, rollout=True)
         self.protocol, graph = protocol, source.single
-        if protocol.test is None:
+        if test is None:
             split = (split_by_time if graph.is_timed else split_edges)(
                 graph, protocol.share, protocol.seed
             )
             self.split = replace(split, train=split.train.noting(graph.dropped))
         else:
-            self.split = own_split(graph, protocol.test, protocol.seed, source.has_node_table)
+            self.split = own_split(graph, test, protocol.seed, source.has_node_table)
         self.train, self.new_nodes = (
             self.split.train,
             self.split.train.ids[graph.find(self.split.train.ids, self.split.train.side) < 0],

@@ -13,6 +13,8 @@ from graphopt.common.outputs import writing
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.folders import write_nodes
 from graphopt.graph_data.io.tables import write_table
+from graphopt.models.graph import GraphModel
+from graphopt.models.knowledge import KnowledgeModel
 from graphopt.runs.results import EVALUATION, EVALUATION_FILES
 
 HOLD_OUT, FUTURE = 0.1, 0.15
@@ -23,7 +25,8 @@ NEGATIVES = ("random", "hard")
 class Protocol:
     """What `evaluate` was asked to measure."""
 
-    test: Any
+    has_test: bool
+    """Whether the test links are given, and not held out."""
     hold_out: float | None
     methods: list[str]
     are_named: bool
@@ -39,7 +42,7 @@ class Protocol:
     def __post_init__(self) -> None:
         if self.negatives not in NEGATIVES:
             raise InputError(f"Unknown --negatives {self.negatives!r}. Choose random or hard.")
-        if self.test is not None and self.hold_out is not None:
+        if self.has_test and self.hold_out is not None:
             raise InputError(
                 "The test links are given, so none are held out. Leave out --hold-out."
             )
@@ -49,7 +52,7 @@ class Protocol:
         return (FUTURE if self.is_timed else HOLD_OUT) if self.hold_out is None else self.hold_out
 
     def details(self) -> dict[str, Any]:
-        split = "given" if self.test is not None else "time" if self.is_timed else "random"
+        split = "given" if self.has_test else "time" if self.is_timed else "random"
         return {"split": split, "seed": self.seed, "preset": self.preset}
 
 
@@ -69,7 +72,7 @@ class Evaluation:
     """The protocol and its counts, as JSON values."""
     notes: list[str]
     """The same in sentences, to print below the table."""
-    model: Any
+    model: GraphModel | KnowledgeModel
     """The model that was fitted to the training part."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Further tables, by the file name that each is saved under, less `.tsv`."""

@@ -13,7 +13,7 @@ from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.ranking import filtered_ranks, rank_metrics
 from graphopt.graph_data.splits.triples import TestTriples, split_for_test
 from graphopt.graph_data.triple_index import both_ways, index_triples
-from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph, among
+from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph, NamedTriples, among
 from graphopt.link_models.triples.completer import Completer
 from graphopt.link_models.triples.scorer import distinct_queries
 from graphopt.models.knowledge import KnowledgeModel
@@ -23,14 +23,20 @@ BASELINE = "relation frequency"
 
 
 class TripleBenchmark:
-    def __init__(self, source: Input, protocol: Protocol, settings: KnowledgeSettings) -> None:
+    def __init__(
+        self,
+        source: Input,
+        test: NamedTriples | None,
+        protocol: Protocol,
+        settings: KnowledgeSettings,
+    ) -> None:
         if protocol.top is not None or protocol.negatives != "random":
             flag = "--negatives" if protocol.top is None else "--top"
             raise InputError(f"{flag} is for plain graphs. Triples are ranked among all entities.")
         assert isinstance(source.graph, KnowledgeGraph)
         self.protocol, self.rng = protocol, np.random.default_rng(protocol.seed)
         self.train, self.held = split_for_test(
-            source.graph, protocol.test, protocol.share, settings.valid_share, self.rng
+            source.graph, test, protocol.share, settings.valid_share, self.rng
         )
 
     def score(self, model: KnowledgeModel) -> Evaluation:

@@ -40,14 +40,14 @@ class FitRequest:
     seed: int = 0
     config: Path | str | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
-    reward_from: Any = None
+    reward_from: Model | Path | str | None = None
     address: str | None = None
     resume: bool = False
     overwrite: bool = False
     progress: bool = False
     given: str | None = None
     on_epoch: Callable[[dict[str, Any]], None] | None = None
-    start_from: Any = None
+    start_from: PretrainedModel | Path | str | None = None
     flags: Flags = NO_FLAGS
     """Those that the data was read with."""
 
@@ -84,7 +84,7 @@ class FitRequest:
                 "--start-from is for plain graphs, with the preset default or quick, and without "
                 "--reward-from."
             )
-        if word == "builtin":
+        if asked is None or word == "builtin":
             start = builtin()
         else:
             start = asked if isinstance(asked, PretrainedModel) else PretrainedModel.load(asked)
@@ -219,7 +219,7 @@ def _name(start: PretrainedModel) -> str:
     return "builtin" if start.path == BUILTIN else _digest(start.arrays)
 
 
-def _lender(source: Any, settings: ProcessSettings) -> Model:
+def _lender(source: Model | Path | str, settings: ProcessSettings) -> Model:
     if not (PROCESSES[settings.process].revises and settings.epochs):
         raise InputError("--reward-from trains on a plain graph with the default preset.")
     if settings.reward != "learned":

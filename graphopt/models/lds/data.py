@@ -141,10 +141,8 @@ def read_dataset(
     if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
         graph = read_edges(Path(edges), graph)
     elif edges is not None:
-        is_graph = isinstance(edges, str | os.PathLike | nx.Graph | pd.DataFrame)
-        edges = read_graph(edges, PLAIN) if is_graph else edges
-        joined = Graph.from_pairs(graph.ids, _edge_numbers(edges, graph))
-        graph = replace(graph, edges=joined.edges).noting(edges.dropped if is_graph else {})
+        numbers, dropped = _edge_numbers(edges, graph)
+        graph = replace(graph, edges=Graph.from_pairs(graph.ids, numbers).edges).noting(dropped)
     dataset = Dataset(graph, columns, values)
     _announce(dataset)
     return dataset
@@ -183,7 +181,7 @@ def new_edges(stored_ids: np.ndarray, rows: Graph, source: Any, edges: Any) -> n
         return rows.edges + len(stored_ids)
     # A new row hides a stored one of the same id.
     both = Graph(np.concatenate([stored_ids, rows.ids]), NO_EDGES)
-    return simple_edges(_edge_numbers(edges, both), both.n)
+    return simple_edges(_edge_numbers(edges, both)[0], both.n)
 
 
 def _edge_file(source: Any) -> Path | None:
@@ -193,27 +191,30 @@ def _edge_file(source: Any) -> Path | None:
     return find_file(Path(source), "edges") if is_folder else None
 
 
-def _edge_numbers(edges: Any, rows: Graph) -> np.ndarray:
-    """Edges as pairs of row numbers. Matrices go by position; all else names rows by their ids."""
+def _edge_numbers(edges: Any, rows: Graph) -> tuple[np.ndarray, dict[str, int]]:
+    """Read edges as pairs of row numbers, and count what was dropped from a graph with ids.
+
+    Matrices go by position; all else names rows by their ids.
+    """
     if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
         table, ends = read_pairs(Path(edges))
         numbers = rows.find(ends.ravel())
         if (numbers < 0).any():
             at = int(numbers.argmin())
             raise table.error(at // 2, f"no row has the id {ends.flat[at]!r}. Add that row.")
-        return numbers.reshape(-1, 2)
+        return numbers.reshape(-1, 2), {}
     if sp.issparse(edges) or hasattr(edges, "edge_index"):
         given = read_graph(edges, PLAIN)
         if given.n != rows.n:
             raise InputError(f"The graph has {given.n} nodes, but there are {rows.n} rows.")
-        return given.edges
+        return given.edges, {}
     if isinstance(edges, str | os.PathLike | Graph | nx.Graph | pd.DataFrame):
         given = read_graph(edges, PLAIN)
-        return rows.index_of(given.ids)[given.edges]
+        return rows.index_of(given.ids)[given.edges], given.dropped
     ends = np.asarray(edges, dtype=object)
     if ends.size and (ends.ndim != 2 or ends.shape[1] != 2):
         raise InputError(f"Edges must have shape (count, 2), not {ends.shape}.")
-    return rows.index_of(ends.ravel()).reshape(-1, 2)
+    return rows.index_of(ends.ravel()).reshape(-1, 2), {}
 
 
 def _from_folder(folder: Path, label: str | None) -> Graph:

@@ -14,7 +14,7 @@ def split_of(folder, **files):
     for name, text in ({"train": TRAIN} | files).items():
         (folder / f"{name}.csv").write_text(text)
     source = read_input(folder)
-    return own_split(source.graph, source.test, 0, source.has_node_table)
+    return own_split(source.graph, named_pairs(source.test), 0, source.has_node_table)
 
 
 def names(split, pairs):

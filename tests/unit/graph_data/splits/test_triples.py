@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 
 from graphopt.common.errors import InputError
 from graphopt.graph_data.io.reading import read_input
+from graphopt.graph_data.io.triple_tables import named_triples
 from graphopt.graph_data.splits.triples import split_for_test
 
 
 def split(data, share, rng=None):
     source = read_input(data)
-    return split_for_test(source.graph, source.test, share, 0.1, rng or np.random.default_rng(0))
+    test = source.test and named_triples(source.test)
+    return split_for_test(source.graph, test, share, 0.1, rng or np.random.default_rng(0))
 
 
 def pairs(triples):
