@@ -22,7 +22,7 @@ from graphopt.runs.checkpoints import Journal
 
 STORED = Path(__file__).parent / "stored"
 CLUB = nx.Graph(nx.karate_club_graph().edges)
-QUICK = "--preset quick --set encoder_updates=0"
+QUICK = "--preset quick --set encoder_updates=0 --set sweeps=2"
 LDS = "rows.csv --label kind --set episodes=0 --set inner_steps=5 --set trees=2 --no-report"
 COMMANDS = {
     "fit": f"fit club.txt -o out {QUICK} --no-report",
@@ -54,7 +54,7 @@ def run(cli):
 
 
 def quick(data, *output, **settings):
-    return graphopt.fit(data, *output, preset="quick", encoder_updates=0, **settings)
+    return graphopt.fit(data, *output, preset="quick", encoder_updates=0, sweeps=2, **settings)
 
 
 def plant(folder, names):

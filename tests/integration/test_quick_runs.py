@@ -71,14 +71,16 @@ def test_a_graph_compared_with_itself(data):
     assert table.loc[["overlap", "structural_copying"], "mean"].tolist() == [100, 100]
 
 
-def test_a_moved_run_gives_the_same_graphs_without_ray(data, run, tmp_path):
+def test_a_moved_run_gives_the_same_graphs_without_ray_beside_a_users_modules(data, run, tmp_path):
     shutil.copytree(run, tmp_path / "moved")
+    for name in graphopt.SUBPACKAGES:
+        (tmp_path / f"{name}.py").write_text("OWNER = 'the user'")
     script = (
-        "import graphopt, sys; graph = graphopt.load('moved').generate(seed=3)[0];"
-        "assert 'ray' not in sys.modules; print(sorted(graph.edges))"
+        "import envs, graphopt, cluster, sys; graph = graphopt.load('moved').generate(seed=3)[0];"
+        "assert 'ray' not in sys.modules; print(envs.OWNER, cluster.OWNER, sorted(graph.edges))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert printed.strip() == str(sorted(quick(data).generate(seed=3)[0].edges))
+    assert printed == f"the user the user {sorted(quick(data).generate(seed=3)[0].edges)}\n"
     assert {path.suffix for path in run.iterdir()} == {".json", ".jsonl", ".safetensors"}
 
 
@@ -223,17 +225,6 @@ def test_help_imports_nothing_heavy():
     assert "generate" in done.stdout
     assert "typer" in imported
     assert not imported & {"torch", "ray", "pandas", "numba", "scipy"}
-
-
-def test_a_users_own_modules_hide_nothing(run, tmp_path):
-    for name in graphopt.SUBPACKAGES:
-        (tmp_path / f"{name}.py").write_text("OWNER = 'the user'")
-    script = (
-        f"import envs, graphopt, cluster; graphopt.load({str(run)!r}).generate();"
-        "print(envs.OWNER, cluster.OWNER)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert printed == "the user the user\n"
 
 
 def test_python_warns_as_the_command_line_remarks(cli, data, tmp_path):

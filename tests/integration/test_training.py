@@ -206,6 +206,7 @@ def test_the_paper_preset_learns_to_close_triangles(tmp_path):
 
 def test_a_run_begun_when_paper_meant_published_resumes_as_that(tmp_path):
     brief = BRIEF | {"epochs": 2, "max_steps": 8, "batch_size": 8, "width": 8, "reward_width": 8}
+    brief["reward"] = "distance"
     begun = graphopt.fit(GRAPH, tmp_path, preset="published", **brief)
     with pytest.raises(graphopt.InputError, match="was begun with"):
         graphopt.fit(GRAPH, tmp_path, preset="paper", resume=True, **brief)

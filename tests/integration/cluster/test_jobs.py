@@ -67,6 +67,7 @@ def test_a_job_labels_a_table_and_its_run_comes_back(cluster, cli, desk):
     rows = [f"{row % 2 * 9 + row / 10},{'ab'[row % 2] if row < 12 else ''}" for row in range(30)]
     Path("my rows.csv").write_text("\n".join(["size,label", *rows]))
     command = ["lds", "my rows.csv", "-o", "my run", "--no-report", "--set", "folds=2"]
+    command += ["--set", "episodes=1", "--set", "inner_steps=40", "--set", "trees=10"]
     outcome = cli("submit", "--address", cluster.url, "--", *command)
     assert outcome.status == 0, outcome.out
     assert "".join(graphopt.load("my run").transduction_) == "ab" * 15

@@ -7,9 +7,9 @@ from graphopt.jobs import _code
 
 COUNT_HITS = """
 import numpy as np
-from graphopt.graph_data.metrics import counting
-counting.triangles_per_node(np.zeros(2, np.int32), np.zeros(0, np.int32))
-print(counting.__file__, len(counting.triangles_per_node.stats.cache_hits))
+from graphopt.graph_data import triple_index
+triple_index.find_group(np.zeros(2, np.int32), np.zeros(0, np.int32), 0, 0)
+print(triple_index.__file__, len(triple_index.find_group.stats.cache_hits))
 """
 
 
