@@ -42,22 +42,21 @@ class Chain:
         n, periods = given.n, 1 if given.periods is None else PERIODS
         cell = given.group if keeps_groups else np.arange(n) < given.first_side
         self.wiring = _wiring(edges, cell.astype(np.int32), given.attributes, periods, rng)
-        self.nodes, self.original, self.rng = _nodes(self.wiring, given), original, rng
-        size = TOTALS + periods + given.attributes.shape[1] + FEATURES
+        self.nodes, self.original, self.rng = _nodes(self.wiring, given, periods), original, rng
+        early, likeness = TOTALS + periods, TOTALS + 2 * periods - 1
+        size = likeness + given.attributes.shape[1] + FEATURES
         self.sums = np.zeros(size)
         """See `Total`."""
-        self.closing_sums, self.likeness_sums = (
-            slice(TOTALS, TOTALS + periods),
-            slice(TOTALS + periods, -FEATURES),
-        )
-        """Where the sums hold the triangles of each period, and the likeness in each attribute."""
+        self.closing_sums, self.early_sums = slice(TOTALS, early), slice(early, likeness)
+        """Where the sums hold the triangles of each period, and the clustering at its end."""
+        self.likeness_sums = slice(likeness, -FEATURES)
+        """Where they hold the likeness in each attribute."""
         self.objective = at.Objective(
             weights=read_only(layer.astype(np.float32).ravel()),
             slope=np.zeros(size, np.float32),
             curvature=np.zeros((size, size), np.float32),
             sums=self.sums,
             limits=np.full(TOTALS, np.inf),
-            periods=periods,
         )
         self.scratch = _scratch(n, size, rng)
         count_all(self.wiring, self.nodes, original, self.objective, np.zeros((n, 2), np.int32))
@@ -163,7 +162,7 @@ def _wiring(
     )
 
 
-def _nodes(wiring: at.Wiring, given: Conditioning) -> at.Nodes:
+def _nodes(wiring: at.Wiring, given: Conditioning, periods: int) -> at.Nodes:
     n, indptr = given.n, wiring.start[:-1]
     adjacency = sp.csr_array((np.ones(indptr[-1]), wiring.neighbour, indptr), (n, n), copy=True)
     return at.Nodes(
@@ -173,9 +172,18 @@ def _nodes(wiring: at.Wiring, given: Conditioning) -> at.Nodes:
         component=sp.csgraph.connected_components(adjacency, connection="strong")[1],
         attributes=read_only(given.attributes),
         categories=given.categories,
+        early_rise=_early_rise(wiring, n, periods),
         cycles=np.zeros((n, 2), np.int64),
         features=np.zeros((n, FEATURES), np.float32),
     )
+
+
+def _early_rise(wiring: at.Wiring, n: int, periods: int) -> np.ndarray:
+    """Early clustering is the mean over the nodes that have an edge by then, times all nodes."""
+    cells = wiring.owner.astype(np.int64) * periods + wiring.period[wiring.edge] - 1
+    degree = np.bincount(cells, minlength=n * periods).reshape(n, periods).cumsum(axis=1)[:, :-1]
+    active = np.count_nonzero(degree, axis=0).clip(1)
+    return (2 * n / active / (degree * (degree - 1)).clip(1)).astype(np.float32)
 
 
 def _scratch(n: int, sums: int, rng: np.random.Generator) -> at.Scratch:

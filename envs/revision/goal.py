@@ -39,6 +39,8 @@ class Goal:
     keeps_surroundings: bool = True
     """Whether the nodes' reward counts. It holds for the observed size and statistics alone."""
     keeps_groups: bool = True
+    early_clustering: np.ndarray | None = None
+    """The clustering at the end of each period but the last, as a multiple of the final one."""
 
     @classmethod
     def of(cls, graph: Graph, given: Conditioning) -> "Goal":
@@ -52,6 +54,7 @@ class Goal:
             Original.of(graph, graph.m),
             # With fewer nodes than features, matching them all could give back the observed graph.
             keeps_surroundings=len(chain.inputs) > FEATURES,
+            early_clustering=chain.sums[chain.early_sums] / max(chain.sums[Total.CLUSTERING], 1e-9),
         )
 
     def moved(self, statistics: Mapping[str, float], free: tuple[str, ...]) -> "Goal":
@@ -73,6 +76,9 @@ class Goal:
         if len(self.closing) > 1 and "triangles" in self.statistics and self.closing.any():
             wanted[chain.closing_sums] = self.closing * wanted[Total.TRIANGLES]
             tolerance[chain.closing_sums] = PERIOD_TOLERANCE * wanted[chain.closing_sums] + 1
+        if self.early_clustering is not None and "clustering" in self.statistics:
+            wanted[chain.early_sums] = self.early_clustering * wanted[Total.CLUSTERING]
+            tolerance[chain.early_sums] = PERIOD_TOLERANCE * wanted[chain.early_sums] + 1
         m = len(chain.wiring.period)
         wanted[chain.likeness_sums], tolerance[chain.likeness_sums] = (
             m * self.likeness,

@@ -26,8 +26,8 @@ class Input(IntEnum):
 class Total(IntEnum):
     """The first sums over the whole graph.
 
-    After them come the triangles that close in each period, the likeness of the ends in each
-    attribute, and then the nodes' features.
+    After them come the triangles that close in each period, the clustering at the end of each
+    period but the last, the likeness of the ends in each attribute, and then the nodes' features.
     """
 
     TRIANGLES = 0
@@ -77,6 +77,8 @@ class Nodes(NamedTuple):
     attributes: np.ndarray
     categories: int
     """How many of the attributes are categories. They come first."""
+    early_rise: np.ndarray
+    """What one of its triangles adds to the clustering at the end of each period but the last."""
     cycles: np.ndarray
     """The triangles and the 4-cycles through it."""
     features: np.ndarray
@@ -93,7 +95,6 @@ class Objective(NamedTuple):
     sums: np.ndarray
     limits: np.ndarray
     """No swap may raise one of the first totals above its limit."""
-    periods: int
 
 
 class Scratch(NamedTuple):

@@ -62,7 +62,7 @@ def hidden_layer(weights: np.ndarray, row: np.ndarray) -> None:
 
 @inlined
 def add_edge_terms(
-    nodes: Nodes, original: Original, periods: int, u: int, v: int, sign: int, sums: np.ndarray
+    nodes: Nodes, original: Original, u: int, v: int, sign: int, sums: np.ndarray
 ) -> None:
     """Add to the `sums` what depends on an edge's two ends alone, or with sign -1 take it away.
 
@@ -76,11 +76,24 @@ def add_edge_terms(
             middle = (low + high) // 2
             low, high = (middle, high) if original.indices[middle] <= v else (low, middle)
         sums[Total.COPIES] += sign * (low < high and original.indices[low] == v)
+    first = len(sums) - FEATURES - nodes.attributes.shape[1]
     for j in range(nodes.attributes.shape[1]):
         own, other = nodes.attributes[u, j], nodes.attributes[v, j]
         is_same = own == other and own >= 0
         alike = 1.0 * is_same if j < nodes.categories else 1 - (own - other) ** 2 / 2
-        sums[TOTALS + periods + j] += sign * alike
+        sums[first + j] += sign * alike
+
+
+@inlined
+def add_triangle(
+    nodes: Nodes, u: int, v: int, w: int, period: int, sign: int, sums: np.ndarray
+) -> None:
+    """Add to the `sums` a triangle that closes in that period, or with sign -1 take it away."""
+    rise, periods = nodes.early_rise, nodes.early_rise.shape[1] + 1
+    sums[Total.TRIANGLES] += sign
+    sums[TOTALS + period - 1] += sign
+    for p in range(period - 1, periods - 1):
+        sums[TOTALS + periods + p] += sign * (rise[u, p] + rise[v, p] + rise[w, p])
 
 
 @entry_point
@@ -96,7 +109,7 @@ def count_all(
         for slot in range(start[u], start[u + 1]):
             paths[neighbour[slot], 1] = wiring.period[wiring.edge[slot]]
             if u < neighbour[slot]:
-                add_edge_terms(nodes, original, objective.periods, u, neighbour[slot], 1, sums)
+                add_edge_terms(nodes, original, u, neighbour[slot], 1, sums)
         for is_counted in (False, True):
             _walk_two_hops(wiring, nodes, u, is_counted, paths, sums)
         for slot in range(start[u], start[u + 1]):
@@ -149,5 +162,4 @@ def _walk_two_hops(
                 for corner in (np.int64(u), np.int64(v), np.int64(w)):
                     cycles[corner, 0] += 1
                 closed = max(paths[v, 1], paths[w, 1], wiring.period[wiring.edge[onward]])
-                sums[Total.TRIANGLES] += 1
-                sums[TOTALS + closed - 1] += 1
+                add_triangle(nodes, u, v, w, closed, 1, sums)

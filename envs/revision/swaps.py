@@ -23,6 +23,7 @@ from graphopt.envs.revision.layout import (
 )
 from graphopt.envs.revision.surroundings import (
     add_edge_terms,
+    add_triangle,
     describe_cycles,
     describe_neighbours,
     hidden_layer,
@@ -182,7 +183,7 @@ def _try_swap(
         u, v = np.int64(wiring.owner[slot]), np.int64(wiring.owner[twin])
         wiring.neighbour[slot] = wiring.neighbour[twin] = len(nodes.degree)
         _count_cycles(wiring, nodes, scratch, u, v, wiring.period[wiring.edge[slot]], sign)
-        add_edge_terms(nodes, original, objective.periods, u, v, sign, change)
+        add_edge_terms(nodes, original, u, v, sign, change)
         if sign > 0:
             _fill(wiring, slot, twin)
     of_features = change[len(change) - FEATURES :]
@@ -225,7 +226,8 @@ def _count_cycles(
                 _touch(scratch, neighbour[onward], 0, sign)
         if mark[x]:
             triangles += 1
-            change[TOTALS + max(period, mark[x], wiring.period[wiring.edge[slot]]) - 1] += sign
+            closed = max(period, mark[x], wiring.period[wiring.edge[slot]])
+            add_triangle(nodes, u, v, x, closed, sign, change)
         if through or mark[x]:
             _touch(scratch, x, sign * (mark[x] > 0), sign * through)
         four_cycles, looks = four_cycles + through, looks + 2 + start[x + 1] - start[x]
@@ -233,7 +235,6 @@ def _count_cycles(
         mark[neighbour[slot]] = 0
     _touch(scratch, u, sign * triangles, sign * four_cycles)
     _touch(scratch, v, sign * triangles, sign * four_cycles)
-    change[Total.TRIANGLES] += sign * triangles
     change[Total.FOUR_CYCLES] += sign * four_cycles
     scratch.counts[WORK] += looks + 2 * nodes.degree[v] + 4 * four_cycles
 

@@ -56,6 +56,8 @@ def test_the_running_sums_equal_those_counted_afresh():
     assert sums[chain.likeness_sums] == pytest.approx(np.sum(alike, axis=1), 1e-3)
     half = nx.Graph(chain.edges[chain.wiring.period <= PERIODS // 2].tolist())
     assert sums[chain.closing_sums][: PERIODS // 2].sum() == sum(nx.triangles(half).values()) / 3
+    early = sums[chain.early_sums][PERIODS // 2 - 1] / given.n
+    assert early == pytest.approx(nx.average_clustering(half), 1e-3)
     cycles = np.bincount(np.ravel([c for c in nx.simple_cycles(network, 4) if len(c) == 4]))
     assert np.expm1(chain.inputs[: len(cycles), Input.LOG_FOUR_CYCLES]) == pytest.approx(
         cycles, 1e-4
