@@ -207,8 +207,8 @@ class DegreeEpisode:
 
     def examples(self, reward: Arrays | None) -> np.ndarray | None:
         """Revise briefly, and return some observed nodes' standardised inputs and some of ours."""
-        if (goal := self.formation.goal) is None:
-            return None
+        if (goal := self.formation.goal) is None or self.formation.shift is not None:
+            return None  # A graph that is built to other targets should differ from the observed.
         self.revise(reward, self.formation.settings.sweeps // TRAINING_SHARE)
         ours = self.revised or Chain(self.edges, self.formation.conditioning, self.rng)
         rows = [self.rng.choice(inputs, EXAMPLES) for inputs in (goal.inputs, ours.inputs)]

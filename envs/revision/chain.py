@@ -27,7 +27,7 @@ class Chain:
         rng: The source of all proposals.
         layer: The reward's first layer, with the bias as its last row.
         original: The observed graph, whose edges are counted as copies.
-        keeps_groups: Whether the counts of edges between groups stay. If not, only the sides do.
+        keeps_groups: Whether the counts of edges between groups may only near the given ones.
     """
 
     def __init__(
@@ -42,6 +42,8 @@ class Chain:
         n, periods = given.n, 1 if given.periods is None else PERIODS
         cell = given.group if keeps_groups else np.arange(n) < given.first_side
         self.wiring = _wiring(edges, cell.astype(np.int32), given.attributes, periods, rng)
+        if keeps_groups:
+            self.wiring.excess[:] = _excess(edges, given)
         self.nodes, self.original, self.rng = _nodes(self.wiring, given, periods), original, rng
         early, likeness = TOTALS + periods, TOTALS + 2 * periods - 1
         size = likeness + given.attributes.shape[1] + FEATURES
@@ -60,6 +62,7 @@ class Chain:
         )
         self.scratch = _scratch(n, size, rng)
         count_all(self.wiring, self.nodes, original, self.objective, np.zeros((n, 2), np.int32))
+        self.sums[Total.STRAY_EDGES] = abs(self.wiring.excess).sum()
 
     @property
     def edges(self) -> np.ndarray:
@@ -121,7 +124,8 @@ class Chain:
     def checkpoint(self) -> Callable[[], None]:
         """Return a function that puts the graph back as it is now."""
         wiring, nodes = self.wiring, self.nodes
-        state = wiring.neighbour, wiring.twin, wiring.edge, nodes.cycles, nodes.features, self.sums
+        state = [wiring.neighbour, wiring.twin, wiring.edge, wiring.excess]
+        state += [nodes.cycles, nodes.features, self.sums]
         copies = [array.copy() for array in state]
 
         def restore() -> None:
@@ -129,6 +133,13 @@ class Chain:
                 array[...] = copy
 
         return restore
+
+
+def _excess(edges: np.ndarray, given: Conditioning) -> np.ndarray:
+    """Return the edges between each pair of groups, less the given ones, as an upper triangle."""
+    excess = np.diag(given.links.diagonal()) / 2 - np.triu(given.links)
+    np.add.at(excess, tuple(np.sort(given.group[edges]).T), 1)
+    return excess.round()
 
 
 def _wiring(
@@ -156,6 +167,7 @@ def _wiring(
         edge=end_of_slot // 2,
         period=(1 + np.arange(m) * periods // m).astype(np.int8),
         cell=cell,
+        excess=np.zeros((cell.max() + 1,) * 2, np.int32),
         ranked=ranked,
         rank=rank,
         cell_start=np.append(0, np.bincount(cell[linked]).cumsum()),
@@ -169,6 +181,7 @@ def _nodes(wiring: at.Wiring, given: Conditioning, periods: int) -> at.Nodes:
         degree=np.diff(indptr),
         log_degree=np.log(np.diff(indptr).clip(1), dtype=np.float32),
         group=given.group.astype(np.int32),
+        side=np.zeros(n, np.int8) if given.side is None else given.side.astype(np.int8),
         component=sp.csgraph.connected_components(adjacency, connection="strong")[1],
         attributes=read_only(given.attributes),
         categories=given.categories,

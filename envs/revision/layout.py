@@ -36,6 +36,8 @@ class Total(IntEnum):
     DEGREE_PRODUCT = 3
     WITHIN_GROUPS = 4
     COPIES = 5
+    STRAY_EDGES = 6
+    """The absolute `Wiring.excess`, summed over the pairs of cells."""
 
 
 INPUTS, TOTALS = len(Input), len(Total)
@@ -58,7 +60,9 @@ class Wiring(NamedTuple):
     period: np.ndarray
     """For each such place, its period, from 1."""
     cell: np.ndarray
-    """Each node's group or side. A swap keeps the counts of edges between cells."""
+    """Each node's group, or its side if the groups are not kept."""
+    excess: np.ndarray
+    """For each pair of cells, the edges between them less those that are given."""
     ranked: np.ndarray
     """The linked nodes by cell and then degree. Each attribute has a further row, by it."""
     rank: np.ndarray
@@ -73,6 +77,7 @@ class Nodes(NamedTuple):
     degree: np.ndarray
     log_degree: np.ndarray
     group: np.ndarray
+    side: np.ndarray
     component: np.ndarray
     attributes: np.ndarray
     categories: int

@@ -18,9 +18,11 @@ from graphopt.envs.revision.reward import Reward
 SWEEP_WORK = 15_000_000
 """A sweep is a proposal for each end of an edge, or this much work and one more unit an edge."""
 SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS = 4, 2, 24
-STIFFNESS = (0.03, 0.3)
+STIFFNESS, ADAPTATION = (0.03, 0.4), 0.15
 """Of the penalty, in the first step and the last. At 1, a usual swap moves each sum by one unit."""
-TOTALS_STIFFNESS, ADAPTATION = 100.0, 0.3
+LAST_PIN = 4.0
+"""The totals' own penalty starts near zero, so that the chain mixes, and ends at this weight."""
+STRAY_COST = 3.0
 SAMPLED_SWAPS, RESCALE_EVERY, RIDGE = 600, 6, 0.01
 PATH_SOURCES, PATH_TOLERANCE = 128, 0.01
 SEARCH_WORK = 40
@@ -58,6 +60,7 @@ def revised(
         wanted[-FEATURES:] = reward.wanted(chain.inputs)
         is_used[-FEATURES:], last[-FEATURES:] = True, reward.last
         is_used[Input.CLUSTERING - FEATURES] = False  # It is a total already.
+    last[Total.STRAY_EDGES] = -STRAY_COST
     chain.objective.limits[Total.COPIES] = chain.sums[Total.COPIES]
     for total in (Total.TRIANGLES, Total.FOUR_CYCLES):
         if is_total[total] and not wanted[total]:
@@ -73,10 +76,11 @@ def revised(
         if step % RESCALE_EVERY == 0:
             if not len(changes := chain.sample_changes(SAMPLED_SWAPS, work // 2)):
                 break  # The rules allow no swap, as in a star or a clique.
-            precision = _precision(changes, is_used, is_total)
-        curvature = stiffness * precision + np.diag((step + 1) / steps / tolerance**2)
+            precision = _precision(changes, is_used)
+        progress = (step + 1) / steps
+        curvature = stiffness * precision + np.diag(LAST_PIN * progress**4 / tolerance**2)
         last += bool(step) * ADAPTATION * curvature @ (wanted - chain.sums)
-        paths = PathTerm(chain, path_length)
+        paths = PathTerm(chain, path_length, PATH_TOLERANCE / progress)
         for _ in range(batches):
             slope = last + curvature @ (wanted - chain.sums)
             chain.run(slope, curvature, proposals // batches, work // batches)
@@ -84,7 +88,7 @@ def revised(
     return chain
 
 
-def _precision(changes: np.ndarray, is_used: np.ndarray, is_total: np.ndarray) -> np.ndarray:
+def _precision(changes: np.ndarray, is_used: np.ndarray) -> np.ndarray:
     """The inverse of the second moments of some swaps' changes, for the sums that are used.
 
     A gap is then measured in swaps, on any graph, and features that move together count once.
@@ -92,14 +96,14 @@ def _precision(changes: np.ndarray, is_used: np.ndarray, is_total: np.ndarray) -
     moments = (changes * is_used).T @ (changes * is_used) / len(changes)
     scale = np.sqrt(moments.diagonal()) + RIDGE
     inverse = np.linalg.inv(moments / np.outer(scale, scale) + RIDGE * np.eye(len(scale)))
-    return (inverse + np.diag(TOTALS_STIFFNESS * is_total)) * np.outer(*[is_used / scale] * 2)
+    return inverse * np.outer(is_used / scale, is_used / scale)
 
 
 class PathTerm:
     """The penalty on the path length. It takes a search, so it judges a batch of swaps at once."""
 
-    def __init__(self, chain: Chain, wanted: float) -> None:
-        self.chain, self.wanted = chain, wanted
+    def __init__(self, chain: Chain, wanted: float, tolerance: float) -> None:
+        self.chain, self.wanted, self.tolerance = chain, wanted, tolerance
         if wanted:
             self.length: Callable[[], float] = chain.path_length(PATH_SOURCES)
             self.penalty, self.undo = self._penalty(), chain.checkpoint()
@@ -115,4 +119,4 @@ class PathTerm:
             self.undo()
 
     def _penalty(self) -> float:
-        return float(np.log(self.length() / self.wanted) / PATH_TOLERANCE) ** 2
+        return float(np.log(self.length() / self.wanted) / self.tolerance) ** 2

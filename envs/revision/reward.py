@@ -15,6 +15,7 @@ BLOCK_ROWS = 2**14
 def untrained_reward(seed: int = 0) -> Arrays:
     """Return a random first `layer`, with the bias as its last row, and a `last` one of zeros."""
     layer = np.random.default_rng(seed).standard_normal((INPUTS + 1, HIDDEN), np.float32)
+    layer[:-1] /= np.sqrt(INPUTS)  # So that a hidden unit is seldom saturated.
     return {"layer": layer, "last": np.zeros(FEATURES, np.float32)}
 
 

@@ -56,16 +56,20 @@ def run_chain(
         counts[WORK] += PROPOSAL_WORK
         first = _first_slot(wiring, scratch.random)
         second = _second_slot(wiring, scratch.random, first)
-        if not _is_allowed(wiring, nodes, scratch, first, second):
+        strays = _move_excess(wiring, first, second, 1)
+        _move_excess(wiring, first, second, -1)
+        if strays > 0 or not _is_allowed(wiring, nodes, scratch, first, second):
             continue
         counts[PROPOSED] += 1
         _try_swap(wiring, nodes, original, objective, scratch, first, second)
+        scratch.change[Total.STRAY_EDGES] = strays
         if len(changes):
             for j in range(len(scratch.change)):
                 changes[seen, j] = scratch.change[j]
             seen += 1
         if not len(changes) and _is_accepted(objective, scratch) and _are_joined(wiring, scratch):
             _keep(nodes, objective, scratch)
+            _move_excess(wiring, first, second, -1)
         else:
             _exchange(wiring, first, second)
         for k in range(counts[TOUCHED]):
@@ -105,17 +109,34 @@ def _second_slot(wiring: Wiring, random: np.ndarray, first: int) -> int:
 
 
 @inlined
+def _move_excess(wiring: Wiring, first: int, second: int, sign: int) -> int:
+    """Count a-d and c-b in place of a-b and c-d, or with sign -1 the reverse.
+
+    Return the rise in `Total.STRAY_EDGES`.
+    """
+    cell, excess, rise = wiring.cell, wiring.excess, 0
+    a, b = cell[wiring.owner[first]], cell[wiring.neighbour[first]]
+    c, d = cell[wiring.owner[second]], cell[wiring.neighbour[second]]
+    if b == d or a == c:
+        return 0
+    for u, v, step in ((a, b, -sign), (c, d, -sign), (a, d, sign), (c, b, sign)):
+        before = excess[min(u, v), max(u, v)]
+        excess[min(u, v), max(u, v)] = before + step
+        rise += abs(before + step) - abs(before)
+    return rise
+
+
+@inlined
 def _is_allowed(wiring: Wiring, nodes: Nodes, scratch: Scratch, first: int, second: int) -> bool:
     """Whether a-b and c-d may become a-d and c-b.
 
-    The graph stays simple. The swap keeps the counts between cells, and each node's
-    component and its degree in each period.
+    The graph stays simple. Each node keeps its side, its component and its degree in each period.
     """
     a, b = wiring.owner[first], wiring.neighbour[first]
     c, d = wiring.owner[second], wiring.neighbour[second]
-    cell, period = wiring.cell, wiring.period
+    period = wiring.period
     return bool(
-        (cell[b] == cell[d] or cell[a] == cell[c])
+        nodes.side[a] == nodes.side[c]
         and a != d
         and b != c
         and nodes.component[a] == nodes.component[c]

@@ -178,7 +178,9 @@ class GraphOpt(SAC):
         return self.sampler.collect(self._rounds.pop(epoch))
 
     def _refit_reward(self, rollouts: list[Rollout], epoch: int) -> dict[str, Any]:
-        if self.service is None:
+        if self.task.revises:
+            rollouts = [one for one in rollouts if one.examples is not None]
+        if self.service is None or not rollouts:
             return {}
         process = Policy(self.policy, self.task.view).adapt(self.task.process)
         generated = [one.trajectory(process.steps, process.state_size) for one in rollouts]

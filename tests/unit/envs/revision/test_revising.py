@@ -108,6 +108,19 @@ def test_a_shuffled_graph_regains_its_totals_without_more_copies():
     assert overlap(graph, sample) <= overlap(graph, start)
 
 
+def test_the_edges_between_groups_go_back_to_the_given_counts():
+    graph, given = described(nx.planted_partition_graph(4, 40, 0.2, 0.01, seed=0))
+    strayed = nx.double_edge_swap(nx.Graph(graph.edges.tolist()), 30, 1000, seed=0)
+    start = np.array(strayed.edges, np.int32)
+
+    def strays(edges):
+        return abs(given.regrouped(graph.with_edges(edges), given.group).links - given.links).sum()
+
+    chain = revise(start, given, Goal.of(graph, given))
+    assert strays(start) > 100 and strays(chain.edges) <= 0.1 * strays(start)
+    assert 2 * chain.sums[Total.STRAY_EDGES] == strays(chain.edges)
+
+
 def test_a_graph_without_triangles_ends_with_none():
     network = nx.gnm_random_graph(100, 300, seed=0)
     network.remove_edges_from([c[:2] for c in nx.enumerate_all_cliques(network) if len(c) == 3])
