@@ -20,9 +20,13 @@ SWEEP_WORK = 15_000_000
 SWEEPS_PER_STEP, FEWEST_STEPS, MOST_STEPS = 4, 2, 24
 STIFFNESS, ADAPTATION = (0.03, 0.4), 0.15
 """Of the penalty, in the first step and the last. At 1, a usual swap moves each sum by one unit."""
-LAST_PIN = 4.0
-"""The totals' own penalty starts near zero, so that the chain mixes, and ends at this weight."""
+TOLERANCE_STIFFNESS, SWAP_STIFFNESS = 4.0, 30.0
+"""Of each total's own penalty in the last step, for a gap of one tolerance and of one usual swap.
+
+That penalty starts near zero, so that the chain mixes first.
+"""
 STRAY_COST = 3.0
+"""What the reward loses for each unit of `Total.STRAY_EDGES`."""
 SAMPLED_SWAPS, RESCALE_EVERY, RIDGE = 600, 6, 0.01
 PATH_SOURCES, PATH_TOLERANCE = 128, 0.01
 SEARCH_WORK = 40
@@ -76,9 +80,11 @@ def revised(
         if step % RESCALE_EVERY == 0:
             if not len(changes := chain.sample_changes(SAMPLED_SWAPS, work // 2)):
                 break  # The rules allow no swap, as in a star or a clique.
-            precision = _precision(changes, is_used)
+            scale = np.sqrt(np.square(changes).mean(axis=0)) + RIDGE
+            precision = _precision(changes, is_used / scale)
+            own = TOLERANCE_STIFFNESS / tolerance**2 + SWAP_STIFFNESS * is_total / scale**2
         progress = (step + 1) / steps
-        curvature = stiffness * precision + np.diag(LAST_PIN * progress**4 / tolerance**2)
+        curvature = stiffness * precision + progress**4 * np.diag(own)
         last += bool(step) * ADAPTATION * curvature @ (wanted - chain.sums)
         paths = PathTerm(chain, path_length, PATH_TOLERANCE / progress)
         for _ in range(batches):
@@ -88,15 +94,14 @@ def revised(
     return chain
 
 
-def _precision(changes: np.ndarray, is_used: np.ndarray) -> np.ndarray:
-    """The inverse of the second moments of some swaps' changes, for the sums that are used.
+def _precision(changes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The inverse of the second moments of some swaps' changes in the sums.
 
     A gap is then measured in swaps, on any graph, and features that move together count once.
+    The `weights` standardise each sum's changes, and are 0 for a sum that is free.
     """
-    moments = (changes * is_used).T @ (changes * is_used) / len(changes)
-    scale = np.sqrt(moments.diagonal()) + RIDGE
-    inverse = np.linalg.inv(moments / np.outer(scale, scale) + RIDGE * np.eye(len(scale)))
-    return inverse * np.outer(is_used / scale, is_used / scale)
+    moments = (changes * weights).T @ (changes * weights) / len(changes)
+    return np.linalg.inv(moments + RIDGE * np.eye(len(weights))) * np.outer(weights, weights)
 
 
 class PathTerm:

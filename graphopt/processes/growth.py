@@ -139,7 +139,10 @@ def _observed(graph: Graph, rng: np.random.Generator) -> Goal:
 
 
 def _stored_goal(goal: Goal) -> Arrays:
-    """Totals alone, since an export holds them. A sample keeps its own edges within communities."""
+    """Totals alone, since an export holds them.
+
+    Two are left out, because they depend on communities and degrees, and a sample has its own.
+    """
     statistics = {name: np.array(value) for name, value in goal.statistics.items()}
-    del statistics["edges_within_groups"]
+    del statistics["edges_within_groups"], statistics["assortativity"]
     return join(statistics=statistics) | {"closing": goal.closing}
