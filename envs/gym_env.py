@@ -52,7 +52,8 @@ class FormationEnv(gym.Env):
         info: dict[str, Any] = {}
         if ended:
             self._episode = None
-            if isinstance(episode, Revisable):
-                info["examples"] = episode.examples(self.reward)
+            examples = episode.examples(self.reward) if isinstance(episode, Revisable) else None
+            if examples is not None:  # A vector env would turn None into an array of NaN.
+                info["examples"] = examples
             info["errors"] = episode.errors()
         return episode.observe(), 0.0, ended, False, info

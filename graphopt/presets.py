@@ -78,7 +78,7 @@ PRETRAINING: dict[str, Any] = {
     "judge_every": 10,
     "keep_shape": False,
     "sweeps": 16,
-    "reward_rate": 4e-4,  # Faster, its hidden units grow alike over so many updates.
+    "reward_rate": 5e-4,  # Faster, its hidden units grow alike over so many updates.
 }
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
 FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02}

@@ -30,7 +30,7 @@ class SurroundingsTrainer(RewardTrainer):
     other, and the expert's trajectories are not read.
     """
 
-    RATE_FACTOR = 15
+    RATE_FACTOR = 5
     """An update sees thousands of nodes, where one on states sees a few trajectories."""
 
     def _new_network(self, state_size: int) -> nn.Module:
