@@ -33,12 +33,19 @@ def unrevised(model):
     return replace(model, process=replace(model.process, settings=settings))
 
 
+def constant_action(model):
+    """In every step, the mean of the actions that the policy took in one episode on this graph."""
+    actions = rollout(model.process.env, model.policy, np.random.default_rng(0)).actions
+    return replace(model, policy=lambda observation: np.mean(actions, axis=0))
+
+
 VARIANTS = {
     "default": lambda model: model,
     "untrained reward": lambda model: replace(model, reward=untrained_reward(model.seed)),
     "linear reward": lambda model: replace(
         model, reward={name: 0 * weights for name, weights in model.reward.items()}
     ),
+    "constant action": constant_action,
     "no policy": lambda model: replace(model, policy=None),
     "no revision": unrevised,
 }

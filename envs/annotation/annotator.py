@@ -106,9 +106,11 @@ class Annotator:
         self, graph: Graph, rows: np.ndarray, together: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """Return the node whose cells each node takes, in the columns that move `together`."""
-        wanted = self.arrays["mixing"]
-        kept = np.flatnonzero(together & np.isfinite(wanted[:, 0]))
-        guides = [Attribute("", rows[:, c], self.columns[c].get("categories")) for c in kept]
+        wanted, readings = self.arrays["mixing"], [*zip(self.columns, rows.T, strict=True)]
+        guides = [Attribute("", values, one.get("categories")) for one, values in readings]
+        guides += [Attribute("", as_numbers(one, values)) for one, values in readings]
+        kept = np.flatnonzero(np.tile(together, 2) & np.isfinite(wanted[:, 0]))
+        guides = [guides[c] for c in kept]
         return (
             placed(graph, guides, wanted[kept], rng) if guides and graph.m else np.arange(graph.n)
         )
@@ -120,13 +122,19 @@ def _fit_nodes(graph: Graph, traits: list[Attribute], with_columns: bool) -> Arr
     if not drawn + traits:
         return {}
     columns = [column for _, column in found] + [{"name": one.name} for one in traits]
-    guides, wanted = strongest(drawn, graph) + traits, np.full((len(columns), 2), np.nan)
-    if guides:
-        wanted[[one in guides for one in drawn + traits]] = fit_mixing(graph, guides)
     table, real = graph.node_columns(), np.full((graph.n, len(drawn)), np.nan)
     for c, (one, column) in enumerate(found):
         if "numbers" in column or not one.is_category:
             real[:, c] = as_number("", table[one.name]).values if one.is_category else one.values
+    # Each column has a second row of mixing, for when its categories are numbers too, such as ages.
+    readings = dict(enumerate(drawn + traits))
+    for c, (one, column) in enumerate(found):
+        if "numbers" in column:
+            readings[len(columns) + c] = Attribute(one.name, real[:, c])
+    guides = strongest([one for one in readings.values() if one not in traits], graph) + traits
+    wanted = np.full((2 * len(columns), 2), np.nan)
+    if kept := [c for c, one in readings.items() if one in guides]:
+        wanted[kept] = fit_mixing(graph, [readings[c] for c in kept])
     return join(strata=fit_strata(graph, drawn + traits)) | {
         "columns": np.frombuffer(json.dumps(columns, default=str).encode(), np.uint8),
         "mixing": wanted,

@@ -24,7 +24,12 @@ from graphopt.envs.process import even_cuts, standardise
 from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.revising import revised
-from graphopt.envs.revision.reward import Reward, untrained_reward
+from graphopt.envs.revision.reward import (
+    TRAINING_SHARE,
+    Reward,
+    training_examples,
+    untrained_reward,
+)
 
 ACTION_SCALES = {
     Feature.CLOSES_TRIANGLE: 1.5,
@@ -58,8 +63,6 @@ EMBEDDING_TOLERANCE = 0.3
 BESIDE_TARGETS = 3.0
 """Where some statistics have targets, the others' tolerances are this many times as wide."""
 UNKNOWN_AT_OTHER_SIZES = ("path_length", *STATISTICS[-POOLED:])
-TRAINING_SHARE, EXAMPLES = 8, 512
-"""An episode of training takes this many times fewer sweeps, and shows inverse RL so many nodes."""
 REPORTED = ("triangles", "clustering", "four_cycles", "largest_component", "path_length")
 
 
@@ -211,8 +214,7 @@ class DegreeEpisode:
             return None  # A graph that is built to other targets should differ from the observed.
         self.revise(reward, self.formation.settings.sweeps // TRAINING_SHARE)
         ours = self.revised or Chain(self.edges, self.formation.conditioning, self.rng)
-        rows = [self.rng.choice(inputs, EXAMPLES) for inputs in (goal.inputs, ours.inputs)]
-        return Reward.of(untrained_reward(), goal.inputs).standardised(np.array(rows))
+        return training_examples(goal.inputs, ours.inputs, self.rng)
 
     def statistics(self) -> np.ndarray:
         """Those of the graph as it was built."""

@@ -8,7 +8,6 @@ import numpy as np
 from graphopt.common.arrays import Arrays
 from graphopt.envs.annotation.times import formed
 from graphopt.envs.context import Context
-from graphopt.envs.degrees.process import EXAMPLES, TRAINING_SHARE
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.arrivals import WIDTH, Network, grow
 from graphopt.envs.growth.candidates import new_candidates
@@ -21,7 +20,12 @@ from graphopt.envs.process import standardise
 from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.revising import revised
-from graphopt.envs.revision.reward import Reward, untrained_reward
+from graphopt.envs.revision.reward import (
+    TRAINING_SHARE,
+    Reward,
+    training_examples,
+    untrained_reward,
+)
 from graphopt.graph_data.graph import Graph
 
 REPORTED = ("edges", "triangles", "clustering", "max_degree")
@@ -169,8 +173,7 @@ class GrowthProcess:
         if n in self.clone.sizes:
             return resized
         spread = np.where(np.arange(len(TOTALS)) == MAX_DEGREE, np.inf, self.spread)
-        rates = {name: v for name, v in self.goal.statistics.items() if name != "path_length"}
-        return replace(resized, spread=spread, goal=replace(self.goal, statistics=rates))
+        return replace(resized, spread=spread, goal=self.goal.moved({}, ("path_length",)))
 
     def expert_states(self) -> np.ndarray:
         """Two trajectories, which end as far apart as the expert's do."""
@@ -235,8 +238,7 @@ class GrowthEpisode(Arrivals):
         if sample.m:
             chain = self.revised or Chain(sample.edges, Conditioning.of(sample, self.rng), self.rng)
             ours = chain.inputs
-        rows = [self.rng.choice(inputs, EXAMPLES) for inputs in (observed, ours)]
-        return Reward.of(weights, observed).standardised(np.array(rows))
+        return training_examples(observed, ours, self.rng)
 
     def errors(self) -> dict[str, float]:
         real = dict(zip(TOTALS, self.process.reference[-1], strict=True))

@@ -61,7 +61,7 @@ def revised(
     is_total, last = np.isfinite(tolerance), np.zeros(len(wanted))
     is_used = is_total.copy()
     if goal.keeps_surroundings:
-        wanted[-FEATURES:] = reward.wanted(chain.inputs)
+        wanted[-FEATURES:] = reward.expected * np.count_nonzero(chain.nodes.degree)
         is_used[-FEATURES:], last[-FEATURES:] = True, reward.last
         is_used[Input.CLUSTERING - FEATURES] = False  # It is a total already.
     last[Total.STRAY_EDGES] = -STRAY_COST

@@ -10,6 +10,8 @@ from graphopt.envs.revision.layout import FEATURES, HIDDEN, INPUTS
 
 LEAST_SPREAD = 0.05
 BLOCK_ROWS = 2**14
+TRAINING_SHARE, EXAMPLES = 8, 512
+"""An episode of training takes this many times fewer sweeps, and shows inverse RL so many nodes."""
 
 
 def untrained_reward(seed: int = 0) -> Arrays:
@@ -31,7 +33,7 @@ class Reward:
     spread: np.ndarray
     """The mean and the deviation of each input over the observed nodes."""
     expected: np.ndarray
-    """The mean of their features. Nothing here is about one node, so an export may hold it all."""
+    """The mean of their features."""
 
     @classmethod
     def of(cls, arrays: Arrays, observed: np.ndarray) -> "Reward":
@@ -64,10 +66,6 @@ class Reward:
         blocks = np.split(inputs, range(BLOCK_ROWS, len(inputs), BLOCK_ROWS))
         return np.sum([self.features(one).sum(axis=0) for one in blocks], axis=0) / len(inputs)
 
-    def wanted(self, inputs: np.ndarray) -> np.ndarray:
-        """Return what the features should sum to, in a sample whose nodes have these inputs."""
-        return len(inputs) * self.expected
-
     def of_nodes(self, inputs: np.ndarray) -> np.ndarray:
         """Return each node's reward. Its mean over the observed nodes is 0."""
         return (self.features(inputs) - self.expected) @ self.last
@@ -77,3 +75,15 @@ class Reward:
         gap = self.pooled(inputs) - self.expected
         spread = self.features(observed).std(axis=0) + LEAST_SPREAD
         return float(gap @ self.last - np.square(gap / spread).sum())
+
+
+def training_examples(
+    observed: np.ndarray, sampled: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw rows from the inputs of the observed nodes and of a sample's, for inverse RL.
+
+    Returns:
+        The rows, standardised over the observed nodes, shape (2, `EXAMPLES`, inputs).
+    """
+    rows = np.array([rng.choice(inputs, EXAMPLES) for inputs in (observed, sampled)])
+    return Reward.of(untrained_reward(), observed).standardised(rows)

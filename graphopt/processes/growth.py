@@ -48,11 +48,12 @@ class Growth(ProcessModel[Graph, FitSettings]):
             arrays.get("sides"),
         )
         statistics = {name: float(v) for name, v in part(arrays, "goal/statistics").items()}
+        goal = Goal(statistics, arrays["goal/closing"], np.empty(0), np.empty(0), NO_ORIGINAL)
         self._env = GrowthProcess(
             clone,
             arrays["reference"],
             arrays["spread"],
-            Goal(statistics, arrays["goal/closing"], np.empty(0), np.empty(0), NO_ORIGINAL),
+            replace(goal, early_clustering=arrays.get("goal/early_clustering")),
             self.settings.sweeps,
             arrays.get("delays"),
             bool(arrays.get("informed", False)),
@@ -145,4 +146,5 @@ def _stored_goal(goal: Goal) -> Arrays:
     """
     statistics = {name: np.array(value) for name, value in goal.statistics.items()}
     del statistics["edges_within_groups"], statistics["assortativity"]
-    return join(statistics=statistics) | {"closing": goal.closing}
+    in_time = {"closing": goal.closing, "early_clustering": np.asarray(goal.early_clustering)}
+    return join(statistics=statistics) | in_time

@@ -267,8 +267,8 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
         if name.endswith("/quantiles")
     }
     for place, column in enumerate(columns):
-        if (decimals := column.get("decimals")) is not None:
-            name = f"strata/{place}/marginal"
+        name = f"strata/{place}/marginal"
+        if name in quantiles and (decimals := column.get("decimals")) is not None:
             quantiles[name] = quantiles[name].round(decimals)
     if "unit" in (times := part(arrays, "times")):
         unit, arrays = times["unit"][0], arrays | {"times/months": np.zeros(1, np.int64)}
@@ -278,8 +278,10 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
     if "mutual" in (old := part(arrays, "directions")):  # It has no shares of wedges.
         census = np.r_[1 - old["mutual"], old["mutual"], np.full(6, np.nan), old["triads"]]
         arrays = arrays | {"directions/census": census}
-    if "mixing" in arrays and arrays["mixing"].ndim == 1:  # It has none over the nodes.
-        arrays = arrays | {"mixing": arrays["mixing"][:, None] * [1, np.nan]}
+    if "mixing" in arrays and arrays["mixing"].ndim == 1:  # It has one figure for each column.
+        mixing = np.full((2 * len(columns), 2), np.nan)
+        mixing[: len(columns), 0] = arrays["mixing"]
+        arrays = arrays | {"mixing": mixing}
     fitted = {name: fit_marginal(values) for name, values in quantiles.items()}
     outdated: tuple[str, ...] = (
         "/quantiles",

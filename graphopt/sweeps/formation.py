@@ -34,8 +34,7 @@ SCORES = ("rollouts", "links")
 DEFAULT_SPACE = {
     "discount": [0.7, 0.8, 0.9, 0.95],
     "policy_rate": {"low": 2e-4, "high": 2e-3, "log": True},
-    "reward_rate": {"low": 5e-4, "high": 5e-3, "log": True},
-    "gradient_penalty": {"low": 0.1, "high": 2.0, "log": True},
+    "reward_rate": {"low": 2e-4, "high": 5e-3, "log": True},
     "action_penalty": {"low": 1e-3, "high": 3e-2, "log": True},
 }
 BARRED = dict.fromkeys(

@@ -26,6 +26,7 @@ def mean_of(statistic, samples):
 def test_the_model_is_small_and_says_how_it_was_made():
     assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 2e6
     assert builtin().command.startswith("graphopt pretrain") and "bergen" in builtin().graphs
+    assert all(np.isfinite(weights).all() for weights in builtin().arrays.values())
 
 
 def test_the_policy_halves_the_error_of_cloning_alone_and_revision_halves_it_again(model):

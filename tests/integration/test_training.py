@@ -6,7 +6,6 @@ import os
 import random
 import signal
 import warnings
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,19 +76,20 @@ def test_sac_halves_the_error_of_the_built_graphs(trained):
 
 
 def test_a_default_fit_learns_more_of_a_planted_pattern_than_an_untrained_reward_finds():
-    """A random graph gains twins: pairs of new nodes with the same two neighbours."""
-    graph, rng = nx.gnm_random_graph(80, 320, seed=0), np.random.default_rng(0)
-    for first in range(80, 160, 2):
-        ends = rng.choice(80, 2, replace=False).tolist()
-        graph.add_edges_from((twin, end) for twin in (first, first + 1) for end in ends)
+    """Leaves hang from the nodes of degree 7 and 11, and from none of the degrees between."""
+    degree = np.arange(120) % 10 + 5
+    is_host = np.isin(degree, (7, 11))
+    graph = nx.random_degree_sequence_graph((degree - 3 * is_host).tolist(), seed=0, tries=50)
+    graph.add_edges_from(enumerate(np.flatnonzero(is_host).repeat(3).tolist(), 120))
 
-    def twins(one):
-        ends = Counter(frozenset(one[v]) for v in one if one.degree[v] == 2)
-        return sum(count for count in ends.values() if count > 1)
+    def on_hosts(one):
+        return np.mean(
+            [one.degree[w] in (7, 11) for v in one if one.degree[v] == 1 for w in one[v]]
+        )
 
     model = graphopt.fit(graph)
     learned, untrained = (
-        np.mean([*map(twins, one.generate(10))]) for one in (model, replace(model, reward=None))
+        np.mean([*map(on_hosts, one.generate(10))]) for one in (model, replace(model, reward=None))
     )
     assert learned > 1.15 * untrained
     assert model.metrics[-1]["reward_loss"] < model.metrics[0]["reward_loss"]
