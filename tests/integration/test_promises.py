@@ -115,6 +115,13 @@ def test_a_run_that_moment_matching_steered_is_revised_and_can_be_exported(store
     assert graphopt.load(stored / "again").generate()[0].edges == model.generate()[0].edges
 
 
+@pytest.mark.parametrize("stored", [3], indirect=True)
+def test_an_old_export_can_be_exported_again(stored):
+    model = graphopt.load(stored / "export")
+    model.export(stored / "again")
+    assert graphopt.load(stored / "again").generate()[0].equals(model.generate()[0])
+
+
 def test_the_settings_that_a_sweep_wrote_can_still_be_used(tmp_path):
     (tmp_path / "best.yaml").write_text("aiming_rounds: 4\nepochs: 0\nsweeps: 4\n")
     with pytest.warns(graphopt.GraphOptWarning, match="aiming_rounds"):

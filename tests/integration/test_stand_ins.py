@@ -154,6 +154,6 @@ def test_anonymous_samples_keep_the_assortativity_of_whole_numbers():
     graph = nx.watts_strogatz_graph(400, 6, 0.05, seed=0)
     ages = 20 + np.arange(400) // 13 + np.random.default_rng(0).integers(8, size=400)
     nx.set_node_attributes(graph, dict(enumerate(ages.tolist())), "age")
-    (sample,) = graphopt.fit(graph, preset="quick", sweeps=0).generate()
+    (sample,) = graphopt.fit(graph, node_table=graph, preset="quick", sweeps=0).generate()
     real, ours = (nx.numeric_assortativity_coefficient(one, "age") for one in (graph, sample))
     assert real > 0.7 and ours == pytest.approx(real, abs=0.1)

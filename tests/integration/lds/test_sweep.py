@@ -38,6 +38,7 @@ def test_the_best_run_repeats_its_trial(cli, local_ray, plant_file, quick_words,
         ("k: {min: 1, max: 3}", "{low: 0.1, high: 10"),
         ("fill_missing: [true]", "cannot be swept"),
         ("", "no setting"),
+        ("self_supervision: [0, 1]", "no longer exist"),
     ],
 )
 def test_a_bad_space_is_refused_before_any_work(cli, plant_file, tmp_path, space, message):
