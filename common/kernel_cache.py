@@ -6,14 +6,13 @@ A job brings its own copy of graphopt, in which numba alone would compile everyt
 import hashlib
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from numba import config
 from numba.core.caching import UserWideCacheLocator
 
-import graphopt
+from graphopt.common.source import source_files
 
 
 class BySource(UserWideCacheLocator):
@@ -38,9 +37,9 @@ class BySource(UserWideCacheLocator):
 
 @cache
 def source_digest() -> str:
-    """Of all the subpackages, since a kernel holds functions and constants from other files."""
+    """Of all modules, since a kernel holds functions and constants from other files."""
     digest = hashlib.sha256()
-    for name in graphopt.SUBPACKAGES:
-        for path in sorted(Path(str(files(f"graphopt.{name}"))).rglob("*.py")):
+    for path in source_files().values():
+        if path.suffix == ".py":
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]

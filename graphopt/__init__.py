@@ -7,25 +7,9 @@
 """
 
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 __version__ = "0.1.0"
-
-# The folders beside this one are installed as its subpackages, so that a user's own `envs` or
-# `cluster` cannot hide them. In a checkout they are found where they lie.
-SUBPACKAGES = (
-    "cluster",
-    "rllib_models",
-    "link_models",
-    "irl_service",
-    "envs",
-    "lds",
-    "graph_data",
-    "common",
-)
-if not Path(__file__).with_name("common").is_dir():
-    __path__.append(str(Path(__file__).parents[1]))
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {

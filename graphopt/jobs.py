@@ -9,17 +9,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import graphopt
 from graphopt.cluster.jobs import Jobs
 from graphopt.cluster.resources import usable_gpus
 from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.common.manifest import ResultKind
 from graphopt.common.outputs import check_folder, writing
+from graphopt.common.source import source_files
 from graphopt.common.uri_names import is_uri, public
 from graphopt.common.uris import SAMPLE_NAME, is_read_with
 from graphopt.graph_data.io.corpus import corpus_entries
@@ -97,10 +96,7 @@ def _result_files(folder: Path, kind: ResultKind) -> set[str]:
 def _code() -> Iterator[Path]:
     """A folder that holds graphopt as it is installed, and nothing of the user's."""
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch:
-        for package in ("graphopt", *(f"graphopt.{name}" for name in graphopt.SUBPACKAGES)):
-            copy = Path(scratch, "code", *package.split("."))
-            ignored = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(str(files(package)), copy, ignore=ignored, dirs_exist_ok=True)
+        _copy(source_files(), Path(scratch, "code"))
         yield Path(scratch, "code")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from graphopt import common
 from graphopt.cli import main
 from graphopt.cluster.session import ray_session
 
@@ -13,6 +14,12 @@ BENCHMARK_DATA = os.environ.get("GRAPHOPT_DATA")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Another checkout's environment would mix its subpackages with this one's `graphopt`."""
+    if not Path(common.__file__).samefile(config.rootpath / "common/__init__.py"):
+        raise pytest.UsageError(f"graphopt comes from {common.__file__}. Run scripts/test here.")
 
 
 def pytest_collection_modifyitems(items):

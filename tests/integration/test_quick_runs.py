@@ -14,6 +14,7 @@ import scipy.sparse as sp
 import torch
 
 import graphopt
+from graphopt.common.source import source_files
 from graphopt.graph_data.io.reading import read_graph
 
 QUICK = ("--preset", "quick", "--set", "encoder_updates=4")
@@ -73,7 +74,7 @@ def test_a_graph_compared_with_itself(data):
 
 def test_a_moved_run_gives_the_same_graphs_without_ray_beside_a_users_modules(data, run, tmp_path):
     shutil.copytree(run, tmp_path / "moved")
-    for name in graphopt.SUBPACKAGES:
+    for name in {path.split("/")[1] for path in source_files() if path.count("/") > 1}:
         (tmp_path / f"{name}.py").write_text("OWNER = 'the user'")
     script = (
         "import envs, graphopt, cluster, sys; graph = graphopt.load('moved').generate(seed=3)[0];"

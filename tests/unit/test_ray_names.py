@@ -3,15 +3,13 @@
 import inspect
 import re
 from importlib import import_module
-from pathlib import Path
 
-import graphopt
+from graphopt.common.source import source_files
 
-ROOT = Path(__file__).parents[2]
 SOURCES = {
-    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text()
-    for folder in ("graphopt", *graphopt.SUBPACKAGES)
-    for path in (ROOT / folder).rglob("*.py")
+    name.removesuffix(".py").replace("/", "."): path.read_text()
+    for name, path in source_files().items()
+    if path.suffix == ".py"
 }
 PRIVATE = r"\b_[a-zA-Z]\w*"
 DOCUMENTED_HOOKS = {"_forward_exploration", "_forward_inference", "_forward_train"}
@@ -41,7 +39,7 @@ def test_no_subclass_uses_or_overrides_a_private_name_of_its_base():
     for name, text in using_ray().items():
         if "\nclass " not in text:
             continue
-        module = import_module(f"graphopt.{name.removeprefix('graphopt.')}")
+        module = import_module(name)
         for _, kind in inspect.getmembers(module, inspect.isclass):
             bases = [base for base in kind.__mro__ if base.__module__.startswith("ray.")]
             if kind.__module__ == module.__name__ and bases:
