@@ -1,0 +1,85 @@
+site_name: graphopt
+site_description: Generate look-alike graphs, predict links, and learn the graph that a table needs
+site_dir: build/site
+strict: true
+
+nav:
+  - Overview: index.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - Generate look-alikes: guides/look-alikes.md
+      - Share a synthetic copy: guides/synthetic-copy.md
+      - Explain a graph: guides/explain.md
+      - Predict links: guides/links.md
+      - Complete a knowledge graph: guides/knowledge-graphs.md
+      - Label a table or clean a graph: guides/lds.md
+      - Pretrain on your own graphs: guides/pretraining.md
+      - Run on a cluster: guides/clusters.md
+  - Methods:
+      - Formation given degrees: methods/formation.md
+      - Revision: methods/revision.md
+      - Growth given nothing: methods/growth.md
+      - The GraphOpt paper: methods/paper.md
+      - Attributes and anonymity: methods/anonymity.md
+      - Measures: methods/measures.md
+      - Pretraining: methods/pretraining.md
+      - Link prediction: methods/links.md
+      - Knowledge graphs: methods/knowledge-graphs.md
+      - LDS: methods/lds.md
+  - Benchmarks: benchmarks.md
+  - Reference:
+      - Files and limits: files.md
+      - Commands: reference/commands.md
+      - Python API: reference/python.md
+      - Settings: reference/settings.md
+      - Changelog: changelog.md
+  - Architecture: architecture.md
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+markdown_extensions:
+  - admonition
+  - tables
+  - toc:
+      permalink: true
+  - pymdownx.arithmatex:
+      generic: true
+  - pymdownx.snippets:
+      base_path: !relative $config_dir
+      check_paths: true
+  - pymdownx.superfences:
+      custom_fences:
+        - name: mermaid
+          class: mermaid
+          format: !!python/name:pymdownx.superfences.fence_code_format
+
+# The reader's browser fetches MathJax, which by default typesets what arithmatex writes.
+extra_javascript:
+  - https://unpkg.com/mathjax@3.2.2/es5/tex-mml-chtml.js
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: google
+            show_source: false
+            show_root_heading: true
