@@ -34,7 +34,7 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if not is_present(name):
-        raise InputError(f"torch finds no GPU {name!r} here. Use --set device=auto.")
+        raise InputError(f"PyTorch finds no GPU {name!r} on this machine. Use --set device=auto.")
     return torch.device(name)
 
 

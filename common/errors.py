@@ -27,6 +27,6 @@ def notice(message: str) -> None:
 
 def damaged(*paths: Path) -> InputError:
     return InputError(
-        f"{' or '.join(map(str, paths))} is missing or damaged, or belongs to another run. "
-        "Copy the whole run again, or retrain."
+        f"{' or '.join(map(str, paths))} is missing or damaged, or belongs to another run. Copy "
+        "the whole run folder again, or train again."
     )

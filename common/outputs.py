@@ -28,12 +28,16 @@ def check_place(path: Path, inputs: Iterable[Path]) -> None:
         if _original(source).is_relative_to(_original(path)) or (
             source.exists() and target.exists() and source.samefile(target)
         ):
-            raise InputError(f"Writing {path} would replace the input {source}. Choose another.")
+            raise InputError(
+                f"Writing {path} would replace the input {source}. Choose another output."
+            )
     if Path.cwd().is_relative_to(target):
-        raise InputError(f"The output {path} holds the current folder. Name a new one.")
+        raise InputError(
+            f"The output {path} is or contains the working directory. Name a new folder."
+        )
     parent = next(folder for folder in target.parents if folder.exists())
     if not parent.is_dir() or not os.access(target if target.is_dir() else parent, os.W_OK):
-        raise InputError(f"Cannot write {path}: it is not in a folder that you may write to.")
+        raise InputError(f"Cannot write {path}: its folder is not writable. Choose another output.")
 
 
 def _original(path: Path) -> Path:
@@ -45,7 +49,9 @@ def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> 
     """Refuse a folder that cannot take any result."""
     check_place(folder, inputs)
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} exists, and the output is a folder. Choose another name.")
+        raise InputError(
+            f"{folder} is a file, but this command writes a folder. Choose another name."
+        )
     if not overwrite and any(not path.name.startswith(HIDDEN) for path in folder.glob("*")):
         raise InputError(f"{folder} exists. Choose another output, or add --overwrite.")
 
@@ -69,7 +75,10 @@ def writing(
     check_folder(folder, True, inputs)
     with locked(folder):
         if not (resume or overwrite) and resumable and _is_unfinished(kind.latest(folder), kind):
-            raise InputError(f"{folder} holds an unfinished run. Add --resume, or --overwrite.")
+            raise InputError(
+                f"{folder} holds an unfinished run. Add --resume to continue it, or --overwrite to "
+                "start again."
+            )
         check_folder(folder, overwrite or resume)
         earlier, staging = kind.owned(folder), kind.staging(folder)
         if taken := _foreign(folder, names, earlier):
@@ -115,7 +124,8 @@ def locked(folder: Path, seconds: float = 0) -> Iterator[None]:
         lock = FileLock(folder / LOCK).acquire(seconds)
     except Timeout:
         raise InputError(
-            f"Another graphopt is writing to {folder}. Wait for it, or choose another output."
+            f"Another graphopt is writing to {folder}. Wait for it to finish, or choose another "
+            "output."
         ) from None
     with lock:
         try:
@@ -162,7 +172,10 @@ def _swap_in(folder: Path, kind: ResultKind) -> None:
     names = [p.relative_to(staging).as_posix() for p in files if not p.name.startswith(DRAFT)]
     if taken := _foreign(folder, names, earlier | {kind.manifest}):
         aside = staging.rename(Path(tempfile.mkdtemp(prefix="new-", dir=folder), kind.name))
-        raise GraphOptError(f"{taken} appeared meanwhile, and stays. The result is in {aside}.")
+        raise GraphOptError(
+            f"{taken} was created while this command ran, so it was not replaced. The result is in "
+            f"{aside}."
+        )
     for name in earlier.intersection(names):
         shutil.copymode(folder / name, staging / name)
     commit(LocalFileSystem(), staging.resolve().as_posix(), names, earlier)

@@ -93,8 +93,8 @@ def copy_down(system: Any, remote: PurePosixPath, names: dict[str, Any], local: 
     size, room = sum(file.size for file in names.values()), shutil.disk_usage(local.parent).free
     if size > room:
         raise InputError(
-            f"{local} holds {size / 1e9:,.1f} GB, and the temporary folder has room for "
-            f"{room / 1e9:,.1f}. Name a smaller folder, or set TMPDIR."
+            f"{local} holds {size / 1e9:,.1f} GB, but the temporary folder has only "
+            f"{room / 1e9:,.1f} GB free. Name a smaller folder, or set TMPDIR to a larger disk."
         )
     for name in names:
         copy = local.parent / name

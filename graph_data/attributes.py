@@ -70,7 +70,7 @@ def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]
         is_amount = is_read | text.str.contains(f"{CURRENCY}|%").to_numpy(bool)
         is_quantity = is_amount.sum() > is_filled.sum() / 2 and len(spellings) > MOST_GRADES
         if is_quantity or re.fullmatch(rf"\W*{THOUSANDS}\W*", text.iloc[row]):
-            remedy = "If the column holds codes, put a letter before each."
+            remedy = "If the column holds category codes, put a letter before each code."
             problem = f"{text.iloc[row]!r} in the column {cells.name!r} is not a plain number."
             raise error(row, f"{problem} {PLAIN_NUMBER} {remedy}")
         return cells

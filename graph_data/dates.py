@@ -48,7 +48,7 @@ def moments_in(text: pd.Series, error: Error) -> pd.Series:
     whole = [one for one in readings if one.notna().all()]
     if not whole:
         row = text.index[max(int(one.isna().argmax()) for one in readings)]
-        raise error(row, f"the time {text[row]!r} cannot be read. {ISO_DATE}, all alike.")
+        raise error(row, f"the time {text[row]!r} cannot be read. {ISO_DATE}, in one format.")
     for row in text.index[whole[0] != whole[-1]][:1]:
         raise error(row, f"{text[row]!r} may have the day or the month first. {ISO_DATE}.")
     other = _parsed(days, "%y %m %d") + since_midnight

@@ -68,7 +68,10 @@ class EdgeRows:
         first, second = (one.sort_values([*one], ignore_index=True) for one in listed)
         if first.equals(second):
             return self.take(np.flatnonzero(~down))
-        notice("Some edges are listed both ways, and their two weights were added.")
+        notice(
+            "Some edges are listed in both directions, and the two directions do not always "
+            "agree, so their weights were added. To keep them apart, add --directed."
+        )
         return self
 
     def merged(self) -> "EdgeRows":

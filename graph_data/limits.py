@@ -15,7 +15,8 @@ def check_size(subject: str, nodes: int, edges: int) -> None:
     size = f"{subject} has {nodes:,} nodes and {edges:,} edges"
     if nodes < FEWEST_NODES or edges < FEWEST_EDGES:
         raise InputError(
-            f"{size}, which is too small: it takes {FEWEST_NODES} nodes and {FEWEST_EDGES} edges."
+            f"{size}, which is too small. At least {FEWEST_NODES} nodes and {FEWEST_EDGES} edges "
+            "are needed."
         )
     check_limits(subject, nodes, edges)
 
@@ -27,7 +28,8 @@ def check_limits(subject: str, nodes: int, edges: int) -> None:
     needed, memory = graph_bytes(nodes, edges), psutil.virtual_memory().total
     if needed > memory:
         raise InputError(
-            f"{size}, which takes about {needed / 1e9:.0f} GB. This machine has {memory / 1e9:.0f}."
+            f"{size}, which needs about {needed / 1e9:.0f} GB of memory. This machine has "
+            f"{memory / 1e9:.0f} GB. Use a smaller graph or a larger machine."
         )
 
 

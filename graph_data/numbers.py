@@ -12,7 +12,7 @@ NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[,.]\d{3}"
 """A number whose mark may be a decimal mark or a thousands mark."""
 CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
-PLAIN_NUMBER = "Write it like 1234.5, with no unit or thousands mark."
+PLAIN_NUMBER = "Write it like 1234.5, with no unit or thousands separator."
 
 
 def is_gap(text: pd.Series) -> np.ndarray:

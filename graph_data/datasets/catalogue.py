@@ -57,8 +57,9 @@ def _install(name: str) -> Path:
                 draft.rename(folder)
     except OSError as error:
         raise GraphOptError(
-            f"Cannot download {name}: {error}\nCheck the connection and try again. Or copy the "
-            f"folder {name} from a machine that has it into the folder that GRAPHOPT_DATA names."
+            f"Cannot download {name}: {error}\nCheck the connection and try again. To work "
+            f"offline, copy the folder {name} from another machine, and set GRAPHOPT_DATA to its "
+            "parent."
         ) from None
     return folder
 

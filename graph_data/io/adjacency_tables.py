@@ -33,8 +33,8 @@ def adjacency_graph(table: Table, flags: Flags) -> Graph | None:
     if len(is_bit) >= FEWEST_ROWS and min(is_bit.mean(), is_bit[:, 0].mean()) > MOSTLY:
         raise table.error(
             0,
-            "these zeros and ones are no list of edges, and not square like an adjacency table. "
-            "Keep only a row and a column of numbers for each node, with their names.",
+            "this table of zeros and ones looks like an adjacency matrix, but it is not square. "
+            "Keep exactly one row and one column for each node, with the nodes' names.",
         )
     return None
 
@@ -54,7 +54,7 @@ def _graph(table: Table, matrix: np.ndarray, flags: Flags) -> Graph:
     columns = table.header[-n:] if table.header else None
     ids = list(table.cells[:, 0]) if table.width > n else columns or [*map(str, range(n))]
     if len(set(ids)) < n:
-        raise table.error(0, "two columns of this adjacency table have one name. Rename one.")
+        raise table.error(0, "two columns of this adjacency matrix have the same name. Rename one.")
     if flags.bipartite:
         ids += columns or ids
     elif columns and set(columns) == set(map(str, ids)):
@@ -62,7 +62,7 @@ def _graph(table: Table, matrix: np.ndarray, flags: Flags) -> Graph:
     elif columns and matrix.diagonal().any() and not np.array_equal(matrix, matrix.T):
         raise table.error(
             0,
-            "the rows and columns of this table have different names. If they are the same nodes, "
-            "name them alike. If not, write a row of source and target for each edge.",
+            "the rows and columns of this adjacency matrix have different names. If they are the "
+            "same nodes, give them the same names. If not, list the edges as source,target rows.",
         )
     return replace(from_matrix(sp.coo_array(matrix), flags), ids=id_array(ids))

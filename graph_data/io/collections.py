@@ -40,9 +40,14 @@ def read_tu(edges: Path, indicator: Path) -> Graph:
     is_sound = np.isin(pairs, np.arange(len(member))).min(axis=1)
     is_sound[is_sound] = np.equal(*member[pairs[is_sound].astype(np.int64)].T)
     if not is_sound.all():
-        message = f"these are not two nodes of one graph in {indicator.name}. Mend the line."
+        message = (
+            f"this edge does not join two nodes of the same graph in {indicator.name}. Correct or "
+            "delete the line."
+        )
         raise table.error(int(is_sound.argmin()), message)
     if (np.diff(member) < 0).any():
-        raise InputError(f"{indicator} must list each graph's nodes together. Export it again.")
+        raise InputError(
+            f"{indicator} must list each graph's nodes on consecutive lines. Export it again."
+        )
     graph = Graph.numbered(len(member), pairs.astype(np.int64))
     return replace(graph, member=member) if member.any() else graph

@@ -65,6 +65,6 @@ def read_corpus(data: Any) -> Corpus:
     if not graphs:
         raise InputError(f"{data if path else 'The list'} has no graph of at least {least}.")
     if small:
-        notice(f"Left out {len(small):,} graphs of under {least}, such as {small[0]}.")
+        notice(f"Left out {len(small):,} graphs that do not have {least}, such as {small[0]}.")
     announce_dropped(dropped)
     return Corpus(path.resolve().name if path else "GRAPHS", graphs, tuple(files))

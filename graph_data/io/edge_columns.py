@@ -60,7 +60,10 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
         return _numbers(table, column, "time"), False
     moments = moments_in(text, table.error)
     if moments.dt.nanosecond.any():
-        notice("The times have nanoseconds, so they are kept as nanoseconds since 1970.")
+        notice(
+            "The times have nanosecond precision, so they are kept as integers (nanoseconds since "
+            "1970) instead of dates."
+        )
         return moments.astype(np.int64).to_numpy(), False
     return (moments - EPOCH).dt.total_seconds().to_numpy(float), True
 

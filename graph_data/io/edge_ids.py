@@ -37,7 +37,7 @@ def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
     if (values % 1 != 0).any() or not (is_twin and is_plain.any()):
         return ends
     whole = id_array(type(ids[is_plain.argmax()])(int(value)) for value in values[~is_plain])
-    notice(f"The ids are whole numbers, so {text[~is_plain].iloc[0]!r} was read as {whole[0]}.")
+    notice(f"The node ids are integers, so {text[~is_plain].iloc[0]!r} was read as {whole[0]}.")
     ids[~is_plain] = whole
     return ids[codes].reshape(-1, 2)
 
@@ -50,11 +50,16 @@ def check_first_edge(table: Table, ends: np.ndarray) -> None:
         check_first_row(table, words, ends[1:], "an edge", "source,target")
     if len(words) == 2 and are_numbered and set(words).isdisjoint(ends[1:].flat):
         remedy = "If this is a row of units, delete it. If it is an edge, move it to the end."
-        raise table.error(0, f"{words[0]!r} and {words[1]!r} stand above numbers. {remedy}")
+        raise table.error(
+            0, f"{words[0]!r} and {words[1]!r} are text, but the ids below are numbers. {remedy}"
+        )
     names, ids = (table.header or [])[:2], set(map(str, ends[: layouts.SAMPLE_ROWS].flat))
     is_edge = ids.issuperset(names) and not layouts.named_ends(table)
     if is_edge and table.path is None and names != ["0", "1"]:
-        notice(f"The column names {names} are nodes too. If they are an edge, use header=None.")
+        notice(
+            f"The column names {names} also occur as node ids. If they are the first edge, load "
+            "the data frame with header=None."
+        )
 
 
 def check_first_row(
@@ -64,9 +69,9 @@ def check_first_row(
     if len(rest) and set(names).isdisjoint(rest.flat):
         raise table.error(
             0,
-            f"no other row has {' or '.join(map(repr, names))}, so this may be a header or {what}. "
-            f"If it is a header, name the columns {header}, or give their names with --columns. "
-            f"If not, put the header {header} above it.",
+            f"no other row contains {' or '.join(map(repr, names))}, so this may be a header or "
+            f"{what}. If it is a header, rename the columns to {header}, or give their names with "
+            f"--columns. If it is {what}, add the header {header} above it.",
         )
 
 
@@ -83,15 +88,19 @@ def on_one_side(table: Table, ends: np.ndarray, columns: list[int], flags: Flags
     if may_merge and _are_numbered_apart(ends, names):
         raise table.error(
             0,
-            "the two columns seem to number two kinds of node. If so, add --bipartite. If one "
-            "number is the same node in both, add --directed or --undirected.",
+            "the two columns seem to hold two kinds of node that are numbered separately, such "
+            "as users and items. If so, add --bipartite. If a number means the same node in both "
+            "columns, add --directed or --undirected.",
         )
     if is_marked or is_named or (are_apart and is_long):
         subject = f"The two columns of {table.path or 'the table'}"
-        notice(f"{subject} may be two kinds of node. To keep them apart, add --bipartite.")
+        notice(f"{subject} may be two kinds of node. If so, add --bipartite.")
     if not is_marked or are_apart:
         return ends
-    notice(f"{table.path} numbers its two sides apart, so its ids were read as L1, R1 and so on.")
+    notice(
+        f"{table.path} numbers its two sides separately, so the ids were prefixed with L in the "
+        "first column and R in the second."
+    )
     return np.array(SIDE_LETTERS, dtype=object) + ends
 
 

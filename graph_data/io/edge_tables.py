@@ -38,7 +38,9 @@ def end_columns(table: Table, flags: Flags = NO_FLAGS) -> list[int]:
     free = [column for column in range(table.width) if column not in taken]
     if len(free) < 2:
         raise table.error(
-            0, "only one column. An edge needs a source and a target, separated by a tab or comma."
+            0,
+            "found only one column of node ids. An edge needs a source and a target, separated "
+            "by a tab or comma.",
         )
     for column, other in (free[:2], free[1::-1]) * (len(free) > 2):
         is_named = table.header and column_key(table.header[column]) in layouts.MEASURES
@@ -48,8 +50,9 @@ def end_columns(table: Table, flags: Flags = NO_FLAGS) -> list[int]:
         if is_named or (ours and (not theirs or layouts.mostly(table.cells[:, column], DATE))):
             raise table.error(
                 0,
-                f"{table.cells[0, column]!r} seems to be a time or a weight, and no node. Give its "
-                "column with --time or --weight, or name two others source and target.",
+                f"{table.cells[0, column]!r} looks like a time or a weight, not a node id. Name "
+                "its column with --time or --weight, or name the two id columns source and "
+                "target in a header.",
             )
     return free[:2]
 

@@ -136,7 +136,7 @@ def encode_as_before(table: Table, columns: Sequence[Column], fill_missing: bool
             known = ", ".join(map(repr, (column.categories or [])[:3]))
             raise InputError(
                 f"{table.path or 'The table'}: the column {name!r} is blank"
-                + (f", or has none of its values in training ({known}, ...)," if known else "")
+                + (f", or has none of the values seen in training ({known}, ...)," if known else "")
                 + f" in {round(now.unknown * n):,} of {n:,} rows. {FILL_HINT}"
             )
         if now.unknown:
@@ -235,7 +235,8 @@ def _categories(name: str, common: pd.Series, limit: int) -> list[str]:
     if len(common) > limit:
         notice(
             f"The column {name!r} has {len(common):,} categories. The {limit:,} most common get a "
-            f"feature each, and the others, in {common.iloc[limit:].sum():,} rows, count as one."
+            f"feature each. The others, in {common.iloc[limit:].sum():,} rows, are treated as one "
+            "category."
         )
     return sorted(common.index[:limit])
 
@@ -274,6 +275,6 @@ def _check_unit(values: np.ndarray, before: Profile, now: Profile, error: Error)
     if not before.low / OTHER_SCALE <= np.median(sizes) <= before.high * OTHER_SCALE:
         raise error(
             row,
-            f"the values are around {np.median(sizes):.3g}, but in training they were from "
+            f"the values are around {np.median(sizes):.3g}, but in training they ranged from "
             f"{before.low:.3g} to {before.high:.3g}, so the unit seems to differ. {remedy}",
         )

@@ -72,7 +72,9 @@ def _read(source: Path | pd.DataFrame, reading: Reading) -> Table:
         raise InputError(f"{table.path} has no rows of data under its header.")
     table = table if table.header else table.first_row_as_header()
     if table.width > 1 and is_gap(pd.Series(table.cells[0])).all():
-        raise table.error(0, "this row has no values, and may be one of units. Delete the line.")
+        raise table.error(
+            0, "this row has no values, so it may be a row of units. Delete the line."
+        )
     return table
 
 
@@ -107,7 +109,10 @@ def _label(table: Table, reading: Reading) -> int | None:
     found = table.find(*(name for name in LABEL_COLUMNS if name not in chosen))
     if found is not None:
         name = (table.header or [])[found]
-        notice(f"y replaces the column {name!r}. If it is a feature, rename it.")
+        notice(
+            f"The labels come from y, so the column {name!r} is ignored. If it is a feature, "
+            "rename it."
+        )
     return found
 
 

@@ -64,14 +64,17 @@ class Flags:
     def refuse(self, subject: str) -> None:
         """For an input that none of the flags applies to."""
         for name in self.edge_flags + ["node-table"] * (self.node_table is not None):
-            raise InputError(f"--{name} is for {subject}. Leave it out.")
+            raise InputError(f"--{name} applies only to {subject}. Leave it out.")
 
     def applied(self, graph: Graph) -> Graph:
         """A graph that is already read, under these flags. It cannot get back what it dropped."""
         graph = self.narrowed(graph)
         for name in self.edge_flags:
             if name not in Flags.held_by(graph).edge_flags:
-                raise InputError(f"This graph was read without `{name}`. Give it to graphopt.read.")
+                raise InputError(
+                    f"This graph was read without `{name}`. Read it again, and pass `{name}` to "
+                    "graphopt.read."
+                )
         return graph
 
     def narrowed(self, graph: Graph) -> Graph:

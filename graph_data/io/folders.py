@@ -55,7 +55,9 @@ def read_features(folder: Path, nodes: Table | None) -> Features | None:
     if not (path := folder / "features.npz").exists():
         return None
     if nodes is None:
-        raise InputError(f"{path} needs a nodes.tsv beside it, to say which row is whose.")
+        raise InputError(
+            f"{path} needs a nodes.tsv in the same folder, to name the node of each row."
+        )
     return _read_matrix(path, len(nodes.cells))
 
 

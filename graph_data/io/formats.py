@@ -92,8 +92,8 @@ def read_bytes(path: Path) -> bytes:
     needed = path.stat().st_size * MEMORY_PER_BYTE * (4 if packed else 1)
     if needed > (memory := psutil.virtual_memory().total):
         raise InputError(
-            f"{path} would take about {needed / 1e9:.0f} GB to read, and this machine has "
-            f"{memory / 1e9:.0f}. Use a part of it, or a larger machine."
+            f"Reading {path} would need about {needed / 1e9:.0f} GB of memory, and this machine "
+            f"has {memory / 1e9:.0f} GB. Use part of the file, or a larger machine."
         )
     try:
         with opener(path)(path, "rb") as file:

@@ -59,7 +59,9 @@ def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
         if kind in RDF_SYNTAXES.values():
             return read_rdf(path, content, kind)
         if kind not in READERS:
-            raise InputError(f"{kind} is not read. Export it as GraphML, Turtle or a CSV of edges.")
+            raise InputError(
+                f"{kind} is not supported. Export the graph as GraphML, Turtle or a CSV of edges."
+            )
         return _named(READERS[kind](content, flags), by_label=kind == "gml")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -91,7 +93,7 @@ def _pajek(content: bytes, flags: Flags) -> Graph:
     """igraph gives all of a file's edges one kind, so it reads each section on its own."""
     text = content.decode("utf-8-sig")
     declared = re.search(r"(?im)^\s*\*vertices\s+(\d+)", text)
-    check_limits("It", int(declared[1]) if declared else 0, 0)
+    check_limits("The network", int(declared[1]) if declared else 0, 0)
     vertices, *sections = PAJEK_SECTION.split(PAJEK_RELATION.sub(r"\1", text))
     parts = [_igraph_of_pajek(vertices + section + "\n") for section in sections or [""]]
     columns = parts[0].get_vertex_dataframe()
@@ -99,7 +101,7 @@ def _pajek(content: bytes, flags: Flags) -> Graph:
     if len(set(names)) < parts[0].vcount() or not all(names):
         names = [*map(str, range(1, parts[0].vcount() + 1))]
     if flags.bipartite and not sides:
-        raise InputError("it is no two-mode network. Leave out --bipartite.")
+        raise InputError("this Pajek file is not a two-mode network. Leave out --bipartite.")
     frames = [part.get_edge_dataframe().assign(is_arc=part.is_directed()) for part in parts]
     edges = pd.concat(frames, ignore_index=True)
     pairs = edges[["source", "target"]].to_numpy(np.int64)
@@ -124,10 +126,12 @@ def _igraph_of_pajek(text: str) -> Any:
 
 def _graph6(content: bytes, flags: Flags) -> Graph:
     if flags.edge_flags and not flags.are_samples:
-        raise InputError(f"graph6 holds plain graphs. Leave out --{flags.edge_flags[0]}.")
+        raise InputError(
+            f"graph6 stores only undirected, unweighted graphs. Leave out --{flags.edge_flags[0]}."
+        )
     graphs = [from_networkx(nx.from_graph6_bytes(line), flags) for line in content.split()]
     if not graphs:
-        raise InputError("it holds no graph.")
+        raise InputError("the file holds no graph. Export it again.")
     return Graph.collection(graphs)
 
 
@@ -146,7 +150,7 @@ def _npz(content: bytes, flags: Flags) -> Graph:
 def _with_ids(graph: Graph, ids: list[str] | None) -> Graph:
     """A matrix's nodes are named by their row, from 0, unless the file is ours and lists them."""
     if ids is not None and len(ids) != graph.n:
-        raise InputError(f"it lists {len(ids)} ids for {graph.n} rows.")
+        raise InputError(f"the file lists {len(ids)} node ids for {graph.n} rows. Export it again.")
     return replace(graph, ids=id_array(ids or graph.ids))
 
 

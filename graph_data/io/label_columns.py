@@ -33,7 +33,7 @@ def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarr
         remedy = "Write train, val or test. If the column is a feature, rename it."
         raise error(row, f"{cells[row]!r} is not the name of a split. {remedy}")
     if count := (is_blank & is_labelled).sum():
-        notice(f"{count:,} labelled rows have no split, so they are training rows.")
+        notice(f"{count:,} labelled rows have no split, so they are used for training.")
     return id_array(parts.mask(is_blank & ~is_labelled).fillna(""))
 
 
@@ -61,8 +61,8 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
     for row in np.flatnonzero(text.isin(doubtful))[:1]:
         raise error(
             row,
-            f"the label {cells[row]!r} may be a class, or mean that the row has no label. If it is "
-            "a class, rename it. If not, leave those cells empty.",
+            f"the label {cells[row]!r} may be a class, or may mean that the row has no label. If "
+            "it is a class, rename it. If not, leave those cells empty.",
         )
     is_missing = text.isin(gaps).to_numpy()
     if marks := sorted({str(cell) for cell in cells[is_missing]} - {""}):
@@ -77,8 +77,8 @@ def check_classes(classes: list[str]) -> None:
     for key in keys[keys.duplicated() & ~keys.str.fullmatch("[a-z]")][:1]:
         first, second, *_ = (classes[at] for at in keys.index[keys == key])
         raise InputError(
-            f"The labels {first!r} and {second!r} may be one class. Spell them alike, or if they "
-            f"are two, {remedy}"
+            f"The labels {first!r} and {second!r} may be one class. If so, spell them the same "
+            f"way. If they are two classes, {remedy}"
         )
     values = numbers_in(pd.Series(classes, dtype=object))
     values = values[np.isfinite(values)]
@@ -87,6 +87,6 @@ def check_classes(classes: list[str]) -> None:
     if (values % 1).any() or values.min() not in (-1, 0, 1) or values.max() > 2 * len(values):
         raise InputError(
             f"The label is a continuous quantity, with {len(values):,} values from "
-            f"{values.min():g} to {values.max():g}, and LDS predicts classes. Bin it first. If the "
-            f"numbers are codes of classes, {remedy}"
+            f"{values.min():g} to {values.max():g}, but LDS predicts classes. Group the values "
+            f"into bins first. If the numbers are class codes, {remedy}"
         )

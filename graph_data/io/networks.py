@@ -83,7 +83,10 @@ def _sides(records: dict[Any, Any], edges: list[Edge], is_directed: Any) -> dict
         raise InputError("For --bipartite, give each node the attribute `bipartite`, 0 or 1.")
     for u, v, _ in edges:
         if side[u] == side[v]:
-            raise InputError(f"{u!r} and {v!r} are joined, but on one side. Leave out --bipartite.")
+            raise InputError(
+                f"An edge joins {u!r} and {v!r}, which are on the same side. Correct their sides, "
+                "or leave out --bipartite."
+            )
     return {node: int(value) for node, value in side.items()}
 
 
@@ -113,7 +116,10 @@ def joined(nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, 
         is_missing = cells.isna() | (cells == "")
         values = values.assign(**{names["weight"]: cells.astype(object).mask(is_missing, 1)})
         if is_missing.any() and flags.weight is not False:
-            notice(f"Edges without a weight were given 1: {is_missing.sum():,} of {len(pairs):,}.")
+            notice(
+                f"{is_missing.sum():,} of {len(pairs):,} edges have no weight, and were given a "
+                "weight of 1."
+            )
     if flags.flagged and len(pairs):
         ends = pd.DataFrame(pairs, columns=["source", "target"])
         rows = edge_rows(Table.of_frame(pd.concat([ends, values], axis=1)), pairs, flags)
@@ -174,8 +180,8 @@ def from_entries(n: int, pairs: np.ndarray, columns: dict[str, np.ndarray], flag
         return joined(nodes, pairs[is_kept], values[is_kept].reset_index(drop=True), flags, False)
     if flags.directed is None and not (sp.triu(matrix, 1).nnz and sp.tril(matrix, -1).nnz):
         notice(
-            "Every edge goes from a lower node number to a higher one, or the reverse, so the "
-            "graph was read as directed. If it only lists each edge once, add --undirected."
+            "The adjacency matrix is triangular, and was read as a directed graph. If it lists "
+            "each edge of an undirected graph once, add --undirected."
         )
     return joined(nodes, pairs, values, flags, True)
 

@@ -17,7 +17,10 @@ def read_node_link(document: Any, flags: Flags) -> Graph:
     """
     header = document if isinstance(document, dict) else {}
     if "@context" in header:
-        raise InputError("JSON-LD is not read, as it may need the network. Export it as Turtle.")
+        raise InputError(
+            "JSON-LD is not supported, because parsing it may need network access. Export it as "
+            "Turtle."
+        )
     document = header.get("elements", document)
     if isinstance(document, list):
         items = _records(document)
@@ -27,7 +30,10 @@ def read_node_link(document: Any, flags: Flags) -> Graph:
     links = _records(document.get("links") or document.get("edges") or [])
     ends_at = next((e for e in (("source", "target"), ("from", "to")) if _have(links, *e)), None)
     if ends_at is None:
-        raise InputError("it has no list of links, each with a source and a target. Export those.")
+        raise InputError(
+            "the JSON has no list of links. It needs a `links` or `edges` list in which each item "
+            "has a source and a target."
+        )
     ends = [_end(link[key]) for link in links for key in ends_at]
     spellings = [[str(node[key]) for node in nodes] for key in NAME_KEYS if _have(nodes, key)]
     spellings = [names for names in spellings if len(set(names)) == len(names)]
@@ -35,7 +41,9 @@ def read_node_link(document: Any, flags: Flags) -> Graph:
     used = next((names for names in spellings if set(names).issuperset(ends)), None)
     if used is None:
         stray = min(set(ends).difference(spellings[0]))
-        raise InputError(f"a link names {stray!r}, which is not among the nodes. Add it there.")
+        raise InputError(
+            f"a link refers to {stray!r}, which is not in the list of nodes. Add it there."
+        )
     ids = spellings[0] if used is spellings[-1] else used
     if _have(nodes, "SUID", "name") and len({node["name"] for node in nodes}) == len(nodes):
         ids = [str(node["name"]) for node in nodes]  # Cytoscape's ids are its internal numbers.

@@ -27,10 +27,12 @@ SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testin
 def read_node_table(source: Any, known: Sequence[str] = ()) -> Table:
     """The ids are in its first column. A data frame may have them as its index."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        raise InputError("The node table is a file, a data frame, or the graph that is being read.")
+        raise InputError(
+            "The node table must be a file, a data frame, or the graph that is being read."
+        )
     table = read_table(source, (*ID_NAMES, "label", "split", "name", *known))
     if (table := with_header(table.with_header_of(ID_NAMES))).header is None:
-        raise table.error(0, "there is no header. Add one, with the column name node.")
+        raise table.error(0, "the node table has no header. Add one, and name the id column node.")
     first = table.find(*ID_NAMES, *known) or 0
     others = [c for c, name in enumerate(table.header) if c != first and name not in INDEX_NAMES]
     return table.columns([first, *others])
@@ -123,7 +125,9 @@ def _sides(graph: Graph, table: Table, column: int | None, ends: Sequence[str]) 
     if column is not None:
         side = np.array([words.get(column_key(cell), -1) for cell in table.cells[:, column]])
         for row in np.flatnonzero(side < 0)[:1]:
-            raise table.error(row, f"{table.cells[row, column]!r} is no side. {remedy}")
+            raise table.error(
+                row, f"{table.cells[row, column]!r} is not the name of a side. {remedy}"
+            )
         return side
     if (named := words.get(column_key((table.header or [""])[0]))) is not None:
         return np.full(len(table.cells), named)

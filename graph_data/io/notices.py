@@ -41,8 +41,11 @@ def announce_skipped(unknown: np.ndarray, is_skipped: np.ndarray, what: str) -> 
         return
     cause = f"a name that the model has not seen, such as {unknown[0]!r}"
     if is_skipped.all():
-        raise InputError(f"Each of the {what} has {cause}. Check the columns and the run.")
-    notice(f"Skipped {is_skipped.sum():,} of {len(is_skipped):,} {what} for {cause}.")
+        raise InputError(
+            f"Each of the {what} has {cause}. Check that you named the right columns and the right "
+            "run."
+        )
+    notice(f"Skipped {is_skipped.sum():,} of {len(is_skipped):,} {what} that have {cause}.")
 
 
 def announce_twins(names: Iterable[Any], kind: str) -> None:
@@ -55,7 +58,10 @@ def announce_twins(names: Iterable[Any], kind: str) -> None:
             twins.setdefault(_normal(other) == _normal(name), (other, name))
     for look_alike, (other, name) in twins.items():
         how = f": they differ in Unicode normal form ({other!a}, {name!a})" if look_alike else ""
-        notice(f"{other!r} and {name!r} were read as two {kind}{how}. If they are one, respell it.")
+        notice(
+            f"{other!r} and {name!r} were read as two {kind}{how}. If they are the same, spell "
+            "them the same way."
+        )
 
 
 def _normal(name: str) -> str:

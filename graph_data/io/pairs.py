@@ -48,7 +48,10 @@ class NamedPairs:
         """Refuse a first row of two unknown names, which may be a header of the user's own."""
         if self.table and self.table.header is None and (graph.find_pairs(self.ids[:1]) < 0).all():
             source, target = self.ids[0]
-            remedy = "If this is a header, name the columns source and target; if not, add one."
+            remedy = (
+                "If this is a header, rename the columns to source and target. If it is a pair, "
+                "add the header source,target above it."
+            )
             raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
 
     def known(self, graph: Graph) -> np.ndarray:
@@ -96,7 +99,7 @@ def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
     if skip_unknown:
         announce_skipped(ids[found < 0], found < 0, "candidates")
     elif found.min() < 0:
-        remedy = "Check its spelling, or add --skip-unknown. A header must read node."
+        remedy = "Check its spelling, or add --skip-unknown. If it is a header, change it to node."
         raise table.error(
             row := int(found.argmin()), f"the graph has no node {ids[row]!r}. {remedy}"
         )
@@ -131,7 +134,7 @@ def own_split(graph: Graph, given: NamedPairs, seed: int, closed: bool = False) 
             row, count = int(rows.argmax()), int(rows.sum())
             source, target = given.ids[row]
             more = f" So are {count - 1:,} more." if count > 1 else ""
-            remedy = "Remove the overlap, or the scores would mean nothing."
+            remedy = "Remove the overlap, because it would make the test scores invalid."
             raise given.error(row, f"{source!r} - {target!r} is {problem}.{more} {remedy}")
 
     def only(rows: np.ndarray) -> Graph:
@@ -158,7 +161,7 @@ def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.nd
     sides = [np.arange(2) == side for side in (0, 1)] if graph.is_bipartite else [np.array(True)]
     for side, is_there in enumerate(sides if not closed and graph.features is None else ()):
         graph = graph.with_nodes(pd.unique(given.ids[is_new & is_there]), side)
-    return graph, given.numbers(graph, "Add it to the nodes, or delete the pair.")
+    return graph, given.numbers(graph, "Add it to the node table, or delete the pair.")
 
 
 def _are_edges(table: Table, flags: Flags = NO_FLAGS) -> np.ndarray:

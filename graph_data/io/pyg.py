@@ -32,9 +32,14 @@ def from_pyg(data: Any, flags: Flags) -> Graph:
             "edge types become relations, or a data frame of the edges of one type."
         )
     if flags.bipartite:
-        raise InputError("A PyG Data has one kind of node. For two, give a data frame of edges.")
+        raise InputError(
+            "A PyG Data has only one kind of node. For a bipartite graph, give a data frame of "
+            "edges."
+        )
     if "adj_t" in data and "edge_index" not in data:
-        raise InputError("This Data has its edges in `adj_t`. Give it an `edge_index`.")
+        raise InputError(
+            "This Data stores its edges in `adj_t`, but graphopt needs `edge_index`. Set it."
+        )
     n, index = data.num_nodes or 0, data.edge_index
     check_limits("The Data", n, 0)
     pairs = NO_EDGES if index is None else index.cpu().numpy().T.astype(np.int64)

@@ -44,8 +44,8 @@ def read_rdf(path: Path, content: bytes, syntax: str) -> Table:
             data = content if syntax == "xml" else content.decode("utf-8-sig")
             rdflib.Graph(InOrder()).parse(data=data, format=syntax, publicID=BASE)
     except (rdflib.exceptions.Error, SyntaxError, SAXException, AssertionError) as error:
-        cause = f"line {line} is no statement" if syntax == "nt" else " ".join(str(error).split())
-        raise InputError(f"this is not valid RDF: {cause}. Mend it.") from None
+        cause = f"line {line} is not a triple" if syntax == "nt" else " ".join(str(error).split())
+        raise InputError(f"this is not valid RDF: {cause}. Correct the file.") from None
     names = {node: f"_:{name}" for name, node in blanks.items()}
 
     def name(term: Any) -> str:
@@ -55,7 +55,9 @@ def read_rdf(path: Path, content: bytes, syntax: str) -> Table:
 
     linked = [row for row in found if not isinstance(row[-1], rdflib.Literal)]
     if not linked:
-        raise InputError("no triple joins two entities, so there is no graph.")
+        raise InputError(
+            "no triple joins two entities (literals are left out), so there is no graph."
+        )
     cells = np.array([[*map(name, row[1:])] for row in linked], object)
     table = Table(path, ["head", "relation", "tail"], cells, np.array([row[0] for row in linked]))
     return table.noting({"triples whose object is a literal": len(found) - len(linked)})

@@ -74,13 +74,15 @@ class Input:
     @property
     def single(self) -> Graph:
         if self.plain.member is not None:
-            raise InputError(f"{self.name} holds many graphs, and one is needed here.")
+            raise InputError(f"{self.name} holds many graphs, but a single graph is needed here.")
         return self.plain
 
     @property
     def plain(self) -> Graph:
         if not isinstance(self.graph, Graph):
-            raise InputError(f"{self.name} holds triples, and a plain graph is needed here.")
+            raise InputError(
+                f"{self.name} holds triples, but a graph without relation types is needed here."
+            )
         return self.graph
 
 
@@ -93,9 +95,9 @@ def read_input(data: Any, expect_triples: bool = False, flags: Flags = NO_FLAGS)
     if isinstance(source.graph, Graph) and flags.flagged:
         source = replace(source, graph=replace(source.graph, flagged=flags.flagged))
     if not isinstance(source.graph, Graph):
-        flags.refuse(f"plain graphs, and {source.name} holds triples")
+        flags.refuse(f"graphs without relation types, but {source.name} holds triples")
     elif source.graph.member is not None:
-        flags.refuse(f"one graph, and {source.name} holds many")
+        flags.refuse(f"a single graph, but {source.name} holds many")
     elif isinstance(flags.node_table, str | os.PathLike):
         return replace(source, files=(*source.files, Path(flags.node_table)), has_node_table=True)
     return source
@@ -157,7 +159,7 @@ def read_columns(
     graph = _input(found, False, flags, path).graph
     if isinstance(graph, Graph):
         return replace(graph, files=(path,), flagged=flags.flagged)
-    flags.refuse(f"plain graphs, and {path} holds triples")
+    flags.refuse(f"graphs without relation types, but {path} holds triples")
     cells = triple_cells(found) if isinstance(found, Table) else graph.frame(graph.known)
     frame = pd.DataFrame(cells, columns=COLUMNS, dtype=object)
     frame.attrs["files"] = (str(path),)
@@ -172,7 +174,7 @@ def _chosen(path: Path, columns: Sequence[str], sheet: str | None, flags: Flags)
         if (column := table.position(name)) is None:
             raise table.no_column(name, "columns")
         if column in table.chosen:
-            raise InputError(f"A column is named twice in {', '.join(columns)}.")
+            raise InputError(f"A column is named twice in {', '.join(columns)}. Name each once.")
         table = replace(table, chosen=(*table.chosen, column))
     return table
 

@@ -45,8 +45,9 @@ def tidied(table: Table, is_graph_file: bool = True) -> Table:
         if has_bare_count and len(table.cells) < counted and are_numbers(table.cells[0]).all():
             raise table.error(
                 0,
-                "three numbers under a count may be head, tail and relation, as OpenKE writes "
-                "them. If so, add --columns 1,3,2; for edges with weights, --columns 1,2.",
+                "the file has a count line and then three numbers in each row. If they are head, "
+                "tail and relation, as OpenKE writes them, add --columns 1,3,2. If they are "
+                "edges with weights, add --columns 1,2.",
             )
     table = with_header(table)
     if table.width < 3 or named_ends(table):
@@ -121,8 +122,8 @@ def without_counts(table: Table) -> Table:
     else:
         raise table.error(
             0,
-            f"{' '.join(first)} may count the nodes and edges, or be an edge. If it counts them, "
-            "delete the line. If not, put the header source,target above it.",
+            f"the line '{' '.join(first)}' may count the nodes and edges, or may be an edge. If "
+            "it holds counts, delete it. If it is an edge, add the header source,target above it.",
         )
     if not is_count:
         return table
@@ -139,7 +140,9 @@ def _neo4j_edges(table: Table) -> Table:
             ends = [names.index(start), names.index(end)]
             is_edge = (body.cells[:, ends] != "").any(axis=1)
             if not is_edge.any():
-                raise table.error(0, "this export has no relationships. Export them too.")
+                raise table.error(
+                    0, "this Neo4j export has only nodes. Export the relationships too."
+                )
             body = body.rows(is_edge).noting({"rows that describe nodes": int((~is_edge).sum())})
             if kind in names and len(set(body.cells[:, names.index(kind)])) > 1:
                 typed = body.columns([*ends, names.index(kind)])
@@ -174,7 +177,7 @@ def _starts_with_records(table: Table, may_refuse: bool) -> bool:
     if may_refuse and counts_up and is_doubtful and not (ends % 1 > 0).any():
         raise table.error(
             0,
-            f"the first column may only number the rows. {NAME_THEM}, or choose them by number, "
-            "as in --columns 2,3.",
+            f"the first column may be row numbers instead of node ids. {NAME_THEM}, or choose "
+            "them by number, as in --columns 2,3.",
         )
     return False

@@ -101,8 +101,8 @@ class Table:
     def no_column(self, name: str, option: str) -> InputError:
         return InputError(
             f"{self.path or 'The table'} has no column {name!r} for --{option}. Its first row is: "
-            f"{', '.join(map(str, self.header or self.cells[0]))}. Name the column as the header "
-            "does, or by its number from 1."
+            f"{', '.join(map(str, self.header or self.cells[0]))}. Give a name from the header, or "
+            "a column number, counting from 1."
         )
 
     def error(self, row: int, message: str) -> InputError:
@@ -160,7 +160,7 @@ def _of_frame(frame: pd.DataFrame, path: Path | None) -> Table:
 def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
     content = io.BytesIO(formats.read_bytes(path))
     if formats.graph_format(path):
-        raise InputError(f"{path} is a graph file, and a table is needed here. Save it as CSV.")
+        raise InputError(f"{path} is a graph file, but a table is needed here. Save it as CSV.")
     kind = formats.extension_of(path)
     try:
         if kind == "parquet":
@@ -190,8 +190,8 @@ def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
     for line, cells, _ in rows:
         if len(cells) > width:
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells, where the table has {width} columns. "
-                "Put double quotes around a value that contains the separator."
+                f"{path}, line {line}: found {len(cells)} cells, but the table has {width} "
+                "columns. Put double quotes around any value that contains the separator."
             )
         cells.extend([""] * (width - len(cells)))
     return Table(
@@ -226,11 +226,14 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write a table with a header, in the format that the extension names, or else as TSV."""
     if (kind := formats.format_of(path)) not in formats.TABLE_FORMATS:
         known = ", ".join(formats.TABLE_FORMATS)
-        raise InputError(f"{path}: a table is written as one of {known}.")
+        raise InputError(f"{path}: a table cannot be written in this format. Use one of {known}.")
     columns = [cells.unique() for _, cells in frame.select_dtypes(exclude="number").items()]
     texts = {cell for column in (frame, *columns) for cell in column if isinstance(cell, str)}
     if padded := min((text for text in texts if text != text.strip(BLANKS)), default=None):
-        notice(f"graphopt reads {padded!r} in a table without its outer spaces, unlike in GraphML.")
+        notice(
+            f"{padded!r} begins or ends with a space, which is lost when graphopt reads this table "
+            "back. GraphML keeps such spaces."
+        )
     with atomic_file(path) as draft, formats.opener(path)(draft, "wb") as file:
         if kind == "parquet":
             sheets.write_parquet(frame, file)

@@ -96,7 +96,9 @@ def _rows(path: Path, text: Iterable[str], separator: str) -> Iterator[Row]:
             number += len(taken)
             taken.clear()
     except csv.Error as error:
-        raise InputError(f"{path}, line {number}: {error}. Check its double quotes.") from None
+        raise InputError(
+            f"{path}, line {number}: {error}. Check the line for an unmatched double quote."
+        ) from None
 
 
 def _separator(sample: list[str], keys: set[str]) -> str:

@@ -119,7 +119,11 @@ def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
     ends, entities = pd.factorize(names[:, ::2].ravel())
     is_train, is_loop = np.arange(len(names)) < len(parts[0]), ends[::2] == ends[1::2]
     if is_loop[is_train].all():
-        raise train.error(0, "every triple joins an entity to itself, so nothing can be learned.")
+        raise train.error(
+            0,
+            "every triple joins an entity to itself, so there is nothing to learn. Check that "
+            "the columns are head, relation and tail.",
+        )
     # Relations that only have self-loops are numbered last.
     relations = pd.unique(np.concatenate([names[~is_loop, 1], names[is_loop, 1]]))
     kinds = pd.Index(relations, dtype=object, tupleize_cols=False).get_indexer(names[:, 1])

@@ -61,9 +61,9 @@ def read_gexf(content: bytes, flags: Flags) -> Graph:
 
 def _only_graph(root: Element) -> Element:
     if len(graphs := root.findall("{*}graph")) != 1:
-        raise ValueError(f"it holds {len(graphs)} graphs, where one is needed")
+        raise ValueError(f"it holds {len(graphs)} graphs, but exactly one is needed")
     if root.find(".//{*}hyperedge") is not None:
-        raise ValueError("it has hyperedges, which are not read")
+        raise ValueError("it has hyperedges, which are not supported")
     return graphs[0]
 
 

@@ -25,8 +25,8 @@ COPYING = ("overlap", "structural_copying")
 NEED_IDS = ["overlap", "entity_kinds_kept"]
 SHUFFLES = 3
 UNKNOWN_OVERLAP = (
-    "Overlap is unknown where a graph's ids do not name the real nodes, as in an anonymous sample. "
-    "`generate` prints the true overlap of each sample that it writes."
+    "Edge overlap is unknown for a graph whose ids do not name the real nodes, such as an "
+    "anonymous sample. `generate` prints the true overlap of each sample that it writes."
 )
 Figures = tuple[dict[str, float], dict[str, float]]
 """A graph's statistics, and their errors."""
@@ -87,9 +87,14 @@ def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
     ours = [graph for one in others for graph in one.members()]
     theirs = real.members()
     if len(theirs) < 2:
-        raise InputError("The real data is one graph. Leave out --collections.")
+        raise InputError(
+            "The real data is a single graph, not a collection. Leave out --collections."
+        )
     if max(graph.n for graph in ours + theirs) > MOST_NODES:
-        raise InputError(f"Collections are compared on graphs of up to {MOST_NODES:,} nodes.")
+        raise InputError(
+            f"A graph in these collections has over {MOST_NODES:,} nodes, which is the limit. "
+            "Remove it, or compare the graphs one at a time."
+        )
 
     def means(graphs: list[Graph]) -> dict[str, float]:
         return pd.DataFrame(graph.sizes() for graph in graphs).mean().to_dict()
@@ -104,17 +109,18 @@ def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
         }
     )
     table.attrs["note"] = (
-        "Nodes and edges are means. Under `real`, an MMD is that between two halves of the real "
-        "graphs. Unique and novel are in %."
+        "Nodes and edges are means per graph. An MMD (maximum mean discrepancy) is a distance "
+        "between two collections; the column `real` gives it for two halves of the real one. "
+        "Unique and novel are percentages."
     )
     return table
 
 
 class _Plain:
     NOTE = (
-        "Errors are mean absolute differences: in % of the real value, but plain for correlations, "
-        "reciprocity and KS distances. "
-        "Overlap and structural copying are in %. A tell-apart AUC of 0.5 means that a classifier "
+        "Errors are mean absolute differences, as a percentage of the real value. For "
+        "correlations, reciprocity and KS distances they are not percentages. Overlap and "
+        "structural copying are percentages. A tell-apart AUC of 0.5 means that a classifier "
         "cannot tell a sample's nodes from the real ones."
     )
 
@@ -147,9 +153,9 @@ class _Plain:
 
 class _Triples:
     NOTE = (
-        "All but triples are in %. A pattern's rate is a mean over relations, and its error the "
-        "mean difference for a relation, in points. The control shuffles the tails within each "
-        "relation."
+        "Every row except triples is a percentage. A pattern's rate is averaged over relations, "
+        "and its error is the mean difference per relation, in percentage points. The control is "
+        "the real graph with the tails shuffled within each relation."
     )
 
     def __init__(self, real: KnowledgeGraph) -> None:

@@ -25,10 +25,16 @@ SLACK = {
 """What is checked, the cheapest first. Each has an absolute and a relative deviation, which is
 added to that of the draws for the error in the fitted parameters."""
 STRENGTHS = {
-    "triadic closure": ("clustering", "clustering, less that of chance"),
-    "degree mixing": ("assortativity", "assortativity, less that of chance"),
-    "communities": ("modularity", "modularity, less that of chance"),
-    "locality": ("path_length", "path length, less that of chance"),
+    "triadic closure": (
+        "clustering",
+        "clustering minus that of a random graph with the same degrees",
+    ),
+    "degree mixing": (
+        "assortativity",
+        "assortativity minus that of a random graph with the same degrees",
+    ),
+    "communities": ("modularity", "modularity minus that of a random graph with the same degrees"),
+    "locality": ("path_length", "path length minus that of a random graph with the same degrees"),
 }
 NORMAL_95 = 1.96
 
@@ -52,7 +58,7 @@ def strengths(real: Profile, rng: Rng) -> list[dict[str, Any]]:
     error = np.sqrt(real.variance("degree_dispersion")) / max(dispersion, 1e-9)
     ratio = dispersion / max(1 - real.degrees.mean() / (n - 1), 1 / n)
     hubs = ratio * np.exp(NORMAL_95 * error * np.array([0, -1, 1])) - 1
-    rows = [_row("hubs", hubs, "degree variance over that of chance, less 1")]
+    rows = [_row("hubs", hubs, "degree variance divided by that of a random graph, minus 1")]
     for mechanism, (name, meaning) in STRENGTHS.items():
         chance = [one.value(name) for one in by_chance]
         spread = max(float(np.var(chance)), by_chance[0].variance(name))
@@ -78,5 +84,7 @@ def _misfit(real: Profile, drawn: list[Profile]) -> str | None:
         ours, theirs = real.value(name), np.array([one.value(name) for one in drawn])
         deviation = np.hypot(theirs.std(), absolute + relative * abs(theirs.mean()))
         if abs(ours - theirs.mean()) > DEVIATIONS * deviation:
-            return f"{name.replace('_', ' ')} is {ours:.3g}, and would be {theirs.mean():.3g}"
+            return (
+                f"{name.replace('_', ' ')} is {ours:.3g}, but this model gives {theirs.mean():.3g}"
+            )
     return None

@@ -106,7 +106,10 @@ def split_by_time(graph: Graph, share: float, seed: int) -> LinkSplit:
     assert rows is not None and rows.time is not None
     cut = np.searchsorted(rows.time, rows.time[-_held_count(share, len(rows))])
     if not cut:
-        raise InputError("Nearly all rows have the first time, so there is no past. Check --time.")
+        raise InputError(
+            "Nearly all rows have the earliest time, so no earlier rows are left to train on. "
+            "Check the column given with --time."
+        )
     past, future = map(rows.take, np.split(np.arange(len(rows)), [cut]))
     future = _positive(future)
     pairs = future.pairs if graph.is_ordered else rng.permuted(future.pairs, axis=1)

@@ -115,10 +115,12 @@ def _check_sizes(counts: np.ndarray, classes: np.ndarray) -> None:
     """Classes may be rare, but not those of most labels."""
     rare = classes[counts < FEWEST_LABELS]
     if len(rare) > len(classes) / 2 and all("." in name for name in rare):
-        raise InputError("The labels look continuous, and LDS predicts classes. Bin them first.")
+        raise InputError(
+            "The labels look continuous, but LDS predicts classes. Group them into bins first."
+        )
     if counts[counts < FEWEST_LABELS].sum() > counts.sum() / 2:
         raise InputError(
-            f"Class {rare[0]!r} has too few labels, as have {len(rare) - 1} more of the "
-            f"{len(classes)} classes. Label {FEWEST_LABELS} rows of each, check their spelling, "
-            "or merge some classes."
+            f"Class {rare[0]!r} has too few labels, and so do {len(rare) - 1} more of the "
+            f"{len(classes)} classes. Label at least {FEWEST_LABELS} rows of each class, check the "
+            "labels' spelling, or merge some classes."
         )

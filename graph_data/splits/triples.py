@@ -76,11 +76,16 @@ def split_for_test(
     if len(leaked):
         raise test.error(
             leaked[0],
-            f"({', '.join(map(str, names[leaked[0]]))}) is also a training or validation triple; "
-            f"the overlap is {len(leaked):,} in all. Remove it, or the scores would mean nothing.",
+            f"({', '.join(map(str, names[leaked[0]]))}) is also a training or validation triple. "
+            f"Such test triples, {len(leaked):,} in all, would make the scores invalid. Remove "
+            "them.",
         )
     if not (triples >= 0).all(axis=1).any():
-        raise test.error(0, "no test triple is in the training triples' names. Check the columns.")
+        raise test.error(
+            0,
+            "every test triple has an entity or relation that is not in the training triples. "
+            "Check that the columns are head, relation and tail.",
+        )
     return with_validation(graph, valid_share, rng), TestTriples(names, triples)
 
 

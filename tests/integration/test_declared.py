@@ -40,9 +40,9 @@ def test_the_papers_process_drops_what_no_flag_asked_for():
     with dropping():
         assert graphopt.fit(ARCS, **settings).graph.rows is None
     for flag in ({"directed": True}, {"weight": "weight"}):
-        with pytest.raises(InputError, match=f"--{next(iter(flag))} is for the presets"):
+        with pytest.raises(InputError, match=f"--{next(iter(flag))} applies only to the presets"):
             graphopt.fit(ARCS, **settings, **flag)
-        with pytest.raises(InputError, match=f"--{next(iter(flag))} is for the presets"):
+        with pytest.raises(InputError, match=f"--{next(iter(flag))} applies only to the presets"):
             graphopt.evaluate(ARCS, **settings, **flag)
 
 

@@ -142,7 +142,7 @@ def test_fit_ends_by_naming_what_is_lost(cli, tmp_path):
 
 
 def test_flags_are_refused_where_they_cannot_be_kept(mail, models, tmp_path):
-    with pytest.raises(graphopt.InputError, match="--directed is for the presets"):
+    with pytest.raises(graphopt.InputError, match="--directed applies only to the presets"):
         graphopt.fit(mail, preset="paper", directed=True)
     with pytest.raises(graphopt.InputError, match="holds no times"):
         models["degrees"].write_samples(tmp_path, format="mtx")

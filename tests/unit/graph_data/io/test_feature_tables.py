@@ -235,7 +235,7 @@ GRAMS = [1400.5, 1750, 1900, 2260] * 2
         (GRAMS, [1.4, 1.8, 1.9, 2.0, 2.2], "the unit seems to differ"),
         ([0.2, 0.5, 0.9], [20, 35, 50, 75, 90], "the unit seems to differ"),
         (GRAMS, ["light", "heavy"], "'light' is not a plain number"),
-        (["north", "south"] * 3, [1, 2] * 3, "none of its values in training"),
+        (["north", "south"] * 3, [1, 2] * 3, "none of the values seen in training"),
     ],
 )
 def test_a_column_that_changed_its_kind_or_unit_is_named(encode_again, old, new, message):

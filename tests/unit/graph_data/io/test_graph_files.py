@@ -241,13 +241,13 @@ def test_an_external_xml_entity_is_not_opened(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.jsonld", '{"@context": "urn:x:context"}', "JSON-LD is not read"),
-        ("a.json", '{"@context": "urn:x:context"}', "JSON-LD is not read"),
+        ("a.jsonld", '{"@context": "urn:x:context"}', "JSON-LD is not supported"),
+        ("a.json", '{"@context": "urn:x:context"}', "JSON-LD is not supported"),
         ("a.ttl", "@prefix x: <urn:x:> .\nx:a x:b y:c .", "not valid RDF.*line 2"),
         ("a.ttl", "@prefix x: <urn:x:> .\nx:a x:b", "not valid"),
         ("a.rdf", "<rdf:RDF>", "not valid RDF"),
-        ("a.dot", "digraph G {\n a -> b;\n}", "DOT is not read"),
-        ("a.xgmml", '<?xml version="1.0"?>\n<graph/>', "XML is not read"),
+        ("a.dot", "digraph G {\n a -> b;\n}", "DOT is not supported"),
+        ("a.xgmml", '<?xml version="1.0"?>\n<graph/>', "XML is not supported"),
         ("a.graphml", "<graphml><graph/><graph/></graphml>", "holds 2 graphs"),
         ("a.graphml", "<graphml><graph><hyperedge/></graph></graphml>", "hyperedges"),
         ("a.gexf", "<gexf><graph><nodes><node/></nodes></graph></gexf>", "'id' is missing"),
