@@ -1,1 +1,1 @@
-"""Starting Ray, and running work on it."""
+"""Start or join Ray, and run jobs, tasks and sweeps on it."""

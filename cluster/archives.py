@@ -1,4 +1,4 @@
-"""A folder as bytes, and the ways by which those reach a job, the head and the client."""
+"""Zip a folder, and move the archive between the client, a Ray job and the head node."""
 
 import base64
 import io
@@ -14,31 +14,33 @@ from graphopt.common.files import atomic_file
 
 PART = "graphopt_part_{}"
 PART_BYTES = 2**26
-"""Ray takes an upload of up to 100 MiB."""
+"""Ray limits an upload to 100 MiB."""
 LINE, LINE_BYTES = "graphopt-archive:", 3 * 2**14
 ON_HEAD = {"node:__internal_head__": 0.001}
 
 
 def pack(folder: Path) -> bytes:
+    """Return a zip archive of the folder."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for entry in folder.rglob("*"):
-            with suppress(FileNotFoundError):  # A running job's drafts come and go.
+            with suppress(FileNotFoundError):  # A running job's temporary files may vanish.
                 archive.write(entry, entry.relative_to(folder))
     return packed.getvalue()
 
 
 def unpack(packed: bytes, folder: Path) -> None:
+    """Extract a zip archive into the folder."""
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         archive.extractall(folder)
 
 
 def write_parts(packed: bytes, folder: Path, job: str) -> list[Path]:
-    """Cut an archive into Python packages that are small enough for Ray to carry."""
+    """Split an archive into Python packages that are small enough for Ray to upload."""
     packages = []
     for number, first in enumerate(range(0, len(packed), PART_BYTES)):
         (package := folder / PART.format(number)).mkdir()
-        # Of packages with the same contents, Ray would deliver one, and to all jobs.
+        # Make each package unique. Ray would share identical ones, even between jobs.
         (package / "__init__.py").write_text(f"PART = {job, number}\n")
         (package / "part").write_bytes(packed[first : first + PART_BYTES])
         packages.append(package)
@@ -46,7 +48,7 @@ def write_parts(packed: bytes, folder: Path, job: str) -> list[Path]:
 
 
 def take_parts() -> bytes:
-    """In the job, the archive that `write_parts` cut. Ray would leave it on the node's disk."""
+    """In the job, reassemble the archive from `write_parts` and delete its parts from disk."""
     parts = []
     for number in count():
         if (package := find_spec(PART.format(number))) is None:
@@ -58,21 +60,22 @@ def take_parts() -> bytes:
 
 
 def print_lines(packed: bytes) -> None:
-    """The Jobs API has no files, so an archive goes back in a job's log."""
+    """Print an archive as base64. The Jobs API cannot return files, so the log carries them."""
     for first in range(0, len(packed), LINE_BYTES):
         print(LINE + base64.b64encode(packed[first : first + LINE_BYTES]).decode())
 
 
 def read_lines(log: str) -> bytes:
+    """Return the archive that `print_lines` wrote to a log."""
     lines = (line.removeprefix(LINE) for line in log.splitlines() if line.startswith(LINE))
     return b"".join(map(base64.b64decode, lines))
 
 
 @contextmanager
 def copied_to_head(folder: Path, archive_there: Callable[[], Path]) -> Iterator[None]:
-    """Keep an archive of the folder on the head, as of the last checkpoint and then the end.
+    """Archive the folder to the head node at each checkpoint and at the end of the block.
 
-    A worker may be scaled away at any time. Ray must be running.
+    This is needed because a worker node may be scaled down at any time. Ray must be running.
     """
     import ray
 

@@ -1,6 +1,6 @@
-"""The process that holds a private Ray: `python head.py CPUS ADDRESS_FILE`.
+"""The process that hosts a private Ray instance: `python head.py CPUS ADDRESS_FILE`.
 
-It runs until its standard input closes, so it ends with its parent, however that dies.
+It runs until its standard input closes, so it exits even if its parent is killed.
 """
 
 import sys

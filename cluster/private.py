@@ -1,4 +1,4 @@
-"""A Ray of our own: a child process that keeps to loopback, in an environment of its own."""
+"""A private Ray instance: a child process with its own environment that uses only loopback."""
 
 import os
 import secrets
@@ -19,17 +19,17 @@ from graphopt.common.errors import GraphOptError
 HEAD = Path(__file__).with_name("head.py")
 ATTEMPTS, START_SECONDS = 3, 180
 OBJECT_STORE_BYTES = 2 * 10**9
-"""The most. Ray takes less where memory, a container's limit or /dev/shm is small."""
-Reach = Callable[[], str]
-"""Waits until a Ray is up, and returns its address."""
+"""An upper limit. Ray takes less if memory, a container's limit or /dev/shm is small."""
+AddressWaiter = Callable[[], str]
+"""A function that waits until Ray has started, and returns its address."""
 
 
 @cache
 def process_token() -> str:
-    """Return the token of every private Ray of this process, since Ray keeps the first it sees.
+    """Return the one token for all private instances, since Ray keeps the first token it sees.
 
-    It is the user's own, so that their cluster can still be joined afterwards. Without one, it is
-    a new secret. That stays in the environment, for any Ray that the caller starts later.
+    It is the user's own token if they have one, so that they can still join their cluster later.
+    Otherwise it is a new secret, which stays in the environment for any Ray started later.
     """
     if token := os.environ.get("RAY_AUTH_TOKEN", "").strip():
         return token
@@ -42,15 +42,15 @@ def process_token() -> str:
 
 
 def loopback_environment(home: Path) -> dict[str, str]:
-    """Variables under which Ray reaches no other address. `home` is an empty folder for it."""
-    # Ray asks the cloud metadata addresses who it runs on, unless this file is in the home folder.
+    """Return environment variables that keep Ray on loopback. `home` is an empty folder for Ray."""
+    # Ray queries the cloud metadata addresses, unless this file is in the home folder.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
         "HOME": str(home),
         "USERPROFILE": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_USAGE_STATS_ENABLED": "0",
-        # Not a usable scheme, so the report that Ray sends despite the opt-out opens no socket.
+        # Ray sends one report despite the opt-out. With this invalid scheme, it opens no socket.
         "RAY_USAGE_STATS_REPORT_URL": "disabled://",
         # On every system, this makes 127.0.0.1 the node's address.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -63,36 +63,36 @@ def loopback_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def private_ray(cpus: int) -> Iterator[Reach]:
-    """Run a Ray for the length of the block, which begins while that is still starting."""
+def private_ray(cpus: int) -> Iterator[AddressWaiter]:
+    """Run a private Ray for the duration of the block, which begins while Ray is starting."""
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch, ExitStack() as running:
         environment = os.environ | loopback_environment(Path(scratch))
         address_file, log = Path(scratch, "address"), Path(scratch, "head.log")
         command = [sys.executable, "-P", str(HEAD), str(cpus), str(address_file)]
         heads = [running.enter_context(_running(command, environment, log))]
 
-        def reach() -> str:
+        def wait_for_address() -> str:
             deadline = time.monotonic() + START_SECONDS
             while not address_file.exists():
                 if heads[-1].poll() is not None or time.monotonic() > deadline:
                     running.close()
                     if len(heads) == ATTEMPTS:
-                        raise _did_not_start(log)
+                        raise _start_error(log)
                     heads.append(running.enter_context(_running(command, environment, log)))
                     deadline = time.monotonic() + START_SECONDS
                 time.sleep(0.05)
             port = address_file.read_text().rpartition(":")[2]
-            # Ray swaps the usual spellings of loopback for the machine's own address.
+            # Ray replaces the usual spellings of loopback with the machine's own address.
             return f"[::ffff:127.0.0.1]:{port}"
 
-        yield reach
+        yield wait_for_address
 
 
-def _did_not_start(log: Path) -> GraphOptError:
-    said = log.read_text(errors="replace").strip().rpartition("\n")[2] or "nothing"
+def _start_error(log: Path) -> GraphOptError:
+    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2] or "nothing"
     return GraphOptError(
-        f"Ray did not start in {ATTEMPTS} tries. It last said: {said}\nIf the machine is busy "
-        "or short of memory, try again later. Or join a running Ray with --address."
+        f"Ray did not start in {ATTEMPTS} tries. Its last message was: {last_line}\n"
+        "If the machine is busy or short of memory, try later. Or join a cluster with --address."
     )
 
 
@@ -100,10 +100,10 @@ def _did_not_start(log: Path) -> GraphOptError:
 def _running(
     command: list[str], environment: dict[str, str], log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a command, and afterwards wait until every process that it started is gone."""
+    """Run a command during the block. Afterwards, kill it and every process that it started."""
     with (
         log.open("wb") as output,
-        # In a session of its own, Ctrl-C leaves it running while the driver tidies up.
+        # With its own session, it survives Ctrl-C while the driver cleans up.
         subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -117,11 +117,11 @@ def _running(
         try:
             yield child
         finally:
-            family = []
+            descendants = []
             with suppress(psutil.Error):
-                family = root.children(recursive=True)
+                descendants = root.children(recursive=True)
             child.kill()
-            for process in family:
+            for process in descendants:
                 with suppress(psutil.Error):
                     process.kill()
-            psutil.wait_procs(family, timeout=0.5)
+            psutil.wait_procs(descendants, timeout=0.5)

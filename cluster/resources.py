@@ -1,4 +1,4 @@
-"""What a run asks of Ray, and whether it can be had."""
+"""The CPUs and GPUs that a run needs, and checks that the machine or cluster has them."""
 
 import json
 import os
@@ -16,28 +16,29 @@ from graphopt.common.errors import InputError, notice
 
 IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 DRIVER_GPUS = "graphopt_driver_gpus"
-"""The key in a job's metadata under which `submit` notes the GPUs of the command."""
+"""The job metadata key under which `submit` records the driver's GPUs."""
 PROCESS_BYTES = 600e6
-"""About what each remote runner or learner needs before it holds any graph."""
+"""The approximate memory of a remote runner or learner before it loads a graph."""
 GROWTH_SECONDS = 20
-"""An autoscaler looks at the demand every 5 s. If none has acted in this time, none will."""
+"""How long to wait for an autoscaler to react. It checks the demand every 5 seconds."""
 
 Resources = dict[str, float]
 
 
 def usable_gpus(gpus: float, user: str, remedy: str = "") -> float:
-    """A process computes on one GPU, so it is never given more."""
+    """Cap `gpus` at one, the most that a process uses, with a notice that names `user`."""
     if gpus > 1:
-        notice(f"{user} uses one GPU, so it takes one and not {gpus:g}. {remedy}".strip())
+        notice(f"{user} can use only one GPU, so it gets 1 instead of {gpus:g}. {remedy}".strip())
     return min(gpus, 1)
 
 
 @dataclass(frozen=True)
 class Request:
+    """The remote runners and learners that a run needs, and the GPUs per learner."""
+
     runners: int = 0
     learners: int = 0
     gpus: float = 0
-    """For each learner."""
 
     def __post_init__(self) -> None:
         if self.learners > 1 and 0 < self.gpus <= 0.5:
@@ -51,7 +52,7 @@ class Request:
         return self.runners + self.learners
 
     def check_this_machine(self) -> None:
-        """Refuse what a private local Ray could not run. Workers may share cores."""
+        """Raise `InputError` if this machine lacks the memory or GPUs. Workers may share cores."""
         memory = psutil.virtual_memory().total
         if self.workers * PROCESS_BYTES > memory:
             raise InputError(
@@ -61,7 +62,7 @@ class Request:
         _check_own_gpus(max(self.learners, 1) if self.gpus else 0, "use --address")
 
     def check_cluster(self) -> None:
-        """Let the connected cluster grow to fit, or refuse: Ray itself would wait forever."""
+        """Wait for the cluster to scale up, or raise `InputError`. Ray would wait forever."""
         if self.gpus and not self.learners:
             remedy = "add --learners 1 to learn on another node, or submit with --driver-gpus 1"
             _check_own_gpus(1, remedy)
@@ -70,14 +71,14 @@ class Request:
         gpus, cpus = grow_for(({"GPU": self.gpus}, on_gpus), ({"CPU": 1}, on_cpus))
         if on_gpus > gpus:
             raise InputError(
-                f"{on_gpus} learners with {self.gpus:g} GPU each were asked for, and the cluster "
-                f"has room for {gpus}, and does not grow. Ask for fewer, or add GPU nodes."
+                f"You asked for {on_gpus} learners with {self.gpus:g} GPU each, but the cluster "
+                f"has room for {gpus} and did not scale up. Ask for fewer, or add GPU nodes."
                 + driver_gpus_advice()
             )
         if on_cpus > cpus:
             raise InputError(
-                f"The runners and learners need {on_cpus} CPUs, and the cluster has {cpus}, and "
-                "does not grow to that. Ask for fewer, or add nodes."
+                f"The runners and learners need {on_cpus} CPUs, and the cluster has {cpus}. "
+                "It did not scale up to that. Ask for fewer, or add nodes."
             )
 
 
@@ -88,16 +89,16 @@ def _check_own_gpus(wanted: int, remedy: str) -> None:
 
     if wanted > (present := torch.cuda.device_count()):
         raise InputError(
-            f"Learning needs {wanted} GPUs, and torch sees {present} here. "
+            f"Training needs {wanted} GPU(s), but torch finds {present} on this machine. "
             f"Leave --gpus out, or {remedy}."
         )
 
 
 def grow_for(*needs: tuple[Resources, int]) -> list[int]:
-    """For each (resources, count), how many of them the cluster holds once it has grown for all.
+    """Let the cluster scale up, and return how many processes fit for each (resources, count).
 
-    Ray does not publish how far its autoscaler may go. So the demand is put to it as a placement
-    group, for as long as nodes are on their way.
+    Ray does not report its autoscaler's limits. The demand is therefore submitted as a placement
+    group, which is kept for as long as nodes are being added.
     """
     import ray
 
@@ -115,7 +116,7 @@ def grow_for(*needs: tuple[Resources, int]) -> list[int]:
         before, deadline = room(), time.monotonic() + GROWTH_SECONDS
         while is_short() and time.monotonic() < deadline:
             time.sleep(0.5)
-            if room() != before or _has_nodes_coming():
+            if room() != before or _has_pending_nodes():
                 before, deadline = room(), time.monotonic() + GROWTH_SECONDS
         return room()
     finally:
@@ -123,18 +124,18 @@ def grow_for(*needs: tuple[Resources, int]) -> list[int]:
 
 
 def hide_gpus() -> None:
-    """Ray leaves a node's GPUs visible to a process that has reserved none of them."""
+    """Hide all GPUs from this process. Ray leaves them visible even if it reserved none."""
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def driver_gpus() -> float:
-    """What the Ray job that this process is part of has reserved for its command."""
+    """Return the GPUs that the current Ray job has reserved for its driver."""
     return _reserved()[1].get("GPU", 0)
 
 
 @cache
 def _reserved() -> tuple[str | None, Resources]:
-    """The node of the Ray job that this process is part of, and what the job holds there."""
+    """Return the node of the current Ray job's driver, and the resources reserved there."""
     import ray
     from ray.util.state import list_actors
     from ray.util.state.exception import RayStateApiException
@@ -144,7 +145,7 @@ def _reserved() -> tuple[str | None, Resources]:
         return None, {}
     if DRIVER_GPUS in metadata:
         return ray.get_runtime_context().get_node_id(), {"GPU": float(metadata[DRIVER_GPUS])}
-    # Of a plain `ray job submit`, only the actor that supervises the job shows what it holds.
+    # After a plain `ray job submit`, only the job's supervisor actor shows its resources.
     supervising = [("class_name", "=", "JobSupervisor"), ("state", "=", "ALIVE")]
     with suppress(RayStateApiException):  # A dashboard on loopback does not answer other nodes.
         for actor in list_actors(filters=supervising, detail=True):
@@ -154,12 +155,13 @@ def _reserved() -> tuple[str | None, Resources]:
 
 
 def driver_gpus_advice() -> str:
+    """Return a sentence to append to an error if the driver holds GPUs, or else ""."""
     held = driver_gpus()
     return f" The command itself holds {held:g} GPU: leave --driver-gpus out." if held else ""
 
 
 def seats(each: Resources) -> int:
-    """How many processes that need `each` fit beside the driver. None spans two nodes."""
+    """Return how many processes that need `each` fit on the cluster beside the driver."""
     import ray
 
     own_node, reserved = _reserved()
@@ -175,11 +177,11 @@ def seats(each: Resources) -> int:
     return sum(min(fitting(node, name) for name in each) for node in ray.nodes() if node["Alive"])
 
 
-def _has_nodes_coming() -> bool:
-    """Ask `ray status`, the one public report that both of Ray's autoscalers make."""
+def _has_pending_nodes() -> bool:
+    """Look for pending nodes in `ray status`, the only public report of both autoscalers."""
     import ray
 
-    @ray.remote(num_cpus=0)  # On a node, since a ray:// client cannot reach the head's own port.
+    @ray.remote(num_cpus=0)  # Run on a node, since a ray:// client cannot reach the GCS port.
     def status() -> str:
         address = ray.get_runtime_context().gcs_address
         command = [sys.executable, "-m", "ray.scripts.scripts", "status", "--address", address]

@@ -1,4 +1,4 @@
-"""A Ray session for the length of one job."""
+"""Connect to Ray, or start a private instance, for the duration of one command."""
 
 import json
 import logging
@@ -13,32 +13,37 @@ from unittest import mock
 
 import psutil
 
-from graphopt.cluster.private import Reach, private_ray, process_token
+from graphopt.cluster.private import AddressWaiter, private_ray, process_token
 from graphopt.cluster.resources import IN_A_JOB, Request, driver_gpus, hide_gpus
 from graphopt.common.errors import GraphOptError
 from graphopt.common.threads import cores
 
-OWN_PRINT = {"RAY_TQDM_PATCH_PRINT": "0"}
-"""Otherwise Ray replaces the built-in print for good, and numba cannot compile a call to it."""
+KEEP_BUILTIN_PRINT = {"RAY_TQDM_PATCH_PRINT": "0"}
+"""Without this, Ray permanently replaces the built-in print, which numba then cannot compile."""
 
 ONE_AT_A_TIME = threading.RLock()
-"""A process has one connection to Ray and one torch generator, so threads take turns to train."""
-_STARTED: list[Reach] = []
+"""A process has one Ray connection and one torch generator, so only one thread trains at once."""
+_STARTED: list[AddressWaiter] = []
 
 
 @contextmanager
 def ray_session(
     address: str | None = None, log_file: Path | None = None, request: Request | None = None
 ) -> Iterator[None]:
-    """Connect to the Ray at `address`, or else run a private one on loopback.
+    """Provide Ray during the block. An existing connection is reused and left open.
 
-    A session that the caller already has is used as it is, and left running. Ray's own messages
-    go to `log_file`.
+    Args:
+        address: The cluster to join. By default, a private Ray is started on loopback.
+        log_file: The file for Ray's own log messages, which are otherwise discarded.
+        request: The runners, learners and GPUs that must be available.
+
+    Raises:
+        GraphOptError: Ray cannot be started or joined, or lacks the requested resources.
     """
     request = request or Request()
     with ExitStack() as stack:
-        stack.enter_context(_kept_logging(logging.getLogger()))
-        stack.enter_context(variables(OWN_PRINT))
+        stack.enter_context(_restore_logger(logging.getLogger()))
+        stack.enter_context(variables(KEEP_BUILTIN_PRINT))
         import ray
 
         stack.enter_context(_ray_log(log_file))
@@ -47,14 +52,14 @@ def ray_session(
             address = _STARTED[0]()
             stack.enter_context(variables({"RAY_AUTH_TOKEN": process_token()}))
         if not ray.is_initialized():
-            stack.enter_context(_joined(address or "auto"))
+            stack.enter_context(_connection(address or "auto"))
         request.check_cluster()
         yield
 
 
 @contextmanager
 def started_early(address: str | None, request: Request) -> Iterator[None]:
-    """Let a private Ray start while the block goes on, for a `ray_session` within it to use."""
+    """Start a private Ray in the background, for a `ray_session` inside the block to use."""
     if _STARTED or not is_private(address):
         yield
         return
@@ -69,24 +74,24 @@ def started_early(address: str | None, request: Request) -> Iterator[None]:
 
 @contextmanager
 def job_session() -> Iterator[None]:
-    """Join the cluster that runs this job. The job's data stays on this node, but not its code."""
+    """Join the cluster that runs this job. Workers receive the job's code but not its data."""
     config = json.loads(os.environ[IN_A_JOB])
     config["runtime_env"].pop("py_modules", None)
-    with variables(OWN_PRINT | {IN_A_JOB: json.dumps(config)}), _joined("auto"):
+    with variables(KEEP_BUILTIN_PRINT | {IN_A_JOB: json.dumps(config)}), _connection("auto"):
         if not driver_gpus():
             hide_gpus()
         yield
 
 
 def is_private(address: str | None) -> bool:
-    """Whether a session would start a Ray of its own. In a Ray job it joins that job's cluster."""
+    """Return whether a session would start its own Ray, rather than join or reuse one."""
     ray = sys.modules.get("ray")
     return not (address or IN_A_JOB in os.environ or (ray and ray.is_initialized()))
 
 
 @contextmanager
 def variables(values: Mapping[str, str]) -> Iterator[None]:
-    """Set environment variables for a block. Ray takes some of its options in no other way."""
+    """Set environment variables during a block. Some of Ray's options have no other interface."""
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:
@@ -100,7 +105,7 @@ def variables(values: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[None]:
+def _connection(address: str) -> Iterator[None]:
     import ray
 
     on_termination = signal.getsignal(signal.SIGTERM)
@@ -114,7 +119,7 @@ def _joined(address: str) -> Iterator[None]:
         ) from None
     except (ConnectionError, ValueError) as error:
         raise GraphOptError(f"Cannot join the Ray cluster at {address}: {error}") from None
-    finally:  # Ray takes SIGTERM over and never gives it back.
+    finally:  # Ray replaces the SIGTERM handler and never restores it.
         if on_termination is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_termination)
     try:
@@ -125,7 +130,7 @@ def _joined(address: str) -> Iterator[None]:
 
 @contextmanager
 def _hidden_command_line() -> Iterator[None]:
-    """Ray records the command line that psutil reports, and a URI in ours may hold a secret."""
+    """Hide our command line from Ray, which records it. A URI in it may contain a secret."""
     actual = psutil.Process.cmdline
 
     def shown(process: psutil.Process) -> list[str]:
@@ -136,7 +141,7 @@ def _hidden_command_line() -> Iterator[None]:
 
 
 @contextmanager
-def _kept_logging(logger: logging.Logger) -> Iterator[logging.Logger]:
+def _restore_logger(logger: logging.Logger) -> Iterator[logging.Logger]:
     handlers, level, propagate = logger.handlers[:], logger.level, logger.propagate
     try:
         yield logger
@@ -147,7 +152,7 @@ def _kept_logging(logger: logging.Logger) -> Iterator[logging.Logger]:
 
 @contextmanager
 def _ray_log(path: Path | None) -> Iterator[None]:
-    """Send what Ray and RLlib log in this process to a file, or nowhere."""
+    """Send this process's Ray and RLlib logs to a file, or discard them."""
     import ray.rllib  # noqa: F401  (importing it sets its logger up)
 
     handler = logging.FileHandler(path) if path else logging.NullHandler()
@@ -155,6 +160,6 @@ def _ray_log(path: Path | None) -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(handler.close)
         for name in ("ray", "ray.rllib", "ray.tune"):
-            logger = stack.enter_context(_kept_logging(logging.getLogger(name)))
+            logger = stack.enter_context(_restore_logger(logging.getLogger(name)))
             logger.handlers, logger.propagate = [handler], False
         yield

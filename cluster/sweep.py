@@ -24,8 +24,8 @@ from graphopt.cluster.sweep_space import Space
 from graphopt.common.errors import GraphOptError
 
 RANDOM_TRIALS = 5
-MOST_REPORTS = 10**6
-# Tune's own files and checks, which the sweep's log replaces.
+MAX_REPORTS = 10**6
+# Turn off Tune's own files and checks, which the sweep's log replaces.
 QUIET_TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
@@ -35,13 +35,13 @@ QUIET_TUNE = {
 Train = Callable[[dict[str, Any], Any, Callable[[Metrics], None]], Metrics]
 """`train(settings, data, report)` reports its metrics as it goes, and returns the final ones.
 
-Arrays in `data` are read-only, and the process is used again: keep no state in it.
+Arrays in `data` are read-only. Later trials reuse the process, so it must keep no global state.
 """
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """What to try, and what each trial may use."""
+    """The search space, the goal, and the resources of each trial."""
 
     train: Train
     space: Space
@@ -49,7 +49,7 @@ class Sweep:
     trials: int
     seed: int = 0
     first: Mapping[str, Any] | None = None
-    """Settings to try before any others, if the space holds them."""
+    """Settings to try first, if they lie in the space."""
     grace: int = 1
     """How many reports a trial makes before it can be stopped."""
     cpus: float = 1
@@ -59,8 +59,12 @@ class Sweep:
 def run_sweep(
     sweep: Sweep, data: Any, log: SweepLog, on_trial: Callable[[Trial], None] = lambda trial: None
 ) -> None:
-    """Run the trials that `log` still lacks, adding each as it ends. Ray must be running."""
-    # A GPU node may offer no CPU, to keep runners off it, and still has cores for its trials.
+    """Run the trials that `log` still lacks on `data`, and add each to it. Ray must be running.
+
+    Raises:
+        GraphOptError: No node can fit a trial, or the sweep was interrupted.
+    """
+    # A GPU node may advertise no CPUs to keep runners off it, so a GPU trial requests none.
     resources = {"GPU": sweep.gpus} if sweep.gpus else {"CPU": sweep.cpus}
     if grow_for((resources, 1)) == [0]:
         [(kind, amount)] = resources.items()
@@ -77,7 +81,7 @@ def run_sweep(
                 num_samples=sweep.trials - len(log.trials),
                 search_alg=_searcher(sweep, log),
                 scheduler=ASHAScheduler(
-                    max_t=MOST_REPORTS, grace_period=sweep.grace, reduction_factor=2
+                    max_t=MAX_REPORTS, grace_period=sweep.grace, reduction_factor=2
                 ),
                 reuse_actors=True,
             ),
@@ -90,12 +94,12 @@ def run_sweep(
     if len(log.trials) < sweep.trials:
         raise GraphOptError(
             f"The sweep stopped after {len(log.trials)} of {sweep.trials} trials. "
-            "Add --resume to go on."
+            "Add --resume to continue."
         )
 
 
 def _searcher(sweep: Sweep, log: SweepLog) -> OptunaSearch:
-    """Optuna, knowing the trials so far, and seeded so as not to draw them again."""
+    """Return an Optuna searcher that knows the earlier trials, reseeded to avoid repeats."""
     seed = (sweep.seed + len(log.trials)) % 2**32
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
     scored = [trial for trial in log.trials if trial.status != "failed"]
@@ -117,7 +121,7 @@ def _trial(settings: dict[str, Any], train: Train, goal: Goal, data: Any) -> Non
         score = metrics[goal.metric]
         if not math.isfinite(score):
             raise GraphOptError(f"{goal.metric} is {score}.")
-        # The status is what the trial's will be if this report turns out to be its last.
+        # The trial ends with this status if this report is its last.
         tune.report({goal.metric: score, "outcome": {"status": status, "metrics": metrics}})
 
     if not ray.get_gpu_ids():
@@ -141,7 +145,7 @@ class _Recorder(tune.Callback):
         self.log, self.on_trial = log, on_trial
 
     def __getstate__(self) -> dict[str, Any]:
-        """Tune pickles its callbacks for a way of resuming that is not used here."""
+        """Store nothing. Tune pickles callbacks only for its own resuming, which is not used."""
         return {}
 
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:

@@ -1,4 +1,4 @@
-"""A sweep's record of its trials. It is plain JSON, and all that resuming needs."""
+"""A sweep's record of its trials, in plain JSON. Resuming needs nothing else."""
 
 from __future__ import annotations
 
@@ -23,20 +23,22 @@ Metrics = dict[str, float]
 
 @dataclass(frozen=True)
 class Goal:
-    """Which of a trial's metrics to optimise. Among equals, the least `tie_break` wins."""
+    """The metric to optimise. Ties go to the trial with the lowest `tie_break` metric."""
 
     metric: str
     mode: Literal["max", "min"] = "max"
     tie_break: str | None = None
 
     def rank(self, metrics: Metrics) -> tuple[float, float]:
-        """Lower is better."""
+        """Return a sort key for a trial's metrics. Lower is better."""
         sign = -1 if self.mode == "max" else 1
         return sign * metrics[self.metric], metrics.get(self.tie_break or "", 0.0)
 
 
 @dataclass(frozen=True)
 class Trial:
+    """The settings and the result of one trial."""
+
     number: int
     status: Literal["finished", "stopped", "failed"]
     """`stopped` means stopped early by the scheduler."""
@@ -48,7 +50,7 @@ class Trial:
 
 @dataclass
 class SweepLog:
-    """The trials that have ended. `identity` is whatever must not change between sittings."""
+    """The trials that have ended. `identity` holds what must match for a sweep to be resumed."""
 
     folder: Path
     identity: dict[str, Any]
@@ -56,6 +58,7 @@ class SweepLog:
 
     @classmethod
     def read(cls, folder: Path) -> SweepLog:
+        """Read the log in `folder`, or raise `InputError` if it is damaged or too new."""
         try:
             record = json.loads((folder / RECORD).read_bytes())
             if record["format"] <= FORMAT:
@@ -67,18 +70,20 @@ class SweepLog:
         raise InputError(f"{folder} was written by a newer graphopt. Upgrade to open it.")
 
     def add(self, trial: Trial) -> None:
+        """Append a trial, and save the log as a checkpoint."""
         self.trials.append(trial)
         self.write()
         checkpoint_written()
 
     def write(self) -> None:
+        """Write the JSON record and the table of trials."""
         trials = [asdict(trial) for trial in self.trials]
         record = {"format": FORMAT, "identity": self.identity, "trials": trials}
         write_json(self.folder / RECORD, record, indent=2)
         write_table(self.frame(), self.folder / TABLE)
 
     def frame(self) -> pd.DataFrame:
-        """A row for each trial."""
+        """Return a table with one row per trial."""
         rows = [
             {"trial": t.number, "status": t.status, **t.metrics, **t.settings} for t in self.trials
         ]
@@ -90,7 +95,7 @@ class SweepLog:
         return frame
 
     def best(self, goal: Goal) -> Trial:
-        """The best trial that ran to its end: only such a score can be had again."""
+        """Return the best finished trial. The score of a stopped trial is not reproducible."""
         finished = [trial for trial in self.trials if trial.status == "finished"]
         if not finished:
             first = next((trial.error for trial in self.trials if trial.error), "none")

@@ -11,12 +11,15 @@ FORMS = "a list such as [5, 10], a range such as {low: 0.1, high: 10, log: true}
 
 @dataclass(frozen=True)
 class Choice:
+    """A list of values to choose from."""
+
     values: list[Any]
 
     def __contains__(self, value: Any) -> bool:
         return value in self.values
 
     def domain(self) -> Any:
+        """Return the equivalent Ray Tune domain."""
         from ray import tune
 
         return tune.choice(self.values)
@@ -24,7 +27,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Range:
-    """Both ends included. Whole numbers if the ends are."""
+    """An inclusive range. It holds only integers if its ends are integers."""
 
     low: float
     high: float
@@ -34,6 +37,7 @@ class Range:
         return isinstance(value, int | float) and self.low <= value <= self.high
 
     def domain(self) -> Any:
+        """Return the equivalent Ray Tune domain."""
         from ray import tune
 
         if isinstance(self.low, int):
@@ -45,7 +49,7 @@ Space = dict[str, Choice | Range]
 
 
 def parse_space(entries: Mapping[str, Any], validate: Callable[[str, Any], Any]) -> Space:
-    """Read a space as YAML gives it.
+    """Parse a search space from YAML data, or raise `InputError`.
 
     `validate(name, value)` returns the value as its setting's type, or raises `InputError`.
     """

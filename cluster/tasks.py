@@ -1,4 +1,4 @@
-"""One function over many items, as Ray tasks. Import this module inside `ray_session`."""
+"""Map a function over items as Ray tasks. Import this module inside `ray_session`."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -19,23 +19,30 @@ def _apply(work: Callable[[Any], Any], item: Any) -> Any:
 
 
 def on_cluster(work: Callable[[T], R], items: Sequence[T], bytes_each: int) -> Iterator[R]:
-    """The results in order. `work` is sent once, and a task that is lost with its node runs again.
+    """Yield `work(item)` for each item in order, reserving `bytes_each` of memory per task.
 
-    A few more tasks are out than can run, which an autoscaler takes as demand.
+    `work` is sent once, and a task that is lost with its node is retried. More tasks are submitted
+    than can run at once, so that an autoscaler sees the demand.
+
+    Raises:
+        GraphOptError: No node can fit a task, or a task failed.
     """
     needs = {"CPU": 1.0, "memory": float(bytes_each)}
     if grow_for((needs, 1)) == [0]:
-        raise GraphOptError(f"No node of the cluster has a CPU and {bytes_each / 1e9:.2g} GB.")
+        raise GraphOptError(
+            f"A task needs one CPU and {bytes_each / 1e9:.2g} GB of memory, which no node of the "
+            "cluster has. Add a larger node."
+        )
     task, shared = _apply.options(memory=bytes_each), ray.put(work)
-    waiting, out = deque(items), deque[Any]()
+    waiting, pending = deque(items), deque[Any]()
     try:
-        while waiting or out:
-            for _ in range(min(2 * max(seats(needs), 1) - len(out), len(waiting))):
-                out.append(task.remote(shared, waiting.popleft()))
-            yield ray.get(out.popleft())
+        while waiting or pending:
+            for _ in range(min(2 * max(seats(needs), 1) - len(pending), len(waiting))):
+                pending.append(task.remote(shared, waiting.popleft()))
+            yield ray.get(pending.popleft())
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
         raise GraphOptError(f"A task failed on the cluster: {cause}") from None
     finally:
-        for call in out:
+        for call in pending:
             ray.cancel(call)

@@ -1,4 +1,4 @@
-"""URIs as arguments. Commands and functions work on local copies, which stand for the URIs."""
+"""Let commands and functions accept URIs as paths, by working on local copies."""
 
 import inspect
 import os
@@ -18,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @contextmanager
 def local_copies(inputs: Iterable[str], output: str | None) -> Iterator[dict[str, Path]]:
-    """Yield a local path for each URI. What the block writes to the output's goes to that URI."""
+    """Yield a local path for each URI. Whatever is written to the output's path is uploaded."""
     copies = {}
     for uri in set(inputs):
         if output and f"{public(uri).rstrip('/')}/".startswith(f"{public(output).rstrip('/')}/"):
@@ -33,7 +33,7 @@ def local_copies(inputs: Iterable[str], output: str | None) -> Iterator[dict[str
 
 
 def takes_uris(*inputs: str, output: str | None = None) -> Callable[[F], F]:
-    """Let a public function take a URI for each of these parameters."""
+    """Decorate a function to accept a URI for the parameters named in `inputs` and `output`."""
 
     names = {*inputs, output} if output else {*inputs}
 
@@ -46,21 +46,21 @@ def takes_uris(*inputs: str, output: str | None = None) -> Callable[[F], F]:
         def with_local_copies(*args: Any, **kwargs: Any) -> Any:
             call = signature.bind(*args, **kwargs)
             given = call.arguments
-            uris = {name: given[name] for name in names if _is_whole_uri(given.get(name))}
+            uris = {name: given[name] for name in names if _is_valid_uri(given.get(name))}
             if not uris:
                 return function(*args, **kwargs)
             read = (uri for name, uri in uris.items() if name != output)
             with local_copies(read, uris.get(output or "")) as copies:
                 given.update({name: copies[uri] for name, uri in uris.items()})
-                return _named_by_uris(function(*call.args, **call.kwargs))
+                return _restore_uris(function(*call.args, **call.kwargs))
 
         return cast(F, with_local_copies)
 
     return decorate
 
 
-def _is_whole_uri(value: Any) -> bool:
-    """Whether the value is a URI. One that has lost a slash, as in a `Path`, is refused."""
+def _is_valid_uri(value: Any) -> bool:
+    """Return whether the value is a URI. Refuse one that has lost a slash, as `Path` causes."""
     if isinstance(value, str | os.PathLike) and not is_uri(value):
         scheme = re.match(r"(\w[\w+.-]+):[/\\]", os.fspath(value))
         if scheme and not Path(value).exists():
@@ -68,11 +68,11 @@ def _is_whole_uri(value: Any) -> bool:
     return is_uri(value)
 
 
-def _named_by_uris(result: Any) -> Any:
-    """A returned path, or each in a list of records, as its URI."""
+def _restore_uris(result: Any) -> Any:
+    """Replace the paths of local copies with their URIs, throughout a function's result."""
     if isinstance(result, list):
-        return [_named_by_uris(one) for one in result]
+        return [_restore_uris(one) for one in result]
     if isinstance(result, dict):
-        return {name: _named_by_uris(one) for name, one in result.items()}
+        return {name: _restore_uris(one) for name, one in result.items()}
     is_copy = isinstance(result, str | Path) and with_uris(str(result)) != str(result)
     return with_uris(str(result)) if is_copy else result

@@ -1,1 +1,1 @@
-"""Inverse RL: the reward network, its loss, trajectory stores and the actor that hosts them."""
+"""Inverse RL: the reward networks, their loss, trajectory stores, and the actors that host them."""

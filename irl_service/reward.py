@@ -1,4 +1,13 @@
-"""The reward network, and its fit by guided cost learning (Finn, Levine and Abbeel, 2016)."""
+"""The reward network, trained by guided cost learning (Finn, Levine and Abbeel, 2016).
+
+The default settings depart from guided cost learning as GraphOpt uses it in three ways:
+
+  - Generated trajectories have equal weights, instead of importance weights 1 / q.
+  - A return is a mean over steps, weighted by the square of the step number, instead of a sum.
+  - The regulariser is a gradient penalty between expert and generated states, instead of L1.
+
+The settings `importance_weights`, `reward_form`, `gradient_penalty` and `reward_l1` undo these.
+"""
 
 from collections.abc import Mapping
 
@@ -20,7 +29,7 @@ from graphopt.irl_service.store import Trajectory
 
 
 class RewardNetwork(nn.Module):
-    """R(state): higher for a partial graph that is more like the expert's at the same time."""
+    """R(state), which is higher for a partial graph that resembles the expert's at that step."""
 
     def __init__(self, state_size: int, width: int) -> None:
         super().__init__()
@@ -34,6 +43,7 @@ class RewardNetwork(nn.Module):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "RewardNetwork":
+        """Rebuild a network from stored weights."""
         width, state_size = arrays["layers.0.weight"].shape
         with seeded(0):
             network = cls(state_size, width)
@@ -45,19 +55,25 @@ class RewardNetwork(nn.Module):
 
     @torch.no_grad()
     def score(self, states: np.ndarray) -> np.ndarray:
+        """Return the reward of each state, without gradients."""
         return self(torch.tensor(states, dtype=torch.float32)).numpy()
 
 
 def distance_reward(states: np.ndarray) -> np.ndarray:
-    """A fixed stand-in for the network: minus the distance to the expert's statistics."""
+    """Return a fixed reward: the negative distance of each state from the expert's statistics."""
     return -np.linalg.norm(states[..., :-1], axis=-1)
 
 
 def guided_cost_loss(expert: Tensor, generated: Tensor, log_q: Tensor | None) -> Tensor:
-    """Minus the expert's log-likelihood when p(trajectory) ~ exp(return).
+    """Return the expert's negative log-likelihood under p(trajectory) ~ exp(return).
 
-    The partition function is estimated on both kinds of trajectory, which bounds the loss.
-    With `log_q`, a generated one counts by 1 / q, scaled so that the mean weight is 1.
+    The partition function is estimated from both kinds of trajectory, which bounds the loss below.
+
+    Args:
+        expert: The returns of expert trajectories, shape (experts,).
+        generated: The returns of generated trajectories, shape (generated,).
+        log_q: The latter's log-probabilities under the policy, or None for equal weights. Each is
+            then weighted by 1 / q, scaled to a mean of 1.
     """
     if log_q is not None:
         generated = generated + (-log_q).log_softmax(dim=0) + np.log(len(generated))
@@ -96,29 +112,34 @@ class RewardTrainer:
         generated = torch.tensor(np.stack([one.states[1:] for one in batch]))
         chosen = torch.randint(len(experts), (settings.expert_batch,))
         expert = torch.tensor(experts[chosen.numpy(), 1:])
-        # The paper sums over time. The default takes a mean that leans on the finished graph.
-        in_time = torch.ones(generated.shape[1])
+        # The paper sums over steps. The default takes a mean that favours the later ones.
+        step_weights = torch.ones(generated.shape[1])
         if settings.reward_form == "gain":
-            in_time = in_time.cumsum(dim=0) ** 2
-            in_time /= in_time.sum()
-        log_q = torch.tensor(np.stack([one.log_probability for one in batch])) @ in_time
+            step_weights = step_weights.cumsum(dim=0) ** 2
+            step_weights /= step_weights.sum()
+        log_q = torch.tensor(np.stack([one.log_probability for one in batch])) @ step_weights
         loss = guided_cost_loss(
-            self.network(expert) @ in_time,
-            self.network(generated) @ in_time,
+            self.network(expert) @ step_weights,
+            self.network(generated) @ step_weights,
             log_q if settings.importance_weights else None,
         )
         if settings.gradient_penalty:
             partner = expert[torch.randint(len(expert), (len(generated),))]
-            between = generated.lerp(partner, torch.rand(len(generated), 1, 1)).requires_grad_()
-            (slope,) = torch.autograd.grad(self.network(between).sum(), between, create_graph=True)
-            steepness = slope.square().sum(dim=-1) @ (in_time / in_time.sum())
-            loss = loss + settings.gradient_penalty * steepness.mean()
+            interpolated = generated.lerp(
+                partner, torch.rand(len(generated), 1, 1)
+            ).requires_grad_()
+            (gradient,) = torch.autograd.grad(
+                self.network(interpolated).sum(), interpolated, create_graph=True
+            )
+            squared_norm = gradient.square().sum(dim=-1) @ (step_weights / step_weights.sum())
+            loss = loss + settings.gradient_penalty * squared_norm.mean()
         if settings.reward_l1:
-            every = torch.cat([p.ravel() for p in self.network.parameters()])
-            loss = loss + settings.reward_l1 * every.abs().mean()
+            parameters = torch.cat([p.ravel() for p in self.network.parameters()])
+            loss = loss + settings.reward_l1 * parameters.abs().mean()
         return loss
 
     def state(self) -> Arrays:
+        """Return the network's and the optimiser's arrays, for `restore`."""
         return join(
             network=arrays_of(self.network),
             optimiser=optimiser_arrays(self.optimiser),

@@ -7,17 +7,19 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Trajectory:
-    states: np.ndarray
-    """Shape (steps + 1, state size). An episode that ended early stays in its last state.
+    """One episode, as inverse RL uses it."""
 
-    For a reward on nodes, it holds the episode's `examples` instead.
+    states: np.ndarray
+    """Shape (steps + 1, state size). An episode that ended early repeats its last state.
+
+    For the node reward, this holds the episode's observed and generated `examples` instead.
     """
     log_probability: np.ndarray
-    """Of each action under the policy that took it, shape (steps,)."""
+    """The log-probability of each action under the policy that took it, shape (steps,)."""
 
 
 class Shard:
-    """Keeps the expert's trajectories, and the newest generated ones under their serial numbers."""
+    """One store: the expert's trajectories, and the newest generated ones by serial number."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -39,9 +41,9 @@ class Shard:
         return {serial: self._kept[serial] for serial in serials if serial in self._kept}
 
 
-def pick(made: int, capacity: int, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-    """Serial numbers for (updates, batch) draws: half among the latest, half among all kept."""
+def pick(total: int, capacity: int, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Draw serial numbers of shape (updates, batch): half recent, half from all that are kept."""
     updates, batch = shape
-    oldest = max(0, made - capacity)
-    recent = rng.integers(max(oldest, made - batch), made, (updates, batch // 2))
-    return np.hstack([recent, rng.integers(oldest, made, (updates, batch - batch // 2))])
+    oldest = max(0, total - capacity)
+    recent = rng.integers(max(oldest, total - batch), total, (updates, batch // 2))
+    return np.hstack([recent, rng.integers(oldest, total, (updates, batch - batch // 2))])

@@ -1,4 +1,8 @@
-"""Inverse RL of the reward that judges edits. Each node of the observed graph is an example."""
+"""Inverse RL of the node reward, which guides revision.
+
+Unlike in guided cost learning as published, an example is one node's neighbourhood features instead
+of a trajectory, and there are no importance weights.
+"""
 
 import numpy as np
 import torch
@@ -10,7 +14,7 @@ from graphopt.irl_service.store import Trajectory
 
 
 class SurroundingsNetwork(nn.Module):
-    """`envs.revision.reward.Reward` in torch: from a node's standardised inputs to its reward."""
+    """The trainable form of the revision's reward: standardised node features in, reward out."""
 
     def __init__(self, seed: int) -> None:
         super().__init__()
@@ -24,14 +28,14 @@ class SurroundingsNetwork(nn.Module):
 
 
 class SurroundingsTrainer(RewardTrainer):
-    """Learns what sets observed nodes apart from revised ones.
+    """Learns to tell the nodes of the observed graph from those of revised samples.
 
-    Each stored episode holds examples of both, so graphs of a corpus are never compared with each
-    other, and the expert's trajectories are not read.
+    Each stored episode holds examples of both, so different graphs of a corpus are never compared.
+    The expert's trajectories are not used.
     """
 
     RATE_FACTOR = 5
-    """An update sees thousands of nodes, where one on states sees a few trajectories."""
+    """The learning rate can be higher, since a batch has thousands of nodes, not a few episodes."""
 
     def _new_network(self, state_size: int) -> nn.Module:
         return SurroundingsNetwork(self.seed)

@@ -10,13 +10,13 @@ from torch import Tensor
 
 MEAN_DECAY = 0.9
 SQUARE_DECAY = 0.999
-# Inside the square root, whose slope at zero would otherwise be infinite.
+# This is added inside the square root, whose derivative at zero would otherwise be infinite.
 EPSILON = 1e-8
 
 
 @dataclass(frozen=True)
 class Adam:
-    """Weights with the optimiser's running averages."""
+    """Weights, with Adam's running averages of their gradients and squared gradients."""
 
     weights: list[Tensor]
     means: list[Tensor]
@@ -25,10 +25,12 @@ class Adam:
 
     @classmethod
     def start(cls, weights: Sequence[Tensor]) -> Adam:
+        """Return the state before the first step."""
         zeros = [torch.zeros_like(weight) for weight in weights]
         return cls(list(weights), zeros, zeros).detached()
 
     def step(self, gradients: Sequence[Tensor], rate: float) -> Adam:
+        """Return the state after one step with the learning rate `rate`."""
         steps = self.steps + 1
         rate *= (1 - SQUARE_DECAY**steps) ** 0.5 / (1 - MEAN_DECAY**steps)
         weights, means, squares = [], [], []
@@ -40,7 +42,7 @@ class Adam:
         return Adam(weights, means, squares, steps)
 
     def detached(self) -> Adam:
-        """The same state with its history cut off: where truncation happens."""
+        """Return the same state without its autograd history, which truncates backpropagation."""
         return Adam(
             [weight.detach().requires_grad_() for weight in self.weights],
             [mean.detach() for mean in self.means],

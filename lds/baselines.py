@@ -1,4 +1,4 @@
-"""The paper's GCN on fixed graphs, which every run is compared with."""
+"""Baselines for every run: the paper's GCN on graphs that are not learned."""
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ PLAIN_GCN = LDSSettings(**PRESETS["paper"])
 
 
 def knn_edges(problem: Problem, settings: LDSSettings) -> np.ndarray:
-    """The kNN graph, by the run's own metric."""
+    """Return the edges of the k-nearest-neighbour graph under the run's metric."""
     return Pairs.among(
         problem.geometry(settings).neighbours[:, : settings.k], problem.edges[:0]
     ).ends
@@ -28,7 +28,7 @@ def knn_edges(problem: Problem, settings: LDSSettings) -> np.ndarray:
 def fixed_gcn(
     problem: Problem, edges: np.ndarray, rows: np.ndarray, seed: int, device_name: str = "auto"
 ) -> np.ndarray:
-    """Classes from the paper's GCN on fixed edges, trained on `rows`."""
+    """Train the paper's GCN on fixed `edges` and the labels of `rows`, and classify all rows."""
     device = choose_device(device_name)
     ones = torch.ones(len(edges), device=device)
     graph = EdgeDistribution(Candidates(edges, problem.n, device), ones, ones.new_ones(()))
@@ -39,11 +39,12 @@ def fixed_gcn(
 
 
 def plain_inputs(problem: Problem) -> Features:
+    """Return the features scaled as the `paper` preset scales them."""
     return Scaler.fit(problem.features, "plain")(problem.features)
 
 
 def fixed_graphs(problem: Problem, settings: LDSSettings) -> dict[str, np.ndarray]:
-    """The edges of each such baseline."""
+    """Return the edges of each baseline, by its name in the report."""
     graphs = {"kNN-GCN": knn_edges(problem, settings)}
     if len(problem.given_edges(settings)):
         graphs["GCN on the given graph"] = problem.edges

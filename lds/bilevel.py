@@ -1,9 +1,15 @@
-"""The bilevel loop: Algorithm 1 of Franceschi et al. (2019), on sparse candidates.
+"""The bilevel loop: Algorithm 1 of Franceschi et al. (2019), on sparse candidate edges.
 
-Each episode trains a fresh GCN while hypergradients move the edge distribution. The early-stop
-rows pick the best episode. The default departs from the paper in three ways: the distribution
-is a learned metric, each episode draws its own outer rows, and a distribution is evaluated by a
-GCN fitted afterwards on the training and outer rows together.
+Each episode trains a new GCN while hypergradient steps update the edge distribution. The best
+episode is selected on the early-stop rows.
+
+Both presets depart from the paper in that only nearest neighbours and given edges can become edges,
+instead of all pairs. The default preset departs in four more ways:
+
+  - Edge probabilities come from a learned metric, instead of one parameter per pair.
+  - Each episode draws a new split of its labels into training and outer rows.
+  - A distribution is evaluated with a GCN refitted on the training and outer rows together.
+  - The initial graph is kept if no episode improves on it.
 """
 
 from __future__ import annotations
@@ -29,15 +35,15 @@ from graphopt.lds.pairs import Pairs
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
 
-EPISODE = 2
-ROTATING_SHARE = 0.4
-# Added to a teacher's probabilities, so that the network can overrule it.
-TEACHER_DOUBT = 0.01
+EPISODE = 2  # The id of a random stream, like FIT and PREDICT.
+OUTER_SHARE = 0.4
+# This is added to the teacher's probabilities, so that the GCN can overrule the teacher.
+TEACHER_SMOOTHING = 0.01
 
 
 @dataclass(frozen=True)
 class Episode:
-    """How an episode ended. Number 0 is the start, before any hypergradient."""
+    """The scores at the end of an episode. Episode 0 is the initial graph, before any update."""
 
     epoch: int
     stop_accuracy: float
@@ -45,23 +51,26 @@ class Episode:
     mean_degree: float
     self_loop: float
     outer_steps: int = 0
-    """So far, over all episodes."""
+    """The total over this episode and all earlier ones."""
     outer_loss: float | None = None
     start: str = ""
-    """What its graph started as: `given`, `knn` or `soft`."""
+    """The kind of initial graph: `given`, `knn` or `soft` (kNN with edge probabilities)."""
 
     def row(self) -> dict[str, float | str | None]:
+        """Return the fields as a row of the run's history."""
         return asdict(self)
 
 
-def stop_scores(chances: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
-    """Accuracy and cross-entropy."""
-    accuracy = np.mean(chances.argmax(axis=1) == targets)
-    return float(accuracy), float(-np.log(chances[np.arange(len(targets)), targets] + 1e-12).mean())
+def stop_scores(probabilities: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    """Return the accuracy and cross-entropy of class probabilities against class indices."""
+    accuracy = np.mean(probabilities.argmax(axis=1) == targets)
+    return float(accuracy), float(
+        -np.log(probabilities[np.arange(len(targets)), targets] + 1e-12).mean()
+    )
 
 
 class Bilevel:
-    """One run of LDS. Each episode has its own random stream, so a resumed run is the same run."""
+    """One run of LDS. Each episode has its own random stream, so resuming changes no result."""
 
     def __init__(self, problem: Problem, settings: LDSSettings, seed: int) -> None:
         self.settings, self.seed, self.labels = settings, seed, problem.labels
@@ -87,18 +96,19 @@ class Bilevel:
 
     @property
     def best(self) -> Episode:
-        """The most accurate episode on the early-stop rows; among equals, that of least loss."""
+        """The episode with the highest early-stop accuracy. Ties go to the lowest loss."""
         start, *learned = self.history
         if self.settings.keep_start:
-            # Only learning tells false edges from true ones, so there it need only not be worse.
+            # Only learning can remove the false edges of a given graph. With such a graph, an
+            # episode therefore qualifies if it is within one standard error of the start.
             accuracy = start.stop_accuracy
             error = (accuracy * (1 - accuracy) / len(self.labels.stop)) ** 0.5
-            least = accuracy - error if self.pairs.given.any() else accuracy
-            learned = [e for e in learned if e.stop_accuracy > least]
+            threshold = accuracy - error if self.pairs.given.any() else accuracy
+            learned = [e for e in learned if e.stop_accuracy > threshold]
         return max(learned, key=lambda e: (e.stop_accuracy, -e.stop_loss), default=start)
 
     def episodes(self) -> Iterator[Episode]:
-        """Run on until `episodes` are done, or `outer_patience` in a row have not been the best."""
+        """Yield each episode, up to `episodes` or until `outer_patience` bring no improvement."""
         if not self.history:
             yield self._start()
         settings = self.settings
@@ -108,7 +118,7 @@ class Bilevel:
             yield self._learn(number)
 
     def _start(self) -> Episode:
-        """Evaluate each start. The best is the one to beat, and learning takes the first."""
+        """Record the best initial graph as episode 0. Learning always begins from the first."""
         tried = []
         for name in self._starts:
             if isinstance(self.edges, MetricEdges):
@@ -131,7 +141,7 @@ class Bilevel:
         noise = Noise(self.device, self.seed, EPISODE, number)
         train, outer = labels.train, labels.outer
         if settings.edge_model == "metric":
-            train, outer = hold_out(labels.fitting, labels.targets, ROTATING_SHARE, noise.numpy)
+            train, outer = hold_out(labels.fitting, labels.targets, OUTER_SHARE, noise.numpy)
         rows, targets = torch.tensor(np.stack([outer, labels.targets[outer]]), device=self.device)
         inner = InnerProblem(self.gcn, self.edges, labels, train, noise)
         steps = self.history[-1].outer_steps
@@ -145,16 +155,26 @@ class Bilevel:
         return self._record(episode, weights, self.edges.state())
 
     def fit(
-        self, rows: np.ndarray, number: int = 0, taught: np.ndarray | None = None
+        self, rows: np.ndarray, number: int = 0, teacher_probabilities: np.ndarray | None = None
     ) -> list[Tensor]:
-        """Fit a GCN on the distribution as it stands. Equal numbers get equal luck."""
-        noise, logs = Noise(self.device, self.seed, FIT, number), None
-        if taught is not None:
-            logs = torch.tensor(taught + TEACHER_DOUBT, dtype=torch.float32).log().to(self.device)
-        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise, logs).solve()
+        """Train a GCN on the current edge distribution, and return its weights.
 
-    def chances(self, weights: list[Tensor]) -> np.ndarray:
-        """A GCN's class probabilities on the distribution as it stands."""
+        Args:
+            rows: The rows whose labels it is trained on.
+            number: Selects the random stream. Calls with the same number use the same draws.
+            teacher_probabilities: Soft targets for distillation, shape (rows, classes).
+        """
+        noise, log_teacher = Noise(self.device, self.seed, FIT, number), None
+        if teacher_probabilities is not None:
+            log_teacher = (
+                torch.tensor(teacher_probabilities + TEACHER_SMOOTHING, dtype=torch.float32)
+                .log()
+                .to(self.device)
+            )
+        return InnerProblem(self.gcn, self.edges, self.labels, rows, noise, log_teacher).solve()
+
+    def class_probabilities(self, weights: list[Tensor]) -> np.ndarray:
+        """Return a GCN's class probabilities, averaged over graphs from the distribution."""
         graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
         return self.gcn.probabilities([weights], graphs).cpu().numpy()
 
@@ -162,7 +182,9 @@ class Bilevel:
         self, weights: list[Tensor], start: str, steps: int = 0, loss: float | None = None
     ) -> Episode:
         stop = self.labels.stop
-        accuracy, stop_loss = stop_scores(self.chances(weights)[stop], self.labels.targets[stop])
+        accuracy, stop_loss = stop_scores(
+            self.class_probabilities(weights)[stop], self.labels.targets[stop]
+        )
         return Episode(
             epoch=len(self.history),
             stop_accuracy=accuracy,
@@ -180,13 +202,13 @@ class Bilevel:
             self._best_edges, self._best_weights = state, weights
         return episode
 
-    def rewind(self) -> list[Tensor]:
-        """Go back to the best episode's distribution, and return its GCN."""
+    def restore_best(self) -> list[Tensor]:
+        """Restore the best episode's edge distribution, and return its GCN weights."""
         self.edges.restore(self._best_edges)
         return self._best_weights
 
-    def fitted(self, networks: list[list[Tensor]]) -> Fitted:
-        """These networks on the distribution as it stands."""
+    def to_model(self, networks: list[list[Tensor]]) -> Fitted:
+        """Bundle the GCN weights in `networks` with the current edge distribution."""
         metric = self.edges.weights.cpu().numpy() if isinstance(self.edges, MetricEdges) else None
         return Fitted(
             settings=self.settings,
@@ -202,13 +224,15 @@ class Bilevel:
         )
 
     def checkpoint(self) -> dict[str, np.ndarray]:
-        """With `history`, all that `resume` needs."""
+        """Return the arrays that `resume` needs in addition to `history`."""
         tensors = {f"edges.{name}": value for name, value in self.edges.state().items()}
         tensors |= {f"best.{name}": value for name, value in self._best_edges.items()}
         tensors |= {f"weights.{i}": weight for i, weight in enumerate(self._best_weights)}
         return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
     def resume(self, checkpoint: dict[str, np.ndarray], history: list[Episode]) -> None:
+        """Restore the state from a checkpoint and its history."""
+
         def tensor(name: str) -> Tensor:
             return torch.tensor(checkpoint[name], device=self.device)
 

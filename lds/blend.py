@@ -1,4 +1,4 @@
-"""Stacking: one calibrated answer from several classifiers, weighed on held-out labels."""
+"""Stacking: combine classifiers into one calibrated prediction, fitted on held-out labels."""
 
 from __future__ import annotations
 
@@ -13,15 +13,19 @@ Members = Mapping[str, np.ndarray]
 """Each classifier's class probabilities, for the same rows."""
 
 FLOOR = 1e-4
-LOG_POWERS = (-2.5, 1.5)
-# A few labels cannot tell good classifiers apart. In units of summed squared error, this is what
-# it costs to move a share from its prior, and a power from one.
-PULL = 3.0
+LOG_POWER_BOUNDS = (-2.5, 1.5)
+# A few labels cannot tell good classifiers apart, so the fit is regularised. This penalty, in units
+# of summed squared error, keeps the shares near their prior and the powers near one.
+PRIOR_PENALTY = 3.0
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Each member is calibrated by a power, they are averaged, and so is the average calibrated."""
+    """A weighted average of classifiers, with temperature scaling before and after.
+
+    `shares` are the weights. `powers` are the members' inverse temperatures, and `power` is that of
+    the average.
+    """
 
     powers: dict[str, float]
     shares: dict[str, float]
@@ -29,35 +33,38 @@ class Blend:
 
     @classmethod
     def fit(cls, held_out: Members, truth: np.ndarray, prior: Mapping[str, float]) -> Blend:
-        """By least squares against `truth`, which has a one at each row's class."""
-        powers = {name: _best_power(chances, truth) for name, chances in held_out.items()}
-        errors = np.stack([(_raised(held_out[n], powers[n]) - truth).ravel() for n in powers], 1)
+        """Fit by least squares against the one-hot labels `truth`, shrinking towards `prior`."""
+        powers = {
+            name: _best_power(probabilities, truth) for name, probabilities in held_out.items()
+        }
+        errors = np.stack([(_temper(held_out[n], powers[n]) - truth).ravel() for n in powers], 1)
         expected = np.array([prior[name] for name in powers])
-        pull = PULL**0.5 * (np.eye(len(powers)) - expected[:, None] / expected.sum())
-        # Both terms scale with the shares, so asking for any sum gives their best proportions.
-        system = np.vstack([np.ones(len(powers)), errors, pull])
+        penalty = PRIOR_PENALTY**0.5 * (np.eye(len(powers)) - expected[:, None] / expected.sum())
+        # Both terms are homogeneous in the shares, so a soft constraint on their sum finds the best
+        # proportions.
+        system = np.vstack([np.ones(len(powers)), errors, penalty])
         weights = nnls(system, np.eye(1, len(system))[0])[0]
         shares = dict(zip(powers, map(float, weights / weights.sum()), strict=True))
         return cls(powers, shares, _best_power(cls(powers, shares, 1.0)(held_out), truth))
 
     def __call__(self, members: Members) -> np.ndarray:
-        parts = (share * _raised(members[n], self.powers[n]) for n, share in self.shares.items())
-        return _raised(np.asarray(sum(parts)), self.power)
+        parts = (share * _temper(members[n], self.powers[n]) for n, share in self.shares.items())
+        return _temper(np.asarray(sum(parts)), self.power)
 
 
-def squared_errors(chances: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each row's Brier score. One wrong label cannot dominate it, as it can cross-entropy."""
-    return np.asarray(((chances - truth) ** 2).sum(axis=1))
+def squared_errors(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return each row's Brier score. Unlike cross-entropy, it is bounded for a wrong label."""
+    return np.asarray(((probabilities - truth) ** 2).sum(axis=1))
 
 
-def _raised(chances: np.ndarray, power: float) -> np.ndarray:
-    """Temperature scaling, with the power as the inverse temperature."""
-    return np.asarray(softmax(power * np.log(chances + FLOOR, dtype=float), axis=1))
+def _temper(probabilities: np.ndarray, power: float) -> np.ndarray:
+    """Apply temperature scaling, with `power` as the inverse temperature."""
+    return np.asarray(softmax(power * np.log(probabilities + FLOOR, dtype=float), axis=1))
 
 
-def _best_power(chances: np.ndarray, truth: np.ndarray) -> float:
+def _best_power(probabilities: np.ndarray, truth: np.ndarray) -> float:
     def cost(log_power: float) -> float:
-        errors = squared_errors(_raised(chances, np.exp(log_power)), truth)
-        return float(errors.sum() + PULL * log_power**2)
+        errors = squared_errors(_temper(probabilities, np.exp(log_power)), truth)
+        return float(errors.sum() + PRIOR_PENALTY * log_power**2)
 
-    return float(np.exp(minimize_scalar(cost, bounds=LOG_POWERS, options={"xatol": 0.01}).x))
+    return float(np.exp(minimize_scalar(cost, bounds=LOG_POWER_BOUNDS, options={"xatol": 0.01}).x))

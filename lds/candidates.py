@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphopt.lds.sparse import Rows, SparseMatrix, Tape
+from graphopt.lds.sparse import CsrMatrix, SparseMatrix, Tape
 
 
 class Candidates:
-    """Sorted pairs i < j. Whatever is known about pairs is a vector in this order."""
+    """Sorted pairs i < j. Every per-pair value is stored as a vector in this order."""
 
     def __init__(self, pairs: np.ndarray, n: int, device: torch.device) -> None:
         self.pairs, self.n = pairs, n
@@ -19,27 +19,27 @@ class Candidates:
         def index(values: np.ndarray) -> Tensor:
             return torch.tensor(values, dtype=torch.int32, device=device)
 
-        # Both directions in row order, each entry with the number of its pair.
+        # Store both directions of each pair in row order, and remember each entry's pair.
         rows, columns = np.concatenate([pairs[:, ::-1], pairs]).T
         order = np.argsort(rows, kind="stable")
         starts = np.searchsorted(rows[order], np.arange(n + 1))
-        self._both_ways = Rows(index(starts), index(columns[order]))
+        self._both_ways = CsrMatrix(index(starts), index(columns[order]))
         self._pair_of_entry = index(order % max(len(pairs), 1))
 
     def adjacency(self, chosen: Tensor, tape: Tape | None = None) -> SparseMatrix:
-        """The symmetric 0/1 matrix of the chosen pairs."""
+        """Return the symmetric 0/1 matrix of the pairs for which `chosen` is true."""
         rows = self._both_ways.subset(chosen.index_select(0, self._pair_of_entry))
         return SparseMatrix(rows, rows, tape)
 
     def weighted(self, weights: Tensor, tape: Tape | None = None) -> SparseMatrix:
-        """The symmetric matrix of all pairs, each with its weight."""
+        """Return the symmetric matrix of all pairs with the given weights."""
         rows = replace(self._both_ways, values=weights.index_select(0, self._pair_of_entry))
         return SparseMatrix(rows, rows, tape)
 
     def gradient(self, tape: Tape, block: range | None = None) -> Tensor:
-        """Empty the tape into a gradient for each pair, which stands for two matrix entries.
+        """Consume the tape, and return each pair's gradient, summed over its two entries.
 
-        With a `block`, only the entries in those rows of the matrix count.
+        With a `block`, only the entries in those rows of the matrix are included.
         """
         low, high = (0, self.n) if block is None else (block.start, block.stop)
         starts = self._both_ways.starts[low : high + 1]

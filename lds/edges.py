@@ -18,19 +18,19 @@ State = dict[str, Tensor]
 
 @dataclass(eq=False)
 class EdgeDistribution:
-    """Fixed edge probabilities, and the weight of every node's link to itself."""
+    """Fixed edge probabilities, and the weight of every node's self-loop."""
 
     candidates: Candidates
     probabilities: Tensor
     self_loop: Tensor
 
     def sample(self, noise: Noise, tape: Tape | None = None) -> Propagation:
-        """Draw a graph. The tape treats it as if it were its probabilities: straight-through."""
+        """Draw a graph. A `tape` records straight-through gradients for the probabilities."""
         drawn = noise.bernoulli(self.probabilities)
         return self._propagation(self.candidates.adjacency(drawn, tape))
 
     def mean(self, tape: Tape | None = None) -> Propagation:
-        """The graph in which each pair weighs its probability."""
+        """Return the expected graph, in which each pair is weighted by its probability."""
         return self._propagation(self.candidates.weighted(self.probabilities, tape))
 
     def _propagation(self, adjacency: SparseMatrix) -> Propagation:
@@ -38,6 +38,7 @@ class EdgeDistribution:
         return Propagation(adjacency, self.candidates.n, self_loop)
 
     def samples(self, count: int, noise: Noise) -> Iterator[Propagation]:
+        """Draw `count` graphs lazily."""
         return (self.sample(noise) for _ in range(count))
 
 
@@ -48,12 +49,13 @@ class FreeEdges(EdgeDistribution):
         super().__init__(candidates, start.float(), torch.ones((), device=start.device))
 
     def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
-        """Go down the gradient with respect to the probabilities."""
+        """Take a gradient descent step, and clip the probabilities to [0, 1]."""
         self.probabilities = (self.probabilities - rate * edge_gradient).clamp(0, 1)
 
     def state(self) -> State:
-        """All that `restore` needs to come back to this point."""
+        """Return the tensors that `restore` needs."""
         return {"probabilities": self.probabilities}
 
     def restore(self, state: State) -> None:
+        """Return to a saved `state`."""
         self.probabilities = state["probabilities"]

@@ -1,4 +1,4 @@
-"""A learned graph with its networks. It labels its own rows, and new ones without retraining."""
+"""A trained LDS model, which labels its stored rows and new rows without retraining."""
 
 from __future__ import annotations
 
@@ -18,33 +18,34 @@ from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN, Propagation
 from graphopt.lds.geometry import Points
-from graphopt.lds.learners import Learners
+from graphopt.lds.learners import ClassicClassifiers
 from graphopt.lds.metric import PairFeatures
 from graphopt.lds.neighbours import nearest
 from graphopt.lds.noise import Noise
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.settings import LDSSettings
-from graphopt.lds.sparse import Rows, SparseMatrix
+from graphopt.lds.sparse import CsrMatrix, SparseMatrix
 
-# Names of random streams.
+# The ids of random streams.
 FIT, PREDICT = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
-    """A blend of the classic classifiers."""
+    """A blend of the classic classifiers, which is distilled into the GCN."""
 
-    learners: Learners
+    learners: ClassicClassifiers
     blend: Blend
 
     @cached_property
-    def of_stored(self) -> np.ndarray:
-        return self.blend(self.learners.of_stored())
+    def stored_probabilities(self) -> np.ndarray:
+        """The class probabilities of the stored rows."""
+        return self.blend(self.learners.predict_stored())
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """The result of LDS, as plain arrays."""
+    """The learned graph and the GCNs trained on it, as NumPy arrays."""
 
     settings: LDSSettings
     seed: int
@@ -56,55 +57,61 @@ class Fitted:
     pair_features: PairFeatures | None
     metric_weights: np.ndarray | None
     given: np.ndarray | None = None
-    """Which pairs are given edges. A run of format 1 has none of these last three."""
+    """A mask of the given edges. Runs of format 1 lack this, `teacher` and `blend`."""
     teacher: Teacher | None = None
     blend: Blend | None = None
-    """Of the GCN and any teacher."""
+    """Calibrates the GCN, and combines it with the teacher if there is one."""
 
     @property
     def n(self) -> int:
         return int(self.points.inputs.shape[0])
 
     def class_probabilities(self) -> np.ndarray:
-        """For the training table's rows, averaged over the networks and over sampled graphs."""
-        own = self._average(self.points.inputs, self._samples())
-        return self._blended(own, self.teacher.of_stored if self.teacher else None)
+        """Predict the stored rows, averaging over the networks and over sampled graphs."""
+        from_gcn = self._average(self.points.inputs, self._samples())
+        return self._apply_blend(
+            from_gcn, self.teacher.stored_probabilities if self.teacher else None
+        )
 
     def classify(self, features: Features, edges: np.ndarray) -> np.ndarray:
-        """Class probabilities of new rows, which `edges` numbers from `n` upwards.
+        """Return the class probabilities of new rows, which `edges` numbers from `n` upwards.
 
-        A new row listens to its neighbours among the stored rows, each weighted by its edge
-        probability, and changes nothing for them. So without given edges between new rows, its
-        label does not depend on which others come with it.
+        A new row receives messages from its neighbours among the stored rows, weighted by edge
+        probability, and sends none back. Its prediction therefore does not depend on the other new
+        rows, unless given edges join them.
         """
         new = replace(self.points, inputs=self.points.scaler(features))
         stack = sp.vstack if sp.issparse(new.inputs) else np.vstack
         inputs = stack([self.points.inputs, new.inputs])
         count = max(self.settings.candidates, self.settings.k)
-        neighbours = nearest(self.points.placed(), count, new.placed())
+        neighbours = nearest(self.points.search_vectors(), count, new.search_vectors())
         links = self._links(new, Pairs.from_new_rows(neighbours, edges, self.n))
-        graphs = _with_new_rows(self._samples(), Rows.of(links, self._device))
+        graphs = _with_new_rows(self._samples(), CsrMatrix.of(links, self._device))
         teacher = self.teacher
-        taught = teacher.blend(teacher.learners(new.inputs, neighbours)) if teacher else None
-        return self._blended(self._average(inputs, graphs)[self.n :], taught)
+        from_teacher = teacher.blend(teacher.learners(new.inputs, neighbours)) if teacher else None
+        return self._apply_blend(self._average(inputs, graphs)[self.n :], from_teacher)
 
-    def _blended(self, own: np.ndarray, taught: np.ndarray | None) -> np.ndarray:
-        members = {"GCN": own} if taught is None else {"GCN": own, "teacher": taught}
-        return self.blend(members).astype(np.float32) if self.blend else own
+    def _apply_blend(self, from_gcn: np.ndarray, from_teacher: np.ndarray | None) -> np.ndarray:
+        members = (
+            {"GCN": from_gcn}
+            if from_teacher is None
+            else {"GCN": from_gcn, "teacher": from_teacher}
+        )
+        return self.blend(members).astype(np.float32) if self.blend else from_gcn
 
     def _links(self, new: Points, pairs: Pairs) -> sp.csr_array:
-        """Edge probabilities from each new row, by the learned metric or the paper's start."""
+        """Return the new rows' edge probabilities, by the learned metric or the initial rule."""
         settings = self.settings
         rows, columns = pairs.ends[:, 0] - self.n, pairs.ends[:, 1]
         if self.pair_features is None:
             has_edges = np.isin(rows, rows[pairs.given])
-            chances = np.where(has_edges, pairs.given, pairs.rank <= settings.k)
+            probabilities = np.where(has_edges, pairs.given, pairs.rank <= settings.k)
         else:
             coordinates = np.vstack([self.points.coordinates, new.coordinates])
             features = self.pair_features(pairs, coordinates, settings.k, pairs.ends[pairs.given])
-            chances = expit(features @ self.metric_weights)
+            probabilities = expit(features @ self.metric_weights)
         shape = new.inputs.shape[0], self.n + new.inputs.shape[0]
-        return sp.csr_array((chances.astype(np.float32), (rows, columns)), shape)
+        return sp.csr_array((probabilities.astype(np.float32), (rows, columns)), shape)
 
     @property
     def _device(self) -> torch.device:
@@ -125,13 +132,13 @@ class Fitted:
         return GCN(inputs, self.settings, device).probabilities(networks, graphs).cpu().numpy()
 
 
-def _with_new_rows(graphs: Iterable[Propagation], links: Rows) -> Iterator[Propagation]:
-    """Each graph with `links` as further rows of its matrix."""
+def _with_new_rows(graphs: Iterable[Propagation], links: CsrMatrix) -> Iterator[Propagation]:
+    """Append `links` as extra rows to the adjacency matrix of each graph."""
     assert links.values is not None
     for graph in graphs:
         assert isinstance(graph.adjacency, SparseMatrix)
         stored = graph.adjacency.rows
-        rows = Rows(
+        rows = CsrMatrix(
             torch.cat([stored.starts[:-1], links.starts + len(stored.columns)]),
             torch.cat([stored.columns, links.columns]),
             torch.cat([links.values.new_ones(len(stored.columns)), links.values]),

@@ -11,11 +11,11 @@ from graphopt.lds.noise import Noise
 from graphopt.lds.settings import LDSSettings
 from graphopt.lds.sparse import SparseFeatures, SparseMatrix
 
-# The input dropout for a number of columns, unless one is set. A few columns are all needed, while
-# a wide vocabulary makes it easy to learn a few labels by heart.
+# The default input dropout grows with the number of columns. A narrow table needs every column,
+# while a large vocabulary makes it easy to memorise a few labels.
 DROPOUT_BY_WIDTH = {6: 0.05, 14: 0.5}
 COLUMNS_KEPT = 250
-MOST_DROPOUT = 0.9
+MAX_DROPOUT = 0.9
 
 
 class Propagation:
@@ -23,20 +23,20 @@ class Propagation:
 
     def __init__(self, adjacency: SparseMatrix | Tensor, n: int, self_loop: Tensor) -> None:
         self.adjacency, self.self_loop = adjacency, self_loop
-        # Degrees are a product too, so that the gradient of the normalisation reaches the tape.
+        # Degrees are computed as a product, so that the tape records the normalisation too.
         self.scale = (adjacency @ self_loop.new_ones(n, 1) + self_loop).rsqrt()
 
     def __call__(self, values: Tensor) -> Tensor:
         return self.scale * self.sums(values)
 
     def sums(self, values: Tensor) -> Tensor:
-        """The product without its last factor, `scale`."""
+        """Return the product without the leading D^-1/2, which is `scale`."""
         scaled = self.scale * values
         return torch.addcmul(self.adjacency @ scaled, self.self_loop, scaled)
 
 
 class GCN:
-    """The network on fixed features. Weights and graph are arguments, as unrolling needs."""
+    """The network on fixed features. Weights and graph are arguments, so it can be unrolled."""
 
     def __init__(self, inputs: Features, settings: LDSSettings, device: torch.device) -> None:
         self.n, self.width = inputs.shape
@@ -50,18 +50,19 @@ class GCN:
         self.input_dropout = _dropout_for(self.width) if rate is None else rate
 
     def new_weights(self, classes: int, noise: Noise) -> list[Tensor]:
-        """Glorot's uniform start."""
+        """Return both layers' weights with Glorot uniform initialisation."""
         shapes = (self.width, self.settings.hidden), (self.settings.hidden, classes)
         return [(2 * noise.uniform(*shape) - 1) * (6 / sum(shape)) ** 0.5 for shape in shapes]
 
     def logits(
         self, weights: Sequence[Tensor], graph: Propagation, noise: Noise | None = None
     ) -> Tensor:
-        """Each node's class scores, with dropout if `noise` is given."""
+        """Return logits of shape (nodes, classes), with dropout if `noise` is given."""
         first, second = weights
         if isinstance(self.inputs, Tensor) and self.width <= 2 * first.shape[1]:
-            # With few columns the graph comes first, so the weights' gradient need not cross it.
-            sums = graph.sums(self._dropped(self.inputs, noise)) @ first
+            # With few columns, propagate first, so that the weights' gradient needs no sparse
+            # product.
+            sums = graph.sums(self._apply_dropout(self.inputs, noise)) @ first
         else:
             sums = graph.sums(self._first_layer(first, noise))
         return self._from_sums(sums, second, graph, noise)
@@ -70,7 +71,7 @@ class GCN:
     def probabilities(
         self, networks: Sequence[Sequence[Tensor]], graphs: Iterable[Propagation]
     ) -> Tensor:
-        """Class probabilities, averaged over every network on every graph."""
+        """Return class probabilities, averaged over every network on every graph."""
         first_layers = [self._first_layer(weights[0], None) for weights in networks]
         total = first_layers[0].new_zeros(networks[0][1].shape[1], self.n)
         for graph in graphs:
@@ -82,12 +83,12 @@ class GCN:
     def _first_layer(self, weights: Tensor, noise: Noise | None) -> Tensor:
         inputs, rate = self.inputs, self.input_dropout
         if isinstance(inputs, Tensor):
-            return self._dropped(inputs, noise) @ weights
+            return self._apply_dropout(inputs, noise) @ weights
         if noise is None:
             return inputs.whole @ weights
         return inputs.subset(noise.kept(inputs.count, rate)) @ (weights / (1 - rate))
 
-    def _dropped(self, inputs: Tensor, noise: Noise | None) -> Tensor:
+    def _apply_dropout(self, inputs: Tensor, noise: Noise | None) -> Tensor:
         return noise.dropout(inputs, self.input_dropout) if noise else inputs
 
     def _from_sums(
@@ -96,19 +97,20 @@ class GCN:
         hidden = sums.relu()
         if noise:
             hidden = noise.dropout(hidden, self.settings.dropout)
-        if second.requires_grad:  # Transposed, its gradient is many times faster on a long table.
+        # The transposed form has a much faster gradient when there are many rows.
+        if second.requires_grad:
             scores = (second.T.contiguous() @ hidden.T).T.contiguous()
-        else:  # This way, a row's last digits do not depend on where it stands.
+        else:  # In this form, a row's rounding errors do not depend on its position.
             scores = hidden @ second
-        # A positive factor passes through ReLU, and costs less where there are few columns.
+        # The positive scale commutes with ReLU, and is cheaper to apply to the few logits.
         return graph(graph.scale * scores)
 
 
 def _dropout_for(width: int) -> float:
     least = np.interp(width, [*DROPOUT_BY_WIDTH], [*DROPOUT_BY_WIDTH.values()])
-    return float(np.clip(1 - COLUMNS_KEPT / width, least, MOST_DROPOUT))
+    return float(np.clip(1 - COLUMNS_KEPT / width, least, MAX_DROPOUT))
 
 
 def by_class(scores: Tensor) -> Tensor:
-    """Scores as (classes, nodes): a softmax over a short last axis is several times slower."""
+    """Transpose to (classes, nodes). A softmax over a short last axis is several times slower."""
     return scores.T.contiguous()

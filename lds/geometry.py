@@ -1,4 +1,4 @@
-"""Which rows are near which. Nothing here uses a label or a seed, so runs can share it."""
+"""Scaled rows and their nearest neighbours. They need no label or seed, so runs can share them."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class Projection:
 
     @classmethod
     def fit(cls, inputs: Features) -> Projection:
+        """Find the components from a sample of at most `PROJECTION_ROWS` rows."""
         n, width = inputs.shape
         rows = inputs[np.random.default_rng(0).permutation(n)[:PROJECTION_ROWS]]
         if isinstance(rows, np.ndarray) and width <= COMPONENTS:
@@ -39,7 +40,8 @@ class Projection:
         variances, rotation = np.linalg.eigh(np.atleast_2d(np.cov(projected.T, bias=True)))
         rotation = rotation[:, ::-1]
         if sp.issparse(inputs):
-            # Among word counts the leading components are topics, and the others mostly noise.
+            # In word counts, the leading components are topics and the rest are mostly noise, so
+            # each is weighted by its standard deviation.
             strength = np.sqrt(np.maximum(variances[::-1], 0))
             rotation = rotation * strength / (strength[0] or 1)
         centre = (
@@ -48,13 +50,13 @@ class Projection:
         return cls((basis @ rotation).astype(np.float32), centre.astype(np.float32))
 
     def __call__(self, inputs: Features) -> np.ndarray:
-        """Coordinates as unit rows, the strongest component first."""
+        """Return coordinates of unit length, with the leading component first."""
         return np.asarray(normalize(inputs @ self.axes - self.centre, copy=False))
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Rows, scaled for the GCN and placed for the neighbour search."""
+    """The scaled rows that the GCN reads, and how to measure distances between them."""
 
     inputs: Features
     scaler: Scaler
@@ -63,16 +65,18 @@ class Points:
 
     @cached_property
     def coordinates(self) -> np.ndarray:
+        """The rows in principal components."""
         assert self.projection is not None
         return self.projection(self.scaler.for_comparing(self.inputs))
 
-    def placed(self) -> Features:
-        """Positions whose Euclidean distances order the rows as the metric does."""
+    def search_vectors(self) -> Features:
+        """Return vectors whose Euclidean distances rank the rows as the metric does."""
         if self.metric == "spectral":
             return self.coordinates
         rows = self.scaler.for_comparing(self.inputs)
         if sp.issparse(rows):
-            # At the origin, an empty row would be nearer to every row than its true neighbours.
+            # An empty row would lie at the origin and be every row's nearest neighbour, so an extra
+            # column moves it away.
             empty = sp.csr_array((row_norms(rows) == 0)[:, None], dtype=np.float32)
             rows = sp.hstack([rows, empty], format="csr")
         return normalize(rows) if self.metric == "cosine" else rows
@@ -80,22 +84,23 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """The rows of a problem, with each one's nearest others."""
+    """The rows of a problem, with the indices of each row's nearest neighbours."""
 
     points: Points
     neighbours: np.ndarray
 
     @staticmethod
     def key(settings: LDSSettings) -> tuple[object, ...]:
-        """The settings that a geometry depends on."""
+        """Return the settings that a geometry depends on, as a cache key."""
         count = max(settings.candidates, settings.k)
         return settings.weighting, settings.metric, settings.edge_model, count
 
     @classmethod
     def build(cls, features: Features, settings: LDSSettings) -> Geometry:
+        """Scale the features, and search for neighbours."""
         scaler = Scaler.fit(features, settings.weighting)
         inputs = scaler(features)
         projected = settings.metric == "spectral" or settings.edge_model == "metric"
         projection = Projection.fit(scaler.for_comparing(inputs)) if projected else None
         points = Points(inputs, scaler, settings.metric, projection)
-        return cls(points, nearest(points.placed(), max(settings.candidates, settings.k)))
+        return cls(points, nearest(points.search_vectors(), max(settings.candidates, settings.k)))

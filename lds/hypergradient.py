@@ -1,4 +1,12 @@
-"""The truncated reverse-mode hypergradient of the outer loss with respect to the graph."""
+"""The truncated reverse-mode hypergradient of the outer loss with respect to the graph.
+
+As in the paper, the gradient passes through sampled edges by the straight-through estimator. Unlike
+the paper's, it is evaluated on the candidate pairs only, so no n x n matrix is formed.
+
+With `edge_model="metric"` there are three more departures. The outer loss is computed on the
+expected graph instead of a sample, and its logits are normalised to a fixed length. Above
+`BLOCK_ROWS` rows, each step uses only the pairs of one random block of rows.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,31 +19,40 @@ from graphopt.lds.gcn import Propagation
 from graphopt.lds.inner import Diverged, InnerProblem
 from graphopt.lds.sparse import Tape
 
-LOGIT_LENGTH = 4.0
+LOGIT_NORM = 4.0
 BLOCK_ROWS = 2**15
 
 
 @dataclass(frozen=True)
 class Hypergradient:
+    """The outer loss, and its gradients for the edge probabilities and the self-loop weight."""
+
     edges: Tensor
-    """With respect to each candidate pair's probability."""
     self_loop: Tensor
     loss: float
 
 
 def outer_loss(inner: InnerProblem, graph: Propagation, rows: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy on the outer rows."""
+    """Return the cross-entropy on the outer rows."""
     logits = inner.gcn.logits(inner.adam.weights, graph).index_select(0, rows)
     if inner.settings.edge_model == "metric":
-        # Shared weights could lower the loss by scaling all logits, which changes no label.
-        logits = LOGIT_LENGTH * normalize(logits - logits.mean(1, keepdim=True), eps=1e-6)
+        # The metric could otherwise lower the loss by scaling all logits, which changes no label.
+        logits = LOGIT_NORM * normalize(logits - logits.mean(1, keepdim=True), eps=1e-6)
     return cross_entropy(logits, targets)
 
 
 def hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergradient:
-    """Take tau inner steps, and differentiate the outer loss back through them.
+    """Take tau inner steps, and backpropagate the outer loss through them.
 
     With tau = 0, one step is taken and only the loss's direct dependence on the graph counts.
+
+    Args:
+        inner: The GCN in training, which is advanced in place.
+        rows: The indices of the outer rows.
+        targets: Their class indices.
+
+    Raises:
+        Diverged: The loss or the gradient is not finite.
     """
     edges, noise, tape = inner.edges, inner.noise, Tape.on(inner.noise.device)
     if inner.settings.tau == 0:
@@ -44,7 +61,8 @@ def hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergr
         inner.step(edges.sample(noise, tape), unroll=True)
         if inner.finished():
             break
-    # Predictions average over draws. Judged on one, shared weights would only learn to vary less.
+    # Predictions average over samples. On a single sample, the metric would only learn to reduce
+    # the variance.
     graph = edges.sample(noise, tape) if inner.settings.edge_model == "free" else edges.mean(tape)
     loss = outer_loss(inner, graph, rows, targets)
     (loop_gradient,) = torch.autograd.grad(loss, tape.anchor)
@@ -56,7 +74,7 @@ def hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergr
 
 
 def _block(inner: InnerProblem) -> range | None:
-    """The rows whose pairs this step learns from. For shared weights, a block of them is enough."""
+    """Return the block of rows whose pairs this step uses, or None for all rows."""
     n = inner.gcn.n
     if inner.settings.edge_model == "free" or n <= BLOCK_ROWS:
         return None

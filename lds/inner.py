@@ -15,29 +15,33 @@ from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN, Propagation, by_class
 from graphopt.lds.noise import Noise
 
-# The consistency loss starts at the first of these steps, and has its full weight at the second.
+# The consistency loss starts at the first of these steps, and reaches full weight at the second.
 RAMP = (20, 60)
-GUESS_EVERY = 10
+PSEUDO_LABEL_INTERVAL = 10
 SHARPNESS = 2.0
-LEAST_PROGRESS = 1e-3
-BEGUN = 0.9
+MIN_IMPROVEMENT = 1e-3
+MAX_LOSS_FRACTION = (
+    0.9  # Training can stop only below this fraction of the loss of a uniform guess.
+)
 SOLVING_SAMPLES = 16
-# Guesses that a teacher backs count for more.
-TAUGHT_WEIGHT = 3.0
+# The consistency loss is multiplied by this when there is a teacher.
+TEACHER_WEIGHT = 3.0
 
 
 class Diverged(GraphOptError):
-    """A loss or a gradient is no longer a number."""
+    """A loss or a gradient has become NaN or infinite."""
 
     def __init__(self) -> None:
         super().__init__("Training diverged to NaN. Lower inner_rate or outer_rate.")
 
 
 class InnerProblem:
-    """A fresh GCN, trained step by step on some of the labelled rows.
+    """A new GCN, trained step by step on the labels of `rows`.
 
-    Beyond the paper, a consistency loss asks every row, under dropout, for the class that the
-    network gives it without, weighed together with any log-probabilities that it is `taught`.
+    There are two departures from the paper. Early stopping uses the loss averaged over a window of
+    steps. An optional consistency loss trains every row, under dropout, towards a pseudo-label. The
+    pseudo-label is the network's prediction without dropout, either sharpened or multiplied by a
+    teacher's probabilities, whose logarithms are `log_teacher`.
     """
 
     def __init__(
@@ -47,28 +51,30 @@ class InnerProblem:
         labels: LabelSplit,
         rows: np.ndarray,
         noise: Noise,
-        taught: Tensor | None = None,
+        log_teacher: Tensor | None = None,
     ) -> None:
         self.gcn, self.edges, self.noise, self.settings = gcn, edges, noise, gcn.settings
         self.rows = torch.tensor(rows, device=noise.device)
         self.targets = torch.tensor(labels.targets[rows], device=noise.device)
         self.adam = Adam.start(gcn.new_weights(len(labels.classes), noise))
-        self.guesses: Tensor | None = None
-        """The network's own sharpened class probabilities, shape (classes, nodes)."""
-        self._taught = None if taught is None else by_class(taught)
-        self._guessing_loss = math.log(len(labels.classes)) * (1 + self.settings.consistency)
+        self.pseudo_labels: Tensor | None = None
+        """The targets of the consistency loss, shape (classes, nodes)."""
+        self._log_teacher = None if log_teacher is None else by_class(log_teacher)
+        self._uniform_loss = math.log(len(labels.classes)) * (1 + self.settings.consistency)
         self._losses: list[float] = []
 
     def step(self, graph: Propagation, unroll: bool = False) -> None:
-        """One Adam step on this graph. With `unroll`, the new weights remember how they came."""
+        """Take one Adam step on `graph`. With `unroll`, the step stays differentiable."""
         settings, weights, steps = self.settings, self.adam.weights, self.adam.steps
-        if settings.consistency and steps >= RAMP[0] and steps % GUESS_EVERY == 0:
-            self._guess(self.edges.sample(self.noise))
+        if settings.consistency and steps >= RAMP[0] and steps % PSEUDO_LABEL_INTERVAL == 0:
+            self._update_pseudo_labels(self.edges.sample(self.noise))
         logits = self.gcn.logits(weights, graph, self.noise)
         loss = cross_entropy(logits.index_select(0, self.rows), self.targets)
-        if self.guesses is not None:
-            weight = settings.consistency * (1 if self._taught is None else TAUGHT_WEIGHT)
-            disagreement = -(self.guesses * by_class(logits).log_softmax(0)).sum() / len(logits)
+        if self.pseudo_labels is not None:
+            weight = settings.consistency * (1 if self._log_teacher is None else TEACHER_WEIGHT)
+            disagreement = -(self.pseudo_labels * by_class(logits).log_softmax(0)).sum() / len(
+                logits
+            )
             loss = loss + weight * min(1, steps / RAMP[1]) * disagreement
         gradients = torch.autograd.grad(loss, weights, create_graph=unroll)
         decays = settings.weight_decay, settings.output_decay
@@ -84,20 +90,22 @@ class InnerProblem:
             raise Diverged
 
     def finished(self) -> bool:
-        """Inner early stopping: the loss, averaged over `inner_patience` steps, no longer falls."""
+        """Return whether the step limit is reached, or the windowed loss has stopped falling."""
         window, losses = self.settings.inner_patience, self._losses
         if len(losses) >= self.settings.inner_steps:
             return True
-        settled = RAMP[1] if self.settings.consistency else 0
-        if len(losses) < settled + 2 * window or len(losses) % window:
+        warm_up = RAMP[1] if self.settings.consistency else 0
+        if len(losses) < warm_up + 2 * window or len(losses) % window:
             return False
         recent, before = np.mean(losses[-window:]), np.mean(losses[-2 * window : -window])
-        # With small features the loss is flat at first too, before learning has begun.
-        return bool((1 - LEAST_PROGRESS) * before < recent < BEGUN * self._guessing_loss)
+        # With small feature values, the loss is also flat before learning has begun.
+        return bool(
+            (1 - MIN_IMPROVEMENT) * before < recent < MAX_LOSS_FRACTION * self._uniform_loss
+        )
 
     def solve(self) -> list[Tensor]:
-        """Train to the end on the distribution as it stands, and return the weights."""
-        # Drawing a graph costs as much as a step on it, so a few draws take turns.
+        """Train until finished on the current edge distribution, and return the weights."""
+        # Sampling a graph costs as much as a training step, so a few samples are reused in turn.
         graphs = cycle(self.edges.samples(SOLVING_SAMPLES, self.noise))
         while not self.finished():
             self.step(next(graphs))
@@ -105,9 +113,12 @@ class InnerProblem:
 
     @property
     def weights(self) -> list[Tensor]:
+        """The current weights, detached from autograd."""
         return [weight.detach() for weight in self.adam.weights]
 
-    def _guess(self, graph: Propagation) -> None:
-        chances = by_class(self.gcn.probabilities([self.weights], [graph]))
-        own = (chances + 1e-9).log()
-        self.guesses = (SHARPNESS * own if self._taught is None else own + self._taught).softmax(0)
+    def _update_pseudo_labels(self, graph: Propagation) -> None:
+        probabilities = by_class(self.gcn.probabilities([self.weights], [graph]))
+        own = (probabilities + 1e-9).log()
+        self.pseudo_labels = (
+            SHARPNESS * own if self._log_teacher is None else own + self._log_teacher
+        ).softmax(0)

@@ -1,7 +1,7 @@
-"""Classic classifiers. They are the baselines of every run, and blended they teach the GCN.
+"""Classic classifiers, which serve as the baselines of every run and as the GCN's teacher.
 
-Each is fitted on `targets`, where -1 is a row without a label. It then gives class probabilities
-for any rows, stored or new, from their inputs and their nearest stored rows.
+Each is fitted on `targets`, where -1 marks an unlabelled row. Calling it with the inputs of any
+rows, and the indices of their nearest stored rows, returns their class probabilities.
 """
 
 import warnings
@@ -19,9 +19,9 @@ from sklearn.linear_model import LogisticRegression
 
 from graphopt.graph_data.graph import Features
 from graphopt.lds.geometry import Geometry
-from graphopt.lds.sparse import Rows
+from graphopt.lds.sparse import CsrMatrix
 
-Learner = Callable[[Features, np.ndarray], np.ndarray]
+Classifier = Callable[[Features, np.ndarray], np.ndarray]
 
 
 class Logistic:
@@ -41,61 +41,61 @@ class Logistic:
                 self._model.fit(inputs, targets[known])
 
     def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
-        chances = np.zeros((len(neighbours), self._classes))
-        chances[:, self._present] = (
+        probabilities = np.zeros((len(neighbours), self._classes))
+        probabilities[:, self._present] = (
             self._model.predict_proba(self._scaler.for_comparing(inputs).astype(float))
             if len(self._present) > 1
             else 1
         )
-        return chances
+        return probabilities
 
 
 class Forest:
-    """Half a random forest, half extremely randomised trees. Useless columns do it little harm."""
+    """Half random forest and half extremely randomised trees. It tolerates irrelevant columns."""
 
-    MOST_ROWS = 5000
-    """For one tree."""
+    MAX_ROWS = 5000
+    """The largest sample that one tree is trained on."""
 
     def __init__(
         self, geometry: Geometry, targets: np.ndarray, classes: int, trees: int, seed: int
     ) -> None:
         known, self._classes = np.flatnonzero(targets >= 0), classes
-        sample = {"bootstrap": True, "max_samples": self.MOST_ROWS}
-        options = {"random_state": seed % 2**32, **(sample if len(known) > self.MOST_ROWS else {})}
+        sample = {"bootstrap": True, "max_samples": self.MAX_ROWS}
+        options = {"random_state": seed % 2**32, **(sample if len(known) > self.MAX_ROWS else {})}
         self._halves = [
             kind(trees // 2, **options).fit(geometry.points.inputs[known], targets[known])
             for kind in (RandomForestClassifier, ExtraTreesClassifier)
         ]
 
     def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
-        chances = np.zeros((len(neighbours), self._classes))
+        probabilities = np.zeros((len(neighbours), self._classes))
         for half in self._halves:
-            chances[:, half.classes_] += half.predict_proba(inputs) / 2
-        return chances
+            probabilities[:, half.classes_] += half.predict_proba(inputs) / 2
+        return probabilities
 
 
-class Spreading:
+class LabelSpreading:
     """Label spreading (Zhou et al., 2004), mostly between mutual neighbours.
 
-    Along curved clusters, such as handwritten digits form, it reaches further than two layers.
+    It follows curved clusters, such as those of handwritten digits, further than two GCN layers.
     """
 
     NEIGHBOURS = 10
     ONE_SIDED_WEIGHT = 0.1
-    PASSED_ON = 0.98
+    ALPHA = 0.98
     STEPS = 50
     SHARPNESS = 4.0
     FLOOR = 1e-7
-    """Added to every class's share, so that a row that no label reaches has no preference."""
+    """Added to every class's score, so that a row that no label reaches is uniform."""
 
     def __init__(self, geometry: Geometry, targets: np.ndarray, classes: int) -> None:
         links = self._links(geometry.neighbours, len(targets))
         links = links.minimum(links.T) + self.ONE_SIDED_WEIGHT * links.maximum(links.T)
         scale = sp.diags_array(links.sum(axis=1) ** -0.5)
-        matrix = Rows.of(sp.csr_array(scale @ links @ scale), torch.device("cpu"))
-        spread = sources = torch.from_numpy(indicators(targets, classes))
+        matrix = CsrMatrix.of(sp.csr_array(scale @ links @ scale), torch.device("cpu"))
+        spread = sources = torch.from_numpy(one_hot(targets, classes))
         for _ in range(self.STEPS):
-            spread = sources.lerp(matrix.times(spread), self.PASSED_ON)
+            spread = sources.lerp(matrix.times(spread), self.ALPHA)
         self._spread = spread.numpy()
 
     def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
@@ -109,45 +109,55 @@ class Spreading:
         return sp.csr_array((weights, (np.arange(n).repeat(k), nearest.ravel())), (n, stored))
 
 
-class Gaussians:
-    """One Gaussian for each class, with a shared covariance, fitted to all rows by EM.
+class GaussianClasses:
+    """One Gaussian per class with a shared covariance, fitted to all rows by EM.
 
-    It sees through correlated columns, where distances mislead.
+    It handles correlated columns, which make distances misleading.
     """
 
-    MOST_COLUMNS = 300
+    MAX_COLUMNS = 300
     STEPS = 15
     SHRINKAGE = 0.1
     RIDGE = 1e-3
 
     def __init__(self, geometry: Geometry, targets: np.ndarray, classes: int) -> None:
-        inputs, known = geometry.points.inputs, indicators(targets, classes)
+        inputs, known = geometry.points.inputs, one_hot(targets, classes)
         self._centre = inputs.mean(axis=0, dtype=float)
         values = inputs - self._centre
         scatter = values.T @ values / len(values)
         ridge = (self.RIDGE * np.diag(scatter).mean() + 1e-12) * np.eye(len(scatter))
-        # The labels alone are too few for a covariance: begin with its diagonal.
+        # There are too few labels to estimate a full covariance, so EM starts from a diagonal one.
         self._fit(values, known, np.diag(np.diag(scatter)) + ridge)
         for _ in range(self.STEPS):
-            shares = np.where(targets[:, None] >= 0, known, self(inputs, geometry.neighbours))
-            sums = shares.T @ values
-            between = sums.T @ (sums / (shares.sum(axis=0)[:, None] + 1e-9)) / len(shares)
+            responsibilities = np.where(
+                targets[:, None] >= 0, known, self(inputs, geometry.neighbours)
+            )
+            sums = responsibilities.T @ values
+            between = (
+                sums.T
+                @ (sums / (responsibilities.sum(axis=0)[:, None] + 1e-9))
+                / len(responsibilities)
+            )
             within = scatter - between
-            self._fit(values, shares, within + self.SHRINKAGE * np.diag(np.diag(within)) + ridge)
+            self._fit(
+                values, responsibilities, within + self.SHRINKAGE * np.diag(np.diag(within)) + ridge
+            )
 
     def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
         return np.asarray(softmax((inputs - self._centre) @ self._weights + self._biases, axis=1))
 
-    def _fit(self, values: np.ndarray, shares: np.ndarray, covariance: np.ndarray) -> None:
-        sizes = shares.sum(axis=0) + 1e-9
-        means = values.T @ shares / sizes
+    def _fit(
+        self, values: np.ndarray, responsibilities: np.ndarray, covariance: np.ndarray
+    ) -> None:
+        sizes = responsibilities.sum(axis=0) + 1e-9
+        means = values.T @ responsibilities / sizes
         self._weights = np.linalg.solve(covariance, means)
         self._biases = np.log(sizes) - (means * self._weights).sum(axis=0) / 2
 
 
 @dataclass(frozen=True, eq=False)
-class Learners:
-    """All of them on the same labels. They are fitted when first asked, and a run stores none."""
+class ClassicClassifiers:
+    """All the classic classifiers on one set of labels. They are fitted lazily and not stored."""
 
     geometry: Geometry
     targets: np.ndarray
@@ -157,25 +167,26 @@ class Learners:
     seed: int
 
     @cached_property
-    def _fitted(self) -> dict[str, Learner]:
-        lesson, inputs = (self.geometry, self.targets, self.classes), self.geometry.points.inputs
-        learners: dict[str, Learner] = {
-            "logistic regression": Logistic(*lesson, self.inverse_penalty),
-            "random forest": Forest(*lesson, self.trees, self.seed),
-            "label spreading": Spreading(*lesson),
+    def _fitted(self) -> dict[str, Classifier]:
+        data, inputs = (self.geometry, self.targets, self.classes), self.geometry.points.inputs
+        learners: dict[str, Classifier] = {
+            "logistic regression": Logistic(*data, self.inverse_penalty),
+            "random forest": Forest(*data, self.trees, self.seed),
+            "label spreading": LabelSpreading(*data),
         }
-        if isinstance(inputs, np.ndarray) and inputs.shape[1] <= Gaussians.MOST_COLUMNS:
-            learners["Gaussian classes"] = Gaussians(*lesson)
+        if isinstance(inputs, np.ndarray) and inputs.shape[1] <= GaussianClasses.MAX_COLUMNS:
+            learners["Gaussian classes"] = GaussianClasses(*data)
         return learners
 
     def __call__(self, inputs: Features, neighbours: np.ndarray) -> dict[str, np.ndarray]:
-        """Each one's class probabilities."""
+        """Return each classifier's class probabilities, by its name."""
         return {name: learner(inputs, neighbours) for name, learner in self._fitted.items()}
 
-    def of_stored(self, rows: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
+    def predict_stored(self, rows: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
+        """Return each classifier's class probabilities for stored rows."""
         return self(self.geometry.points.inputs[rows], self.geometry.neighbours[rows])
 
 
-def indicators(targets: np.ndarray, classes: int) -> np.ndarray:
-    """One at each row's class, if it has one, and zero everywhere else."""
+def one_hot(targets: np.ndarray, classes: int) -> np.ndarray:
+    """Return one-hot labels. An unlabelled row (-1) is all zeros."""
     return (targets[:, None] == np.arange(classes)).astype(np.float32)

@@ -6,14 +6,17 @@ import torch
 from sklearn.utils.extmath import row_norms
 
 from graphopt.graph_data.graph import Features
-from graphopt.lds.sparse import Rows
+from graphopt.lds.sparse import CsrMatrix
 
 EXACT_PAIRS = 50_000**2
 BLOCK_ENTRIES = 2**23
 
 
 def nearest(points: Features, k: int, queries: Features | None = None) -> np.ndarray:
-    """The `k` nearest points to each query, nearest first. Without queries, to each other point."""
+    """Return the indices of each query's `k` nearest points, nearest first.
+
+    Without `queries`, each point is a query and is excluded from its own neighbours.
+    """
     n = points.shape[0]
     k = min(k, n - 1)
     count = n if queries is None else queries.shape[0]
@@ -28,12 +31,14 @@ def nearest(points: Features, k: int, queries: Features | None = None) -> np.nda
 
 def _exact(points: Features, queries: Features, k: int) -> np.ndarray:
     half_norms = torch.tensor(row_norms(points, squared=True) / 2)
-    stored = Rows.of(points, torch.device("cpu")) if sp.issparse(points) else torch.tensor(points)
+    stored = (
+        CsrMatrix.of(points, torch.device("cpu")) if sp.issparse(points) else torch.tensor(points)
+    )
     block = max(1, BLOCK_ENTRIES // max(points.shape))
     found = np.empty((queries.shape[0], k), np.int64)
     for start in range(0, len(found), block):
         rows = queries[start : start + block]
-        if isinstance(stored, Rows):
+        if isinstance(stored, CsrMatrix):
             dots = stored.times(torch.from_numpy(sp.csr_array(rows).T.toarray())).T
         else:
             dots = torch.tensor(rows) @ stored.T
@@ -50,5 +55,5 @@ def _approximate(points: Features, queries: Features, k: int) -> np.ndarray:
     threads = torch.get_num_threads()
     index = NNDescent(readable(points), n_neighbors=k, random_state=0, n_jobs=threads)
     found, _ = index.neighbor_graph if queries is points else index.query(readable(queries), k)
-    # A list that could not be filled ends in -1: repeat its first entry instead.
+    # pynndescent pads a short list with -1. Repeat the list's first entry instead.
     return np.where(found < 0, found[:, :1], found).astype(np.int64)

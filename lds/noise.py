@@ -1,4 +1,4 @@
-"""All the randomness of training, drawn without touching any global state."""
+"""Random numbers for training, drawn without any global state."""
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ SPARE_MASK_ENTRIES = 2**18
 
 
 class Noise:
-    """A stream of random numbers, named by whole numbers such as (seed, episode)."""
+    """A stream of random numbers, identified by integers such as (seed, episode)."""
 
     def __init__(self, device: torch.device, *name: int) -> None:
         self.device = device
@@ -17,21 +17,23 @@ class Noise:
         self._masks: dict[tuple[int, float, bool], Tensor] = {}
 
     def uniform(self, *shape: int) -> Tensor:
+        """Draw uniform values in [0, 1)."""
         return torch.rand(shape, generator=self._generator, device=self.device)
 
     def bernoulli(self, probabilities: Tensor) -> Tensor:
+        """Draw one flag for each probability."""
         return self.uniform(*probabilities.shape) < probabilities
 
     def kept(self, size: int, rate: float) -> Tensor:
-        """`size` flags, each false with probability `rate`."""
+        """Draw a dropout mask of `size` flags, each false with probability `rate`."""
         return self._window(size, rate, scaled=False)
 
     def dropout(self, values: Tensor, rate: float) -> Tensor:
-        """Zero each value with probability `rate`, and keep the mean."""
+        """Zero each value with probability `rate`, and scale the rest to preserve the mean."""
         return values * self._window(values.numel(), rate, scaled=True).view(values.shape)
 
     def _window(self, size: int, rate: float, scaled: bool) -> Tensor:
-        """A random stretch of a longer mask: a new one would cost more than the layer it feeds."""
+        """Return a random slice of a cached mask. A new mask would cost more than its layer."""
         key = size, rate, scaled
         if key not in self._masks:
             flags = self.uniform(size + SPARE_MASK_ENTRIES) >= rate

@@ -1,7 +1,7 @@
-"""How much a pair looks like a true edge of the given graph. No label is used.
+"""Score how much a pair resembles a true edge of the given graph, without using labels.
 
-A false edge joins two rows by chance, so it is like a random pair. Logistic regression learns to
-tell the given edges from random pairs, by features that leave out the edge itself.
+A false edge is assumed to join two random rows. Logistic regression learns to tell the given edges
+from random pairs, using features that exclude the edge itself.
 """
 
 from __future__ import annotations
@@ -13,40 +13,40 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-MOST_EXAMPLES = 30_000
+MAX_EXAMPLES = 30_000
 RANDOM_PAIRS = 3
-"""For each given edge."""
-MOST_FALSE = 0.9
-LEAST_TRUST = 0.02
+"""The number of negative examples per given edge."""
+MAX_FALSE_SHARE = 0.9
+MIN_TRUST = 0.02
 CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Plausibility:
-    """The given graph, and what sets its edges apart."""
+    """The given graph, and a logistic model that tells its edges from random pairs."""
 
     edges: np.ndarray
     trust: np.ndarray
-    """How much each edge counts in the features of other pairs."""
+    """The estimated probability that each edge is true, which weights it in the features."""
     weights: np.ndarray
-    """Of each feature, and then of a constant."""
+    """The coefficient of each feature, followed by the intercept."""
 
     @classmethod
     def fit(cls, edges: np.ndarray, coordinates: np.ndarray) -> Plausibility:
-        """In two rounds, so that the second's features lean on the edges that passed the first."""
+        """Fit twice. The second fit gives less weight to edges that the first found unlikely."""
         rng, n = np.random.default_rng(0), len(coordinates)
-        examples = rng.permutation(edges)[:MOST_EXAMPLES]
+        examples = rng.permutation(edges)[:MAX_EXAMPLES]
         sources = rng.integers(n, size=RANDOM_PAIRS * len(examples))
         random = np.c_[sources, (sources + rng.integers(1, n, len(sources))) % n]
-        first = cls._round(edges, np.ones(len(edges)), coordinates, examples, random)
+        first = cls._fit_once(edges, np.ones(len(edges)), coordinates, examples, random)
         given, chance = first(edges, coordinates), first(random, coordinates)
-        # Half the false edges, and hardly a true one, score below the median random pair.
-        false_share = min(2 * np.mean(given < np.median(chance)), MOST_FALSE)
-        trust = np.maximum(1 - false_share * np.exp(-given.clip(min=-10)), LEAST_TRUST)
-        return cls._round(edges, trust, coordinates, examples, random)
+        # Half of the false edges, and hardly any true ones, score below the median random pair.
+        false_share = min(2 * np.mean(given < np.median(chance)), MAX_FALSE_SHARE)
+        trust = np.maximum(1 - false_share * np.exp(-given.clip(min=-10)), MIN_TRUST)
+        return cls._fit_once(edges, trust, coordinates, examples, random)
 
     @classmethod
-    def _round(
+    def _fit_once(
         cls,
         edges: np.ndarray,
         trust: np.ndarray,
@@ -67,9 +67,9 @@ class Plausibility:
     def __call__(
         self, pairs: np.ndarray, coordinates: np.ndarray, links: np.ndarray | None = None
     ) -> np.ndarray:
-        """The log-odds that each pair is a given edge and not a random pair.
+        """Return the log-odds that each pair is a given edge and not a random pair.
 
-        `links` go from new rows to their neighbours, whose own neighbourhoods they do not change.
+        `links` are directed edges from new rows, so stored rows keep their neighbourhoods.
         """
         adjacency = self._adjacency(len(coordinates))
         if links is not None:
@@ -83,33 +83,36 @@ class Plausibility:
 
 
 def _features(adjacency: sp.csr_array, coordinates: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The likeness of the two rows and of their surroundings, shared neighbours, and degrees."""
+    """Return pair features: row and neighbourhood similarity, common neighbours, and degrees."""
     n, entries = len(coordinates), adjacency.sorted_indices().tocoo()
     keys, values = (
         np.r_[entries.row.astype(np.int64) * n + entries.col, n * n],
         np.r_[entries.data, 0],
     )
-    around, degrees = coordinates + adjacency @ coordinates, adjacency.sum(axis=1)
+    neighbourhood_sums, degrees = coordinates + adjacency @ coordinates, adjacency.sum(axis=1)
     counts = np.diff(adjacency.indptr)
 
     def weight(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         at = np.searchsorted(keys, rows * n + columns)
         return np.where(keys[at] == rows * n + columns, values[at], 0).astype(np.float32)
 
-    def side(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def endpoint_features(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = weight(rows, others)
-        surroundings = normalize(around[rows] - own[:, None] * coordinates[others])
-        return surroundings, np.log1p(np.maximum(degrees[rows] - own, 0))
+        neighbourhood = normalize(neighbourhood_sums[rows] - own[:, None] * coordinates[others])
+        return neighbourhood, np.log1p(np.maximum(degrees[rows] - own, 0))
 
     def describe(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        (one, one_degree), (other, other_degree) = side(first, second), side(second, first)
-        # Going through the neighbours of the smaller end keeps hubs cheap.
+        (one, one_degree), (other, other_degree) = (
+            endpoint_features(first, second),
+            endpoint_features(second, first),
+        )
+        # Iterating over the neighbours of the lower-degree node keeps hubs cheap.
         small, large = np.where(counts[first] < counts[second], [first, second], [second, first])
         near = adjacency[small].tocoo()
         shared = np.bincount(near.row, near.data * weight(large[near.row], near.col), len(first))
         low, high = np.sort([one_degree, other_degree], axis=0)
-        likeness = np.vecdot(coordinates[first], coordinates[second]), np.vecdot(one, other)
-        return np.stack([*likeness, np.log1p(4 * shared), low, high, high**2], axis=1)
+        similarity = np.vecdot(coordinates[first], coordinates[second]), np.vecdot(one, other)
+        return np.stack([*similarity, np.log1p(4 * shared), low, high, high**2], axis=1)
 
     starts = range(0, len(pairs), CHUNK)
     return np.vstack([describe(*pairs[start : start + CHUNK].T) for start in starts])

@@ -1,4 +1,4 @@
-"""What LDS is given."""
+"""The training data of LDS."""
 
 from __future__ import annotations
 
@@ -15,31 +15,33 @@ from graphopt.lds.settings import LDSSettings
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Features, the labels that may be learned from, and any edges to start from."""
+    """The features, the labels that training may use, and any edges to start from."""
 
     features: Features
-    """As `tidy_features` returns them."""
+    """Shape (rows, columns), as returned by `tidy_features`."""
     labels: LabelSplit
     edges: np.ndarray
-    """As `simple_edges` returns them; there may be none."""
+    """Shape (edges, 2), as returned by `simple_edges`. It may be empty."""
     geometries: dict[tuple[object, ...], Geometry] = field(default_factory=dict, repr=False)
-    """Neighbour searches already done on these features."""
+    """A cache of the neighbour searches on these features."""
 
     @property
     def n(self) -> int:
         return int(self.features.shape[0])
 
     def geometry(self, settings: LDSSettings) -> Geometry:
+        """Return the scaled rows and their neighbours, from the cache if possible."""
         key = Geometry.key(settings)
         if key not in self.geometries:
             self.geometries[key] = Geometry.build(self.features, settings)
         return self.geometries[key]
 
     def given_edges(self, settings: LDSSettings) -> np.ndarray:
+        """Return the given edges, or none if `use_graph` is off."""
         return self.edges if settings.use_graph else self.edges[:0]
 
     def fingerprint(self) -> str:
-        """A digest of everything that training depends on, to recognise it on resuming."""
+        """Return a hash of the training data, which a resumed run must match."""
         matrix, labels = self.features, self.labels
         arrays = (
             [matrix]

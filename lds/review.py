@@ -1,4 +1,4 @@
-"""What is worth a person's look: the labels that the model doubts, and the rows to label next."""
+"""Find the given labels that are probably wrong, and the rows that are most useful to label."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from graphopt.graph_data.graph import Features
 
-DOUBT = 3.0
-"""How many times as likely as the given class another must be."""
+SUSPECT_RATIO = 3.0
+"""A label is suspect if another class is more than this many times as probable."""
 SUGGESTIONS = 100
 BATCH = 20
 SHORTLIST = 100
@@ -21,41 +21,47 @@ SHORTLIST = 100
 
 @dataclass(frozen=True, eq=False)
 class Review:
+    """The rows that a person should check or label."""
+
     doubted: np.ndarray
-    """Labelled rows that seem to be of another class, the clearest first."""
+    """The rows with suspect labels, most confident first."""
     doubts: np.ndarray
-    """Their class probabilities, as judged without their own labels."""
+    """The out-of-fold class probabilities of those rows."""
     next_rows: np.ndarray
 
     @classmethod
     def of(
-        cls, chances: np.ndarray, targets: np.ndarray, inputs: Features, offered: np.ndarray
+        cls, probabilities: np.ndarray, targets: np.ndarray, inputs: Features, eligible: np.ndarray
     ) -> Review:
+        """Review out-of-fold predictions. `eligible` marks the rows that may be suggested."""
         known = np.flatnonzero(targets >= 0)
-        doubted = known[chances[known].max(axis=1) > DOUBT * chances[known, targets[known]]]
-        doubted = doubted[np.argsort(-chances[doubted].max(axis=1), kind="stable")]
-        return cls(doubted, chances[doubted], next_rows(chances, inputs, offered))
+        doubted = known[
+            probabilities[known].max(axis=1) > SUSPECT_RATIO * probabilities[known, targets[known]]
+        ]
+        doubted = doubted[np.argsort(-probabilities[doubted].max(axis=1), kind="stable")]
+        return cls(doubted, probabilities[doubted], next_rows(probabilities, inputs, eligible))
 
 
-def next_rows(chances: np.ndarray, inputs: Features, offered: np.ndarray) -> np.ndarray:
-    """The `offered` rows most worth labelling: close calls, and unlike one another.
+def next_rows(probabilities: np.ndarray, inputs: Features, eligible: np.ndarray) -> np.ndarray:
+    """Choose uncertain and diverse rows to label, by margin sampling with clustering.
 
-    Each batch clusters the closest calls that are left, and takes the middle of each cluster.
+    Each batch clusters the remaining rows with the smallest margins, and takes the row nearest to
+    the centre of each cluster.
     """
-    second, first = np.sort(chances, axis=1)[:, -2:].T
-    doubts = 1 - first + second + 1e-6
-    waiting = np.flatnonzero(offered)[np.argsort(-doubts[offered], kind="stable")]
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    uncertainty = 1 - first + second + 1e-6
+    remaining = np.flatnonzero(eligible)[np.argsort(-uncertainty[eligible], kind="stable")]
     chosen: list[int] = []
-    while len(waiting) and len(chosen) < SUGGESTIONS:
-        rows = waiting[:SHORTLIST]
-        batch = rows[_middles(inputs[rows], doubts[rows])]
+    while len(remaining) and len(chosen) < SUGGESTIONS:
+        rows = remaining[:SHORTLIST]
+        batch = rows[_cluster_representatives(inputs[rows], uncertainty[rows])]
         chosen += batch.tolist()
-        waiting = waiting[~np.isin(waiting, batch)]
+        remaining = remaining[~np.isin(remaining, batch)]
     return np.array(chosen[:SUGGESTIONS], np.int64)
 
 
-def _middles(points: Features, weights: np.ndarray) -> np.ndarray:
-    """The point nearest to each cluster's centre, the heaviest cluster first."""
+def _cluster_representatives(points: Features, weights: np.ndarray) -> np.ndarray:
+    """Return the point nearest to each cluster's centre, the heaviest cluster first."""
     model = KMeans(min(BATCH, len(weights)), n_init=3, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Rows may be equal.

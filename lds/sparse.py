@@ -1,4 +1,4 @@
-"""Products with a constant sparse matrix that differentiate twice, on any device."""
+"""Products with a constant sparse matrix that are twice differentiable, on any device."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ TAPE_COLUMNS = 32
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A matrix in compressed-row form. Without `values`, every stored entry is one."""
+class CsrMatrix:
+    """A matrix in compressed sparse row form. Without `values`, every stored entry is one."""
 
     starts: Tensor
     columns: Tensor
     values: Tensor | None = None
 
     @classmethod
-    def of(cls, matrix: sp.csr_array, device: torch.device) -> Rows:
+    def of(cls, matrix: sp.csr_array, device: torch.device) -> CsrMatrix:
         """Copy a SciPy matrix to `device`."""
         return cls(
             torch.tensor(matrix.indptr, dtype=torch.int32, device=device),
@@ -32,20 +32,20 @@ class Rows:
             torch.tensor(matrix.data, dtype=torch.float32, device=device),
         )
 
-    def subset(self, kept: Tensor) -> Rows:
-        """The matrix with only those stored entries for which `kept` is true."""
+    def subset(self, kept: Tensor) -> CsrMatrix:
+        """Return the matrix with only the stored entries for which `kept` is true."""
         if kept.is_cpu:  # NumPy is several times faster at this.
             entries = torch.from_numpy(np.flatnonzero(kept.numpy()).astype(np.int32))
         else:
             entries = kept.nonzero().squeeze(1).int()
-        return Rows(
+        return CsrMatrix(
             torch.searchsorted(entries, self.starts, out_int32=True),
             self.columns.index_select(0, entries),
             None if self.values is None else self.values.index_select(0, entries),
         )
 
     def times(self, dense: Tensor) -> Tensor:
-        """Multiply by a dense matrix: a weighted sum of its rows, as `embedding_bag` computes."""
+        """Multiply by a dense matrix, using `embedding_bag` for the weighted sums of rows."""
         return embedding_bag(
             self.columns,
             dense.detach().contiguous(),
@@ -71,10 +71,11 @@ class Tape:
 
     @classmethod
     def on(cls, device: torch.device) -> Tape:
+        """Return an empty tape on `device`."""
         return cls(torch.zeros((), device=device, requires_grad=True))
 
     def take(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """Remove the gradients with their inputs. Narrow ones come side by side, to save passes."""
+        """Remove and yield (gradient, input) pairs. Narrow ones are joined to save passes."""
         self.factors.sort(key=lambda factor: factor[0].shape[1])
         while self.factors:
             group = [self.factors.pop()]
@@ -88,8 +89,8 @@ class Tape:
 class SparseMatrix:
     """A constant matrix with its transpose. `matrix @ dense` is differentiable in `dense`."""
 
-    rows: Rows
-    transposed: Rows
+    rows: CsrMatrix
+    transposed: CsrMatrix
     tape: Tape | None = None
 
     def __matmul__(self, dense: Tensor) -> Tensor:
@@ -99,7 +100,7 @@ class SparseMatrix:
 
 
 class _Product(torch.autograd.Function):
-    """The backward pass is the same product with the transpose, so it has a backward pass too."""
+    """A sparse product. Its backward pass is a product too, so it can be differentiated again."""
 
     @staticmethod
     def forward(ctx: Any, dense: Tensor, anchor: Tensor | None, matrix: SparseMatrix) -> Tensor:
@@ -125,8 +126,11 @@ class SparseFeatures:
         positions = np.arange(matrix.nnz), matrix.indices, matrix.indptr
         order = sp.csr_array(positions, matrix.shape).T.tocsr().data
         self._order = torch.tensor(order, dtype=torch.int32, device=device)
-        self.whole = SparseMatrix(Rows.of(matrix, device), Rows.of(matrix.T.tocsr(), device))
+        self.whole = SparseMatrix(
+            CsrMatrix.of(matrix, device), CsrMatrix.of(matrix.T.tocsr(), device)
+        )
 
     def subset(self, kept: Tensor) -> SparseMatrix:
+        """Return the features with only the stored entries for which `kept` is true."""
         flipped = kept.index_select(0, self._order)
         return SparseMatrix(self.whole.rows.subset(kept), self.whole.transposed.subset(flipped))

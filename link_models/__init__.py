@@ -1,1 +1,1 @@
-"""Scorers of missing links, for pairs of nodes and for triples. No RLlib is in them."""
+"""Link prediction for pairs of nodes and for knowledge-graph triples. It does not use RLlib."""

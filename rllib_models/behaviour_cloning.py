@@ -1,4 +1,4 @@
-"""Behaviour cloning: the encoder and the logit weights, fitted to the expert's next edge."""
+"""Behaviour cloning: fit the encoder and the logit weights to predict the expert's next edge."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,16 +11,9 @@ from torch import Tensor
 
 from graphopt.common import conditional_logit
 from graphopt.common.arrays import Arrays
-from graphopt.common.torch_state import (
-    arrays_of,
-    seeded,
-)
+from graphopt.common.torch_state import arrays_of, seeded
 from graphopt.envs.annotation.traits import guiding_attributes
-from graphopt.envs.degrees.expert import (
-    Choices,
-    expert_choices,
-    expert_statistics,
-)
+from graphopt.envs.degrees.expert import Choices, expert_choices, expert_statistics
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.schedule import step_cuts
 from graphopt.envs.degrees.settings import DegreeSettings
@@ -37,20 +30,20 @@ from graphopt.rllib_models.encoder import ENCODER_RATE, FormationEncoder, frozen
 from graphopt.rllib_models.settings import CloningSettings
 
 RECORDED_CHOICES = 12_000
-MOST_ORDERINGS = 8
+MAX_ORDERINGS = 8
 EXPERT_TRAJECTORIES = 8
 EMBEDDED_FEATURES = 12
-"""More components tell single pairs apart, and raise the overlap without more homophily."""
+"""More components would identify single pairs, raising edge overlap but not homophily."""
 
 
-class Lesson(NamedTuple):
-    """`Choices` as the encoder learns from them."""
+class EncoderBatch(NamedTuple):
+    """One training batch for the encoder: a partial graph and the expert's choices in it."""
 
     inputs: np.ndarray
     edges: np.ndarray
     chooser: np.ndarray
     nodes: np.ndarray
-    known: np.ndarray
+    base_logits: np.ndarray
     """The candidates' logits without the encoder's term."""
 
 
@@ -62,9 +55,17 @@ def fit_degree_process(
     embed: Embed | None = None,
     act: Act | None = None,
 ) -> DegreeProcess:
-    """Fit all that comes before SAC. An encoder that is given stays as it is.
+    """Fit the process given degrees by behaviour cloning, which precedes SAC.
 
-    While paths come out too long or short under `act`, more is told of where the nodes lie.
+    If samples have the wrong path length, tighter conditioning on the nodes' positions is tried.
+
+    Args:
+        graph: The observed graph.
+        process: The settings of the process.
+        settings: The settings of behaviour cloning.
+        seed: The random seed.
+        embed: An encoder to use unchanged. By default, a new one is trained.
+        act: The policy under which path lengths are checked.
     """
     rng = np.random.default_rng(seed)
     guides = guiding_attributes(graph, settings.use_attributes)
@@ -74,25 +75,25 @@ def fit_degree_process(
         described=encoded(guides, graph.degrees) if guides else None,
         categories=sum(one.is_category for one in guides),
     )
-    if process.max_overlap is not None:  # Two sides could leave edges nowhere else to go.
+    if process.max_overlap is not None:  # A bipartite constraint could leave too few new edges.
         conditioning = replace(conditioning, colour=None)
     features = embed_features(graph, settings, seed)
 
     def clone(given: Conditioning, embed: Embed | None) -> DegreeProcess:
-        return _cloned(graph, features, process, settings, seed, given, embed, rng)
+        return _clone_expert(graph, features, process, settings, seed, given, embed, rng)
 
     formation = clone(conditioning, embed)
-    miss = path_miss(formation, graph, act, rng) if process.keep_shape else 0
-    for other in tighter(graph, conditioning) if miss > NEAR_ENOUGH else ():
+    error = path_miss(formation, graph, act, rng) if process.keep_shape else 0
+    for other in tighter(graph, conditioning) if error > NEAR_ENOUGH else ():
         trial = clone(other, formation.embed)
-        if (trial_miss := path_miss(trial, graph, act, rng)) < miss:
-            formation, miss = trial, trial_miss
-        if miss <= NEAR_ENOUGH:
+        if (trial_error := path_miss(trial, graph, act, rng)) < error:
+            formation, error = trial, trial_error
+        if error <= NEAR_ENOUGH:
             break
     return formation
 
 
-def _cloned(
+def _clone_expert(
     graph: Graph,
     embedded_features: np.ndarray,
     process: DegreeSettings,
@@ -108,7 +109,9 @@ def _cloned(
             graph, conditioning, embedded_features, rng
         )
         if embed is None:
-            embed = frozen(train_encoder(_lessons(spans, logit_weights), settings.encoder_updates))
+            embed = frozen(
+                train_encoder(_encoder_batches(spans, logit_weights), settings.encoder_updates)
+            )
         for span in spans:
             query, key, _ = embed(span.inputs, span.edges)
             span.features[..., Feature.ENCODER] = _pair_term(query, key, span)
@@ -124,8 +127,8 @@ def _without_encoder(
     embedded_features: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[list[Choices], int, Tensor]:
-    """The expert's choices, in how many orderings, and the weights of the hand-made features."""
-    orderings = int(np.clip(RECORDED_CHOICES // graph.m, 1, MOST_ORDERINGS))
+    """Return the expert's choices, the number of node orderings, and the fitted logit weights."""
+    orderings = int(np.clip(RECORDED_CHOICES // graph.m, 1, MAX_ORDERINGS))
     share = min(1.0, RECORDED_CHOICES / graph.m)
     spans = [
         span
@@ -139,16 +142,17 @@ def _without_encoder(
     return spans, orderings, _refit(spans, orderings, start)
 
 
-def encoder_lessons(graph: Graph, seed: int) -> list[Lesson]:
-    """What one graph has to teach an encoder that many share."""
+def encoder_lessons(graph: Graph, seed: int) -> list[EncoderBatch]:
+    """Return one graph's training batches for an encoder that is pretrained on many graphs."""
     rng = np.random.default_rng(seed)
     conditioning, featureless = Conditioning.of(graph, rng), np.zeros((graph.n, 0), np.float32)
     with seeded(seed):
         spans, _, logit_weights = _without_encoder(graph, conditioning, featureless, rng)
-        return _lessons(spans, logit_weights)
+        return _encoder_batches(spans, logit_weights)
 
 
 def embed_features(graph: Graph, settings: CloningSettings, seed: int) -> np.ndarray:
+    """Return low-dimensional node features, with no columns if there are none to use."""
     features = graph.features if settings.use_features else None
     return feature_embedding(features, graph.n, EMBEDDED_FEATURES, seed)
 
@@ -167,30 +171,30 @@ def _refit(spans: list[Choices], orderings: int, start: Tensor) -> Tensor:
     return torch.from_numpy(weights).float()
 
 
-def _lessons(spans: list[Choices], logit_weights: Tensor) -> list[Lesson]:
-    def known(span: Choices) -> Tensor:
+def _encoder_batches(spans: list[Choices], logit_weights: Tensor) -> list[EncoderBatch]:
+    def base_logits(span: Choices) -> Tensor:
         described, mass = torch.from_numpy(span.features), torch.from_numpy(span.mass)
         return torch.einsum("ckf,cf->ck", described, logit_weights[span.step]) + mass.log()
 
     return [
-        Lesson(span.inputs, span.edges, span.chooser, span.nodes, known(span).numpy())
+        EncoderBatch(span.inputs, span.edges, span.chooser, span.nodes, base_logits(span).numpy())
         for span in spans
         if len(span.step)
     ]
 
 
-def train_encoder(lessons: Sequence[Lesson], updates: int) -> Arrays:
-    """Train the encoder's term to explain what the other features leave unexplained."""
+def train_encoder(batches: Sequence[EncoderBatch], updates: int) -> Arrays:
+    """Train the encoder on what the other features leave unexplained, and return its weights."""
     if updates == 0:
         return {}
     encoder = FormationEncoder()
 
-    def loss(lesson: Lesson) -> Tensor:
-        inputs, edges, chooser, nodes, known = map(torch.tensor, lesson)
+    def loss(batch: EncoderBatch) -> Tensor:
+        inputs, edges, chooser, nodes, base_logits = map(torch.tensor, batch)
         query, key = encoder(inputs, edges)
-        keys = key.index_select(0, nodes.ravel()).view(*known.shape, -1)
+        keys = key.index_select(0, nodes.ravel()).view(*base_logits.shape, -1)
         queries = query.index_select(0, chooser)
-        return -log_likelihood(known + (keys * queries.unsqueeze(1)).sum(dim=-1)).mean()
+        return -log_likelihood(base_logits + (keys * queries.unsqueeze(1)).sum(dim=-1)).mean()
 
-    descend(encoder, map(loss, cycle(lessons)), updates, ENCODER_RATE)
+    descend(encoder, map(loss, cycle(batches)), updates, ENCODER_RATE)
     return arrays_of(encoder)

@@ -1,4 +1,4 @@
-"""The loss and the gradient descent that all networks share before SAC."""
+"""The loss and the training loop that all the networks trained before SAC share."""
 
 from collections.abc import Iterable
 
@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from graphopt.common.devices import AdamW
 
-WARM_UP, WEIGHT_DECAY, LONGEST_GRADIENT = 50, 0.02, 2.0
+WARM_UP, WEIGHT_DECAY, MAX_GRADIENT_NORM = 50, 0.02, 2.0
 
 
 def log_likelihood(logits: Tensor) -> Tensor:
-    """Of each row's first candidate, which is the expert's choice."""
+    """Return the log-softmax of each row's first candidate, which is the expert's choice."""
     return logits[:, 0] - logits.logsumexp(dim=1)
 
 
@@ -19,9 +19,9 @@ def descend(network: nn.Module, losses: Iterable[Tensor], updates: int, rate: fl
     """Train a network by AdamW, at a learning rate that rises briefly and then falls to zero.
 
     Args:
-        network: It is changed in place.
-        losses: One for each update, computed only when it is asked for.
-        updates: How many of them to take.
+        network: The network, which is changed in place.
+        losses: One loss per update, computed lazily.
+        updates: The number of updates.
         rate: The highest learning rate.
 
     Returns:
@@ -35,6 +35,6 @@ def descend(network: nn.Module, losses: Iterable[Tensor], updates: int, rate: fl
         optimiser.zero_grad()
         loss.backward()
         values.append(loss.item())
-        nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT)
+        nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         optimiser.step()
     return float(np.mean(values[-max(updates // 5, 1) :]))

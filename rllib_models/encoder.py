@@ -8,10 +8,7 @@ from numba import njit
 from torch import Tensor, nn
 
 from graphopt.common.arrays import Arrays
-from graphopt.common.torch_state import (
-    load_into,
-    seeded,
-)
+from graphopt.common.torch_state import load_into, seeded
 from graphopt.envs.kernel.partial_graph import NODE_INPUTS, POOLED, Embed, Embedding, no_encoder
 
 ROUNDS = 2
@@ -22,52 +19,52 @@ ENCODER_RATE = 0.01
 
 
 @njit(cache=True, nogil=True)
-def _loudest(sent: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The greatest of each node's neighbours' non-negative messages, with no copy for each edge."""
-    heard = np.zeros_like(sent)
+def _max_message(sent: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Return the maximum of each node's incoming non-negative messages, with no per-edge copy."""
+    received = np.zeros_like(sent)
     for edge in range(len(edges)):
         u, v = edges[edge, 0], edges[edge, 1]
         for i in range(sent.shape[1]):
-            heard[u, i] = max(heard[u, i], sent[v, i])
+            received[u, i] = max(received[u, i], sent[v, i])
         for i in range(sent.shape[1]):
-            heard[v, i] = max(heard[v, i], sent[u, i])
-    return heard
+            received[v, i] = max(received[v, i], sent[u, i])
+    return received
 
 
 @njit(cache=True, nogil=True)
-def _loudest_senders(sent: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The rows that `_loudest` takes its values from; the one past the last stands for none."""
-    heard, senders = np.zeros_like(sent), np.full(sent.shape, len(sent), np.int32)
+def _max_senders(sent: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Return the argmax of `_max_message`. The index one past the last row means no sender."""
+    received, senders = np.zeros_like(sent), np.full(sent.shape, len(sent), np.int32)
     for edge in range(len(edges)):
         for side in range(2):
             source, target = edges[edge, side], edges[edge, 1 - side]
             for i in range(sent.shape[1]):
-                louder = sent[source, i] > heard[target, i]
-                senders[target, i] = np.int32(source) if louder else senders[target, i]
-                heard[target, i] = max(heard[target, i], sent[source, i])
+                is_larger = sent[source, i] > received[target, i]
+                senders[target, i] = np.int32(source) if is_larger else senders[target, i]
+                received[target, i] = max(received[target, i], sent[source, i])
     return senders
 
 
 def scattered_max(sent: Tensor, edges: Tensor) -> Tensor:
-    """Max aggregation on any device."""
+    """Aggregate messages by their maximum, on any device."""
     source, target = torch.cat([edges, edges.flip(1)]).T.long()
     index = target.unsqueeze(1).expand(-1, sent.shape[1])
     return torch.zeros_like(sent).scatter_reduce(0, index, sent[source], "amax")
 
 
 def neighbours_max(sent: Tensor, edges: Tensor) -> Tensor:
-    """The same, and on a CPU several times as fast."""
+    """Aggregate like `scattered_max`, but several times faster on a CPU."""
     if not sent.is_cpu:
         return scattered_max(sent, edges)
     arrays = sent.detach().numpy(), edges.int().contiguous().numpy()
     if not sent.requires_grad:
-        return torch.from_numpy(_loudest(*arrays))
-    senders = torch.from_numpy(_loudest_senders(*arrays)).long()
+        return torch.from_numpy(_max_message(*arrays))
+    senders = torch.from_numpy(_max_senders(*arrays)).long()
     return nn.functional.pad(sent, (0, 0, 0, 1)).gather(0, senders)
 
 
 def by_rows(layers: Callable[..., Tensor], *tables: Tensor) -> Tensor:
-    """Without gradients, many rows go through a block at a time, which stays in the cache."""
+    """Apply `layers`. Without gradients, large inputs go in blocks that fit the CPU cache."""
     rows = len(tables[0])
     if torch.is_grad_enabled() or rows <= BLOCK_ROWS or not tables[0].is_cpu:
         return layers(*tables)
@@ -79,7 +76,7 @@ def by_rows(layers: Callable[..., Tensor], *tables: Tensor) -> Tensor:
 
 
 class MaxRound(nn.Module):
-    """One round. A message depends on its sender alone, so it is computed once for each node."""
+    """One round of message passing. A message depends only on its sender, so is computed once."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -89,12 +86,12 @@ class MaxRound(nn.Module):
     def forward(self, hidden: Tensor, edges: Tensor) -> Tensor:
         return by_rows(self._update, hidden, neighbours_max(by_rows(self.send, hidden), edges))
 
-    def _update(self, hidden: Tensor, heard: Tensor) -> Tensor:
-        return hidden + self.merge(torch.cat([hidden, heard], dim=-1))
+    def _update(self, hidden: Tensor, received: Tensor) -> Tensor:
+        return hidden + self.merge(torch.cat([hidden, received], dim=-1))
 
 
 class GraphEncoder(nn.Module):
-    """Node embeddings of an undirected graph."""
+    """Computes the node embeddings of an undirected graph."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
@@ -110,14 +107,14 @@ class GraphEncoder(nn.Module):
 
 
 class FormationEncoder(nn.Module):
-    """Sees structure only. It gives a term to each choice of partner, and a part of the state."""
+    """Maps structure to queries and keys, which enter the choice logits and the state."""
 
     def __init__(self) -> None:
         super().__init__()
         self.graph = GraphEncoder(NODE_INPUTS, WIDTH)
         self.query = nn.Linear(WIDTH, PAIR_SIZE)
         self.key = nn.Linear(WIDTH, PAIR_SIZE)
-        with torch.no_grad():  # Training starts from the logits without it.
+        with torch.no_grad():  # Start with a small encoder term, near the logits without it.
             self.query.weight.mul_(0.1)
             self.query.bias.mul_(0.1)
 
@@ -127,7 +124,7 @@ class FormationEncoder(nn.Module):
 
 
 class FrozenEncoder:
-    """Trained weights as an `envs.kernel.partial_graph.Embed`. It pickles as its arrays."""
+    """A trained encoder that implements `Embed`. It is pickled as its arrays."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
@@ -145,5 +142,5 @@ class FrozenEncoder:
 
 
 def frozen(arrays: Arrays) -> Embed:
-    """With no weights, there is no encoder."""
+    """Return an encoder with these weights, or `no_encoder` if `arrays` is empty."""
     return FrozenEncoder(arrays) if arrays else no_encoder

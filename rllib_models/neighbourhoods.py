@@ -1,6 +1,7 @@
-"""The frozen encoder of the preset `paper`, fitted by guided cost learning on neighbourhoods.
+"""The frozen encoder of the preset `paper`, trained by guided cost learning on neighbourhoods.
 
-Every node of a partial graph is one example, so a single graph gives thousands.
+This departs from the paper, where SAC trains the encoder. Every node of a partial graph is one
+example, so a single graph gives thousands.
 """
 
 from collections.abc import Sequence
@@ -17,18 +18,18 @@ from graphopt.rllib_models.descent import descend
 from graphopt.rllib_models.encoder import ENCODER_RATE, WIDTH, GraphEncoder
 
 OWN_TOLERANCE, LEARNED_TOLERANCE = 0.02, 0.06
-"""The gap that counts as one in a state, in deviations between nodes. The GNN is trained to widen
-its gaps, which would otherwise take over the action."""
+"""The smallest units of the state, in standard deviations across nodes. The learned coordinates
+have a larger unit, because the GNN is trained to widen their differences and would dominate."""
 PEAK_TOLERANCE = 0.05
-"""The same for the greatest degree, as a share of it."""
-LEARNED_COORDINATES, LEAST_VARIANCE = 3, 0.05
+"""The smallest unit of the maximum degree, as a fraction of that degree."""
+LEARNED_COORDINATES, MIN_VARIANCE = 3, 0.05
 
 Trajectories = Sequence[Sequence[Snapshot]]
-"""Each has a snapshot before every step, and after the last."""
+"""Each trajectory has a snapshot before every step, and one after the last."""
 
 
 class NeighbourhoodReward(nn.Module):
-    """The graph encoder on standardised inputs, and a reward for each node at a snapshot's time."""
+    """A graph encoder, with a head that scores each node given the snapshot's time."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -46,7 +47,7 @@ class NeighbourhoodReward(nn.Module):
 
 
 def fit_neighbourhood_reward(experts: Trajectories, others: Trajectories, updates: int) -> Arrays:
-    """An update compares an expert's trajectory with another one, at one step."""
+    """Train the encoder to tell expert snapshots from `others`, and return its weights."""
     if not updates:
         return {}
     observed = torch.from_numpy(np.vstack([one[-1].inputs for one in experts]))
@@ -55,7 +56,8 @@ def fit_neighbourhood_reward(experts: Trajectories, others: Trajectories, update
     network.spread.copy_(observed.std(dim=0) + 0.05)
 
     def loss(update: int) -> Tensor:
-        step = -1 - int((len(experts[0]) - 1) * torch.rand(()) ** 2)  # Later ones more often.
+        # Later steps are drawn more often.
+        step = -1 - int((len(experts[0]) - 1) * torch.rand(()) ** 2)
         expert, other = (network(some[update % len(some)][step]) for some in (experts, others))
         return guided_cost_loss(expert, other, None)
 
@@ -64,7 +66,7 @@ def fit_neighbourhood_reward(experts: Trajectories, others: Trajectories, update
 
 
 class FrozenNeighbourhoods:
-    """Trained weights as an `Embed`. It pickles as its arrays."""
+    """A trained encoder that implements `Embed`. It is pickled as its arrays."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
@@ -81,7 +83,7 @@ class FrozenNeighbourhoods:
 
 
 def fit_state(experts: Trajectories, encoder: Arrays) -> Arrays:
-    """Keep the leading components of the GNN's embedding, if there is one, and of its inputs."""
+    """Return the arrays that define the state: whitening, expert trajectories and units."""
     embed = _embed(encoder)
     nodes = np.vstack([embed(one[-1]) for one in experts]).astype(float)
     own = experts[0][-1].inputs.shape[1]
@@ -99,13 +101,13 @@ def fit_state(experts: Trajectories, encoder: Arrays) -> Arrays:
 
 
 def _whitening(nodes: np.ndarray, own: int) -> np.ndarray:
-    """Leading components of a node's `own` inputs, and then of what its neighbourhood adds."""
+    """Return the leading components of the `own` input columns, then of the GNN's residual."""
     scale = np.diag(1 / (nodes.std(axis=0) + 0.05))
     covariance = np.cov(nodes.T)
 
     def leading(basis: np.ndarray, count: int) -> np.ndarray:
         values, vectors = np.linalg.eigh(basis.T @ covariance @ basis)
-        return (basis @ vectors / np.sqrt(values.clip(0) + LEAST_VARIANCE))[:, ::-1][:, :count]
+        return (basis @ vectors / np.sqrt(values.clip(0) + MIN_VARIANCE))[:, ::-1][:, :count]
 
     inputs, learned = leading(scale[:, :own], own), scale[:, own:]
     added = leading(learned - inputs @ inputs.T @ covariance @ learned, LEARNED_COORDINATES)
@@ -113,7 +115,7 @@ def _whitening(nodes: np.ndarray, own: int) -> np.ndarray:
 
 
 def stored_state(arrays: Arrays) -> PooledState:
-    """From what `fit_state` returned."""
+    """Rebuild the state function from the arrays of `fit_state`."""
     embed = _embed(part(arrays, "encoder"))
     return PooledState(embed, arrays["whitening"], arrays["experts"], arrays["tolerance"])
 

@@ -1,4 +1,4 @@
-"""The policy network, and a trained one that acts without Ray."""
+"""The policy network, and a wrapper that runs a trained one without Ray."""
 
 import math
 from collections.abc import Mapping
@@ -8,11 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphopt.common.torch_state import (
-    arrays_of,
-    load_into,
-    seeded,
-)
+from graphopt.common.torch_state import arrays_of, load_into, seeded
 from graphopt.envs.process import Adaptive, Process
 from graphopt.envs.view import View
 
@@ -20,7 +16,7 @@ LOG_STD_START, LOG_STD_RANGE = -1.0, (-5.0, 0.0)
 
 
 def make_reader(state_size: int, view: View | None) -> tuple[nn.Module, int]:
-    """The network that turns an observation into the policy's input, and that input's size."""
+    """Return the network that turns an observation into the policy's input, and its size."""
     if view is None:
         return nn.Identity(), state_size
     from graphopt.rllib_models.view_reader import ViewReader
@@ -29,7 +25,7 @@ def make_reader(state_size: int, view: View | None) -> tuple[nn.Module, int]:
 
 
 class GaussianHead(nn.Module):
-    """The mean and log deviation of an action before tanh. It starts at a mean of zero."""
+    """Outputs an action's mean and log standard deviation before tanh. The mean starts near 0."""
 
     def __init__(self, inputs: int, action_size: int, width: int) -> None:
         super().__init__()
@@ -46,7 +42,7 @@ class GaussianHead(nn.Module):
         return mean, (log_std + LOG_STD_START).clamp(*LOG_STD_RANGE)
 
     def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """A differentiable action, and its log density."""
+        """Return a reparameterised action and its log density."""
         mean, log_std = self(inputs)
         noise = torch.randn_like(mean)
         action = torch.tanh(mean + noise * log_std.exp())
@@ -56,7 +52,7 @@ class GaussianHead(nn.Module):
 
 
 class Actor(nn.Module):
-    """A reader and a head: all that acting needs."""
+    """The policy network: an observation reader followed by a Gaussian head."""
 
     def __init__(self, state_size: int, action_size: int, width: int, view: View | None) -> None:
         super().__init__()
@@ -68,7 +64,7 @@ class Actor(nn.Module):
 
 
 class Policy:
-    """Trained weights as an `envs.process.Act`. It takes the mean action."""
+    """A trained policy that implements `envs.process.Act`. `view` is its subgraph input, if any."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], view: View | None = None) -> None:
         self.arrays, self.view = dict(arrays), view
@@ -83,12 +79,12 @@ class Policy:
     def __call__(
         self, observation: np.ndarray, rng: np.random.Generator | None = None
     ) -> np.ndarray:
-        """With a generator, draw the action instead."""
+        """Return the mean action, or a sampled one if `rng` is given."""
         mean, log_std = (v[0].numpy() for v in self.actor(torch.tensor(observation[None])))
         return np.tanh(mean if rng is None else rng.normal(mean, np.exp(log_std)))
 
     def adapt(self, process: Process) -> Process:
-        """The process as this policy's encoder sees it. Most do not depend on that."""
+        """Return the process with this policy's encoder, or unchanged if it does not use one."""
         if not (self.view and isinstance(process, Adaptive)):
             return process
         reader: Any = self.actor.reader
@@ -98,6 +94,6 @@ class Policy:
 def untrained_policy(
     state_size: int, action_size: int, width: int, view: View | None, seed: int
 ) -> Policy:
-    """The policy that SAC starts from."""
+    """Return the randomly initialised policy that SAC starts from."""
     with seeded(seed):
         return Policy(arrays_of(Actor(state_size, action_size, width, view)), view)

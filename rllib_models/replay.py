@@ -1,4 +1,4 @@
-"""A flat replay buffer that holds no rewards: they are put on each batch as it is drawn."""
+"""A replay buffer without rewards. Each batch is labelled with the current reward when drawn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from graphopt.common.arrays import Arrays
 from graphopt.irl_service.store import Trajectory
 
 Relabel = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From observations before and after a step to its reward."""
+"""Maps the observations before and after a step to its reward."""
 
 
 @dataclass(frozen=True)
@@ -17,15 +17,15 @@ class Rollout:
     """One finished episode."""
 
     observations: np.ndarray
-    """One more than there are actions."""
+    """There is one more observation than there are actions."""
     actions: np.ndarray
     log_probability: np.ndarray
     errors: dict[str, float]
     examples: np.ndarray | None = None
-    """See `envs.process.Revisable`."""
+    """Observed and generated nodes for the node reward, if the episode ended with a revision."""
 
     def trajectory(self, steps: int, state_size: int) -> Trajectory:
-        """What the stores keep of it."""
+        """Return the part that inverse RL stores, padded to `steps` steps."""
         if self.examples is not None:
             return Trajectory(self.examples, np.zeros(0, np.float32))
         missing = (0, steps - len(self.actions))
@@ -34,7 +34,7 @@ class Rollout:
 
 
 class Replay:
-    """A ring of observations. The row after a step's holds where it led."""
+    """A ring buffer of observations. A step's next observation is in the following row."""
 
     def __init__(self, capacity: int, observation_size: int, action_size: int) -> None:
         self.observations = np.zeros((capacity, observation_size), np.float32)
@@ -43,6 +43,7 @@ class Replay:
         self.written = 0
 
     def add(self, rollout: Rollout) -> None:
+        """Append an episode, overwriting the oldest rows if the buffer is full."""
         rows = (self.written + np.arange(len(rollout.observations))) % len(self.acted)
         self.observations[rows] = rollout.observations
         self.actions[rows[:-1]] = rollout.actions
@@ -50,7 +51,7 @@ class Replay:
         self.written += len(rows)
 
     def sample(self, count: int, relabel: Relabel, rng: np.random.Generator) -> Arrays:
-        """Transitions under RLlib's column names, with the rewards of today."""
+        """Draw `count` transitions under RLlib's column names, with rewards from `relabel`."""
         rows = rng.choice(np.flatnonzero(self.acted), count)
         following = (rows + 1) % len(self.acted)
         before, after = self.observations[rows], self.observations[following]
@@ -63,6 +64,7 @@ class Replay:
         }
 
     def state(self) -> Arrays:
+        """Return the buffer's arrays, for `restore`."""
         columns = {"observations": self.observations, "actions": self.actions, "acted": self.acted}
         used = {name: column[: self.written] for name, column in columns.items()}
         return used | {"written": np.array(self.written)}

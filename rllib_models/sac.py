@@ -1,7 +1,13 @@
-"""Soft actor-critic (Haarnoja et al., 2018) in plain torch. RLlib's classes wrap this.
+"""Soft actor-critic (Haarnoja et al., 2018) in plain torch, which the RLlib classes wrap.
 
-It departs from the paper to keep from oscillating: the critics have layer norm, the action has
-a small L2 penalty, and the policy that is kept is a running average of the one that learns.
+It has twin critics and a learned entropy weight, and departs from the paper in four ways. The first
+three prevent oscillation.
+
+  - The critics use layer normalisation.
+  - The policy loss has a small L2 penalty on the action.
+  - The policy that is kept is an exponential moving average of the one being trained.
+  - The critics' target counts entropy relative to the target entropy, so that the entropy bonus
+    does not favour longer or shorter episodes.
 """
 
 import copy
@@ -30,7 +36,7 @@ class TwinCritic(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(2, 1, b) for _, b in shapes)
 
     def forward(self, state: Tensor, action: Tensor, frozen: bool = False) -> Tensor:
-        """Both values, shape (2, batch). If `frozen`, no gradient reaches the weights."""
+        """Return both Q values, shape (2, batch). If `frozen`, the weights get no gradient."""
         hidden = torch.cat([state, action], dim=-1).expand(2, -1, -1)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if depth:
@@ -42,9 +48,9 @@ class TwinCritic(nn.Module):
 
 
 class SacNetworks(nn.Module):
-    """The actor, the critics and their slowly following copies.
+    """The actor and its moving average, and the critics and their target networks.
 
-    The critics' loss trains the actor's reader, which is the encoder when there is a view.
+    The critics' loss trains the actor's reader, which is the GNN when observations hold a subgraph.
     """
 
     def __init__(
@@ -59,14 +65,14 @@ class SacNetworks(nn.Module):
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
 
     def start_from(self, pretrained: Arrays) -> None:
-        """Take a `policy` and a `critic`, in the copies too."""
+        """Load a pretrained `policy` and `critic`, also into the average and the targets."""
         for actor in (self.actor, self.average):
             load_into(actor, part(pretrained, "policy"))
         for critic in (self.critic, self.target_critic):
             load_into(critic, part(pretrained, "critic"))
 
     def parameter_groups(self) -> dict[str, tuple[list[nn.Parameter], float]]:
-        """What each optimiser trains, and at which rate."""
+        """Return the parameters and the learning rate of each optimiser."""
         critics = [*self.critic.parameters(), *self.actor.reader.parameters()]
         return {
             "qf": (critics, self.settings.critic_rate),
@@ -77,9 +83,9 @@ class SacNetworks(nn.Module):
         state = self.actor.reader(batch["obs"])
         action, log_p = self.actor.head.sample(state.detach())
         with torch.no_grad():
-            following = self.target_reader(batch["new_obs"])
-            next_action, next_log_p = self.actor.head.sample(following)
-            next_value = self.target_critic(following, next_action).amin(dim=0)
+            next_state = self.target_reader(batch["new_obs"])
+            next_action, next_log_p = self.actor.head.sample(next_state)
+            next_value = self.target_critic(next_state, next_action).amin(dim=0)
         return {
             "q": self.critic(state, batch["actions"]),
             "value": self.critic(state.detach(), action, frozen=True).amin(dim=0),
@@ -91,7 +97,7 @@ class SacNetworks(nn.Module):
 
     @torch.no_grad()
     def follow(self) -> None:
-        """Move the copies towards the networks that learn. Call it after each update."""
+        """Update the target networks and the averaged policy. Call this after each update."""
         settings = self.settings
         for copied, source, rate in (
             (self.target_critic, self.critic, settings.target_rate),
@@ -105,10 +111,13 @@ class SacNetworks(nn.Module):
 def sac_losses(
     batch: Mapping[str, Tensor], out: Mapping[str, Tensor], log_alpha: Tensor, settings: SacSettings
 ) -> dict[str, Tensor]:
-    """Three losses that reach separate weights, so one backward pass on their sum serves all."""
+    """Return the critic, policy and alpha losses for a batch and the networks' output on it.
+
+    Each loss reaches different weights, so one backward pass on their sum is enough.
+    """
     alpha = log_alpha.detach().exp()
     entropy = settings.target_entropy * out["action"].shape[-1]
-    # Entropy counts from its target, so that it puts no price on the episode's length.
+    # Entropy is counted from its target, so that it does not reward or penalise episode length.
     soft_value = out["next_value"] - alpha * (out["next_log_p"] + entropy)
     target = batch["rewards"] + settings.discount * ~batch["terminateds"] * soft_value
     penalty = settings.action_penalty * out["action"].square().sum(dim=-1)

@@ -9,7 +9,7 @@ from graphopt.rllib_models.encoder import GraphEncoder
 
 
 class ViewReader(nn.Module):
-    """The state, and after it the mean embedding of the view's nodes."""
+    """Outputs the state, followed by the mean embedding of the observed subgraph's nodes."""
 
     def __init__(self, state_size: int, view: View) -> None:
         super().__init__()
@@ -30,5 +30,5 @@ class ViewReader(nn.Module):
 
     @torch.no_grad()
     def embed_nodes(self, inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """Each node's embedding in one whole graph."""
+        """Return each node's embedding in one whole graph."""
         return self.graph(torch.tensor(inputs), torch.tensor(edges)).numpy()

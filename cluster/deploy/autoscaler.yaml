@@ -34,7 +34,7 @@ available_node_types:
   gpu:
     min_workers: 0
     max_workers: 4
-    # No CPU is offered here, which keeps the runners off the dear machines.
+    # No CPU is offered here, which keeps the runners off the expensive machines.
     resources: {CPU: 0, GPU: 1}
     docker:
       worker_image: YOUR-REGISTRY/graphopt:gpu

@@ -48,7 +48,7 @@ spec:
         replicas: 0
         minReplicas: 0
         maxReplicas: 4
-        # No CPU is offered here, which keeps the runners off the dear machines.
+        # No CPU is offered here, which keeps the runners off the expensive machines.
         rayStartParams: {num-cpus: "0"}
         template:
           spec:

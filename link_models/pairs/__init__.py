@@ -1,1 +1,1 @@
-"""Scorers of missing links in plain graphs: the ranker, the link encoder and their top-k search."""
+"""Link prediction in plain graphs: the `ranker`, `policy` and `embed` methods, and baselines."""

@@ -1,4 +1,4 @@
-"""What a link method has to beat: shared neighbours, popularity, recency and EASE."""
+"""Baselines for link prediction: common neighbours, popularity, recency and EASE."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,7 +21,7 @@ NEIGHBOUR_WEIGHTS = {
 
 
 class NeighbourScorer(Scorer):
-    """A pair's shared neighbours, each counted by one of `NEIGHBOUR_WEIGHTS`."""
+    """Scores a pair by its common neighbours, weighted by one of `NEIGHBOUR_WEIGHTS`."""
 
     limits = (0.0, None)
 
@@ -30,12 +30,12 @@ class NeighbourScorer(Scorer):
         self.weights = NEIGHBOUR_WEIGHTS[name](np.maximum(graph.degrees, 2))
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
-        # Rounding keeps a tie a tie, whatever order its terms were added in.
+        # Rounding preserves ties, whatever the order in which the terms were added.
         return row_products(self.adjacency, self.adjacency, pairs, self.weights).round(12)
 
 
 class Popularity(Scorer):
-    """How many rows end at the partner. Without direction, the product for the two ends."""
+    """Scores by the target's count of incoming rows or, if undirected, both nodes' product."""
 
     limits = (0.0, None)
 
@@ -57,7 +57,7 @@ class Popularity(Scorer):
 
 
 class Recency(Scorer):
-    """Earlier partners first, the latest at the top. Then the nodes that were last active."""
+    """Ranks past partners first, most recent on top, then other nodes by their last activity."""
 
     limits = (-np.inf, None)
 
@@ -70,18 +70,22 @@ class Recency(Scorer):
 
     def score_at(self, pairs: np.ndarray, history: History, moments: Moments) -> np.ndarray:
         cut, n = moments.cut, history.n
-        met = np.maximum(*(history.last(history.between, pairs @ k, cut) for k in ([n, 1], [1, n])))
-        seen = np.maximum(
+        last_contact = np.maximum(
+            *(history.last(history.between, pairs @ k, cut) for k in ([n, 1], [1, n]))
+        )
+        last_active = np.maximum(
             *(history.last(log, pairs[:, 1], cut) for log in (history.sent, history.received))
         )
-        return np.where(met >= 0, met, seen - len(history.times) - 1.0) - cut
+        return (
+            np.where(last_contact >= 0, last_contact, last_active - len(history.times) - 1.0) - cut
+        )
 
     def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
         return np.tile(self.score(np.stack([partners, partners], axis=1)), (len(nodes), 1))
 
 
 class Ease(Scorer):
-    """Steck's linear autoencoder (2019). Its penalty is chosen on a tenth of the graph's links."""
+    """EASE, a linear autoencoder (Steck, 2019). Its penalty is tuned on a tenth of the links."""
 
     limits = (-np.inf, None)
 
@@ -100,9 +104,9 @@ class Ease(Scorer):
         sources, row = np.unique(pairs[:, 0], return_inverse=True)
         scores, step = np.empty(len(pairs)), ROUGH_SCORES // len(self.weights)
         for first in range(0, len(sources), step):
-            asked, block = row // step == first // step, self.rows[sources[first : first + step]]
-            scores[asked] = (block @ self.weights)[
-                row[asked] - first, pairs[asked, 1] - self.graph.first_side
+            in_block, block = row // step == first // step, self.rows[sources[first : first + step]]
+            scores[in_block] = (block @ self.weights)[
+                row[in_block] - first, pairs[in_block, 1] - self.graph.first_side
             ]
         return scores
 
@@ -120,7 +124,7 @@ def _ease_weights(rows: sp.csr_array, penalty: float) -> np.ndarray:
 
 
 def _best_penalty(rows: sp.csr_array, is_symmetric: bool, rng: np.random.Generator) -> float:
-    """By recall, among the most popular items."""
+    """Choose the penalty by recall of held-out links, among the most popular items."""
     entries = sp.coo_array(sp.triu(rows) if is_symmetric else rows)
     hidden = sp.csr_array((1.0 * (rng.random(entries.nnz) < 0.1), entries.coords), rows.shape)
     hidden = (hidden + hidden.T if is_symmetric else hidden).astype(np.float32)

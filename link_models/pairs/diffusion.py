@@ -1,4 +1,4 @@
-"""Node vectors whose inner products stand for long walks, in memory linear in the graph."""
+"""Node vectors whose inner products approximate long random walks, in linear memory."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +14,7 @@ TINY = 1e-12
 def pair_products(
     left: np.ndarray, right: np.ndarray, sources: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
-    """The inner product of `left[source]` and `right[target]` for each pair, with no copies."""
+    """Return the inner product of `left[source]` and `right[target]` for each pair."""
     products = np.empty(len(sources), np.float32)
     for pair in range(len(sources)):
         first, second = left[sources[pair]], right[targets[pair]]
@@ -26,7 +26,7 @@ def pair_products(
 
 
 def walk_matrix(adjacency: sp.csr_array, damping: float = 0.0) -> sp.csr_array:
-    """The adjacency with each entry divided by the root of both degrees, raised by `damping`."""
+    """Return the normalised adjacency D^-1/2 A D^-1/2, with `damping` added to each degree."""
     degrees = np.diff(adjacency.indptr)
     scale = (np.maximum(degrees, 1) + damping) ** -0.5
     weights = (np.repeat(scale, degrees) * scale[adjacency.indices]).astype(np.float32)
@@ -34,14 +34,14 @@ def walk_matrix(adjacency: sp.csr_array, damping: float = 0.0) -> sp.csr_array:
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
-    """The length of each row, never quite zero."""
+    """Return the norm of each row, plus a tiny constant that keeps it positive."""
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + np.float32(TINY)
 
 
 def walk_sketches(adjacency: sp.csr_array, noise: np.ndarray) -> list[np.ndarray]:
-    """Random vectors after each of `SKETCH_HOPS` lazy steps: near nodes come to agree."""
+    """Return `noise` after each of `SKETCH_HOPS` lazy walk steps. Close nodes become similar."""
     lazy_walk = (walk_matrix(adjacency) + sp.eye_array(len(noise), dtype=np.float32)) * 0.5
-    # Every walk ends up proportional to the root degrees, which would drown all else.
+    # Remove the stationary component (the root degrees), which would otherwise dominate.
     limit = np.sqrt(np.diff(adjacency.indptr) / max(adjacency.nnz, 1)).astype(np.float32)
     vectors = noise - np.outer(limit, limit @ noise)
     sketches = []
@@ -53,7 +53,7 @@ def walk_sketches(adjacency: sp.csr_array, noise: np.ndarray) -> list[np.ndarray
 
 
 def smoothed_features(adjacency: sp.csr_array, embedded_features: np.ndarray) -> list[np.ndarray]:
-    """The nodes' feature embeddings, then mixed with their neighbours' `FEATURE_HOPS` times."""
+    """Return the feature embeddings after 0 to `FEATURE_HOPS` rounds of neighbour smoothing."""
     walk = walk_matrix(adjacency)
     layers = [np.ascontiguousarray(embedded_features, np.float32)]
     for _ in range(FEATURE_HOPS):
@@ -62,7 +62,7 @@ def smoothed_features(adjacency: sp.csr_array, embedded_features: np.ndarray) ->
 
 
 def spectrum(adjacency: sp.csr_array, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Leading eigenvalues and vectors of the damped walk, by subspace iteration from `noise`."""
+    """Return the damped walk's leading eigenvalues and vectors, by subspace iteration."""
     walk = walk_matrix(adjacency, damping=adjacency.nnz / adjacency.shape[0])
     basis = noise
     for _ in range(3):

@@ -1,4 +1,4 @@
-"""The evidence that the ranker weighs: structure and features around pairs of nodes."""
+"""The ranker's input features ("evidence"): the structure and node features around a pair."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -19,15 +19,17 @@ PATH_FLOOR = 1e-3  # Added to a weighted count of paths before its logarithm is 
 
 
 class MoreEvidence(Protocol):
+    """A source of additional named pair features."""
+
     def columns(self, pairs: np.ndarray) -> Columns: ...
 
 
 Formation = Callable[[Graph], MoreEvidence]
-"""Builds further evidence for any graph, such as what the fitted process makes of its pairs."""
+"""Builds additional features for any graph, such as the fitted formation model's scores."""
 
 
 class Evidence:
-    """Features of any pairs, computed from one graph's edges and the nodes' features alone."""
+    """Computes pair features from one graph's edges and its node features."""
 
     def __init__(
         self,
@@ -36,7 +38,7 @@ class Evidence:
         rng: np.random.Generator,
         sources: Sequence[Formation] = (),
     ) -> None:
-        """`embedded_features` has a row for each node, perhaps of no columns."""
+        """`embedded_features` has shape (nodes, features), and may have zero columns."""
         adjacency = self.adjacency = graph.adjacency()
         self.degrees = graph.degrees
         signs = rng.integers(2, size=(graph.n, diffusion.SKETCH_WIDTH), dtype=np.int8)
@@ -58,22 +60,24 @@ class Evidence:
         ]
         self.nodes = self._node_columns()
         self.flags = FlagEvidence(graph)
-        self.more: list[MoreEvidence] = [self.flags, *(source(graph) for source in sources)]
-        # Unless their order matters, the lesser node is read first, which makes scores symmetric.
+        self.sources: list[MoreEvidence] = [self.flags, *(source(graph) for source in sources)]
+        # In an unordered pair, the node of lower degree comes first, so scores are symmetric.
         self.is_ordered = graph.is_ordered or graph.is_timed
-        self.standing = np.argsort(np.lexsort((self.nodes["reach"], self.degrees)))
+        self.degree_rank = np.argsort(np.lexsort((self.nodes["reach"], self.degrees)))
 
     def columns(self, pairs: np.ndarray) -> Columns:
-        """Named features, one value per pair, roughly on a logarithmic scale."""
-        swap = (self.standing[pairs[:, 0]] > self.standing[pairs[:, 1]]) & (not self.is_ordered)
+        """Return named features with one value per pair, mostly on a logarithmic scale."""
+        swap = (self.degree_rank[pairs[:, 0]] > self.degree_rank[pairs[:, 1]]) & (
+            not self.is_ordered
+        )
         lesser = np.where(swap, pairs[:, 1], pairs[:, 0])
         greater = np.where(swap, pairs[:, 0], pairs[:, 1])
         columns = self._path_columns(lesser, greater) | self._vector_columns(lesser, greater)
         for name, values in self.nodes.items():
             columns[f"node_{name}_lesser"] = values[lesser]
             columns[f"node_{name}_greater"] = values[greater]
-        for more in self.more:
-            columns |= more.columns(np.stack([lesser, greater], axis=1))
+        for source in self.sources:
+            columns |= source.columns(np.stack([lesser, greater], axis=1))
         return columns
 
     def _node_columns(self) -> Columns:
@@ -90,7 +94,7 @@ class Evidence:
             "reach": np.log1p(adjacency @ degrees / divisor),
             "neighbour_degree": adjacency @ np.log1p(degrees) / divisor,
             "neighbour_clustering": adjacency @ clustering / divisor,
-            "pull": np.log(adjacency @ (1 / divisor) + 0.01),
+            "inverse_neighbour_degree": np.log(adjacency @ (1 / divisor) + 0.01),
             "component": np.bincount(self.component)[self.component] ** -0.5,
         }
         for hop, length in zip(diffusion.SKETCH_HOPS, self.sketch_lengths, strict=True):
@@ -98,10 +102,12 @@ class Evidence:
                 columns[f"return_{hop}"] = np.log(length**2 / divisor + 1e-6)
         if self.embedded_features:
             own = self.embedded_features[0]
-            around = self.embedded_features[1] - own
-            columns["agreement"] = np.einsum("ij,ij->i", own, around) / lengths(around)
+            neighbour_sum = self.embedded_features[1] - own
+            columns["agreement"] = np.einsum("ij,ij->i", own, neighbour_sum) / lengths(
+                neighbour_sum
+            )
             columns["typical"] = own @ own.mean(axis=0)
-            columns["focus"] = lengths(around) / np.sqrt(divisor)
+            columns["focus"] = lengths(neighbour_sum) / np.sqrt(divisor)
         return {name: values.astype(np.float32) for name, values in columns.items()}
 
     def _path_columns(self, lesser: np.ndarray, greater: np.ndarray) -> Columns:
@@ -115,21 +121,21 @@ class Evidence:
             for name, values in zip(paths.COLUMNS, table.T, strict=True):
                 if name in paths.DIRECTED_COLUMNS:
                     columns[f"side_{name}_{side}"] = np.log(values + 0.01)
-                if name in ("common", "likeness", "reached"):
+                if name in ("common", "similarity", "reached"):
                     columns[f"share_{name}_{side}"] = np.sqrt(values / degree)
         columns["many_common"] = np.log1p(counts["common"])
 
         joined = self.component[lesser] == self.component[greater]
         adjacent = counts["common"] > 0
         distance = np.where(adjacent, 2, 3).astype(np.float32)
-        chance = np.where(adjacent, counts["allocation"], counts["three_walk"])
-        far = joined & (chance == 0)
+        probability = np.where(adjacent, counts["allocation"], counts["three_walk"])
+        far = joined & (probability == 0)
         far_pairs = np.stack([lesser[far], greater[far]], axis=1)
-        distance[far], chance[far] = paths.shortest_paths(indptr, indices, far_pairs).T
+        distance[far], probability[far] = paths.shortest_paths(indptr, indices, far_pairs).T
         columns["far_joined"] = joined.astype(np.float32)
         columns["far_nearness"] = joined / distance
         columns["far_distance"] = joined * np.log(distance)
-        columns["far_chance"] = np.log(chance + 1e-7)
+        columns["far_chance"] = np.log(probability + 1e-7)
         return columns
 
     def _vector_columns(self, lesser: np.ndarray, greater: np.ndarray) -> Columns:

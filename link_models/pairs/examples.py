@@ -1,4 +1,4 @@
-"""Training examples for the ranker: hidden edges, random non-edges and near misses."""
+"""Training examples for the ranker: hidden edges, random non-edges and hard negatives."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,8 @@ from graphopt.link_models.pairs.history import Columns
 from graphopt.link_models.pairs.paths import HUB_DEGREE
 
 FOLDS = 10
-# Non-edges drawn per hidden edge: at random, two or three steps apart, and alike in features.
-RANDOM, TWO_STEP, THREE_STEP, ALIKE = 2.0, 1.5, 1.0, 2.0
+# Non-edges drawn per hidden edge: random, two steps apart, three apart, and similar in features.
+RANDOM, TWO_STEP, THREE_STEP, SIMILAR = 2.0, 1.5, 1.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +25,11 @@ class Examples:
     columns: Columns
     is_edge: np.ndarray
     log_rate: np.ndarray
-    """How often such a pair is drawn if it is a non-edge, over how often if it is hidden."""
+    """The log ratio of the pair's sampling rate as a non-edge to its rate as a hidden edge."""
 
 
 def hidden_folds(m: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Positions of a tenth of the edges, without end. Each round of folds covers all edges."""
+    """Yield the indices of a tenth of the edges, forever. Each round covers every edge."""
     while True:
         yield from np.array_split(rng.permutation(m), min(FOLDS, m))
 
@@ -37,45 +37,45 @@ def hidden_folds(m: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
 def walk_ends(
     adjacency: sp.csr_array, steps: int, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """The ends of random walks of two or three steps.
+    """Return the two ends of `count` random walks of two or three steps.
 
-    A walk joins a given pair with chance `allocation / m` or `three_walk / m`, both of which are
-    columns of the pair's evidence.
+    A walk joins a given pair with probability `allocation / m` or `three_walk / m`. Both numerators
+    are features of the pair, so the sampling rate is known.
     """
 
-    def onward(nodes: np.ndarray) -> np.ndarray:
+    def random_neighbour(nodes: np.ndarray) -> np.ndarray:
         return adjacency.indices[rng.integers(adjacency.indptr[nodes], adjacency.indptr[nodes + 1])]
 
     if adjacency.nnz == 0:
         return np.empty((0, 2), np.int64)
     first = second = adjacency.indices[rng.integers(adjacency.nnz, size=count)]
     if steps == 3:
-        second, degrees = onward(first), np.diff(adjacency.indptr)
+        second, degrees = random_neighbour(first), np.diff(adjacency.indptr)
         no_hub = np.maximum(degrees[first], degrees[second]) <= HUB_DEGREE
         first, second = first[no_hub], second[no_hub]
-    return np.stack([onward(first), onward(second)], axis=1)
+    return np.stack([random_neighbour(first), random_neighbour(second)], axis=1)
 
 
 def informative_nodes(graph: Graph, rng: np.random.Generator) -> np.ndarray:
-    """The nodes to draw non-edges among, in order.
+    """Return the sorted nodes among which non-edges are drawn.
 
-    Hiding a fold leaves some nodes alone, and each of those lacks an edge. As many of the graph's
-    own lone nodes are taken to be of that kind, and left out: with no edge to hide, they would
-    only teach that a lone node stays alone.
+    Hiding a fold isolates some nodes, each of which then has a missing edge. The same number of the
+    graph's own isolated nodes are assumed to be of that kind, and are left out. They have no edge
+    to hide, so they would only teach the ranker that an isolated node stays isolated.
     """
-    alone = graph.degrees == 0
-    expected = round(np.sum((1 / FOLDS) ** graph.degrees[~alone]))
-    return np.setdiff1d(np.arange(graph.n), rng.permutation(np.flatnonzero(alone))[:expected])
+    isolated = graph.degrees == 0
+    expected = round(np.sum((1 / FOLDS) ** graph.degrees[~isolated]))
+    return np.setdiff1d(np.arange(graph.n), rng.permutation(np.flatnonzero(isolated))[:expected])
 
 
 class ExampleSource:
-    """Hides folds of a graph's edges, and describes pairs by what is left of it."""
+    """Hides folds of a graph's edges, and computes pair features from the remaining edges."""
 
     def __init__(
         self,
         graph: Graph,
         embedded_features: np.ndarray,
-        alike: np.ndarray,
+        similar: np.ndarray,
         rng: np.random.Generator,
         sources: Sequence[Formation] = (),
     ) -> None:
@@ -87,16 +87,21 @@ class ExampleSource:
         self.core = core.with_rows(
             graph.links.with_pairs(np.searchsorted(self.nodes, graph.links.pairs))
         )
-        self.all_alike = alike
-        self.alike = alike[could_link(graph, alike) & np.isin(alike, self.nodes).all(axis=1)]
+        self.all_similar = similar
+        self.similar = similar[
+            could_link(graph, similar) & np.isin(similar, self.nodes).all(axis=1)
+        ]
 
     def fold(self, hidden: np.ndarray, limit: int) -> Examples:
-        """Examples with at most `limit` of the hidden links, none of which any feature sees."""
+        """Return examples with up to `limit` of the `hidden` links, which no feature can see."""
         graph, rng, free = self.graph, self.rng, count_non_edges(self.core)
         visible = graph.with_rows(graph.links.take(np.delete(np.arange(len(graph.links)), hidden)))
         evidence = Evidence(visible, self.embedded_features, rng, self.sources)
         count, is_one_way = min(limit, len(hidden)), graph.is_directed and not graph.is_bipartite
-        random, alike = min(int(RANDOM * count), free), min(int(ALIKE * count), len(self.alike))
+        random, similar = (
+            min(int(RANDOM * count), free),
+            min(int(SIMILAR * count), len(self.similar)),
+        )
         two_step, three_step = int(TWO_STEP * count), int(THREE_STEP * count)
         if graph.is_bipartite:
             two_step, three_step = 0, two_step + three_step
@@ -107,7 +112,7 @@ class ExampleSource:
             [
                 walk_ends(evidence.adjacency, 2, two_step, rng),
                 walk_ends(evidence.adjacency, 3, three_step, rng),
-                self.alike[rng.choice(len(self.alike), alike, replace=False)],
+                self.similar[rng.choice(len(self.similar), similar, replace=False)],
             ]
         )
         near = rng.permuted(near, axis=1) if is_one_way else np.sort(near, axis=1)
@@ -118,26 +123,26 @@ class ExampleSource:
         walked = two_step * (np.exp(columns["allocation"]) - PATH_FLOOR)
         walked += three_step * (np.exp(columns["three_walk"]) - PATH_FLOOR)
         rate = np.maximum(walked, 0) / max(visible.m, 1)
-        rate += among(pairs, self.all_alike, graph.n) * alike / max(len(self.alike), 1)
+        rate += among(pairs, self.all_similar, graph.n) * similar / max(len(self.similar), 1)
         rate = rate / (1 + is_one_way) + max(random, 1) / max(free, 1)
         rate += columns.get("is_reply", 0) * len(replies) / max(len(visible.links), 1)
         log_rate = np.log(rate * len(hidden) / count).astype(np.float32)
         return Examples(pairs, columns, np.arange(len(pairs)) < count, log_rate)
 
-    def cold_fold(self, nodes: np.ndarray, limit: int) -> list[Examples]:
-        """Hide all the links of these nodes, to learn from what else is known of them.
+    def cold_start_fold(self, nodes: np.ndarray, limit: int) -> list[Examples]:
+        """Return cold-start examples, made by hiding all the links of `nodes`.
 
-        The examples are their own pairs, offset as if a tenth of the links had been hidden.
+        Only those nodes' pairs are kept, with offsets as if a tenth of the links had been hidden.
         """
 
-        def is_theirs(pairs: np.ndarray) -> np.ndarray:
+        def involves_nodes(pairs: np.ndarray) -> np.ndarray:
             source, target = np.isin(pairs, nodes).T
             return source if self.graph.is_ordered else source | target
 
-        if not len(hidden := np.flatnonzero(is_theirs(self.graph.links.pairs))):
+        if not len(hidden := np.flatnonzero(involves_nodes(self.graph.links.pairs))):
             return []
         fold = self.fold(self.rng.permutation(hidden), limit)
-        kept = is_theirs(fold.pairs)
+        kept = involves_nodes(fold.pairs)
         columns = {name: values[kept] for name, values in fold.columns.items()}
         log_rate = fold.log_rate[kept] - np.float32(np.log(FOLDS))
         return [Examples(fold.pairs[kept], columns, fold.is_edge[kept], log_rate)]

@@ -1,4 +1,4 @@
-"""With time: training examples that set each coming row against other partners for its source."""
+"""Temporal training examples, which contrast each row with other partners for its source."""
 
 from collections.abc import Callable
 
@@ -9,37 +9,40 @@ from graphopt.link_models.pairs.evidence import Evidence
 from graphopt.link_models.pairs.examples import Examples
 from graphopt.link_models.pairs.history import RECENT_ROWS, History, Moments
 
-WINDOWS, FEWEST_FOLDS, MOST_FOLDS = 10, 2, 7
+WINDOWS, MIN_FOLDS, MAX_FOLDS = 10, 2, 7
 RANDOM = 2
-"""Random partners for each row. One more is an earlier partner, and one a recently chosen node."""
+"""Random negatives per row. Each row also gets one past partner and one recent target."""
 
 
 def windows(times: np.ndarray, rows: int) -> list[tuple[int, int]]:
-    """The last few tenths of the rows, enough to hold that many. No moment lies in two."""
-    count = int(np.clip(np.ceil(rows * WINDOWS / len(times)), FEWEST_FOLDS, MOST_FOLDS))
+    """Return (start, end) of the last few tenths of the rows, enough to hold `rows` rows.
+
+    Rows with the same timestamp are never split between windows.
+    """
+    count = int(np.clip(np.ceil(rows * WINDOWS / len(times)), MIN_FOLDS, MAX_FOLDS))
     marks = times[np.arange(WINDOWS - count, WINDOWS) * len(times) // WINDOWS]
     cuts = [cut for cut in np.unique(np.searchsorted(times, marks)).tolist() if cut > 0]
     return list(zip(cuts, [*cuts[1:], len(times)], strict=False))
 
 
-def coming_examples(
+def temporal_examples(
     graph: Graph, limit: int, evidence_of: Callable[[Graph], Evidence], rng: np.random.Generator
 ) -> list[Examples]:
-    """Each row is asked about twice: from the start of its window, and at its own moment."""
+    """Return examples that predict each row twice: from its window's start and at its time."""
     assert graph.rows is not None
     history, folds = History(graph), []
     for first, end in windows(history.times, limit):
         evidence = evidence_of(graph.with_rows(graph.rows.take(np.arange(first))))
-        rows = first + rng.permutation(end - first)[: limit // FEWEST_FOLDS]
+        rows = first + rng.permutation(end - first)[: limit // MIN_FOLDS]
         pairs = graph.rows.pairs[rows]
         if not (graph.is_directed or graph.is_bipartite):
             pairs = rng.permuted(pairs, axis=1)
         for moments in (history.after(first, len(rows)), history.at(history.times[rows])):
-            folds.append(_against_others(graph, history, evidence, pairs, moments, rng))
+            folds.append(_with_negatives(graph, history, evidence, pairs, moments, rng))
     return folds
 
 
-def _against_others(
+def _with_negatives(
     graph: Graph,
     history: History,
     evidence: Evidence,

@@ -4,13 +4,13 @@ import numpy as np
 from numba import njit
 
 HUB_DEGREE = 1024  # Longer paths avoid nodes above this degree, which bounds the work per pair.
-SEARCH_LIMIT = 2000  # Edges that one shortest-path search may scan.
+SEARCH_LIMIT = 2000  # The most edges that one shortest-path search may scan.
 
 SHARED_COLUMNS = ("common", "allocation", "damped", "three_paths", "three_walk", "three_damped")
 DIRECTED_COLUMNS = (
-    "best_likeness",
-    "likeness",
-    "sharp_likeness",
+    "best_similarity",
+    "similarity",
+    "sharp_similarity",
     "reached",
     "embedded",
     "best_embedded",
@@ -18,12 +18,12 @@ DIRECTED_COLUMNS = (
 )
 COLUMNS = SHARED_COLUMNS + DIRECTED_COLUMNS
 COMMON, ALLOCATION, DAMPED, THREE_PATHS, THREE_WALK, THREE_DAMPED = range(6)
-BEST_LIKENESS, LIKENESS, SHARP_LIKENESS, REACHED = range(6, 10)
+BEST_SIMILARITY, SIMILARITY, SHARP_SIMILARITY, REACHED = range(6, 10)
 EMBEDDED, BEST_EMBEDDED, BEST_ALLOCATION = range(10, 13)
 
 
 @njit(cache=True)
-def spread(
+def count_two_paths(
     indptr: np.ndarray,
     indices: np.ndarray,
     source: int,
@@ -31,9 +31,10 @@ def spread(
     touched: np.ndarray,
     stale: int,
 ) -> int:
-    """Put the source's 2-paths in `two_step`, under three weightings; count the nodes reached.
+    """Write the source's 2-path counts, in three weightings, to `two_step`.
 
-    They are listed in `touched`, whose first `stale` entries are those of the last call.
+    Return the number of nodes reached, which are listed in `touched`. On entry, the first `stale`
+    nodes of `touched` are those of the previous call, and their counts are cleared.
     """
     for node in touched[:stale]:
         two_step[node, 0] = two_step[node, 1] = two_step[node, 2] = 0
@@ -62,7 +63,7 @@ def _gather(
     two_step: np.ndarray,
     row: np.ndarray,
 ) -> None:
-    """Fill one row of `COLUMNS` from the target's neighbours; a hub's are thinned evenly."""
+    """Fill one row of `COLUMNS` from the target's neighbours, subsampling those of a hub."""
     stride = 1 + max(len(neighbours) - 1, 0) // HUB_DEGREE
     for node in neighbours[::stride]:
         degree, shared = degrees[node], two_step[node, 0]
@@ -75,10 +76,10 @@ def _gather(
             row[BEST_EMBEDDED] = max(row[BEST_EMBEDDED], embedded)
         if shared == 0 or node == source:
             continue
-        likeness = shared / (degree + degrees[source] - shared)
-        row[BEST_LIKENESS] = max(row[BEST_LIKENESS], likeness)
-        row[LIKENESS] += stride * likeness
-        row[SHARP_LIKENESS] += stride * likeness**3
+        similarity = shared / (degree + degrees[source] - shared)
+        row[BEST_SIMILARITY] = max(row[BEST_SIMILARITY], similarity)
+        row[SIMILARITY] += stride * similarity
+        row[SHARP_SIMILARITY] += stride * similarity**3
         row[REACHED] += stride
         row[BEST_ALLOCATION] = max(row[BEST_ALLOCATION], two_step[node, 1])
         if degree <= HUB_DEGREE:
@@ -90,10 +91,10 @@ def _gather(
 def path_counts(
     indptr: np.ndarray, indices: np.ndarray, sources: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
-    """One row of `COLUMNS` for each (source, target).
+    """Return one row of `COLUMNS` for each (source, target).
 
-    The shared columns are the 2- and 3-paths, with inner nodes weighted by 1, 1/degree and
-    1/sqrt(degree). The directed ones say how like the source the target's neighbours are.
+    The shared columns count 2- and 3-paths, with inner nodes weighted by 1, 1/degree and
+    1/sqrt(degree). The directed ones measure how similar the target's neighbours are to the source.
     """
     table = np.zeros((len(sources), len(COLUMNS)), np.float32)
     degrees = np.diff(indptr).astype(np.float32)
@@ -111,7 +112,7 @@ def _count(
     order: np.ndarray,
     table: np.ndarray,
 ) -> None:
-    """Take the pairs in an order that groups them by source, so that each is spread once."""
+    """Fill `table`. `order` groups the pairs by source, so each source is expanded once."""
     n = len(indptr) - 1
     two_step = np.zeros((n, 3), np.float32)
     touched = np.empty(n, np.int64)
@@ -122,16 +123,17 @@ def _count(
             source = sources[pair]
             for node in indices[indptr[source] : indptr[source + 1]]:
                 neighbour_of[node] = source
-            count = spread(indptr, indices, source, two_step, touched, count)
+            count = count_two_paths(indptr, indices, source, two_step, touched, count)
         neighbours = indices[indptr[targets[pair]] : indptr[targets[pair] + 1]]
         _gather(neighbours, degrees, source, neighbour_of, two_step, table[pair])
 
 
 @njit(cache=True)
 def shortest_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Each pair's distance, and the chance that a walk follows one of its shortest paths.
+    """Return each pair's distance, and the probability that a walk follows a shortest path.
 
-    The search grows from both ends. If it gives up, the chance is 0 and the distance a lower bound.
+    The search is bidirectional. If it gives up, the probability is 0 and the distance is a lower
+    bound.
     """
     n = len(indptr) - 1
     result = np.zeros((len(pairs), 2), np.float32)
@@ -139,34 +141,34 @@ def shortest_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -
     depth = np.zeros((2, n), np.int32)
     weight = np.zeros((2, n), np.float32)
     queue = np.empty((2, n), np.int32)
-    head, tail, ahead = np.zeros(2, np.int64), np.zeros(2, np.int64), np.zeros(2, np.int64)
+    head, tail, frontier_edges = np.zeros(2, np.int64), np.zeros(2, np.int64), np.zeros(2, np.int64)
     for pair in range(len(pairs)):
         for side in range(2):
             node = pairs[pair, side]
             seen_by[side, node], depth[side, node], weight[side, node] = pair, 0, 1
             queue[side, 0], head[side], tail[side] = node, 0, 1
-            ahead[side] = indptr[node + 1] - indptr[node]
-        distance, scanned, chance = 0, 0, 0.0
-        while chance == 0:
-            side = 0 if ahead[0] <= ahead[1] else 1
-            scanned += ahead[side]
+            frontier_edges[side] = indptr[node + 1] - indptr[node]
+        distance, scanned, probability = 0, 0, 0.0
+        while probability == 0:
+            side = 0 if frontier_edges[0] <= frontier_edges[1] else 1
+            scanned += frontier_edges[side]
             distance += 1
-            if ahead[side] == 0 or scanned > SEARCH_LIMIT:
+            if frontier_edges[side] == 0 or scanned > SEARCH_LIMIT:
                 break
             frontier = queue[side, head[side] : tail[side]]
-            head[side], ahead[side] = tail[side], 0
+            head[side], frontier_edges[side] = tail[side], 0
             for node in frontier:
                 for onward in indices[indptr[node] : indptr[node + 1]]:
                     if seen_by[1 - side, onward] == pair:
-                        chance += weight[side, node] * weight[1 - side, onward]
+                        probability += weight[side, node] * weight[1 - side, onward]
                     degree = indptr[onward + 1] - indptr[onward]
                     if seen_by[side, onward] != pair:
                         seen_by[side, onward], weight[side, onward] = pair, 0
                         depth[side, onward] = distance
                         queue[side, tail[side]] = onward
                         tail[side] += 1
-                        ahead[side] += degree
+                        frontier_edges[side] += degree
                     if depth[side, onward] == distance:
                         weight[side, onward] += weight[side, node] / degree
-        result[pair, 0], result[pair, 1] = distance, chance
+        result[pair, 0], result[pair, 1] = distance, probability
     return result

@@ -1,4 +1,4 @@
-"""The `policy` method: how likely the formation is to add a pair next, from the observed graph."""
+"""The `policy` method: the probability that the formation model adds a pair next."""
 
 import math
 from dataclasses import replace
@@ -20,19 +20,19 @@ from graphopt.graph_data.graph import Graph
 from graphopt.link_models.pairs.diffusion import lengths
 from graphopt.link_models.pairs.history import Columns
 from graphopt.link_models.pairs.reopening import reopen
-from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
+from graphopt.link_models.pairs.scorer import Limits, Scorer, similar_pairs
 
 SMOOTHING = 5
 """Added to each degree in the prior, so that a node without edges can gain one."""
 TEMPERING = 0.5
-"""The weights are learned on partial graphs, and at full strength are too sure of a whole one."""
-MOST_LOOKS = 8
-ALL_DRAWS, FEWEST_DRAWS, MOST_DRAWS = 300_000, 32, 512
-"""Candidates that stand in for a chooser's possible partners: more where nodes are few."""
+"""Scales the logit weights, which are fitted on partial graphs and overconfident on a whole one."""
+MAX_REPEATS = 8
+TOTAL_DRAWS, MIN_DRAWS, MAX_DRAWS = 300_000, 32, 512
+"""Partners sampled to estimate the softmax denominators: in total, and the bounds per node."""
 
 
 def turn_steps(graph: Graph, turns: np.ndarray, steps: int) -> np.ndarray:
-    """The step of the formation in which each node would be half way through its turn."""
+    """Return the formation step at which each node would be halfway through its turn."""
     position = np.argsort(turns)
     made = np.bincount(position[graph.edges].min(axis=1), minlength=graph.n)
     progress = (np.cumsum(made) - made / 2) / graph.m
@@ -40,7 +40,7 @@ def turn_steps(graph: Graph, turns: np.ndarray, steps: int) -> np.ndarray:
 
 
 class PolicyScorer(Scorer):
-    """Scores are log(p(u) p(v | u) + p(v) p(u | v)). Each node chooses as in its own turn."""
+    """Scores are log(p(u) p(v | u) + p(v) p(u | v)), with the weights of each node's turn."""
 
     limits: Limits = (-np.inf, 0.0)
 
@@ -52,17 +52,17 @@ class PolicyScorer(Scorer):
         seed: int,
         is_normalised: bool = True,
     ) -> None:
-        """Unless it `is_normalised`, a score is quicker: it lacks a term for each chooser, and
-        where the order of a pair matters, only the source chooses."""
+        """With `is_normalised` off, scoring is faster: it omits the softmax denominator, and in
+        an ordered pair only the source chooses."""
         self.is_normalised = is_normalised
         self.graph, self.formation, self.seed = graph, formation, seed
         self.logit_weights = (TEMPERING * logit_weights).astype(np.float32)
         self.stubs = graph.degrees + SMOOTHING
         rng = np.random.default_rng(seed)
         self.steps = turn_steps(graph, formation.conditioning.turns(rng), len(logit_weights))
-        draws = min(max(ALL_DRAWS // graph.n, FEWEST_DRAWS), MOST_DRAWS)
+        draws = min(max(TOTAL_DRAWS // graph.n, MIN_DRAWS), MAX_DRAWS)
         self.partial = reopen(formation, graph, self.stubs, draws, rng)
-        # The stubs are only a prior. To the features, each node lacks just one more edge.
+        # The stubs are only a prior. The features treat each node as lacking exactly one edge.
         nearly_done = empty_graph(replace(self.partial.conditioning, degree=graph.degrees + 1), rng)
         self.partial.arrays.trait[:] = nearly_done.trait
         self.partial.arrays.node[:, at.BUDGET] = graph.degrees + 1
@@ -72,11 +72,8 @@ class PolicyScorer(Scorer):
         is_one_way = self.graph.is_ordered and not self.is_normalised
         choosers, partners = np.concatenate([pairs] if is_one_way else [pairs, pairs[:, ::-1]]).T
         order, given_chooser = np.argsort(choosers), np.empty(len(choosers))
-        arrays, candidates, scoring = (
-            self.partial.arrays,
-            self.partial.candidates,
-            self.partial.scoring,
-        )
+        partial = self.partial
+        arrays, candidates, scoring = partial.arrays, partial.candidates, partial.scoring
         given_chooser[order] = _log_choices(
             arrays, scoring(self.logit_weights[0]), candidates, NO_ORIGINAL, self.logit_weights,
             self.steps, self.seed, self.is_normalised, choosers[order], partners[order],
@@ -85,11 +82,11 @@ class PolicyScorer(Scorer):
         return one_way if is_one_way else np.logaddexp(*np.split(one_way, 2))
 
     def hints(self) -> np.ndarray:
-        return alike_pairs(self.formation.embedded_features)
+        return similar_pairs(self.formation.embedded_features)
 
 
 class FormationEvidence:
-    """What the fit gives the ranker. It is told of a graph only what that graph's edges show."""
+    """Ranker features from the formation model, computed only from the edges of `graph`."""
 
     def __init__(
         self, formation: DegreeProcess, logit_weights: np.ndarray, seed: int, graph: Graph
@@ -98,10 +95,8 @@ class FormationEvidence:
         self.policy = PolicyScorer(graph, featureless, logit_weights[:, :COUNT], seed, False)
 
     def columns(self, pairs: np.ndarray) -> Columns:
-        (source, target), (query, key, _) = (
-            np.ascontiguousarray(pairs.T),
-            self.policy.partial.embedding,
-        )
+        source, target = np.ascontiguousarray(pairs.T)
+        query, key, _ = self.policy.partial.embedding
         columns = {"policy": self.policy.score(pairs)}
         for name, (left, right) in {"ours": (query, key), "theirs": (key, query)}.items():
             columns[f"encoder_{name}"] = np.einsum("ij,ij->i", left[source], right[target])
@@ -112,7 +107,7 @@ class FormationEvidence:
 def on_graph(
     formation: DegreeProcess, graph: Graph, embedded_features: np.ndarray, seed: int
 ) -> DegreeProcess:
-    """With another graph's degrees and groups, and no attributes."""
+    """Return the process conditioned on another graph's degrees and groups, without attributes."""
     given = Conditioning.of(graph.with_edges(graph.edges), np.random.default_rng(seed))
     return replace(formation, conditioning=given, embedded_features=embedded_features)
 
@@ -124,7 +119,7 @@ def roll_out(
     count: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Let the formation go on from the observed graph, and return its next `count` edges."""
+    """Continue the formation from the observed graph, and return its next `count` edges."""
     prior = graph.degrees + SMOOTHING
     extra = rng.multinomial(2 * count, prior / prior.sum())
     partial = reopen(formation, graph, extra, draws_for(graph.n), rng)
@@ -148,9 +143,9 @@ def _log_choices(
     choosers: np.ndarray,
     partners: np.ndarray,
 ) -> np.ndarray:
-    """log p(partner | chooser), for pairs that are grouped by chooser.
+    """Return log p(partner | chooser) for pairs that are grouped by chooser.
 
-    The sum over all partners is estimated from the kernel's candidates.
+    The sum over all partners is estimated from the kernel's sampled candidates.
     """
     result = np.empty(len(choosers))
     active, total = -1, 0.0
@@ -158,18 +153,18 @@ def _log_choices(
         weights = logit_weights[steps[choosers[pair]]]
         if choosers[pair] != active:
             active, total = choosers[pair], 0.0
-            # Draws are seeded by the nodes, so a score is the same whatever else is asked.
+            # The nodes seed the draws, so a score does not depend on the other pairs.
             arrays.random[0] = seed * len(steps) + active
             begin_turn(arrays, active, original)
             weigh_groups(arrays, candidates)
             for k in range(nominate(arrays, scoring, candidates, -1) if is_normalised else 0):
                 total += candidates.mass[k] * math.exp(logit(candidates.features, k, weights))
         arrays.random[0] = active * len(steps) + partners[pair]
-        # The kernel looks at a sample of a large partner's neighbours, so several are averaged.
-        looks = min(1 + arrays.node[partners[pair], at.DEGREE] // PARTNER_SCAN, MOST_LOOKS)
+        # The kernel samples the neighbours of a high-degree partner, so average several samples.
+        repeats = min(1 + arrays.node[partners[pair], at.DEGREE] // PARTNER_SCAN, MAX_REPEATS)
         own = 0.0
-        for _ in range(looks):
+        for _ in range(repeats):
             enter(arrays, scoring, candidates, 0, partners[pair])
-            own += (math.log(candidates.mass[0]) + logit(candidates.features, 0, weights)) / looks
+            own += (math.log(candidates.mass[0]) + logit(candidates.features, 0, weights)) / repeats
         result[pair] = own - max(math.log(total + 1e-300), own) * is_normalised
     return result

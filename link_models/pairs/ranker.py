@@ -1,9 +1,9 @@
-"""The `ranker` method: a small network that weighs the evidence for a missing edge.
+"""The `ranker` method: a small network that predicts missing edges from pair features.
 
-It learns by hiding a tenth of the known edges at a time. Near misses are far commoner among its
-examples than among all pairs, so each example's logit is offset by the rate at which it was
-drawn. The network then learns the odds among all pairs: one score serves both for telling edges
-from random pairs and for the very top of the list.
+It is trained by hiding a tenth of the known edges at a time. Hard negatives are far more common in
+its examples than among all pairs, so each example's logit is offset by its log sampling rate. The
+network therefore learns the odds among all pairs. One score then serves both to separate edges from
+random pairs and to order the top of a list.
 """
 
 import math
@@ -26,8 +26,8 @@ from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
 from graphopt.link_models.pairs.flag_evidence import SignEvidence
 from graphopt.link_models.pairs.history import RECENT_ROWS, Columns, History, Moments
-from graphopt.link_models.pairs.next_rows import WINDOWS, coming_examples
-from graphopt.link_models.pairs.scorer import Limits, Scorer, alike_pairs
+from graphopt.link_models.pairs.next_rows import WINDOWS, temporal_examples
+from graphopt.link_models.pairs.scorer import Limits, Scorer, similar_pairs
 from graphopt.link_models.pairs.tensors import linear
 
 HIDDEN_EDGES = 30_000
@@ -40,11 +40,11 @@ FEWEST_STEPS = 100
 LEARNING_RATE = 5e-3
 WEIGHT_DECAY = 0.3
 INPUT_LIMIT = 8.0
-"""Standard deviations at which a feature is cut off, so that the network never extrapolates far."""
+"""Features are clipped at this many standard deviations, to limit extrapolation."""
 
 
 class Network(nn.Module):
-    """From a pair's features to the log odds that it is a missing edge."""
+    """Maps a pair's features to the log odds that it is a missing edge."""
 
     mean: torch.Tensor
     spread: torch.Tensor
@@ -67,20 +67,20 @@ class Network(nn.Module):
 
 
 class Ranker(Scorer):
-    """Scores are the chance that a pair is a missing edge, if a tenth of all edges are missing.
+    """Scores the probability that a pair is a missing edge, if a tenth of all edges are.
 
-    With time, they are the share of the coming rows that the pair is expected to have.
+    In a temporal graph, the score is the pair's expected share of future rows.
     """
 
     limits: Limits = (0.0, 1.0)
 
     def __init__(self, graph: Graph, arrays: Arrays, formation: Formation | None = None) -> None:
-        """`arrays` is what `train_ranker` returned, for this graph or one of its kind."""
-        against = _against(graph) if arrays.get("has_signs") else None
+        """`arrays` comes from `train_ranker`, on this graph or one with the same flags."""
+        against = _non_positive_rows(graph) if arrays.get("has_signs") else None
         # A stored ranker without this key was trained with every edge as a link.
         if "has_signs" in arrays and (positive := positive_part(graph)) is not graph:
             graph, self.rejected = positive, rejected_part(graph)
-        self.graph, self.alike, self.history = graph, arrays["alike"], None
+        self.graph, self.similar, self.history = graph, arrays["alike"], None
         if arrays.get("has_time"):
             self.history, self.limits = History(graph), (0.0, None)
         sources = [formation] if formation and arrays.get("has_formation") else []
@@ -96,19 +96,20 @@ class Ranker(Scorer):
     def score(self, pairs: np.ndarray) -> np.ndarray:
         if self.history:
             ways = [pairs] if self.graph.is_ordered else [pairs, pairs[:, ::-1]]
-            return np.minimum(sum(self._coming_share(way, self.history) for way in ways), 1)
-        # The edges that really are missing were among the training non-edges, and are about as
-        # many as the hidden ones. So the odds are the chance itself; this bends them to below 1.
+            return np.minimum(sum(self._future_share(way, self.history) for way in ways), 1)
+        # The truly missing edges were among the training negatives, and are about as many as the
+        # hidden ones. The odds therefore estimate the probability itself. This formula leaves small
+        # values almost unchanged and keeps large ones below 1.
         return np.sqrt(expit(2 * self._logits(self.evidence.columns(pairs))))
 
     def score_at(self, pairs: np.ndarray, history: History, moments: Moments) -> np.ndarray:
-        """The chance that the source, if it acts then, picks this partner."""
+        """Return the probability that the source picks this partner, if it acts at that moment."""
         if not self.history:
             return super().score_at(pairs, history, moments)
         return np.exp(self._logits(self.evidence.columns(pairs) | history.columns(pairs, moments)))
 
-    def _coming_share(self, pairs: np.ndarray, history: History) -> np.ndarray:
-        """A source is taken to stay as active as in the last tenth of the rows."""
+    def _future_share(self, pairs: np.ndarray, history: History) -> np.ndarray:
+        """Return expected shares, assuming sources stay as active as in the last tenth of rows."""
         rows = len(history.times)
         moments = history.after(rows, len(pairs))
         activity = history.recent(history.sent, pairs[:, 0], moments.cut, rows // WINDOWS + 1)
@@ -120,7 +121,7 @@ class Ranker(Scorer):
             return self.network(_table(columns)).double().numpy()
 
     def hints(self) -> np.ndarray:
-        return self.alike
+        return self.similar
 
     def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray | None:
         if self.history:
@@ -135,10 +136,14 @@ class Ranker(Scorer):
 def train_ranker(
     graph: Graph, embedded_features: np.ndarray, seed: int, formation: Formation | None = None
 ) -> Arrays:
-    """Train on folds of the graph's edges. `embedded_features` may have no columns."""
+    """Train the ranker on folds of the graph's edges, and return the arrays for `Ranker`.
+
+    `embedded_features` has shape (nodes, features), and may have zero columns. `formation` adds the
+    formation model's features.
+    """
     rng, folds = np.random.default_rng(seed), []
     known = with_features({"seed": np.array([seed])}, embedded_features)
-    against, graph = _against(graph), positive_part(graph)
+    against, graph = _non_positive_rows(graph), positive_part(graph)
     sources = [formation] if formation else []
     if len(against):
         sources.append(partial(_signs_so_far, against))
@@ -146,7 +151,7 @@ def train_ranker(
         evidence_of = partial(
             Evidence, embedded_features=embedded_features, rng=rng, sources=sources
         )
-        folds = coming_examples(graph, HIDDEN_EDGES, evidence_of, rng)
+        folds = temporal_examples(graph, HIDDEN_EDGES, evidence_of, rng)
     parts = {"has_time": folds, "has_formation": formation, "has_signs": against}
     known |= {name: np.array(bool(part)) for name, part in parts.items()}
     if not folds:
@@ -154,32 +159,32 @@ def train_ranker(
         m = len(graph.links)
         count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / m), FEWEST_FOLDS), MOST_FOLDS)
         folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(m, rng), count)]
-        voters = np.unique(against.pairs[:, : 1 if graph.is_ordered else 2])
-        for _ in range(count // 2 if len(voters) else 0):
-            some = rng.permutation(voters)[: math.ceil(len(voters) / FOLDS)]
-            folds += source.cold_fold(some, HIDDEN_EDGES)
+        raters = np.unique(against.pairs[:, : 1 if graph.is_ordered else 2])
+        for _ in range(count // 2 if len(raters) else 0):
+            cold_nodes = rng.permutation(raters)[: math.ceil(len(raters) / FOLDS)]
+            folds += source.cold_start_fold(cold_nodes, HIDDEN_EDGES)
     with one_thread():
         return arrays_of(_fit(folds, torch.Generator().manual_seed(seed_from(seed)))) | known
 
 
 def with_features(arrays: Arrays, embedded_features: np.ndarray) -> Arrays:
-    """A ranker's arrays, for a graph whose nodes have these."""
-    return arrays | {"content": embedded_features, "alike": alike_pairs(embedded_features)}
+    """Return a ranker's arrays with its node features replaced, for use on another graph."""
+    return arrays | {"content": embedded_features, "alike": similar_pairs(embedded_features)}
 
 
-def _against(graph: Graph) -> EdgeRows:
+def _non_positive_rows(graph: Graph) -> EdgeRows:
     return rows_against(graph, graph.rows or graph.links)
 
 
 def _signs_so_far(against: EdgeRows, visible: Graph) -> SignEvidence:
-    """With time, a fold knows no row that is later than its own last one."""
+    """Build sign features. A temporal fold may not see rows later than its own last row."""
     if visible.rows and visible.rows.time is not None and against.time is not None:
         against = against.take(np.flatnonzero(against.time <= visible.rows.time[-1]))
     return SignEvidence(visible, against)
 
 
 def _untimed(graph: Graph) -> Graph:
-    """Times that hardly differ tell nothing."""
+    """Drop the timestamps, for a graph whose times vary too little to learn from."""
     return graph.with_rows(replace(graph.links, time=None)) if graph.is_timed else graph
 
 

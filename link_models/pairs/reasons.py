@@ -1,4 +1,4 @@
-"""The few paths behind a predicted pair, in the user's names."""
+"""The `why` column of `predict`: a few paths that join a predicted pair, in the user's ids."""
 
 from itertools import pairwise
 
@@ -10,33 +10,33 @@ from graphopt.graph_data.signs import positive_part, rejected_part
 from graphopt.graph_data.splits.edges import is_link
 from graphopt.link_models.pairs.history import History
 
-SHOWN, MOST_STEPS = 3, 20_000
+SHOWN, MAX_STEPS = 3, 20_000
 ARROWS = np.array([" - ", " -> ", " <- ", " <-> "], object)
-NO_PATH = "no path of three steps or fewer"
+NO_PATH = "no path of three edges or fewer"
 
 
 def reasons(graph: Graph, pairs: np.ndarray) -> list[str]:
-    """What is known of the pair itself, and its shortest paths through the least busy nodes.
+    """Describe each pair by any edge that it already has, and by up to three shortest paths.
 
-    A path takes only edges of positive weight.
+    Paths use only edges of positive weight, and those through low-degree nodes come first.
     """
     rejected, graph = rejected_part(graph), positive_part(graph)
     adjacency, order = graph.adjacency(), pairs[:, 0].argsort()
     inner = _best_paths(adjacency.indptr, adjacency.indices, pairs[order])[order.argsort()]
     names = id_array(map(str, graph.ids))
-    against = _direct(rejected, names, pairs)
+    against = _describe_edge(rejected, names, pairs)
     against[against != ""] += " (weight of 0 or less)"
-    found = [against, _direct(graph, names, pairs)]
+    found = [against, _describe_edge(graph, names, pairs)]
     for first, second in inner.transpose(1, 2, 0):
         texts = np.full(len(pairs), "", object)
         for steps, rows in ((2, (first >= 0) & (second < 0)), (3, second >= 0)):
             nodes = [pairs[rows, 0], *(first[rows], second[rows])[: steps - 1], pairs[rows, 1]]
-            texts[rows] = _spelled(graph, names, nodes)
+            texts[rows] = _format_path(graph, names, nodes)
         found.append(texts)
     return ["; ".join(filter(None, row)) or NO_PATH for row in zip(*found, strict=True)]
 
 
-def _spelled(graph: Graph, names: np.ndarray, nodes: list[np.ndarray]) -> np.ndarray:
+def _format_path(graph: Graph, names: np.ndarray, nodes: list[np.ndarray]) -> np.ndarray:
     text = names[nodes[0]]
     for start, end in pairwise(nodes):
         way, step = np.zeros(len(start), np.int64), np.stack([start, end], axis=1)
@@ -46,10 +46,10 @@ def _spelled(graph: Graph, names: np.ndarray, nodes: list[np.ndarray]) -> np.nda
     return text
 
 
-def _direct(graph: Graph, names: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def _describe_edge(graph: Graph, names: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     texts = np.full(len(pairs), "", object)
     rows = np.flatnonzero(is_link(graph, pairs) | is_link(graph, pairs[:, ::-1]))
-    texts[rows] = _spelled(graph, names, [*pairs[rows].T])
+    texts[rows] = _format_path(graph, names, [*pairs[rows].T])
     if graph.rows is not None and graph.is_timed and len(rows):
         history, cut = History(graph), np.full(len(rows), len(graph.rows))
         keys = pairs[rows] @ [graph.n, 1]
@@ -65,23 +65,25 @@ def _direct(graph: Graph, names: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def _best_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The inner nodes of each pair's paths, shape (pairs, SHOWN, 2), padded with -1."""
-    degree, beside = np.diff(indptr), np.full(len(indptr), -1)
+    """Return the inner nodes of each pair's paths, shape (pairs, SHOWN, 2), padded with -1."""
+    degree, neighbour_of = np.diff(indptr), np.full(len(indptr), -1)
     inner, cost = np.full((len(pairs), SHOWN, 2), -1), np.empty(SHOWN)
     for row in range(len(pairs)):
         u, v = pairs[row]
         if row == 0 or u != pairs[row - 1, 0]:
-            beside[indices[indptr[u] : indptr[u + 1]]] = u
+            neighbour_of[indices[indptr[u] : indptr[u + 1]]] = u
         cost[:], steps = np.inf, 0
-        around = indices[indptr[v] : indptr[v + 1] if u != v else indptr[v]]
-        for last in around:
-            if beside[last] == u:
+        neighbours = indices[indptr[v] : indptr[v + 1] if u != v else indptr[v]]
+        for last in neighbours:
+            if neighbour_of[last] == u:
                 _insert(inner[row], cost, degree[last], last, -1)
-        for last in around[np.argsort(degree[around])] if inner[row, 0, 0] < 0 else around[:0]:
+        for last in (
+            neighbours[np.argsort(degree[neighbours])] if inner[row, 0, 0] < 0 else neighbours[:0]
+        ):
             steps += int(degree[last])
-            if last != u and (steps < MOST_STEPS or inner[row, 0, 0] < 0):
+            if last != u and (steps < MAX_STEPS or inner[row, 0, 0] < 0):
                 for first in indices[indptr[last] : indptr[last + 1]]:
-                    if beside[first] == u and first != v:
+                    if neighbour_of[first] == u and first != v:
                         _insert(inner[row], cost, degree[first] * float(degree[last]), first, last)
     return inner
 

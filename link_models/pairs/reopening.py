@@ -1,4 +1,4 @@
-"""The observed graph as a state of the formation process, with stubs still to spend."""
+"""Turn the observed graph into a state of the formation process, with free stubs to link."""
 
 from dataclasses import replace
 
@@ -13,20 +13,20 @@ from graphopt.envs.kernel.partial_graph import PartialGraph
 from graphopt.graph_data.graph import Graph
 
 ANY_GROUP = 0.1
-"""The share of new stubs that ignore how often two groups were seen to link."""
+"""The share of new stubs that ignore the observed mixing between groups."""
 
 
 def reopen(
     formation: DegreeProcess, graph: Graph, extra: np.ndarray, draws: int, rng: np.random.Generator
 ) -> PartialGraph:
-    """A construction that holds the graph's edges, and in which each node has `extra` stubs."""
+    """Return a partial graph that holds the graph's edges, with `extra` free stubs per node."""
     conditioning = formation.conditioning
     stubs = np.bincount(conditioning.group, extra, len(conditioning.links))
     anywhere = stubs / stubs.sum()
     seen = conditioning.links + anywhere
-    habit = (1 - ANY_GROUP) * seen / seen.sum(axis=1, keepdims=True) + ANY_GROUP * anywhere
-    due = stubs[:, None] * habit
-    wider = replace(
+    mixing = (1 - ANY_GROUP) * seen / seen.sum(axis=1, keepdims=True) + ANY_GROUP * anywhere
+    expected = stubs[:, None] * mixing
+    extended = replace(
         conditioning,
         degree=graph.degrees + extra,
         target_size=np.full(graph.n, graph.n),
@@ -34,17 +34,18 @@ def reopen(
         is_closed=False,
         colour=None,
         periods=None,
-        links=conditioning.links + (due + due.T) / 2,
+        links=conditioning.links + (expected + expected.T) / 2,
     )
-    partial = PartialGraph(wider, rng, draws, formation.embedded_features)
-    partial.arrays.node[:, at.ENCLOSED] = 0  # A new edge is one choice, with none to follow.
-    _lay(partial.arrays, NO_ORIGINAL, graph.edges)
+    partial = PartialGraph(extended, rng, draws, formation.embedded_features)
+    # Each new edge is a single choice, with no follow-up edges.
+    partial.arrays.node[:, at.ENCLOSED] = 0
+    _add_edges(partial.arrays, NO_ORIGINAL, graph.edges)
     return partial
 
 
 @njit(cache=True)
-def _lay(arrays: GraphArrays, original: Original, edges: np.ndarray) -> None:
-    """Add edges that are grouped by their first node. Unlike in a replay, no node retires."""
+def _add_edges(arrays: GraphArrays, original: Original, edges: np.ndarray) -> None:
+    """Add edges that are grouped by their first node. Every node stays available as a partner."""
     for e in range(len(edges)):
         if edges[e, 0] != arrays.cursor[at.ACTIVE]:
             begin_turn(arrays, edges[e, 0], original)

@@ -1,4 +1,4 @@
-"""What the link methods and their baselines have in common."""
+"""The interface that the link prediction methods and their baselines share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -12,24 +12,28 @@ from graphopt.lds.neighbours import nearest
 from graphopt.link_models.pairs.history import History, Moments
 
 BLOCK = 200_000
-ALIKE_PER_NODE = 30
+SIMILAR_PER_NODE = 30
 
 Limits = tuple[float, float | None]
 
 
 class Scorer(ABC):
-    """Scores pairs of one graph's nodes. Higher is likelier."""
+    """Scores pairs of one graph's nodes. A higher score means a more likely link.
+
+    A subclass sets `graph` and `limits`, and implements `score`. Pairs are arrays of node indices
+    with shape (pairs, 2).
+    """
 
     graph: Graph
     limits: Limits
-    """The scores of a node with itself and of a known edge; None scores that like any pair."""
+    """The score of a self-pair, and of a known edge (None to score it like any other pair)."""
     rejected: Graph | None = None
-    """Known pairs without a positive weight. They score as a node with itself, and are never
-    listed."""
+    """Known pairs without a positive weight. They get the lowest score and are never listed."""
     is_disliked: np.ndarray | None = None
-    """The nodes that have only such pairs. A scorer that sees them as new would favour them."""
+    """A mask of the nodes with only such pairs, which would otherwise be scored as new nodes."""
 
     def is_rejected(self, pairs: np.ndarray) -> np.ndarray:
+        """Return which pairs are rejected, or lead to a node that has only rejected pairs."""
         found = is_link(self.rejected, pairs) if self.rejected else np.zeros(len(pairs), bool)
         if self.is_disliked is None:
             return found
@@ -37,27 +41,28 @@ class Scorer(ABC):
         return found | self.is_disliked[partners].any(axis=1)
 
     def can_list(self, pairs: np.ndarray, repeats: bool) -> np.ndarray:
+        """Return which pairs may be recommended. `repeats` allows known links."""
         return could_link(self.graph, pairs, repeats) & ~self.is_rejected(pairs)
 
     @abstractmethod
     def score(self, pairs: np.ndarray) -> np.ndarray:
-        """One score for each non-edge."""
+        """Return one score for each pair. `score_pairs` has already applied `limits`."""
 
     def score_at(self, pairs: np.ndarray, history: History, moments: Moments) -> np.ndarray:
-        """For a row at each moment. `history` goes on past the graph, which not all can use."""
+        """Score each pair at its moment. `history` may extend past the graph, or go unused."""
         return score_pairs(self, pairs)
 
     def hints(self) -> np.ndarray:
-        """Pairs that may score well although no short path joins them."""
+        """Return candidate pairs that may score well even though no short path joins them."""
         return np.empty((0, 2), np.int64)
 
     def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray | None:
-        """A quick guess at all their pairs' order, shape (nodes, partners), if it has one."""
+        """Return cheap scores for shortlisting, shape (nodes, partners), or None if it has none."""
         return None
 
 
 def on_positive_part(graph: Graph, build: Callable[[Graph], Scorer]) -> Scorer:
-    """Build a scorer from the graph's positive rows, and have it reject the other known pairs."""
+    """Build a scorer from the graph's positive rows, and mark the other known pairs as rejected."""
     positive = positive_part(graph)
     scorer = build(positive)
     if positive is not graph:
@@ -67,7 +72,7 @@ def on_positive_part(graph: Graph, build: Callable[[Graph], Scorer]) -> Scorer:
 
 
 def score_pairs(scorer: Scorer, pairs: np.ndarray) -> np.ndarray:
-    """Score any pairs, a block at a time."""
+    """Return a score for each of `pairs`, including self-pairs and known or rejected links."""
     lowest, known = scorer.limits
     is_lowest = (pairs[:, 0] == pairs[:, 1]) | scorer.is_rejected(pairs)
     scores = np.where(is_lowest, lowest, known or 0.0)
@@ -78,10 +83,10 @@ def score_pairs(scorer: Scorer, pairs: np.ndarray) -> np.ndarray:
     return scores
 
 
-def alike_pairs(vectors: np.ndarray) -> np.ndarray:
-    """Each node paired with those whose vectors are nearest, sorted like a graph's edges."""
+def similar_pairs(vectors: np.ndarray) -> np.ndarray:
+    """Pair each node with its nearest neighbours in `vectors`, sorted like a graph's edges."""
     if vectors.size == 0:
         return np.empty((0, 2), np.int64)
-    found = nearest(vectors, ALIKE_PER_NODE)
+    found = nearest(vectors, SIMILAR_PER_NODE)
     nodes = np.arange(len(vectors)).repeat(found.shape[1])
     return simple_edges(np.stack([nodes, found.ravel()], axis=1), len(vectors))

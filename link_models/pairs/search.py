@@ -6,12 +6,12 @@ import numpy as np
 
 from graphopt.graph_data.graph import Graph, distinct
 from graphopt.graph_data.splits.edges import count_non_edges, sample_non_edges
-from graphopt.link_models.pairs.lists import shortlisted
+from graphopt.link_models.pairs.lists import shortlist_blocks
 from graphopt.link_models.pairs.scorer import Scorer, score_pairs
 from graphopt.link_models.pairs.shortlists import near_pairs
 
 BUDGET = 200_000
-"""Pairs that a search may score, at least. A graph with no more non-edges has all scored."""
+"""The minimum shortlist size. If a graph has no more non-edges than this, all are scored."""
 PAIRS_PER_NODE, PAIRS_PER_RESULT = 20, 10
 
 
@@ -22,19 +22,23 @@ def top_links(
     partners: np.ndarray | None = None,
     repeats: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` best pairs of a shortlist that end at the `partners`, and their scores."""
+    """Return the graph's `count` best pairs, best first, and their scores.
+
+    Only a shortlist of about `budget` pairs is scored. `partners` restricts the targets, and
+    `repeats` allows known links.
+    """
     graph, rng = scorer.graph, np.random.default_rng(0)
     budget = max(budget, PAIRS_PER_NODE * graph.n, PAIRS_PER_RESULT * count)
     available = count_non_edges(graph)
     if partners is not None:
         sources = np.arange(graph.first_side or graph.n)
-        pairs = np.vstack([*shortlisted(scorer, sources, partners, budget // len(sources))])
+        pairs = np.vstack([*shortlist_blocks(scorer, sources, partners, budget // len(sources))])
     elif available <= budget:
         pairs = np.vstack([sample_non_edges(graph, available, rng), graph.links.pairs])
     else:
         pairs = np.vstack([shortlist(graph, budget), scorer.hints(), graph.edges])
         pairs = np.vstack([pairs, pairs[:, ::-1]]) if graph.is_ordered else pairs
-        # Random pairs make sure that there are enough.
+        # Random pairs ensure that there are at least `count` candidates.
         enough = count + (len(scorer.rejected.links) if scorer.rejected else 0)
         pairs = np.vstack([pairs, sample_non_edges(graph, min(enough, available), rng)])
     keys = distinct(graph.keys_of(pairs[scorer.can_list(pairs, repeats)]))
@@ -47,7 +51,7 @@ def top_links(
 
 
 def shortlist(graph: Graph, budget: int) -> np.ndarray:
-    """About `budget` promising pairs: near ones for every node, and all among the largest nodes."""
+    """Return about `budget` candidates: nearby pairs for every node, and all pairs of hubs."""
     share = graph.degrees + graph.degrees.mean()
     quota = np.ceil(0.5 * budget * share / share.sum()).astype(np.int64)
     near = near_pairs(graph.adjacency(), quota, np.ones(graph.n, bool))

@@ -1,4 +1,4 @@
-"""Torch pieces that the link models share."""
+"""Torch helpers that the link models share."""
 
 import warnings
 
@@ -9,7 +9,7 @@ from torch import nn
 
 
 def linear(inputs: int, outputs: int, generator: torch.Generator) -> nn.Linear:
-    """A layer initialised as `nn.Linear` is, but not from the generator that all threads share."""
+    """Return a layer initialised like `nn.Linear`, but from `generator`, for thread safety."""
     layer, bound = nn.utils.skip_init(nn.Linear, inputs, outputs), inputs**-0.5
     for weights in layer.parameters():
         nn.init.uniform_(weights, -bound, bound, generator)
@@ -17,7 +17,7 @@ def linear(inputs: int, outputs: int, generator: torch.Generator) -> nn.Linear:
 
 
 def sparse_tensor(matrix: sp.csr_array, device: torch.device) -> torch.Tensor:
-    """A CSR tensor, which PyG's layers take in place of an edge index."""
+    """Return a CSR tensor, which PyG's layers accept in place of an edge index."""
     parts = matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False)
     rows, columns, values = map(torch.from_numpy, parts)
     with warnings.catch_warnings():
@@ -29,6 +29,6 @@ def sparse_tensor(matrix: sp.csr_array, device: torch.device) -> torch.Tensor:
 
 
 def inner_products(vectors: torch.Tensor, pairs: np.ndarray) -> torch.Tensor:
-    """The inner product of each pair's two rows, with a gradient that repeats exactly on a CPU."""
+    """Return the inner product of each pair's rows. The gradient is deterministic on a CPU."""
     first, second = torch.as_tensor(pairs.T, device=vectors.device)
     return (vectors.index_select(0, first) * vectors.index_select(0, second)).sum(dim=1)

@@ -26,12 +26,12 @@ class _Encoder(nn.Module):
         self.heads = GCNConv(HIDDEN, 2 * LATENT, normalize=False)
 
     def forward(self, features: Tensor, walk: Tensor) -> tuple[Tensor, ...]:
-        """The mean and the log deviation of each node's code."""
+        """Return the mean and log standard deviation of each node's latent vector."""
         return self.heads(self.shared(features, walk).relu(), walk).chunk(2, dim=1)
 
 
 def train_vgae(graph: Graph, seed: int, device_name: str) -> Embedding:
-    """Train on the graph, from its node features or else one-hot ids. Scores are logits."""
+    """Train on the graph's node features, or else one-hot ids, and return a scorer of logits."""
     device, rng = choose_device(device_name), np.random.default_rng(seed)
     identity = sp.eye_array(graph.n, dtype=np.float32, format="csr")
     given = identity if graph.features is None else maxabs_scale(sp.csr_array(graph.features))

@@ -1,4 +1,4 @@
-"""The coarse view of the embedding that formation gets, so that it cannot recall single triples."""
+"""A coarse version of the embedding for generation, which cannot memorise single triples."""
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -6,31 +6,31 @@ from threadpoolctl import threadpool_limits
 from graphopt.envs.triples.candidates import Kinds
 from graphopt.link_models.triples.embedding import Embedding
 
-LARGEST_TABLE = 8_000_000  # affinities, over all roles
-SMALLEST_COMMUNITY = 12
+MAX_TABLE_SIZE = 8_000_000  # The most community-to-community scores, summed over all roles.
+MIN_COMMUNITY_SIZE = 12
 
 
 def find_communities(embedding: Embedding, most: int, seed: int) -> np.ndarray:
-    """Cluster entities by the direction of their vectors. Small clusters join the nearest."""
+    """Return each entity's cluster by embedding direction. Small clusters join the nearest."""
     from sklearn.cluster import KMeans
 
     rng = np.random.default_rng(seed)
     vectors = embedding.entities
     directions = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-    affordable = int(np.sqrt(LARGEST_TABLE / len(embedding.relations)))
-    count = min(most, len(vectors) // SMALLEST_COMMUNITY, affordable)
+    affordable = int(np.sqrt(MAX_TABLE_SIZE / len(embedding.relations)))
+    count = min(most, len(vectors) // MIN_COMMUNITY_SIZE, affordable)
     if count < 2:
         return np.zeros(len(vectors), np.int32)
     sample = directions[rng.permutation(len(vectors))[: 200 * count]]
     clusters = KMeans(count, n_init=1, max_iter=25, random_state=int(rng.integers(2**31)))
-    with threadpool_limits(1):  # threads would add in a varying order
+    with threadpool_limits(1):  # Threads would sum in a varying order.
         distances = clusters.fit(sample).transform(directions)
     sizes = np.bincount(distances.argmin(axis=1), minlength=count)
-    return distances[:, sizes >= SMALLEST_COMMUNITY].argmin(axis=1).astype(np.int32)
+    return distances[:, sizes >= MIN_COMMUNITY_SIZE].argmin(axis=1).astype(np.int32)
 
 
 def community_kinds(embedding: Embedding, community: np.ndarray) -> Kinds:
-    """Score each role between the centres of each two communities."""
+    """Score each role between the centres of every two communities."""
     numbers = np.arange(community.max() + 1)
     centres = np.stack([embedding.entities[community == each].mean(axis=0) for each in numbers])
     coarse = Embedding(centres, embedding.relations)

@@ -1,4 +1,4 @@
-"""The three ways to score the answers to a query, and what each is made of."""
+"""Score the answers to a query by one of three methods: `embed`, `policy` or `ranker`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,28 +14,30 @@ from graphopt.link_models.triples.scorer import EntityModel, Observed, Query
 
 
 class Answerer(Protocol):
+    """The interface of a model that answers queries."""
+
     @property
     def rules(self) -> Rules: ...
 
     def answers(
         self, method: str, triples: np.ndarray, anchors: np.ndarray, roles: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """Every entity's score for each query in turn, with these triples as the evidence."""
+        """Yield every entity's score for each query in turn, given the known `triples`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Completer:
-    """Everything that scoring needs besides the graph."""
+    """The trained models that answer queries. The graph is passed in separately."""
 
     embedding: EntityModel
     rules: Rules
-    closing_weights: np.ndarray  # [roles, features] for the step after the observed graph
+    closing_weights: np.ndarray  # Logit weights for completion, shape (roles, features).
     ranker: Weights
     shortlist: int
-    correction: np.ndarray | float = 0.0  # [features] SAC's addition to the weights, in old runs
+    correction: np.ndarray | float = 0.0  # SAC's addition to the weights. Only old runs have it.
 
     def observe(self, triples: np.ndarray) -> Observed:
-        """Prepare to score queries with these triples as the evidence."""
+        """Prepare to score queries, given the known `triples`."""
         return Observed(triples, self.embedding, self.rules)
 
     def answers(
@@ -45,7 +47,7 @@ class Completer:
         return (self.scores(method, observed, query) for query in observed.read(anchors, roles))
 
     def scores(self, method: str, observed: Observed, query: Query) -> np.ndarray:
-        """Every entity's score: a log-probability, except for `embed`. Known answers get -inf."""
+        """Return each entity's log-probability (a logit for `embed`), or -inf if known."""
         if method == "embed":
             return query.with_loop(query.feature(EMBEDDING))
         if method == "ranker":
@@ -53,13 +55,13 @@ class Completer:
                 self.ranker, observed, query, self.closing_weights[query.role], self.shortlist
             )
         else:
-            scores = query.log_chances(self.closing_weights[query.role] + self.correction)
-        return query.with_loop(scores) + np.float32(np.log1p(-query.loop_chance))
+            scores = query.log_probabilities(self.closing_weights[query.role] + self.correction)
+        return query.with_loop(scores) + np.float32(np.log1p(-query.loop_probability))
 
     def roll_out(
         self, triples: np.ndarray, count: int, rng: np.random.Generator, steps: int = 8
     ) -> np.ndarray:
-        """Let the policy go on from a graph for `count` picks, and return the new triples.
+        """Continue the graph by `count` draws from the policy, and return the new triples.
 
         An anchor and role are drawn in proportion to the triples that they already have.
         """
@@ -67,9 +69,9 @@ class Completer:
         for arcs in np.array_split(rng.choice(both_ways(triples), count), steps):
             observed, picks = self.observe(grown), []
             for query in observed.read(*arcs[np.argsort(arcs[:, 1], kind="stable"), :2].T):
-                log_chances = self.scores("policy", observed, query)
-                if np.isfinite(log_chances.max()):
-                    cumulative = np.cumsum(np.exp(log_chances), dtype=np.float64)
+                log_probabilities = self.scores("policy", observed, query)
+                if np.isfinite(log_probabilities.max()):
+                    cumulative = np.cumsum(np.exp(log_probabilities), dtype=np.float64)
                     answer = np.searchsorted(cumulative, rng.random() * cumulative[-1], "right")
                     pick = (query.anchor, query.role // 2, answer)
                     picks.append(pick[::-1] if query.role % 2 else pick)

@@ -1,4 +1,4 @@
-"""ComplEx with reciprocal relations and the N3 penalty: the tables and their training loop."""
+"""ComplEx with reciprocal relations and the N3 penalty: the embeddings and their training."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,8 +29,8 @@ class Embedding:
         return self._scores(anchors, roles ^ 1, conjugate=True)
 
     def _scores(self, anchors: np.ndarray, roles: np.ndarray, conjugate: bool) -> np.ndarray:
-        left, right = map(torch.from_numpy, (self.entities[anchors], self.relations[roles]))
-        return complex_product(left, right, conjugate).numpy() @ self.entities.T
+        left, positives = map(torch.from_numpy, (self.entities[anchors], self.relations[roles]))
+        return complex_product(left, positives, conjugate).numpy() @ self.entities.T
 
 
 def train_embedding(
@@ -41,16 +41,22 @@ def train_embedding(
     seed: int,
     on_epoch: Callable[[int, float, Embedding], None] | None = None,
 ) -> Embedding:
-    """Fit the tables to (anchor, role, answer) rows, which hold each triple both ways round.
+    """Train ComplEx, and return its embeddings.
 
-    `on_epoch` receives the epoch's number, its mean loss and the tables so far.
+    Args:
+        arcs: Rows of (anchor, role, answer), with each triple in both directions.
+        entity_count: The number of entities.
+        role_count: Twice the number of relations.
+        settings: The size, epochs, penalty and device.
+        seed: The random seed.
+        on_epoch: Called with the epoch's number, its mean loss and the embeddings so far.
     """
     plan = settings.plan(len(arcs) // 2, entity_count)
     rng = np.random.default_rng(seed)
     entities = 1e-3 * rng.standard_normal((entity_count, 2 * plan.size), dtype=np.float32)
     relations = 1e-3 * rng.standard_normal((role_count, 2 * plan.size), dtype=np.float32)
     trainer = Trainer(entities, relations, plan.penalty, choose_device(settings.device))
-    inclusion = _inclusion_chances(arcs, entity_count, plan.negatives)
+    inclusion = _inclusion_probabilities(arcs, entity_count, plan.negatives)
     for epoch in range(1, plan.epochs + 1):
         loss = sum(trainer.step(batch) for batch in batches(arcs, inclusion, plan.batch, rng))
         if on_epoch is not None:
@@ -58,8 +64,8 @@ def train_embedding(
     return Embedding(*trainer.tables())
 
 
-def _inclusion_chances(arcs: np.ndarray, entity_count: int, negatives: int) -> np.ndarray:
-    """Each entity's chance to be among a batch's negatives: half by degree, half uniform."""
+def _inclusion_probabilities(arcs: np.ndarray, entity_count: int, negatives: int) -> np.ndarray:
+    """Return each entity's probability of being a negative: half by degree, half uniform."""
     if entity_count <= negatives:
         return np.ones(entity_count)
     degree_share = np.bincount(arcs[:, 0], minlength=entity_count) / len(arcs)
@@ -69,7 +75,7 @@ def _inclusion_chances(arcs: np.ndarray, entity_count: int, negatives: int) -> n
 def batches(
     arcs: np.ndarray, inclusion: np.ndarray, size: int, rng: np.random.Generator
 ) -> Iterator[Batch]:
-    """One epoch. A row is a query with several of its answers, which share one matrix product."""
+    """Yield one epoch's batches. Several answers to a query share one row of the score matrix."""
     shuffled = arcs[rng.permutation(len(arcs))]
     query = shuffled[:, 0] * (shuffled[:, 1].max() + 1) + shuffled[:, 1]
     order = np.argsort(query, kind="stable")
@@ -77,10 +83,10 @@ def batches(
     place_in_query = np.arange(len(order)) - np.searchsorted(query[order], query[order])
     starts = np.flatnonzero(place_in_query % ANSWERS_PER_ROW == 0)
     counts = np.diff(starts, append=len(order))
-    for some in np.array_split(rng.permutation(len(starts)), max(1, len(starts) // size)):
-        first = starts[some]
-        rows, places = np.nonzero(np.arange(ANSWERS_PER_ROW) < counts[some, None])
+    for chosen in np.array_split(rng.permutation(len(starts)), max(1, len(starts) // size)):
+        first = starts[chosen]
+        rows, places = np.nonzero(np.arange(ANSWERS_PER_ROW) < counts[chosen, None])
         negatives = np.flatnonzero(rng.random(len(inclusion)) < inclusion)
         weights = (1 / inclusion[negatives]).astype(np.float32)
-        right = answers[first[rows] + places]
-        yield Batch(anchors[first], roles[first], rows, right, negatives, weights)
+        positives = answers[first[rows] + places]
+        yield Batch(anchors[first], roles[first], rows, positives, negatives, weights)

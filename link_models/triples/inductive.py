@@ -1,4 +1,4 @@
-"""Score entities that the fit has not seen, from relations and paths alone."""
+"""Inductive completion: score entities unseen in training, using only relations and paths."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,18 +16,18 @@ from graphopt.link_models.triples.ranker import train_ranker
 from graphopt.link_models.triples.scorer import Observed, fit_closing_weights
 
 FOLDS, HIDDEN_TRIPLES, SMALL_GRAPH = 10, 10_000, 50_000
-"""A small graph hides one fold after another, until it has that many examples."""
-KIND_PENALTY, WALK_STEPS, SIGNATURE = 10.0, 6, 64
+"""A graph below `SMALL_GRAPH` triples hides several folds, to give up to `HIDDEN_TRIPLES`."""
+RIDGE, WALK_STEPS, PROJECTION_SIZE = 10.0, 6, 64
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
-    """It stands in for an `Embedding`. An entity is known by its roles and by who is near it."""
+class StructuralModel:
+    """Replaces an `Embedding`. It describes an entity by its roles and its neighbourhood."""
 
     triples: np.ndarray
     count: int
     relations: np.ndarray
-    """Shape (roles, roles): what having one role says of having another."""
+    """Regression weights, shape (roles, roles), that predict each role from an entity's others."""
 
     @cached_property
     def roles(self) -> sp.csr_array:
@@ -35,8 +35,8 @@ class Surroundings:
 
     @cached_property
     def entities(self) -> np.ndarray:
-        """Vectors whose cosine is about that of the two sets of roles."""
-        directions = np.random.default_rng(0).normal(size=(len(self.relations), SIGNATURE))
+        """Random projections whose cosines approximate those of the entities' sets of roles."""
+        directions = np.random.default_rng(0).normal(size=(len(self.relations), PROJECTION_SIZE))
         return (self.roles @ directions).astype(np.float32)
 
     @cached_property
@@ -48,7 +48,7 @@ class Surroundings:
         )
 
     def scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
-        """How near each entity is, by a short random walk, and how well its roles suit."""
+        """Score each entity by its random-walk proximity to the anchor and by its roles."""
         here = np.zeros((self.count, len(anchors)), np.float32)
         here[anchors, np.arange(len(anchors))] = 1
         visits = np.zeros_like(here)
@@ -57,6 +57,7 @@ class Surroundings:
         return (np.log(visits.T + 1e-5) + self.reverse_scores(anchors, roles)) / 2
 
     def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
+        """Score each entity by how well its roles predict the query's reciprocal role."""
         return np.log((self.roles @ self.relations[:, roles ^ 1]).T.clip(0, 1) + np.float32(0.01))
 
 
@@ -65,21 +66,21 @@ def _roles(triples: np.ndarray, entities: int, roles: int) -> sp.csr_array:
     return sp.csr_array((np.ones(len(held), np.float32), tuple(held.T)), (entities, roles))
 
 
-def _surroundings(triples: np.ndarray, graph: KnowledgeGraph) -> Surroundings:
-    """Each role is regressed on an entity's other roles."""
+def _fit_structural_model(triples: np.ndarray, graph: KnowledgeGraph) -> StructuralModel:
+    """Fit a ridge regression of each role on an entity's other roles."""
     held = _roles(triples, graph.n, 2 * len(graph.relations))
-    precision = np.linalg.inv((held.T @ held).toarray() + KIND_PENALTY * np.eye(held.shape[1]))
+    precision = np.linalg.inv((held.T @ held).toarray() + RIDGE * np.eye(held.shape[1]))
     weights = np.eye(len(precision)) - precision / precision.diagonal()
-    return Surroundings(triples, graph.n, weights.astype(np.float32))
+    return StructuralModel(triples, graph.n, weights.astype(np.float32))
 
 
 def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
-    """Fit the policy's weights and the ranker again, with nothing that belongs to one entity."""
+    """Refit the policy's weights and the ranker without any per-entity parameters."""
     rng, known = np.random.default_rng(seed), without_loops(graph.known)
 
     def observed(triples: np.ndarray) -> Observed:
         rules = mine_rules(triples, graph.n, len(graph.relations), rng)
-        return Observed(triples, _surroundings(triples, graph), rules)
+        return Observed(triples, _fit_structural_model(triples, graph), rules)
 
     count = FOLDS * HIDDEN_TRIPLES // len(known) if len(known) < SMALL_GRAPH else 1
     hidden = np.array_split(rng.permutation(len(known)), FOLDS)[: min(count, len(known))]
@@ -94,7 +95,7 @@ def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
 
 
 def inductive_completer(arrays: Arrays, graph: KnowledgeGraph, shortlist: int) -> Completer:
-    """For a graph whose relations are numbered as those of the fitted one."""
-    surroundings = Surroundings(without_loops(graph.known), graph.n, arrays["kinds"])
+    """Build a completer from `train_inductive`'s arrays. Relations must be numbered the same."""
+    model = StructuralModel(without_loops(graph.known), graph.n, arrays["kinds"])
     rules, ranker = Rules(**part(arrays, "rules")), part(arrays, "ranker")
-    return Completer(surroundings, rules, arrays["weights"], ranker, shortlist)
+    return Completer(model, rules, arrays["weights"], ranker, shortlist)

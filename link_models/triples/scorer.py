@@ -1,4 +1,4 @@
-"""The formation policy's view of a query on the observed graph, and the ranker's extra inputs."""
+"""Features of a query's possible answers, for the formation policy and for the ranker."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,14 +32,14 @@ from graphopt.graph_data.triples import are_loops, without_loops
 
 WALK_LIMIT = 1000
 SCORES_AT_ONCE = 4_000_000
-BUDGET_PRIOR = 0.2  # stands in for the budget of an entity that has none in a role
+BUDGET_PRIOR = 0.2  # Added to an entity's count in a role, so that zero has a logarithm.
 DETAIL_COUNT = FEATURE_COUNT + 14
 FITTED_CHOICES = 12_000
-LIKELY, UNLIKELY = 60, 30  # candidates for one choice when the weights are fitted
+LIKELY, UNLIKELY = 60, 30  # Top and random negatives per choice, for fitting the weights.
 
 
 class EntityModel(Protocol):
-    """An `Embedding`, or what stands in for one."""
+    """An `Embedding`, or a model with the same interface."""
 
     @property
     def entities(self) -> np.ndarray: ...
@@ -54,30 +54,30 @@ class EntityModel(Protocol):
 
 @dataclass(frozen=True)
 class Query:
-    """What is known of every entity as an answer. Valid until the next query is read."""
+    """Every entity's features as an answer to one query. Valid until the next query is read."""
 
     anchor: int
     role: int
     features: np.ndarray  # [entities, FEATURE_COUNT]
     reverse: np.ndarray  # the embedding's score from the answer's end
     excluded: np.ndarray  # the anchor and its known answers
-    loop_chance: float  # that the missing answer is the anchor itself
+    loop_probability: float  # the probability that the missing answer is the anchor
 
     def feature(self, column: int) -> np.ndarray:
-        """One feature as a score, which is -inf for the excluded."""
+        """Return one feature as a score, with -inf for the excluded entities."""
         scores = self.features[:, column].copy()
         scores[self.excluded] = -np.inf
         return scores
 
     def with_loop(self, logits: np.ndarray) -> np.ndarray:
-        """Give the anchor the logit at which a softmax picks it with `loop_chance`."""
-        if self.loop_chance:
+        """Set the anchor's logit so that a softmax picks it with `loop_probability`."""
+        if self.loop_probability:
             others = logsumexp(logits) if np.isfinite(logits.max()) else 0
-            logits[self.anchor] = others + logit(self.loop_chance)
+            logits[self.anchor] = others + logit(self.loop_probability)
         return logits
 
-    def log_chances(self, logit_weights: np.ndarray) -> np.ndarray:
-        """The log-probability of each entity under these weights."""
+    def log_probabilities(self, logit_weights: np.ndarray) -> np.ndarray:
+        """Return the log-probability of each entity under `logit_weights`."""
         logits = self.features @ logit_weights.astype(np.float32)
         logits[self.excluded] = -np.inf
         if len(self.excluded) < len(logits):
@@ -87,13 +87,13 @@ class Query:
 
 
 class Observed:
-    """A finished graph, with the scratch space to answer queries on it one at a time."""
+    """The known triples, with the scratch space to answer queries one at a time."""
 
     def __init__(self, triples: np.ndarray, embedding: EntityModel, rules: Rules) -> None:
         count = len(embedding.entities)
         self.embedding, self.rules = embedding, rules
         self.index = index_triples(without_loops(triples), count)
-        # No path leads to a self-loop, so its chance is the share of its relation's that are.
+        # No path predicts a self-loop, so use the share of self-loops in its relation.
         loops, relations = triples[are_loops(triples)], len(embedding.relations) // 2
         looped, total = (np.bincount(part[:, 1], minlength=relations) for part in (loops, triples))
         self._loops, self._loop_shares = (
@@ -108,13 +108,13 @@ class Observed:
         self._visits = np.zeros((3, count), np.float32)
 
     def read(self, anchors: np.ndarray, roles: np.ndarray) -> Iterator[Query]:
-        """Describe each query in turn. Queries sorted by role are read fastest."""
-        everyone, features = np.arange(len(self._features)), self._features
-        batch, last_role = max(1, SCORES_AT_ONCE // len(everyone)), -1
+        """Yield the features of each query in turn. This is fastest if they are sorted by role."""
+        all_entities, features = np.arange(len(self._features)), self._features
+        batch, last_role = max(1, SCORES_AT_ONCE // len(all_entities)), -1
         for first in range(0, len(anchors), batch):
-            asked = anchors[first : first + batch], roles[first : first + batch]
-            scores = self.embedding.scores(*asked), self.embedding.reverse_scores(*asked)
-            for anchor, role, forward, reverse in zip(*asked, *scores, strict=True):
+            block = anchors[first : first + batch], roles[first : first + batch]
+            scores = self.embedding.scores(*block), self.embedding.reverse_scores(*block)
+            for anchor, role, forward, reverse in zip(*block, *scores, strict=True):
                 if role != last_role:
                     features[:, BUDGET] = np.log(self.role_counts(role ^ 1) + BUDGET_PRIOR)
                     last_role = role
@@ -124,44 +124,46 @@ class Observed:
                 flip_mirrored(self.index, anchor, role, self._marks)
                 reached = gather_evidence(self.index, self.rules, anchor, role, self._trail)
                 evidence = self._trail.evidence
-                describe(everyone, role, self._marks, self._turn_base, evidence, features)
+                describe(all_entities, role, self._marks, self._turn_base, evidence, features)
                 excluded = np.append(self.index.answers(anchor, role), anchor)
                 is_known = (anchor, role // 2) in self._loops
-                loop_chance = 0.0 if is_known else self._loop_shares[role // 2]
+                loop_probability = 0.0 if is_known else self._loop_shares[role // 2]
                 try:
-                    yield Query(anchor, role, features, reverse, excluded, loop_chance)
+                    yield Query(anchor, role, features, reverse, excluded, loop_probability)
                 finally:
                     clear_evidence(self._trail, reached)
 
     def role_counts(self, role: int) -> np.ndarray:
-        """How many triples each entity has in a role."""
+        """Return how many triples each entity has in `role`."""
         counts = np.zeros(len(self._features), np.float32)
         groups = np.flatnonzero(self.index.role == role)
         counts[self.index.owner[groups]] = self.index.end[groups] - self.index.start[groups]
         return counts
 
-    def details(self, query: Query, entities: np.ndarray, log_chances: np.ndarray) -> np.ndarray:
-        """The ranker's inputs for a few answers to the query that is being read."""
+    def details(
+        self, query: Query, entities: np.ndarray, log_probabilities: np.ndarray
+    ) -> np.ndarray:
+        """Return the ranker's inputs for `entities` as answers to the current query."""
         features = query.features[entities]
         forward, reverse = features[:, EMBEDDING], query.reverse[entities]
         evidence = self._trail.evidence[entities]
         vectors, lengths, anchor = self.embedding.entities, self._lengths, query.anchor
         known = query.excluded[:-1][:50]
         directions = vectors[entities] / lengths[entities, None]
-        likeness = directions @ vectors[known].T / lengths[known]
+        similarity = directions @ vectors[known].T / lengths[known]
         ones = np.ones(len(entities))
         extras = [
-            log_chances[entities],
+            log_probabilities[entities],
             forward - forward.max(),
             reverse,
             reverse - reverse.max(),
             np.log(evidence[:, BEST] + 1e-3),
             np.log(evidence[:, FLOW] + 1e-5),
-            np.log(_nearness(self.index, anchor, self._visits, entities) + 1e-6),
+            np.log(_walk_proximity(self.index, anchor, self._visits, entities) + 1e-6),
             features[:, BUDGET] < 0,
             self.log_degree[entities],
             directions @ vectors[anchor] / lengths[anchor],
-            likeness.max(axis=1, initial=0),
+            similarity.max(axis=1, initial=0),
             ones * self.log_degree[anchor],
             ones * np.log(len(query.excluded)),
             ones * features[:, PATHS:].max(),
@@ -170,38 +172,38 @@ class Observed:
 
 
 def distinct_queries(arcs: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """The distinct (anchor, role) pairs of some arcs, by role, and the answers to each."""
+    """Return the anchors and roles of the distinct queries in `arcs`, and their answers."""
     anchors, roles, answers = arcs[np.lexsort((arcs[:, 0], arcs[:, 1]))].T
     first = np.flatnonzero((np.diff(anchors, prepend=-1) != 0) | (np.diff(roles, prepend=-1) != 0))
     return anchors[first], roles[first], np.split(answers, first)[1:]
 
 
 Fold = tuple[Observed, np.ndarray]
-"""A graph, and arcs that it lacks."""
+"""A graph, and the arcs that were held out of it."""
 
 
-def asked(
-    folds: list[Fold], most: int, rng: np.random.Generator
+def held_out_queries(
+    folds: list[Fold], limit: int, rng: np.random.Generator
 ) -> Iterator[tuple[Observed, Query, np.ndarray]]:
-    """Read the queries of at most that many arcs. Each comes with its right answers."""
+    """Yield the graph, query and true answers for up to `limit` held-out arcs."""
     for observed, arcs in folds:
-        anchors, roles, answers = distinct_queries(rng.permutation(arcs)[: most // len(folds)])
+        anchors, roles, answers = distinct_queries(rng.permutation(arcs)[: limit // len(folds)])
         for query, truths in zip(observed.read(anchors, roles), answers, strict=True):
             yield observed, query, truths
 
 
 def fit_closing_weights(folds: list[Fold], rng: np.random.Generator) -> np.ndarray:
-    """Each role's logit weights for the step after the observed graph."""
+    """Fit each role's logit weights for completion, by the likelihood of held-out arcs."""
     prior = np.zeros(FEATURE_COUNT)
     prior[EMBEDDING], prior[PATHS:] = 1, 1
     role_count = len(folds[0][0].embedding.relations)
     features, log_weights, choice_roles = [], [], []
-    for _, query, truths in asked(folds, FITTED_CHOICES, rng):
-        log_chances = query.log_chances(prior)
-        log_chances[truths] = -np.inf
-        rivals, log_weight = _sample_rivals(log_chances, rng)
+    for _, query, truths in held_out_queries(folds, FITTED_CHOICES, rng):
+        log_probabilities = query.log_probabilities(prior)
+        log_probabilities[truths] = -np.inf
+        negatives, log_weight = _sample_negatives(log_probabilities, rng)
         for truth in truths:
-            features.append(query.features[np.append(truth, rivals)])
+            features.append(query.features[np.append(truth, negatives)])
             log_weights.append(np.append(0, log_weight))
             choice_roles.append(query.role)
     if not features:
@@ -212,13 +214,15 @@ def fit_closing_weights(folds: list[Fold], rng: np.random.Generator) -> np.ndarr
 
 
 def shortlist(scores: np.ndarray, size: int) -> np.ndarray:
-    """The entities with the highest finite scores, in no order."""
+    """Return the `size` entities with the highest finite scores, in no particular order."""
     best = np.argpartition(scores, -size)[-size:] if len(scores) > size else np.arange(len(scores))
     return best[np.isfinite(scores[best])]
 
 
-def _sample_rivals(scores: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest entities and a uniform sample of the rest, with the log of their weights."""
+def _sample_negatives(
+    scores: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the likeliest entities and a uniform sample of the rest, with log weights."""
     likely = shortlist(scores, LIKELY)
     scores[likely] = -np.inf
     drawn = rng.integers(len(scores), size=UNLIKELY)
@@ -228,10 +232,10 @@ def _sample_rivals(scores: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
 
 
 @njit(cache=True, error_model="numpy")
-def _nearness(
+def _walk_proximity(
     index: TripleIndex, anchor: int, visits: np.ndarray, entities: np.ndarray
 ) -> np.ndarray:
-    """Expected visits of a six-step random walk that ignores relations. Faint flows stop early."""
+    """Return the expected visits of a six-step walk that ignores relations. Tiny flows stop."""
     first_group, _, _, start, _, partner = index
     total, current, following = visits[0], visits[1], visits[2]
     visits[:] = 0

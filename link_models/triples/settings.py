@@ -20,18 +20,22 @@ class EmbeddingPlan(NamedTuple):
 
 
 class EmbeddingSettings(DeviceSettings):
-    """ComplEx-N3. A setting left at None follows from the numbers of triples and entities."""
+    """Settings of ComplEx-N3. One left at None is chosen from the size of the graph."""
 
     embedding_size: int | None = Field(
-        None, ge=1, le=4096, description="Complex dimensions. Unset: 128 or 256."
+        None, ge=1, le=4096, description="Complex dimensions of ComplEx. If unset, 128 or 256."
     )
-    embedding_epochs: int | None = Field(None, ge=1, description="Unset: 10 to 60, by size.")
+    embedding_epochs: int | None = Field(
+        None,
+        ge=1,
+        description="Training epochs of ComplEx. If unset, 10 to 60, more for a small graph.",
+    )
     embedding_penalty: float | None = Field(
-        None, ge=0, description="Weight of N3. Unset: by density."
+        None, ge=0, description="Weight of the N3 penalty. If unset, higher for a sparser graph."
     )
 
     def plan(self, triples: int, entities: int) -> EmbeddingPlan:
-        """Fill in the open settings: sparse graphs need more penalty, small ones more epochs."""
+        """Fill in unset values. Sparse graphs get more penalty, and small ones more epochs."""
         penalty = min(max(0.6 * entities / triples, 0.015), 0.08)
         return EmbeddingPlan(
             size=self.embedding_size or (256 if triples <= 150_000 else 128),
@@ -43,6 +47,6 @@ class EmbeddingSettings(DeviceSettings):
 
 
 class RankerSettings(Settings):
-    """The network that reorders the policy's best answers."""
+    """Settings of the network that reorders the policy's best answers."""
 
-    shortlist: int = Field(80, ge=2, le=1000, description="Answers that `ranker` reorders.")
+    shortlist: int = Field(80, ge=2, le=1000, description="Top answers that `ranker` reorders.")

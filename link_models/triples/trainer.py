@@ -1,7 +1,7 @@
-"""Adagrad steps of ComplEx-N3 on any device, which touch only the rows that a batch names.
+"""Sparse Adagrad steps for ComplEx-N3 on any device. A step updates only the batch's rows.
 
-The gradients are explicit, since autograd is slower on a CPU. `test_embedding.py` writes out the
-loss, and holds these steps to autograd's.
+The gradients are written out, because autograd is slower on a CPU. `test_embedding.py` checks them
+against autograd.
 """
 
 from functools import partial
@@ -16,25 +16,25 @@ LEARNING_RATE, EPSILON = 0.1, 1e-10
 
 
 class Batch(NamedTuple):
-    """Query i asks (anchors[i], roles[i]), and answers[j] answers the query rows[j]."""
+    """Query i is (anchors[i], roles[i]), and answers[j] is an answer to query rows[j]."""
 
     anchors: np.ndarray
     roles: np.ndarray
     rows: np.ndarray
     answers: np.ndarray
     negatives: np.ndarray  # distinct entities that all queries share
-    weights: np.ndarray  # how many entities each negative stands for
+    weights: np.ndarray  # the inverse of each negative's sampling probability
 
 
 class _Table:
-    """Vectors with Adagrad's sums."""
+    """Embedding vectors, with Adagrad's sums of squared gradients."""
 
     def __init__(self, values: np.ndarray, device: torch.device) -> None:
         self.values = torch.as_tensor(values, device=device)
         self.squares = torch.full_like(self.values, EPSILON**2)
 
     def update(self, ids: Tensor, vectors: Tensor, gradient: Tensor, penalties: Tensor) -> None:
-        """Add the gradient of N3, and step in some distinct rows, which now hold `vectors`."""
+        """Add the N3 gradient, and update the distinct rows `ids`, whose values are `vectors`."""
         parts = vectors.unflatten(1, (2, -1))
         moduli = parts[:, :1].square().addcmul_(parts[:, 1:], parts[:, 1:]).sqrt_()
         gradient.view_as(parts).addcmul_(parts, moduli.mul_(3 * penalties[:, None, None]))
@@ -43,7 +43,7 @@ class _Table:
 
 
 class Trainer:
-    """Trains the two tables. On a CPU it does so in place."""
+    """Trains the entity and relation embeddings. On a CPU it updates the arrays in place."""
 
     def __init__(
         self, entities: np.ndarray, relations: np.ndarray, penalty: float, device: torch.device
@@ -52,7 +52,7 @@ class Trainer:
         self.penalty, self.tensor = penalty, partial(torch.as_tensor, device=device)
 
     def tables(self) -> tuple[np.ndarray, np.ndarray]:
-        """The entity and relation vectors."""
+        """Return the entity and relation vectors."""
         return self.entities.values.cpu().numpy(), self.relations.values.cpu().numpy()
 
     @torch.inference_mode()
@@ -62,9 +62,9 @@ class Trainer:
         tensor, count = self.tensor, len(batch.negatives)
         others = np.setdiff1d(np.append(batch.anchors, batch.answers), batch.negatives)
         entity_ids = np.append(batch.negatives, others)
-        place = np.empty(len(self.entities.values), np.int64)
-        place[entity_ids] = np.arange(len(entity_ids))
-        anchor, answer = tensor(place[batch.anchors]), tensor(place[batch.answers])
+        position = np.empty(len(self.entities.values), np.int64)
+        position[entity_ids] = np.arange(len(entity_ids))
+        anchor, answer = tensor(position[batch.anchors]), tensor(position[batch.answers])
         role_ids, role = map(tensor, np.unique(batch.roles, return_inverse=True))
         row, ids = tensor(batch.rows), tensor(entity_ids)
         block = self.entities.values.index_select(0, ids)
@@ -82,16 +82,20 @@ class Trainer:
         total, drawn = odds.sum(dim=1)[row], odds[row, answer % count] * (answer < count)
         partition = torch.maximum(total - drawn, 1e-6 * total) + own
 
-        # `odds` and `error` become the slopes in the negatives' and the answers' scores.
+        # `odds` and `error` become the gradients of the negatives' and the answers' scores.
         odds *= _sums(row, len(queries), 1 / partition[:, None])
         error = (own - drawn) / partition - 1
-        pull = _sums(row, len(queries), block, answer, error).addmm_(odds, block[:count])
+        query_gradient = _sums(row, len(queries), block, answer, error).addmm_(odds, block[:count])
         gradient = _sums(answer, len(block), queries, row, error)
-        gradient += _sums(anchor, len(block), complex_product(pull, roles, conjugate=True))
+        gradient += _sums(
+            anchor, len(block), complex_product(query_gradient, roles, conjugate=True)
+        )
         gradient[:count].addmm_(odds.T, queries)
         uses = torch.cat([anchor[row], answer]).bincount(minlength=len(block))
         self.entities.update(ids, block, gradient, self.penalty * uses)
-        gradient = _sums(role, len(role_ids), complex_product(pull, anchors, conjugate=True))
+        gradient = _sums(
+            role, len(role_ids), complex_product(query_gradient, anchors, conjugate=True)
+        )
         self.relations.update(role_ids, role_block, gradient, self.penalty * role[row].bincount())
         return (partition.log() - own.log()).sum().item()
 

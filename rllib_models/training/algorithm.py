@@ -27,32 +27,36 @@ from graphopt.rllib_models.replay import Replay, Rollout
 from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.learner import FormationLearner
 from graphopt.rllib_models.training.module import FormationModule
-from graphopt.rllib_models.training.sampling import Sampler, Share, SharedEnv
+from graphopt.rllib_models.training.sampling import Assignment, Sampler, SharedEnv
 from graphopt.rllib_models.training.task import Task
 
 RUNNERS_PER_SHARD = 16
 ENVS_PER_RUNNER = 8
 BATCH_BYTES = 2**27
-"""The most that is sent to the learners at once. Subgraph observations are large."""
-MOST_AHEAD = 4
-"""Epochs by which sampling may run ahead of learning."""
+"""The most data that is sent to the learners at once. Subgraph observations are large."""
+MAX_EPOCHS_AHEAD = 4
+"""The most epochs by which sampling may run ahead of learning."""
 METRICS = "epoch_metrics"
-"""The key of the epoch's line of metrics in the result of `train()`."""
+"""The key of the epoch's metrics in the result of `train()`."""
 
 
 def epochs_ahead(settings: SacSettings) -> int:
-    """Runners that one epoch's episodes leave idle sample for the epochs after it."""
-    return min(max(settings.runners // settings.episodes, 1), MOST_AHEAD) if settings.runners else 0
+    """Return how many epochs are sampled in advance, so that spare runners are not idle."""
+    return (
+        min(max(settings.runners // settings.episodes, 1), MAX_EPOCHS_AHEAD)
+        if settings.runners
+        else 0
+    )
 
 
 def shares(settings: SacSettings) -> tuple[int, int]:
-    """How many runners make an epoch's episodes, and how many each."""
+    """Return how many runners sample an epoch, and how many episodes each samples."""
     runners = max(settings.runners // max(epochs_ahead(settings), 1), 1)
     return runners, math.ceil(settings.episodes / runners)
 
 
 def sac_config(task: Task) -> SACConfig:
-    """RLlib's settings for a task, which this puts in the object store."""
+    """Put the task in Ray's object store, and return RLlib's configuration for it."""
     settings = task.settings
     model = {"state_size": task.process.state_size + task.context, "settings": settings}
     model |= {"view": task.view, "seed": task.seed}
@@ -67,7 +71,7 @@ def sac_config(task: Task) -> SACConfig:
         .env_runners(
             num_env_runners=settings.runners,
             num_envs_per_env_runner=min(shares(settings)[1], ENVS_PER_RUNNER),
-            # Each order carries all that a runner needs, so RLlib has nothing to keep in step.
+            # Each request carries all that a runner needs, so RLlib need not synchronise them.
             merge_env_runner_states=False,
             broadcast_env_runner_states=False,
         )
@@ -82,7 +86,7 @@ def sac_config(task: Task) -> SACConfig:
         .rl_module(rl_module_spec=RLModuleSpec(module_class=FormationModule, model_config=model))
         .training(
             initial_alpha=settings.initial_alpha,
-            # RLlib insists on a buffer of its own, which stays empty.
+            # RLlib requires a buffer of its own, which stays empty.
             replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": 1},
         )
         .reporting(min_time_s_per_iteration=0, min_sample_timesteps_per_iteration=0)
@@ -91,18 +95,19 @@ def sac_config(task: Task) -> SACConfig:
 
 
 class NoStorage:
-    """Trial storage that stores nothing. Given none, RLlib makes a folder in the user's home."""
+    """Trial storage that stores nothing. Without it, RLlib creates a folder in the user's home."""
 
     trial_fs_path = trial_working_directory = "."
 
     def persist_artifacts(self) -> None:
-        """There are none: the caller keeps the metrics and the snapshots."""
+        """Do nothing, because the caller stores the metrics and the snapshots."""
 
 
 class GraphOpt(SAC):
     """SAC on a formation process, under a reward that inverse RL refits in every epoch.
 
-    All randomness follows from the seed and the epoch, so a snapshot need not hold any.
+    All randomness derives from the seed and the epoch, so a snapshot needs no generator state.
+    `rllib_models.sac` and `irl_service.reward` list the departures from the papers.
 
     Args:
         task: The process, the settings and the seed. Ray must be running.
@@ -121,8 +126,8 @@ class GraphOpt(SAC):
         try:
             super().__init__(config=sac_config(task), storage=NoStorage())
         except BaseException as error:
-            # A half-built learner group calls Ray as it is collected. If that were after the
-            # session, Ray would start itself again, with none of our settings.
+            # A half-built learner group calls Ray when it is garbage collected. After the session
+            # has ended, that would restart Ray without our settings, so collect it now.
             traceback.clear_frames(error.__traceback__)
             gc.collect()
             raise
@@ -134,9 +139,9 @@ class GraphOpt(SAC):
             self.on_learners(lambda learner: learner.networks.start_from(pretrained))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]
         self.behaviours = [self._with_reward(self.policy)] * epochs_ahead(settings)
-        """The weights that sample the coming epochs."""
+        """The weights with which the next epochs are sampled."""
         self.best, self.best_score, self.best_epoch = self.average, math.inf, 0
-        self._rounds: dict[int, list[Share]] = {}
+        self._rounds: dict[int, list[Assignment]] = {}
 
     @property
     def reward(self) -> Arrays | None:
@@ -144,11 +149,11 @@ class GraphOpt(SAC):
         return self.service.network if self.service else self.task.frozen_reward
 
     def _with_reward(self, policy: Arrays) -> Arrays:
-        """All the weights that a runner needs."""
+        """Return all the weights that a runner needs."""
         return join(policy=policy, reward=self.reward or {} if self.task.revises else {})
 
     def training_step(self) -> None:
-        """Train for one epoch, and log its line of metrics under `METRICS`."""
+        """Train for one epoch, and log its metrics under `METRICS`."""
         epoch = self.epochs_done + 1
         row: dict[str, Any] = {"epoch": epoch}
         with _timed(row, "seconds"):
@@ -162,19 +167,21 @@ class GraphOpt(SAC):
             with _timed(row, "update_seconds"):
                 row |= self.update_learners(epoch)
             if epoch == 1 and self.task.start:
-                # A trained policy is kept only if it is better than the one it started from.
-                self.best_score, row["start_errors"] = self._trial(self.best, epoch)
+                # Score the starting policy, so that a trained one is kept only if it is better.
+                self.best_score, row["start_errors"] = self._score_policy(self.best, epoch)
             row |= self._evaluate(epoch)
         self.epochs_done = epoch
         self.metrics.log_value(METRICS, row, reduce="item")
 
     def _sample(self, epoch: int) -> list[Rollout]:
-        """Remote runners sample ahead, each epoch with the weights of the time of its order."""
-        coming = [*self.behaviours, self._with_reward(self.policy)]
-        for due, weights in zip(range(epoch, self.task.settings.epochs + 1), coming, strict=False):
+        """Return this epoch's episodes, and request later epochs' with the current weights."""
+        upcoming = [*self.behaviours, self._with_reward(self.policy)]
+        for due, weights in zip(
+            range(epoch, self.task.settings.epochs + 1), upcoming, strict=False
+        ):
             if due not in self._rounds:
                 self._rounds[due] = self.sampler.start(weights, True, self.task.seed, due)
-        self.behaviours = coming[1:]
+        self.behaviours = upcoming[1:]
         return self.sampler.collect(self._rounds.pop(epoch))
 
     def _refit_reward(self, rollouts: list[Rollout], epoch: int) -> dict[str, Any]:
@@ -189,10 +196,8 @@ class GraphOpt(SAC):
     def update_learners(self, epoch: int) -> dict[str, Any]:
         """Run an epoch's SAC updates on the replay, relabelled by the current reward."""
         settings, seed = self.task.settings, self.task.seed
-        reward, state_size = (
-            None if self.task.revises else self.reward,
-            self.task.process.state_size,
-        )
+        reward = None if self.task.revises else self.reward
+        state_size = self.task.process.state_size
         score = distance_reward if reward is None else RewardNetwork.from_arrays(reward).score
 
         def relabel(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -214,31 +219,29 @@ class GraphOpt(SAC):
         return self.on_learners(FormationLearner.report)[0]
 
     def _evaluate(self, epoch: int) -> dict[str, Any]:
-        """Try the averaged policy on fresh rollouts, and keep it if they end nearest the expert."""
+        """Evaluate the averaged policy on new episodes, and keep it if it is the best so far."""
         settings = self.task.settings
         if not settings.judge_every:
             self.best, self.best_epoch = self.average, epoch
             return {}
         if (settings.epochs - epoch) % settings.judge_every:
             return {}
-        score, errors = self._trial(self.average, epoch)
+        score, errors = self._score_policy(self.average, epoch)
         if score < self.best_score:
             self.best, self.best_score, self.best_epoch = self.average, score, epoch
         return {"trial_errors": errors, "trial_score": score}
 
-    def _trial(self, policy: Arrays, epoch: int) -> tuple[float, dict[str, float]]:
-        """The `final_distance` of fresh rollouts, and their errors."""
+    def _score_policy(self, policy: Arrays, epoch: int) -> tuple[float, dict[str, float]]:
+        """Return the `final_distance` of new episodes under `policy`, and their mean errors."""
         process = self.task.validation or self.task.process
-        # On validation graphs, every policy meets the same episodes.
-        entropy = (self.task.seed,) if self.task.validation else (self.task.seed, epoch)
-        trials = self.sampler.collect(
-            self.sampler.start(self._with_reward(policy), False, *entropy)
-        )
+        # On validation graphs, every policy is evaluated with the same seeds.
+        seeds = (self.task.seed,) if self.task.validation else (self.task.seed, epoch)
+        trials = self.sampler.collect(self.sampler.start(self._with_reward(policy), False, *seeds))
         ends = np.array([one.observations[-1, : process.state_size] for one in trials])
         return final_distance(process, ends), _mean_errors(trials)
 
     def critic(self) -> Arrays:
-        """The weights of the critics."""
+        """Return the weights of the critics."""
         return self.on_learners(lambda learner: arrays_of(learner.networks.critic))[0]
 
     def on_learners(self, function: Callable[[FormationLearner], Any]) -> list[Any]:
@@ -256,7 +259,7 @@ class GraphOpt(SAC):
         return results
 
     def snapshot(self) -> Arrays:
-        """Everything that the rest of the run depends on. RLlib's checkpoints leave much out."""
+        """Return all the state that resuming needs. RLlib's own checkpoints omit much of it."""
         counters = {name: np.array(getattr(self, name)) for name in _COUNTERS}
         return join(
             learner=self.on_learners(FormationLearner.snapshot)[0],
@@ -268,7 +271,7 @@ class GraphOpt(SAC):
         )
 
     def resume_from(self, snapshot: Arrays) -> None:
-        """Take up the state that `snapshot()` returned, before any training."""
+        """Restore the state that `snapshot()` returned. Call this before any training."""
         learned = part(snapshot, "learner")
         self.on_learners(lambda learner: learner.restore(learned))
         self.policy, self.average = self.on_learners(FormationLearner.policies)[0]

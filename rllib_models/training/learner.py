@@ -22,12 +22,14 @@ from graphopt.rllib_models.sac import ALPHA_RATE, SacNetworks, sac_losses
 
 
 class NoMetrics(MetricsLogger):
+    """A metrics logger that records nothing."""
+
     def log_value(self, *_: Any, **__: Any) -> None:
-        """A learner's counters are not used, and would add a fifth to the cost of an update."""
+        """Skip the learner's unused counters, which would add a fifth to an update's time."""
 
 
 class FormationLearner(SACTorchLearner):
-    """RLlib's own SAC learner trains only weights with its own names, and ignores added losses."""
+    """Replaces RLlib's SAC losses, which train only RLlib's own modules and ignore added terms."""
 
     def build(self) -> None:
         super().build()
@@ -62,15 +64,15 @@ class FormationLearner(SACTorchLearner):
         return torch.stack(list(self.losses.values())).sum()
 
     def compute_gradients(self, loss_per_module: dict[str, Tensor], **_: Any) -> dict[Any, Tensor]:
-        """One backward pass of the total loss, where RLlib's SAC makes one for each optimiser."""
+        """Run one backward pass on the total loss, instead of RLlib's one per optimiser."""
         gradients = TorchLearner.compute_gradients(self, loss_per_module)
-        if self.config.num_learners > 1:  # Alpha is outside the module that DDP keeps in step.
+        if self.config.num_learners > 1:  # Alpha is outside the module that DDP synchronises.
             torch.distributed.all_reduce(self.log_alpha.grad)
             self.log_alpha.grad /= self.config.num_learners
         return gradients
 
     def postprocess_gradients(self, gradients_dict: dict[Any, Tensor]) -> dict[Any, Tensor]:
-        """Nothing is clipped, so RLlib's pass over the gradients is saved."""
+        """Skip RLlib's pass over the gradients, since nothing is clipped."""
         return gradients_dict
 
     def apply_gradients(self, gradients_dict: dict[Any, Tensor]) -> None:
@@ -78,25 +80,26 @@ class FormationLearner(SACTorchLearner):
             optimiser.step()
         self.networks.follow()
 
-    def reseed(self, *entropy: int) -> None:
-        """Each learner draws its own noise, the same in every run."""
+    def reseed(self, *seeds: int) -> None:
+        """Seed torch from `seeds` and the learner's rank, so each has its own repeatable noise."""
         rank = torch.distributed.get_rank() if self.config.num_learners > 1 else 0
         torch.set_num_threads(1)
         # torch.manual_seed would also seed GPUs that the learner does not use.
         is_cpu, index = self.log_alpha.is_cpu, self.log_alpha.device.index
         generator = torch.default_generator if is_cpu else torch.cuda.default_generators[index]
-        generator.manual_seed(seed_from(*entropy, rank))
+        generator.manual_seed(seed_from(*seeds, rank))
 
     def report(self) -> dict[str, float]:
-        """The last update's losses, and the weight of the entropy."""
+        """Return the last update's losses, and the entropy weight."""
         losses = {name: loss.item() for name, loss in self.losses.items()}
         return losses | {"alpha": self.log_alpha.exp().item()}
 
     def policies(self) -> tuple[Arrays, Arrays]:
-        """The policy that learns, and its running average."""
+        """Return the weights of the policy being trained, and of its moving average."""
         return arrays_of(self.networks.actor), arrays_of(self.networks.average)
 
     def snapshot(self) -> Arrays:
+        """Return the networks, the entropy weight and the optimisers' state, for `restore`."""
         moments = {name: optimiser_arrays(one) for name, one in self.optimisers.items()}
         return join(
             networks=arrays_of(self.networks),

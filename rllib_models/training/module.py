@@ -15,16 +15,13 @@ Batch = dict[str, Tensor]
 
 
 class FormationModule(TorchRLModule, InferenceOnlyAPI, TargetNetworkAPI, QNetAPI):
-    """It returns actions and not distributions: RLlib's mean action would skip the tanh."""
+    """Returns actions rather than distributions, because RLlib's mean action omits the tanh."""
 
     def setup(self) -> None:
         config, action_size = self.model_config, self.action_space.shape[0]
         with seeded(config["seed"]):
             self.networks = SacNetworks(
-                config["state_size"],
-                action_size,
-                config["settings"],
-                config["view"],
+                config["state_size"], action_size, config["settings"], config["view"]
             )
 
     def _forward_inference(self, batch: Batch, **_: Any) -> Batch:
@@ -43,10 +40,10 @@ class FormationModule(TorchRLModule, InferenceOnlyAPI, TargetNetworkAPI, QNetAPI
         return []
 
     def make_target_networks(self) -> None:
-        """`SacNetworks` has made them."""
+        """Do nothing, because `SacNetworks` has already made them."""
 
     def get_target_network_pairs(self) -> list[tuple[nn.Module, nn.Module]]:
-        """None for RLlib to move once an epoch: the learner moves them at each update."""
+        """Return no pairs. The learner updates the targets at each step, not once per epoch."""
         return []
 
     def forward_target(self, batch: Batch) -> Tensor:

@@ -1,4 +1,4 @@
-"""Episodes from RLlib's env runners, the same whichever runner happens to make them."""
+"""Sample episodes on RLlib's env runners, with the same results whichever runner is used."""
 
 import math
 import time
@@ -23,23 +23,23 @@ from graphopt.rllib_models.replay import Rollout
 from graphopt.rllib_models.training.task import Task
 
 PATIENCE_SECONDS = 600
-"""How long to wait when no runner is alive, which covers the start of a new cluster node."""
+"""How long to wait when no runner is alive. It is enough for a new cluster node to start."""
 LATE_SECONDS, LATE_FACTOR = 10, 3
-"""An order is given out again after this long, and this many times as long as the last took."""
+"""A request is reassigned after both this long and this multiple of the last one's duration."""
 POLL_SECONDS, PROBE_SECONDS = 0.01, 1
-"""How often to look for finished orders, and for runners that Ray has restarted."""
+"""How often to look for finished requests, and for runners that Ray has restarted."""
 
 
 class SharedEnv(FormationEnv):
-    """Reads its task from the object store, where a node holds the arrays once."""
+    """An env that reads its task from the object store, so each node holds the arrays once."""
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.task: Task = ray.get(config["task"])
         super().__init__(self.task.process, self.task.beyond_state)
 
 
-class InThreads(gym.vector.VectorWrapper):
-    """Gymnasium would step the envs in turn, or in processes that each copy the graph."""
+class ThreadedEnvs(gym.vector.VectorWrapper):
+    """Steps envs in threads. Gymnasium would step them serially, or copy the graph to processes."""
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -56,28 +56,28 @@ class InThreads(gym.vector.VectorWrapper):
 
 
 @dataclass(frozen=True)
-class Order:
-    """One runner's share of a round of episodes. It carries all that decides them."""
+class SamplingRequest:
+    """One runner's part of a round of episodes, with everything that determines them."""
 
     policy: Arrays
     reward: Arrays
-    entropy: tuple[int, ...]
+    seeds: tuple[int, ...]
     episodes: int
     explore: bool
 
 
-def fill(order: Order, runner: Any) -> list[Rollout]:
-    """Run in an env runner."""
-    load_into(runner.module.networks.actor, order.policy)
+def run_request(request: SamplingRequest, runner: Any) -> list[Rollout]:
+    """Sample the requested episodes. This runs inside an env runner."""
+    load_into(runner.module.networks.actor, request.policy)
     for number, wrapped in enumerate(runner.env.unwrapped.envs):
         env = wrapped.unwrapped
-        env.np_random = np.random.default_rng([*order.entropy, number])
-        task, env.reward = env.task, order.reward
-        env.process = task.process if order.explore else task.validation or task.process
+        env.np_random = np.random.default_rng([*request.seeds, number])
+        task, env.reward = env.task, request.reward
+        env.process = task.process if request.explore else task.validation or task.process
         if task.view:
-            env.process = Policy(order.policy, task.view).adapt(env.process)
-    with seeded(*order.entropy):
-        episodes = runner.sample(num_episodes=order.episodes, explore=order.explore)
+            env.process = Policy(request.policy, task.view).adapt(env.process)
+    with seeded(*request.seeds):
+        episodes = runner.sample(num_episodes=request.episodes, explore=request.explore)
     runner.get_metrics()  # Until this is called, the runner keeps every episode.
     return [
         Rollout(
@@ -92,99 +92,108 @@ def fill(order: Order, runner: Any) -> list[Rollout]:
 
 
 @dataclass(eq=False)
-class Share:
-    """An order and its progress."""
+class Assignment:
+    """A sampling request, when it was last assigned, and its result."""
 
-    order: Order
-    given_at: float = -math.inf
+    request: SamplingRequest
+    assigned_at: float = -math.inf
     rollouts: list[Rollout] = field(default_factory=list)
 
 
 class Sampler:
-    """Hands each order to the next free runner, so several rounds can be under way.
+    """Assigns each request to the next free runner, so several rounds can run at once.
 
-    An order whose runner dies, or falls silent, goes to another. RLlib's own sampling would drop
-    those episodes, and the run would no longer follow from its seed.
+    A request whose runner dies or stalls goes to another runner. RLlib's own sampling would drop
+    those episodes, and the run would no longer be reproducible from its seed.
     """
 
     def __init__(self, group: EnvRunnerGroup, shares: int, episodes_each: int) -> None:
         self.group, self.shares, self.episodes_each = group, shares, episodes_each
         self.is_local = not group.num_remote_env_runners()
-        self._open: list[Share] = []
-        self._busy: dict[int, tuple[Share, float]] = {}
-        """What each runner that is at work was given, and when."""
+        self._open: list[Assignment] = []
+        self._busy: dict[int, tuple[Assignment, float]] = {}
+        """Each busy runner's assignment, and when it began."""
         self._usual_seconds = math.inf
         if self.is_local and episodes_each > 1:
-            group.local_env_runner.env = InThreads(group.local_env_runner.env)
+            group.local_env_runner.env = ThreadedEnvs(group.local_env_runner.env)
 
-    def start(self, weights: Arrays, explore: bool, *entropy: int) -> list[Share]:
-        """Order a round of episodes. Remote runners work on it while the caller goes on.
+    def start(self, weights: Arrays, explore: bool, *seeds: int) -> list[Assignment]:
+        """Request a round of episodes. Remote runners sample it in the background.
 
         Args:
-            weights: Those of the `policy`, and of the `reward` if that revises the graphs.
-            explore: Whether actions are drawn, as for training, or are the policy's mean.
-            entropy: The numbers from which all of the round's randomness follows.
+            weights: The weights of the `policy`, and of the `reward` if it guides a revision.
+            explore: Whether to sample actions, as for training, or take the policy's mean.
+            seeds: The integers that seed all of the round's randomness.
 
         Returns:
             The round, for `collect`.
         """
         networks = part(weights, "policy"), part(weights, "reward")
-        shares = [
-            Share(Order(*networks, (*entropy, explore, number), self.episodes_each, explore))
+        assignments = [
+            Assignment(
+                SamplingRequest(*networks, (*seeds, explore, number), self.episodes_each, explore)
+            )
             for number in range(self.shares)
         ]
         if not self.is_local:
-            self._open += shares
+            self._open += assignments
             self._receive(0)
-            self._hand_out()
-        return shares
+            self._assign()
+        return assignments
 
-    def collect(self, shares: list[Share]) -> list[Rollout]:
-        """Wait for a round, and return its episodes in an order that no timing affects.
+    def collect(self, assignments: list[Assignment]) -> list[Rollout]:
+        """Wait for a round, and return its episodes in an order that does not depend on timing.
 
         Raises:
             GraphOptError: If no runner is working, and none has delivered for `PATIENCE_SECONDS`.
         """
         if self.is_local:
             runner = self.group.local_env_runner
-            return [rollout for share in shares for rollout in fill(share.order, runner)]
-        heard = probed = time.monotonic()
-        while not all(share.rollouts for share in shares):
+            return [
+                rollout
+                for assignment in assignments
+                for rollout in run_request(assignment.request, runner)
+            ]
+        last_result = probed = time.monotonic()
+        while not all(assignment.rollouts for assignment in assignments):
             if self._receive(POLL_SECONDS):
-                heard = time.monotonic()
+                last_result = time.monotonic()
             if time.monotonic() > probed + PROBE_SECONDS:
                 self.group.probe_unhealthy_env_runners()
                 probed = time.monotonic()
             if not self._busy:
-                if time.monotonic() > heard + PATIENCE_SECONDS:
-                    raise GraphOptError("The env runners keep failing. See ray.log, then --resume.")
+                if time.monotonic() > last_result + PATIENCE_SECONDS:
+                    raise GraphOptError(
+                        "The env runners keep failing. Look for the cause in the run's ray.log, "
+                        "then continue with --resume."
+                    )
                 if not self.group.healthy_env_runner_ids():
                     time.sleep(POLL_SECONDS)
-            self._hand_out()
-        return [rollout for share in shares for rollout in share.rollouts]
+            self._assign()
+        return [rollout for assignment in assignments for rollout in assignment.rollouts]
 
-    def _hand_out(self) -> None:
-        """Give the free runners the orders that no runner has, or that are late."""
+    def _assign(self) -> None:
+        """Give the free runners the requests that are unassigned or late."""
         now = time.monotonic()
         late = now - max(LATE_SECONDS, LATE_FACTOR * self._usual_seconds)
-        due = [share for share in self._open if share.given_at <= late]
-        # The driver waits for an evaluation, and not for what is sampled ahead.
-        due.sort(key=lambda share: share.order.explore)
+        due = [assignment for assignment in self._open if assignment.assigned_at <= late]
+        # Evaluations go first, because the driver is waiting for them.
+        due.sort(key=lambda assignment: assignment.request.explore)
         free = [one for one in self.group.healthy_env_runner_ids() if one not in self._busy]
-        for runner, share in zip(free, due, strict=False):
-            work = partial(fill, share.order)
+        for runner, assignment in zip(free, due, strict=False):
+            work = partial(run_request, assignment.request)
             self.group.foreach_env_runner_async(work, remote_worker_ids=[runner])
-            self._busy[runner], share.given_at = (share, now), now
+            self._busy[runner], assignment.assigned_at = (assignment, now), now
 
     def _receive(self, seconds: float) -> bool:
-        """Take in finished orders, and take back those of dead runners. Say if any finished."""
+        """Collect results, and release dead runners' requests. Return whether any finished."""
         finished = self.group.fetch_ready_async_reqs(timeout_seconds=seconds)
         for runner, rollouts in finished:
-            share, began = self._busy.pop(runner)
-            if not share.rollouts:
-                self._open.remove(share)
-                share.rollouts, self._usual_seconds = rollouts, time.monotonic() - began
+            assignment, began = self._busy.pop(runner)
+            if not assignment.rollouts:
+                self._open.remove(assignment)
+                assignment.rollouts, self._usual_seconds = rollouts, time.monotonic() - began
         for runner in self._busy.keys() - self.group.healthy_env_runner_ids():
-            share, _ = self._busy.pop(runner)
-            share.given_at = -math.inf
+            assignment, _ = self._busy.pop(runner)
+            assignment.assigned_at = -math.inf
         return bool(finished)

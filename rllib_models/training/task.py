@@ -1,4 +1,4 @@
-"""What one training run is asked to do."""
+"""The description of one training run."""
 
 from dataclasses import dataclass
 
@@ -10,25 +10,28 @@ from graphopt.rllib_models.settings import TrainingSettings
 
 @dataclass(frozen=True)
 class Task:
+    """The process to train on, with the settings, the seed and any pretrained weights."""
+
     process: Process
     settings: TrainingSettings
     seed: int
     view: View | None = None
     """The subgraph that follows the state in each observation, if there is one."""
     frozen_reward: Arrays | None = None
-    """A reward network to use as it is, in place of inverse RL."""
+    """The weights of a reward network to use unchanged, instead of running inverse RL."""
     revises: bool = False
-    """Whether the reward judges nodes, in a revision that ends each episode, and not states.
+    """Whether the reward scores nodes in a revision at the end of each episode, not states.
 
-    A step of the build then earns the fixed `distance_reward`.
+    SAC's steps then receive the fixed `distance_reward`.
     """
     context: int = 0
-    """How many numbers of `envs.context` follow the state in each observation."""
+    """The number of `envs.context` values that follow the state in each observation."""
     start: Arrays | None = None
-    """A pretrained `reward` to go on from, and any `policy` and `critic`."""
+    """Pretrained weights to start from: a `reward`, and optionally a `policy` and a `critic`."""
     validation: Process | None = None
-    """Where policies are evaluated, if not in `process`."""
+    """The process on which policies are evaluated, if it is not `process`."""
 
     @property
     def beyond_state(self) -> int:
+        """The number of values that follow the state in each observation."""
         return self.context + (self.view.size if self.view else 0)

@@ -1,1 +1,1 @@
-"""Label a table's rows and learn the graph between them."""
+"""LDS for users: read a table, label its rows, learn a graph between them, and store the run."""

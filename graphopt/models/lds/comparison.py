@@ -1,4 +1,4 @@
-"""The report of a run: LDS beside its baselines on the same labels, and the graph that it kept."""
+"""Build a run's report: the accuracy of LDS and its baselines, and a summary of the graph."""
 
 from typing import Any
 
@@ -10,14 +10,14 @@ from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.conclusion import Conclusion
 from graphopt.lds.problem import Problem
 
-FALSE_BELOW = 0.5
+UNLIKELY_EDGE_THRESHOLD = 0.5
 Scores = dict[str, dict[str, Any]]
 
 
-def report_on(
+def build_report(
     rows: Graph, problem: Problem, run: Bilevel, conclusion: Conclusion, chances: np.ndarray
 ) -> dict[str, Any]:
-    """Only this looks at `rows`, which holds the test labels."""
+    """Return the report. Only the report uses the test labels, which are in `rows`."""
     labels, fitted = problem.labels, conclusion.fitted
     test = np.flatnonzero(
         [] if rows.split is None else (rows.split == "test") & (rows.labels != "")
@@ -30,7 +30,7 @@ def report_on(
         "classes": len(labels.classes),
         "labels": {name: len(part) for name, part in parts.items()},
         "folds": len(conclusion.validation.folds),
-        "methods": _scores(rows, test, problem, conclusion, chances),
+        "methods": _score_methods(rows, test, problem, conclusion, chances),
         "start": run.best.start,
         "teacher": max(shares, key=shares.__getitem__, default=None),
         "teacher_shares": shares,
@@ -40,14 +40,14 @@ def report_on(
         "kept_start": run.best.epoch == 0,
         "given_edges": len(given),
         "expected_given_edges": float(given.sum()),
-        "unlikely_given_edges": int(np.sum(given < FALSE_BELOW)),
+        "unlikely_given_edges": int(np.sum(given < UNLIKELY_EDGE_THRESHOLD)),
         "expected_edges": float(fitted.probabilities.sum()),
         "self_loop": run.best.self_loop,
         "device": str(run.device),
     }
 
 
-def _scores(
+def _score_methods(
     rows: Graph, test: np.ndarray, problem: Problem, conclusion: Conclusion, chances: np.ndarray
 ) -> Scores:
     labels, validation, fitted = problem.labels, conclusion.validation, conclusion.fitted
@@ -57,7 +57,9 @@ def _scores(
     def accuracy(classes: np.ndarray, scored: np.ndarray) -> float | None:
         return float(np.mean(labels.classes[classes] == truth[scored])) if len(scored) else None
 
-    def validated(held_out: np.ndarray, on_test: np.ndarray, learned: np.ndarray) -> dict[str, Any]:
+    def score_method(
+        held_out: np.ndarray, on_test: np.ndarray, learned: np.ndarray
+    ) -> dict[str, Any]:
         classes, stop = held_out.argmax(axis=1), np.isin(validation.rows, labels.stop)
         return {
             "labels_learned_from": len(learned),
@@ -67,10 +69,10 @@ def _scores(
             "test_accuracy": accuracy(on_test.argmax(axis=1), test),
         }
 
-    scores = {"LDS": validated(conclusion.held_out, chances[test], conclusion.rows)}
-    on_test = conclusion.learners.of_stored(test) if len(test) else {}
+    scores = {"LDS": score_method(conclusion.held_out, chances[test], conclusion.rows)}
+    on_test = conclusion.learners.predict_stored(test) if len(test) else {}
     for name, held_out in validation.classic.items():
-        scores[name] = validated(held_out, on_test.get(name, chances[:0]), shared)
+        scores[name] = score_method(held_out, on_test.get(name, chances[:0]), shared)
     for name, edges in fixed_graphs(problem, fitted.settings).items():
         classes = fixed_gcn(problem, edges, labels.fitting, fitted.seed, fitted.settings.device)
         on_stop = accuracy(classes[labels.stop], labels.stop)

@@ -1,4 +1,4 @@
-"""Whatever the user has, as rows with features, labels and perhaps edges."""
+"""Read any supported input as rows with features, labels and optional edges."""
 
 import os
 import warnings
@@ -41,21 +41,21 @@ from graphopt.lds.scaling import tidy_features
 from graphopt.lds.settings import LDSSettings
 from graphopt.runs.migrations import reads_table_literally
 
-MOST_NAMED = 10
+MAX_CLASSES_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows as a graph, whose labels are text."""
+    """The rows of the input, stored as the nodes of a graph with text labels."""
 
     graph: Graph
     columns: list[Column] | None = None
     """How a table's columns were encoded; None if the features came as a matrix."""
     label_values: dict[str, Any] | None = None
-    """The caller's own object for each label, where that was not text."""
+    """The caller's original value, such as an integer, for each text label."""
 
     def problem(self, seed: int) -> Problem:
-        """What the learner may see: no test label goes further than this."""
+        """Split the labels with `seed`, and return the training data without the test labels."""
         graph = self.graph
         assert graph.labels is not None and graph.features is not None
         categories = any(column.categories for column in self.columns or ())
@@ -64,10 +64,17 @@ class Dataset:
 
 
 def training_reading(
-    settings: LDSSettings, label: str | None, sheet: str | None, begun: Mapping[str, Any] | None
+    settings: LDSSettings,
+    label: str | None,
+    sheet: str | None,
+    resumed_job: Mapping[str, Any] | None,
 ) -> Reading:
-    """`begun` is the job to resume, if any, which goes on reading its table as it began to."""
-    literal = reads_table_literally(begun)
+    """Return the options for reading a training table.
+
+    `resumed_job` is the record of the run being resumed, if any. Such a run reads its table by the
+    rules that it started with.
+    """
+    literal = reads_table_literally(resumed_job)
     label = None if label is None else str(label)
     return Reading(
         label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric, literal
@@ -75,9 +82,11 @@ def training_reading(
 
 
 def read_rows(source: Any, reading: Reading) -> tuple[Graph, list[Column] | None, Error]:
-    """Read a folder, table, data frame, matrix or PyG `Data`, as `read_feature_table` does.
+    """Read a folder, table, data frame, matrix or PyG `Data`, but not a folder's edge file.
 
-    A folder's edges are not read, and a matrix has no columns to describe.
+    Returns:
+        The rows, the encoding of each column (None for a matrix), and a function that builds an
+        error about a row.
     """
     source = Path(locate(source)) if isinstance(source, str | os.PathLike) else source
     is_folder = isinstance(source, Path) and source.is_dir()
@@ -111,7 +120,18 @@ def read_rows(source: Any, reading: Reading) -> tuple[Graph, list[Column] | None
 def read_dataset(
     source: Any, reading: Reading, y: Any = None, edges: Any = None, split: Any = None
 ) -> Dataset:
-    """Read training data. `y`, `edges` and `split` replace what the source itself holds."""
+    """Read training data, and tell the user how it was interpreted.
+
+    Args:
+        source: Anything that `read_rows` accepts.
+        reading: The options for reading a table.
+        y: One label per row, to use instead of the source's.
+        edges: Edges to use instead of the source's.
+        split: One split name per row, to use instead of the source's.
+
+    Raises:
+        InputError: The features, labels, edges or split are invalid.
+    """
     graph, columns, error = read_rows(source, replace(reading, has_labels=y is not None))
     parts = graph.split if split is None else _one_per_row(split, "split", graph.n)
     if y is not None:
@@ -126,8 +146,8 @@ def read_dataset(
         is_declared = not {*map(column_key, names)}.isdisjoint(map(column_key, reading.categorical))
     else:
         raise InputError(
-            "The rows have no labels. Name a label column: without one, LDS requires y to be "
-            "passed, but the target y is None."
+            "The rows have no labels: LDS requires y to be passed, but the target y is None. "
+            "Name the label column with --label, or pass y in Python."
         )
     if hasattr(source, "edge_index") and split is None and parts is not None:
         # In PyG, `y` covers all nodes, and the masks say which of its labels may be used.
@@ -149,15 +169,15 @@ def read_dataset(
 
 
 def _announce(dataset: Dataset) -> None:
-    """Say how the input was read, wherever that was a decision."""
+    """Tell the user about each choice that was made in reading the input."""
     announce(dataset.graph)
     columns, labels = dataset.columns or [], dataset.graph.labels
     if encoded := [column.name for column in columns if column.categories]:
         notice(f"Read as categories: {', '.join(encoded)}.")
     if unused := [column.name for column in columns if column.categories == []]:
         notice(
-            f"Left out, as they are empty or only number or name the rows: {', '.join(unused)}. "
-            "To keep a column of numbers, add --set 'numeric=[NAME]'."
+            f"Ignored columns that are empty or only identify the rows: {', '.join(unused)}. "
+            "To keep a numeric column, add --set 'numeric=[NAME]'."
         )
     if columns and (blank := np.isnan(np.asarray(dataset.graph.features)).any(axis=1).sum()):
         notice(f"{blank:,} rows have blank cells, which were filled in.")
@@ -165,36 +185,38 @@ def _announce(dataset: Dataset) -> None:
     announce_twins(classes, "classes")
     counts = pd.Series(labels).value_counts().drop("", errors="ignore")
     if rare := sorted(counts.index[counts < FEWEST_LABELS]):
-        shown = ", ".join(map(repr, rare[:MOST_NAMED])) + ", ..." * (len(rare) > MOST_NAMED)
-        notice(f"Classes with only one or two labels, and so hard to learn: {shown}.")
+        shown = ", ".join(map(repr, rare[:MAX_CLASSES_SHOWN])) + ", ..." * (
+            len(rare) > MAX_CLASSES_SHOWN
+        )
+        notice(f"These classes have only one or two labels, so they are hard to learn: {shown}.")
     for name in classes:
         if name.lower() in (*BLANKS, *CLASS_OR_GAP, "-1"):
             notice(
-                f"{name!r} was learned as a class. To have a row labelled, leave its cell empty."
+                f"{name!r} was read as a class. To mark a row as unlabelled, leave its cell empty."
             )
 
 
 def new_edges(stored_ids: np.ndarray, rows: Graph, source: Any, edges: Any) -> np.ndarray:
-    """Edges that come with new rows, which are numbered after the stored ones."""
+    """Read the edges of new rows as index pairs. New rows are numbered after the stored rows."""
     edges = _edge_file(source) if edges is None else edges
     if edges is None:
         return rows.edges + len(stored_ids)
-    # A new row hides a stored one of the same id.
+    # If a new row and a stored row share an id, the id means the new row.
     both = Graph(np.concatenate([stored_ids, rows.ids]), NO_EDGES)
     return simple_edges(_edge_numbers(edges, both)[0], both.n)
 
 
 def _edge_file(source: Any) -> Path | None:
-    """The edge table of a data folder, if the source is a folder and has one."""
+    """Return the edge table of `source`, if it is a data folder that has one."""
     source = locate(source)
     is_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
     return find_file(Path(source), "edges") if is_folder else None
 
 
 def _edge_numbers(edges: Any, rows: Graph) -> tuple[np.ndarray, dict[str, int]]:
-    """Read edges as pairs of row numbers, and count what was dropped from a graph with ids.
+    """Read edges as pairs of row indices, with counts of the edges that were dropped.
 
-    Matrices go by position; all else names rows by their ids.
+    A matrix or PyG graph refers to rows by position. Every other form refers to them by id.
     """
     if isinstance(edges, str | os.PathLike) and not graph_format(Path(edges)):
         table, ends = read_pairs(Path(edges))
@@ -234,7 +256,7 @@ def _as_matrix(source: Any) -> sp.csr_array | np.ndarray:
         matrix = matrix if sp.issparse(matrix) else matrix.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"X must hold numbers; for categories, give a data frame: {error}"
+            f"X must be numeric. To use categorical columns, pass a data frame. ({error})"
         ) from None
     if matrix.ndim != 2:
         raise InputError(
@@ -260,7 +282,7 @@ def _one_per_row(values: Any, name: str, n: int) -> np.ndarray:
 
 
 def _as_labels(cells: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
-    """Labels as text, and the way back. None, NaN and empty text mean unknown."""
+    """Return the labels as text, and each text's original value. None and NaN become ""."""
     codes, found = pd.factorize(cells)
     values = [value.item() if isinstance(value, np.generic) else value for value in found]
     texts = [str(value) for value in values]

@@ -1,4 +1,4 @@
-"""A fitted LDS as named arrays and plain records, and back. What a run lacks is left out."""
+"""Convert a trained LDS model to and from named arrays and JSON records."""
 
 from dataclasses import asdict
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from graphopt.lds.blend import Blend
 from graphopt.lds.fitted import Fitted, Teacher
 from graphopt.lds.geometry import Geometry, Points, Projection
-from graphopt.lds.learners import Learners, Spreading
+from graphopt.lds.learners import ClassicClassifiers, LabelSpreading
 from graphopt.lds.metric import PairFeatures
 from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.scaling import Scaler
@@ -19,7 +19,7 @@ SCALER_PARTS = ("factors", "means", "rarities", "tails", "gaps")
 
 
 def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
-    """The arrays, and the entries of the run's manifest."""
+    """Return the model's arrays and manifest entries. Parts that it lacks are omitted."""
     points, features = fitted.points, fitted.pair_features
     arrays: dict[str, np.ndarray | None] = {
         **store.pack_features(points.inputs),
@@ -41,20 +41,21 @@ def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
     if fitted.teacher:
         learners, blend = fitted.teacher.learners, asdict(fitted.teacher.blend)
         arrays["targets"] = learners.targets
-        arrays["neighbours"] = learners.geometry.neighbours[:, : Spreading.NEIGHBOURS]
+        arrays["neighbours"] = learners.geometry.neighbours[:, : LabelSpreading.NEIGHBOURS]
         records["teacher"] = {"blend": blend, "inverse_penalty": learners.inverse_penalty}
     return {name: array for name, array in arrays.items() if array is not None}, records
 
 
 def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
+    """Rebuild the model from the output of `pack` and the rest of the run's manifest."""
     settings, seed = LDSSettings(**manifest["settings"]), manifest["seed"]
     projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
     scaler = Scaler(settings.weighting, arrays["factors"], *map(arrays.get, SCALER_PARTS[1:]))
     points = Points(store.unpack_features(arrays), scaler, settings.metric, projection)
     teacher = None
     if record := manifest.get("teacher"):
-        lesson = Geometry(points, arrays["neighbours"]), arrays["targets"], len(manifest["classes"])
-        learners = Learners(*lesson, record["inverse_penalty"], settings.trees, seed)
+        data = Geometry(points, arrays["neighbours"]), arrays["targets"], len(manifest["classes"])
+        learners = ClassicClassifiers(*data, record["inverse_penalty"], settings.trees, seed)
         teacher = Teacher(learners, Blend(**record["blend"]))
     layers = zip(arrays["first_layers"], arrays["second_layers"], strict=True)
     return Fitted(

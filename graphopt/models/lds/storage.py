@@ -1,4 +1,4 @@
-"""An LDS run as a folder."""
+"""Write and read the folder of an LDS run."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from graphopt.runs import store
 from graphopt.runs.migrations import migrated_lds_model
 
 KIND = "lds"
-LEAST_LISTED = 0.001
+MIN_LISTED_PROBABILITY = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,28 +28,30 @@ class Run:
     outcome: Outcome
     ids: np.ndarray
     classes: np.ndarray
-    """In the order of the model's outputs."""
+    """The class labels, in the order of the model's outputs."""
     columns: list[Column] | None
     preset: str
     dropped: dict[str, int]
 
     def label_frame(self, ids: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
+        """Return each row's most probable label and its confidence."""
         best, confidence = chances.argmax(axis=1), chances.max(axis=1).astype(float).round(4)
         return pd.DataFrame({"node": ids, "label": self.classes[best], "confidence": confidence})
 
     def edge_frame(self) -> pd.DataFrame:
-        """Every given edge, and the other pairs with any real chance, most probable first."""
+        """Return every given edge and every other pair with a non-negligible probability."""
         fitted = self.outcome.fitted
         chances = fitted.probabilities.astype(float)
         given = np.zeros(len(chances), bool) if fitted.given is None else fitted.given
         order = np.argsort(-chances, kind="stable")
-        order = order[((fitted.probabilities >= LEAST_LISTED) | given)[order]]
+        order = order[((fitted.probabilities >= MIN_LISTED_PROBABILITY) | given)[order]]
         source, target = self.ids[fitted.pairs[order]].T
-        # More digits keep the least likely edges in order.
+        # Given edges get more digits, so that the least likely ones can still be ranked.
         probability = chances[order].round(7 if given.any() else 4)
         return pd.DataFrame({"source": source, "target": target, "probability": probability})
 
     def doubted_frame(self) -> pd.DataFrame:
+        """Return the given labels that are probably wrong, beside the predicted ones."""
         review, chances = self.outcome.review, self.outcome.chances
         rows, doubts = review.doubted, review.doubts
         frame = self.label_frame(self.ids[rows], doubts).rename(columns={"label": "predicted"})
@@ -57,10 +59,12 @@ class Run:
         return frame
 
     def next_frame(self) -> pd.DataFrame:
+        """Return the ids of the rows to label next."""
         return pd.DataFrame({"node": self.ids[self.outcome.review.next_rows]})
 
 
 def write_lds_run(run: Run, folder: Path) -> None:
+    """Write the output tables, the manifest and the model into `folder`."""
     outcome, fitted = run.outcome, run.outcome.fitted
     write_table(run.label_frame(run.ids, outcome.chances), folder / "predictions.tsv")
     write_table(run.edge_frame(), folder / "edges.tsv")
@@ -87,6 +91,7 @@ def write_lds_run(run: Run, folder: Path) -> None:
 
 
 def read_lds_run(folder: Path) -> Run:
+    """Read the run in `folder`, or raise `GraphOptError` if it is missing or damaged."""
     manifest, arrays = store.open_run(folder, KIND), store.load_arrays(folder, "model")
     with store.reading(folder / "run.json"):
         history, rows = [Episode(**row) for row in manifest["history"]], manifest["report"]["rows"]
@@ -107,5 +112,5 @@ def read_lds_run(folder: Path) -> Run:
 
 
 def class_array(values: list[Any]) -> np.ndarray:
-    """Numbers get a numeric array, and text an array of objects."""
+    """Return class labels as a numeric array if they are numbers, or else an object array."""
     return pd.Series(values).to_numpy()

@@ -1,4 +1,4 @@
-"""What `graphopt lds` tells the user about a run."""
+"""The summary of a run that `graphopt lds` prints."""
 
 from typing import Any
 
@@ -8,13 +8,15 @@ ACCURACIES = ("cross_validated", "early_stop", "test")
 
 
 def print_report(report: dict[str, Any]) -> None:
+    """Print the table of accuracies, and describe the predictions and the graph."""
+
     def percent(share: float | None) -> str:
         return "-" if share is None else f"{100 * share:.1f}"
 
     counts = ", ".join(f"{n:,} {part.replace('_', '-')}" for part, n in report["labels"].items())
     print(f"{report['rows']:,} rows, {report['classes']} classes. Labels: {counts}.")
     print_table(
-        ["method", "labels", *(f"{part.replace('_', '-')} %" for part in ACCURACIES)],
+        ["method", "labels used", *(f"{part.replace('_', '-')} %" for part in ACCURACIES)],
         [
             [
                 name,
@@ -28,13 +30,15 @@ def print_report(report: dict[str, Any]) -> None:
 
 
 def label_sentences(report: dict[str, Any]) -> list[str]:
-    """Whether a baseline did better, and what the labels are owed to."""
+    """Say whether a baseline beat LDS, and which models the predictions come from."""
     if not report["folds"]:
         return []
     scores = {n: m["cross_validated_accuracy"] or 0 for n, m in report["methods"].items()}
     best, sentences = max(scores, key=scores.__getitem__), []
     if report["folds"] == 1:
-        sentences.append("Only the early-stop labels were held out: the graph learned the others.")
+        sentences.append(
+            "Validation used only the early-stop labels, because the others trained the graph."
+        )
     if scores[best] > scores["LDS"]:
         sentences.append(
             f"On held-out labels, {best} is better than LDS: "
@@ -44,34 +48,41 @@ def label_sentences(report: dict[str, Any]) -> list[str]:
         shares = sorted(report["teacher_shares"].items(), key=lambda pair: -pair[1])
         parts = ", ".join(f"{share:.0%} {name}" for name, share in shares if share >= 0.005)
         sentences.append(
-            f"Predictions blend the GCN ({report['gcn_share']:.0%}) with a teacher: {parts}."
+            f"Predictions blend the GCN ({report['gcn_share']:.0%}) with an ensemble of classic "
+            f"classifiers ({1 - report['gcn_share']:.0%}). The ensemble is {parts}."
         )
     if report["doubted"]:
-        sentences.append(f"Kept, but listed in doubted.tsv: {report['doubted']:,} of your labels.")
+        sentences.append(
+            f"{report['doubted']:,} of your labels may be wrong: see doubted.tsv. "
+            "No label was changed."
+        )
     return sentences
 
 
 def graph_sentences(report: dict[str, Any]) -> list[str]:
-    """Which graph the run kept, and what it is like."""
+    """Say which graph the run kept, and how large it is."""
     sentences, given = [], ""
     if report["given_edges"]:
         kept = report["expected_given_edges"]
-        given = f", {kept:,.0f} of them among the {report['given_edges']:,} given"
+        given = f", including {kept:,.0f} of the {report['given_edges']:,} that you gave"
         if report["start"] != "given":
-            sentences.append("Started from nearest neighbours: the given graph scored lower.")
+            sentences.append(
+                "Your graph scored lower than a nearest-neighbour graph, which was used instead."
+            )
         elif unlikely := report["unlikely_given_edges"]:
             sentences.append(
-                f"{unlikely:,} given edges look false or useless: edges.tsv has them below 0.5."
+                f"{unlikely:,} of your edges look false or unhelpful: their probability in "
+                "edges.tsv is below 0.5."
             )
     if report["episodes"] == 0:
-        choice = "the starting graph: no episode of learning was asked for"
+        choice = "the initial graph, because episodes is 0"
     elif report["kept_start"]:
-        choice = "the starting graph: learning it did not improve early-stop accuracy"
+        choice = "the initial graph, because learning did not improve the early-stop accuracy"
     else:
         choice = f"the graph learned in episode {report['best_episode']} of {report['episodes']}"
-    size = f"It has {report['expected_edges']:,.0f} expected edges{given}"
+    size = f"A graph sampled from it has about {report['expected_edges']:,.0f} edges{given}"
     return [
         *sentences,
         f"Kept {choice}.",
-        f"{size}; a row's own weight is {report['self_loop']:.3g}.",
+        f"{size}. The self-loop weight is {report['self_loop']:.3g}.",
     ]

@@ -1,4 +1,4 @@
-"""Run the bilevel loop with a checkpoint after each episode, and review its result."""
+"""Train LDS with a checkpoint after each episode, and build its report."""
 
 import json
 import time
@@ -13,11 +13,11 @@ from graphopt.graph_data.graph import Graph
 from graphopt.lds.bilevel import Bilevel, Episode
 from graphopt.lds.conclusion import Conclusion, conclude
 from graphopt.lds.fitted import Fitted
-from graphopt.lds.learners import indicators
+from graphopt.lds.learners import one_hot
 from graphopt.lds.problem import Problem
 from graphopt.lds.review import Review
 from graphopt.lds.settings import LDSSettings
-from graphopt.models.lds.comparison import report_on
+from graphopt.models.lds.comparison import build_report
 from graphopt.models.lds.data import Dataset
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import Journal, data_record
@@ -29,9 +29,11 @@ CHECKPOINT = "checkpoint"
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """Everything that training produces."""
+
     fitted: Fitted
     chances: np.ndarray
-    """Class probabilities, shape (rows, classes). A given label is certain."""
+    """Class probabilities, shape (rows, classes). A label used in training has probability 1."""
     history: list[Episode]
     report: dict[str, Any]
     fingerprint: str
@@ -46,7 +48,7 @@ def train(
     folder: Path | None = None,
     show: bool = False,
 ) -> Outcome:
-    """Learn from `problem`. Only the report looks at `rows`, which holds the test labels."""
+    """Train on `problem`, resuming from any checkpoint in `folder`, and score on `rows`."""
     started = time.perf_counter()
     journal = Journal(folder)
     with computing(settings.threads):
@@ -64,25 +66,25 @@ def train(
                 advance(f"{name}, early-stop accuracy {100 * episode.stop_accuracy:.1f}%")
         conclusion = conclude(run)
         chances = conclusion.fitted.class_probabilities()
-        report = report_on(rows, problem, run, conclusion, chances)
+        report = build_report(rows, problem, run, conclusion, chances)
         review = _review(rows, conclusion, chances)
     known = problem.labels.known
-    chances[known] = indicators(problem.labels.targets[known], chances.shape[1])
+    chances[known] = one_hot(problem.labels.targets[known], chances.shape[1])
     report |= {"doubted": len(review.doubted), "seconds": time.perf_counter() - started}
     return Outcome(conclusion.fitted, chances, run.history, report, problem.fingerprint(), review)
 
 
 def _review(rows: Graph, conclusion: Conclusion, chances: np.ndarray) -> Review:
-    """Rows to label next are those with an empty cell. Failing any, test rows could be given up."""
-    validation, unaided = conclusion.validation, chances.copy()
-    unaided[validation.rows] = conclusion.held_out
+    """Find suspect labels, and suggest unlabelled rows (or, if there are none, test rows)."""
+    validation, out_of_fold = conclusion.validation, chances.copy()
+    out_of_fold[validation.rows] = conclusion.held_out
     targets, blank = validation.labels.targets, np.asarray(rows.labels == "")
-    offered = blank if blank.any() else targets < 0
-    return Review.of(unaided, targets, validation.geometry.points.inputs, offered)
+    eligible = blank if blank.any() else targets < 0
+    return Review.of(out_of_fold, targets, validation.geometry.points.inputs, eligible)
 
 
 def _checkpoint(run: Bilevel, journal: Journal, folder: Path) -> None:
-    """One file holds the arrays and their description, so the two cannot disagree."""
+    """Save the arrays and the history in one file, so that the two cannot disagree."""
     history = [episode.row() for episode in run.history]
     notes = np.frombuffer(json.dumps({"history": history}).encode(), np.uint8)
     journal.checkpoint(run.checkpoint() | {"notes": notes}, CHECKPOINT)
@@ -90,7 +92,7 @@ def _checkpoint(run: Bilevel, journal: Journal, folder: Path) -> None:
 
 
 def lds_job(dataset: Dataset, problem: Problem, settings: LDSSettings, seed: int) -> dict[str, Any]:
-    """What must be unchanged for a run to be resumed."""
+    """Return the record of the data and settings that must match for a run to be resumed."""
     columns = [column.record() for column in dataset.columns or ()]
     data = data_record(dataset.graph) | {"data": problem.fingerprint(), "columns": columns}
     return {**data, "seed": seed, **settings.model_dump(mode="json")}

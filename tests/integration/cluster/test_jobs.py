@@ -120,7 +120,7 @@ def test_a_plain_ray_job_joins_the_cluster_and_returns_its_failure(cluster, add_
     name = JobSubmissionClient(cluster.url).submit_job(entrypoint=f"{command} {' '.join(BRIEF)}")
     followed = cli("job", "logs", name, "--follow", "--address", cluster.url)
     assert followed.status == 1
-    assert "need 3 CPUs, and the cluster has 2, and does not grow" in followed.out
+    assert "need 3 CPUs, and the cluster has 2. It did not scale up" in followed.out
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_failed_upload_keeps_the_old_run_and_the_new(fit, bucket, monkeypatch)
     copy = fs.copy_files
     monkeypatch.setattr(fs, "copy_files", fail_late)
     outcome = fit(f"{bucket}/run", "--overwrite", "--seed", 1)
-    kept = re.search(r"The result is safe in (.*)\.", outcome.err)[1]
+    kept = re.search(r"The result was saved locally in (.*)\.", outcome.err)[1]
     assert (outcome.status, seed_at(f"{bucket}/run"), graphopt.load(kept).seed) == (1, 0, 1)
     shutil.rmtree(kept)
 

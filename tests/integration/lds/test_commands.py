@@ -54,7 +54,7 @@ def test_a_table_as_it_comes_keeps_its_labels_and_lists_the_wrong_one(lds, plant
     messy.loc[::7, ["planet", "age"]] = None
     messy.astype({"planet": "Int64"}).to_csv(plant_file, index=False)
     outcome, run = lds("run"), plant_file.parent / "run"
-    assert "name the rows: nr." in outcome.err and "hard to learn: 'yew'" in outcome.err
+    assert "identify the rows: nr." in outcome.err and "hard to learn: 'yew'" in outcome.err
     assert all(word in outcome.out for word in ("cross-validated", "forest", "spreading"))
     predictions, doubted = table(run / "predictions.tsv"), table(run / "doubted.tsv")
     assert list(predictions["label"][:90]) == list(given[:90])

@@ -31,7 +31,7 @@ def test_the_reward_learns_what_tells_the_expert_apart():
     assert abs(other - expert) < 0.25
 
 
-def test_a_restored_trainer_goes_on_exactly():
+def test_a_restored_trainer_continues_identically():
     whole, first, second = (RewardTrainer(3, RewardSettings(), seed=0) for _ in range(3))
     refit(whole, [1, 2])
     refit(first, [1])

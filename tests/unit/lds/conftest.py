@@ -16,14 +16,14 @@ def one_thread():
 
 @pytest.fixture
 def make_problem():
-    """Three classes whose features say `signal` about them, and edges within and across them."""
+    """Build three classes, separated by `signal`, with edges within classes and at random."""
 
     def make(n=240, signal=1.0, true_edges=0, false_edges=0, sparse=False, labelled=90):
         rng = np.random.default_rng(0)
         truth = np.arange(n) % 3
         if sparse:
-            chances = 0.05 + 0.12 * signal * (np.arange(60) % 3 == truth[:, None])
-            features = sp.csr_array((rng.random((n, 60)) < chances).astype(np.float32))
+            rates = 0.05 + 0.12 * signal * (np.arange(60) % 3 == truth[:, None])
+            features = sp.csr_array((rng.random((n, 60)) < rates).astype(np.float32))
         else:
             features = rng.normal(size=(n, 9)) + signal * (np.arange(9) % 3 == truth[:, None])
         within = 3 * rng.integers(n // 3, size=(true_edges, 2)) + rng.integers(

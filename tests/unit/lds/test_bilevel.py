@@ -19,25 +19,25 @@ def quick(preset="default", **changes):
     return LDSSettings(**PRESETS[preset] | QUICK | refits | changes)
 
 
-def trained(problem, settings, seed=0):
+def train(problem, settings, seed=0):
     run = Bilevel(problem, settings, seed)
     list(run.episodes())
     return run
 
 
-def chances(run):
+def class_probabilities(run):
     return conclude(run).fitted.class_probabilities()
 
 
 def accuracy(run, truth):
-    return np.mean(chances(run).argmax(axis=1) == truth)
+    return np.mean(class_probabilities(run).argmax(axis=1) == truth)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("preset", PRESETS)
 def test_learns_the_classes(make_problem, preset, sparse):
     problem, truth = make_problem(signal=2, sparse=sparse)
-    assert accuracy(trained(problem, quick(preset, teacher=False)), truth) > 0.88
+    assert accuracy(train(problem, quick(preset, teacher=False)), truth) > 0.88
 
 
 def test_free_edges_move_to_pairs_of_one_class(make_problem):
@@ -71,7 +71,7 @@ def test_learning_repairs_a_graph_that_the_frozen_start_cannot(make_problem):
     rings = [(row, (row + step) % 600) for row in range(600) for step in (3, 6, 9)]
     problem = replace(problem, edges=simple_edges(np.r_[problem.edges, rings], 600))
     learned, frozen = (
-        trained(problem, quick(outer_rate=rate, inner_steps=60, teacher=False)) for rate in (0.1, 0)
+        train(problem, quick(outer_rate=rate, inner_steps=60, teacher=False)) for rate in (0.1, 0)
     )
     assert accuracy(learned, truth) > accuracy(frozen, truth) + 0.05
     first, second = truth[learned.pairs.ends[learned.pairs.given]].T
@@ -82,7 +82,7 @@ def test_learning_repairs_a_graph_that_the_frozen_start_cannot(make_problem):
 def test_a_good_graph_helps_and_a_false_one_does_no_harm(make_problem):
     def score(**edges):
         problem, truth = make_problem(n=600, signal=0.8, labelled=300, **edges)
-        return accuracy(trained(problem, quick()), truth)
+        return accuracy(train(problem, quick()), truth)
 
     alone = score()
     assert score(true_edges=1500) > alone + 0.1
@@ -91,12 +91,12 @@ def test_a_good_graph_helps_and_a_false_one_does_no_harm(make_problem):
 
 def test_keeps_the_start_and_stops_when_learning_does_not_help(make_problem):
     problem, _ = make_problem()
-    run = trained(problem, quick(outer_rate=0, episodes=9, outer_patience=2))
+    run = train(problem, quick(outer_rate=0, episodes=9, outer_patience=2))
     assert [episode.epoch for episode in run.history] == [0, 1, 2]
     assert run.best.epoch == 0
 
 
-def test_the_best_episode_is_the_most_accurate_then_the_surest(make_problem):
+def test_the_best_episode_has_the_highest_accuracy_then_the_lowest_loss(make_problem):
     run = Bilevel(make_problem()[0], quick(), 0)
     scores = [(0.7, 0.5), (0.8, 0.9), (0.8, 0.6), (0.7, 0.1)]
     run.history = [Episode(number, *score, 1, 1) for number, score in enumerate(scores)]
@@ -127,7 +127,7 @@ def test_inner_training_does_not_stop_before_it_has_begun(make_problem):
 def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
     problem, _ = make_problem(sparse=True)
     settings = quick(preset, keep_start=False)
-    whole = trained(problem, settings)
+    whole = train(problem, settings)
     first = Bilevel(problem, settings, 0)
     episodes = first.episodes()
     next(episodes), next(episodes)
@@ -135,13 +135,13 @@ def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
     second.resume(first.checkpoint(), first.history)
     list(second.episodes())
     assert second.history == whole.history
-    assert np.array_equal(chances(second), chances(whole))
-    assert trained(problem, settings, seed=1).history != whole.history
+    assert np.array_equal(class_probabilities(second), class_probabilities(whole))
+    assert train(problem, settings, seed=1).history != whole.history
 
 
 def test_divergence_is_an_error(make_problem):
     with pytest.raises(Diverged, match="inner_rate"):
-        trained(make_problem()[0], quick(inner_rate=1e30))
+        train(make_problem()[0], quick(inner_rate=1e30))
 
 
 def test_baselines_learn_and_use_a_given_graph(make_problem):

@@ -6,7 +6,7 @@ from graphopt.graph_data.splits.labels import split_labels
 from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.blend import Blend
 from graphopt.lds.conclusion import TEACHER_PRIOR, conclude
-from graphopt.lds.learners import indicators
+from graphopt.lds.learners import one_hot
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
 from graphopt.lds.validation import Validation
@@ -20,14 +20,14 @@ def table(rows, labelled):
     return Problem(rows, split_labels(labels, None, 0), np.empty((0, 2), int))
 
 
-def concluded(problem):
+def fit_model(problem):
     run = Bilevel(problem, SETTINGS, 0)
     list(run.episodes())
     return conclude(run)
 
 
-def accuracy(chances, truth=TRUTH):
-    return np.mean(chances.argmax(axis=1) == truth)
+def accuracy(probabilities, truth=TRUTH):
+    return np.mean(probabilities.argmax(axis=1) == truth)
 
 
 def rings(rng):
@@ -44,18 +44,18 @@ def one_useful_column(rng):
 @pytest.mark.parametrize(
     ("make", "teacher"), [(rings, "label spreading"), (one_useful_column, "random forest")]
 )
-def test_the_teacher_follows_the_data(make, teacher):
-    fitted = concluded(table(make(np.random.default_rng(0)), 60)).fitted
+def test_the_teacher_favours_the_classifier_that_suits_the_data(make, teacher):
+    fitted = fit_model(table(make(np.random.default_rng(0)), 60)).fitted
     assert fitted.teacher.blend.shares[teacher] > TEACHER_PRIOR[teacher] + 0.1
     assert accuracy(fitted.class_probabilities()) > 0.9
 
 
 def test_a_good_graph_needs_no_teacher(make_problem):
-    assert concluded(make_problem(signal=0.6, true_edges=900)[0]).fitted.teacher is None
+    assert fit_model(make_problem(signal=0.6, true_edges=900)[0]).fitted.teacher is None
 
 
-def test_held_out_answers_know_nothing_of_random_labels():
-    conclusion = concluded(table(np.random.default_rng(0).normal(size=(600, 30)), 200))
+def test_out_of_fold_predictions_do_not_leak_random_labels():
+    conclusion = fit_model(table(np.random.default_rng(0).normal(size=(600, 30)), 200))
     assert sorted(conclusion.validation.rows) == list(range(200))
     assert accuracy(conclusion.held_out, TRUTH[conclusion.validation.rows]) < 0.62
     assert conclusion.fitted.class_probabilities()[200:].max(axis=1).mean() < 0.62
@@ -66,18 +66,18 @@ def test_gaussians_gain_from_the_unlabelled_rows():
     rows = rng.normal(size=(600, 20)) + 0.7 * rng.normal(size=(600, 1))
     problem = table(rows + TRUTH[:, None] * np.resize([0.9, -0.9], 20), 14)
     validation = Validation(problem.geometry(SETTINGS), problem.labels, SETTINGS, 0)
-    answers = validation.learners(problem.labels.known).of_stored()
-    linear = accuracy(answers["logistic regression"])
-    assert accuracy(answers["Gaussian classes"]) > max(0.95, linear)
+    predictions = validation.learners(problem.labels.known).predict_stored()
+    linear = accuracy(predictions["logistic regression"])
+    assert accuracy(predictions["Gaussian classes"]) > max(0.95, linear)
 
 
-def test_a_blend_tames_a_boaster_and_ignores_a_guesser():
+def test_a_blend_calibrates_an_overconfident_member_and_ignores_a_random_one():
     rng = np.random.default_rng(0)
     guesses = np.where(rng.random(600) < 0.8, TRUTH, 1 - TRUTH)
     members = {
-        "boaster": 0.98 * indicators(guesses, 2) + 0.01,
-        "guesser": rng.dirichlet([1, 1], 600),
+        "overconfident": 0.98 * one_hot(guesses, 2) + 0.01,
+        "random": rng.dirichlet([1, 1], 600),
     }
-    blend = Blend.fit(members, indicators(TRUTH, 2), {"boaster": 0.5, "guesser": 0.5})
-    assert blend.shares["boaster"] > 0.8
+    blend = Blend.fit(members, one_hot(TRUTH, 2), {"overconfident": 0.5, "random": 0.5})
+    assert blend.shares["overconfident"] > 0.8
     assert blend(members).max(axis=1).mean() == pytest.approx(np.mean(guesses == TRUTH), abs=0.02)

@@ -34,7 +34,7 @@ def test_a_blank_becomes_its_columns_mean():
     assert result[:, 4:6].argmax(axis=0).tolist() == [3, 4]
 
 
-def test_a_long_tail_no_longer_hides_the_common_values():
+def test_a_skewed_column_keeps_its_common_values_apart():
     skewed = np.exp(3 * MEASUREMENTS[:, :1])
     before, after = (
         np.corrcoef(x[:, 0], MEASUREMENTS[:, 0])[0, 1] for x in (skewed, scaled(skewed))
@@ -43,6 +43,6 @@ def test_a_long_tail_no_longer_hides_the_common_values():
     assert np.allclose(scaled(5 - 1000 * skewed)[:, 0], -scaled(skewed)[:, 0], atol=1e-4)
 
 
-def test_one_large_measurement_does_not_drown_the_counts():
+def test_one_large_measurement_does_not_outweigh_the_counts():
     features = np.c_[np.eye(40), np.linspace(5e4, 9e4, 40)]
     assert scaled(features).diagonal().min() > 0.6

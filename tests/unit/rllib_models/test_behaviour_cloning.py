@@ -32,7 +32,7 @@ def fit(graph=GRAPH, seed=0, **settings):
     return fit_degree_process(graph, DegreeSettings(), CloningSettings(**settings), seed)
 
 
-def test_the_start_closes_triangles_that_zero_weights_miss():
+def test_cloned_weights_close_triangles_that_zero_weights_miss():
     def triangles(formation):
         edges = rollout(formation, None, np.random.default_rng(0)).edges
         return statistics(GRAPH.with_edges(edges))["triangles"]
@@ -92,7 +92,7 @@ def test_node_features_guide_the_choice():
     assert fit(graph, encoder_updates=0, use_features=False).embedded_features.shape[1] == 0
 
 
-def test_a_seed_repeats():
+def test_the_same_seed_gives_the_same_fit():
     first, again, other = (fit(seed=seed, encoder_updates=8) for seed in (1, 1, 2))
     np.testing.assert_equal(first.embed.arrays, again.embed.arrays)
     assert np.array_equal(first.logit_weights, again.logit_weights)

@@ -54,7 +54,7 @@ def test_shortest_paths_agree_with_networkx():
 
 
 @pytest.mark.parametrize(("steps", "column"), [(2, "allocation"), (3, "three_walk")])
-def test_near_misses_are_drawn_at_the_rate_that_training_corrects_for(club, steps, column):
+def test_hard_negatives_are_drawn_at_the_rate_that_training_corrects_for(club, steps, column):
     graph, pairs = club
     draws = 400_000
     ends = walk_ends(graph.adjacency(), steps, draws, np.random.default_rng(0))
@@ -83,13 +83,13 @@ def test_no_feature_sees_a_hidden_edge(club):
     assert could_link(graph, fold.pairs[~fold.is_edge]).all()
 
 
-def test_a_huge_hub_is_thinned_but_still_counts():
+def test_a_huge_hub_is_subsampled_but_still_counts():
     star = read_graph(nx.star_graph(3 * paths.HUB_DEGREE))
     counts = counts_of(star, np.array([[1, 2]]))
     assert counts["common"] == [1] and counts["three_paths"] == [0]
 
 
-def test_only_as_many_lone_nodes_are_excused_as_missing_edges_explain():
+def test_only_as_many_isolated_nodes_are_left_out_as_missing_edges_explain():
     pairs_and_lone = nx.Graph((2 * i, 2 * i + 1) for i in range(50))
     pairs_and_lone.add_nodes_from(range(100, 130))
     nodes = informative_nodes(read_graph(pairs_and_lone), np.random.default_rng(0))

@@ -58,7 +58,7 @@ def test_it_learns_and_repeats_with_a_seed(nearby, train):
 
 
 @pytest.mark.parametrize("train", [ranker, embed])
-def test_content_finds_links_that_structure_cannot(train):
+def test_node_features_find_links_that_structure_cannot(train):
     rng = np.random.default_rng(0)
     topic = np.arange(600) // 20
     sparse = nx.planted_partition_graph(30, 20, 0.07, 0, seed=0)
@@ -72,7 +72,7 @@ def test_content_finds_links_that_structure_cannot(train):
     )
 
 
-def test_the_top_of_the_list_is_as_good_as_its_scores_say(nearby, trained):
+def test_the_top_scores_are_calibrated(nearby, trained):
     pairs, scores = top_links(trained, 100)
     precision = among(pairs, simple_edges(nearby.held_out, 300), 300).mean()
     assert precision > 0.4
