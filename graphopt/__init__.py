@@ -1,4 +1,4 @@
-"""Learn how a graph formed, or learn the graph that a table needs.
+"""Learn how a graph formed (`fit`), or label a table by learning its graph (`LDSClassifier`).
 
 >>> import graphopt, networkx
 >>> model = graphopt.fit(networkx.les_miserables_graph(), preset="quick")

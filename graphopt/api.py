@@ -38,40 +38,48 @@ def fit(
     progress: bool = False,
     **settings: Any,
 ) -> Any:
-    """Learn how a graph formed. Return a `GraphModel`, or a `KnowledgeModel` for triples.
+    """Learn how a graph or a knowledge graph formed.
 
     Args:
-        data: A file, a folder, the URI of either, a data set's name,
-            a NetworkX graph, a PyG `Data` or `TemporalData`, a SciPy matrix or a data frame.
-            A list of graphs or a PyG `Batch` is a collection.
-        output: A run folder to write as training goes.
-        preset: `default`, `quick` (no SAC and no Ray), `paper` or `published`.
-        config: A YAML file of settings.
-        given: `degrees`, the default for one graph, or `nothing`: samples then owe nothing to
-            any single node, and the model can be exported. Many graphs take `nothing`.
-        start_from: A pretrained model or its run, `builtin`, or `none`. With `epochs=0` it is
-            used as it is. Given degrees, the default is `builtin`.
-        reward_from: A model or run whose reward is used as it is.
-        directed: True: edges go from the first column to the second. False: they have no
-            direction. By default they have one if the input declares it, as a `DiGraph` does.
-        bipartite: The two columns are two kinds of node. A NetworkX graph marks them with the
-            attribute `bipartite`; a matrix has them as its rows and columns.
-        weight: The column or edge attribute of weights, or `count`. Repeated rows add up.
-            By default it is the one named `weight`, if there is one. False drops weights.
-        time: The column or edge attribute of numbers or dates at which edges form.
+        data: A file, a data folder, a URI, a dataset's name, a NetworkX graph, a PyG `Data` or
+            `TemporalData`, a SciPy matrix, a data frame or a list of triples. A list of graphs or a
+            PyG `Batch` is fitted as a collection.
+        output: A run folder for the model and its checkpoints. By default nothing is written.
+        preset: `default` trains on this graph with SAC and inverse RL, on Ray. `quick` skips that
+            step. `published` is the paper's algorithm, and `paper` a variant that learns faster.
+        seed: The random seed.
+        config: A YAML file of settings, which overrides the preset.
+        given: What samples are conditioned on. `degrees`, the default for one graph, is each node's
+            degree, clustering and community. `nothing` is graph statistics only, so the model can
+            be exported. A collection needs `nothing`.
+        start_from: A `PretrainedModel` or its folder, `builtin` (the default, given degrees) or
+            `none`. With `epochs=0` it is used without further training.
+        reward_from: A model or run folder whose reward is reused without training.
+        directed: Whether edges point from the first column to the second. By default they do only
+            if the input declares it, as a `DiGraph` does.
+        bipartite: Whether the two columns hold different kinds of node. NetworkX marks the sides
+            with the attribute `bipartite`. In a matrix they are the rows and the columns.
+        weight: The column or edge attribute of weights, `count` to count repeated rows, or False
+            for none. Repeated rows are summed. By default, one named `weight` is used.
+        time: The column or edge attribute with each edge's time, as a number or a date.
         node_table: A file or data frame of node attributes, or `data` itself to keep its own.
-        address: A Ray cluster to join. Without one, the caller's Ray or a private one is used.
-        resume: Go on from the last checkpoint in `output`.
+        address: A Ray cluster to join. By default, your running Ray or a private one is used.
+        resume: Continue from the last checkpoint in `output`.
         overwrite: Replace the run in `output`.
         progress: Show progress on standard error.
-        **settings: Single settings, which outrank the preset and the file.
+        **settings: Individual settings, such as `epochs=8`. They override `config`.
+
+    Returns:
+        A `GraphModel`, or a `KnowledgeModel` if the data is triples.
 
     Raises:
         InputError: The data, a setting or the output cannot be used.
+        GraphOptError: Training diverged, or Ray's workers keep dying.
 
-    >>> import graphopt, networkx
-    >>> graphopt.fit(networkx.les_miserables_graph(), preset="quick", seed=1)
-    GraphModel(nodes=77, edges=254, epochs=0)
+    Examples:
+        >>> import graphopt, networkx
+        >>> graphopt.fit(networkx.karate_club_graph(), preset="quick")
+        GraphModel(nodes=34, edges=78, epochs=0)
     """
     from graphopt.models.fitting import FitRequest, fit_model
 
@@ -91,7 +99,7 @@ def fit(
         start_from=start_from,
         flags=Flags(directed, bipartite, weight, time, node_table),
     )
-    with ONE_AT_A_TIME:  # Training silences warnings, which would swallow this one's notices.
+    with ONE_AT_A_TIME:  # Training silences warnings, which would hide this thread's notices.
         source = read_announced(data, split=str(given).lower() == "nothing", flags=request.flags)
         return fit_model(source, request)
 
@@ -111,11 +119,33 @@ def pretrain(
     progress: bool = False,
     **settings: Any,
 ) -> Any:
-    """Train one policy, reward and encoder on many graphs. Return a `PretrainedModel`.
+    """Train one policy, reward and encoder on many graphs, as a starting point for `fit`.
 
-    `data` is a folder with a file or a data folder for each graph, or a list of graphs. The policy
-    that is kept is the best on the graphs in `validate`, or else on those in `data`. The other
-    arguments are those of `fit`.
+    Args:
+        data: A list of graphs, or a folder with one file or data folder per graph.
+        output: As in `fit`.
+        given: As in `fit`.
+        validate: Held-out graphs on which the best policy is selected. The default is `data`.
+        seed: The random seed.
+        config: As in `fit`.
+        address: As in `fit`.
+        resume: As in `fit`.
+        overwrite: As in `fit`.
+        progress: As in `fit`.
+        **settings: As in `fit`.
+
+    Returns:
+        A `PretrainedModel`, to pass to `fit` as `start_from`.
+
+    Raises:
+        InputError: The graphs, a setting or the output cannot be used.
+        GraphOptError: Training diverged, or Ray's workers keep dying.
+
+    Examples:
+        >>> import graphopt, networkx
+        >>> graphs = [networkx.barabasi_albert_graph(200, 3, seed) for seed in range(8)]
+        >>> base = graphopt.pretrain(graphs, epochs=10)  # doctest: +SKIP
+        >>> model = graphopt.fit(graphs[0], start_from=base)  # doctest: +SKIP
     """
     from graphopt.models.fitting import FitRequest
     from graphopt.models.pretraining import pretrain_model, read_corpora
@@ -147,18 +177,35 @@ def read(
     time: str | int | None = None,
     node_table: Any = None,
 ) -> Any:
-    """Read a table by naming its columns or its sheet. Give the result to `fit` and the others.
+    r"""Read a graph from chosen columns of a table, or from one sheet of a workbook.
 
-    Two columns are source and target; three are head, relation and tail. Each is a name in the
-    header, or a number from 1. The keywords are those of `fit`, and must be given here.
+    Give the keywords that describe the graph here, and not to `fit`.
 
-    >>> import graphopt, pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "calls.csv")
-    ...     _ = path.write_text("day,caller,called\\nMon,Ann,Bob\\nTue,Bob,Cy\\n")
-    ...     graph = graphopt.read(path, ["caller", "called"])
-    >>> graphopt.compare(graph, graph).loc["edges", "real"].item()
-    2.0
+    Args:
+        path: A table file or its URI.
+        columns: Source and target, or head, relation and tail. Each is a header name or a number
+            from 1. By default the columns are detected.
+        sheet: The sheet of an Excel workbook.
+        directed: As in `fit`.
+        bipartite: As in `fit`.
+        weight: As in `fit`.
+        time: As in `fit`.
+        node_table: As in `fit`.
+
+    Returns:
+        A graph, or a data frame of triples, to pass to `fit`, `evaluate` or `compare`.
+
+    Raises:
+        InputError: The file cannot be read, or lacks a column or the sheet.
+
+    Examples:
+        >>> import graphopt, pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "calls.csv")
+        ...     _ = path.write_text("day,caller,called\nMon,Ann,Bob\nTue,Bob,Cy\n")
+        ...     graph = graphopt.read(path, ["caller", "called"])
+        >>> graphopt.compare(graph, graph).loc["edges", "real"].item()
+        2.0
     """
     flags = Flags(directed, bipartite, weight, time, node_table)
     return read_columns(Path(locate(path)), [str(name).strip() for name in columns], sheet, flags)
@@ -166,13 +213,23 @@ def read(
 
 @takes_uris("path")
 def load(path: Path | str) -> Any:
-    """Open a run folder of any kind, or its URI. That starts no Ray and unpickles nothing.
+    """Load the model in a run folder of any kind. This starts no Ray and unpickles nothing.
 
-    >>> import graphopt, networkx, tempfile
-    >>> with tempfile.TemporaryDirectory() as run:
-    ...     graphopt.fit(networkx.karate_club_graph(), preset="quick").save(run)
-    ...     graphopt.load(run)
-    GraphModel(nodes=34, edges=78, epochs=0)
+    Args:
+        path: The run folder or its URI.
+
+    Returns:
+        A `GraphModel`, `KnowledgeModel`, `PretrainedModel` or `LDSClassifier`.
+
+    Raises:
+        InputError: The folder holds no finished run, or the run is damaged.
+
+    Examples:
+        >>> import graphopt, networkx, tempfile
+        >>> with tempfile.TemporaryDirectory() as run:
+        ...     _ = graphopt.fit(networkx.karate_club_graph(), run, preset="quick")
+        ...     graphopt.load(run)
+        GraphModel(nodes=34, edges=78, epochs=0)
     """
     import graphopt
 
@@ -194,18 +251,35 @@ def compare(
     time: str | int | None = None,
     node_table: Any = None,
 ) -> pd.DataFrame:
-    """Measure one graph, or a list of them, against the real one.
+    """Compare the statistics of one or more graphs with those of a real graph.
 
-    There is a row for each statistic, the two measures of copying, and the tell-apart AUC. The
-    columns are `real`, the graphs' `mean`, their mean `error`, and then each graph. An error is in
-    % of the real value, or for assortativity the plain difference. If the real data is a
-    collection, the graphs are another, and the rows are MMDs. A table with a `graph` column is one
-    only with `collections`. The other keywords are those of `fit`, and add their own rows.
+    Directions, weights, times and node attributes each add their own statistics.
 
-    >>> import graphopt, networkx
-    >>> table = graphopt.compare(networkx.wheel_graph(6), networkx.star_graph(5))
-    >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
-    (50.0, 100.0)
+    Args:
+        data: The real graph, in any form that `fit` accepts.
+        graphs: A graph or a list of graphs, such as samples.
+        collections: Read a table's `graph` column as splitting it into many graphs.
+        directed: As in `fit`.
+        bipartite: As in `fit`.
+        weight: As in `fit`.
+        time: As in `fit`.
+        node_table: As in `fit`.
+
+    Returns:
+        A table with a row per statistic, and rows for edge overlap, structural copying and the
+        tell-apart AUC. Its columns are `real`, the graphs' `mean`, their mean `error`, and one per
+        graph. Errors are in % of the real value, but are absolute differences for correlations,
+        reciprocity and KS distances. If `data` is a collection, the graphs form a second one, and
+        the rows are maximum mean discrepancies (MMDs).
+
+    Raises:
+        InputError: `graphs` is empty, or a graph cannot be read or has no edges.
+
+    Examples:
+        >>> import graphopt, networkx
+        >>> table = graphopt.compare(networkx.wheel_graph(6), networkx.star_graph(5))
+        >>> table.loc["overlap", "mean"].item(), table.loc["triangles", "error"].item()
+        (50.0, 100.0)
     """
     from graphopt.graph_data.metrics.comparison import compare_collections, compare_inputs
 
@@ -215,17 +289,17 @@ def compare(
     flags = Flags(directed, bipartite, weight, time, node_table)
     real = read_announced(data, split=collections, flags=flags)
     if real.split_by_graph:
-        notice("To read the column `graph` as naming many graphs, add --collections.")
+        notice("To split the table into many graphs by its column `graph`, add --collections.")
     elif collections or real.collection:
         samples = [read_announced(one, split=True, flags=PLAIN).plain for one in graphs]
         return compare_collections(real.plain, samples)
     are_triples = not isinstance(real.graph, Graph)
-    alike = None if are_triples else Flags.of_samples(real.plain)
+    sample_flags = None if are_triples else Flags.of_samples(real.plain)
     others = [
-        (graph_name(one, i), read_announced(one, are_triples, flags=alike))
+        (graph_name(one, i), read_announced(one, are_triples, flags=sample_flags))
         for i, one in enumerate(graphs)
     ]
-    for name, other in others if alike and real.plain.is_weighted else ():
+    for name, other in others if sample_flags and real.plain.is_weighted else ():
         if not other.plain.is_weighted:
             notice(f"{name} has no weights, so it is compared without them.")
     return compare_inputs(real, others, examine=True)

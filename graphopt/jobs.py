@@ -1,7 +1,4 @@
-"""Send a training command to a cluster, and bring its output back.
-
-`cli.worker` runs it there.
-"""
+"""Submit a training command to a cluster, where `cli.worker` runs it, and fetch its output."""
 
 import json
 import shutil
@@ -31,7 +28,7 @@ MOST_BYTES = 500 * 2**20
 
 @dataclass(frozen=True)
 class Submission:
-    """A training command, with its local input files told apart from its other words."""
+    """A training command. Local input files are the `Path`s among its `words`."""
 
     words: list[str | Path]
     output: str
@@ -69,9 +66,9 @@ def submit(jobs: Jobs, command: Submission, gpus: float = 0) -> str:
 
 
 def fetch(jobs: Jobs, job: str, folder: Path, overwrite: bool) -> bool:
-    """Bring a job's output into `folder`, and return whether there was any.
+    """Download a job's output into `folder`, and return whether there was any.
 
-    An unfinished one waits beside any earlier result, for `--resume`.
+    An unfinished output is stored beside any earlier result, for `--resume`.
     """
     check_folder(folder, overwrite)
     with _code() as code:
@@ -94,14 +91,14 @@ def _result_files(folder: Path, kind: ResultKind) -> set[str]:
 
 @contextmanager
 def _code() -> Iterator[Path]:
-    """A folder that holds graphopt as it is installed, and nothing of the user's."""
+    """Yield a temporary folder that holds graphopt's source and none of the user's files."""
     with tempfile.TemporaryDirectory(prefix="graphopt-") as scratch:
         _copy(source_files(), Path(scratch, "code"))
         yield Path(scratch, "code")
 
 
 def _input_files(source: Path, name: str) -> dict[str, Path]:
-    """An input's files, by where they will lie in the payload. A folder sends what can be read."""
+    """Return an input's files, keyed by path in the payload. A folder sends only its data files."""
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if not source.is_dir():
@@ -118,9 +115,10 @@ def _copy(sent: dict[str, Path], payload: Path) -> None:
     sizes = {path: path.stat().st_size for path in sent.values()}
     if (total := sum(sizes.values())) > MOST_BYTES:
         raise InputError(
-            f"With {max(sizes, key=sizes.__getitem__)}, the job would send {total / 2**20:,.0f} "
-            f"MiB, and it can carry {MOST_BYTES / 2**20:.0f}. Put the data where the cluster can "
-            "read it, and give its URI, such as s3://bucket/edges.csv or file:///shared/edges.csv."
+            f"The job would upload {total / 2**20:,.0f} MiB, and the limit is "
+            f"{MOST_BYTES / 2**20:.0f} MiB. The largest file is "
+            f"{max(sizes, key=sizes.__getitem__)}. Put the data where the cluster can read it, "
+            "and give its URI, such as s3://bucket/edges.csv or file:///shared/edges.csv."
         )
     payload.mkdir()
     for name, source in sent.items():

@@ -1,4 +1,4 @@
-"""The settings of `fit`, and its presets."""
+"""The presets of `fit` and `pretrain`, and the defaults that depend on the graph."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ from graphopt.processes.settings import FitSettings, KnowledgeSettings, ProcessS
 from graphopt.runs.migrations import schedule_as_begun
 from graphopt.settings import choose_preset, resolve
 
-# Table 9 of Trivedi, Yang and Zha (2020), with none of our stabilisers.
+# Table 9 of Trivedi, Yang and Zha (2020), without our changes that stabilise training.
 PUBLISHED = {
     "process": "single_edge",
     "epochs": 10_000,
@@ -53,9 +53,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": PAPER,
     "published": PUBLISHED,
 }
-# A step of growth moves the state at once, so a short horizon is enough, and is sooner learned.
+# In growth, an action changes the state at once, so a short horizon is enough and learns faster.
 GROWTH = {"epochs": 8, "updates": 160, "discount": 0.75}
-MANY_CHOICES, FEWER_EPISODES = 10_000, {"episodes": 4}
+MANY_NODES_AND_EDGES, FEWER_EPISODES = 10_000, {"episodes": 4}
 # Rollouts of a large graph are slow but vary little, so SAC takes fewer.
 MANY_EDGES, MANY_TRIPLES = 100_000, 50_000
 FEWER_ROLLOUTS = {"epochs": 12, "episodes": 2, "judge_every": 4}
@@ -78,13 +78,13 @@ PRETRAINING: dict[str, Any] = {
     "judge_every": 10,
     "keep_shape": False,
     "sweeps": 16,
-    "reward_rate": 5e-4,  # Faster, its hidden units grow alike over so many updates.
+    "reward_rate": 5e-4,  # At a higher rate, the hidden units become redundant over a long run.
 }
 PRETRAINING_GROWTH = {"epochs": 24, "episodes": 16, "discount": 0.75, "judge_every": 4}
 FINE_TUNING = {"epochs": 4, "updates": 50, "average_rate": 0.02}
 FIXED_BY_WEIGHTS = ("width", "reward_width")
-FROM_NOTHING = ("encoder_updates", "reward", "reward_form")
-"""To set one of these is to ask for other training than a pretrained model has had."""
+NEED_FRESH_START = ("encoder_updates", "reward", "reward_form")
+"""Changing one of these settings rules out starting from a pretrained model."""
 
 
 def fit_settings(
@@ -93,46 +93,50 @@ def fit_settings(
     config: Path | str | None,
     overrides: Mapping[str, Any],
     given: str | None = None,
-    begun: Mapping[str, Any] | None = None,
+    resumed: Mapping[str, Any] | None = None,
     start: FitSettings | None = None,
 ) -> ProcessSettings:
-    """The `FitSettings` or `KnowledgeSettings` for this graph.
+    """Return the `FitSettings` or `KnowledgeSettings` for this graph.
 
-    `begun` is the record of a job that is resumed. `start` holds the settings of a pretrained model
-    to go on from.
+    `resumed` is the record of the job being resumed. `start` holds the settings of the
+    pretrained model that training starts from.
     """
     values = choose_preset(PRESETS, preset)
     process = {"process": process_given(given)} if given is not None else {}
     if given and ("process" in values or not isinstance(graph, Graph)):
-        raise InputError("--given is for plain graphs, with the preset default or quick.")
+        raise InputError(
+            "--given cannot be used with triples, or with the presets paper and published. Leave "
+            "it out, or fit a graph with the preset default or quick."
+        )
     if not isinstance(graph, Graph):
         if "process" in values:
             raise InputError(
-                f"The {preset} preset is for plain graphs. For triples use default or quick."
+                f"The {preset} preset cannot fit a knowledge graph. Use default or quick."
             )
         by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
-        return _resolved(KnowledgeSettings, {**by_size, **values}, config, overrides)
+        return _resolve_checked(KnowledgeSettings, {**by_size, **values}, config, overrides)
     if not given and graph.member is not None:
         process = {"process": GIVEN["nothing"]}
     schedule: dict[str, Any] = {}
     if process.get("process") == "growth":
-        is_large = (graph.n + graph.m) / len(graph.members()) > MANY_CHOICES
+        is_large = (graph.n + graph.m) / len(graph.members()) > MANY_NODES_AND_EDGES
         schedule = GROWTH | (FEWER_EPISODES if is_large else {})
     elif graph.m > MANY_EDGES and "process" not in values:
         schedule = dict(FEWER_ROLLOUTS)
-    if begun:
-        schedule = schedule_as_begun(schedule, begun)
+    if resumed:
+        schedule = schedule_as_begun(schedule, resumed)
     if start:
         schedule |= FINE_TUNING | {name: getattr(start, name) for name in FIXED_BY_WEIGHTS}
-    return _resolved(FitSettings, {**schedule, **values}, config, {**overrides, **process})
+    return _resolve_checked(FitSettings, {**schedule, **values}, config, {**overrides, **process})
 
 
 def pretraining_settings(
     given: str | None, config: Path | str | None, overrides: Mapping[str, Any]
 ) -> FitSettings:
+    """Return the validated settings of `pretrain`."""
     process = {} if given is None else {"process": process_given(given)}
     own = PRETRAINING_GROWTH if process.get("process") == "growth" else {}
-    settings = _resolved(FitSettings, PRETRAINING | own, config, {**overrides, **process})
+    settings = _resolve_checked(FitSettings, PRETRAINING | own, config, {**overrides, **process})
     if not PROCESSES[settings.process].can_be_pretrained:
         raise InputError(f"The process {settings.process} cannot be pretrained. Use --given.")
     needed = {"max_overlap": None, "reward": "learned", "reward_form": "gain"}
@@ -141,28 +145,30 @@ def pretraining_settings(
             raise InputError(f"{name} cannot be set in pretraining. Leave it out.")
     for name in ("epochs", "judge_every"):
         if not getattr(settings, name):
-            raise InputError(f"In pretraining, {name} is at least 1. Raise it.")
+            raise InputError(f"Pretraining needs {name} to be at least 1. Raise it.")
     return settings
 
 
-def clash(settings: ProcessSettings, start: FitSettings) -> str | None:
-    """The setting, if any, for which a fit cannot go on from a pretrained model."""
-    needed = {name: FitSettings.model_fields[name].default for name in FROM_NOTHING}
+def conflicting_setting(settings: ProcessSettings, start: FitSettings) -> str | None:
+    """Return the name of a setting that rules out starting from this pretrained model, if any."""
+    needed = {name: FitSettings.model_fields[name].default for name in NEED_FRESH_START}
     needed |= {name: getattr(start, name) for name in ("process", *FIXED_BY_WEIGHTS)}
     return next((name for name, value in needed.items() if getattr(settings, name) != value), None)
 
 
 def process_given(given: str) -> str:
+    """Return the name of the process for a value of `--given`."""
     if given.lower() not in GIVEN:
         raise InputError(f"Unknown --given {given!r}. Choose from: {', '.join(GIVEN)}.")
     return GIVEN[given.lower()]
 
 
 def given_in(settings: ProcessSettings) -> str:
+    """Return the value of `--given` that the settings correspond to."""
     return next(name for name, process in GIVEN.items() if process == settings.process)
 
 
-def _resolved(
+def _resolve_checked(
     kind: type[S],
     preset: Mapping[str, Any],
     config: Path | str | None,

@@ -1,4 +1,4 @@
-"""What commands print. Results go to standard output, and remarks to standard error."""
+"""Printing for commands. Results go to standard output, and notes to standard error."""
 
 import json
 import math
@@ -15,12 +15,13 @@ from graphopt.common.uri_names import with_uris
 
 
 def note(message: str) -> None:
+    """Print a message to standard error."""
     print(message, file=sys.stderr)
 
 
 @contextmanager
 def printed_notices() -> Iterator[None]:
-    """Print each of graphopt's warnings once, as a plain remark."""
+    """Print each distinct `GraphOptWarning` once, as a plain note."""
     said, show = set[str](), warnings.showwarning
 
     def show_plainly(message: Warning | str, category: type[Warning], *place: Any) -> None:
@@ -69,7 +70,7 @@ def print_json(value: Any) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print aligned plain text: the first column to the left, the others to the right."""
+    """Print a text table with the first column aligned left and the others aligned right."""
     lines = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for first, *rest in lines:
@@ -78,7 +79,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def readable(value: Any) -> str:
-    """A number to three figures, or whole; anything else as text."""
+    """Format a value for a table: three significant figures, or a whole number from 100 up."""
     if not isinstance(value, Real) or isinstance(value, bool):
         return "-" if value is None else str(value)
     number = float(value)
@@ -88,7 +89,7 @@ def readable(value: Any) -> str:
 
 
 def print_summary(summary: Mapping[str, Any], run: Path, as_json: bool) -> None:
-    """Print what a training command wrote. What was dropped has had its notice."""
+    """Print a model's summary. Dropped input is left out, since a warning has named it."""
     if as_json:
         print_json({**summary, "run": run})
         return

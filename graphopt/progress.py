@@ -1,4 +1,4 @@
-"""One progress display for a training run."""
+"""The progress display of a training run."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,9 +13,16 @@ PLAIN_LINES = 10
 def progress_bar(
     total: int, show: bool, unit: str = "epoch", done: int = 0
 ) -> Iterator[Callable[[str], None]]:
-    """Yield a function to call after each unit of work, with a line on how it stands.
+    """Show progress on standard error: a live bar in a terminal, or about ten lines in a log.
 
-    A terminal gets a live bar on standard error; a log gets about ten plain lines.
+    Args:
+        total: The number of units of work.
+        show: Whether to show anything.
+        unit: The name of one unit.
+        done: The units that are already finished.
+
+    Yields:
+        A function to call with a status line after each unit.
     """
     console = Console(stderr=True, markup=False, highlight=False)
     display = Progress(

@@ -1,4 +1,4 @@
-"""Settings from a preset, a YAML file and single overrides, in rising order of rank."""
+"""Merge settings. Single overrides beat a YAML file, which beats the preset."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -23,9 +23,22 @@ def resolve(
     config: Path | str | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> S:
-    """Validate the merged settings. An error names the setting and where it came from."""
-    from_file = migrated_config(_tidy(read_yaml(Path(config))), config) if config else {}
-    direct = migrated_config(_tidy(overrides or {}))
+    """Merge and validate settings.
+
+    Args:
+        kind: The settings class.
+        preset: Values that replace its defaults.
+        config: A YAML file that overrides the preset.
+        overrides: Values that override both.
+
+    Returns:
+        An instance of `kind`.
+
+    Raises:
+        InputError: A setting is unknown or invalid. The message says where it came from.
+    """
+    from_file = migrated_config(_normalise_names(read_yaml(Path(config))), config) if config else {}
+    direct = migrated_config(_normalise_names(overrides or {}))
     try:
         return kind(**{**(preset or {}), **from_file, **direct})
     except ValidationError as error:
@@ -41,13 +54,14 @@ def resolve(
 
 
 def choose_preset(presets: Mapping[str, Mapping[str, Any]], name: str) -> Mapping[str, Any]:
+    """Return the values of the named preset, or raise `InputError`."""
     if name.lower() not in presets:
         raise InputError(f"Unknown preset {name!r}. Choose from: {', '.join(presets)}.")
     return presets[name.lower()]
 
 
 def parse_assignments(assignments: Iterable[str] | None) -> dict[str, Any]:
-    """Read the command line's `--set key=value` words."""
+    """Parse the `key=value` arguments of `--set`. Values are read as YAML."""
     values = {}
     for assignment in assignments or ():
         name, equals, text = assignment.partition("=")
@@ -69,13 +83,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(f"{path}{line}: not YAML. Write lines of `name: value`.") from None
+        raise InputError(f"{path}{line}: this is not YAML. Write lines of `name: value`.") from None
     if not isinstance(values, dict | None):
         raise InputError(f"{path} must hold lines of `name: value`, with a space after the colon.")
     return values or {}
 
 
-def _tidy(values: Mapping[str, Any]) -> dict[str, Any]:
+def _normalise_names(values: Mapping[str, Any]) -> dict[str, Any]:
     return {str(name).strip().lower().replace("-", "_"): value for name, value in values.items()}
 
 

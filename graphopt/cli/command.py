@@ -1,4 +1,4 @@
-"""What every command gets beyond Typer: groups of options, and URIs in place of paths."""
+"""Extend Typer's commands with shared groups of options, and with URIs in place of paths."""
 
 import inspect
 import re
@@ -18,11 +18,18 @@ from graphopt.printing import printed_uris
 def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
     """Make each function a command. A parameter that is a dataclass is a group of options."""
     for function in functions:
-        app.command(function.__name__, cls=Command, help=function.__doc__)(_ungrouped(function))
+        app.command(function.__name__, cls=Command, help=help_text(function))(
+            _flatten_groups(function)
+        )
 
 
-def _ungrouped(function: Callable[..., None]) -> Callable[..., None]:
-    """Return the function as Typer needs it, with the fields of each group as parameters."""
+def help_text(function: Callable[..., None]) -> str:
+    """Return the docstring with each paragraph on one line, for the terminal to wrap."""
+    return re.sub(r"(?<=\S)\n(?=\S)", " ", inspect.getdoc(function) or "")
+
+
+def _flatten_groups(function: Callable[..., None]) -> Callable[..., None]:
+    """Wrap the function so that Typer sees each field of a group as a parameter."""
     groups: dict[str, Any] = {}
     options: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(function).parameters.items():
@@ -43,17 +50,17 @@ def _ungrouped(function: Callable[..., None]) -> Callable[..., None]:
 
 
 class Command(TyperCommand):
-    """A command whose function sees local paths alone, since each URI is swapped for a copy."""
+    """A command that replaces each URI with a local copy before it calls its function."""
 
     uris: dict[Path, str]
-    """The URIs as they were typed, by the paths that parsing turns them into."""
+    """The URIs as typed, keyed by the paths that parsing turns them into."""
 
     def parse_args(self, context: Any, words: list[str]) -> list[str]:
         values = (re.sub(r"^(--[\w-]+=|-o)", "", word) for word in words)
         self.uris = {Path(uri): uri for uri in filter(is_uri, values)}
         try:
             return super().parse_args(context, words)
-        except typer.TyperException as error:  # It may quote a URI, secrets and all.
+        except typer.TyperException as error:  # It may quote a URI that contains a secret.
             for uri in self.uris.values():
                 error.message = error.message.replace(uri, public(uri))
             raise
@@ -73,5 +80,5 @@ class Command(TyperCommand):
 
 
 def each(value: Any) -> list[Any]:
-    """The values of a parameter, which has several if it can be repeated."""
+    """Return a parameter's values as a list, whether or not it can be repeated."""
     return list(value) if isinstance(value, list | tuple) else [value]

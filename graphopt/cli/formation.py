@@ -1,4 +1,4 @@
-"""The commands that learn how graphs form, and that make and measure look-alikes."""
+"""The commands that learn how graphs form, and that generate and measure look-alikes."""
 
 import textwrap
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.recording import add_report, recorded
+from graphopt.cli.recording import add_report, reporting
 from graphopt.printing import note, print_json, print_summary, print_table, readable
 
 SHOWN_GRAPHS = 5
@@ -16,7 +16,7 @@ Anonymous = Annotated[
     bool,
     Option(
         "--anonymous/--keep-ids",
-        help="Give each sample new ids and drawn attributes, or keep the real ids and attributes.",
+        help="Give samples new node ids and synthetic attributes, or keep the real ones.",
     ),
 ]
 
@@ -25,26 +25,35 @@ def fit(
     source: options.Source,
     training: options.RayTraining,
     preset: Annotated[
-        str, Option(help="default; quick (no SAC, no Ray); paper (one edge a step); published.")
+        str,
+        Option(
+            help="`default`: train on this graph with SAC and inverse RL. `quick`: skip that, and "
+            "start no Ray. `published`: the paper's algorithm. `paper`: a variant of it that "
+            "learns faster."
+        ),
     ] = "default",
     given: options.Given = None,
     start_from: Annotated[
         Path | None,
         Option(
             metavar="RUN|builtin|none",
-            help="A pretrained model to go on from. Given degrees, the default is builtin.",
+            help="The pretrained model to start from. Default: builtin, when given degrees.",
         ),
     ] = None,
     reward_from: Annotated[
-        Path | None, Option(metavar="RUN", help="Use that run's reward as it is.")
+        Path | None, Option(metavar="RUN", help="Reuse that run's reward, without training it.")
     ] = None,
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
-    """Learn how a graph or a knowledge graph formed."""
+    """Learn how a graph or a knowledge graph formed.
+
+    This writes a run folder for `generate`, `predict`, `complete` and `explain`. It ends with a
+    verdict on which statistics the model's samples keep.
+    """
     output, as_json, keywords = training.output, training.as_json, training.keywords()
     data, flags = source.read()
-    with recorded(output, report=False, tensorboard=tensorboard):
+    with reporting(output, report=False, tensorboard=tensorboard):
         model = graphopt.fit(
             data,
             preset=preset,
@@ -61,7 +70,7 @@ def fit(
         verdict = model.verdict()
     except graphopt.GraphOptError as error:
         verdict = None
-        note(f"{output} is whole, but has no verdict: {error}")
+        note(f"{output} was saved, but its samples could not be checked: {error}")
     more = {"verdict": verdict and verdict.to_dict()} if as_json else {}
     print_summary(model.summary() | more, output, as_json)
     if verdict and not as_json:
@@ -76,9 +85,9 @@ def pretrain(
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
-    """Train one policy, reward and encoder on many graphs, for `fit --start-from`."""
+    """Train one model on many graphs, as a starting point for `fit --start-from`."""
     keywords = training.keywords()
-    with recorded(training.output, training.report, tensorboard):
+    with reporting(training.output, training.report, tensorboard):
         model = graphopt.pretrain(folder, given=given, validate=validate, resume=resume, **keywords)
     print_summary(model.summary(), training.output, training.as_json)
 
@@ -86,33 +95,42 @@ def pretrain(
 def generate(
     run: options.Run,
     output: options.Output,
-    count: Annotated[int, Option("--count", "-n", min=1, help="How many graphs.")] = 1,
+    count: Annotated[int, Option("--count", "-n", min=1, help="The number of samples.")] = 1,
     nodes: Annotated[
-        int | None, Option(help="This many new nodes, at the source's mean degree.")
+        int | None, Option(help="Give each sample this many nodes, at the observed mean degree.")
     ] = None,
     like: Annotated[
-        Path | None, Option(metavar="DATA", help="That graph's nodes and edge count.")
+        Path | None,
+        Option(metavar="DATA", help="Give each sample that graph's nodes and edge count."),
     ] = None,
     target: Annotated[
         list[str] | None,
         Option(
             metavar="NAME=VALUE|xFACTOR",
-            help="What-if: clustering, triangles, assortativity, path_length or mean_degree.",
+            help="Aim for another clustering, triangles, assortativity, path_length or "
+            "mean_degree, as in clustering=0.3 or mean_degree=x2. Repeatable.",
         ),
     ] = None,
     anonymous: Anonymous = True,
     file_format: Annotated[
         str,
-        Option("--format", help="tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz."),
+        Option(
+            "--format",
+            help="The file format: tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz.",
+        ),
     ] = "tsv",
     seed: options.Seed = 0,
     address: Annotated[
-        str | None, Option(help="A Ray cluster to spread the graphs over. They stay the same.")
+        str | None, Option(help="Generate the same samples on this Ray cluster.")
     ] = None,
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write look-alikes of the fitted graph."""
+    """Generate look-alikes (samples) of the graph that a run was fitted to.
+
+    This writes graph-0.tsv and so on to the output folder. It prints each sample's size and its
+    edge overlap, the percentage of the observed edges that it contains.
+    """
     records = _formation_model(run).write_samples(
         output,
         count,
@@ -130,12 +148,18 @@ def generate(
 
 def audit(
     run: options.Run,
-    count: Annotated[int, Option("--count", "-n", min=1, help="How many are handed over.")] = 10,
+    count: Annotated[
+        int, Option("--count", "-n", min=1, help="The number of samples that the attacker gets.")
+    ] = 10,
     anonymous: Anonymous = True,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Measure what samples reveal to someone who knows each real node but not its ties."""
+    """Measure how much an attacker could learn about the real graph from samples.
+
+    The attacker knows each real node's degree and attributes, but not its edges. The result is no
+    formal guarantee of privacy.
+    """
     table = graphopt.GraphModel.load(run).audit(count, anonymous=anonymous, seed=seed)
     if as_json:
         print_json(table.to_dict() | table.attrs)
@@ -145,20 +169,22 @@ def audit(
 
 
 def export(run: options.Run, output: options.Output, overwrite: options.Overwrite = False) -> None:
-    """Write a model that was given nothing, without its graph."""
+    """Save a model without its graph, for sharing. It needs a run fitted with --given nothing."""
     graphopt.GraphModel.load(run).export(output, overwrite=overwrite)
-    note(f"Wrote {output}. It opens as a run, for generate.")
+    note(f"Wrote {output}. Pass it to `graphopt generate` like any run.")
 
 
 def compare(
     source: options.Source,
-    graphs: Annotated[list[Path], Argument(metavar="GRAPH...", help="Graphs to measure.")],
+    graphs: Annotated[
+        list[Path], Argument(metavar="GRAPH...", help="The graphs to compare with DATA.")
+    ],
     collections: Annotated[
-        bool, Option("--collections", help="Read a table's `graph` column as naming many graphs.")
+        bool, Option("--collections", help="Compare sets of graphs, split by a `graph` column.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show statistics side by side, with edge overlap."""
+    """Compare the statistics of graphs with those of a real graph, and measure edge overlap."""
     data, flags = source.read()
     table = graphopt.compare(data, graphs, collections=collections, **flags)
     footnote, overlaps = table.attrs["note"], table.filter(["overlap"], axis=0)
@@ -188,11 +214,12 @@ def compare(
 def explain(
     run: options.Run,
     graphs: Annotated[
-        list[Path] | None, Argument(metavar="[GRAPH...]", help="Graphs for the reward to score.")
+        list[Path] | None,
+        Argument(metavar="[GRAPH...]", help="Other graphs to score with the reward."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what drives the formation and what the reward values, and score other graphs."""
+    """Describe the mechanisms that formed a graph, and what the learned reward favours."""
     result = graphopt.GraphModel.load(run).explain(*(graphs or []))
     if as_json:
         print_json(result.to_dict())
@@ -201,18 +228,18 @@ def explain(
     for trait, evidence in result.traits.items():
         print(f"  It {trait}: {evidence}.")
     if result.ruled_out:
-        print("\nRuled out:")
+        print("\nModels that do not fit:")
         print(*(f"  {model}: {why}" for model, why in result.ruled_out.items()), sep="\n")
-    print("\nEach mechanism's strength, which is 0 by chance, with a 95% interval:")
+    print("\nStrength of each mechanism (0 is chance; low to high is a 95% interval):")
     _print_rows(result.strengths)
-    print(f"\nThe most alike in the built-in model's corpus: {', '.join(result.alike)}.")
-    print("\nHow a sample forms, against chance:")
-    for phase, habits in result.phases.items():
-        print(f"  {phase}: {', '.join(habits) or 'no marked preference'}")
+    print(f"\nMost similar of the built-in model's training graphs: {', '.join(result.alike)}.")
+    print("\nHow each phase of building a sample differs from chance:")
+    for phase, patterns in result.phases.items():
+        print(f"  {phase}: {', '.join(patterns) or 'no marked preference'}")
     if result.note:
         print(f"\n{textwrap.fill(result.note, 100)}")
     if result.reward:
-        print("\nThe mean change in a node's reward when one of its inputs is shifted:")
+        print("\nMean change in a node's reward when one of its statistics is lowered or raised:")
         _print_rows(result.reward)
     if result.scores:
         print()

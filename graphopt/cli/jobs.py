@@ -1,4 +1,4 @@
-"""`submit`, and the commands of `job`."""
+"""The `submit` command and the `job` commands."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,23 +13,34 @@ from graphopt.common.uri_names import is_uri, public
 from graphopt.printing import note, print_json
 
 Server = Annotated[
-    str, Option("--address", metavar="URL", help="The cluster's Jobs server: http://HOST:8265.")
+    str,
+    Option("--address", metavar="URL", help="The cluster's Ray Jobs server, as http://HOST:8265."),
 ]
-JobId = Annotated[str, Argument(metavar="ID", help="As `submit` printed it.")]
+JobId = Annotated[str, Argument(metavar="ID", help="The job id that `submit` printed.")]
 
 
 def submit(
     context: typer.Context,
     words: Annotated[
-        list[str], Argument(metavar="-- COMMAND...", help="fit, pretrain, evaluate, lds or sweep.")
+        list[str],
+        Argument(
+            metavar="-- COMMAND...",
+            help="The command to run, with its options: fit, pretrain, evaluate, lds or sweep.",
+        ),
     ],
     address: Server,
-    wait: Annotated[bool, Option(help="Follow the log, and fetch the output at the end.")] = True,
+    wait: Annotated[bool, Option(help="Stream the log, then download the output.")] = True,
     driver_gpus: Annotated[
-        float, Option(min=0, help="GPUs for the command itself, as for LDS. With 0, it uses none.")
+        float,
+        Option(
+            min=0, help="GPUs for the command's own process, as LDS needs. With 0, it sees no GPU."
+        ),
     ] = 0,
 ) -> None:
-    """Run a training command as a job on a Ray cluster."""
+    """Run a training command as a job on a Ray cluster.
+
+    This uploads graphopt's code and the command's local input files, up to 500 MiB.
+    """
     from graphopt import jobs as client
     from graphopt.cli.words import parse_training
 
@@ -42,7 +53,10 @@ def submit(
     try:
         status = jobs.follow(name)
     except KeyboardInterrupt:
-        note(f"The job goes on. To end it: graphopt job stop {name} --address {public(address)}")
+        note(
+            f"The job is still running. To stop it: graphopt job stop {name} --address "
+            f"{public(address)}"
+        )
         raise
     replaces = bool(command.values["overwrite"] or command.values.get("resume"))
     if not is_uri(command.output) and client.fetch(jobs, name, Path(command.output), replaces):
@@ -62,7 +76,9 @@ def status(name: JobId, address: Server, as_json: options.Json = False) -> None:
 def logs(
     name: JobId,
     address: Server,
-    follow: Annotated[bool, Option("--follow", "-f", help="Go on until the job ends.")] = False,
+    follow: Annotated[
+        bool, Option("--follow", "-f", help="Stream the log until the job ends.")
+    ] = False,
 ) -> None:
     """Print a job's log."""
     if follow:
@@ -71,7 +87,7 @@ def logs(
 
 
 def stop(name: JobId, address: Server) -> None:
-    """Stop a job. Fetch its output, and the same command with --resume goes on."""
+    """Stop a job. To continue it later, fetch its output and submit it again with --resume."""
     print(Jobs(address).stop(name).status.value)
 
 
@@ -79,11 +95,12 @@ def fetch(
     name: JobId,
     address: Server,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Default: the submitted command's.")
+        Path | None,
+        Option("--output", "-o", help="The folder to write. Default: the submitted -o path."),
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Bring a job's output to this machine."""
+    """Download a job's output to this machine."""
     from graphopt import jobs as client
 
     jobs = Jobs(address)

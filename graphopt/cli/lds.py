@@ -1,4 +1,4 @@
-"""`lds` and `classify`."""
+"""The `lds` and `classify` commands."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,33 +8,38 @@ from typer import Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.recording import recorded
+from graphopt.cli.recording import reporting
 from graphopt.printing import note, print_json
 
-Edges = Annotated[Path | None, Option(metavar="FILE", help="Edges between rows, by their ids.")]
+Edges = Annotated[
+    Path | None, Option(metavar="FILE", help="Known edges between rows, as pairs of row ids.")
+]
 FillMissing = Annotated[
     bool,
-    Option("--fill-missing", help="Take infinite features, and NaN in a matrix, as blank."),
+    Option(
+        "--fill-missing", help="Treat infinite features, and NaN in a matrix, as missing values."
+    ),
 ]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The rows to label, how to read them, and the preset."""
+    """The options that name the table, say how to read it, and choose the preset."""
 
     data: options.Data
-    preset: Annotated[str, Option(help="default, or paper for the published algorithm.")] = (
+    preset: Annotated[str, Option(help="`default`, or `paper` for the published algorithm.")] = (
         "default"
     )
     label: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The label column. Its empty cells are the rows to label."),
+        Option(metavar="COLUMN", help="The label column. Rows where it is empty get a prediction."),
     ] = None
     sheet: options.Sheet = None
     edges: Edges = None
     fill_missing: FillMissing = False
 
     def classifier(self, training: options.Training) -> Any:
+        """Return an unfitted `LDSClassifier` with these options."""
         return graphopt.LDSClassifier(
             self.preset,
             fill_missing=self.fill_missing or None,
@@ -51,11 +56,14 @@ def lds(
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
-    """Label a table's rows from a few labels, and learn the graph between them."""
+    """Label a table's rows from a few known labels, by learning a graph between the rows.
+
+    LDS (Learning Discrete Structures) trains a graph convolutional network together with its graph.
+    """
     from graphopt.models.lds.summary import print_report
 
     model, output = table.classifier(training), training.output
-    with recorded(output, training.report, tensorboard):
+    with reporting(output, training.report, tensorboard):
         model.fit(
             table.data,
             graph=table.edges,
@@ -66,7 +74,10 @@ def lds(
             overwrite=training.overwrite,
         )
     (print_json if training.as_json else print_report)(model.report_)
-    note(f"Wrote {output / 'predictions.tsv'}, and beside it edges.tsv, doubted.tsv and next.tsv.")
+    note(
+        f"Wrote {output / 'predictions.tsv'}. The same folder has the learned graph (edges.tsv), "
+        "labels that may be wrong (doubted.tsv) and rows to label next (next.tsv)."
+    )
 
 
 def classify(
@@ -79,7 +90,7 @@ def classify(
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Label rows that an LDS run has not seen, without retraining."""
+    """Label new rows with a run of `lds`, without retraining."""
     from graphopt.graph_data.io.tables import write_table
     from graphopt.runs.results import check_output_file
 
@@ -91,4 +102,4 @@ def classify(
         counts = labelled["label"].astype(str).value_counts().sort_index().to_dict()
         print_json({"rows": len(labelled), "labels": counts, "output": output})
     else:
-        print(f"Labelled {len(labelled):,} rows in {output}.")
+        print(f"Labelled {len(labelled):,} rows and wrote them to {output}.")

@@ -1,4 +1,4 @@
-"""`report` and `datasets`."""
+"""The `report` and `datasets` commands."""
 
 from typing import Annotated, Any
 
@@ -12,15 +12,15 @@ from graphopt.printing import note, print_json, print_table
 def report(
     run: options.Run,
     anonymous: Annotated[
-        bool, typer.Option("--anonymous", help="Name no node, and draw no real one.")
+        bool, typer.Option("--anonymous", help="Leave out node ids and drawings of the real graph.")
     ] = False,
 ) -> None:
-    """Write RUN/report.html again, for a run, an evaluation or a sweep."""
+    """Write RUN/report.html for a run, an evaluation or a sweep."""
     print(graphopt.report(run, anonymous=anonymous))
 
 
 def datasets(as_json: options.Json = False) -> None:
-    """List the data sets that can be given by name as DATA."""
+    """List the datasets that you can give by name as DATA."""
     from graphopt.graph_data.datasets.catalogue import cache_folder, catalogue, stored
 
     rows: list[dict[str, Any]] = [
@@ -33,4 +33,6 @@ def datasets(as_json: options.Json = False) -> None:
         return
     cells = ([r["name"], r["kind"], "yes" if r["folder"] else "no", r["holds"]] for r in rows)
     print_table(["name", "kind", "here", "holds"], cells)
-    note(f"Each downloads on first use, to {cache_folder()}. --json adds the credits.")
+    note(
+        f"A dataset is downloaded on first use, to {cache_folder()}. Add --json to see the credits."
+    )

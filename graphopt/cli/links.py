@@ -1,4 +1,4 @@
-"""`predict`, `complete` and `evaluate`."""
+"""The `predict`, `complete` and `evaluate` commands."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,27 +7,34 @@ from typer import Argument, Option
 
 import graphopt
 from graphopt.cli import options
-from graphopt.cli.recording import recorded
+from graphopt.cli.recording import reporting
 from graphopt.printing import note, print_json
 
-Method = Annotated[str, Option(help="ranker, policy or embed.")]
+Method = Annotated[
+    str,
+    Option(
+        help="How to score: `ranker` (a trained network), `policy` (the formation policy) or "
+        "`embed` (embeddings)."
+    ),
+]
 SkipUnknown = Annotated[
-    bool, Option("--skip-unknown", help="Leave out and count the rows with an unknown name.")
+    bool, Option("--skip-unknown", help="Skip rows with an unknown name instead of failing.")
 ]
 OtherGraph = Annotated[
     Path | None,
-    Option("--graph", metavar="DATA", help="A newer or another graph to score on, with no refit."),
+    Option("--graph", metavar="DATA", help="Score on this graph instead, without refitting."),
 ]
-Why = Annotated[bool, Option("--why", help="Add the paths behind each row.")]
+Why = Annotated[bool, Option("--why", help="Add a column of paths that support each row.")]
 
 PAIR_SCORES = {
-    "ranker": "the chance that the pair is a missing link, if about a tenth of all are missing",
-    "policy": "the log probability that the formation adds the pair next",
+    "ranker": "the probability that the pair is a missing link, if about a tenth of all links are "
+    "missing",
+    "policy": "the log probability that the policy adds this edge next",
     "embed": "the inner product of the two nodes' embeddings",
 }
-WITH_TIME = "the share of the coming rows that the pair is expected to have"
+WITH_TIME = "the expected share of future edge rows that join this pair"
 ANSWER_SCORES = {
-    "ranker": "the probability that this is the answer, if the query lacks exactly one",
+    "ranker": "the probability that this is the answer, if exactly one answer is missing",
     "policy": "the probability that the formation policy adds this answer next",
     "embed": "ComplEx's logit, comparable within one query only",
 }
@@ -37,23 +44,23 @@ def predict(
     run: options.Run,
     output: options.Output,
     pairs: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of source and target to score.")
+        Path | None, Option(metavar="FILE", help="Score the node pairs in this table.")
     ] = None,
     top: Annotated[
         int | None, Option(metavar="K", help="List the K likeliest missing links.")
     ] = None,
     node: Annotated[
         list[str] | None,
-        Option(metavar="ID", help="With --top: this node's links. Repeat for more."),
+        Option(metavar="ID", help="With --top, list this node's links. Repeatable."),
     ] = None,
     per_node: Annotated[
-        bool, Option("--per-node", help="With --top: a ranked list for every node.")
+        bool, Option("--per-node", help="With --top, list K links for every node.")
     ] = False,
     candidates: Annotated[
-        Path | None, Option(metavar="FILE", help="With --top: the only partners to list.")
+        Path | None, Option(metavar="FILE", help="With --top, list only the partners in this file.")
     ] = None,
     repeats: Annotated[
-        bool, Option("--repeats", help="With --top and time: list known pairs too.")
+        bool, Option("--repeats", help="With --top, list known pairs too. Needs a run with --time.")
     ] = False,
     graph: OtherGraph = None,
     why: Why = False,
@@ -62,7 +69,7 @@ def predict(
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Score pairs of nodes, or list the likeliest missing links."""
+    """List the likeliest missing links (--top), or score given pairs of nodes (--pairs)."""
     from graphopt.graph_data.io.tables import write_table
     from graphopt.models.link_methods import check_method
     from graphopt.runs.results import check_output_file
@@ -70,7 +77,7 @@ def predict(
 
     method = check_method(method)
     check_output_file(output, overwrite, [run, pairs, candidates, graph])
-    if read_run(run)["kind"] != "knowledge":  # Such a model says itself which command to use.
+    if read_run(run)["kind"] != "knowledge":  # That model raises its own, clearer error.
         read_run(run, "graph")
     model = graphopt.load(run)
     links = model.predict(
@@ -91,16 +98,16 @@ def predict(
         print_json({"output": output, "rows": len(links), "method": method, "score": meaning})
     if top is not None and len(links) < top:
         note(f"There are only {len(links):,} pairs without an edge to list.")
-    note(f"Wrote {len(links):,} pairs to {output}. A {method} score is {meaning}.")
+    note(f"Wrote {len(links):,} pairs to {output}. Each {method} score is {meaning}.")
 
 
 def complete(
     run: options.Run,
     queries: Annotated[
-        Path, Argument(metavar="QUERIES", help="Triples with ? for the unknown head or tail.")
+        Path, Argument(metavar="QUERIES", help="A table of triples with ? as the head or the tail.")
     ],
     output: options.Output,
-    top: Annotated[int, Option(min=1, metavar="K", help="Answers for each query.")] = 10,
+    top: Annotated[int, Option(min=1, metavar="K", help="The number of answers per query.")] = 10,
     method: Method = "ranker",
     graph: OtherGraph = None,
     why: Why = False,
@@ -123,7 +130,7 @@ def complete(
         print_json({"answers": len(answers), "method": method, "score": meaning, "output": output})
     else:
         print(f"Wrote {len(answers):,} answers to {output}.")
-        print(f"Method {method}: a score is {ANSWER_SCORES[method]}.")
+        print(f"Each {method} score is {ANSWER_SCORES[method]}.")
 
 
 def evaluate(
@@ -131,35 +138,53 @@ def evaluate(
     training: options.RayTraining,
     test: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Your own test links; DATA is then training."),
+        Option(metavar="FILE", help="Test on these links, and train on all of DATA."),
     ] = None,
     hold_out: Annotated[
         float | None,
-        Option(metavar="SHARE", help="The share to hold out. Default: 0.1, or by time 0.15."),
+        Option(
+            metavar="SHARE",
+            help="The share of links to test on. Default: 0.1, or the last 0.15 with --time.",
+        ),
     ] = None,
     method: Annotated[
-        list[str] | None, Option(help="ranker, policy or embed; repeatable. Default: all.")
+        list[str] | None,
+        Option(help="Test only `ranker`, `policy` or `embed`. Repeatable. Default: all."),
     ] = None,
     baselines: Annotated[bool, Option(help="Score the baselines too.")] = True,
     rollout: Annotated[
         bool,
-        Option("--rollout", help="Also count the held-out links that a rollout creates."),
+        Option(
+            "--rollout",
+            help="Also let the policy add edges, and count the held-out ones among them.",
+        ),
     ] = False,
     top: Annotated[
         int | None,
-        Option(metavar="K", help="Also measure the precision of a top-K list, or set K."),
+        Option(
+            metavar="K",
+            help="Measure a list of the K best links. If lists per node are measured, K is their "
+            "length (default 20).",
+        ),
     ] = None,
     negatives: Annotated[
-        str, Option(help="random, or hard: likely non-edges at each edge's own ends.")
+        str,
+        Option(
+            help="The non-edges to rank against: `random`, or `hard` for likely ones that share a "
+            "node with the test edge."
+        ),
     ] = "random",
     preset: Annotated[
-        str | None, Option(help="As for fit. Default: default, or quick without policy.")
+        str | None,
+        Option(
+            help="The preset of `fit`. Default: `default`, or `quick` if the policy is not tested."
+        ),
     ] = None,
 ) -> None:
-    """Hold links out, fit on the rest, and score each method beside baselines."""
+    """Measure link prediction on held-out links, beside standard baselines."""
     keywords = training.keywords()
     data, flags = source.read()
-    with recorded(training.output, training.report):
+    with reporting(training.output, training.report):
         result = graphopt.evaluate(
             data,
             test=test,

@@ -1,4 +1,4 @@
-"""Options that mean the same in every command, and the groups that they come in."""
+"""Options and groups of options that several commands share."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ NOT_SETTINGS |= {"overwrite", "progress", "given", "start_from", "validate", "ne
 NOT_SETTINGS |= {"test", "hold_out", "methods", "baselines", "rollout", "top"}
 
 
-def _located(data: Path) -> Path:
+def _locate(data: Path) -> Path:
     from graphopt.graph_data.datasets.catalogue import locate
 
     return locate(data)
@@ -22,74 +22,98 @@ def _located(data: Path) -> Path:
 
 Data = Annotated[
     Path,
-    Argument(metavar="DATA", help="A file, a data folder or a data set's name.", callback=_located),
+    Argument(
+        metavar="DATA",
+        help="A file, a data folder, or a name from `graphopt datasets`.",
+        callback=_locate,
+    ),
 ]
 Folder = Annotated[
-    Path, Argument(metavar="FOLDER", help="With a file, or a data folder, for each graph.")
+    Path, Argument(metavar="FOLDER", help="A folder with one file or data folder per graph.")
 ]
-Run = Annotated[Path, Argument(metavar="RUN", help="A folder that training wrote.")]
-Output = Annotated[Path, Option("--output", "-o", help="Where to write.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="DATA's sheet, in an Excel workbook.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="The folder that a training command wrote.")]
+Output = Annotated[Path, Option("--output", "-o", help="The path to write the result to.")]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="The sheet to read, if DATA is an Excel workbook.")
+]
 Given = Annotated[
     str | None,
-    Option(help="What samples are told: each node's `degrees` (the default), or `nothing`."),
+    Option(
+        help="What samples are conditioned on. `degrees` (default for one graph): each node's "
+        "degree, clustering and community. `nothing`: graph statistics only, which allows "
+        "`export`."
+    ),
 ]
 Validate = Annotated[
-    Path | None, Option(metavar="FOLDER", help="Other graphs, on which the policy is chosen.")
+    Path | None,
+    Option(metavar="FOLDER", help="Held-out graphs on which the best policy is selected."),
 ]
 TensorBoard = Annotated[
-    bool, Option("--tensorboard", help="Also write the metrics to the output's tensorboard/.")
+    bool, Option("--tensorboard", help="Also log metrics to tensorboard/ in the output.")
 ]
-Report = Annotated[bool, Option(help="Write report.html in the output.")]
-Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
+Report = Annotated[bool, Option(help="Write report.html in the output folder.")]
+Seed = Annotated[
+    int, Option(min=0, max=2**31 - 1, help="The random seed. The same seed gives the same result.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output that exists.")]
-Resume = Annotated[bool, Option("--resume", help="Go on from where an earlier call stopped.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Resume = Annotated[bool, Option("--resume", help="Continue from the output's last checkpoint.")]
 Address = Annotated[
-    str | None, Option(help="A Ray cluster to join. Without it, a private local Ray starts.")
+    str | None, Option(help="The Ray cluster to join, as HOST:6379. Default: a private local Ray.")
 ]
 
 
 @dataclass(frozen=True)
 class Source:
-    """A graph, and how to read it."""
+    """The options that name a graph and say how to read it."""
 
     data: Data
     directed: Annotated[
         bool | None,
         Option(
             "--directed/--undirected",
-            help="Whether edges go from the first column to the second. Default: as DATA declares.",
+            help="Whether edges point from the first column to the second. Default: directed only "
+            "if the file says so.",
             show_default=False,
         ),
     ] = None
     bipartite: Annotated[
-        bool, Option("--bipartite", help="The two columns are two kinds of node.")
+        bool, Option("--bipartite", help="The two columns hold different kinds of node.")
     ] = False
     weight: Annotated[
         str | None,
         Option(
-            metavar="COLUMN", help="Edge weights, or `count`. Default: a column named `weight`."
+            metavar="COLUMN",
+            help="The column of edge weights, or `count` to count repeated rows. Default: a "
+            "column named `weight`.",
         ),
     ] = None
-    unweighted: Annotated[
-        bool, Option("--unweighted", help="Drop the weights that DATA declares.")
-    ] = False
+    unweighted: Annotated[bool, Option("--unweighted", help="Ignore the edge weights in DATA.")] = (
+        False
+    )
     time: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Numbers or dates. An edge forms at its first row."),
+        Option(
+            metavar="COLUMN",
+            help="The column of edge times, as numbers or dates. A repeated edge forms at its "
+            "first row.",
+        ),
     ] = None
     node_table: Annotated[
-        Path | None, Option(metavar="FILE", help="A row for each node, with its attributes.")
+        Path | None, Option(metavar="FILE", help="A table of attributes, with a row per node.")
     ] = None
     columns: Annotated[
         str | None,
-        Option(metavar="A,B[,C]", help="DATA's source and target, or head, relation and tail."),
+        Option(
+            metavar="A,B[,C]",
+            help="The columns to read, by name or number from 1: source,target or "
+            "head,relation,tail.",
+        ),
     ] = None
     sheet: Sheet = None
 
     def read(self) -> tuple[Any, dict[str, Any]]:
-        """Return DATA as the API should get it, and the API's keywords for the flags."""
+        """Return the API's `data` argument, and its keywords that say how to read the graph."""
         flags = {name: getattr(self, name) for name in FLAGS}
         if self.unweighted and self.weight is not None:
             raise BadParameter("Give either --weight or --unweighted.")
@@ -103,13 +127,19 @@ class Source:
 
 @dataclass(frozen=True)
 class Training:
-    """What every command that trains takes."""
+    """The options of every training command."""
 
     output: Output
     seed: Seed = 0
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as YAML.")] = None
+    config: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A YAML file of settings. It overrides the preset."),
+    ] = None
     assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeat for more.")
+        list[str] | None,
+        Option(
+            "--set", metavar="KEY=VALUE", help="Change a setting, overriding --config. Repeatable."
+        ),
     ] = None
     report: Report = True
     as_json: Json = False
@@ -129,16 +159,26 @@ class Training:
 
 @dataclass(frozen=True)
 class RayTraining(Training):
-    """What `fit`, `pretrain` and `evaluate` take."""
+    """The options of `fit`, `pretrain` and `evaluate`."""
 
     address: Address = None
     runners: Annotated[
-        int | None, Option(min=0, help="Remote env runners. With 0, this process samples.")
+        int | None,
+        Option(
+            min=0,
+            help="The number of Ray workers that sample episodes. Default: 0, which samples in "
+            "this process.",
+        ),
     ] = None
     learners: Annotated[
-        int | None, Option(min=0, help="Remote learners. With 0, this process learns.")
+        int | None,
+        Option(
+            min=0,
+            help="The number of Ray workers that train the policy. Default: 0, which trains in "
+            "this process.",
+        ),
     ] = None
-    gpus: Annotated[float | None, Option(min=0, help="GPUs for each learner.")] = None
+    gpus: Annotated[float | None, Option(min=0, help="The number of GPUs per learner.")] = None
 
     def keywords(self) -> dict[str, Any]:
         """Return the API's keywords for these options, with the settings among them."""

@@ -1,4 +1,4 @@
-"""What a training command adds to its output: a report, and metrics for TensorBoard."""
+"""Add a report and TensorBoard metrics to the output of a training command."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,8 +10,8 @@ from graphopt.printing import note
 
 
 @contextmanager
-def recorded(output: Path, report: bool, tensorboard: bool = False) -> Iterator[None]:
-    """Wrap the training that writes `output`."""
+def reporting(output: Path, report: bool, tensorboard: bool = False) -> Iterator[None]:
+    """Log to TensorBoard while the block trains, and write the report afterwards, if asked to."""
     with ExitStack() as stack:
         if tensorboard:
             from graphopt.reports.tensorboard import mirroring
@@ -23,10 +23,10 @@ def recorded(output: Path, report: bool, tensorboard: bool = False) -> Iterator[
 
 
 def add_report(output: Path, model: Any = None) -> None:
-    """A `model` that is still at hand has the samples that its verdict needs too."""
+    """Write the report, or say why that failed. Passing `model` reuses its cached samples."""
     from graphopt.reports.writing import write_report
 
     try:
         note(f"Report: {write_report(output, model)}")
     except (GraphOptError, OSError) as error:
-        note(f"{output} is whole, but has no new report: {error}")
+        note(f"{output} was saved, but its report could not be written: {error}")

@@ -1,4 +1,4 @@
-"""The commands of `sweep`."""
+"""The `sweep` commands."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from typer import Option
 
 from graphopt.cli import options
 from graphopt.cli.lds import Table
-from graphopt.cli.recording import recorded
+from graphopt.cli.recording import reporting
 from graphopt.printing import note, print_json, print_table
 
 if TYPE_CHECKING:
@@ -19,20 +19,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Sweep(options.Training):
-    """What every sweep takes."""
+    """The options of every sweep."""
 
-    space: Annotated[Path | None, Option(metavar="FILE", help="The values to try, as YAML.")] = None
-    trials: Annotated[int, Option(min=1, help="How many trials in all.")] = 12
+    space: Annotated[
+        Path | None, Option(metavar="FILE", help="A YAML file of the settings and values to try.")
+    ] = None
+    trials: Annotated[int, Option(min=1, help="The total number of trials.")] = 12
     resume: options.Resume = False
     address: options.Address = None
 
     @contextmanager
     def request(self) -> Iterator["SweepRequest"]:
-        """Wrap the sweep, and then write the reports on it and on its best run."""
+        """Yield the sweep's request, then write the reports on the sweep and its best run."""
         from graphopt.sweeps.search import SweepRequest
 
         output = self.output
-        with recorded(output, self.report), recorded(output / "best", self.report):
+        with reporting(output, self.report), reporting(output / "best", self.report):
             yield SweepRequest(
                 output, self.space, self.trials, self.resume, self.overwrite, self.address
             )
@@ -42,11 +44,15 @@ def fit(
     source: options.Source,
     sweep: Sweep,
     score: Annotated[
-        str, Option(help="rollouts: the error of fresh graphs. links: the policy's AUC.")
+        str,
+        Option(
+            help="How trials are scored: `rollouts` (the mean error of samples) or `links` (the "
+            "policy's AUC on held-out edges)."
+        ),
     ] = "rollouts",
-    preset: Annotated[str, Option(help="As for fit.")] = "default",
+    preset: Annotated[str, Option(help="The preset of `fit` that trials start from.")] = "default",
 ) -> None:
-    """Try settings of `fit` on a plain graph, and keep the best run."""
+    """Tune the settings of `fit` on a graph (not a knowledge graph), and keep the best run."""
     from graphopt.graph_data.io.flags import Flags
     from graphopt.models.fitting import FitRequest
     from graphopt.sweeps.formation import sweep_fit
@@ -65,7 +71,7 @@ def pretrain(
     given: options.Given = None,
     validate: options.Validate = None,
 ) -> None:
-    """Try settings of `pretrain`, and keep the best run."""
+    """Tune the settings of `pretrain`, and keep the best run."""
     from graphopt.models.fitting import FitRequest
     from graphopt.models.pretraining import read_corpora
     from graphopt.sweeps.formation import sweep_pretrain
@@ -80,10 +86,13 @@ def lds(
     table: Table,
     sweep: Sweep,
     gpus: Annotated[
-        float | None, Option(min=0, help="GPUs for each trial, perhaps a fraction. One, if any.")
+        float | None,
+        Option(
+            min=0, help="GPUs per trial, which may be a fraction. Default: 1 if there is a GPU."
+        ),
     ] = None,
 ) -> None:
-    """Try hypergradient settings of LDS, and keep the best run."""
+    """Tune the settings of `lds`, and keep the best run."""
     from graphopt.sweeps.lds import sweep_lds
 
     base = table.classifier(sweep)
@@ -111,7 +120,9 @@ def _print_search(search: "Search", sweep: Sweep, lds_report: dict[str, Any] | N
         for trial in trials:
             if trial.error:
                 print(f"Trial {trial.number} failed. {trial.error}")
-        print(f"\nTrial {search.best.number} is the best." + " Its run:" * bool(lds_report))
+        print(
+            f"\nTrial {search.best.number} is the best." + " Results of its run:" * bool(lds_report)
+        )
         if lds_report:
             print_report(lds_report)
     note(f"Wrote {output / 'trials.tsv'}, {output / 'best.yaml'} and the run {output / 'best'}.")

@@ -1,4 +1,4 @@
-"""Read the command that `submit` is given, to run it on another machine."""
+"""Parse the command that `submit` is given, so that it can run on another machine."""
 
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,11 @@ from graphopt.jobs import Submission
 
 TRAINING = ("fit", "pretrain", "evaluate", "lds", "sweep")
 NO_FILES = {"start_from": ("builtin", "none")}
-"""Words that an option takes in place of a path."""
+"""Keywords that an option accepts in place of a path."""
 
 
 def parse_training(app: typer.Typer, words: list[str]) -> Submission:
-    """Check a command as running it would, and spell it out again."""
+    """Validate a training command, and return its arguments with local files as `Path`s."""
     rest = words[1:] if words[:1] == ["graphopt"] else words
     if not rest or rest[0] not in TRAINING:
         raise InputError(f"After --, give one of these commands: {', '.join(TRAINING)}.")
@@ -27,7 +27,7 @@ def parse_training(app: typer.Typer, words: list[str]) -> Submission:
         if rest[0] not in choices:
             raise InputError(f"After {names[-1]}, give one of: {', '.join(choices)}.")
         command, names, rest = choices[rest[0]], [*names, rest[0]], rest[1:]
-    spelled: list[str | Path] = [*names]
+    arguments: list[str | Path] = [*names]
     values = command.make_context(" ".join(names), rest).params
     for parameter in command.params:
         name, flag = parameter.name, parameter.opts[0]
@@ -35,10 +35,10 @@ def parse_training(app: typer.Typer, words: list[str]) -> Submission:
         if name == "output" or value is None or value == parameter.default:
             continue
         if isinstance(value, bool):
-            spelled.append(flag if value else parameter.secondary_opts[0])
+            arguments.append(flag if value else parameter.secondary_opts[0])
             continue
         for one in each(value):
             is_file = isinstance(one, Path) and str(one).lower() not in NO_FILES.get(name, ())
             word = command.uris.get(one, one) if is_file else str(one)
-            spelled += [flag] * flag.startswith("-") + [word]
-    return Submission(spelled, command.uris.get(values["output"], str(values["output"])), values)
+            arguments += [flag] * flag.startswith("-") + [word]
+    return Submission(arguments, command.uris.get(values["output"], str(values["output"])), values)

@@ -1,4 +1,4 @@
-"""What a job runs on the cluster: `run ID` trains, and `send ID` prints the output."""
+"""A job's entry point on the cluster: `run ID` trains, and `send ID` prints the output."""
 
 import json
 import os
@@ -14,11 +14,12 @@ from graphopt.cluster import archives
 
 
 def output_of(job: str, suffix: str = "") -> Path:
-    """Where a job's output stays on the node that ran it. The head has a worker's as a `.zip`."""
+    """Return the path of a job's output on this node. The head keeps a worker's as a `.zip`."""
     return Path(os.environ.get("GRAPHOPT_JOBS", Path.home() / "graphopt-jobs"), job + suffix)
 
 
 def run(job: str) -> None:
+    """Unpack the job's input files and run its command."""
     from graphopt.cluster.session import job_session
 
     with ExitStack() as stack:
@@ -37,6 +38,7 @@ def run(job: str) -> None:
 
 
 def send(job: str) -> None:
+    """Print the job's output as an encoded archive, for `job fetch` to read from the log."""
     if output_of(job, ".zip").is_file():
         archives.print_lines(output_of(job, ".zip").read_bytes())
     elif output_of(job).is_dir():

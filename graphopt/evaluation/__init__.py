@@ -1,1 +1,1 @@
-"""`compare` and `evaluate`."""
+"""`evaluate`, which measures link prediction on graphs and knowledge graphs."""

@@ -1,4 +1,4 @@
-"""`evaluate`: hold links out, fit on the rest, and score each method beside the baselines."""
+"""`evaluate`: hold links out, fit to the rest, and score each method beside the baselines."""
 
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -48,29 +48,56 @@ def evaluate(
     progress: bool = False,
     **settings: Any,
 ) -> Evaluation:
-    """Measure link prediction on a graph or a knowledge graph.
+    """Measure link prediction on held-out links of a graph or a knowledge graph.
 
-    A share `hold_out` of the edges (a tenth by default) is hidden, unless `test` gives pairs of
-    your own or `data` is a folder with train.tsv and test.tsv. `rollout` adds the paper's
-    protocol for the policy, and `top` the precision of a list of that many links. SAC changes
-    `policy` alone, so the preset defaults to `quick` when that is not asked for. The other
-    arguments are those of `fit`.
+    A ranked list of partners per node is measured too if the graph has directions, sides, weights
+    or times, or if `negatives` is `hard`.
 
-    With `time`, the last 15% of the rows are held out. With that, any other flag, or
-    `negatives="hard"`, it also measures a list of `top` partners for each node, 20 by default.
+    Args:
+        data: As in `fit`. A folder with train.tsv and test.tsv brings its own split.
+        output: A folder for the metrics, the scores, the split and the model.
+        test: Your own test pairs or triples. All of `data` is then used for training.
+        hold_out: The share of links to test on: by default 0.1, or the last 0.15 with `time`.
+        methods: Any of `ranker`, `policy` and `embed`. The default is all three.
+        baselines: Score the baselines too.
+        rollout: Also use the paper's protocol: let the policy add edges, and count the held-out
+            ones among them.
+        top: Also measure the precision of a list of this many links. If lists per node are
+            measured, this is their length (20 by default).
+        negatives: `random` non-edges, or `hard` ones that are likely and share a node with the test
+            edge.
+        directed: As in `fit`.
+        bipartite: As in `fit`.
+        weight: As in `fit`.
+        time: As in `fit`.
+        node_table: As in `fit`.
+        preset: As in `fit`. The default is `quick` if the policy is not tested.
+        seed: The random seed of the split and of training.
+        config: As in `fit`.
+        overwrite: Replace the evaluation in `output`.
+        address: As in `fit`.
+        progress: As in `fit`.
+        **settings: As in `fit`.
 
-    >>> import graphopt, networkx
-    >>> graph = networkx.les_miserables_graph()
-    >>> result = graphopt.evaluate(graph, methods="ranker", baselines=False)
-    >>> result.details["held_out_edges"], result.metrics.at["ranker", "auc"].item() > 80
-    (25, True)
+    Returns:
+        The metrics of each method and baseline, with the fitted model.
+
+    Raises:
+        InputError: The data, the test links, an option or the output cannot be used.
+
+    Examples:
+        >>> import graphopt, networkx
+        >>> graph = networkx.les_miserables_graph()
+        >>> result = graphopt.evaluate(graph, methods="policy", preset="quick", baselines=False)
+        >>> result.details["held_out_edges"], result.metrics.at["policy", "auc"].item() > 80
+        (25, True)
     """
     asked = [methods] if isinstance(methods, str) else list(methods or METHODS)
     chosen = list(dict.fromkeys(map(check_method, asked)))
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
     flags = Flags(directed, bipartite, weight, time, node_table)
     source = read_announced(data, flags=flags)
-    if isinstance(source.graph, Graph):  # Published figures for links are without labels.
+    if isinstance(source.graph, Graph):  # Published link benchmarks do not use node labels.
         settings = {"use_attributes": False} | settings
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
     test, top = source.test if test is None else test, None if top is None else check_top(top)
@@ -87,18 +114,18 @@ def evaluate(
         str(negatives).lower(),
         getattr(source.graph, "is_timed", False),
     )
-    is_plain, (fitted, start) = isinstance(source.graph, Graph), request.plan(source.graph)
+    is_plain, (fit_settings, start) = isinstance(source.graph, Graph), request.plan(source.graph)
     benchmark: PairBenchmark | TripleBenchmark
-    if isinstance(fitted, FitSettings):
-        source = replace(source, graph=usable_part(source.single, flags, fitted))
+    if isinstance(fit_settings, FitSettings):
+        source = replace(source, graph=usable_part(source.single, flags, fit_settings))
         pairs = None if test is None else named_pairs(test)
-        benchmark = PairBenchmark(source, pairs, protocol, fitted)
+        benchmark = PairBenchmark(source, pairs, protocol, fit_settings)
     else:
         triples = None if test is None else named_triples(test)
-        benchmark = TripleBenchmark(source, triples, protocol, fitted)
+        benchmark = TripleBenchmark(source, triples, protocol, fit_settings)
 
     kind = model_class(source.graph).KIND
-    names = evaluation_files(run_files(kind, fitted.epochs or start), is_plain)
+    names = evaluation_files(run_files(kind, fit_settings.epochs or start), is_plain)
     inputs = [*source.files, *input_files(test, config)]
     with (
         writing(Path(output), EVALUATION, names, overwrite=overwrite, inputs=inputs)

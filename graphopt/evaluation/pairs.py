@@ -1,4 +1,4 @@
-"""Link prediction on a plain graph: held-out edges against as many non-edges."""
+"""Evaluate link prediction on a graph: held-out edges against an equal number of non-edges."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,13 +45,16 @@ NAMED_NODES = 5
 
 
 class PairBenchmark:
+    """Split a graph's edges, then score a model that was fitted to the training part."""
+
     def __init__(
         self, source: Input, test: NamedPairs | None, protocol: Protocol, settings: FitSettings
     ) -> None:
         if "policy" in protocol.methods and not PROCESSES[settings.process].can_score_pairs:
-            if protocol.are_named:
+            if protocol.has_chosen_methods:
                 raise InputError(
-                    "This policy gives no scores. Choose another method, or --rollout."
+                    "With these settings the policy cannot score pairs. Choose another --method, "
+                    "or use --rollout."
                 )
             others = [name for name in protocol.methods if name != "policy"]
             protocol = replace(protocol, methods=others, rollout=True)
@@ -70,6 +73,7 @@ class PairBenchmark:
         announce_dropped({k: n for k, n in self.train.dropped.items() if k not in graph.dropped})
 
     def score(self, model: GraphModel) -> Evaluation:
+        """Measure each method and baseline on the test pairs."""
         protocol, split = self.protocol, self.split
         graph = self.train if model.settings.use_features else replace(self.train, features=None)
         scorers = {method: model.scorer(method) for method in protocol.methods}
@@ -99,12 +103,12 @@ class PairBenchmark:
         scores = test.assign(**{name: scores for name, (scores, _) in measured.items()})
         tables = {"scores": scores, "split/train": graph.frame(graph.rows), "split/test": test}
         metrics = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="method"))
-        notes = _notes(details) + (ranking.notes() + _defeats(metrics) if ranking else [])
+        notes = _notes(details) + (ranking.notes() + _baseline_wins(metrics) if ranking else [])
         return Evaluation(metrics, details, notes, model, tables)
 
 
 def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> dict[str, Scorer]:
-    """Nodes on two sides share no neighbours."""
+    """Return the baselines by name. Shared-neighbour ones do not apply to a bipartite graph."""
     from graphopt.link_models.pairs.vgae import train_vgae
 
     builders: dict[str, Callable[[Graph], Scorer]] = {}
@@ -122,7 +126,7 @@ def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> d
 
 
 def _scores_in_time(scorer: Scorer, split: LinkSplit, future: EdgeRows) -> np.ndarray:
-    """Each row is scored at its own moment, when the rows before it are known."""
+    """Score each test row at its own time, with all earlier rows known."""
     graph, pairs = scorer.graph, split.pairs
     history = History(graph.with_rows((graph.rows or graph.links).followed_by(future)))
     moments = history.at(np.tile(np.asarray(future.time), 2))
@@ -132,7 +136,8 @@ def _scores_in_time(scorer: Scorer, split: LinkSplit, future: EdgeRows) -> np.nd
     return np.where(is_lowest, scores.min(), scores)
 
 
-def _defeats(metrics: pd.DataFrame) -> list[str]:
+def _baseline_wins(metrics: pd.DataFrame) -> list[str]:
+    """Return a note for each metric in which a baseline is at least as good as every method."""
     is_ours = metrics.index.isin(METHODS)
     ours, theirs = metrics[is_ours], metrics[~is_ours].drop("policy rollout", errors="ignore")
     lost = [
@@ -146,9 +151,9 @@ def _defeats(metrics: pd.DataFrame) -> list[str]:
 def measure(
     scorer: Scorer, split: LinkSplit, top: int | None = None
 ) -> tuple[np.ndarray, dict[str, float]]:
-    """The scores of the split's pairs, and their metrics in percent.
+    """Return the scores of the split's pairs, and their metrics in percent.
 
-    With `top`, also the share of held-out edges in a list of that many from the whole graph.
+    With `top`, the metrics include the precision of the best `top` links in the whole graph.
     """
     future = split.future
     scores = _scores_in_time(scorer, split, future) if future else score_pairs(scorer, split.pairs)
@@ -161,7 +166,7 @@ def measure(
 
 
 def measure_rollout(model: GraphModel, split: LinkSplit) -> dict[str, Any]:
-    """Create as many edges as were held out. A test pair scores 1 if it is one of them, else 0."""
+    """Let the policy add as many edges as were held out. A test pair scores 1 if added, else 0."""
     graph, rng = split.train, np.random.default_rng(model.seed)
     added = model.process.next_edges(model.policy, len(split.held_out), rng)
     created = simple_edges(added, graph.n)
@@ -178,15 +183,18 @@ def measure_rollout(model: GraphModel, split: LinkSplit) -> dict[str, Any]:
 
 def _notes(details: dict[str, Any]) -> list[str]:
     notes = [
-        "In %, on {held_out_edges:,} held-out edges and {non_edges:,} non-edges ({split} split, "
-        "seed {seed}).".format(**details),
-        "Fitted to {training_edges:,} edges among {nodes:,} nodes with preset {preset}, {how} "
-        "node features.".format(**details, how="with" if details["node_features"] else "without"),
+        "Metrics are in %, on {held_out_edges:,} held-out edges and {non_edges:,} non-edges "
+        "({split} split, seed {seed}).".format(**details),
+        "The model was fitted to {training_edges:,} edges among {nodes:,} nodes with preset "
+        "{preset}, {how} node features.".format(
+            **details, how="with" if details["node_features"] else "without"
+        ),
     ]
     if details["split"] == "time":
         notes.append(
-            "These are the last rows, each against one random partner. For AUC, AP and hits, "
-            "ranker, popularity and recency know all earlier rows, and the others the training."
+            "The latest rows were held out, and each is compared with one random partner. For "
+            "AUC, AP and hits, ranker, popularity and recency see all earlier rows. The other "
+            "methods see only the training rows."
         )
     if new := details["nodes_only_in_test"]:
         names = ", ".join(map(repr, new[:NAMED_NODES])) + ", ..." * (len(new) > NAMED_NODES)

@@ -1,4 +1,4 @@
-"""How well a scorer ranks: each node's partners, and an edge among hard negatives."""
+"""Ranking metrics: a list of partners for each node, and each edge among hard negatives."""
 
 import numpy as np
 
@@ -15,6 +15,8 @@ LIST_LENGTH, MOST_LISTS = 20, 50_000
 
 
 class Ranking:
+    """The nodes and hard negatives on which every scorer's ranking is measured."""
+
     def __init__(self, split: LinkSplit, protocol: Protocol, model: GraphModel) -> None:
         graph, rng = split.train, np.random.default_rng(protocol.seed)
         self.k, self.held = protocol.top or LIST_LENGTH, graph.with_rows(split.held_rows)
@@ -28,26 +30,29 @@ class Ranking:
             self.rivals = hard_negatives(split, link_features(model, graph), rng)
 
     def measure(self, scorer: Scorer) -> dict[str, float]:
+        """Return the scorer's recall, NDCG and MRR, in percent."""
         pairs, _ = top_partners(scorer, self.nodes, self.k, repeats=self.repeats)
         owner, is_hit = np.searchsorted(self.nodes, pairs[:, 0]), is_link(self.held, pairs)
         metrics = list_metrics(owner, ranks(pairs[:, 0]), is_hit, self.wanted, self.k)
         return metrics | ({"mrr": mrr(scorer, self.rivals)} if self.rivals else {})
 
     def notes(self) -> list[str]:
-        known = "with" if self.repeats else "without"
+        """Return sentences that say how the metrics were measured."""
+        known = "included" if self.repeats else "excluded"
         lists = (
-            f"Recall and NDCG are means over the lists of {len(self.nodes):,} nodes, from all "
-            f"partners, {known} the known ones."
+            f"Recall and NDCG are averaged over {len(self.nodes):,} nodes. Each node's list is "
+            f"chosen from all possible partners, with known partners {known}."
         )
         if self.rivals is None:
-            return [lists, "MRR is that of the first held-out partner in a list."]
+            return [lists, "MRR uses the rank of the first held-out partner in each list."]
         return [
             lists,
-            f"MRR is that of {len(self.rivals.edges):,} held-out edges, each among up to {PER_END} "
-            "likely non-edges at either end.",
+            f"MRR is measured on {len(self.rivals.edges):,} held-out edges. Each is ranked among "
+            f"up to {PER_END} likely non-edges at either end.",
         ]
 
 
 def mrr(scorer: Scorer, rivals: Rivals) -> float:
+    """Return the mean reciprocal rank of the held-out edges among their hard negatives, in %."""
     scores = score_pairs(scorer, rivals.edges), score_pairs(scorer, rivals.pairs)
     return 100 * float(reciprocal_ranks(*scores, rivals.edge).mean())

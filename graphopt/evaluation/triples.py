@@ -1,4 +1,4 @@
-"""Rank test triples among all entities, with each method and beside relation frequency."""
+"""Evaluate knowledge graph completion by ranking each test triple among all entities."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +23,8 @@ BASELINE = "relation frequency"
 
 
 class TripleBenchmark:
+    """Split the triples, then score a model that was fitted to the training part."""
+
     def __init__(
         self,
         source: Input,
@@ -32,7 +34,10 @@ class TripleBenchmark:
     ) -> None:
         if protocol.top is not None or protocol.negatives != "random":
             flag = "--negatives" if protocol.top is None else "--top"
-            raise InputError(f"{flag} is for plain graphs. Triples are ranked among all entities.")
+            raise InputError(
+                f"{flag} does not apply to triples, which are ranked among all entities. Leave it "
+                "out."
+            )
         assert isinstance(source.graph, KnowledgeGraph)
         self.protocol, self.rng = protocol, np.random.default_rng(protocol.seed)
         self.train, self.held = split_for_test(
@@ -40,6 +45,7 @@ class TripleBenchmark:
         )
 
     def score(self, model: KnowledgeModel) -> Evaluation:
+        """Measure each method and the baseline on the test triples."""
         protocol, graph, held = self.protocol, model.graph, self.held
         scorers = [*protocol.methods, BASELINE] if protocol.baselines else protocol.methods
         ranks = rank_test(graph, model.completer, held.triples, scorers)
@@ -63,10 +69,10 @@ class TripleBenchmark:
 def rank_test(
     graph: KnowledgeGraph, completer: Completer, test: np.ndarray, scorers: Sequence[str]
 ) -> dict[str, np.ndarray]:
-    """Each scorer's filtered ranks, shape (2, test triples): of the tails, then of the heads.
+    """Return each scorer's filtered ranks, with shape (2, test triples): tails, then heads.
 
-    The evidence is the training triples alone. A triple with a name that they lack gets the rank
-    of chance.
+    Only training triples are used as evidence. A triple with a name that they lack gets the
+    expected rank of a random guess.
     """
     count = len(graph.entities)
     named = (test >= 0).all(axis=1)
@@ -88,7 +94,7 @@ def rank_test(
 
 
 def metrics_table(ranks: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """Two-sided metrics, and then those of the tails alone, with a row for each scorer."""
+    """Return a row per scorer, with the metrics over heads and tails, then over tails alone."""
     rows = [
         rank_metrics(both) | {f"tail_{key}": value for key, value in rank_metrics(both[0]).items()}
         for both in ranks.values()
@@ -97,7 +103,7 @@ def metrics_table(ranks: Mapping[str, np.ndarray]) -> pd.DataFrame:
 
 
 def _unseen(graph: KnowledgeGraph, test: np.ndarray) -> np.ndarray:
-    """Which test triples name an entity or a relation that no training triple has."""
+    """Return a mask of the test triples with an entity or relation that training lacks."""
     entities = np.isin(test[:, ::2], graph.train[:, ::2]).all(axis=1)
     return ~(entities & np.isin(test[:, 1], graph.train[:, 1]))
 
@@ -119,15 +125,16 @@ def _details(graph: KnowledgeGraph, held: TestTriples) -> dict[str, Any]:
 
 def _notes(details: dict[str, Any]) -> list[str]:
     notes = [
-        "Filtered ranks of {test_triples:,} test triples among {entities:,} entities ({split} "
-        "split, seed {seed}). Ties take their mean rank. Columns without tail_ are two-sided.",
-        "Fitted to {training_triples:,} training and {validation_triples:,} validation triples "
-        "with preset {preset}.",
-        "Test triples with an unseen name, ranked at chance: {unseen_test_triples:,}.",
+        "Metrics use the filtered ranks of {test_triples:,} test triples among {entities:,} "
+        "entities ({split} split, seed {seed}). Ties get their mean rank. Columns that start "
+        "with tail_ rank tails only, and the others rank heads and tails.",
+        "The model was fitted to {training_triples:,} training and {validation_triples:,} "
+        "validation triples with preset {preset}.",
+        "Test triples with a name not seen in training, ranked at chance: {unseen_test_triples:,}.",
     ]
     if details["test_pairs_in_training"]:
         notes.append(
-            "Test triples whose two entities another training triple joins: "
+            "Test triples whose two entities are already linked in training: "
             "{test_pairs_in_training:,}."
         )
     notes = [note.format(**details) for note in notes]

@@ -1,5 +1,5 @@
-"""What `fit`, `pretrain` and `lds` return, and how it is trained.
+"""The models that `fit`, `pretrain` and `lds` return, and their training.
 
-`fitting` and `pretraining` make the models in `graph`, `knowledge` and `pretrained`, and both run
-SAC through `training`. The other modules hold what the models' methods do. `lds` stands apart.
+`fitting` and `pretraining` make the models in `graph`, `knowledge` and `pretrained`. Both run SAC
+through `training`. The other modules implement the models' methods. `lds` is independent.
 """

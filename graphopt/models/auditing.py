@@ -1,4 +1,4 @@
-"""`audit`: one attack, on a model's samples and on a configuration model."""
+"""`audit`: run a re-identification attack on a model's samples and on a configuration model."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,10 +17,10 @@ from graphopt.models.sampling import with_fresh_ids
 from graphopt.processes.settings import FitSettings
 
 MOST_SAMPLES, MOST_EDGES = 1000, 100_000_000
-"""The second is for all the samples together."""
+"""The edge limit applies to all the samples together."""
 NO_GUARANTEE = (
-    "This is one attack, and no formal guarantee of privacy. Someone who knows more, such as a few "
-    "real ties, may learn more."
+    "This is one attack, and no formal guarantee of privacy. An attacker who knows more, such as "
+    "a few real edges, may learn more."
 )
 
 
@@ -31,23 +31,24 @@ def audit(
     anonymous: bool,
     seed: int,
 ) -> pd.DataFrame:
+    """Return the table that `GraphModel.audit` describes."""
     real, has_real_nodes = model.graph, model.process.needs_graph
     if not real.m or real.member is not None:
         raise InputError("audit needs the run of one graph, not an export or a collection.")
     if not 1 <= count <= (most := min(MOST_SAMPLES, MOST_EDGES // real.m)):
-        raise InputError(f"Audit 1 to {most:,} samples of this graph, not {count}.")
+        raise InputError(f"For this graph, audit takes 1 to {most:,} samples, not {count}.")
     has_ids, rng = has_real_nodes and not anonymous, np.random.default_rng(seed)
 
-    def traced(graph: Graph) -> Graph:
+    def with_origin(graph: Graph) -> Graph:
         return replace(graph, origin=np.arange(real.n))
 
     def sample(graph: Graph, number: int) -> Graph:
-        graph = traced(graph) if has_real_nodes else graph
+        graph = with_origin(graph) if has_real_nodes else graph
         return model.without_ids(graph, seed, number) if anonymous else graph
 
     def control() -> Graph:
         edges = rng.permutation(rewired(real, real.side, True, rng).edges)
-        graph = traced(annotator(False)(formed(real, edges, real.is_timed), rng))
+        graph = with_origin(annotator(False)(formed(real, edges, real.is_timed), rng))
         return graph if has_ids else with_fresh_ids(graph, rng)
 
     samples = map(sample, model.samples(count, seed, anonymous=anonymous), range(count))
@@ -67,15 +68,16 @@ def audit(
 def _sentences(table: pd.DataFrame, count: int, has_ids: bool, has_real_nodes: bool) -> list[str]:
     ours, control = table.loc["ties_recovered", ["samples", "configuration_model"]]
     sentences = [
-        f"In %. From {count} samples, someone who knows each node's degrees, attributes, weights "
-        f"and times names as many pairs as there are real ties, and recovers {ours:.1f}% of them. "
-        f"From as many random graphs with the real degrees and attributes, they recover "
-        f"{control:.1f}%. The busiest nodes are the {BUSIEST} of highest degree."
+        "Figures are in %. The attacker knows each node's degrees, attributes, weights and times, "
+        f"and guesses as many edges (ties) as the real graph has. From {count} samples, they "
+        f"recover {ours:.1f}% of the real edges. From {count} random graphs with the real degrees "
+        f"and attributes (the configuration model), they recover {control:.1f}%. The busiest "
+        f"nodes are the {BUSIEST} of highest degree."
     ]
     if has_ids:
         sentences.append("The samples have the real ids, because of --keep-ids.")
     if not has_real_nodes:
         sentences.append(
-            "No node of these samples stands for a real one, so none is re-identified."
+            "No node in these samples corresponds to a real node, so none can be re-identified."
         )
     return [*sentences, NO_GUARANTEE]

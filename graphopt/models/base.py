@@ -1,4 +1,4 @@
-"""What a model of a plain graph and one of a knowledge graph share: sampling, saving, loading."""
+"""Sampling, saving and loading, which `GraphModel` and `KnowledgeModel` share."""
 
 import threading
 from collections.abc import Callable, Generator
@@ -24,7 +24,7 @@ from graphopt.graph_data.io.reading import Input, read_announced
 from graphopt.graph_data.limits import graph_bytes
 from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
 from graphopt.models.pretrained import builtin, builtin_reward, kept_errors
-from graphopt.models.sampling import made, numbered_sample, sample_overlap, with_fresh_ids
+from graphopt.models.sampling import make_samples, numbered_sample, sample_overlap, with_fresh_ids
 from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import ONLY_DEGREES, G, ProcessModel, Sampler
@@ -37,19 +37,19 @@ from graphopt.runs.migrations import judges_states, migrated_policy
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 FIRST_USE = threading.RLock()
-"""Held while a scorer is trained or built. That limits the threads of the whole process's linear
-algebra, which would change the last digits of another's."""
+"""Held while a scorer is trained or built. Doing so limits the process's linear algebra threads,
+which would change the last digits of another thread's results."""
 MOST_SAMPLES = 100_000
 CHECKED, CHECKED_EDGES, CHECKED_IN_COLLECTION = 3, 30_000, 40
-"""The samples behind a verdict. A larger graph has one."""
+"""How many samples a verdict uses. A graph with `CHECKED_EDGES` edges or more gets one."""
 
 
 @dataclass(eq=False, repr=False)
 class Model(Generic[G, S]):
-    """A fitted process, with the policy and reward that SAC and inverse RL have added."""
+    """A fitted formation process, with the policy and reward that SAC and inverse RL trained."""
 
     KIND: ClassVar[str]
-    """As `run.json` names it."""
+    """The run's kind in `run.json`."""
     SETTINGS: ClassVar[type[ProcessSettings]]
     SAMPLE_FORMATS: ClassVar[tuple[str, ...]]
 
@@ -58,34 +58,50 @@ class Model(Generic[G, S]):
     reward: Arrays | None = None
     returns: Kind = "networkx"
     metrics: list[dict[str, Any]] = field(default_factory=list)
+    """The training metrics, with one dictionary per epoch."""
     best_epoch: int = 0
     start_from: str | None = None
-    """`builtin`, or the digest of another pretrained model that training began with."""
+    """`builtin`, or the digest of the pretrained model that training started from."""
     path: Path | None = None
+    """The run folder that the model was last saved to or loaded from, if any."""
     fingerprint: list[str] | None = None
-    """Of the run at `path`, when this model was last loaded from it or saved to it."""
+    """The fingerprint of the run at `path`, when it was last loaded or saved."""
     extras: dict[str, Arrays] = field(default_factory=dict)
-    """Parts that a command trained on first use."""
+    """Parts that are trained on first use, such as link scorers."""
 
     @property
     def graph(self) -> G:
+        """The observed graph."""
         return self.process.graph
 
     @property
     def settings(self) -> S:
+        """The settings of the fit, as attributes. `settings.model_dump()` gives a dictionary."""
         return self.process.settings
 
     @property
     def seed(self) -> int:
+        """The random seed of the fit."""
         return self.process.seed
 
     @classmethod
     def prepare(cls, graph: G, name: str, settings: S, seed: int) -> G:
-        """Refuse a graph that cannot be fitted, and return it as it will be."""
+        """Return the graph as it will be fitted, or raise `InputError` if it cannot be."""
         raise NotImplementedError
 
     def summary(self) -> dict[str, Any]:
-        """The fit in a few figures. The errors are those of the kept policy's last trial."""
+        """Summarise the fit.
+
+        Returns:
+            The graph's sizes, what samples are `given`, `start_from`, `epochs`, `best_epoch`, the
+            kept policy's `errors` when it was last evaluated, and what was `dropped` from the
+            input.
+
+        Examples:
+            >>> import graphopt, networkx
+            >>> graphopt.fit(networkx.karate_club_graph(), preset="quick").summary()["edges"]
+            78
+        """
         return {
             **self.graph.sizes(),
             "given": self.process.given,
@@ -107,28 +123,34 @@ class Model(Generic[G, S]):
         address: str | None = None,
         anonymous: bool = True,
     ) -> list[Any]:
-        """Generate samples, as the kind of object that was fitted; from a file, NetworkX.
+        """Generate look-alikes (samples) of the observed graph.
 
-        Triples come as data frames.
+        `nodes`, `like` and `target` do not apply to knowledge graphs.
 
         Args:
-            count: How many samples.
-            nodes: Give them this many new nodes.
-            like: Give them the nodes and the edge count of this graph.
-            target: What-if values, such as `{"clustering": 0.3, "mean_degree": "x2"}`. A warning
-                names any that the samples miss.
-            seed: The same seed gives the same samples.
-            address: A Ray cluster to make the same samples on.
-            anonymous: Number each sample's nodes from 0 in a new order, and draw their
+            count: The number of samples.
+            nodes: Give each sample this many nodes, at the observed mean degree.
+            like: Give each sample the nodes and the edge count of this graph.
+            target: Statistics to aim for, as values or as factors of the observed ones:
+                `{"clustering": 0.3, "mean_degree": "x2"}`. The others are `triangles`,
+                `assortativity` and `path_length`. A warning names any that the samples miss.
+            seed: The random seed.
+            address: A Ray cluster to generate the same samples on.
+            anonymous: Number each sample's nodes from 0 in a new order, and give them synthetic
                 attributes. With False, samples have the real ids, attributes and features.
 
-        Raises:
-            InputError: The run cannot do what is asked, or a sample would pass `max_overlap`.
+        Returns:
+            The samples, as the type of object that was fitted. A graph from a file gives NetworkX
+            graphs, and triples give data frames.
 
-        >>> import graphopt, networkx
-        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
-        >>> model.generate(nodes=340)[0].number_of_nodes()
-        340
+        Raises:
+            InputError: The model does not support an option, or a sample exceeds `max_overlap`.
+
+        Examples:
+            >>> import graphopt, networkx
+            >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+            >>> model.generate(nodes=68)[0].number_of_nodes()
+            68
         """
         other = None if like is None else self._read_like(like).single
         targets = self._targets(target, nodes, other)
@@ -154,10 +176,34 @@ class Model(Generic[G, S]):
         address: str | None = None,
         anonymous: bool = True,
     ) -> list[dict[str, Any]]:
-        """Generate into `folder/graph-0.tsv` and so on. Return each file's size and overlap.
+        """Generate samples and write them as `graph-0.tsv` and so on. An error writes nothing.
 
-        `format` is the files' extension, and `overwrite` replaces earlier samples. The other
-        arguments and the errors are those of `generate`. After an error, nothing is written.
+        Args:
+            folder: The output folder or its URI.
+            count: The number of samples.
+            nodes: As in `generate`.
+            like: As in `generate`.
+            target: As in `generate`.
+            seed: The random seed.
+            format: `tsv`, `csv`, `txt`, `parquet` or `xlsx`. Except for triples, also `graphml`,
+                `gml`, `gexf`, `mtx` or `npz`.
+            overwrite: Replace earlier samples in `folder`.
+            address: As in `generate`.
+            anonymous: As in `generate`.
+
+        Returns:
+            For each sample, its `file`, its sizes, its value for each target, and its edge
+            `overlap` in % where that is defined.
+
+        Raises:
+            InputError: As in `generate`, or the folder or the format cannot be used.
+
+        Examples:
+            >>> import graphopt, networkx, tempfile
+            >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     [sample["edges"] for sample in model.write_samples(folder, 2)]
+            [78, 78]
         """
         extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
         other: Input | None = None if like is None else self._read_like(like)
@@ -187,39 +233,45 @@ class Model(Generic[G, S]):
     def _node_files(
         self, count: int, extension: str, nodes: int | None, anonymous: bool
     ) -> list[str]:
-        """What is written beside the samples."""
+        """Return the names of the node tables that are written beside the samples."""
         return []
 
-    def _annotated(self, sample: Sampler[G], anonymous: bool) -> Sampler[G]:
-        """A sampler that adds to the process's graphs whatever else the observed one has."""
+    def _annotating_sampler(self, sample: Sampler[G], anonymous: bool) -> Sampler[G]:
+        """Wrap a sampler to add the directions, weights, times and attributes that apply."""
         return sample
 
     def _announce_columns(self, anonymous: bool) -> None:
-        """Say which of the nodes' columns the samples lack, or have under other names."""
+        """Warn about node columns that the samples lack, or whose values are replaced."""
 
     def _read_like(self, like: Any) -> Input:
         is_bipartite = isinstance(self.graph, Graph) and self.graph.is_bipartite
         flags = replace(PLAIN, bipartite=True) if is_bipartite else PLAIN
         source = read_announced(like, flags=flags)
         if source.single.is_bipartite and not is_bipartite:
-            raise InputError("The graph to be like has two sides, and this run's has one.")
+            raise InputError(
+                "The --like graph is bipartite, and this run's graph is not. Give a graph of the "
+                "same kind."
+            )
         return source
 
     def without_ids(self, sample: G, seed: int, number: int) -> G:
-        """The order follows from the observed graph too, so the seeds alone cannot undo it."""
-        return with_fresh_ids(sample, np.random.default_rng([self._secret, seed, number]))
+        """Shuffle and renumber the nodes, in an order that the seeds alone cannot reproduce."""
+        return with_fresh_ids(sample, np.random.default_rng([self._shuffle_key, seed, number]))
 
     @cached_property
-    def _secret(self) -> int:
-        """An export has no graph, and no node of its samples stands for a real one."""
+    def _shuffle_key(self) -> int:
+        """A hash of the observed graph, or 0 if sample nodes do not correspond to real ones."""
         return int(data_record(self.graph)["data"], 16) if self.process.needs_graph else 0
 
     @cached_property
-    def trial(self) -> tuple[list[G], pd.DataFrame | None]:
-        """A few samples that have edges, made as `generate` does, and their `compare` table."""
+    def verdict_samples(self) -> tuple[list[G], pd.DataFrame | None]:
+        """The verdict's samples, without any that have no edges, and their `compare` table."""
         real = self.graph
         if not real.m:
-            raise InputError("An export has no graph to set its samples against. Name its run.")
+            raise InputError(
+                "An export has no graph to compare its samples with. Use the run that it was "
+                "exported from."
+            )
         if isinstance(real, Graph) and real.member is not None:
             graphs = list(self.samples(CHECKED_IN_COLLECTION, seed=0))
             return graphs, compare_collections(real, graphs)
@@ -228,14 +280,21 @@ class Model(Generic[G, S]):
         return graphs, compare_samples(real, graphs) if graphs else None
 
     def verdict(self) -> Verdict:
-        """Which statistics the samples keep, which they lose, and what to try.
+        """Compare a few samples with the observed graph.
 
-        >>> import graphopt, networkx
-        >>> tree = networkx.random_labeled_tree(100, seed=0)
-        >>> "components" in graphopt.fit(tree, preset="quick").verdict().kept
-        True
+        Returns:
+            Which statistics the samples keep, which they lose, and what to try.
+
+        Raises:
+            InputError: The model is an export, which has no graph to compare with.
+
+        Examples:
+            >>> import graphopt, networkx
+            >>> tree = networkx.random_labeled_tree(100, seed=0)
+            >>> "components" in graphopt.fit(tree, preset="quick").verdict().kept
+            True
         """
-        return verdict_of(self.process, self.trial[1])
+        return verdict_of(self.process, self.verdict_samples[1])
 
     def _targets(self, asked: Any, nodes: int | None, like: Graph | None) -> Targets:
         if not asked:
@@ -254,9 +313,9 @@ class Model(Generic[G, S]):
         targets: Targets | None = None,
         anonymous: bool = False,
     ) -> Generator[G, None, None]:
-        """Form graphs on all cores, or a cluster. Each follows from the seeds and its number.
+        """Generate graphs on all cores or on a cluster. The seeds and its number fix each one.
 
-        `anonymous` ones have drawn attributes, but their ids are still to be taken away.
+        `anonymous` graphs have synthetic attributes, but still need `without_ids`.
         """
         if not 1 <= count <= MOST_SAMPLES:
             raise InputError(f"Ask for 1 to {MOST_SAMPLES:,} graphs, not {count}.")
@@ -275,11 +334,13 @@ class Model(Generic[G, S]):
         else:
             sample = process.sampler_for(self.policy, nodes, like, rng)
         size = graph_bytes(*self.process.sample_size(like.n if like else nodes))
-        make = partial(numbered_sample, self._annotated(sample, anonymous), (seed, self.seed))
+        make = partial(
+            numbered_sample, self._annotating_sampler(sample, anonymous), (seed, self.seed)
+        )
 
-        def checked() -> Generator[G, None, None]:
+        def checked_samples() -> Generator[G, None, None]:
             reached: list[Targets] = []
-            for graph in made(make, count, size, address):
+            for graph in make_samples(make, count, size, address):
                 if targets and isinstance(graph, Graph):
                     reached.append(measured(graph, targets))
                 if limit is not None and (shared := sample_overlap(self.graph, graph)) > limit:
@@ -291,10 +352,10 @@ class Model(Generic[G, S]):
             for sentence in shortfalls(targets or {}, reached):
                 notice(sentence)
 
-        return checked()
+        return checked_samples()
 
-    def trained_once(self, name: str, train: Callable[[], Arrays]) -> Arrays:
-        """A part that is trained on first use. It is kept in the run too, if that still exists."""
+    def train_once(self, name: str, train: Callable[[], Arrays]) -> Arrays:
+        """Return a part that is trained on first use, and cache it in the run if that exists."""
         with FIRST_USE:
             if name not in self.extras:
                 self.extras[name] = train()
@@ -302,7 +363,7 @@ class Model(Generic[G, S]):
         return self.extras[name]
 
     def _store_extra(self, name: str, arrays: Arrays) -> None:
-        """If another process has stored it meanwhile, that file stays."""
+        """Add the part to the run folder, unless another process has done so meanwhile."""
         file = f"extra-{name}.safetensors"
         with suppress(OSError, GraphOptError):
             if self.path and store.fingerprint(self.path) == self.fingerprint:
@@ -312,12 +373,27 @@ class Model(Generic[G, S]):
                         store.store_arrays(self.path, f"extra-{name}", arrays)
 
     def files(self) -> list[str]:
+        """Return the names of the files in this model's run."""
         names = run_files(self.KIND, self.policy)
         return names + [f"extra-{name}.safetensors" for name in self.extras]
 
     @takes_uris(output="path")
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
-        """Write a run folder. It holds the observed graph, so it is as private as that is."""
+        """Write the model to a run folder. The folder contains the observed graph.
+
+        Args:
+            path: The folder or its URI.
+            overwrite: Replace an earlier run there.
+
+        Raises:
+            InputError: The folder is not empty, and `overwrite` is not set.
+
+        Examples:
+            >>> import graphopt, networkx, tempfile
+            >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+            >>> with tempfile.TemporaryDirectory() as run:
+            ...     model.save(run)
+        """
         with writing(Path(path), RUN, self.files(), overwrite=overwrite) as folder:
             fingerprint = self.write(folder)
         self.path, self.fingerprint = Path(path), fingerprint
@@ -348,7 +424,24 @@ class Model(Generic[G, S]):
     @classmethod
     @takes_uris("path")
     def load(cls, path: Path | str) -> Self:
-        """Open a run folder. That starts no Ray and unpickles nothing."""
+        """Load a model of this class. This starts no Ray and unpickles nothing.
+
+        Args:
+            path: The run folder or its URI.
+
+        Returns:
+            The model.
+
+        Raises:
+            InputError: The folder holds no finished run of this kind, or the run is damaged.
+
+        Examples:
+            >>> import graphopt, networkx, tempfile
+            >>> with tempfile.TemporaryDirectory() as run:
+            ...     _ = graphopt.fit(networkx.karate_club_graph(), run, preset="quick")
+            ...     graphopt.GraphModel.load(run)
+            GraphModel(nodes=34, edges=78, epochs=0)
+        """
         folder = Path(path)
         manifest = store.open_run(folder, cls.KIND)
         graph = store.load_graph(folder, manifest)

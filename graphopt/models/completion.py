@@ -1,4 +1,4 @@
-"""Answer queries such as (alice, works_at, ?) in the user's own names."""
+"""Answer queries such as (alice, works_at, ?), with the user's own names."""
 
 from itertools import chain
 from typing import Any
@@ -28,10 +28,10 @@ def complete(
     skip_unknown: bool,
     why: bool,
 ) -> pd.DataFrame:
-    """The `top` answers to each query in turn, best first, without the known ones."""
+    """Return the `top` answers to each query, best first, leaving out known triples."""
     method = check_method(method)
     if top < 1:
-        raise InputError(f"top is {top}; ask for at least one answer.")
+        raise InputError(f"top is {top}. Ask for at least one answer.")
     anchors, roles = read_queries(queries, graph, skip_unknown)
     order = np.argsort(roles, kind="stable")
     scored = answerer.answers(method, graph.known, anchors[order], roles[order])
@@ -60,7 +60,7 @@ def complete(
 def read_queries(
     queries: Any, graph: KnowledgeGraph, skip_unknown: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's known entity and role. A name that the graph lacks is an error."""
+    """Return each query's known entity and its role: 2 * relation, plus 1 if it asks for a head."""
     table = triple_table([queries] if isinstance(queries, tuple) else queries)
     names = triple_cells(table)
     asked = names == UNKNOWN

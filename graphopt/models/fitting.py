@@ -49,40 +49,40 @@ class FitRequest:
     on_epoch: Callable[[dict[str, Any]], None] | None = None
     start_from: PretrainedModel | Path | str | None = None
     flags: Flags = NO_FLAGS
-    """Those that the data was read with."""
+    """The options that the data was read with."""
 
     def __post_init__(self) -> None:
         if self.resume and self.output is None:
-            raise InputError("To resume, name the run's folder as the output.")
+            raise InputError("To resume, give the run's folder as the output.")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"The seed must be from 0 to {2**31 - 1}, not {self.seed}.")
 
     @cached_property
-    def begun(self) -> dict[str, Any] | None:
+    def resumed(self) -> dict[str, Any] | None:
         """The record of the job that is to be resumed, if there is one."""
         return checkpoints.begun_job(self.output) if self.resume and self.output else None
 
     def plan(self, graph: Graph | KnowledgeGraph) -> tuple[ProcessSettings, PretrainedModel | None]:
-        """The settings, and the pretrained model to start from.
+        """Return the settings, and the pretrained model to start from, if any.
 
-        Unasked, that is the built-in one, where nothing in the request speaks against it.
+        The default is the built-in model, unless the request or the graph rules it out.
         """
-        begun, asked = self.begun, self.start_from
-        preset = migrations.resumed_preset(self.preset, begun or {})
-        chosen = partial(fit_settings, graph, preset, self.config, self.overrides, begun=begun)
-        plain, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
-        is_ruled_out = self.reward_from or (begun and not begun.get("start_from"))
-        # The built-in policy has met no large two-sided graph, and gives one too many 4-cycles.
+        resumed, asked = self.resumed, self.start_from
+        preset = migrations.resumed_preset(self.preset, resumed or {})
+        chosen = partial(fit_settings, graph, preset, self.config, self.overrides, resumed=resumed)
+        fresh, word = chosen(self.given), "builtin" if asked is None else str(asked).lower()
+        is_ruled_out = self.reward_from or (resumed and not resumed.get("start_from"))
+        # The built-in policy saw no large bipartite graph, and makes too many 4-cycles in one.
         is_ruled_out = is_ruled_out or (isinstance(graph, Graph) and graph.is_bipartite)
-        if asked is None and (is_ruled_out or plain.process != STARTED_BY_DEFAULT):
-            return plain, None
+        if asked is None and (is_ruled_out or fresh.process != STARTED_BY_DEFAULT):
+            return fresh, None
         # Given nothing, only the built-in reward is used, and that comes with `FitOptions`.
-        if word == "none" or (word == "builtin" and plain.process == GIVEN["nothing"]):
-            return plain, None
-        if not PROCESSES[plain.process].can_be_pretrained or self.reward_from:
+        if word == "none" or (word == "builtin" and fresh.process == GIVEN["nothing"]):
+            return fresh, None
+        if not PROCESSES[fresh.process].can_be_pretrained or self.reward_from:
             raise InputError(
-                "--start-from is for plain graphs, with the preset default or quick, and without "
-                "--reward-from."
+                "--start-from needs the preset default or quick, and cannot be used with triples "
+                "or with --reward-from. Leave it out."
             )
         if asked is None or word == "builtin":
             start = builtin()
@@ -90,7 +90,7 @@ class FitRequest:
             start = asked if isinstance(asked, PretrainedModel) else PretrainedModel.load(asked)
         if migrations.judges_states(part(start.arrays, "reward")):
             raise InputError(
-                "The model to start from is from an earlier release, whose reward cannot revise "
+                "The --start-from model is from an earlier release, and its reward cannot revise "
                 "samples. It must be pretrained again: run graphopt pretrain."
             )
         takes_its_process = start.given == "nothing" and not self.given
@@ -98,32 +98,37 @@ class FitRequest:
         if (name := clash(settings, start.settings)) is None:
             return settings, start
         if asked is None:
-            return plain, None
+            return fresh, None
         if name == "process":
-            raise InputError(f"The model to start from was pretrained with --given {start.given}.")
+            raise InputError(
+                f"The --start-from model was pretrained with --given {start.given}. Use that."
+            )
         raise InputError(
-            f"The setting {name} does not go with --start-from. Leave out one of them."
+            f"The setting {name} cannot be combined with --start-from. Leave out one of them."
         )
 
 
 def model_class(graph: Graph | KnowledgeGraph) -> type[Model]:
+    """Return the class of model for this kind of graph."""
     return GraphModel if isinstance(graph, Graph) else KnowledgeModel
 
 
 def fit_model(source: Input, request: FitRequest) -> Any:
-    """Fit a model to the input, or go on with an earlier fit, and write its run if asked to."""
+    """Fit a model to the input, or resume a fit, and write its run if there is an output."""
     kind, output = model_class(source.graph), request.output
     if isinstance(source.graph, KnowledgeGraph):
-        graph: Graph | KnowledgeGraph = migrations.triples_as_begun(source.graph, request.begun)
+        graph: Graph | KnowledgeGraph = migrations.triples_as_begun(source.graph, request.resumed)
         settings, start = request.plan(graph)
     else:
         settings, start = request.plan(source.graph)
-        graph = usable_part(_one_or_many(source, settings), request.flags, settings, request.begun)
+        graph = usable_part(
+            _one_or_many(source, settings), request.flags, settings, request.resumed
+        )
     graph = kind.prepare(graph, source.name, settings, request.seed)
-    lender = _lender(request.reward_from, settings) if request.reward_from else None
-    lent = lender.reward if lender else None
+    donor = _load_reward_source(request.reward_from, settings) if request.reward_from else None
+    reward = donor.reward if donor else None
     job = {**checkpoints.data_record(graph), "seed": request.seed, **settings.model_dump()}
-    job["reward_from"], job["start_from"] = lent and _digest(lent), start and _name(start)
+    job["reward_from"], job["start_from"] = reward and _digest(reward), start and _identify(start)
     if output and request.resume and checkpoints.has_finished(output, job):
         model = kind.load(output)
         stored = migrations.data_of_finished_run(checkpoints.data_record(model.graph), job)
@@ -141,17 +146,17 @@ def fit_model(source: Input, request: FitRequest) -> Any:
         if start:
             encoder, policy = part(start.arrays, "encoder"), Policy(part(start.arrays, "policy"))
             options = replace(options, encoder=encoder, policy=policy, informed=True)
-        elif lender:
-            options = replace(options, encoder=lender.process.encoder)
+        elif donor:
+            options = replace(options, encoder=donor.process.encoder)
         elif str(request.start_from).lower() != "none":
             options = replace(options, reward=builtin_reward())
-        model = kind(_cloned(graph, settings, options, journal), returns=source.kind)
+        model = kind(_clone_process(graph, settings, options, journal), returns=source.kind)
         model.metrics = store.read_metrics(folder) if folder else journal.rows
         if start:
             model.policy = options.policy
             model.reward, model.start_from = part(start.arrays, "reward"), job["start_from"]
         if settings.epochs:
-            task = model.process.task(frozen_reward=lent, start=start and start.arrays)
+            task = model.process.task(frozen_reward=reward, start=start and start.arrays)
             trained = train_policy(
                 task, folder, request.address, request.progress, request.on_epoch
             )
@@ -167,19 +172,19 @@ def _one_or_many(source: Input, settings: ProcessSettings) -> Graph:
     if not PROCESSES[settings.process].needs_graph:
         return source.collection or source.plain
     if source.plain.member is not None:
-        raise InputError(f"{source.name} holds many graphs, which takes --given nothing.")
+        raise InputError(f"{source.name} holds many graphs. To fit them, use --given nothing.")
     if source.collection:
-        notice("To read the column `graph` as naming many graphs, add --given nothing.")
+        notice("To split the table into many graphs by its column `graph`, add --given nothing.")
     return source.plain
 
 
 def usable_part(
-    graph: Graph, flags: Flags, settings: ProcessSettings, begun: Mapping[str, Any] | None = None
+    graph: Graph, flags: Flags, settings: ProcessSettings, resumed: Mapping[str, Any] | None = None
 ) -> Graph:
-    """Drop what the input declared and the process, or the job being resumed, does not take.
+    """Drop the directions, weights or times that the process or the resumed job cannot use.
 
     Raises:
-        InputError: The process does not take something that a flag asked for.
+        InputError: The user asked for one that the process cannot use.
     """
     asked: dict[str, Any] = {name: graph.flagged.get(name, False) for name in ("weight", "time")}
     undirected = Flags(directed=None if flags.directed else False)
@@ -187,21 +192,21 @@ def usable_part(
     if not PROCESSES[settings.process].takes_flags:
         kept = least.narrowed(graph)
         Flags.held_by(kept).refuse("the presets default and quick")
-    elif begun:
-        rows = migrations.rows_as_begun(begun, checkpoints.digest())
+    elif resumed:
+        rows = migrations.rows_as_begun(resumed, checkpoints.digest())
         parts = (one.narrowed(graph) for one in (NO_FLAGS, undirected, Flags(**asked), least))
         kept = next((one for one in parts if checkpoints.data_record(one)["rows"] == rows), graph)
     announce_dropped({what: n for what, n in kept.dropped.items() if what not in graph.dropped})
     return kept
 
 
-def _cloned(
+def _clone_process(
     graph: Graph | KnowledgeGraph,
     settings: ProcessSettings,
     options: FitOptions,
     journal: checkpoints.Journal,
 ) -> ProcessModel:
-    """The process as behaviour cloning leaves it, from the run's checkpoint if there is one."""
+    """Fit the process by behaviour cloning, or restore it from the run's checkpoint."""
     kind = PROCESSES[settings.process]
     if (arrays := journal.recall(kind.stored_as)) is None:
         journal.rewind()
@@ -214,19 +219,22 @@ def _digest(arrays: Arrays) -> str:
     return checkpoints.digest(*(arrays[name] for name in sorted(arrays)))
 
 
-def _name(start: PretrainedModel) -> str:
-    """What a run records of it. A path would differ from one job to the next."""
+def _identify(start: PretrainedModel) -> str:
+    """Identify a pretrained model by its weights, since its path can differ between jobs."""
     return "builtin" if start.path == BUILTIN else _digest(start.arrays)
 
 
-def _lender(source: Model | Path | str, settings: ProcessSettings) -> Model:
+def _load_reward_source(source: Model | Path | str, settings: ProcessSettings) -> Model:
+    """Load and validate the model that `reward_from` names."""
     if not (PROCESSES[settings.process].revises and settings.epochs):
-        raise InputError("--reward-from trains on a plain graph with the default preset.")
+        raise InputError("--reward-from needs the default preset, and cannot be used with triples.")
     if settings.reward != "learned":
-        raise InputError("--reward-from takes the place of the setting `reward`. Give one of them.")
-    lender = source if isinstance(source, Model) else GraphModel.load(source)
-    if lender.reward is None or not lender.process.revises:
+        raise InputError(
+            "--reward-from cannot be combined with the setting `reward`. Leave out one."
+        )
+    donor = source if isinstance(source, Model) else GraphModel.load(source)
+    if donor.reward is None or not donor.process.revises:
         raise InputError("--reward-from needs a run with a reward: fit it with the default preset.")
-    if isinstance(lender, GraphModel) and not lender.has_own_reward:
-        notice("The reward that --reward-from lends was not trained on that run's graph.")
-    return lender
+    if isinstance(donor, GraphModel) and not donor.has_own_reward:
+        notice("The reward in the --reward-from run was not trained on that run's graph.")
+    return donor

@@ -1,4 +1,4 @@
-"""A fitted model of one plain graph."""
+"""A fitted model of a graph without relation types."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
@@ -37,11 +37,12 @@ if TYPE_CHECKING:
 
 
 class GraphModel(Model[Graph, FitSettings]):
-    """What `graphopt.fit` learned from a graph. `graphopt.load` reads a saved one.
+    """A model of how a graph formed. `fit` and `load` return one.
 
-    >>> import graphopt, networkx
-    >>> graphopt.fit(networkx.karate_club_graph(), preset="quick")
-    GraphModel(nodes=34, edges=78, epochs=0)
+    Examples:
+        >>> import graphopt, networkx
+        >>> graphopt.fit(networkx.karate_club_graph(), preset="quick")
+        GraphModel(nodes=34, edges=78, epochs=0)
     """
 
     KIND, SETTINGS, SAMPLE_FORMATS = "graph", FitSettings, FORMATS
@@ -71,28 +72,42 @@ class GraphModel(Model[Graph, FitSettings]):
         graph: Any = None,
         why: bool = False,
     ) -> pd.DataFrame:
-        """Score `pairs` in their order, or list the `top` missing links, of a `node` or of all.
+        """List the likeliest missing links (`top`), or score given pairs of nodes (`pairs`).
 
-        `pairs` is a file, a data frame or a list of pairs of ids. `method` is `ranker`, `policy`
-        or `embed`. A list of nodes gets `top` links for each. `skip_unknown` leaves out the ids
-        that the graph lacks, with a warning. The result has the columns source, target and score.
+        Args:
+            pairs: The pairs to score, as a file, a data frame or a list of pairs of ids.
+            top: The number of missing links to list.
+            node: A node or a list of nodes. Each gets its own `top` links.
+            method: `ranker` gives the probability that a pair is a missing link. `policy` gives the
+                log probability that the policy adds it next. `embed` gives the inner product of
+                node embeddings. `ranker` and `embed` are trained on first use.
+            skip_unknown: Skip ids that the graph lacks, with a warning.
+            per_node: List `top` links for every node, or for each `node`, with a column `rank`.
+            candidates: A file or list of the only partners to consider.
+            repeats: List known pairs too. The model must have been fitted with `time`.
+            graph: A newer or different graph to score on, without refitting.
+            why: Add a column `why` with paths that support each pair.
 
-        `per_node` gives a list to every node, or to each `node`, and adds the column rank.
-        `candidates` is a file or list of the only partners. `repeats` lists known pairs too, in a
-        run with time. `graph` is a newer or another graph to score on, with no refit. `why` adds
-        a column of the paths behind each pair.
+        Returns:
+            A table of `source`, `target` and `score`, in the order of `pairs` or best first.
 
-        >>> import graphopt, networkx
-        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
-        >>> model.predict(top=3, node=0).shape
-        (3, 3)
+        Raises:
+            InputError: Both or neither of `pairs` and `top` are given, an id is unknown, or the
+                model does not support the method or an option.
+
+        Examples:
+            >>> import graphopt, networkx
+            >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+            >>> links = model.predict(top=3, node=0, method="policy")
+            >>> links.columns.tolist(), len(links)
+            (['source', 'target', 'score'], 3)
         """
-        from graphopt.models.prediction import Question, predict
+        from graphopt.models.prediction import PredictRequest, predict
 
         method = check_method(method)
         if not self.graph.m or self.graph.member is not None:
             raise InputError("predict needs the run of one graph, not an export or a collection.")
-        asked = Question(pairs, top, node, per_node, candidates, repeats, skip_unknown, why)
+        asked = PredictRequest(pairs, top, node, per_node, candidates, repeats, skip_unknown, why)
         if graph is None:
             return predict(self.graph, lambda: self.scorer(method), asked)
         source = read_announced(graph, flags=Flags.of_samples(self.graph))
@@ -102,22 +117,39 @@ class GraphModel(Model[Graph, FitSettings]):
             rows = other.rows or other.links
             other = other.with_rows(replace(rows, weight=np.ones(len(rows))))
         if Flags.held_by(other).edge_flags != Flags.held_by(self.graph).edge_flags:
-            raise InputError("Read the graph with the same flags as the run's own.")
+            raise InputError(
+                "The graph differs from the run's in its directions, sides, weights or times. "
+                "Read it with the same options."
+            )
         if not other.m:
-            raise InputError(f"{source.name} has no edge between two nodes to score from.")
+            raise InputError(
+                f"{source.name} has no edge between two nodes, so no link can be scored."
+            )
         check_limits(source.name, other.n, other.m)
         return predict(other, lambda: new_scorer(self, method, other), asked)
 
     def explain(self, *graphs: Any) -> Explanation:
-        """What drives the formation, what the reward values, and its score for other graphs.
+        """Describe the mechanisms that formed the graph, and what the learned reward favours.
 
-        >>> import graphopt, networkx
-        >>> graph = networkx.connected_watts_strogatz_graph(200, 6, 0.05, seed=0)
-        >>> "closes triangles" in graphopt.fit(graph, preset="quick").explain().traits
-        True
+        Args:
+            *graphs: Other graphs to score with the reward.
+
+        Returns:
+            The textbook model that fits, each mechanism's strength, and the reward's responses.
+
+        Raises:
+            InputError: The model was not given degrees, or has no reward to score `graphs` with.
+
+        Examples:
+            >>> import graphopt, networkx
+            >>> graph = networkx.connected_watts_strogatz_graph(100, 6, 0.05, seed=0)
+            >>> "closes triangles" in graphopt.fit(graph, preset="quick").explain().traits
+            True
         """
         if graphs and self.reward is None:
-            raise InputError("This run has no reward to score graphs with. Fit the default preset.")
+            raise InputError(
+                "This run has no reward to score graphs with. Fit it with the default preset."
+            )
         others = {
             graph_name(data, i): read_announced(data, flags=PLAIN).single
             for i, data in enumerate(graphs)
@@ -129,7 +161,7 @@ class GraphModel(Model[Graph, FitSettings]):
         found = self.process.explain(self.policy, self.reward, others, corpus)
         if self.graph.is_bipartite:
             notice(
-                "The textbook models and the strengths are for one kind of node, and ignore sides."
+                "The textbook models and mechanism strengths ignore that this graph is bipartite."
             )
         if self.has_own_reward:
             return found
@@ -138,43 +170,47 @@ class GraphModel(Model[Graph, FitSettings]):
         parts = "reward was" if self.settings.epochs else "policy and reward were"
         note = (
             f"This run's {parts} pretrained on other graphs and not trained on this one, so what "
-            "the reward values is not reported. The default preset learns a reward for this graph."
+            "the reward favours is not reported. The default preset learns a reward for this "
+            "graph."
         )
         return replace(found, reward=[], scores=found.scores if others else {}, note=note)
 
     @property
     def has_own_reward(self) -> bool:
-        """Whether inverse RL fitted the reward to this graph. If not, it is as it was given."""
+        """Whether inverse RL trained the reward on this graph."""
         if self.reward is None or not any("reward_loss" in row for row in self.metrics):
             return False
         return not np.array_equal(self.reward.get("last", []), builtin_reward()["last"])
 
     def audit(self, count: int = 10, *, anonymous: bool = True, seed: int = 0) -> pd.DataFrame:
-        """Measure what samples reveal to an attacker. It is no formal guarantee of privacy.
+        """Measure what an attacker could learn from samples. This is no formal privacy guarantee.
 
-        They know each real node's degrees, attributes, weights and times, but not its ties.
+        The attacker knows each real node's degrees, attributes, weights and times, but not its
+        edges. They match sample nodes to real nodes, and then guess the real edges.
 
         Args:
-            count: How many samples are handed over.
+            count: The number of samples that the attacker gets.
             anonymous: As in `generate`.
-            seed: The seed of the samples.
+            seed: The random seed of the samples.
 
         Returns:
-            Shares in % of the real nodes or ties. The columns are the best attack on the `samples`,
-            the attack on them by `degrees_alone`, and the best on a `configuration_model`.
+            The % of real nodes re-identified and of real edges (ties) recovered. The columns are
+            the best attack on the `samples`, the attack by `degrees_alone` (if `anonymous`), and
+            the best attack on a `configuration_model` as a baseline.
 
         Raises:
-            InputError: The run is an export or a collection, or `count` is too large for it.
+            InputError: The model is an export or of a collection, or `count` is too large.
 
-        >>> import graphopt, networkx
-        >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
-        >>> model.audit(2, anonymous=False).at["nodes_reidentified", "samples"].item()
-        100.0
+        Examples:
+            >>> import graphopt, networkx
+            >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+            >>> model.audit(2, anonymous=False).at["nodes_reidentified", "samples"].item()
+            100.0
         """
         return audit(self, self.annotator, count, anonymous, seed)
 
     def annotator(self, draws_nodes: bool) -> Annotator:
-        """What adds directions, weights and times to a sample, and perhaps draws its attributes."""
+        """Return what adds directions, weights, times and, if `draws_nodes`, node attributes."""
         if "annotator" in self.extras:
             return Annotator(migrated_annotator(self.extras["annotator"]))
         if draws_nodes not in self._annotators:
@@ -186,7 +222,7 @@ class GraphModel(Model[Graph, FitSettings]):
     def _annotators(self) -> dict[bool, Annotator]:
         return {}
 
-    def _annotated(self, sample: Sampler[Graph], anonymous: bool) -> Sampler[Graph]:
+    def _annotating_sampler(self, sample: Sampler[Graph], anonymous: bool) -> Sampler[Graph]:
         annotate = self.annotator(anonymous or not self.process.needs_graph)
         return lambda rng: annotate(sample(rng), rng)
 
@@ -200,10 +236,11 @@ class GraphModel(Model[Graph, FitSettings]):
         remedy = " To keep them, add --keep-ids." * self.process.needs_graph
         if left and self.settings.use_attributes:
             notice(
-                f"Left out of the samples, as they could name a node: {', '.join(left)}.{remedy}"
+                "Left out of the samples, because they could identify a node: "
+                f"{', '.join(left)}.{remedy}"
             )
         if renamed := [name for name, column in drawn.items() if column.get("renamed")]:
-            notice(f"Values that could name someone were replaced in: {', '.join(renamed)}.")
+            notice(f"Values that could identify someone were replaced in: {', '.join(renamed)}.")
 
     def _node_files(
         self, count: int, extension: str, nodes: int | None, anonymous: bool
@@ -211,7 +248,7 @@ class GraphModel(Model[Graph, FitSettings]):
         process = self.process
         annotator = self.annotator(anonymous or not process.needs_graph)
         if part(annotator.arrays, "times") and extension.startswith(("mtx", "npz")):
-            raise InputError(f"{extension} holds no times. Choose another --format.")
+            raise InputError(f"The {extension} format holds no times. Choose another --format.")
         have_own = (
             any("place" in column for column in annotator.columns) or "sides" in process.arrays
         )
@@ -221,10 +258,27 @@ class GraphModel(Model[Graph, FitSettings]):
 
     @takes_uris(output="path")
     def export(self, path: Path | str, *, overwrite: bool = False) -> None:
-        """Write the model alone, with no graph, ids or features. It opens as a run, to generate."""
+        """Save the model without its graph, ids or features. The export can still `generate`.
+
+        Args:
+            path: The folder or its URI.
+            overwrite: Replace an earlier run there.
+
+        Raises:
+            InputError: The model was not fitted with `given="nothing"`, or the folder is in use.
+
+        Examples:
+            >>> import graphopt, networkx, tempfile
+            >>> graph = networkx.karate_club_graph()
+            >>> model = graphopt.fit(graph, preset="quick", given="nothing", cloning_updates=20)
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     model.export(folder)
+            ...     graphopt.load(folder).generate()[0].number_of_nodes()
+            34
+        """
         if self.process.needs_graph:
             raise InputError(
-                "This model's samples need each node's degree, so it cannot go without its graph. "
+                "This model needs each node's degree, so it cannot be exported without its graph. "
                 "Fit it with --given nothing."
             )
         process = replace(self.process, graph=Graph.numbered(0, self.graph.edges[:0]))
@@ -237,7 +291,7 @@ class GraphModel(Model[Graph, FitSettings]):
             bare.write(folder)
 
     def scorer(self, method: str) -> "Scorer":
-        """A link method's scorer. What it has to train is trained once, and kept in the run."""
+        """Return a link method's scorer. Anything that it trains is cached in the run."""
         if method not in self._scorers:
             with FIRST_USE:
                 self._scorers[method] = self._scorers.get(method) or new_scorer(self, method)

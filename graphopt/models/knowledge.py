@@ -26,18 +26,14 @@ BYTES_PER_TRIPLE = 600
 
 
 class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
-    """What `graphopt.fit` returns for triples. `graphopt.load` reads a saved one.
+    """A model of how a knowledge graph formed. `fit` returns one for triples.
 
-    >>> import graphopt
-    >>> facts = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(200)]
-    >>> model = graphopt.fit(facts[1:], preset="quick", embedding_size=8)
-    >>> model
-    KnowledgeModel(entities=200, relations=1, triples=199)
-    >>> model.complete(("p0", "married_to", "?"), top=1)[["head", "tail", "rank"]]
-      head tail  rank
-    0   p0   p1     1
-    >>> model.generate(2)[0].shape
-    (199, 3)
+    Examples:
+        >>> import graphopt
+        >>> facts = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(200)]
+        >>> model = graphopt.fit(facts, preset="quick", embedding_size=8)
+        >>> model.generate()[0].columns.tolist()
+        ['head', 'relation', 'tail']
     """
 
     KIND, SETTINGS, SAMPLE_FORMATS = "knowledge", KnowledgeSettings, TABLE_FORMATS
@@ -52,7 +48,7 @@ class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
         cls, graph: KnowledgeGraph, name: str, settings: KnowledgeSettings, seed: int
     ) -> KnowledgeGraph:
         size = settings.plan(graph.m, graph.n).size
-        # The embedding and Adagrad's sums.
+        # The embedding and Adagrad's accumulators, at 8 bytes per complex number.
         needed = 2 * 8 * size * (graph.n + 2 * len(graph.relations)) + BYTES_PER_TRIPLE * graph.m
         if needed > (total := psutil.virtual_memory().total):
             raise InputError(
@@ -63,6 +59,7 @@ class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
 
     @cached_property
     def completer(self) -> Completer:
+        """The scorers that answer queries on the model's own graph."""
         return self.process.completer(self.policy)
 
     @takes_uris("queries", "graph")
@@ -76,14 +73,31 @@ class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
         graph: Any = None,
         why: bool = False,
     ) -> pd.DataFrame:
-        """Rank the answers to queries, which have "?" for the head or the tail.
+        """Rank the likely missing heads or tails of triples. Known triples are left out.
 
-        `queries` is a file, a data frame, a list of triples or one tuple. The result has the
-        columns head, relation, tail, score and rank, and leaves known triples out. For `ranker`
-        and `policy` a score is the entity's share of one missing answer; for `embed`, a logit.
-        `skip_unknown` leaves out queries with a name that the graph lacks, with a warning.
-        `graph` is a newer or another graph to answer on, whose entities may be new. `why` adds a
-        column of the paths behind each answer.
+        Args:
+            queries: Triples with `?` as the head or the tail: a file, a data frame, a list or one
+                tuple.
+            top: The number of answers per query.
+            method: `ranker` and `policy` give the probability that an entity is the one missing
+                answer. `embed` gives a ComplEx logit.
+            skip_unknown: Skip queries with a name that the graph lacks, with a warning.
+            graph: A newer or different graph to answer on. It may have new entities.
+            why: Add a column `why` with paths that support each answer.
+
+        Returns:
+            A table of `head`, `relation`, `tail`, `score` and `rank`, best first for each query.
+
+        Raises:
+            InputError: A query is malformed or has an unknown name, or an option is invalid.
+
+        Examples:
+            >>> import graphopt
+            >>> facts = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(1, 200)]
+            >>> model = graphopt.fit(facts, preset="quick", embedding_size=8)
+            >>> model.complete(("p0", "married_to", "?"), top=1)[["head", "tail", "rank"]]
+              head tail  rank
+            0   p0   p1     1
         """
         if graph is None:
             return complete(self.graph, self.completer, queries, top, method, skip_unknown, why)
@@ -92,11 +106,11 @@ class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
         return complete(other, answerer, queries, top, method, skip_unknown, why)
 
     def _inductive(self, other: KnowledgeGraph) -> Completer:
-        """It is trained once, on the model's own graph, and kept in the run."""
+        """Return a completer for unseen entities. It is trained once, on the model's own graph."""
         shortlist = self.settings.shortlist
         train = one_thread()(lambda: train_inductive(self.graph, shortlist, self.seed))
-        return inductive_completer(self.trained_once("inductive", train), other, shortlist)
+        return inductive_completer(self.train_once("inductive", train), other, shortlist)
 
     def predict(self, *_: Any, **__: Any) -> NoReturn:
-        """Pairs without a relation cannot be scored."""
+        """Raise an error that points to `complete`, since a pair has no relation to score."""
         raise InputError("This run is of a knowledge graph. Use complete, with queries, instead.")

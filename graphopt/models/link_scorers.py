@@ -1,4 +1,4 @@
-"""The scorer of each link method, for a model's own graph or another."""
+"""Build the scorer of each link prediction method, for a model's own graph or another."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,13 +16,13 @@ from graphopt.models.base import Model
 from graphopt.processes.settings import FitSettings
 
 LINK_FEATURES, FINE_FEATURES, FINE_NODES = 128, 512, 50_000
-"""Components of the node features. The ranker takes more where nodes are few, since near misses
-differ in rare words."""
+"""How many components of the node features are kept. The ranker keeps more on small graphs,
+because hard negatives differ from true links only in rare features."""
 LINK_BYTES_PER_NODE = 10_000
 
 
 def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | None = None) -> Scorer:
-    """What it has to train is trained once, on the model's own graph, and kept in the run."""
+    """Build a method's scorer. Its weights are trained once, on the model's own graph."""
     graph = other or model.graph
     if method == "policy":
         return on_positive_part(
@@ -43,9 +43,10 @@ def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | Non
 
         if other:
             raise InputError(
-                "embed knows only the fitted nodes. With --graph, use ranker or policy."
+                "The method embed can score only the fitted graph. With --graph, use ranker or "
+                "policy."
             )
-        arrays = _trained(
+        arrays = _train_once(
             model,
             "link_embedding",
             lambda own, features, seed: train_embedding(
@@ -57,7 +58,7 @@ def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | Non
 
     formation = model.process.pair_evidence(model.policy)
     embedded = _other_features(model, other) if other else None
-    arrays = _trained(
+    arrays = _train_once(
         model,
         "link_ranker",
         lambda own, features, seed: train_ranker(own, features, seed, formation),
@@ -68,6 +69,7 @@ def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | Non
 def link_features(
     model: Model[Graph, FitSettings], graph: Graph, is_fine: bool = True
 ) -> np.ndarray:
+    """Return the low-dimensional node features that link scorers read, with a row per node."""
     is_used = model.settings.use_features and model.graph.features is not None
     size = FINE_FEATURES if is_fine and graph.n <= FINE_NODES else LINK_FEATURES
     return feature_embedding(graph.features if is_used else None, graph.n, size, model.seed)
@@ -84,9 +86,11 @@ def _other_features(model: Model[Graph, FitSettings], other: Graph) -> np.ndarra
     return link_features(model, other)
 
 
-def _trained(model: Model[Graph, FitSettings], name: str, train: Callable[..., Arrays]) -> Arrays:
+def _train_once(
+    model: Model[Graph, FitSettings], name: str, train: Callable[..., Arrays]
+) -> Arrays:
     def arrays() -> Arrays:
         features = link_features(model, model.graph, is_fine=name == "link_ranker")
         return train(model.graph, features, model.seed)
 
-    return model.trained_once(name, arrays)
+    return model.train_once(name, arrays)

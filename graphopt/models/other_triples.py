@@ -1,4 +1,4 @@
-"""`complete --graph`: answer on a newer or another knowledge graph, with no refit."""
+"""`complete --graph`: answer queries on a newer or different graph, without refitting."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -14,11 +14,11 @@ from graphopt.link_models.triples.completer import Answerer, Completer
 from graphopt.link_models.triples.embedding import Embedding
 
 SAME_TRIPLES = 0.5
-"""Names are taken to mean the same entities if this share of the triples among them recurs."""
+"""Equal names mean the same entities only if this share of the fitted triples among them recurs."""
 
 
 def in_relations_of(fitted: KnowledgeGraph, source: Input) -> KnowledgeGraph:
-    """The other graph, less the relations that the fitted one lacks, and numbered as that is."""
+    """Return the other graph with the fitted graph's relation numbers, dropping new relations."""
     other = source.graph
     if not isinstance(other, KnowledgeGraph):
         raise InputError(
@@ -30,8 +30,10 @@ def in_relations_of(fitted: KnowledgeGraph, source: Input) -> KnowledgeGraph:
         name = other.relations[other.known[is_new][0, 1]]
         cause = f"a relation that the run has not seen, such as {name!r}"
         if is_new.all():
-            raise InputError(f"Each triple of {source.name} has {cause}. Check the run.")
-        notice(f"Left out {is_new.sum():,} triples of {source.name} for {cause}.")
+            raise InputError(
+                f"Every triple of {source.name} has {cause}. Check that this is the right run."
+            )
+        notice(f"Left out {is_new.sum():,} triples of {source.name} that have {cause}.")
     return KnowledgeGraph(other.entities, fitted.relations, triples[~is_new], triples[:0])
 
 
@@ -41,7 +43,7 @@ def answerer_on(
     completer: Completer,
     inductive: Callable[[], Completer],
 ) -> Answerer:
-    """An entity that the fit has seen keeps its embedding."""
+    """Return an answerer for the other graph. Entities seen in the fit keep their embeddings."""
     place = fitted.numbers(np.column_stack([other.entities] * 3))[:, 0]
     shared = fitted.known[np.isin(fitted.known[:, ::2], place).all(axis=1)]
     theirs = fitted.numbers(other.frame().to_numpy())
@@ -49,12 +51,16 @@ def answerer_on(
         place[:] = -1
     vectors = completer.embedding.entities[place] * (place >= 0)[:, None]
     seen = replace(completer, embedding=Embedding(vectors, completer.embedding.relations))
-    return seen if place.min() >= 0 else WithNewcomers(seen, inductive, place >= 0)
+    return seen if place.min() >= 0 else MixedAnswerer(seen, inductive, place >= 0)
 
 
 @dataclass(frozen=True, eq=False)
-class WithNewcomers:
-    """The inductive scorer shares out the chances. The embedding reorders those that it knows."""
+class MixedAnswerer:
+    """Answer on a graph with new entities.
+
+    The inductive scorer assigns the probabilities. The total that it gives to known entities is
+    then redistributed among them by the scorer that has their embeddings.
+    """
 
     seen: Completer
     inductive: Callable[[], Completer]
@@ -68,7 +74,9 @@ class WithNewcomers:
         self, method: str, triples: np.ndarray, anchors: np.ndarray, roles: np.ndarray
     ) -> Iterator[np.ndarray]:
         if method == "embed":
-            raise InputError("embed knows only the fitted entities. Use ranker or policy here.")
+            raise InputError(
+                "The method embed cannot score new entities. Use ranker or policy here."
+            )
         is_seen, asked = self.is_seen, self.is_seen[anchors]
         second = self.seen.answers(method, triples, anchors[asked], roles[asked])
         first = self.inductive().answers(method, triples, anchors, roles)

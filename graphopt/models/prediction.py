@@ -1,4 +1,4 @@
-"""Score pairs, or list the likeliest missing links, in the user's own ids."""
+"""Score pairs, or list the likeliest missing links, with the user's own ids."""
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ from graphopt.link_models.pairs.scorer import Scorer, score_pairs
 from graphopt.link_models.pairs.search import top_links
 
 MOST_RESULTS, MOST_LISTED = 1_000_000, 20_000_000
-"""For `--top`, and for all the nodes' lists together."""
+"""The limits on `--top`, and on the rows of all nodes' lists together."""
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class PredictRequest:
     """The arguments of `GraphModel.predict`."""
 
     pairs: Any
@@ -35,57 +35,58 @@ class Question:
     why: bool
 
     def check(self, graph: Graph) -> None:
+        """Raise `InputError` if the arguments contradict each other or the graph."""
         if (self.pairs is None) == (self.top is None):
             raise InputError(
                 "Give either the pairs to score (--pairs) or how many to list (--top)."
             )
-        asked = {"node": self.node is not None, "per-node": self.per_node}
-        asked |= {"candidates": self.candidates is not None, "repeats": self.repeats}
-        for name in (name for name, is_asked in asked.items() if is_asked and self.top is None):
-            raise InputError(f"--{name} goes with --top, which lists the likeliest partners.")
+        options = {"node": self.node is not None, "per-node": self.per_node}
+        options |= {"candidates": self.candidates is not None, "repeats": self.repeats}
+        for name in (name for name, is_asked in options.items() if is_asked and self.top is None):
+            raise InputError(f"--{name} needs --top. Add --top K, or leave out --{name}.")
         if self.repeats and not graph.is_timed:
             raise InputError("--repeats needs a run that was fitted with --time.")
 
 
-def predict(graph: Graph, scorer: Callable[[], Scorer], asked: Question) -> pd.DataFrame:
-    """A scorer is slow to build, so the question is checked first."""
-    asked.check(graph)
-    if asked.top is None:
-        given = named_pairs(asked.pairs)
+def predict(graph: Graph, scorer: Callable[[], Scorer], request: PredictRequest) -> pd.DataFrame:
+    """Answer the request. It is validated first, because a scorer is slow to build."""
+    request.check(graph)
+    if request.top is None:
+        given = named_pairs(request.pairs)
         remedy = "Check its spelling, give a --graph that has it, or add --skip-unknown."
-        numbers = given.known(graph) if asked.skip_unknown else given.numbers(graph, remedy)
+        numbers = given.known(graph) if request.skip_unknown else given.numbers(graph, remedy)
         scores = score_pairs(scorer(), numbers)
     else:
-        numbers, scores = _lists(graph, scorer, check_top(asked.top), asked)
+        numbers, scores = _lists(graph, scorer, check_top(request.top), request)
     frame = pd.DataFrame(graph.ids[numbers], columns=["source", "target"])
     frame = frame.infer_objects().assign(score=scores)
-    if asked.per_node:
+    if request.per_node:
         frame["rank"] = ranks(numbers[:, 0])
-    return frame.assign(why=reasons(graph, numbers)) if asked.why else frame
+    return frame.assign(why=reasons(graph, numbers)) if request.why else frame
 
 
 def _lists(
-    graph: Graph, scorer: Callable[[], Scorer], count: int, asked: Question
+    graph: Graph, scorer: Callable[[], Scorer], count: int, request: PredictRequest
 ) -> tuple[np.ndarray, np.ndarray]:
-    is_global = asked.node is None and not asked.per_node
+    is_global = request.node is None and not request.per_node
     partners = None
-    if asked.candidates is not None:
-        partners = read_partners(asked.candidates, graph, asked.skip_unknown)
+    if request.candidates is not None:
+        partners = read_partners(request.candidates, graph, request.skip_unknown)
     if is_global:
-        return top_links(scorer(), count, partners=partners, repeats=asked.repeats)
+        return top_links(scorer(), count, partners=partners, repeats=request.repeats)
     nodes = np.arange(graph.first_side or graph.n)
-    if asked.node is not None:
-        nodes = _asked_nodes(graph, asked.node, asked.skip_unknown)
+    if request.node is not None:
+        nodes = _asked_nodes(graph, request.node, request.skip_unknown)
     if len(nodes) * min(count, graph.n if partners is None else len(partners)) > MOST_LISTED:
         raise InputError(
-            f"Lists of {count:,} for {len(nodes):,} nodes are past the limit of {MOST_LISTED:,} "
-            "rows. Lower --top, or name some nodes with --node."
+            f"Lists of {count:,} for {len(nodes):,} nodes exceed the limit of {MOST_LISTED:,} "
+            "rows. Lower --top, or choose some nodes with --node."
         )
-    return top_partners(scorer(), nodes, count, partners, asked.repeats, not asked.per_node)
+    return top_partners(scorer(), nodes, count, partners, request.repeats, not request.per_node)
 
 
 def _asked_nodes(graph: Graph, node: Any, skip_unknown: bool) -> np.ndarray:
-    """The numbers of one node or several. A tuple is one, if the graph has such a node."""
+    """Return the indices of one node or several. A tuple that is a node's id counts as one."""
     is_one = isinstance(node, str) or not isinstance(node, Iterable)
     ids = id_array([node] if is_one or _is_node(graph, node) else node)
     if not len(ids):
@@ -102,6 +103,7 @@ def _is_node(graph: Graph, name: Any) -> bool:
 
 
 def check_top(top: int) -> int:
+    """Return `top` as an int, or raise `InputError` if it is out of range."""
     if not isinstance(top, Integral) or not 1 <= top <= MOST_RESULTS:
         raise InputError(f"--top must be a whole number from 1 to {MOST_RESULTS:,}, not {top!r}.")
     return int(top)

@@ -1,4 +1,4 @@
-"""`pretrain`: clone each graph of a corpus under one encoder, then train one policy on them all."""
+"""`pretrain`: run behaviour cloning on each graph with one encoder, then train one policy."""
 
 import shlex
 import time
@@ -28,27 +28,30 @@ from graphopt.rllib_models.training.task import Task
 from graphopt.runs import checkpoints
 from graphopt.runs.results import CLONED, input_files, run_files
 
-TEACHING_GRAPHS = 24
-"""The encoder learns from this many at most, since their lessons are all held in memory."""
+ENCODER_GRAPHS = 24
+"""The most graphs that the encoder is trained on, since all their examples are held in memory."""
 
 
 @dataclass(frozen=True)
 class Corpora:
+    """The training graphs, and any validation graphs."""
+
     training: Corpus
     validation: Corpus | None = None
 
     @property
     def graphs(self) -> list[Graph]:
-        """Those for training, and then any for validation."""
+        """The training graphs, followed by the validation graphs."""
         both = filter(None, (self.training, self.validation))
         return [graph for corpus in both for graph in corpus.graphs.values()]
 
     @property
     def files(self) -> list[Any]:
+        """The files that the graphs were read from."""
         return [*self.training.files, *(self.validation.files if self.validation else ())]
 
     def record(self) -> dict[str, Any]:
-        """As `checkpoints.data_record`."""
+        """Return digests of the graphs, which a resumed job must match."""
 
         def digest(corpus: Corpus) -> str:
             return checkpoints.digest(*(graph.edges for graph in corpus.graphs.values()))
@@ -58,13 +61,14 @@ class Corpora:
 
 
 def read_corpora(training: Any, validation: Any) -> Corpora:
+    """Read the training graphs, and the validation graphs unless they are None."""
     return Corpora(read_corpus(training), None if validation is None else read_corpus(validation))
 
 
 def pretrain_model(
     corpora: Corpora, request: FitRequest, models: Sequence[ProcessModel] = ()
 ) -> PretrainedModel:
-    """`models` are the `cloned` graphs, if the caller has them."""
+    """Pretrain a model. `models` is the result of `clone_graphs`, if the caller has it."""
     settings = pretraining_settings(request.given, request.config, request.overrides)
     output, seed = request.output, request.seed
     job = {**corpora.record(), "seed": seed, **settings.model_dump()}
@@ -79,7 +83,7 @@ def pretrain_model(
         ray_session(request.address, folder and folder / "ray.log", request_for(settings)),
     ):
         journal, count = checkpoints.Journal(folder), len(corpora.training.graphs)
-        models = models or cloned(corpora, settings, seed, journal, request.progress)
+        models = models or clone_graphs(corpora, settings, seed, journal, request.progress)
         task = replace(shared_task(corpora, models), settings=settings)
         trained = train_policy(task, folder, request.address, request.progress, request.on_epoch)
         arrays = join(
@@ -98,7 +102,7 @@ def pretrain_model(
 
 
 def shared_task(corpora: Corpora, models: Sequence[ProcessModel]) -> Task:
-    """Without validation graphs, policies are evaluated on the training ones."""
+    """Return one SAC task over all the graphs. Validation defaults to the training graphs."""
 
     def mixture(some: Sequence[ProcessModel]) -> Mixture:
         return Mixture([one.task().process for one in some], [one.graph.m for one in some])
@@ -109,20 +113,20 @@ def shared_task(corpora: Corpora, models: Sequence[ProcessModel]) -> Task:
     return first.task(process=process, validation=mixture(validation or training))
 
 
-def cloned(
+def clone_graphs(
     corpora: Corpora, settings: FitSettings, seed: int, journal: checkpoints.Journal, progress: bool
 ) -> list[ProcessModel]:
-    """Each graph's process before SAC. Call it in a Ray session, over which the graphs spread."""
+    """Fit each graph's process by behaviour cloning, as Ray tasks. It needs a Ray session."""
     kind, graphs = PROCESSES[settings.process], corpora.graphs
     if (kept := journal.recall(CLONED)) is None:
-        teaching = list(corpora.training.graphs.values())
-        kept = join(encoder=_shared_encoder(teaching, settings, seed, progress))
+        training_graphs = list(corpora.training.graphs.values())
+        kept = join(encoder=_shared_encoder(training_graphs, settings, seed, progress))
         journal.checkpoint(kept, CLONED)
     options = FitOptions(seed, encoder=part(kept, "encoder"), informed=True)
     done = sum(bool(part(kept, str(number))) for number in range(len(graphs)))
     fit = partial(kind.fit, settings=settings, options=options)
     saved = time.monotonic()
-    for number, arrays in enumerate(_each(fit, graphs[done:], "graph", progress), done):
+    for number, arrays in enumerate(_map_on_cluster(fit, graphs[done:], "graph", progress), done):
         kept |= join(**{str(number): arrays})
         if time.monotonic() - saved > CHECKPOINT_SECONDS or number == len(graphs) - 1:
             journal.checkpoint(kept, CLONED)
@@ -136,33 +140,33 @@ def _shared_encoder(
     if not settings.encoder_updates:
         return {}
     kind, rng = PROCESSES[settings.process], np.random.default_rng(seed)
-    teachers = [graphs[number] for number in rng.permutation(len(graphs))[:TEACHING_GRAPHS]]
-    teach = partial(kind.encoder_lessons, settings=settings, seed=seed)
-    by_graph = list(_each(teach, teachers, "encoder's graph", progress))
+    chosen = [graphs[number] for number in rng.permutation(len(graphs))[:ENCODER_GRAPHS]]
+    examples_of = partial(kind.encoder_lessons, settings=settings, seed=seed)
+    by_graph = list(_map_on_cluster(examples_of, chosen, "encoder training graph", progress))
     rounds = range(max(map(len, by_graph)))
     in_turn = [lessons[turn % len(lessons)] for turn in rounds for lessons in by_graph if lessons]
     with seeded(seed):
         return kind.shared_encoder(in_turn, settings.encoder_updates)
 
 
-def _each(
+def _map_on_cluster(
     work: Callable[[Graph], Any], graphs: Sequence[Graph], unit: str, progress: bool
 ) -> Iterator[Any]:
     from graphopt.cluster.tasks import on_cluster
 
-    def alone(graph: Graph) -> Any:
+    def on_one_thread(graph: Graph) -> Any:
         with one_thread():
             return work(graph)
 
     largest = max((graph_bytes(graph.n, graph.m) for graph in graphs), default=0)
     with progress_bar(len(graphs), progress, unit) as advance:
-        for result in on_cluster(alone, graphs, largest) if graphs else ():
+        for result in on_cluster(on_one_thread, graphs, largest) if graphs else ():
             advance("cloned")
             yield result
 
 
 def _command(corpora: Corpora, model: PretrainedModel) -> str:
-    """What would make it again. Folders go by their last name alone."""
+    """Return the command that reproduces the model, with only the last part of each path."""
     words = ["graphopt", "pretrain", corpora.training.name, "-o", "RUN", "--given", model.given]
     words += ["--validate", corpora.validation.name] if corpora.validation else []
     words += ["--seed", str(model.seed)]

@@ -1,4 +1,4 @@
-"""Make numbered samples, here or on a cluster, and take their ids away."""
+"""Generate numbered samples, locally or on a cluster, and remove their ids."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,12 +15,15 @@ from graphopt.processes.base import G, Sampler
 
 
 def numbered_sample(sample: Sampler[G], seeds: tuple[int, ...], number: int) -> G:
+    """Generate the sample that the seeds and its number determine."""
     with one_thread():
         return sample(np.random.default_rng([*seeds, number]))
 
 
-def made(make: Callable[[int], G], count: int, size: int, address: str | None) -> Iterator[G]:
-    """Few graphs of `size` bytes are held at a time."""
+def make_samples(
+    make: Callable[[int], G], count: int, size: int, address: str | None
+) -> Iterator[G]:
+    """Yield `count` samples in order, holding only a few of `size` bytes in memory at a time."""
     if address:
         with ONE_AT_A_TIME, ray_session(address):
             from graphopt.cluster.tasks import on_cluster
@@ -35,10 +38,9 @@ def made(make: Callable[[int], G], count: int, size: int, address: str | None) -
 
 
 def sample_overlap(real: G, sample: G) -> float:
-    """Return the % of the real edges that a sample has, before its ids are taken away.
+    """Return the % of the observed edges that a sample has, before its ids are removed.
 
-    Where its nodes are new, each may stand for a real one by its id or by taking after it, and the
-    figure is the larger of the two.
+    A new node can match a real one by id, or by being modelled on it. The larger overlap counts.
     """
     if not isinstance(sample, Graph) or sample.origin is None:
         return overlap(real, sample)
@@ -50,7 +52,7 @@ def sample_overlap(real: G, sample: G) -> float:
 
 
 def with_fresh_ids(graph: G, rng: np.random.Generator) -> G:
-    """Numbered from 0 in a random order, which the rows then follow too."""
+    """Renumber the nodes from 0 in a random order, and reorder the rows to match."""
     ids, order = id_array(range(graph.n)), rng.permutation(graph.n)
     if isinstance(graph, Graph):
         return replace(graph.reordered(order[graph.side[order].argsort(stable=True)]), ids=ids)

@@ -30,17 +30,20 @@ SHOWN_ERRORS = 3
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingResult:
+    """The weights and metrics at the end of training."""
+
     policy: Arrays
-    """For `rllib_models.policy.Policy`."""
+    """The weights for `rllib_models.policy.Policy`."""
     reward: Arrays | None
-    """The weights of the reward; None with the fixed distance."""
+    """The reward's weights, or None with the setting `reward=distance`."""
     critic: Arrays
     best_epoch: int
     metrics: list[dict[str, Any]]
 
 
 def request_for(settings: SacSettings) -> Request:
+    """Return the cluster resources that these settings need."""
     gpus = usable_gpus(settings.gpus, "A learner", "To use more, raise --learners.")
     return Request(settings.runners, settings.learners, gpus)
 
@@ -51,13 +54,13 @@ def train_policy(
     address: str | None = None,
     progress: bool = False,
     on_epoch: Callable[[dict[str, Any]], None] | None = None,
-) -> Trained:
+) -> TrainingResult:
     """Run SAC and inverse RL. If a learner dies, training goes back to the last checkpoint.
 
     Args:
         task: The process, the settings and the seed.
         folder: A folder from `training_run`, for the metrics and the checkpoints. If it has a
-            checkpoint, training goes on from there.
+            checkpoint, training resumes from it.
         address: The Ray cluster to join, if not a private one.
         progress: Whether to show a progress bar.
         on_epoch: Called with each epoch's line of metrics.
@@ -69,7 +72,7 @@ def train_policy(
         GraphOptError: If training diverges, or Ray's workers keep dying.
     """
     journal, log_file = Journal(folder, on_epoch), folder / "ray.log" if folder else None
-    with _contained(task), ray_session(address, log_file, request_for(task.settings)):
+    with _isolate_side_effects(task), ray_session(address, log_file, request_for(task.settings)):
         import ray
 
         for _ in range(RECOVERIES + 1):
@@ -77,14 +80,16 @@ def train_policy(
                 return _train(task, journal, progress)
             except KeyboardInterrupt:
                 if folder and progress:
-                    print("Stopped. Run the same command with --resume to go on.", file=sys.stderr)
+                    print(
+                        "Stopped. Run the same command with --resume to continue.", file=sys.stderr
+                    )
                 raise
             except ray.exceptions.RayActorError as error:
                 cause = str(error).strip().splitlines()[0]
-    raise GraphOptError(f"Ray's workers keep dying ({cause}). Mend that, then use --resume.")
+    raise GraphOptError(f"Ray's workers keep dying ({cause}). Fix the cause, then use --resume.")
 
 
-def _train(task: Task, journal: Journal, progress: bool) -> Trained:
+def _train(task: Task, journal: Journal, progress: bool) -> TrainingResult:
     from graphopt.rllib_models.training.algorithm import METRICS, GraphOpt
 
     first, snapshot = journal.rewind()
@@ -99,7 +104,9 @@ def _train(task: Task, journal: Journal, progress: bool) -> Trained:
             for epoch in range(first + 1, epochs + 1):
                 row = algorithm.train()[METRICS]
                 if not np.isfinite(row["critic_loss"]):
-                    raise GraphOptError(f"Training diverged in epoch {epoch}. Lower the rates.")
+                    raise GraphOptError(
+                        f"Training diverged in epoch {epoch}. Lower critic_rate and policy_rate."
+                    )
                 journal.add(row)
                 if time.monotonic() - saved > CHECKPOINT_SECONDS or epoch == epochs:
                     journal.checkpoint(algorithm.snapshot())
@@ -107,14 +114,14 @@ def _train(task: Task, journal: Journal, progress: bool) -> Trained:
                 shown = list(row["errors"].items())[:SHOWN_ERRORS]
                 advance("errors: " + ", ".join(f"{name} {error:.1f}%" for name, error in shown))
             networks = algorithm.best, algorithm.reward, algorithm.critic()
-            return Trained(*networks, algorithm.best_epoch, journal.rows)
+            return TrainingResult(*networks, algorithm.best_epoch, journal.rows)
         finally:
             algorithm.stop()
 
 
 @contextmanager
-def _contained(task: Task) -> Iterator[None]:
-    """Keep RLlib's warnings, variables and use of the global generators from the caller."""
+def _isolate_side_effects(task: Task) -> Iterator[None]:
+    """Keep RLlib from changing the caller's warning filters, environment and random state."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     learns_on_own_gpu = task.settings.gpus and not task.settings.learners
     gpus = [task.settings.gpu_index] if learns_on_own_gpu and torch.cuda.is_available() else []

@@ -1,4 +1,4 @@
-"""Which statistics a model's samples keep, which they lose, and what to try."""
+"""The verdict: which statistics a model's samples keep, which they lose, and what to try."""
 
 import math
 import textwrap
@@ -25,37 +25,62 @@ LIMITS = {
     "ks_": 0.05,
     "weight_correlation": 0.1,
 }
-"""The most error of a kept statistic, by how its name begins."""
+"""The largest error at which a statistic counts as kept, keyed by the prefix of its name."""
 COUNTS, LEAST_SHARE = ("triangles", "four_cycles", "triads_"), 0.005
 MMD_RATIO, HIGH_OVERLAP = 3, 50
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Print it to read it."""
+    """Which statistics a model's samples keep and lose. Printing it gives a few sentences.
+
+    Examples:
+        >>> import graphopt, networkx
+        >>> verdict = graphopt.fit(networkx.karate_club_graph(), preset="quick").verdict()
+        >>> "edges" in verdict.kept
+        True
+    """
 
     kept: list[str]
+    """The statistics whose error is within tolerance."""
     lost: dict[str, dict[str, float]]
-    """For each statistic, its `real` value, and the samples' `mean` and mean `error`."""
+    """For each other statistic, its `real` value, and the samples' `mean` and mean `error`."""
     overlap: float | None
+    """The mean % of the observed edges that a sample has. It is None when given nothing."""
     advice: list[str]
+    """Sentences that suggest options to try."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert the verdict to plain values.
+
+        Returns:
+            A dictionary of `kept`, `lost`, `overlap` and `advice`.
+
+        Examples:
+            >>> import graphopt, networkx
+            >>> model = graphopt.fit(networkx.karate_club_graph(), preset="quick")
+            >>> list(model.verdict().to_dict())
+            ['kept', 'lost', 'overlap', 'advice']
+        """
         return asdict(self)
 
     def sentences(self) -> list[str]:
-        lost = [f"{_spoken(name)} ({_figures(name, **one)})" for name, one in self.lost.items()]
+        """Return the verdict as it is printed."""
+        lost = [
+            f"{_display_name(name)} ({_figures(name, **one)})" for name, one in self.lost.items()
+        ]
         return [
-            f"Samples keep: {', '.join(map(_spoken, self.kept)) or 'nothing that was measured'}.",
-            f"They lose: {', '.join(lost) or 'nothing that was measured'}.",
+            f"Samples keep these statistics: {', '.join(map(_display_name, self.kept)) or 'none'}.",
+            f"They lose these: {', '.join(lost) or 'none'}.",
             self.overlap_sentence(),
             *self.advice,
         ]
 
     def overlap_sentence(self) -> str:
+        """Return the sentence on edge overlap."""
         if self.overlap is None:
-            return "Edge overlap is undefined, since no node of a sample stands for a real one."
-        return f"Edge overlap: {readable(self.overlap)}%."
+            return "Edge overlap is undefined, since sample nodes do not correspond to real nodes."
+        return f"Edge overlap: a sample has {readable(self.overlap)}% of the observed edges."
 
     def __str__(self) -> str:
         fill = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False).fill
@@ -63,7 +88,7 @@ class Verdict:
 
 
 def verdict_of(process: ProcessModel, table: pd.DataFrame | None) -> Verdict:
-    """Judge a process by the `compare` table of its samples, if they have any edge."""
+    """Build the verdict from the samples' `compare` table, which is None if they have no edges."""
     if table is None:
         lost = {"edges": {"real": process.graph.m, "mean": 0.0, "error": 100.0}}
         return Verdict([], lost, 0.0, ["Try --preset default."])
@@ -83,7 +108,7 @@ def verdict_of(process: ProcessModel, table: pd.DataFrame | None) -> Verdict:
 
 
 def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
-    """A count may also be off by its own noise, which matters where it is near zero."""
+    """Test the error against its limit. A count near zero may also differ by its sampling noise."""
     if "mmd" in name.lower():
         return bool(mean <= MMD_RATIO * real + 1e-3)
     limit = next((most for start, most in LIMITS.items() if name.startswith(start)), USUAL_LIMIT)
@@ -93,7 +118,7 @@ def _is_kept(name: str, real: float, mean: float, error: float) -> bool:
 
 
 def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[str]:
-    """Each option is one that the benchmarks show to help."""
+    """Yield suggestions. The benchmarks show that each suggested option helps."""
     graph, settings = process.graph, process.settings
     is_one_graph = isinstance(graph, Graph) and graph.member is None
     if lost and is_one_graph:
@@ -110,7 +135,7 @@ def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[
             f"--set sweeps={max(4 * settings.sweeps, 100)}": process.revises,
         }
         if tries := [option for option, helps in options.items() if helps]:
-            yield f"Try {'; or '.join(tries)}."
+            yield f"To keep more, try {' or '.join(tries)}."
     if not (is_one_graph and isinstance(graph, Graph)):
         return
     if overlap > HIGH_OVERLAP and process.can_take_targets:
@@ -120,15 +145,18 @@ def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[
     if graph.rows is not None and len(graph.rows) > len(graph.links) and not graph.is_weighted:
         yield "Samples have each edge once. To keep how often it recurs, add --weight count."
     if not (graph.is_directed or graph.is_bipartite):
-        yield "It was read as undirected, with one kind of node: see --directed and --bipartite."
+        yield (
+            "The graph was read as undirected, with one kind of node. If that is wrong, add "
+            "--directed or --bipartite."
+        )
 
 
 def _figures(name: str, real: float, mean: float, error: float) -> str:
-    """The error is given too, since samples may miss on both sides of the real value."""
+    """Format a lost statistic. The error is shown because samples may miss in both directions."""
     unit = "" if name.startswith(DIFFERENCES) else "%"
-    miss = f", off by {readable(error)}{unit}" * math.isfinite(error)
-    return f"{readable(mean)} against {readable(real)}{miss}"
+    miss = f", mean error {readable(error)}{unit}" * math.isfinite(error)
+    return f"{readable(mean)} in samples, {readable(real)} observed{miss}"
 
 
-def _spoken(name: str) -> str:
+def _display_name(name: str) -> str:
     return name.replace("_", " ")

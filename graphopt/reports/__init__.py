@@ -1,1 +1,1 @@
-"""Self-contained HTML reports. `page` is their form; a module for each kind fills it."""
+"""Self-contained HTML reports. `page` renders them, and each kind of output has a module."""

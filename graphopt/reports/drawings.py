@@ -1,4 +1,4 @@
-"""Pictures of graphs: whole, by community, or around one node."""
+"""Drawings of a whole graph, of its communities, and of single neighbourhoods."""
 
 from functools import partial
 from typing import Any
@@ -12,11 +12,12 @@ from graphopt.graph_data.metrics.communities import louvain
 from graphopt.reports.page import GENERATED, REAL, Section, panels
 
 DRAWN_NODES, DRAWN_COMMUNITIES = 250, 30
-SPRINGS = partial(nx.spring_layout, seed=0)
+SPRING_LAYOUT = partial(nx.spring_layout, seed=0)
 NEIGHBOURHOODS, FEWEST_NEIGHBOURS, DRAWN_NEIGHBOURS = 3, 3, 40
 
 
 def side_by_side(real: Graph, generated: Graph) -> Section:
+    """Draw both graphs: node by node if they are small, and by community otherwise."""
     figure, axes = panels(2, height=4.4)
     is_small = max(real.n, generated.n) <= DRAWN_NODES
     for one, graph, title, colour in zip(
@@ -27,18 +28,19 @@ def side_by_side(real: Graph, generated: Graph) -> Section:
         else:
             _draw(one, *_communities(graph), colour, title, nx.circular_layout)
     sentence = (
-        f"A disc is one of the {DRAWN_COMMUNITIES} largest Louvain communities. Its area shows its "
-        "nodes, and a line's width the edges between two."
+        f"Each disc is one of the {DRAWN_COMMUNITIES} largest Louvain communities. A disc's area "
+        "shows its number of nodes, and a line's width shows the number of edges between two "
+        "communities."
     )
     hub = (
-        f"The real graph's largest hub is {real.ids[real.degrees.argmax()]}. For a report that "
-        "names and draws no real node, run graphopt report with --anonymous."
+        f"The real node of highest degree is {real.ids[real.degrees.argmax()]}. For a report "
+        "without node ids or drawings, run graphopt report with --anonymous."
     )
     return Section("Drawings", [hub] if is_small else [sentence, hub], figure=figure)
 
 
 def neighbourhoods(graph: Graph, rewards: np.ndarray) -> Section | None:
-    """Those with the highest rewards, and with the lowest."""
+    """Draw the neighbourhoods of the nodes with the highest and the lowest rewards."""
     ranked, adjacency = np.argsort(-rewards, kind="stable"), graph.adjacency()
     ranked = ranked[graph.degrees[ranked] >= FEWEST_NEIGHBOURS]
     if len(ranked) < 2 * NEIGHBOURHOODS:
@@ -50,16 +52,18 @@ def neighbourhoods(graph: Graph, rewards: np.ndarray) -> Section | None:
         colour, title = REAL if node in most else GENERATED, f"reward {rewards[node]:+.2f}"
         _draw(one, adjacency[shown][:, shown], 8 * np.sqrt(graph.degrees[shown]), colour, title)
     sentences = [
-        f"The most typical, above, are around {', '.join(map(str, graph.ids[most]))}. The least "
-        f"typical, below, are around {', '.join(map(str, graph.ids[least]))}.",
-        "The reward is high for surroundings that set this graph apart from the samples made in "
-        "training, and low for those that they had as often. A disc's size shows its degree.",
+        "The most typical neighbourhoods, above, are around "
+        f"{', '.join(map(str, graph.ids[most]))}. The least typical, below, are around "
+        f"{', '.join(map(str, graph.ids[least]))}.",
+        "The reward is high for neighbourhoods that distinguish this graph from the samples made "
+        "in training. It is low for those that were as common in the samples. A disc's size "
+        "shows the node's degree.",
     ]
     return Section("Typical and untypical neighbourhoods", sentences, figure=figure)
 
 
 def _communities(graph: Graph) -> tuple[sp.csr_array, np.ndarray]:
-    """The lines between the largest, and their discs' areas."""
+    """Return the line widths between the largest communities, and the areas of their discs."""
     adjacency = graph.adjacency()
     community = louvain(adjacency, np.random.default_rng(0))[0]
     sizes = np.bincount(community)
@@ -76,7 +80,7 @@ def _draw(
     areas: np.ndarray,
     colour: str,
     title: str,
-    layout: Any = SPRINGS,
+    layout: Any = SPRING_LAYOUT,
 ) -> None:
     graph = nx.from_scipy_sparse_array(widths)
     place = layout(graph)

@@ -15,6 +15,7 @@ RANKS_SHOWN = 100
 
 
 def page(folder: Path) -> Page:
+    """Build the report on `folder`."""
     record = read_json(folder / "metrics.json")
     table = pd.DataFrame.from_dict(record["metrics"], orient="index")
     scores = pd.read_csv(folder / "scores.tsv", sep="\t", keep_default_na=False, low_memory=False)
@@ -29,7 +30,7 @@ def page(folder: Path) -> Page:
         if names.any():
             best = figures[names]
             sentences.append(
-                f"The best {kind} is {best.idxmax()}: {measure.upper()} {best.max():.3g}."
+                f"The best {kind} is {best.idxmax()}, with {measure.upper()} {best.max():.3g}."
             )
     result = Section("Result", [" ".join(sentences), *record["notes"]], table)
     sections = [
@@ -46,10 +47,13 @@ def _pair_curves(scores: pd.DataFrame, names: list[str]) -> Section:
         roc.plot(*roc_curve(scores["label"], scores[name])[:2], style, label=name)
         precision, found, _ = precision_recall_curve(scores["label"], scores[name])
         recall.plot(found, precision, style, drawstyle="steps-post")
-    roc.set(xlabel="share of non-edges taken for edges", ylabel="share of edges found", title="ROC")
-    recall.set(xlabel="share of edges found", ylabel="precision", title="precision and recall")
+    roc.set(xlabel="false positive rate", ylabel="true positive rate", title="ROC")
+    recall.set(xlabel="recall", ylabel="precision", title="precision and recall")
     roc.legend(frameon=False, fontsize="small")
-    sentence = "Among all pairs, non-edges are far more common than here, and precision is lower."
+    sentence = (
+        "Non-edges are far more common in the whole graph than in this test set, so precision "
+        "over all pairs is lower than shown here."
+    )
     return Section("ROC and precision-recall", [sentence], figure=figure)
 
 

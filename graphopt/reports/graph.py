@@ -1,4 +1,4 @@
-"""The report on a fitted plain graph."""
+"""The report on a fitted graph."""
 
 from pathlib import Path
 
@@ -21,20 +21,30 @@ from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curve
 
 SCORED = ["triangles", "clustering", "largest_component", "max_degree", "four_cycles"]
 SCORED += ["path_length", "spectral_radius", "mean_core"]
-CURVES = "The errors are those of the exploring policy, whose actions are noisy on purpose."
+CURVES = (
+    "These errors are measured during training, when the policy adds noise to its actions in "
+    "order to explore."
+)
 
 
 def page(folder: Path, model: GraphModel | None = None, anonymous: bool = False) -> Page:
+    """Build the report on `folder`."""
     model = model or GraphModel.load(folder)
     if not model.graph.m:
-        raise InputError(f"{folder} is an export, and has no graph to report on. Name its run.")
-    real, rng, (graphs, table) = model.graph, np.random.default_rng(model.seed), model.trial
+        raise InputError(
+            f"{folder} is an export, and has no graph to report on. Use the run that it came from."
+        )
+    real, rng, (graphs, table) = (
+        model.graph,
+        np.random.default_rng(model.seed),
+        model.verdict_samples,
+    )
     title, curves = (
         f"Look-alikes from {folder.resolve().name}",
         learning_curves(model.metrics, [CURVES]),
     )
     if table is None:
-        return Page(title, Section("Result", ["The policy formed no edge."]), [curves])
+        return Page(title, Section("Result", ["The model's samples have no edges."]), [curves])
     verdict = Section("Verdict", model.verdict().sentences())
     if real.member is not None:
         largest = (max(some[:8], key=lambda g: g.m) for some in (real.members(), graphs))
@@ -57,7 +67,9 @@ def page(folder: Path, model: GraphModel | None = None, anonymous: bool = False)
 
 
 def _collection_result(model: GraphModel, table: pd.DataFrame) -> Section:
-    given = "The model was given: {given}. It had {epochs} epochs of SAC.".format(**model.summary())
+    given = "The model was given {given}. It was trained for {epochs} epochs of SAC.".format(
+        **model.summary()
+    )
     return Section("Result", [given, table.attrs["note"]], table)
 
 
@@ -73,18 +85,21 @@ def _result(
     mean = table.loc[SCORED].filter(like="error").mean()
     rival, summary = mean.drop("error").idxmin(), model.summary()
     sentences = [
-        f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Its look-alikes "
-        f"differ by {mean['error']:.1f}% on average over eight statistics; the best classical "
-        f"generator here, {rival.removesuffix(' error')}, differs by {mean[rival]:.1f}%.",
+        f"The graph has {model.graph.n:,} nodes and {model.graph.m:,} edges. Over eight "
+        f"statistics, its look-alikes (samples) have a mean error of {mean['error']:.1f}%. The "
+        f"best classical generator in the table, {rival.removesuffix(' error')}, has "
+        f"{mean[rival]:.1f}%.",
         model.verdict().overlap_sentence(),
-        f"{ours['mean']['structural_copying']:.1f}% of the samples' nodes of degree 3 or more look "
-        "like a real node. Low figures are no formal guarantee of privacy.",
-        f"A classifier tells their nodes from the real ones with AUC "
+        f"Structural copying: {ours['mean']['structural_copying']:.1f}% of the samples' nodes of "
+        "degree 3 or more have the same neighbourhood structure as a real node. Low overlap and "
+        "copying are no formal guarantee of privacy.",
+        "Tell-apart AUC: a classifier separates sample nodes from real nodes with AUC "
         f"{readable(ours['mean']['tell_apart_auc'])}, where 0.5 is chance.",
-        f"The model was given: {summary['given']}. It had {summary['epochs']} epochs of SAC"
-        + (" after pretraining." if model.start_from else "."),
-        f"Graphs measured: {count} of ours, and one of each baseline. Errors are in % of the real "
-        "value; plain for correlations and the like. Overlap and copying are shares, in %.",
+        f"The model was given {summary['given']}. It was trained for {summary['epochs']} epochs of "
+        "SAC" + (" after pretraining." if model.start_from else "."),
+        f"The table measures {count} of the model's samples and one graph from each classical "
+        "generator. Errors are in % of the real value, but are absolute differences for "
+        "correlations, reciprocity and KS distances. Overlap and structural copying are in %.",
     ]
     if dropped := ", ".join(f"{what} ({n:,})" for what, n in summary["dropped"].items()):
         sentences.append(f"Dropped from the input: {dropped}.")
@@ -107,7 +122,7 @@ def _distributions(real: Graph, generated: Graph) -> Section:
         clustering.hist(
             local, bins=20, range=(0, 1), histtype="step", color=colour, linestyle=style, log=True
         )
-    degrees.set(xlabel="degree", ylabel="share of nodes with at least that")
+    degrees.set(xlabel="degree", ylabel="share of nodes with at least this degree")
     clustering.set(xlabel="local clustering", ylabel="nodes")
     degrees.legend(frameon=False)
     return Section("Degrees and clustering", figure=figure)
@@ -120,12 +135,12 @@ def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
     sentences = [found.verdict()]
     sentences += [f"It {trait}: {evidence}." for trait, evidence in found.traits.items()]
     sentences += [
-        f"{phase.capitalize()}: {', '.join(habits) or 'no marked preference'}."
-        for phase, habits in found.phases.items()
+        f"{phase.capitalize()}: {', '.join(patterns) or 'no marked preference'}."
+        for phase, patterns in found.phases.items()
     ]
     sentences += [
-        f"The most alike in the built-in model's corpus: {', '.join(found.alike)}.",
-        "A mechanism's strength is 0 by chance, and its 95% interval runs from low to high.",
+        f"Most similar of the built-in model's training graphs: {', '.join(found.alike)}.",
+        "In the table, a strength of 0 is chance, and low to high is a 95% interval.",
         *filter(None, [found.note]),
     ]
     strengths = pd.DataFrame(found.strengths).set_index("mechanism")
@@ -141,6 +156,9 @@ def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
         axes.set_yticks(rows, changes.index.str.replace("_", " "))
         axes.set_xlabel("change in reward")
         axes.legend(frameon=False)
-        sentence = "How a node's reward changes, on average, when one of its inputs is shifted."
-        sections.append(Section("What the reward values", [sentence], figure=figure))
+        sentence = (
+            "The bars show the mean change in a node's reward when one of its statistics is "
+            "lowered or raised."
+        )
+        sections.append(Section("What the reward favours", [sentence], figure=figure))
     return sections

@@ -15,6 +15,7 @@ LONGEST_NAME = 16
 
 
 def page(folder: Path) -> Page:
+    """Build the report on `folder`."""
     run = read_lds_run(folder)
     report = run.outcome.report
     table = pd.DataFrame.from_dict(report["methods"], orient="index").astype(float)
@@ -30,7 +31,9 @@ def page(folder: Path) -> Page:
         " ".join([*label_sentences(report), *graph_sentences(report)]),
     ]
     if part != "test":
-        sentences.append("These labels also chose the graph, so its figure leans high.")
+        sentences.append(
+            "The same labels were used to select the graph, so LDS's accuracy is optimistic."
+        )
     sections = [_edges_by_class(run), learning_curves(read_metrics(folder), [])]
     return Page(f"LDS run {folder.resolve().name}", Section("Result", sentences, table), sections)
 
@@ -60,7 +63,7 @@ def _edges_by_class(run: Run) -> Section:
     names = [str(name)[:LONGEST_NAME] for name in run.classes[shown]]
     mixing.set_xticks(range(len(shown)), names, rotation=45, ha="right", parse_math=False)
     mixing.set_yticks(range(len(shown)), names, parse_math=False)
-    figure.colorbar(image, label="share of the row's expected edges")
+    figure.colorbar(image, label="share of the row class's expected edges")
     share = chances[within].sum() / max(chances.sum(), 1e-9)
-    sentence = f"Classes are as predicted. {share:.0%} of the expected edges stay within one."
+    sentence = f"{share:.0%} of the expected edges join two rows of the same predicted class."
     return Section("Edge probabilities by class", [sentence], figure=figure)

@@ -1,4 +1,4 @@
-"""A report's parts, and their HTML. Every text is escaped, and every picture is inline."""
+"""The parts of a report, and their HTML. All text is escaped, and all images are inline."""
 
 import base64
 import io
@@ -18,6 +18,8 @@ MOST_COLUMNS = 3
 
 @dataclass(frozen=True)
 class Section:
+    """A heading with paragraphs, and optionally a table and a figure."""
+
     title: str
     sentences: list[str] = field(default_factory=list)
     table: pd.DataFrame | None = None
@@ -26,12 +28,15 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
+    """A report. Sections that are None are left out."""
+
     title: str
     result: Section
-    """What came out, in a few plain sentences, beside the baselines."""
+    """The first section, which sums up the outcome beside the baselines."""
     sections: list[Section | None]
 
     def html(self) -> str:
+        """Render the report."""
         pages = jinja2.Environment(
             loader=jinja2.PackageLoader("graphopt", "reports"), autoescape=True
         )
@@ -42,7 +47,7 @@ class Page:
 
 
 def panels(count: int, height: float = 3.0) -> tuple[Figure, list[Any]]:
-    """A figure with that many axes. It is not pyplot's, so the caller's plots are left alone."""
+    """Return a figure and `count` axes. It avoids pyplot, so the caller's plots are unaffected."""
     columns = min(count, MOST_COLUMNS)
     rows = -(-count // columns)
     figure = Figure(figsize=(min(9.6, 4.8 * columns), height * rows), layout="constrained")
@@ -53,7 +58,7 @@ def panels(count: int, height: float = 3.0) -> tuple[Figure, list[Any]]:
 
 
 def learning_curves(metrics: list[dict[str, Any]], sentences: list[str]) -> Section | None:
-    """The errors in one panel, if there are any, and a panel for each loss or accuracy."""
+    """Plot the errors in one panel, and each loss or accuracy in a panel of its own."""
     if len(metrics) < 2:
         return None
     frame = pd.json_normalize(metrics).set_index("epoch").select_dtypes("number")

@@ -12,6 +12,7 @@ from graphopt.sweeps.search import GOALS
 
 
 def page(folder: Path) -> Page:
+    """Build the report on `folder`."""
     log = SweepLog.read(folder)
     frame = log.frame().set_index("trial")
     goal = next((goal for goal in GOALS.values() if goal.metric in frame), GOALS["rollouts"])
@@ -20,9 +21,10 @@ def page(folder: Path) -> Page:
     chosen = ", ".join(f"{name} = {readable(value)}" for name, value in best.settings.items())
     sentences = [
         f"Trials: {counts}. Trial {best.number} is the best, with {metric} "
-        f"{readable(best.metrics[goal.metric])}; the median is "
-        f"{readable(frame[goal.metric].median())}. The best of many scores leans high.",
-        f"Its settings, which best.yaml holds with all the others: {chosen}.",
+        f"{readable(best.metrics[goal.metric])}. The median is "
+        f"{readable(frame[goal.metric].median())}. The best of many scores is an optimistic "
+        "estimate.",
+        f"Its tuned settings are {chosen}. The file best.yaml holds all its settings.",
     ]
     result = Section("Result", sentences)
     if (folder / "best" / "run.json").is_file():  # An interrupted sweep has not trained it yet.

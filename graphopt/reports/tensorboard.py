@@ -21,7 +21,7 @@ POLL_SECONDS = 5
 
 @contextmanager
 def mirroring(run: Path) -> Iterator[None]:
-    """Follow `metrics.jsonl`, which every kind of training writes, into `tensorboard/`."""
+    """While the block runs, copy new lines of the run's `metrics.jsonl` into `tensorboard/`."""
     began, ended, seen = time.time(), threading.Event(), set[str]()
     folder, mark = run / "tensorboard", f".{uuid.uuid4().hex[:8]}"
     writer: Any = None
@@ -31,7 +31,7 @@ def mirroring(run: Path) -> Iterator[None]:
         with suppress(FileNotFoundError):
             staged = RUN.staging(run) / "metrics.jsonl"
             path = staged if staged.exists() else run / "metrics.jsonl"
-            if path.stat().st_mtime < began:  # It is an earlier run's.
+            if path.stat().st_mtime < began:  # The file is from an earlier run.
                 return
             for line in path.read_text().splitlines(keepends=True):
                 if line.endswith("\n") and line not in seen:

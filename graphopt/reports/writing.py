@@ -1,4 +1,4 @@
-"""Write the report that suits a folder."""
+"""Write the report for a run, an evaluation or a sweep."""
 
 from importlib import import_module
 from pathlib import Path
@@ -16,22 +16,30 @@ from graphopt.runs.store import read_run
 
 @takes_uris(output="path")
 def report(path: Path | str, *, anonymous: bool = False) -> Path | str:
-    """Write `report.html` in the folder of a run, an evaluation or a sweep, and return its path.
+    """Write `report.html` in the folder of a run, an evaluation or a sweep.
 
-    For a folder at a URI, that is a URI too.
+    Args:
+        path: The folder or its URI.
+        anonymous: Leave out node ids and drawings of the real graph. Only for a `GraphModel`.
 
-    An `anonymous` report on a graph's run names no node, and draws no real one.
+    Returns:
+        The report's path, or its URI if `path` is one.
 
-    >>> import graphopt, networkx, tempfile
-    >>> with tempfile.TemporaryDirectory() as run:
-    ...     _ = graphopt.fit(networkx.karate_club_graph(), run, preset="quick")
-    ...     graphopt.report(run).name
-    'report.html'
+    Raises:
+        InputError: The folder holds no result or an export, or `anonymous` does not apply to it.
+
+    Examples:
+        >>> import graphopt, networkx, tempfile
+        >>> with tempfile.TemporaryDirectory() as run:
+        ...     _ = graphopt.fit(networkx.karate_club_graph(), run, preset="quick")
+        ...     graphopt.report(run).name
+        'report.html'
     """
     return write_report(Path(path), anonymous=anonymous)
 
 
 def write_report(folder: Path, model: Any = None, anonymous: bool = False) -> Path:
+    """Write the folder's report and return its path. Passing `model` saves loading it."""
     html = page_of(folder, model, anonymous).html()
     with adding(folder, _kind_in(folder), ["report.html"]):
         write_text(folder / "report.html", html)
@@ -39,10 +47,14 @@ def write_report(folder: Path, model: Any = None, anonymous: bool = False) -> Pa
 
 
 def page_of(folder: Path, model: Any = None, anonymous: bool = False) -> Page:
+    """Build the report with the module that is named after the folder's kind."""
     kind = _kind_in(folder)
     name = read_run(folder)["kind"] if kind is RUN else kind.name
     if anonymous and name != "graph":
-        raise InputError(f"--anonymous is for the run of a plain graph, which {folder} is not.")
+        raise InputError(
+            f"--anonymous needs a run of `fit` on a graph (not on triples), and {folder} is not "
+            "one. Leave it out."
+        )
     known = {"model": model, "anonymous": anonymous}
     given = {key: value for key, value in known.items() if value}
     page: Page = import_module(f"graphopt.reports.{name}").page(folder, **given)

@@ -1,1 +1,1 @@
-"""Sweeps of `fit`, `pretrain` and `lds`. `search` has what they share."""
+"""Sweeps over the settings of `fit`, `pretrain` and `lds`. `search` holds the shared code."""

@@ -1,4 +1,4 @@
-"""Sweep the hypergradient settings of LDS, and train the best."""
+"""Sweep the settings of LDS, and train a run with the best ones."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,11 +21,11 @@ from graphopt.runs.results import input_files
 from graphopt.sweeps.search import GOALS, Search, SweepRequest
 
 GOAL = GOALS["lds"]
-# The start and two episodes: before that, a slow outer rate has had no chance.
+# No trial is stopped before two episodes, because a low outer rate needs them to show an effect.
 GRACE = 3
-BARRED = dict.fromkeys(
+FORBIDDEN = dict.fromkeys(
     ("fill_missing", "categorical", "numeric"),
-    "says how to read the data, and cannot be swept. Use --set.",
+    "controls how the data is read, and cannot be swept. Use --set.",
 )
 
 # Free probabilities take plain gradient steps and the metric takes Adam's, so their rates differ.
@@ -34,6 +34,7 @@ METRICS = {"free": ["cosine", "euclidean"], "metric": ["spectral", "cosine", "eu
 
 
 def default_space(settings: LDSSettings) -> dict[str, Any]:
+    """Return the search space that is used without `--space`."""
     low, high = OUTER_RATES[settings.edge_model]
     return {
         "tau": [0, 5, 10, 20],
@@ -59,13 +60,15 @@ def sweep_lds(
     Each trial gets `gpus` GPUs. By default that is one, if the cluster has any.
     """
     base, seed = model.resolved_settings(), seed_of_state(model.random_state)
-    # What the user has set by hand stays as it is.
+    # Settings that the user has chosen are not swept.
     default = {k: v for k, v in default_space(base).items() if k not in model.chosen_settings()}
-    search = Search(request, request.read_space(default, base, BARRED), base, seed, GOAL)
-    dataset = read_dataset(data, training_reading(base, label, sheet, request.begun()), edges=edges)
+    search = Search(request, request.read_space(default, base, FORBIDDEN), base, seed, GOAL)
+    dataset = read_dataset(
+        data, training_reading(base, label, sheet, request.resumed()), edges=edges
+    )
     problem = dataset.problem(seed)
     job = lds_job(dataset, problem, base, seed)
-    with search.opened(job, "lds", input_files(data, edges, model.config)) as folder:
+    with search.open_output(job, "lds", input_files(data, edges, model.config)) as folder:
         if len(search.log.trials) < request.trials:
             _find_neighbours(problem, base, search.space)
         if gpus is None:
@@ -77,12 +80,15 @@ def sweep_lds(
         )
         best.fit_problem(dataset, problem, seed, folder, overwrite=True)
     if best.report_["methods"]["LDS"][GOAL.metric] != search.best.metrics[GOAL.metric]:
-        notice("The run's score differs from its trial's, as it may on other hardware.")
+        notice(
+            "The best run scored differently from its trial. This can happen if they ran on "
+            "different hardware."
+        )
     return search, best
 
 
 def _find_neighbours(problem: Problem, settings: LDSSettings, space: Space) -> None:
-    """The problem keeps them for each metric, so that no trial has to search again."""
+    """Cache the nearest neighbours under each metric, so that trials need not search again."""
     metrics = space.get("metric")
     with computing(settings.threads):
         for metric in metrics.values if isinstance(metrics, Choice) else [settings.metric]:
@@ -94,7 +100,7 @@ def lds_trial(
     shared: tuple[Problem, LDSSettings, int],
     report: Callable[[Metrics], None],
 ) -> Metrics:
-    """One run of LDS, which reports its best episode so far after each."""
+    """Run LDS once, and report the best scores so far after each episode."""
     problem, base, seed = shared
     settings = LDSSettings(**base.model_dump() | swept)
 

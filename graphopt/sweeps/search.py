@@ -1,4 +1,4 @@
-"""What every sweep does: read the space, open the record, run the trials and keep the best."""
+"""The steps of every sweep: read the space, open the log, run the trials and keep the best."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -40,20 +40,20 @@ class SweepRequest:
     overwrite: bool = False
     address: str | None = None
 
-    def begun(self) -> dict[str, Any] | None:
+    def resumed(self) -> dict[str, Any] | None:
         """Return the identity of the sweep that is to be resumed, if there is one."""
         latest = SWEEP.latest(self.output)
         has_begun = self.resume and RECORD in SWEEP.owned(latest)
         return SweepLog.read(latest).identity if has_begun else None
 
     def read_space(
-        self, default: Mapping[str, Any], base: Settings, barred: Mapping[str, str]
+        self, default: Mapping[str, Any], base: Settings, forbidden: Mapping[str, str]
     ) -> Space:
-        """Return the user's space or the default. `barred` says why some settings cannot vary."""
+        """Return the user's space or the default. `forbidden` says why a setting cannot vary."""
 
         def validate(name: str, value: Any) -> Any:
-            if name in barred:
-                raise InputError(f"{name} {barred[name]}")
+            if name in forbidden:
+                raise InputError(f"{name} {forbidden[name]}")
             return getattr(resolve(type(base), base.model_dump(), None, {name: value}), name)
 
         if self.space is None:
@@ -76,7 +76,7 @@ class Search:
     goal: Goal
 
     @contextmanager
-    def opened(self, job: dict[str, Any], kind: str, inputs: Iterable[Path]) -> Iterator[Path]:
+    def open_output(self, job: dict[str, Any], kind: str, inputs: Iterable[Path]) -> Iterator[Path]:
         """Start Ray, and yield the folder in which the block is to leave the best run.
 
         An earlier sweep stays until the block has succeeded.
@@ -88,10 +88,10 @@ class Search:
         """
         request, output = self.request, self.request.output
         job = job | {"space": {name: asdict(values) for name, values in self.space.items()}}
-        if begun := request.begun():
-            check_same_job(output, begun, job)
+        if resumed := request.resumed():
+            check_same_job(output, resumed, job)
         elif not request.overwrite and RECORD in SWEEP.owned(SWEEP.latest(output)):
-            raise InputError(f"{output} holds a sweep. Add --resume, or --overwrite.")
+            raise InputError(f"{output} already holds a sweep. Add --resume or --overwrite.")
         with writing(
             output,
             SWEEP,
@@ -99,17 +99,17 @@ class Search:
             overwrite=request.overwrite,
             inputs=[*inputs, *input_files(request.space)],
             resumable=True,
-            resume=begun is not None,
+            resume=resumed is not None,
         ) as folder:
             folder = folder.resolve()  # Trials run elsewhere.
-            self.log = SweepLog(folder, job) if begun is None else SweepLog.read(folder)
+            self.log = SweepLog(folder, job) if resumed is None else SweepLog.read(folder)
             self.log.write()
             with ray_session(request.address, folder / "ray.log"):
                 yield folder / "best"
             write_text(folder / "best.yaml", yaml.safe_dump(self.best_settings, sort_keys=False))
 
     def run(self, trial: Any, shared: Any, progress: bool = True, **options: Any) -> None:
-        """Run the trials that the record lacks. `trial` and the `options` are as in `Sweep`."""
+        """Run the trials that the log lacks. `trial` and `options` are passed to `Sweep`."""
         from graphopt.cluster.sweep import Sweep, run_sweep
 
         count, first = self.request.trials, self.base.model_dump()
@@ -120,6 +120,7 @@ class Search:
 
     @property
     def best(self) -> Trial:
+        """The finished trial with the best score."""
         return self.log.best(self.goal)
 
     @property

@@ -134,6 +134,6 @@ def test_explain_says_when_the_reward_never_met_the_graph(cli, tmp_path):
     model = graphopt.fit(INPUTS / "mgr_edges.csv", tmp_path, preset="quick")
     found = model.explain()
     assert not found.reward and not found.scores and "not trained on this one" in found.note
-    assert "reward's change" not in cli("explain", tmp_path).out
+    assert "change in a node's reward" not in cli("explain", tmp_path).out
     stored = graphopt.load(Path(__file__).parent / "stored/format-3/started").explain()
     assert not stored.reward and "reward was pretrained on other graphs" in stored.note

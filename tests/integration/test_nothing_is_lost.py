@@ -281,9 +281,9 @@ def test_a_model_caches_in_its_own_run_only(desk):
     arrays = {"vectors": np.ones((34, 2))}
     stale = quick(CLUB, "out")
     fresh = quick(nx.cycle_graph(34), "out", overwrite=True)
-    stale.trained_once("link_embedding", lambda: arrays)
+    stale.train_once("link_embedding", lambda: arrays)
     assert not graphopt.load("out").extras
-    fresh.trained_once("link_embedding", lambda: arrays)
+    fresh.train_once("link_embedding", lambda: arrays)
     assert "link_embedding" in graphopt.load("out").extras
 
 

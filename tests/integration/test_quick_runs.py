@@ -191,7 +191,7 @@ def test_like_takes_only_the_targets_nodes_and_edge_count(run):
         ("generate {run} -o new --target mean_degree=99", "cannot have that mean degree"),
         ("fit {data} -o new --start-from missing", "missing"),
         ("fit {data} -o new --start-from {run}", "pretrained"),
-        ("fit {data} -o new --start-from builtin --set width=8", "width does not go with"),
+        ("fit {data} -o new --start-from builtin --set width=8", "width cannot be combined with"),
         ("fit {data} -o new --start-from builtin --preset paper", "default or quick"),
         ("pretrain . -o new", "no graph of at least"),
     ],

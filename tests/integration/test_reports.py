@@ -37,7 +37,7 @@ def titles(folder):
 def test_a_fit_writes_a_report_that_can_be_written_again(cli, edges, tmp_path):
     assert cli("fit", edges, "-o", tmp_path / "run", "--preset", "quick").status == 0
     expected = ["Result", "Verdict", "Degrees and clustering", "Drawings", "How the graph forms"]
-    expected += ["Typical and untypical neighbourhoods", "What the reward values"]
+    expected += ["Typical and untypical neighbourhoods", "What the reward favours"]
     assert titles(tmp_path / "run") == expected
     first = (tmp_path / "run" / "report.html").read_text()
     assert "&lt;script&gt;document.title=" in first and first.count("<img") == 4

@@ -82,7 +82,7 @@ def test_own_and_new_nodes_bring_their_attributes(mail, models):
 
 def test_anonymous_samples_hold_no_real_id_or_row(mail, models, cli, tmp_path):
     outcome = cli("generate", models["degrees"].path, "-n", 2, "-o", tmp_path, "--anonymous")
-    assert "could name a node: mail" in outcome.err and "overlap" in outcome.out
+    assert "could identify a node: mail" in outcome.err and "overlap" in outcome.out
     assert not any(b"who" in path.read_bytes() for path in tmp_path.iterdir())
     real = pd.read_csv(mail / "nodes.csv")
     first, second = (pd.read_csv(tmp_path / f"nodes-{k}.tsv", sep="\t") for k in (0, 1))

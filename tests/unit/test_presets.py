@@ -9,5 +9,5 @@ def test_a_large_graph_takes_fewer_rollouts_unless_its_run_was_begun_with_more()
     large, released = read_graph(nx.path_graph(MANY_EDGES + 2)), FitSettings()
     chosen = fit_settings(large, "default", None, {})
     assert chosen.epochs * chosen.episodes < released.epochs * released.episodes / 4
-    assert fit_settings(large, "default", None, {}, begun=chosen.model_dump()) == chosen
-    assert fit_settings(large, "default", None, {}, begun=released.model_dump()) == released
+    assert fit_settings(large, "default", None, {}, resumed=chosen.model_dump()) == chosen
+    assert fit_settings(large, "default", None, {}, resumed=released.model_dump()) == released

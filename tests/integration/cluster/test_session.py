@@ -70,7 +70,7 @@ def test_ctrl_c_leaves_nothing_but_a_run_that_resumes(tmp_path):
     assert [process for process in family if is_running(process)] == []
     assert list(home.iterdir()) == []
     assert fit.returncode != 0
-    assert errors.splitlines() == ["Stopped. Run the same command with --resume to go on."]
+    assert errors.splitlines() == ["Stopped. Run the same command with --resume to continue."]
 
 
 @pytest.mark.drill

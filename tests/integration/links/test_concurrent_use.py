@@ -68,10 +68,10 @@ def test_a_run_opens_while_another_process_stores_a_cache(fitted, tmp_path, monk
     def listed_before_the_write(self, folder):
         monkeypatch.undo()
         names = listed(self, folder)
-        writer.trained_once("link_embedding", lambda: first)
+        writer.train_once("link_embedding", lambda: first)
         return names
 
     monkeypatch.setattr(type(RUN), "listed", listed_before_the_write)
     graphopt.load(run)
-    late.trained_once("link_embedding", lambda: {"vectors": 2 * first["vectors"]})
+    late.train_once("link_embedding", lambda: {"vectors": 2 * first["vectors"]})
     assert graphopt.load(run).extras["link_embedding"]["vectors"].max() == 1

@@ -98,7 +98,7 @@ def test_features_are_used_unless_switched_off():
         ({"top": 3, "node": "Jarvet"}, "no node 'Jarvet'"),
         ({}, "either the pairs"),
         ({"pairs": [], "top": 3}, "either the pairs"),
-        ({"pairs": [], "node": "Javert"}, "goes with --top"),
+        ({"pairs": [], "node": "Javert"}, "needs --top"),
         ({"top": 0}, "from 1 to"),
         ({"top": 10**9}, "from 1 to"),
         ({"top": 3, "method": "seal"}, "Choose from: ranker, policy, embed"),
@@ -113,7 +113,7 @@ def test_the_command_writes_what_python_returns(cli, run, model, tmp_path):
     pairs, output = tmp_path / "pairs.csv", tmp_path / "links.tsv"
     pairs.write_text("Pairs to check\n\nTarget;Source\nCosette;Napoleon\nJavert;Myriel\n")
     outcome = cli("predict", run, "--pairs", pairs, "-o", output)
-    assert outcome.status == 0 and "the chance that the pair is a missing link" in outcome.err
+    assert outcome.status == 0 and "the probability that the pair is a missing link" in outcome.err
     expected = model.predict([("Napoleon", "Cosette"), ("Myriel", "Javert")])
     pd.testing.assert_frame_equal(pd.read_csv(output, sep="\t"), expected)
 
