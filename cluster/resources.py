@@ -68,7 +68,7 @@ class Request:
             _check_own_gpus(1, remedy)
         on_gpus = self.learners if self.gpus else 0
         on_cpus = self.workers - on_gpus
-        gpus, cpus = grow_for(({"GPU": self.gpus}, on_gpus), ({"CPU": 1}, on_cpus))
+        gpus, cpus = scale_up_for(({"GPU": self.gpus}, on_gpus), ({"CPU": 1}, on_cpus))
         if on_gpus > gpus:
             raise InputError(
                 f"You asked for {on_gpus} learners with {self.gpus:g} GPU each, but the cluster "
@@ -94,7 +94,7 @@ def _check_own_gpus(wanted: int, remedy: str) -> None:
         )
 
 
-def grow_for(*needs: tuple[Resources, int]) -> list[int]:
+def scale_up_for(*needs: tuple[Resources, int]) -> list[int]:
     """Let the cluster scale up, and return how many processes fit for each (resources, count).
 
     Ray does not report its autoscaler's limits. The demand is therefore submitted as a placement

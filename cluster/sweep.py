@@ -17,7 +17,7 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from graphopt.cluster.resources import driver_gpus_advice, grow_for, hide_gpus
+from graphopt.cluster.resources import driver_gpus_advice, hide_gpus, scale_up_for
 from graphopt.cluster.session import variables
 from graphopt.cluster.sweep_log import Goal, Metrics, SweepLog, Trial
 from graphopt.cluster.sweep_space import Space
@@ -66,7 +66,7 @@ def run_sweep(
     """
     # A GPU node may advertise no CPUs to keep runners off it, so a GPU trial requests none.
     resources = {"GPU": sweep.gpus} if sweep.gpus else {"CPU": sweep.cpus}
-    if grow_for((resources, 1)) == [0]:
+    if scale_up_for((resources, 1)) == [0]:
         [(kind, amount)] = resources.items()
         advice = driver_gpus_advice() if sweep.gpus else ""
         raise GraphOptError(f"A trial needs {amount:g} {kind}, more than any Ray node has.{advice}")

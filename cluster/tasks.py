@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import ray
 
-from graphopt.cluster.resources import grow_for, seats
+from graphopt.cluster.resources import scale_up_for, seats
 from graphopt.common.errors import GraphOptError
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ def on_cluster(work: Callable[[T], R], items: Sequence[T], bytes_each: int) -> I
         GraphOptError: No node can fit a task, or a task failed.
     """
     needs = {"CPU": 1.0, "memory": float(bytes_each)}
-    if grow_for((needs, 1)) == [0]:
+    if scale_up_for((needs, 1)) == [0]:
         raise GraphOptError(
             f"A task needs one CPU and {bytes_each / 1e9:.2g} GB of memory, which no node of the "
             "cluster has. Add a larger node."

@@ -25,7 +25,7 @@ from graphopt.common.devices import choose_device
 from graphopt.graph_data.splits.labels import hold_out
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import FreeEdges, State
-from graphopt.lds.fitted import FIT, PREDICT, Fitted
+from graphopt.lds.fitted import FIT, PREDICT, TrainedModel
 from graphopt.lds.gcn import GCN
 from graphopt.lds.hypergradient import hypergradient
 from graphopt.lds.inner import InnerProblem
@@ -207,10 +207,10 @@ class Bilevel:
         self.edges.restore(self._best_edges)
         return self._best_weights
 
-    def to_model(self, networks: list[list[Tensor]]) -> Fitted:
+    def to_model(self, networks: list[list[Tensor]]) -> TrainedModel:
         """Bundle the GCN weights in `networks` with the current edge distribution."""
         metric = self.edges.weights.cpu().numpy() if isinstance(self.edges, MetricEdges) else None
-        return Fitted(
+        return TrainedModel(
             settings=self.settings,
             seed=self.seed,
             points=self.geometry.points,

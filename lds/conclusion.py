@@ -10,7 +10,7 @@ import numpy as np
 
 from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.blend import Blend
-from graphopt.lds.fitted import Fitted, Teacher
+from graphopt.lds.fitted import Teacher, TrainedModel
 from graphopt.lds.learners import ClassicClassifiers
 from graphopt.lds.validation import Validation
 
@@ -25,10 +25,10 @@ RESULT_PRIOR = {"GCN": 0.3, "teacher": 0.7}
 
 
 @dataclass(frozen=True, eq=False)
-class Conclusion:
+class FinalFit:
     """The final model, with the cross-validation results that the report needs."""
 
-    fitted: Fitted
+    fitted: TrainedModel
     validation: Validation
     held_out: np.ndarray
     """The out-of-fold class probabilities of `validation.rows`."""
@@ -38,7 +38,7 @@ class Conclusion:
     """The classic classifiers, for comparison."""
 
 
-def conclude(run: Bilevel) -> Conclusion:
+def conclude(run: Bilevel) -> FinalFit:
     """Restore the best graph of a finished `run`, and fit the final model on it."""
     settings, labels = run.settings, run.labels
     validation = Validation(run.geometry, labels, settings, run.seed)
@@ -49,7 +49,7 @@ def conclude(run: Bilevel) -> Conclusion:
         fitted = replace(run.to_model([best]), blend=blend)
         rows = labels.fitting if run.best.epoch else labels.train
         learners = validation.learners(labels.fitting)
-        return Conclusion(fitted, validation, held_out, rows, learners)
+        return FinalFit(fitted, validation, held_out, rows, learners)
 
     members = {"GCN": _cross_validate_gcn(run, validation, None)}
     blend, held_out = validation.blend(members, RESULT_PRIOR)
@@ -69,7 +69,7 @@ def conclude(run: Bilevel) -> Conclusion:
         run.fit(labels.known, number, soft_targets) for number in range(max(settings.refits, 1))
     ]
     fitted = replace(run.to_model(networks), teacher=teacher, blend=blend)
-    return Conclusion(fitted, validation, held_out, labels.known, learners)
+    return FinalFit(fitted, validation, held_out, labels.known, learners)
 
 
 def _cross_validate_gcn(

@@ -44,7 +44,7 @@ class Teacher:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class TrainedModel:
     """The learned graph and the GCNs trained on it, as NumPy arrays."""
 
     settings: LDSSettings

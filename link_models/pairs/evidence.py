@@ -67,9 +67,8 @@ class Evidence:
 
     def columns(self, pairs: np.ndarray) -> Columns:
         """Return named features with one value per pair, mostly on a logarithmic scale."""
-        swap = (self.degree_rank[pairs[:, 0]] > self.degree_rank[pairs[:, 1]]) & (
-            not self.is_ordered
-        )
+        rank = self.degree_rank
+        swap = (rank[pairs[:, 0]] > rank[pairs[:, 1]]) & (not self.is_ordered)
         lesser = np.where(swap, pairs[:, 1], pairs[:, 0])
         greater = np.where(swap, pairs[:, 0], pairs[:, 1])
         columns = self._path_columns(lesser, greater) | self._vector_columns(lesser, greater)
@@ -102,12 +101,10 @@ class Evidence:
                 columns[f"return_{hop}"] = np.log(length**2 / divisor + 1e-6)
         if self.embedded_features:
             own = self.embedded_features[0]
-            neighbour_sum = self.embedded_features[1] - own
-            columns["agreement"] = np.einsum("ij,ij->i", own, neighbour_sum) / lengths(
-                neighbour_sum
-            )
+            nearby = self.embedded_features[1] - own
+            columns["agreement"] = np.einsum("ij,ij->i", own, nearby) / lengths(nearby)
             columns["typical"] = own @ own.mean(axis=0)
-            columns["focus"] = lengths(neighbour_sum) / np.sqrt(divisor)
+            columns["focus"] = lengths(nearby) / np.sqrt(divisor)
         return {name: values.astype(np.float32) for name, values in columns.items()}
 
     def _path_columns(self, lesser: np.ndarray, greater: np.ndarray) -> Columns:
@@ -135,7 +132,7 @@ class Evidence:
         columns["far_joined"] = joined.astype(np.float32)
         columns["far_nearness"] = joined / distance
         columns["far_distance"] = joined * np.log(distance)
-        columns["far_chance"] = np.log(probability + 1e-7)
+        columns["far_probability"] = np.log(probability + 1e-7)
         return columns
 
     def _vector_columns(self, lesser: np.ndarray, greater: np.ndarray) -> Columns:

@@ -149,11 +149,7 @@ class Sampler:
         """
         if self.is_local:
             runner = self.group.local_env_runner
-            return [
-                rollout
-                for assignment in assignments
-                for rollout in run_request(assignment.request, runner)
-            ]
+            return [rollout for one in assignments for rollout in run_request(one.request, runner)]
         last_result = probed = time.monotonic()
         while not all(assignment.rollouts for assignment in assignments):
             if self._receive(POLL_SECONDS):

@@ -285,8 +285,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
             del self.feature_names_in_
         return self
 
-    def _in_class_order(self, chances: np.ndarray) -> np.ndarray:
-        ordered = chances[:, self._order].astype(float)
+    def _in_class_order(self, probabilities: np.ndarray) -> np.ndarray:
+        ordered = probabilities[:, self._order].astype(float)
         return ordered / ordered.sum(axis=1, keepdims=True)
 
     @property
@@ -322,8 +322,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         Raises:
             InputError: The columns do not match the training data, or `graph` cannot be used.
         """
-        chances = self.predict_proba(X, graph)
-        return self.classes_[chances.argmax(axis=1)]
+        probabilities = self.predict_proba(X, graph)
+        return self.classes_[probabilities.argmax(axis=1)]
 
     def predict_proba(self, X: Any, graph: Any = None) -> np.ndarray:
         """Predict the class probabilities of new rows, without retraining.
@@ -358,8 +358,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         Raises:
             InputError: The columns do not match the training data, or `graph` cannot be used.
         """
-        ids, chances = self._classify(X, graph, fill_missing, sheet)
-        return self.run_.label_frame(ids, chances)
+        ids, probabilities = self._classify(X, graph, fill_missing, sheet)
+        return self.run_.label_frame(ids, probabilities)
 
     @takes_uris("X", "edges")
     def _classify(

@@ -7,7 +7,7 @@ import numpy as np
 from graphopt.graph_data.graph import Graph
 from graphopt.lds.baselines import fixed_gcn, fixed_graphs
 from graphopt.lds.bilevel import Bilevel
-from graphopt.lds.conclusion import Conclusion
+from graphopt.lds.conclusion import FinalFit
 from graphopt.lds.problem import Problem
 
 UNLIKELY_EDGE_THRESHOLD = 0.5
@@ -15,7 +15,7 @@ Scores = dict[str, dict[str, Any]]
 
 
 def build_report(
-    rows: Graph, problem: Problem, run: Bilevel, conclusion: Conclusion, chances: np.ndarray
+    rows: Graph, problem: Problem, run: Bilevel, conclusion: FinalFit, probabilities: np.ndarray
 ) -> dict[str, Any]:
     """Return the report. Only the report uses the test labels, which are in `rows`."""
     labels, fitted = problem.labels, conclusion.fitted
@@ -30,7 +30,7 @@ def build_report(
         "classes": len(labels.classes),
         "labels": {name: len(part) for name, part in parts.items()},
         "folds": len(conclusion.validation.folds),
-        "methods": _score_methods(rows, test, problem, conclusion, chances),
+        "methods": _score_methods(rows, test, problem, conclusion, probabilities),
         "start": run.best.start,
         "teacher": max(shares, key=shares.__getitem__, default=None),
         "teacher_shares": shares,
@@ -48,7 +48,7 @@ def build_report(
 
 
 def _score_methods(
-    rows: Graph, test: np.ndarray, problem: Problem, conclusion: Conclusion, chances: np.ndarray
+    rows: Graph, test: np.ndarray, problem: Problem, conclusion: FinalFit, probabilities: np.ndarray
 ) -> Scores:
     labels, validation, fitted = problem.labels, conclusion.validation, conclusion.fitted
     truth, shared = rows.labels, np.flatnonzero(conclusion.learners.targets >= 0)
@@ -69,10 +69,10 @@ def _score_methods(
             "test_accuracy": accuracy(on_test.argmax(axis=1), test),
         }
 
-    scores = {"LDS": score_method(conclusion.held_out, chances[test], conclusion.rows)}
+    scores = {"LDS": score_method(conclusion.held_out, probabilities[test], conclusion.rows)}
     on_test = conclusion.learners.predict_stored(test) if len(test) else {}
     for name, held_out in validation.classic.items():
-        scores[name] = score_method(held_out, on_test.get(name, chances[:0]), shared)
+        scores[name] = score_method(held_out, on_test.get(name, probabilities[:0]), shared)
     for name, edges in fixed_graphs(problem, fitted.settings).items():
         classes = fixed_gcn(problem, edges, labels.fitting, fitted.seed, fitted.settings.device)
         on_stop = accuracy(classes[labels.stop], labels.stop)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphopt.lds.blend import Blend
-from graphopt.lds.fitted import Fitted, Teacher
+from graphopt.lds.fitted import Teacher, TrainedModel
 from graphopt.lds.geometry import Geometry, Points, Projection
 from graphopt.lds.learners import ClassicClassifiers, LabelSpreading
 from graphopt.lds.metric import PairFeatures
@@ -18,7 +18,7 @@ from graphopt.runs import store
 SCALER_PARTS = ("factors", "means", "rarities", "tails", "gaps")
 
 
-def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
+def pack(fitted: TrainedModel) -> tuple[store.Arrays, dict[str, Any]]:
     """Return the model's arrays and manifest entries. Parts that it lacks are omitted."""
     points, features = fitted.points, fitted.pair_features
     arrays: dict[str, np.ndarray | None] = {
@@ -46,7 +46,7 @@ def pack(fitted: Fitted) -> tuple[store.Arrays, dict[str, Any]]:
     return {name: array for name, array in arrays.items() if array is not None}, records
 
 
-def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
+def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> TrainedModel:
     """Rebuild the model from the output of `pack` and the rest of the run's manifest."""
     settings, seed = LDSSettings(**manifest["settings"]), manifest["seed"]
     projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
@@ -58,7 +58,7 @@ def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> Fitted:
         learners = ClassicClassifiers(*data, record["inverse_penalty"], settings.trees, seed)
         teacher = Teacher(learners, Blend(**record["blend"]))
     layers = zip(arrays["first_layers"], arrays["second_layers"], strict=True)
-    return Fitted(
+    return TrainedModel(
         settings=settings,
         seed=seed,
         points=points,

@@ -11,8 +11,8 @@ import numpy as np
 from graphopt.common.devices import computing
 from graphopt.graph_data.graph import Graph
 from graphopt.lds.bilevel import Bilevel, Episode
-from graphopt.lds.conclusion import Conclusion, conclude
-from graphopt.lds.fitted import Fitted
+from graphopt.lds.conclusion import FinalFit, conclude
+from graphopt.lds.fitted import TrainedModel
 from graphopt.lds.learners import one_hot
 from graphopt.lds.problem import Problem
 from graphopt.lds.review import Review
@@ -31,7 +31,7 @@ CHECKPOINT = "checkpoint"
 class Outcome:
     """Everything that training produces."""
 
-    fitted: Fitted
+    fitted: TrainedModel
     chances: np.ndarray
     """Class probabilities, shape (rows, classes). A label used in training has probability 1."""
     history: list[Episode]
@@ -74,7 +74,7 @@ def train(
     return Outcome(conclusion.fitted, chances, run.history, report, problem.fingerprint(), review)
 
 
-def _review(rows: Graph, conclusion: Conclusion, chances: np.ndarray) -> Review:
+def _review(rows: Graph, conclusion: FinalFit, chances: np.ndarray) -> Review:
     """Find suspect labels, and suggest unlabelled rows (or, if there are none, test rows)."""
     validation, out_of_fold = conclusion.validation, chances.copy()
     out_of_fold[validation.rows] = conclusion.held_out
