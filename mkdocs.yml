@@ -83,3 +83,14 @@ plugins:
             docstring_style: google
             show_source: false
             show_root_heading: true
+            heading_level: 3
+            show_root_full_path: false
+            show_bases: false
+            show_labels: false
+            inherited_members: true
+            separate_signature: true
+            docstring_section_style: list
+            show_attribute_values: false
+
+hooks:
+  - scripts/reference.py

@@ -55,7 +55,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 # In growth, an action changes the state at once, so a short horizon is enough and learns faster.
 GROWTH = {"epochs": 8, "updates": 160, "discount": 0.75}
-MANY_NODES_AND_EDGES, FEWER_EPISODES = 10_000, {"episodes": 4}
+MANY_NODES_AND_EDGES = 10_000
+FEWER_EPISODES = {"episodes": 4}
 # Rollouts of a large graph are slow but vary little, so SAC takes fewer.
 MANY_EDGES, MANY_TRIPLES = 100_000, 50_000
 FEWER_ROLLOUTS = {"epochs": 12, "episodes": 2, "judge_every": 4}
