@@ -38,19 +38,21 @@ def section(docstring, title):
 
 
 def entries(docstring, title):
-    return set(re.findall(r"^ {4}\**(\w+): \S", section(docstring, title), re.M))
+    return set(re.findall(r"^ {4}\**(\w+)(?: \(.+?\))?: \S", section(docstring, title), re.M))
 
 
-def omissions(documented, is_called=True):
+def omissions(documented, is_called=True, class_example=""):
     """Return what the docstring of a function or class lacks.
 
     Any argument can be wrong, so a function that takes one needs `Raises:`. That section must also
-    name each error that the function's own body raises.
+    name each error that the function's own body raises. The example of a method may be part
+    of its class's example.
     """
     docstring, is_class = inspect.cleandoc(documented.__doc__ or ""), inspect.isclass(documented)
     lacks = {
         "a summary": not docstring.partition("\n")[0].endswith("."),
-        "an example": ">>> " not in section(docstring, "Examples"),
+        "an example": ">>> " not in section(docstring, "Examples")
+        and f".{documented.__name__}(" not in class_example,
     }
     if is_called:
         signature = inspect.signature(documented)
@@ -80,7 +82,8 @@ def test_the_api_is_documented(name, source):
         in_class = entries(inspect.getdoc(documented), "Attributes")
         assert member in in_class or source[name].docstring
     elif member:
-        assert omissions(getattr(documented, member)) == []
+        example = section(inspect.getdoc(documented), "Examples")
+        assert omissions(getattr(documented, member), class_example=example) == []
     else:
         is_called = inspect.isroutine(documented) or name in CONSTRUCTED_BY_USERS
         assert omissions(documented, is_called) == []
