@@ -43,7 +43,8 @@ def untrained(network, communities, schedule=AT_ONCE):
 
 def assert_counted(values, graph):
     found, named = statistics(graph), dict(zip(TOTALS, values, strict=True))
-    found["components"] = nx.number_connected_components(nx.Graph(graph.adjacency()))
+    # Growth counts the components beyond the first.
+    found["components"] = nx.number_connected_components(nx.Graph(graph.adjacency())) - 1
     for name in ("edges", "triangles", "four_cycles", "components"):
         assert named[name] * graph.n == pytest.approx(found[name]), name
     for name in ("clustering", "max_degree"):
