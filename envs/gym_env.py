@@ -13,10 +13,14 @@ Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 
 
 class FormationEnv(gym.Env):
-    """Steps pay no reward: the learned one is put on them when they are replayed.
+    """Wraps a `Process`. Every step returns reward 0; the learned reward is added during replay.
 
-    The last step revises the graph under `reward`, if the process revises. Its info holds the
-    finished graph's `errors`, and any `examples` for inverse RL.
+    The last step revises the graph under the weights in `reward`, if the process revises. That
+    step's info holds the graph's `errors`, and any `examples` for inverse RL.
+
+    Args:
+        process: The formation process.
+        beyond_state: How many numbers of context or subgraph follow the state in an observation.
     """
 
     def __init__(self, process: Process, beyond_state: int = 0) -> None:
@@ -32,15 +36,17 @@ class FormationEnv(gym.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start an episode, and return its first observation."""
         super().reset(seed=seed)
         self._episode, self._steps = self.process.episode(self.np_random), 0
         return self._episode.observe(), {}
 
     def step_ahead(self, action: np.ndarray) -> None:
-        """Do the next `step`'s work now, as another thread may. Between episodes there is none."""
+        """Compute the next `step` now, perhaps in another thread. Between episodes, do nothing."""
         self._ahead = None if self._episode is None else self.step(action)
 
     def step(self, action: np.ndarray) -> Outcome:
+        """Apply an action, or return the outcome that `step_ahead` computed."""
         if self._ahead:
             outcome, self._ahead = self._ahead, None
             return outcome

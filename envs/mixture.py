@@ -1,4 +1,4 @@
-"""The processes of many graphs as one, for a policy and a reward that serve them all."""
+"""Combine the processes of many graphs into one, to train a single policy and reward on all."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,17 +10,17 @@ from graphopt.common.arrays import Arrays
 from graphopt.envs.process import Episode, Process, Revisable
 
 CHEAP_EDGES = 3000
-"""A larger graph is drawn less often, by the square root of its size."""
+"""Above this many edges, a graph is drawn in inverse proportion to the root of its size."""
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """A `Process` whose every episode is on one of its parts."""
+    """A `Process` that runs each episode on one of its `parts`, drawn at random."""
 
     parts: Sequence[Process]
-    edges: Sequence[int]
+    edges: Sequence[int]  # The edge count of each part's graph.
     vary: Callable[[Any, np.random.Generator], Process] | None = None
-    """Changes the drawn part for that episode."""
+    """Returns a variant of the drawn part, for one episode."""
 
     @property
     def steps(self) -> int:
@@ -34,13 +34,15 @@ class Mixture:
     def action_size(self) -> int:
         return self.parts[0].action_size
 
-    def episode(self, rng: np.random.Generator) -> "Drawn":
+    def episode(self, rng: np.random.Generator) -> "MixtureEpisode":
         odds = np.maximum(self.edges, CHEAP_EDGES) ** -0.5
         part = self.parts[rng.choice(len(odds), p=odds / odds.sum())]
-        return Drawn((self.vary(part, rng) if self.vary else part).episode(rng), part.steps)
+        return MixtureEpisode(
+            (self.vary(part, rng) if self.vary else part).episode(rng), part.steps
+        )
 
     def expert_states(self) -> np.ndarray:
-        """A small graph has fewer steps, and stays in its last state."""
+        """Return all parts' expert states. A shorter trajectory repeats its last state."""
         return np.concatenate(
             [
                 np.pad(one.expert_states(), ((0, 0), (0, self.steps - one.steps), (0, 0)), "edge")
@@ -50,8 +52,8 @@ class Mixture:
 
 
 @dataclass
-class Drawn:
-    """An episode that says when its own steps are over."""
+class MixtureEpisode:
+    """Wraps an episode so that it ends after its own part's number of steps."""
 
     episode: Episode
     steps_left: int

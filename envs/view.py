@@ -7,20 +7,20 @@ import numpy as np
 
 @dataclass(frozen=True)
 class View:
-    """The shape of a view: node inputs, then edges, each padded to a fixed length."""
+    """The shape of a subgraph in an observation: padded node inputs, and then padded edges."""
 
-    nodes: int
-    edges: int
-    inputs: int
-    width: int
-    """Of the embeddings that the learner makes of it."""
+    nodes: int  # The most nodes.
+    edges: int  # The most edges.
+    inputs: int  # The number of inputs for each node.
+    width: int  # The size of the node embeddings that the learner computes.
 
     @property
     def size(self) -> int:
+        """The length of a packed subgraph."""
         return 2 + self.nodes * self.inputs + 2 * self.edges
 
     def pack(self, inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """The subgraph of the newest edges that fit, as one flat row with its two counts first."""
+        """Pack the newest edges that fit into one row, after the counts of nodes and edges."""
         edges = edges[::-1][: self.edges]
         if len(inputs) > self.nodes:
             ends = edges.ravel()

@@ -62,7 +62,7 @@ MANY_EDGES, MANY_TRIPLES = 100_000, 50_000
 FEWER_ROLLOUTS = {"epochs": 12, "episodes": 2, "judge_every": 4}
 
 
-GIVEN = {"degrees": "taste", "nothing": "growth"}
+GIVEN = {"degrees": "degrees", "nothing": "growth"}
 """The process for each value of `--given`."""
 PRETRAINING: dict[str, Any] = {
     "epochs": 60,

@@ -72,7 +72,7 @@ def fit_degree_process(
     conditioning = replace(
         Conditioning.of(graph, rng),
         keeps_components=process.keep_shape,
-        described=encoded(guides, graph.degrees) if guides else None,
+        encoded_attributes=encoded(guides, graph.degrees) if guides else None,
         categories=sum(one.is_category for one in guides),
     )
     if process.max_overlap is not None:  # A bipartite constraint could leave too few new edges.

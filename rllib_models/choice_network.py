@@ -91,7 +91,7 @@ def clone_choices(
     rng: np.random.Generator,
 ) -> tuple[ChoiceNetwork, float]:
     """Train for `updates` steps, and return the network and its final loss in nats per choice."""
-    network = ChoiceNetwork(len(schedule.most))
+    network = ChoiceNetwork(len(schedule.most_partners))
 
     def losses() -> Iterator[Tensor]:
         while True:

@@ -1,1 +1,1 @@
-"""What a sample gets once it is wired: node attributes, directions, weights and times."""
+"""Add node attributes, directions, weights and times to a sample whose edges are complete."""

@@ -1,4 +1,4 @@
-"""Turn a wired sample into one of the observed kind."""
+"""Give a plain sample the same kinds of data that the observed graph has."""
 
 import json
 from dataclasses import dataclass, replace
@@ -12,16 +12,16 @@ from graphopt.envs.annotation.columns import (
     Column,
     as_codes,
     as_numbers,
+    format_cells,
     safe_columns,
-    written_cells,
 )
-from graphopt.envs.annotation.orders import fit_orders, in_order
-from graphopt.envs.annotation.strata import drawn_rows, fit_strata
-from graphopt.envs.annotation.times import drawn_times, fit_times
-from graphopt.envs.annotation.traits import has_directions, strongest, traits_of
-from graphopt.envs.annotation.weights import drawn_weights, fit_weights
-from graphopt.envs.revision.directions import fit_directions, oriented
-from graphopt.envs.revision.placing import fit_mixing, placed
+from graphopt.envs.annotation.orders import enforce_orders, fit_orders
+from graphopt.envs.annotation.strata import draw_rows, fit_strata
+from graphopt.envs.annotation.times import draw_times, fit_times
+from graphopt.envs.annotation.traits import has_directions, most_assortative, traits_of
+from graphopt.envs.annotation.weights import draw_weights, fit_weights
+from graphopt.envs.revision.attributes import assign_rows, fit_mixing
+from graphopt.envs.revision.directions import fit_directions, orient_edges
 from graphopt.graph_data.attributes import Attribute, as_number
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
@@ -29,15 +29,28 @@ from graphopt.graph_data.graph import Graph
 
 @dataclass(frozen=True, eq=False)
 class Annotator:
-    """Gives a sample its node attributes, and then its edges' directions, weights and times."""
+    """Gives a sample its node attributes, and then its edges' directions, weights and times.
 
-    arrays: Arrays
-    """They hold no row for any node or edge, and no id."""
+    Call it with a sample and a random generator to get the annotated sample.
+    """
+
+    arrays: Arrays  # An export stores these, so they hold no id and no row for any node or edge.
     traits: dict[str, np.ndarray] | None = None
-    """The observed nodes', if samples take after those. If not, they draw their own."""
+    """The observed nodes' `traits_of`, or None if each sample draws its own."""
 
     @classmethod
     def fit(cls, graph: Graph, draws_nodes: bool, with_columns: bool) -> "Annotator":
+        """Fit an annotator to the observed graph.
+
+        Args:
+            graph: The observed graph.
+            draws_nodes: Whether samples get newly drawn nodes, as anonymous ones do, instead of
+                nodes that are modelled on the observed ones.
+            with_columns: Whether drawn nodes get the columns of the node table.
+
+        Returns:
+            The annotator.
+        """
         links, traits = graph.links, traits_of(graph)
         arrays = join(
             directions=fit_directions(graph) if has_directions(graph) else {},
@@ -58,19 +71,19 @@ class Annotator:
         if not (graph.m and (rows.directed or traits or graph.is_timed)):
             return graph
         if model := part(self.arrays, "directions"):
-            rows = oriented(graph, model, traits["mutual"], traits["outgoing"], rng)
+            rows = orient_edges(graph, model, traits["mutual"], traits["outgoing"], rng)
         if model := part(self.arrays, "weights"):
-            rows = (pointed := graph.with_rows(rows)).links
-            rows = replace(rows, weight=drawn_weights(pointed, model, traits["weight"], rng))
+            rows = (directed := graph.with_rows(rows)).links
+            rows = replace(rows, weight=draw_weights(directed, model, traits["weight"], rng))
         if model := part(self.arrays, "times"):
-            times = drawn_times(graph, rows.pairs, model, rng)
+            times = draw_times(graph, rows.pairs, model, rng)
             rows = replace(rows, time=times, dated=bool(model["dated"][0]))
-            rows = rows.take(rng.permutation(len(rows)))  # Or equal times would be sorted by node.
+            rows = rows.take(rng.permutation(len(rows)))  # Or ties in time would be sorted by node.
         return graph.with_rows(rows)
 
     @cached_property
     def columns(self) -> list[Column]:
-        """The attributes that are drawn, and then the traits, which have a name alone."""
+        """The attributes that are drawn, followed by the traits, which have only a name."""
         return json.loads(self.arrays["columns"].tobytes()) if "columns" in self.arrays else []
 
     def _with_drawn_nodes(
@@ -80,14 +93,14 @@ class Annotator:
         graph = replace(graph, features=None, labels=None, split=None, attributes=None)
         if not self.columns:
             return graph, {}
-        rows = self._drawn_rows(graph, rng)
+        rows = self._draw_rows(graph, rng)
         is_trait = np.array(["place" not in column for column in self.columns])
         for together in (is_trait, ~is_trait):
-            rows[:, together] = rows[self._placed(graph, rows, together, rng)][:, together]
+            rows[:, together] = rows[self._assign_rows(graph, rows, together, rng)][:, together]
         cells, traits = {}, {}
         for one, values in zip(self.columns, rows.T, strict=True):
             if "place" in one:
-                cells[one["place"], one["name"]] = written_cells(one, values)
+                cells[one["place"], one["name"]] = format_cells(one, values)
             else:
                 traits[one["name"]] = values
         columns = {name: cells[place, name] for place, name in sorted(cells)}
@@ -95,24 +108,26 @@ class Annotator:
         attributes = pd.DataFrame(columns, dtype=object) if columns else None
         return replace(graph, labels=labels, attributes=attributes), traits
 
-    def _drawn_rows(self, graph: Graph, rng: np.random.Generator) -> np.ndarray:
-        """Orders hold between numbers, so codes become their numbers and then codes again."""
-        drawn = drawn_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
+    def _draw_rows(self, graph: Graph, rng: np.random.Generator) -> np.ndarray:
+        """Draw rows, and enforce the orders between columns on numbers and not on codes."""
+        drawn = draw_rows(part(self.arrays, "strata"), len(self.columns), graph, rng)
         numbers = np.column_stack([*map(as_numbers, self.columns, drawn.T)])
-        numbers = in_order(numbers, self.arrays["orders"], rng)
+        numbers = enforce_orders(numbers, self.arrays["orders"], rng)
         return np.column_stack([*map(as_codes, self.columns, numbers.T)])
 
-    def _placed(
+    def _assign_rows(
         self, graph: Graph, rows: np.ndarray, together: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """Return the node whose cells each node takes, in the columns that move `together`."""
         wanted, readings = self.arrays["mixing"], [*zip(self.columns, rows.T, strict=True)]
-        guides = [Attribute("", values, one.get("categories")) for one, values in readings]
-        guides += [Attribute("", as_numbers(one, values)) for one, values in readings]
+        mixed = [Attribute("", values, one.get("categories")) for one, values in readings]
+        mixed += [Attribute("", as_numbers(one, values)) for one, values in readings]
         kept = np.flatnonzero(np.tile(together, 2) & np.isfinite(wanted[:, 0]))
-        guides = [guides[c] for c in kept]
+        mixed = [mixed[c] for c in kept]
         return (
-            placed(graph, guides, wanted[kept], rng) if guides and graph.m else np.arange(graph.n)
+            assign_rows(graph, mixed, wanted[kept], rng)
+            if mixed and graph.m
+            else np.arange(graph.n)
         )
 
 
@@ -126,14 +141,16 @@ def _fit_nodes(graph: Graph, traits: list[Attribute], with_columns: bool) -> Arr
     for c, (one, column) in enumerate(found):
         if "numbers" in column or not one.is_category:
             real[:, c] = as_number("", table[one.name]).values if one.is_category else one.values
-    # Each column has a second row of mixing, for when its categories are numbers too, such as ages.
+    # Each column has a second row of mixing, for categories that are also numbers, such as ages.
     readings = dict(enumerate(drawn + traits))
     for c, (one, column) in enumerate(found):
         if "numbers" in column:
             readings[len(columns) + c] = Attribute(one.name, real[:, c])
-    guides = strongest([one for one in readings.values() if one not in traits], graph) + traits
+    mixed = (
+        most_assortative([one for one in readings.values() if one not in traits], graph) + traits
+    )
     wanted = np.full((2 * len(columns), 2), np.nan)
-    if kept := [c for c, one in readings.items() if one in guides]:
+    if kept := [c for c, one in readings.items() if one in mixed]:
         wanted[kept] = fit_mixing(graph, [readings[c] for c in kept])
     return join(strata=fit_strata(graph, drawn + traits)) | {
         "columns": np.frombuffer(json.dumps(columns, default=str).encode(), np.uint8),

@@ -1,4 +1,4 @@
-"""The columns of a node table as an anonymous sample may have them, and their drawn cells."""
+"""Choose which node columns an anonymous sample may have, and format the values drawn for them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.envs.annotation.identifiers import Identifiers
 from graphopt.envs.annotation.marginals import (
-    FEWEST_HOLDERS,
+    FEWEST_OCCURRENCES,
     LONGEST_SCALE,
     fit_marginal,
     others_near,
@@ -33,18 +33,20 @@ FEWEST_NUMBERS = 10
 """Values that are drawn from fewer numbers or dates than this would lie too near the real ones."""
 
 Column = dict[str, Any]
-"""How a column is written: its `name` and `place`, and whichever of these apply.
+"""How a column is written. It has a `name`, a position `place`, and any of these keys:
 
-`categories` has the cells of a category, and `numbers` their rising values if they are numbers.
-`dated` marks seconds since 1970, which lie so many `months` apart. `floats`, and `width` for
-leading zeros, say how numbers are spelled. `renamed` marks categories whose values were replaced.
+- `categories`: the cells of a categorical column.
+- `numbers`: their values in rising order, if they are numbers.
+- `dated`: the values are seconds since 1970, on a grid of `months` months if that is not 0.
+- `floats` and `width`: numbers are written as floats, or padded with zeros to this width.
+- `renamed`: the real categories were replaced.
 """
 
 
 def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
-    """Return the columns that can be drawn, categories first, with nothing that names a node."""
+    """Return the columns that can be drawn, categorical ones first, with identifiers removed."""
     table = graph.node_columns()
-    # Whole numbers that are read both ways are drawn as categories, which come first.
+    # Integers that are read both as categories and as numbers are drawn as categories.
     readings = {one.name: one for one in reversed(attributes_of(table))}
     dates = {name: seconds for name in table if (seconds := _seconds(table[name])) is not None}
     names = table.drop(columns=[*readings, *dates]).to_numpy().ravel()
@@ -55,7 +57,7 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
         numbers = as_number(name, cells).values
         is_known = ~is_gap(cells.astype(str))
         are_numbers = bool(is_known.any() and not np.isnan(numbers[is_known]).any())
-        if (are_numbers or name in dates) and _is_too_thin(dates.get(name, numbers)):
+        if (are_numbers or name in dates) and _has_too_few_values(dates.get(name, numbers)):
             continue
         if name in dates:
             attribute = Attribute(name, dates[name])
@@ -63,13 +65,13 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
         elif name not in readings:
             continue
         elif identifiers.in_column(name, cells[is_known].unique(), are_numbers):
-            attribute, column = _renamed(name, cells.where(is_known, ""), are_numbers)
+            attribute, column = _pseudonymise(name, cells.where(is_known, ""), are_numbers)
         elif not readings[name].is_category:
             attribute, column = readings[name], {}
         elif are_numbers:
-            attribute, column = _coded(name, cells, numbers, identifiers)
+            attribute, column = _encode_numbers(name, cells, numbers, identifiers)
         else:
-            attribute, column = _pooled(readings[name], identifiers)
+            attribute, column = _merge_rare(readings[name], identifiers)
         if are_numbers and not (column.get("renamed") and "numbers" not in column):
             column |= _spelling(cells[is_known])
         if attribute is not None:
@@ -81,7 +83,7 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
 def as_numbers(column: Column, values: np.ndarray) -> np.ndarray:
     """Return the numbers that drawn values stand for. Dates are rounded to the column's step."""
     if "numbers" in column:
-        return _looked_up(column["numbers"], values)
+        return _look_up(column["numbers"], values)
     return at_nearest_months(values, column.get("months", 0))
 
 
@@ -92,7 +94,7 @@ def as_codes(column: Column, numbers: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(numbers), np.nan, np.searchsorted(column["numbers"], numbers))
 
 
-def written_cells(column: Column, values: np.ndarray) -> np.ndarray:
+def format_cells(column: Column, values: np.ndarray) -> np.ndarray:
     """Return the cells for drawn values: objects, with an empty text where a value is NaN."""
     is_known, cells = ~np.isnan(values), np.full(len(values), "", object)
     known = values[is_known]
@@ -107,7 +109,7 @@ def written_cells(column: Column, values: np.ndarray) -> np.ndarray:
     return cells
 
 
-def _is_too_thin(values: np.ndarray) -> bool:
+def _has_too_few_values(values: np.ndarray) -> bool:
     """Whether a column has too few values to draw from, or one large value among blanks."""
     known = values[np.isfinite(values)]
     if len(known) < FEWEST_NUMBERS:
@@ -136,7 +138,7 @@ def _seconds(cells: pd.Series) -> np.ndarray | None:
     return None
 
 
-def _looked_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Return each code's entry in the table. NaN stays."""
     return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
 
@@ -145,42 +147,46 @@ def _counts(attribute: Attribute) -> np.ndarray:
     return np.bincount(attribute.values[~np.isnan(attribute.values)].astype(np.int64))
 
 
-def _relabelled(attribute: Attribute, names: list[Any]) -> Attribute:
+def _relabel(attribute: Attribute, names: list[Any]) -> Attribute:
     """Give each category its name from the list. Those that get the same name become one."""
     codes, categories = pd.factorize(id_array(names))
-    return replace(attribute, values=_looked_up(codes, attribute.values), categories=categories)
+    return replace(attribute, values=_look_up(codes, attribute.values), categories=categories)
 
 
-def _renamed(name: str, cells: pd.Series, are_numbers: bool) -> tuple[Attribute | None, Column]:
-    """Number the values of a column that refers to people. One that hardly repeats is left out."""
+def _pseudonymise(
+    name: str, cells: pd.Series, are_numbers: bool
+) -> tuple[Attribute | None, Column]:
+    """Replace references to people by numbers. Return None if the values hardly repeat."""
     attribute = as_category(name, cells)
     counts = _counts(attribute)
-    if counts[counts < FEWEST_HOLDERS].sum() > NAMING_SHARE * counts.sum():
+    if counts[counts < FEWEST_OCCURRENCES].sum() > NAMING_SHARE * counts.sum():
         return None, {}
-    numbers = pd.factorize(np.where(counts < FEWEST_HOLDERS, -1, np.arange(len(counts))))[0]
+    numbers = pd.factorize(np.where(counts < FEWEST_OCCURRENCES, -1, np.arange(len(counts))))[0]
     names = [number if are_numbers else f"{name} {number}" for number in numbers.tolist()]
-    return _relabelled(attribute, names), {"renamed": True}
+    return _relabel(attribute, names), {"renamed": True}
 
 
-def _pooled(attribute: Attribute, identifiers: Identifiers) -> tuple[Attribute, Column]:
-    """Pool the rare categories of text, and rename the few that could name someone."""
+def _merge_rare(attribute: Attribute, identifiers: Identifiers) -> tuple[Attribute, Column]:
+    """Merge rare text categories, and rename any that could identify someone."""
     counts, real = _counts(attribute), np.asarray(attribute.categories)
     # A column of two values, such as true and false, has no place for a third.
-    rare = real[counts.argmax()] if len(real) == 2 and counts.max() >= FEWEST_HOLDERS else RARE
-    names = [cell if n >= FEWEST_HOLDERS else rare for cell, n in zip(real, counts, strict=True)]
+    rare = real[counts.argmax()] if len(real) == 2 and counts.max() >= FEWEST_OCCURRENCES else RARE
+    names = [
+        cell if n >= FEWEST_OCCURRENCES else rare for cell, n in zip(real, counts, strict=True)
+    ]
     found = [cell for cell in dict.fromkeys(names) if identifiers.in_cell(cell)]
     neutral = {cell: f"{attribute.name} {number}" for number, cell in enumerate(found)}
-    pooled = _relabelled(attribute, [neutral.get(cell, cell) for cell in names])
+    pooled = _relabel(attribute, [neutral.get(cell, cell) for cell in names])
     return pooled, {"renamed": bool(neutral)}
 
 
-def _coded(
+def _encode_numbers(
     name: str, cells: pd.Series, numbers: np.ndarray, identifiers: Identifiers
 ) -> tuple[Attribute | None, Column]:
-    """A rare number joins the nearest common one. Extreme ones and possible ids are replaced."""
+    """Merge each rare number into the nearest common one. Replace extremes and possible ids."""
     is_known = ~np.isnan(numbers)
     distinct, counts = np.unique(numbers[is_known], return_counts=True)
-    if not len(common := distinct[counts >= FEWEST_HOLDERS]):
+    if not len(common := distinct[counts >= FEWEST_OCCURRENCES]):
         return None, {}
     is_renamed = name != "label" and identifiers.may_be_in_codes(common)
     if is_renamed:

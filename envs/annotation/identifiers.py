@@ -1,4 +1,4 @@
-"""Recognise the cells of a node table that could name someone, however many nodes share them."""
+"""Recognise cells of a node table that could identify someone, however many nodes share them."""
 
 import re
 from collections.abc import Iterable
@@ -16,22 +16,10 @@ PERSONAL_HEADERS = {
     *("parent", "mother", "father", "spouse", "partner", "owner", "author", "contact", "referrer"),
     *("user", "person", "employee", "customer", "patient", "doctor", "teacher", "node", "to", "by"),
     *("first", "last", "full", "given", "family", "surname", "username", "login", "handle"),
-    *(
-        "mail",
-        "email",
-        "phone",
-        "telephone",
-        "tel",
-        "fax",
-        "mobile",
-        "address",
-        "street",
-        "ip",
-        "url",
-    ),
-    *("account", "card", "iban", "ssn", "passport"),
+    *("mail", "email", "phone", "telephone", "tel", "fax", "mobile", "address", "street"),
+    *("ip", "url", "account", "card", "iban", "ssn", "passport"),
 }
-"""A header that ends in one of these, or in that and one of the `SUFFIXES`, is about someone."""
+"""A header refers to a person if it ends in one of these, perhaps followed by `SUFFIXES`."""
 SUFFIXES = {"name", "id", "number", "no"}
 FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 ADDRESS = re.compile(
@@ -46,7 +34,7 @@ SHORTEST_WORD = 4
 
 
 class Identifiers:
-    """What names the nodes of one graph: its ids, and the cells of its columns of names."""
+    """The texts that identify a graph's nodes: its ids, and the cells of its columns of names."""
 
     def __init__(self, graph: Graph, names: Iterable[Any]) -> None:
         ids = set(map(_plain, graph.ids))
@@ -71,9 +59,9 @@ class Identifiers:
         return not set(texts) <= FLAGS and (_is_personal_header(header) or 2 * found > len(texts))
 
     def may_be_in_codes(self, codes: np.ndarray) -> bool:
-        """Whether some rising whole numbers may number nodes, staff, accounts or telephones.
+        """Whether sorted integers may be ids of nodes, staff, accounts or telephones.
 
-        Those are scattered, whereas counts, years and scores fill their range.
+        Ids are scattered, whereas counts, years and scores fill their range.
         """
         if len(codes) < 2 or (codes % 1).any():
             return False
@@ -84,7 +72,7 @@ class Identifiers:
 
 
 def _plain(cell: Any) -> str:
-    """A spreadsheet or pandas may have written the id 17 as 17.0."""
+    """Normalise a cell for comparison. A spreadsheet or pandas may have written 17 as 17.0."""
     return str(cell).strip().casefold().removesuffix(".0")
 
 
@@ -103,6 +91,5 @@ def _is_personal_name(text: str) -> bool:
 def _common_names() -> tuple[set[str], set[str]]:
     from faker.providers.person.en_US import Provider
 
-    return {*map(_plain, Provider.first_names)} - {"april", "may", "june"}, {
-        *map(_plain, Provider.last_names)
-    }
+    given = {*map(_plain, Provider.first_names)} - {"april", "may", "june"}
+    return given, {*map(_plain, Provider.last_names)}

@@ -1,8 +1,8 @@
-"""The distribution of one column of numbers, in a form that is safe to hand over.
+"""The distribution of one numeric column, in a form that hides the individual values.
 
-It is a histogram on the column's own grid, such as cents, half stars or days. Each bin reaches a
-random way into the gaps around its values, so it stores no real value, and a drawn value equals a
-real one only by chance. Weights, times and node attributes are all drawn from it.
+It is a histogram on the column's own grid, such as cents, half stars or days. Each bin extends a
+random distance into the empty space around its values. It thus stores no real value, and a drawn
+value equals a real one only by chance. Weights, times and node attributes are all drawn this way.
 """
 
 import zlib
@@ -12,12 +12,12 @@ from scipy.special import logit
 
 from graphopt.common.arrays import Arrays
 
-FEWEST_HOLDERS = 3
-"""A value that fewer rows have is rare, and could point to one of them."""
-COMMON_SHARE, COMMON_HOLDERS = 0.1, 10
-"""A value that so many rows have is drawn as it is, unless it is the lowest or the highest."""
+FEWEST_OCCURRENCES = 3
+"""A value in fewer rows than this is rare, and could identify one of them."""
+COMMON_SHARE, COMMON_OCCURRENCES = 0.1, 10
+"""A value in this share and this number of rows is drawn exactly, unless it is an extreme."""
 LONGEST_SCALE = 10
-"""A column that spans this many steps or fewer is a scale, whose ends tell nothing of any row."""
+"""A column that spans at most this many steps is a rating scale, whose ends identify no row."""
 BINS_PER_LOGIT = 64
 """The middle bins hold about 1/256 of the rows each, and those in the tails far fewer."""
 ROUNDEST = 86_400 * 10**13
@@ -28,21 +28,21 @@ DIGITS, MOST_DECIMALS = 14, 300
 def fit_marginal(values: np.ndarray) -> Arrays:
     """Return the histogram of some finite numbers.
 
-    Its bins run from `low` to `high` by `step`, all in units of the last of the `decimals`.
+    Its bins run from `low` to `high` in steps of `step`, all in units of 10 ** -`decimals`.
     """
     decimals, units = decimals_of(values), np.sort(values)
     if decimals:  # A value that is too small for the decimals keeps its sign.
         units = np.sign(units) * np.rint(abs(units) * 10.0**decimals).clip(1)
     units = units.round().astype(np.int64)
     step = step_of(units)
-    rare = min(FEWEST_HOLDERS - 1, (len(units) - 1) // 3)
+    rare = min(FEWEST_OCCURRENCES - 1, (len(units) - 1) // 3)
     distinct, counts = np.unique(units.clip(units[rare], units[-1 - rare]), return_counts=True)
-    # The seed comes from the values, so that nobody without them can undo the random reaches.
+    # The seed comes from the values, so that nobody without them can undo the random margins.
     rng = np.random.default_rng(zlib.crc32(units.tobytes()))
-    below, above = _reaches(distinct, counts, step, rng)
+    below, above = _bin_margins(distinct, counts, step, rng)
 
-    holders_before = (counts.cumsum() - counts) // FEWEST_HOLDERS * FEWEST_HOLDERS
-    band = np.floor(BINS_PER_LOGIT * logit((holders_before + 0.5) / len(units)))
+    rows_before = (counts.cumsum() - counts) // FEWEST_OCCURRENCES * FEWEST_OCCURRENCES
+    band = np.floor(BINS_PER_LOGIT * logit((rows_before + 0.5) / len(units)))
     is_apart = _are_common(counts)
     is_cut = (np.diff(band) != 0) | (np.diff(np.sign(distinct)) != 0) | is_apart[1:] | is_apart[:-1]
     firsts, lasts = np.flatnonzero([True, *is_cut]), np.flatnonzero([*is_cut, True])
@@ -64,12 +64,12 @@ def values_at(marginal: Arrays, levels: np.ndarray) -> np.ndarray:
 
 
 def sorted_draws(marginal: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw `count` values, one from each equal share of the distribution, in rising order."""
+    """Draw `count` values by stratified sampling, and return them in rising order."""
     return np.sort(values_at(marginal, (np.arange(count) + rng.random(count)) / count))
 
 
 def step_of(units: np.ndarray) -> int:
-    """Return the step between whole numbers. Two values show only how round they are."""
+    """Return the grid step of some integers. With under three values, use their roundest step."""
     distinct = np.unique(units)
     if len(distinct) > 2:
         return int(np.gcd.reduce(np.diff(distinct)))
@@ -77,9 +77,9 @@ def step_of(units: np.ndarray) -> int:
 
 
 def others_near(codes: np.ndarray) -> np.ndarray:
-    """Return another whole number for each of these, on their step and part way to the nearest.
+    """Return a substitute for each integer code, on the same grid and part way to a neighbour.
 
-    The codes must rise, and leave over half of the steps in their range free.
+    The codes must be sorted, and leave over half of the grid points in their range free.
     """
     units, count = codes.astype(np.int64), len(codes)
     step, rng = step_of(units), np.random.default_rng(zlib.crc32(units.tobytes()))
@@ -109,28 +109,29 @@ def decimals_of(values: np.ndarray) -> int:
 
 
 def _are_common(counts: np.ndarray) -> np.ndarray:
-    return counts >= max(COMMON_HOLDERS, COMMON_SHARE * counts.sum())
+    return counts >= max(COMMON_OCCURRENCES, COMMON_SHARE * counts.sum())
 
 
-def _reaches(
+def _bin_margins(
     distinct: np.ndarray, counts: np.ndarray, step: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return how far below and above each value its bin may reach. No bin crosses zero.
+    """Return how far below and above each value its bin extends. No bin crosses zero.
 
-    The lowest and highest values reach inwards, which leaves them out. They stay only if they are
-    ordinary: zero, the value of most rows, the end of a scale, or one step from the next value.
+    The bins of the lowest and the highest value are moved inwards, which leaves those values out.
+    They stay only if they are ordinary: zero, the value of most rows, the end of a rating scale, or
+    one step from the next value.
     """
     if len(distinct) == 1:
         return np.zeros(1, np.int64), np.zeros(1, np.int64)
     gaps = np.diff(distinct) // step
     sides = np.stack([np.append(gaps[0], gaps), np.append(gaps, gaps[-1])])
     shares = rng.uniform(0.25, 0.75, sides.shape)
-    reach = (shares * np.minimum(sides, abs(distinct) // step)).astype(np.int64)
+    margin = (shares * np.minimum(sides, abs(distinct) // step)).astype(np.int64)
     is_kept = _are_common(counts)
     for end in (0, -1):
         is_typical = distinct[end] == 0 or 2 * counts[end] > counts.sum()
         is_kept[end] = is_typical or gaps[end] == 1 or gaps.sum() <= LONGEST_SCALE
-        reach[end, end] = -np.ceil(shares[end, end] * gaps[end])
-        reach[~end, end] = max(reach[~end, end], 1)
-    below, above = step * reach * ~is_kept
+        margin[end, end] = -np.ceil(shares[end, end] * gaps[end])
+        margin[~end, end] = max(margin[~end, end], 1)
+    below, above = step * margin * ~is_kept
     return below, above

@@ -1,7 +1,7 @@
-"""Draw rows of node attributes that are like the observed ones, and none of them.
+"""Draw rows of node attributes that resemble the observed rows without copying any.
 
-A regression tree sorts the nodes into strata of alike rows and degrees. A new row draws each
-column apart, from what its stratum has.
+A regression tree sorts the nodes into strata with similar attributes and degrees. A new row draws
+each column independently, from that column's distribution in its stratum.
 """
 
 import numpy as np
@@ -18,18 +18,19 @@ SPLIT_CATEGORIES = 128
 
 
 def fit_strata(graph: Graph, attributes: list[Attribute]) -> Arrays:
+    """Return the strata's sizes, sides and degrees, and each attribute's distribution in them."""
     from sklearn.tree import DecisionTreeRegressor
 
     degree = _scores(graph.degrees.astype(float))
-    guides = [100 * graph.side, degree, np.log1p(graph.degrees)]
+    predictors = [100 * graph.side, degree, np.log1p(graph.degrees)]
     for one in attributes[:SPLIT_CATEGORIES]:
         if one.is_category:
             values, counts = np.unique(one.values, return_counts=True)
             common = values[np.argsort(-counts)[: SPLIT_CATEGORIES // len(attributes) + 1]]
-            guides += [2 * (one.values == value) for value in common]
+            predictors += [2 * (one.values == value) for value in common]
         else:
-            guides.append(np.nan_to_num(_scores(one.values)))
-    table = np.array(guides, np.float32).T
+            predictors.append(np.nan_to_num(_scores(one.values)))
+    table = np.array(predictors, np.float32).T
     fitted = table[np.random.default_rng(0).permutation(graph.n)[:FITTED_NODES]]
     tree = DecisionTreeRegressor(
         min_samples_leaf=SMALLEST_STRATUM, max_leaf_nodes=MOST_STRATA, random_state=0
@@ -50,8 +51,8 @@ def fit_strata(graph: Graph, attributes: list[Attribute]) -> Arrays:
     return model
 
 
-def drawn_rows(model: Arrays, count: int, graph: Graph, rng: np.random.Generator) -> np.ndarray:
-    """The `count` attributes for each node, shape (n, count). A row suits its node's degree."""
+def draw_rows(model: Arrays, count: int, graph: Graph, rng: np.random.Generator) -> np.ndarray:
+    """Draw a row of `count` attributes for each node, from a stratum that suits its degree."""
     sizes, stratum = model["sizes"], np.empty(graph.n, np.int64)
     for side in np.unique(graph.side):
         nodes = rng.permutation(np.flatnonzero(graph.side == side))
@@ -59,8 +60,8 @@ def drawn_rows(model: Arrays, count: int, graph: Graph, rng: np.random.Generator
         marks = (np.arange(len(nodes)) + rng.random()) * ends[-1] / len(nodes)
         drawn = np.searchsorted(ends, marks, "right")
         by_degree = nodes[graph.degrees[nodes].argsort(stable=True)]
-        stratum[by_degree] = drawn[_drawn_scores(model["degree"], drawn, rng).argsort()]
-    # Each stratum's categories are dealt out evenly, which keeps their sizes.
+        stratum[by_degree] = drawn[_draw_scores(model["degree"], drawn, rng).argsort()]
+    # Categories are sampled systematically within each stratum, which keeps their shares.
     rows, members = np.empty((graph.n, count)), np.bincount(stratum, minlength=len(sizes))
     for column in range(count):
         own = part(model, str(column))
@@ -74,25 +75,25 @@ def drawn_rows(model: Arrays, count: int, graph: Graph, rng: np.random.Generator
             codes = own["codes"][np.searchsorted(own["ends"], marks, "right")]
             rows[:, column] = np.where(codes < 0, np.nan, codes)
             continue
-        levels = ndtr(_scores(_drawn_scores(own["moments"], stratum, rng)))
+        levels = ndtr(_scores(_draw_scores(own["moments"], stratum, rng)))
         values = values_at(part(own, "marginal"), np.nan_to_num(levels))
         rows[:, column] = np.where(np.isnan(levels), np.nan, values)
     return rows
 
 
 def _scores(values: np.ndarray) -> np.ndarray:
-    """The normal scores of the ranks. NaN stays."""
+    """Return the normal scores of the ranks. NaN stays NaN."""
     return ndtri((rankdata(values, nan_policy="omit") - 0.5) / max(np.isfinite(values).sum(), 1))
 
 
 def _moments(stratum: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each stratum's share of known scores, and their mean and deviation."""
+    """Return each stratum's share of known scores, and their mean and standard deviation."""
     is_known, filled = np.isfinite(scores), np.nan_to_num(scores)
     known = np.bincount(stratum, is_known)
     mean, square = (np.bincount(stratum, filled**power) / known.clip(1) for power in (1, 2))
     return np.stack([known / np.bincount(stratum), mean, np.sqrt((square - mean**2).clip(1e-6))], 1)
 
 
-def _drawn_scores(moments: np.ndarray, stratum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _draw_scores(moments: np.ndarray, stratum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     known, mean, deviation = moments[stratum].T
     return np.where(rng.random(len(stratum)) < known, rng.normal(mean, deviation), np.nan)

@@ -1,4 +1,4 @@
-"""Date a sample's edges, which formed in a known order, at the observed pace."""
+"""Give times to a sample's edges, whose order is known, from the observed distribution."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ LEVELS = np.linspace(0, 1, 257)
 
 
 def formed(nodes: Graph, edges: np.ndarray, is_timed: bool) -> Graph:
-    """A sample as a process leaves it. Its times, if it is to have any, only give the order."""
+    """Return the graph `nodes` with these `edges`. If `is_timed`, their times are 0, 1, 2, ..."""
     if not is_timed:
         return nodes.with_edges(edges)
     return nodes.with_rows(
@@ -22,28 +22,28 @@ def formed(nodes: Graph, edges: np.ndarray, is_timed: bool) -> Graph:
 
 
 def fit_times(graph: Graph, times: np.ndarray) -> Arrays:
-    """Histograms of when edges first form, and of how long the other direction then takes."""
+    """Return histograms of when edges first form, and of the lag until the reverse direction."""
     edge = graph.edge_numbers(graph.links.pairs)
     is_reply, first = pd.Index(edge).duplicated(), np.empty(graph.m, times.dtype)
     first[edge[~is_reply]] = times[~is_reply]
     lags = (times - first[edge])[is_reply] if is_reply.any() else np.zeros(1)
     if times.dtype.kind == "f":
-        lags = lags.round(decimals_of(times))  # A difference of floats has stray digits.
+        lags = lags.round(decimals_of(times))  # Subtracting floats leaves rounding errors.
     marginals = join(first=fit_marginal(first), lags=fit_marginal(lags))
     months = months_between(times) if graph.links.dated else 0
     return marginals | {"dated": np.array([graph.links.dated]), "months": np.array([months])}
 
 
-def drawn_times(
-    wired: Graph, pairs: np.ndarray, model: Arrays, rng: np.random.Generator
+def draw_times(
+    sample: Graph, pairs: np.ndarray, model: Arrays, rng: np.random.Generator
 ) -> np.ndarray:
-    """One for each of the `pairs`, which are the edges of `wired` in one direction or both."""
-    starts, lags = sorted_draws(part(model, "first"), wired.m, rng), part(model, "lags")
-    first, edge = np.empty_like(starts), wired.edge_numbers(pairs)
-    first[wired.edge_numbers(wired.edges_in_order())] = starts
+    """Draw a time for each of `pairs`, which are the sample's edges in one direction or both."""
+    starts, lags = sorted_draws(part(model, "first"), sample.m, rng), part(model, "lags")
+    first, edge = np.empty_like(starts), sample.edge_numbers(pairs)
+    first[sample.edge_numbers(sample.edges_in_order())] = starts
     order, is_reply = rng.permutation(len(pairs)), np.empty(len(pairs), bool)
     is_reply[order] = pd.Index(edge[order]).duplicated()
-    # A reply comes before the end, so its lag is drawn from those that are short enough.
+    # A reply must come before the last time, so its lag is drawn from those short enough.
     reach = np.interp(starts[-1] - first[edge], values_at(lags, LEVELS), LEVELS)
     times = first[edge] + is_reply * values_at(lags, reach * rng.random(len(pairs)))
     decimals = max(model["first/decimals"][0], lags["decimals"][0])

@@ -1,1 +1,1 @@
-"""The default process: nodes take turns to spend a given degree."""
+"""The default process, in which nodes take turns to choose partners up to a given degree."""

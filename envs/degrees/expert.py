@@ -1,4 +1,4 @@
-"""Expert trajectories: the observed edges, added in an order that the formation could have."""
+"""Expert trajectories: the observed edges, replayed in an order that the process could choose."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,25 +19,22 @@ from graphopt.graph_data.limits import graph_bytes
 
 @dataclass(frozen=True)
 class Choices:
-    """Some of the expert's choices between two refreshes of the encoder."""
+    """A sample of the expert's choices between two runs of the encoder, for behaviour cloning."""
 
     inputs: np.ndarray
-    edges: np.ndarray
-    """The encoder's view of the graph at the refresh."""
+    edges: np.ndarray  # With `inputs`, the partial graph when the encoder last ran.
     step: np.ndarray
     chooser: np.ndarray
-    nodes: np.ndarray
-    """The candidates, shape (choices, candidates). The expert chose the first."""
-    mass: np.ndarray
-    """Their weights; 0 pads a short list."""
-    features: np.ndarray
+    nodes: np.ndarray  # The candidates, shape (choices, candidates). The expert chose the first.
+    mass: np.ndarray  # The candidates' importance weights. Zeros pad a short list.
+    features: np.ndarray  # Shape (choices, candidates, features).
 
 
 def expert_order(edges: np.ndarray, arrays: GraphArrays, rng: np.random.Generator) -> np.ndarray:
-    """The edges as the nodes of an empty graph would make them, in random order within a turn.
+    """Order the edges by the turns in `arrays`, and at random within a turn.
 
-    With time, they stay in the order given. A row is the chooser, its partner, and how the edge
-    came about.
+    A temporal graph's edges keep their order. Each row of the result holds the chooser, its
+    partner, and `FORCED`, `IN_TURN` or `IN_TIME`.
     """
     if len(arrays.due):
         return np.insert(rng.permuted(edges, axis=1), 2, IN_TIME, axis=1).astype(np.int32)
@@ -72,14 +69,14 @@ def _take_turns(
 
 
 def add_edges(
-    partial: PartialGraph, edges: np.ndarray, watched: np.ndarray | None = None
+    partial: PartialGraph, edges: np.ndarray, recorded: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Replay ordered edges. Return the nodes, masses and features of the `watched` choices."""
-    watched = np.zeros(len(edges), bool) if watched is None else watched
-    shape = (int(watched.sum()), len(partial.candidates.nodes))
+    """Replay ordered edges. Return the candidates, masses and features of the `watched` ones."""
+    recorded = np.zeros(len(edges), bool) if recorded is None else recorded
+    shape = (int(recorded.sum()), len(partial.candidates.nodes))
     nodes, mass = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
     described = np.zeros((*shape, partial.candidates.features.shape[1]), np.float32)
-    row_of = np.where(watched, np.cumsum(watched) - 1, -1)
+    row_of = np.where(recorded, np.cumsum(recorded) - 1, -1)
     scoring = partial.scoring(np.zeros(features.COUNT))
     replay(
         partial.arrays,
@@ -102,17 +99,25 @@ def expert_statistics(
     rng: np.random.Generator,
     count: int = 1,
 ) -> np.ndarray:
-    """The statistics along some orderings of the edges, shape (count, steps + 1, statistics).
+    """Replay the observed graph on all cores, and record its statistics at each step.
 
-    The orderings are drawn in turn, and replayed on all cores.
+    Args:
+        edges: The observed edges, shape (m, 2).
+        conditioning: The observed graph's conditioning.
+        embed: The encoder.
+        rng: The source of the orderings, which are drawn before the threads start.
+        count: The number of orderings.
+
+    Returns:
+        The statistics, shape (count, steps + 1, statistics).
     """
     cuts, size = step_cuts(conditioning.m), graph_bytes(conditioning.n, conditioning.m)
 
-    def drawn() -> tuple[PartialGraph, np.ndarray]:
+    def draw_order() -> tuple[PartialGraph, np.ndarray]:
         partial = PartialGraph(conditioning, rng, draws_for(conditioning.n))
         return partial, expert_order(edges, partial.arrays, rng)
 
-    def replayed(start: tuple[PartialGraph, np.ndarray]) -> list[np.ndarray]:
+    def replay_order(start: tuple[PartialGraph, np.ndarray]) -> list[np.ndarray]:
         (partial, ordered), rows = start, []
         for step in range(len(cuts)):
             if step:
@@ -124,7 +129,9 @@ def expert_statistics(
 
     trajectories: list[list[np.ndarray]] = []
     while left := count - len(trajectories):
-        trajectories += in_threads(replayed, [drawn() for _ in range(min(left, threads_for(size)))])
+        trajectories += in_threads(
+            replay_order, [draw_order() for _ in range(min(left, threads_for(size)))]
+        )
     return np.array(trajectories)
 
 
@@ -134,7 +141,17 @@ def expert_choices(
     share: float,
     rng: np.random.Generator,
 ) -> list[Choices]:
-    """Record a `share` of the choices along one ordering of the edges."""
+    """Replay the observed graph once, and record examples for behaviour cloning.
+
+    Args:
+        edges: The observed edges, shape (m, 2).
+        conditioning: The observed graph's conditioning.
+        share: The probability that a choice is recorded.
+        rng: The source of all randomness.
+
+    Returns:
+        One `Choices` for each interval between runs of the encoder.
+    """
     partial = PartialGraph(conditioning, rng, draws_for(conditioning.n))
     partial.refresh(no_encoder)
     ordered, cuts = expert_order(edges, partial.arrays, rng), step_cuts(conditioning.m)
@@ -142,11 +159,11 @@ def expert_choices(
     marks, spans = cuts[refresh_steps(len(cuts) - 1)], []
     for first, last in pairwise(marks):
         seen = partial.node_inputs(), partial.edges
-        watched = (rng.random(last - first) < share) & (ordered[first:last, 2] != FORCED)
-        candidate_sets = add_edges(partial, ordered[first:last], watched)
+        recorded = (rng.random(last - first) < share) & (ordered[first:last, 2] != FORCED)
+        candidate_sets = add_edges(partial, ordered[first:last], recorded)
         spans.append(
             Choices(
-                *seen, step[first:last][watched], ordered[first:last][watched, 0], *candidate_sets
+                *seen, step[first:last][recorded], ordered[first:last][recorded, 0], *candidate_sets
             )
         )
     return spans

@@ -1,4 +1,4 @@
-"""A formation for another number of nodes or edges than it was fitted to."""
+"""Adapt a fitted process to another number of nodes or edges."""
 
 from dataclasses import replace
 
@@ -15,93 +15,98 @@ from graphopt.envs.process import even_cuts
 CYCLES = [STATISTICS.index(name) for name in ("triangles", "clustering", "four_cycles")]
 ASSORTATIVITY = STATISTICS.index("assortativity")
 STEEPEST_GROWTH = 0.6
-# A count up to this many times that of chance is put down to chance: one graph is a noisy sample.
+# A count up to this many times that of chance is treated as chance, since one graph is noisy.
 CHANCE_MARGIN = 1.25
 CHANCE_EDGES = 40_000
 BETWEEN_COPIES = 0.03
-"""The share of a group's links to other groups that go to their copies."""
+"""The share of a group's edges to other groups that is spread over all copies of those groups."""
 
 
-def resized(
-    formation: DegreeProcess,
+def resize_process(
+    process: DegreeProcess,
     n: int,
     m: int,
     rng: np.random.Generator,
     first_side: int = 0,
     copies: int = 1,
 ) -> tuple[DegreeProcess, np.ndarray]:
-    """Return a formation of n nodes and m edges, and the observed node that each takes after.
+    """Return a process for n nodes and m edges, and the observed node that each is modelled on.
 
-    Short cycles have two sources. Those that degrees and groups give by chance thin out as the
-    groups swell; those beyond chance keep their rate per edge. Where there are twice as many as
-    by chance, most are taken to be of the second kind. Where there are fewer, it is the groups
-    that give the clustering, so they multiply into `copies` and swell only for the rest.
+    Short cycles have two sources. Those that degrees and groups produce by chance become rarer as
+    the groups grow. Those beyond chance keep their rate per edge. If the graph has at least twice
+    the clustering of chance, most cycles count as the second kind, and the groups are scaled up.
+    Otherwise the groups account for the clustering, so each is repeated `copies` times, and scaled
+    up only by the remaining factor.
     """
-    source = formation.conditioning
+    source = process.conditioning
     conditioning, template = resample(source, n, m, rng, first_side, copies)
-    shrink = min(1.0, max(CHANCE_EDGES, source.m) * copies / m)  # Past that it is extrapolated.
-    stand_in = conditioning
+    shrink = min(1.0, max(CHANCE_EDGES, source.m) * copies / m)  # Larger sizes are extrapolated.
+    proxy = conditioning
     if shrink < copies:
         nodes, edges, first = (int(count * shrink / copies) for count in (n, m, first_side))
-        stand_in = resample(source, nodes, edges, rng, first)[0]
-    before, after = (by_chance(formation, one, rng).mean(axis=0) for one in (source, stand_in))
+        proxy = resample(source, nodes, edges, rng, first)[0]
+    before, after = (
+        null_model_statistics(process, one, rng).mean(axis=0) for one in (source, proxy)
+    )
     after[:, CYCLES] *= shrink
 
-    observed, tiny = formation.reference[-1, CYCLES], 1e-9
-    deliberate = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
+    observed, tiny = process.reference[-1, CYCLES], 1e-9
+    beyond_chance = np.clip(1 - (CHANCE_MARGIN * before[-1, CYCLES] / (observed + tiny)) ** 3, 0, 1)
     is_by_groups = source.is_closed or 2 * before[-1, CYCLES[1]] > observed[1]
     if is_by_groups and copies < _copies(source, n):
-        return resized(formation, n, m, rng, first_side, _copies(source, n))
+        return resize_process(process, n, m, rng, first_side, _copies(source, n))
     thinning = (after[-1, CYCLES] + tiny) / (before[-1, CYCLES] + tiny)
-    rate = deliberate + (1 - deliberate) * thinning
+    rate = beyond_chance + (1 - beyond_chance) * thinning
     # A clustering of 1 forces triangles, so only as many nodes keep it as the rate allows.
-    lapses = (conditioning.clustering == 1) & (rng.random(n) > rate[1])
-    conditioning = replace(conditioning, clustering=np.where(lapses, 0.0, conditioning.clustering))
-    experts = formation.experts.copy()
+    loses_clique = (conditioning.clustering == 1) & (rng.random(n) > rate[1])
+    conditioning = replace(
+        conditioning, clustering=np.where(loses_clique, 0.0, conditioning.clustering)
+    )
+    experts = process.experts.copy()
     experts[..., CYCLES] *= rate
     experts[..., ASSORTATIVITY] += after[:, ASSORTATIVITY] - before[:, ASSORTATIVITY]
 
-    # Among more nodes, the near ones need more weight to be chosen as often.
-    logit_weights = formation.logit_weights.copy()
-    triangles, _, squares = np.log1p(deliberate * (n / copies / source.n - 1))
+    # Among more nodes, nearby ones need a higher logit to be chosen as often.
+    logit_weights = process.logit_weights.copy()
+    triangles, _, squares = np.log1p(beyond_chance * (n / copies / source.n - 1))
     logit_weights[:, Feature.CLOSES_TRIANGLE] += triangles
-    if deliberate[2] > deliberate[0]:
+    if beyond_chance[2] > beyond_chance[0]:
         logit_weights[:, Feature.WITHIN_THREE_HOPS] += squares - triangles
-    goal = formation.goal
+    goal = process.goal
     if goal:
-        ratio = (experts[:, -1].mean(axis=0) + tiny) / (formation.reference[-1] + tiny)
+        ratio = (experts[:, -1].mean(axis=0) + tiny) / (process.reference[-1] + tiny)
         moved = {STATISTICS[i]: goal.statistics[STATISTICS[i]] * ratio[i] for i in CYCLES}
         moved["assortativity"] = experts[:, -1, ASSORTATIVITY].mean()
-        goal = replace(goal.moved(moved, UNKNOWN_AT_OTHER_SIZES), original=NO_ORIGINAL)
+        goal = replace(goal.with_statistics(moved, UNKNOWN_AT_OTHER_SIZES), original=NO_ORIGINAL)
     changed = replace(
-        formation,
+        process,
         goal=goal,
         conditioning=conditioning,
         logit_weights=logit_weights,
         experts=experts,
         original=NO_ORIGINAL,
-        embedded_features=formation.embedded_features[template],
+        embedded_features=process.embedded_features[template],
         unknown=UNKNOWN_AT_OTHER_SIZES,
     )
     return changed, template
 
 
 def _copies(source: Conditioning, n: int) -> int:
-    """How many times each group is repeated. A graph without communities has nothing to repeat."""
+    """Return how many times to repeat each group. Without communities, that is once."""
     if len(np.unique(source.group[source.target_size == source.target_size.max()])) == 1:
         return 1
     return max(1, min(n // source.n, MOST_GROUPS // len(source.links)))
 
 
-def by_chance(
-    formation: DegreeProcess, conditioning: Conditioning, rng: np.random.Generator
+def null_model_statistics(
+    process: DegreeProcess, conditioning: Conditioning, rng: np.random.Generator
 ) -> np.ndarray:
-    """Statistics of a few episodes with all logits zero, shape (episodes, steps + 1, any)."""
+    """Run a few episodes with all logits zero. Return shape (episodes, steps + 1, statistics)."""
     episodes = []
     for _ in range(int(np.clip(CHANCE_EDGES // conditioning.m, 1, 16))):
         partial, rows = PartialGraph(conditioning, rng, draws=2), []
         partial.arrays.node[:, ENCLOSED] = 0
-        for until in even_cuts(conditioning.m, formation.steps):
+        for until in even_cuts(conditioning.m, process.steps):
             partial.grow(np.zeros(features.COUNT), until)
             rows.append(partial.statistics())
         episodes.append(rows)
@@ -116,13 +121,16 @@ def resample(
     first_side: int = 0,
     copies: int = 1,
 ) -> tuple[Conditioning, np.ndarray]:
-    """Draw n nodes evenly from the source's ranks of degree: with two sides, each from its own."""
+    """Draw a conditioning of n nodes, evenly over the source's degree ranks on each side.
+
+    Also return the source node that each new node is modelled on.
+    """
     ranked = source.by_degree(rng)
     sides = [(ranked, n, 2 * m)]
     if source.first_side:
         is_first = ranked < source.first_side
         sides = [(ranked[is_first], first_side, m), (ranked[~is_first], n - first_side, m)]
-    drawn = [_drawn(source, *side, copies, n - side[1] or n - 1, rng) for side in sides]
+    drawn = [_draw_nodes(source, *side, copies, n - side[1] or n - 1, rng) for side in sides]
     template, degree, order = map(np.concatenate, zip(*drawn, strict=True))
     target_size, group = source.target_size[template], source.group[template]
     # The largest component grows with the graph, and the others grow in number.
@@ -148,11 +156,13 @@ def resample(
         first_side=first_side,
         colour=None,
         periods=periods,
-        described=None if source.described is None else source.described[template],
+        encoded_attributes=None
+        if source.encoded_attributes is None
+        else source.encoded_attributes[template],
     ), template
 
 
-def _drawn(
+def _draw_nodes(
     source: Conditioning,
     ranked: np.ndarray,
     n: int,
@@ -161,7 +171,7 @@ def _drawn(
     most: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The node that each of n takes after, its degree, and its rank. The tail grows with a copy."""
+    """Return each new node's source node, degree and rank. Hubs grow with the size of one copy."""
     rank, observed = np.arange(n) * len(ranked) // n, source.degree[ranked]
     degree = observed[rank].astype(float)
     hubs = _hub_degrees(observed, n // copies).repeat(copies)[:n]
@@ -172,11 +182,12 @@ def _drawn(
 
 
 def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
-    """The largest degrees among n nodes, if degree falls as a power of rank.
+    """Extrapolate the largest degrees to n nodes, assuming that degree is a power law in rank.
 
-    The power is fitted below the very top, which a finite graph flattens. A hub can then be taken
-    after the observed one of the same rank or of the same quantile. On preferential attachment
-    the first gives too heavy a tail and the second too light, so their geometric mean is used.
+    The exponent is fitted below the very top, which a finite graph flattens. A new hub could be
+    modelled on the observed hub of the same rank or of the same quantile. Under preferential
+    attachment the first gives too heavy a tail and the second too light, so their geometric mean is
+    used.
     """
     logs, ratio = np.log(descending[descending > 0]), n / len(descending)
     root = np.sqrt(len(logs))
@@ -196,14 +207,14 @@ def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
 def _whole_degrees(
     degree: np.ndarray, stubs: int, most: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Whole numbers near these, of that sum. No hub gives up more stubs than another node."""
+    """Round degrees to integers that sum to `stubs`. Hubs are adjusted no more than others."""
     least = (degree > 0) * (stubs >= len(degree))
     scaled = np.floor(degree + rng.random(len(degree)))
     whole = np.clip(scaled, least, most).astype(np.int64)
-    while gap := stubs - whole.sum():
-        movable = whole < most if gap > 0 else whole > least
+    while missing := stubs - whole.sum():
+        movable = whole < most if missing > 0 else whole > least
         linked = movable & (degree > 0)
         free = np.flatnonzero(linked if linked.any() else movable)
-        chosen = rng.choice(free, min(abs(gap), len(free)), replace=False)
-        whole[chosen] += np.sign(gap)
+        chosen = rng.choice(free, min(abs(missing), len(free)), replace=False)
+        whole[chosen] += np.sign(missing)
     return whole

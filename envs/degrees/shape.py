@@ -1,4 +1,4 @@
-"""Graphs with long paths, such as roads and grids, which a few stray edges make a small world."""
+"""Preserve long paths, as in roads and grids, which a few random edges would make a small world."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,18 +16,26 @@ from graphopt.graph_data.graph import Graph
 
 PATH_LENGTH = STATISTICS.index("path_length")
 SMALL_WORLD = 5
-"""Its mean path has no more hops than this."""
+"""A graph counts as a small world if its mean path has at most this many hops."""
 NEAR_ENOUGH = 0.1
 BAND_WIDTHS = ((3, None), (1, None), (1, 6), (1, 3))
-"""In hops, along the graph and across it."""
+"""The widths of the bands to try, in hops along the graph and across it."""
 
 
 def path_miss(
     process: DegreeProcess, graph: Graph, act: Act | None, rng: np.random.Generator
 ) -> float:
-    """By what share a sample's paths are off, under a pretrained policy if there is one.
+    """Draw one sample, and measure the error in its mean path length.
 
-    Where the build is too far off, the sample is revised, since that may be enough.
+    Args:
+        process: The process to test.
+        graph: The observed graph.
+        act: A pretrained policy, or None.
+        rng: The source of all randomness.
+
+    Returns:
+        The relative error, or 0 for a small world. A sample that is too far off is revised first,
+        since that may be enough.
     """
     if process.reference[-1, PATH_LENGTH] <= SMALL_WORLD:
         return 0.0
@@ -40,24 +48,25 @@ def path_miss(
 
 
 def tighter(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:
-    """Each tells more of where a node lies, and so raises the overlap.
+    """Yield conditionings of a graph that locate its nodes ever more exactly, at more overlap.
 
-    First the groups are closed, and act from one end of the largest component to the other. Then
-    they are cut into ever thinner bands, by their distance from that end, and then from one side.
+    The first closes the groups, and lets them act from one end of the largest component to the
+    other. The later ones cut the groups into ever thinner bands, by distance from that end and then
+    also from one side.
     """
     closed, group = replace(conditioning, is_closed=True), conditioning.group
     depth, breadth = _axes(graph, int(conditioning.target_size.argmax()))
     place = (np.bincount(group, depth) / np.bincount(group)).argsort(stable=True).argsort()[group]
-    yield closed.regrouped(graph, place)
+    yield closed.with_groups(graph, place)
     for deep, broad in BAND_WIDTHS:
         bands = np.stack([depth // deep, breadth // (broad or graph.n), place], axis=1)
         cells = np.unique(bands, axis=0, return_inverse=True)[1].ravel()
         if cells.max() < min(MOST_GROUPS, graph.n / 2):  # Smaller groups would give a copy.
-            yield closed.regrouped(graph, cells)
+            yield closed.with_groups(graph, cells)
 
 
 def _axes(graph: Graph, start: int) -> tuple[np.ndarray, np.ndarray]:
-    """Hops from one end of a component, and from a node far from both ends. Others have 0."""
+    """Return the hops from one end of a component, and from one side. Other components get 0."""
     adjacency = graph.adjacency()
 
     def hops(node: np.intp | int) -> np.ndarray:

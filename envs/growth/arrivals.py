@@ -1,6 +1,6 @@
-"""The compiled loop: a newcomer scores some candidates and a stop, joins one, and goes again.
+"""The compiled loop, in which a newcomer repeatedly chooses a partner or chooses to stop.
 
-The law of a choice is p(x) ~ measure(x) exp(logit(x)).
+A choice x has probability proportional to measure(x) exp(logit(x)). See `candidates`.
 """
 
 import math
@@ -10,17 +10,17 @@ import numpy as np
 from numba import njit
 
 from graphopt.envs.growth import layout as own
-from graphopt.envs.growth.ball import place_of, search
 from graphopt.envs.growth.candidates import STOP, Candidates, describe, nominate
 from graphopt.envs.growth.features import COUNT, MOST_FACES, SHARED, Feature, edge_of, faces_on
-from graphopt.envs.growth.layout import Growing
+from graphopt.envs.growth.layout import GrowingGraph
+from graphopt.envs.growth.neighbourhood import place_of, search
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import (
+    clear_path_marks,
     compiled,
     entry_point,
-    forget_paths,
     inlined,
-    look_past,
+    mark_two_paths,
     root_of,
     uniform,
 )
@@ -30,30 +30,26 @@ WIDTH = 48
 
 
 class Network(NamedTuple):
-    """The choice network: two ReLU layers, whose output is a candidate's learned features."""
+    """The choice network: two ReLU layers that map a candidate's features to learned features."""
 
     first: np.ndarray
-    first_bias: np.ndarray
-    """A row for each step."""
+    first_bias: np.ndarray  # A row for each step.
     second: np.ndarray
     second_bias: np.ndarray
 
 
 class Choices(NamedTuple):
-    """Some of an expert's choices. Each has the stop, the drawn candidates, and last the pick."""
+    """Recorded expert choices. Each lists the stop, the drawn candidates, and the expert's pick."""
 
-    features: np.ndarray
-    """Shape (choices, candidates, features)."""
-    mass: np.ndarray
-    """The candidates' weights. 0 pads a short list, and is the pick's if the expert stopped."""
-    is_pick: np.ndarray
-    """Which of the drawn candidates are the pick as well."""
+    features: np.ndarray  # Shape (choices, candidates, features).
+    mass: np.ndarray  # Importance weights. They are 0 for padding, and for a pick of stop.
+    is_pick: np.ndarray  # Which of the drawn candidates equal the pick.
     step: np.ndarray
 
 
 @entry_point
 def grow(
-    graph: Growing,
+    graph: GrowingGraph,
     candidates: Candidates,
     network: Network,
     layers: np.ndarray,
@@ -64,8 +60,8 @@ def grow(
 ) -> None:
     """Let nodes arrive until there are `until`. None takes more than `most_partners`.
 
-    The `weights` of the features correct the network's logits. Those of a partner only count once
-    the newcomer has chosen to go on, so they do not change the number of edges.
+    `weights` add a linear term in the features to the network's logits. A partner's features count
+    only after the newcomer has chosen not to stop, so they do not change the number of edges.
     `layers` is working space, shape (2, candidates, WIDTH).
     """
     mass, features = candidates.mass, candidates.features
@@ -86,11 +82,11 @@ def grow(
 
 @entry_point
 def replay(
-    graph: Growing, candidates: Candidates, picks: np.ndarray, row_of: np.ndarray, out: Choices
+    graph: GrowingGraph, candidates: Candidates, picks: np.ndarray, row_of: np.ndarray, out: Choices
 ) -> None:
-    """Make an expert's picks: each newcomer's partners, and then `STOP`.
+    """Apply an expert's picks, which are each newcomer's partners followed by `STOP`.
 
-    Where `row_of` is not -1, that choice is recorded in that row.
+    If `row_of[i]` is not -1, choice i is recorded in that row of `out`.
     """
     last = len(candidates.nodes) - 1
     for i in range(len(picks)):
@@ -141,31 +137,31 @@ def _embed(
 
 
 @compiled
-def _arrive(graph: Growing) -> None:
+def _arrive(graph: GrowingGraph) -> None:
     cursor = graph.cursor
     graph.usual[0] += 0.1 * (graph.node[cursor[at.ACTIVE], own.CHOSEN] - graph.usual[0])
-    forget_paths(graph)
+    clear_path_marks(graph)
     cursor[at.ACTIVE], cursor[own.OUTSIDE] = cursor[at.ACTIVE] + 1, 0
     graph.node[cursor[at.ACTIVE], own.FIRST_EDGE] = cursor[at.EDGES]
     search(graph)
 
 
 @compiled
-def _join(graph: Growing, v: int) -> None:
+def _join(graph: GrowingGraph, v: int) -> None:
     node, cursor = graph.node, graph.cursor
     u = cursor[at.ACTIVE]
     is_far = not place_of(graph, v)
     for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
         w = graph.neighbours[i]
-        is_far &= not node[w, at.PATHS] and node[w, at.BESIDE] != u
+        is_far &= not node[w, at.PATHS] and node[w, at.ADJACENT] != u
         for corner in (u, v, np.int64(w)):
-            node[corner, at.TRIANGLES] += node[w, at.BESIDE] == u
+            node[corner, at.TRIANGLES] += node[w, at.ADJACENT] == u
             node[corner, own.SQUARES] += node[w, at.PATHS]
     _add_face(graph, u, v)
-    node[v, at.BESIDE] = node[v, own.TOUCHED] = u
+    node[v, at.ADJACENT] = node[v, own.TOUCHED] = u
     node[u, own.CHOSEN] += 1
     _link_communities(graph, u, v)
-    look_past(graph, u, v)
+    mark_two_paths(graph, u, v)
     _append_neighbour(graph, u, v)
     _append_neighbour(graph, v, u)
     graph.edges[cursor[at.EDGES], 0], graph.edges[cursor[at.EDGES], 1] = u, v
@@ -180,12 +176,12 @@ def _join(graph: Growing, v: int) -> None:
 
 
 @compiled
-def _add_face(graph: Growing, u: int, v: int) -> None:
-    """It lies on the least covered edge from v to an earlier partner of u."""
+def _add_face(graph: GrowingGraph, u: int, v: int) -> None:
+    """Record a face on the edge with the fewest faces from v to an earlier partner of u."""
     node, corner, fewest = graph.node, -1, MOST_FACES
     for i in range(node[v, at.START], node[v, at.START] + node[v, at.DEGREE]):
         w = graph.neighbours[i]
-        if node[w, at.BESIDE] == u and faces_on(graph, v, w) <= fewest:
+        if node[w, at.ADJACENT] == u and faces_on(graph, v, w) <= fewest:
             corner, fewest = w, faces_on(graph, v, w)
     if corner < 0:
         return
@@ -197,7 +193,7 @@ def _add_face(graph: Growing, u: int, v: int) -> None:
 
 
 @inlined
-def _link_communities(graph: Growing, u: int, v: int) -> None:
+def _link_communities(graph: GrowingGraph, u: int, v: int) -> None:
     node = graph.node
     ours, theirs = node[u, own.OPENED], node[v, own.OPENED]
     if ours != theirs:
@@ -207,7 +203,7 @@ def _link_communities(graph: Growing, u: int, v: int) -> None:
 
 
 @compiled
-def _append_neighbour(graph: Growing, u: int, v: int) -> None:
+def _append_neighbour(graph: GrowingGraph, u: int, v: int) -> None:
     node, cursor, degree = graph.node, graph.cursor, graph.node[u, at.DEGREE]
     if degree == node[u, own.CAPACITY]:
         for i in range(degree):

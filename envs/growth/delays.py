@@ -1,6 +1,6 @@
-"""With time: how long after a newcomer's arrival each of its edges forms.
+"""For temporal graphs, model how long after a newcomer's arrival each of its edges forms.
 
-Time is the share of the edges that have formed. A newcomer's first edge comes as it arrives.
+Time is measured as the share of all edges that have formed. A newcomer's first edge has no delay.
 """
 
 import numpy as np
@@ -13,9 +13,9 @@ LEVELS = np.linspace(0, 1, 33)
 
 
 def fit_delays(graph: Graph) -> np.ndarray:
-    """For each cohort of newcomers: when it begins, and quantiles of its later edges' delays.
+    """Return a row for each cohort of newcomers: its start time, then quantiles of its delays.
 
-    A delay is a share of the time that is left.
+    A delay is measured as a share of the time that remains.
     """
     edges, time = arrival_places(graph)[graph.edges_in_order()], np.arange(graph.m) / graph.m
     arrival = np.ones(graph.n)
@@ -30,8 +30,10 @@ def fit_delays(graph: Graph) -> np.ndarray:
     return np.array(rows)
 
 
-def delayed(edges: np.ndarray, n: int, delays: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Rows of (newcomer, partner), put in the order in which they form."""
+def order_by_time(
+    edges: np.ndarray, n: int, delays: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw a delay for each (newcomer, partner) row, and return the rows in order of time."""
     place = edges[:, 0].astype(np.int64) * COHORTS / n
     arrival = np.interp(place, np.arange(COHORTS + 1), np.append(delays[:, 0], 1))
     level = rng.random(len(edges)) * (len(LEVELS) - 1)

@@ -1,4 +1,4 @@
-"""An expert's history, replayed: its schedule, its choices and its partial graphs."""
+"""Replay an expert's history, to obtain its schedule, its choices and its statistics."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,12 +8,13 @@ import numpy as np
 from graphopt.envs.growth.arrivals import Choices, replay
 from graphopt.envs.growth.candidates import STOP, new_candidates
 from graphopt.envs.growth.features import COUNT
-from graphopt.envs.growth.layout import BALL_SIZE, Growing, Schedule, empty_graph
+from graphopt.envs.growth.layout import MOST_NEAREST, GrowingGraph, Schedule, empty_graph
 from graphopt.envs.growth.orders import History
-from graphopt.envs.growth.totals import totals
+from graphopt.envs.growth.statistics import growth_statistics
 
 
 def schedule_of(histories: Sequence[History], steps: int, is_collection: bool) -> Schedule:
+    """Divide the histories into `steps` steps, each with the same number of choices."""
     times, edges = [], []
     for history in histories:
         made = np.append(0, history.partners.cumsum())
@@ -28,42 +29,59 @@ def schedule_of(histories: Sequence[History], steps: int, is_collection: bool) -
         cuts = time * len(partners)
         for step, (first, last) in enumerate(pairwise(cuts)):
             most[step] = partners[int(first) : int(last) + 1].max(initial=most[step])
-    # Were all of a small graph in the ball, nothing would be learned of the nodes outside it.
-    ball = np.clip(BALL_SIZE if is_collection else n // 3, 4, BALL_SIZE)
-    pace = is_collection * per_node[-1:]
-    return Schedule(time, np.diff(per_node) / np.diff(time), most, pace, np.array([ball]))
+    # If the neighbourhood covered a small graph, nothing would be learned about distant nodes.
+    nearest = np.clip(MOST_NEAREST if is_collection else n // 3, 4, MOST_NEAREST)
+    edges_per_node = is_collection * per_node[-1:]
+    return Schedule(
+        time, np.diff(per_node) / np.diff(time), most, edges_per_node, np.array([nearest])
+    )
 
 
 def expert_choices(
     history: History, schedule: Schedule, draws: int, share: float, rng: np.random.Generator
 ) -> Choices:
-    """Replay a history, and record a `share` of its choices."""
+    """Replay a history, and record examples for behaviour cloning.
+
+    Args:
+        history: The observed graph in order of arrival.
+        schedule: The steps of an episode.
+        draws: The number of candidates of each kind, as in `new_candidates`.
+        share: The probability that a choice is recorded.
+        rng: The source of all randomness.
+
+    Returns:
+        The recorded choices.
+    """
     partial = empty_graph(history.communities, schedule, len(history.edges), rng, history.side)
     picks = _picks(history.edges, 1, len(partial.node))
-    return _replayed(partial, picks, rng.random(len(picks)) < share, draws)
+    return _replay_picks(partial, picks, rng.random(len(picks)) < share, draws)
 
 
-def expert_totals(history: History, schedule: Schedule, rng: np.random.Generator) -> np.ndarray:
-    """The `totals` before each step and after the last."""
+def expert_growth_statistics(
+    history: History, schedule: Schedule, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the `growth_statistics` of a history before each step and after the last."""
     partial = empty_graph(history.communities, schedule, len(history.edges), rng, history.side)
-    rows = [totals(partial)]
+    rows = [growth_statistics(partial)]
     for first, last in pairwise(schedule.arrived(len(partial.node))):
         picks = _picks(history.edges, first, last)
-        _replayed(partial, picks, np.zeros(len(picks), bool), draws=2)
-        rows.append(totals(partial))
+        _replay_picks(partial, picks, np.zeros(len(picks), bool), draws=2)
+        rows.append(growth_statistics(partial))
     return np.array(rows)
 
 
 def _picks(edges: np.ndarray, first: int, last: int) -> np.ndarray:
-    """The partners of the newcomers in this range, with `STOP` after each one's."""
+    """List the partners of the newcomers in this range, with `STOP` after each newcomer's."""
     bounds = np.searchsorted(edges[:, 0], np.arange(first, last + 1))
     return np.insert(edges[bounds[0] : bounds[-1], 1], bounds[1:] - bounds[0], STOP)
 
 
-def _replayed(graph: Growing, picks: np.ndarray, watched: np.ndarray, draws: int) -> Choices:
+def _replay_picks(
+    graph: GrowingGraph, picks: np.ndarray, recorded: np.ndarray, draws: int
+) -> Choices:
     candidates = new_candidates(draws)
-    mass = np.zeros((watched.sum(), len(candidates.nodes)), np.float32)
+    mass = np.zeros((recorded.sum(), len(candidates.nodes)), np.float32)
     features = np.zeros((*mass.shape, COUNT), np.float32)
     choices = Choices(features, mass, np.zeros(mass.shape, bool), np.zeros(len(mass), np.int64))
-    replay(graph, candidates, picks, np.where(watched, np.cumsum(watched) - 1, -1), choices)
+    replay(graph, candidates, picks, np.where(recorded, np.cumsum(recorded) - 1, -1), choices)
     return choices

@@ -1,6 +1,7 @@
-"""What the choice network sees of a newcomer and of one possible partner.
+"""The choice network's inputs, which describe a newcomer and one possible partner.
 
-Counts are local or capped, and all else is a share, so that they mean the same at any size.
+Counts are local or capped, and the other features are shares, so that they mean the same at any
+graph size.
 """
 
 import math
@@ -9,18 +10,18 @@ from enum import IntEnum
 import numpy as np
 
 from graphopt.envs.growth import layout as own
-from graphopt.envs.growth.ball import place_of
-from graphopt.envs.growth.layout import Growing
+from graphopt.envs.growth.layout import GrowingGraph
+from graphopt.envs.growth.neighbourhood import place_of
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.bookkeeping import inlined, root_of, thinned
+from graphopt.envs.kernel.bookkeeping import inlined, neighbour_sample, root_of
 from graphopt.envs.kernel.features import log1p
 
 SCAN = 32
-"""Of a candidate with more neighbours than this, only a sample is looked at."""
+"""A candidate with more neighbours than this has only a sample of them scanned."""
 SMALL, MOST_FACES = 14, 3
-"""The faces on an edge are counted if the node that chose it took at most `SMALL` partners."""
+"""Faces are counted on an edge only if the node that chose it has at most `SMALL` partners."""
 RECENT = 63
-"""Ages and component sizes are told apart up to here."""
+"""Ages and component sizes are capped at this value."""
 
 
 class Feature(IntEnum):
@@ -43,8 +44,8 @@ class Feature(IntEnum):
     OWN_COMPONENT = 14
     IN_LARGEST = 15
     TWO_HOP_NODES = 16
-    BALL_NODES = 17
-    BALL_RADIUS = 18
+    NEAREST_NODES = 17
+    NEAREST_RADIUS = 18
     COMMUNITY = 19
     COMMUNITY_TIME = 20
     OUTSIDE_PARTNERS = 21
@@ -57,8 +58,8 @@ class Feature(IntEnum):
     COMMON_NEIGHBOURS = 27
     SHARE_OF_PARTNERS = 28
     CLUSTERING_GAIN = 29
-    BESIDE_LAST = 30
-    BESIDE_FIRST = 31
+    ADJACENT_TO_LAST = 30
+    ADJACENT_TO_FIRST = 31
     BARE_EDGE = 32
     BOUNDARY_EDGE = 33
     MOST_EDGE_FACES = 34
@@ -83,8 +84,8 @@ class Feature(IntEnum):
     JOINS_LARGEST = 53
     AFTER_PREVIOUS_FIRST = 54
     AFTER_LAST = 55
-    IN_BALL = 56
-    BALL_PLACE = 57
+    IN_NEAREST = 56
+    NEAREST_PLACE = 57
     NEARNESS = 58
     IS_OUTSIDE = 59
     WITH_LAST = 60
@@ -95,7 +96,7 @@ COUNT, SHARED = len(Feature), Feature.IS_NODE.value
 
 
 @inlined
-def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
+def describe_newcomer(graph: GrowingGraph, out: np.ndarray) -> None:
     """Fill in the first `SHARED` features, which are the same for all candidates."""
     node, u = graph.node, graph.cursor[at.ACTIVE]
     k, previous, start = node[u, at.DEGREE], node[u - 1, own.CHOSEN], node[u, at.START]
@@ -113,7 +114,7 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     out[Feature.LOG_TIME] = math.log((u - opened) / members + 0.002) / 2
     out[Feature.ARRIVED] = log1p(min(u - opened, RECENT)) - 3
     out[Feature.OWN_TRIANGLES] = log1p(node[u, at.TRIANGLES])
-    # A graph with two sides has no clustering, so there this column tells the side.
+    # A bipartite graph has no clustering, so there this column holds the side.
     out[Feature.OWN_CLUSTERING] = _clustering(node, u) + node[u, own.SIDE]
     out[Feature.LAST_DEGREE] = log1p(node[last, at.DEGREE])
     out[Feature.FIRST_DEGREE] = log1p(node[first, at.DEGREE])
@@ -121,8 +122,10 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
     out[Feature.OWN_COMPONENT] = log1p(min(size, RECENT)) / 2
     out[Feature.IN_LARGEST] = size == graph.cursor[own.LARGEST]
     out[Feature.TWO_HOP_NODES] = log1p(graph.cursor[at.NEAR]) / 2
-    out[Feature.BALL_NODES] = log1p(graph.cursor[own.BALL]) / 2 - 1
-    out[Feature.BALL_RADIUS] = log1p(node[graph.ball[graph.cursor[own.BALL] - 1], own.HOPS])
+    out[Feature.NEAREST_NODES] = log1p(graph.cursor[own.NEAREST]) / 2 - 1
+    out[Feature.NEAREST_RADIUS] = log1p(
+        node[graph.nearest[graph.cursor[own.NEAREST] - 1], own.HOPS]
+    )
     is_whole = members == len(node)
     out[Feature.COMMUNITY] = 0 if is_whole else log1p(members) - 3
     out[Feature.COMMUNITY_TIME] = 4 * opened / len(node)
@@ -134,8 +137,8 @@ def describe_newcomer(graph: Growing, out: np.ndarray) -> None:
 
 
 @inlined
-def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
-    """Fill in the other features. Return how often a walk of three hops ends at x, per bridge."""
+def describe_partner(graph: GrowingGraph, x: int, out: np.ndarray) -> float:
+    """Fill in the partner's features. Return the same sum as `kernel.features.describe`."""
     node, u = graph.node, graph.cursor[at.ACTIVE]
     k, degree, own_start = node[u, at.DEGREE], node[x, at.DEGREE], node[u, at.START]
     first = graph.neighbours[own_start] if k else u - 1
@@ -144,7 +147,7 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     common = min(node[x, at.PATHS], degree)
     three = looked = most = beside_last = beside_first = 0
     least, gain, around, arrivals = 3, 0.0, 0.0, 0.0
-    start, stop, stride = thinned(graph, x, SCAN)
+    start, stop, stride = neighbour_sample(graph, x, SCAN)
     for i in range(start, stop, stride):
         w = graph.neighbours[i]
         looked += 1
@@ -152,7 +155,7 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
         if node[w, at.PATHS] > 0:
             three += stride * node[w, at.PATHS]
             arrivals += stride / node[w, at.DEGREE]
-        if node[w, at.BESIDE] == u:
+        if node[w, at.ADJACENT] == u:
             gain += stride / node[w, at.DEGREE] ** 2
             faces = faces_on(graph, x, w)
             least, most = min(least, faces), max(most, faces)
@@ -168,8 +171,8 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.COMMON_NEIGHBOURS] = log1p(common)
     out[Feature.SHARE_OF_PARTNERS] = 2 * common / max(k, 1)
     out[Feature.CLUSTERING_GAIN] = 2 * math.sqrt(gain + common / (degree + 1.0) ** 2)
-    out[Feature.BESIDE_LAST] = beside_last
-    out[Feature.BESIDE_FIRST] = beside_first
+    out[Feature.ADJACENT_TO_LAST] = beside_last
+    out[Feature.ADJACENT_TO_FIRST] = beside_first
     out[Feature.BARE_EDGE] = least == 0
     out[Feature.BOUNDARY_EDGE] = least == 1
     out[Feature.MOST_EDGE_FACES] = most / 2
@@ -195,8 +198,8 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
     out[Feature.AFTER_PREVIOUS_FIRST] = _signed_log(x - previous_first)
     out[Feature.AFTER_LAST] = _signed_log(x - last)
     place = place_of(graph, x)
-    out[Feature.IN_BALL] = place > 0
-    out[Feature.BALL_PLACE] = (log1p(own.BALL_SIZE) - log1p(place)) / 2 if place else 0
+    out[Feature.IN_NEAREST] = place > 0
+    out[Feature.NEAREST_PLACE] = (log1p(own.MOST_NEAREST) - log1p(place)) / 2 if place else 0
     out[Feature.NEARNESS] = 6 / max(node[x, own.HOPS], 3) if place else 0
     ours = node[u, own.OPENED]
     is_linked = opened < ours == node[opened, own.LINKED_BY]
@@ -207,8 +210,8 @@ def describe_partner(graph: Growing, x: int, out: np.ndarray) -> float:
 
 
 @inlined
-def _signed_log(gap: float) -> float:
-    return math.copysign(log1p(min(int(2 * abs(gap) + 0.5), RECENT)), gap) / 2
+def _signed_log(difference: float) -> float:
+    return math.copysign(log1p(min(int(2 * abs(difference) + 0.5), RECENT)), difference) / 2
 
 
 @inlined
@@ -218,13 +221,13 @@ def _clustering(node: np.ndarray, v: int) -> float:
 
 @inlined
 def _open_wedges(node: np.ndarray, v: int) -> float:
-    """Degree less faces, which is zero once a node's neighbours form a ring around it."""
+    """Return degree minus faces, clipped. It is 0 once the node's neighbours form a ring."""
     return min(max(node[v, at.DEGREE] - node[v, own.FACES], -2), 4) / 2
 
 
 @inlined
-def edge_of(graph: Growing, x: int, w: int) -> int:
-    """Its place in `edges`, or -1 if that would take a long search."""
+def edge_of(graph: GrowingGraph, x: int, w: int) -> int:
+    """Return the index of the edge x-w in `edges`, or -1 if finding it would take too long."""
     chooser = max(x, w)
     first, count = graph.node[chooser, own.FIRST_EDGE], graph.node[chooser, own.CHOSEN]
     for i in range(first, first + count * (count <= SMALL)):
@@ -234,6 +237,7 @@ def edge_of(graph: Growing, x: int, w: int) -> int:
 
 
 @inlined
-def faces_on(graph: Growing, x: int, w: int) -> int:
+def faces_on(graph: GrowingGraph, x: int, w: int) -> int:
+    """Return the number of faces on the edge x-w, or `MOST_FACES` if that is unknown."""
     edge = edge_of(graph, x, w)
     return graph.faces[edge] if edge >= 0 else MOST_FACES

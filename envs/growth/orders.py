@@ -16,16 +16,13 @@ from graphopt.graph_data.graph import Graph
 class History(NamedTuple):
     """A graph with its nodes numbered as they arrive."""
 
-    edges: np.ndarray
-    """(newcomer, partner), in the order made."""
-    communities: np.ndarray
-    """The sizes of those that arrive one after another: just one, if there are none."""
-    side: np.ndarray | int = 0
-    """Each node's as -1 or 1, if there are two."""
+    edges: np.ndarray  # Rows of (newcomer, partner), in the order in which they were made.
+    communities: np.ndarray  # The communities' sizes in order of arrival, or just n.
+    side: np.ndarray | int = 0  # Each node's side as -1 or 1, or 0 if the graph has no sides.
 
     @property
     def partners(self) -> np.ndarray:
-        """How many each node chose."""
+        """How many partners each node chose on arrival."""
         return np.bincount(self.edges[:, 0], minlength=self.communities.sum())
 
 
@@ -33,41 +30,43 @@ class History(NamedTuple):
 class Expert:
     """An observed graph, and an order in which it could have grown.
 
-    By `degree`, communities arrive from the highest mean degree down, and so do their nodes.
-    By `shell`, the graph grows outwards from one node, as a mesh or a tree does.
-    By `time`, nodes arrive as they truly did, and each brings its edges to the earlier ones.
+    - With the order "degree", communities arrive by falling mean degree, and their nodes by falling
+      degree.
+    - With "shell", the graph grows outwards from one node, as a mesh or a tree does.
+    - With "time", nodes arrive in their true order, each with its edges to earlier nodes.
     """
 
     graph: Graph
     order: str
-    community: np.ndarray
-    """Each node's, numbered from the densest."""
+    community: np.ndarray  # Each node's community, numbered from the densest.
 
     def history(self, rng: np.random.Generator) -> History:
-        """Ties fall differently each time."""
+        """Return one history of the graph, with ties broken at random."""
         graph, tie, sizes = self.graph, rng.random(self.graph.n), np.bincount(self.community)
         if self.order == "shell":
             adjacency = graph.adjacency()
             place = np.argsort(_by_shell(adjacency.indptr, adjacency.indices, tie))
             renumbered = Graph.numbered(graph.n, place[graph.edges]).adjacency()
-            edges = _along_the_rim(renumbered.indptr, renumbered.indices)
+            edges = _edges_along_boundary(renumbered.indptr, renumbered.indices)
         elif self.order == "time":
             place = arrival_places(graph)
             edges = np.sort(place[graph.edges_in_order()], axis=1)[:, ::-1]
         else:
             place = np.argsort(np.lexsort((tie, -graph.degrees, self.community)))
-            # In any fixed order, the next partner would be one that a few draws rarely include.
+            # Shuffle, since in a fixed order the next partner would rarely be among a few draws.
             edges = rng.permutation(np.sort(place[graph.edges], axis=1)[:, ::-1])
         side = 2 * graph.side[place.argsort()] - 1 if graph.is_bipartite else 0
         return History(edges[np.argsort(edges[:, 0], kind="stable")], sizes, side)
 
 
 def arrival_places(graph: Graph) -> np.ndarray:
-    """Each node's, by its first edge. Those without one come last."""
+    """Return each node's rank by the time of its first edge. Nodes without edges come last."""
     return pd.unique(np.append(graph.edges_in_order(), np.arange(graph.n))).argsort()
 
 
 def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) -> list[Expert]:
+    """Return an `Expert` with this order for each graph."""
+
     def ranked_communities(graph: Graph) -> np.ndarray:
         if order == "degree" and graph.m:
             found, are_real = communities(graph, rng)
@@ -81,8 +80,11 @@ def experts_of(graphs: Sequence[Graph], order: str, rng: np.random.Generator) ->
 
 @njit(cache=True, nogil=True)
 def _by_shell(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.ndarray:
-    """Next is the node with most placed neighbours. It waits until those are joined up, and if it
-    would close a cycle, until the others are too: else it might wall some of them in."""
+    """Order the nodes so that the next one is the one with the most placed neighbours.
+
+    A node waits until those neighbours are joined to each other. If it would close a cycle, it also
+    waits until its other neighbours are, since it might otherwise enclose some of them.
+    """
     n = len(tie)
     placed, joined, reached = np.zeros(n, np.int64), np.zeros(n, np.int64), n + tie
     order, done, beside = np.empty(n, np.int64), np.zeros(n, np.bool_), np.full(n, -1)
@@ -116,8 +118,8 @@ def _by_shell(indptr: np.ndarray, indices: np.ndarray, tie: np.ndarray) -> np.nd
 
 
 @njit(cache=True, nogil=True)
-def _along_the_rim(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """A newcomer picks its oldest partner first, and then the least beside one that it has."""
+def _edges_along_boundary(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Order each newcomer's edges: its oldest partner, then the lowest degree next to a pick."""
     edges, count = np.empty((len(indices) // 2, 2), np.int64), 0
     near, taken = np.full(len(indptr), -1), np.full(len(indptr), -1)
     degree = np.zeros(len(indptr), np.int64)

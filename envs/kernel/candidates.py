@@ -1,9 +1,10 @@
-"""A few weighted candidates that stand in for all the nodes that the active one could join.
+"""Importance sampling of a few candidates from all the nodes that the active node could join.
 
-The law of a choice is p(x) ~ prior(x) exp(weights . features(x)), where the prior is x's stubs
-times the quota per stub between the two groups. Candidates come from the nodes two
-hops away, from the prior and from three hops away, each weighted by prior / proposal. So the
-cost of an edge does not grow with the graph, and more draws come closer to the exact law.
+A partner x has probability proportional to prior(x) exp(weights . features(x)). The prior is x's
+open stubs times the remaining quota per stub between the two groups. Candidates are drawn from the
+nodes two hops away, from the prior, and from the nodes three hops away. Each has the mass prior /
+proposal. So an edge's cost does not grow with the graph, and more draws approach the exact
+distribution.
 """
 
 import math
@@ -13,29 +14,27 @@ import numpy as np
 
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.bookkeeping import below, compiled, inlined, prefetch, uniform
+from graphopt.envs.kernel.bookkeeping import compiled, inlined, prefetch, random_below, uniform
 from graphopt.envs.kernel.layout import AnyGraph, GraphArrays, Scoring
 from graphopt.envs.kernel.rules import may_join
 
 CACHED_NODES = 100_000
-"""The rows of up to this many nodes stay in the cache."""
+"""Up to this many nodes, all their rows fit in the CPU cache."""
 
 
 class Candidates(NamedTuple):
     """Working space for one choice."""
 
     nodes: np.ndarray
-    mass: np.ndarray
+    mass: np.ndarray  # Each candidate's importance weight.
     features: np.ndarray
-    cumulative: np.ndarray
-    """The prior's running sum over groups."""
-    affinity: np.ndarray
-    """Each group's log prior per stub, relative to chance."""
+    cumulative: np.ndarray  # The cumulative sum of the prior over the groups.
+    affinity: np.ndarray  # Each group's log prior per stub against chance; 99 until computed.
     draws: int
 
 
 def new_candidates(groups: int, draws: int, attributes: int) -> Candidates:
-    """Space for `draws` near and `draws` far candidates, half as many 3-hop ones, and one more."""
+    """Allocate `draws` near and `draws` far candidates, half as many at 3 hops, and one extra."""
     size = 1 + 2 * draws + draws // 2
     return Candidates(
         np.zeros(size, np.int64),
@@ -48,27 +47,32 @@ def new_candidates(groups: int, draws: int, attributes: int) -> Candidates:
 
 
 @inlined
-def _due(graph: GraphArrays, group: int, other: int) -> float:
+def _group_prior(graph: GraphArrays, group: int, other: int) -> float:
     due = graph.quota[group, other] + graph.floor[group, other] + graph.shortcut[other]
     return due * may_join(graph, group, other)
 
 
 @compiled
 def weigh_groups(graph: GraphArrays, candidates: Candidates) -> float:
-    """Work out the prior for the active node, and return its sum."""
+    """Store the active node's prior over the groups in `candidates`, and return its sum."""
     group, running = graph.node[graph.cursor[at.ACTIVE], at.GROUP], 0.0
     for other in range(len(graph.block)):
-        running += (graph.block[other, 1] > 0) * _due(graph, group, other)
+        running += (graph.block[other, 1] > 0) * _group_prior(graph, group, other)
         candidates.cumulative[other], candidates.affinity[other] = running, 99.0
     return running
 
 
 @inlined
 def enter(graph: GraphArrays, scoring: Scoring, candidates: Candidates, k: int, x: int) -> float:
-    """Put x in place k with its prior as its mass. Return what `describe` does."""
+    """Store node x as candidate k, with its features and with its prior as its mass.
+
+    Call `weigh_groups` first. The result is that of `features.describe`.
+    """
     node = graph.node
     group, other = node[graph.cursor[at.ACTIVE], at.GROUP], node[x, at.GROUP]
-    per_stub = _due(graph, group, other) / (graph.block[other, 1] * candidates.cumulative[-1])
+    per_stub = _group_prior(graph, group, other) / (
+        graph.block[other, 1] * candidates.cumulative[-1]
+    )
     if candidates.affinity[other] == 99.0:
         stubs = 2 * (len(graph.edges) - graph.cursor[at.EDGES])
         candidates.affinity[other] = max(math.log(per_stub * stubs), -4.0) / 2
@@ -78,7 +82,17 @@ def enter(graph: GraphArrays, scoring: Scoring, candidates: Candidates, k: int, 
 
 @compiled
 def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known: int) -> int:
-    """Draw the candidates and return their number. A `known` node, if not -1, takes place 0."""
+    """Draw and describe the active node's candidates.
+
+    Args:
+        graph: The partial graph.
+        scoring: The embeddings that some features need.
+        candidates: Receives the nodes, their masses and their features.
+        known: A node that must be candidate 0, such as the expert's choice, or -1.
+
+    Returns:
+        The number of candidates.
+    """
     node, cursor, random = graph.node, graph.cursor, graph.random
     u, draws, k = cursor[at.ACTIVE], candidates.draws, 0
     total = weigh_groups(graph, candidates)
@@ -87,11 +101,11 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
     if known >= 0:
         candidates.nodes[0], k = known, 1
 
-    # With two sides, nodes two hops away are on the wrong one. More walks take their places.
+    # In a bipartite graph, nodes two hops away are on the wrong side, so draw more 3-hop walks.
     all_near, near_draws = cursor[at.NEAR] <= draws, draws * (graph.side[0] == 0)
     for i in range(min(cursor[at.NEAR], near_draws)):
-        x = graph.near[i] if all_near else graph.wedges[below(random, cursor[at.WEDGES])]
-        if x != known and node[x, at.BESIDE] != u:
+        x = graph.near[i] if all_near else graph.wedges[random_below(random, cursor[at.WEDGES])]
+        if x != known and node[x, at.ADJACENT] != u:
             candidates.nodes[k] = x
             k += 1
     walks = draws // 2 + draws - near_draws if cursor[at.BRIDGES] else 0
@@ -102,16 +116,16 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
         prefetch(node, x)
     for i in range(drawn, drawn + draws + walks):
         x = candidates.nodes[i]
-        is_new = x != known and x != u and node[x, at.BESIDE] != u
-        if is_new and node[x, at.HITS] == 0 and node[x, at.OPEN] > 0:
+        is_new = x != known and x != u and node[x, at.ADJACENT] != u
+        if is_new and node[x, at.SEEN_PATHS] == 0 and node[x, at.OPEN] > 0:
             candidates.nodes[k] = x
             k += 1
 
-    _fetch(graph, scoring, candidates, k)
+    _prefetch_candidates(graph, scoring, candidates, k)
     for i in range(k):
         arrivals, hits = (
             enter(graph, scoring, candidates, i, candidates.nodes[i]),
-            node[candidates.nodes[i], at.HITS],
+            node[candidates.nodes[i], at.SEEN_PATHS],
         )
         if candidates.nodes[i] == known:
             continue
@@ -125,8 +139,10 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
 
 
 @inlined
-def _fetch(graph: GraphArrays, scoring: Scoring, candidates: Candidates, count: int) -> None:
-    """Ask for all that describes the candidates at once, so that the waits for it overlap."""
+def _prefetch_candidates(
+    graph: GraphArrays, scoring: Scoring, candidates: Candidates, count: int
+) -> None:
+    """Prefetch the data of all candidates at once, so that the memory latencies overlap."""
     node = graph.node
     for i in range(count):
         x = candidates.nodes[i]
@@ -146,11 +162,12 @@ def _from_prior(graph: GraphArrays, candidates: Candidates, total: float) -> int
     mark, group = uniform(graph.random) * total, 0
     for other in range(len(graph.block) - 1):  # Groups are few, so this is faster than bisection.
         group += candidates.cumulative[other] <= mark
-    return graph.pool[graph.block[group, 0] + below(graph.random, graph.block[group, 1]), 0]
+    return graph.pool[graph.block[group, 0] + random_below(graph.random, graph.block[group, 1]), 0]
 
 
 @inlined
 def three_hops_away(graph: AnyGraph) -> int:
-    bridge = graph.bridges[below(graph.random, graph.cursor[at.BRIDGES])]
+    """Return a random neighbour of a random bridge. See `GraphArrays.bridges`."""
+    bridge = graph.bridges[random_below(graph.random, graph.cursor[at.BRIDGES])]
     first, degree = graph.node[bridge, at.START], graph.node[bridge, at.DEGREE]
-    return graph.neighbours[first + below(graph.random, degree)]
+    return graph.neighbours[first + random_below(graph.random, degree)]

@@ -1,6 +1,6 @@
-"""The choice model of both processes: p(x) ~ mass(x) exp(weights . features(x)).
+"""The conditional logit that picks a partner: p(x) ~ mass(x) exp(weights . features(x)).
 
-A candidate's mass is its importance weight. Given degrees, the features are hand-made. Given
+A candidate's mass is its importance weight. Given degrees, the features are used as they are. Given
 nothing, they first pass through two hidden layers.
 """
 
@@ -13,6 +13,7 @@ from graphopt.envs.kernel.bookkeeping import inlined, uniform
 
 @inlined
 def logit(features: np.ndarray, k: int, weights: np.ndarray) -> float:
+    """Return the dot product of row k of `features` with `weights`, clipped to 300 either way."""
     total = np.float32(0)
     for f in range(len(weights)):
         total += features[k, f] * weights[f]
@@ -21,7 +22,7 @@ def logit(features: np.ndarray, k: int, weights: np.ndarray) -> float:
 
 @inlined
 def weigh(mass: np.ndarray, features: np.ndarray, weights: np.ndarray, count: int) -> float:
-    """Multiply the first candidates' masses by the exponentials of their logits. Return the sum."""
+    """Multiply the first `count` masses by exp(logit), in place, and return their sum."""
     total = 0.0
     for k in range(count):
         mass[k] *= math.exp(logit(features, k, weights))
@@ -31,7 +32,7 @@ def weigh(mass: np.ndarray, features: np.ndarray, weights: np.ndarray, count: in
 
 @inlined
 def draw(mass: np.ndarray, count: int, random: np.ndarray) -> int:
-    """Return the place of one of the first candidates, drawn in proportion to its mass."""
+    """Draw an index below `count` in proportion to `mass`, which is left as a cumulative sum."""
     for k in range(1, count):
         mass[k] += mass[k - 1]
     mark, k = uniform(random) * mass[count - 1], 0

@@ -1,4 +1,4 @@
-"""What the formation is given: a few numbers for each node, and coarse groups."""
+"""What the process given degrees is told: a few numbers for each node, and coarse groups."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,42 +17,31 @@ SMALLEST_COMMUNITY = 20
 MOST_COMMUNITIES, MOST_GROUPS = 80, 1024
 PERIODS, EXCHANGING_NODES = 8, 16
 NEXT_GROUP = 1e-4
-"""Between closed groups, each step further away makes an edge this much as likely."""
-EAGER_CLUSTERING = 0.8
+"""With closed groups, each further hop between two groups multiplies an edge's prior by this."""
+HIGH_CLUSTERING = 0.8
 MODULARITY_MARGIN = 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Conditioning:
-    """The given facts about a graph. It holds no edge."""
+    """The facts about a graph on which samples are conditioned. They include no edge."""
 
-    degree: np.ndarray
-    """Each node's degree budget."""
-    clustering: np.ndarray
-    """Each node's local clustering. It is a feature, and only a value of 1 forces edges."""
-    target_size: np.ndarray
-    """Each node's target component size."""
-    group: np.ndarray
-    """Each node's group, from 0."""
-    links: np.ndarray
-    """Stubs between groups, shape (groups, groups). The diagonal counts an edge twice."""
-    keeps_components: bool = False
-    """Whether `target_size` is a rule, and not only a feature."""
-    is_closed: bool = False
-    """Whether edges keep to groups that are near each other, which then act in their order."""
-    first_side: int = 0
-    """As in a `Graph`. No group has nodes of both sides."""
-    colour: np.ndarray | None = None
-    """Each node's side, as 0 or 1, in a graph that has no odd cycle and declares no sides."""
-    periods: np.ndarray | None = None
-    """With time, how many of each node's stubs fall due in each period, shape (n, PERIODS)."""
-    described: np.ndarray | None = None
-    """The `encoded` attributes that guide the wiring, shape (n, any)."""
-    categories: int = 0
-    """How many of those are categories. They come first."""
+    degree: np.ndarray  # Each node's degree budget, which is the degree that it should reach.
+    clustering: np.ndarray  # Each node's local clustering. Only a value of 1 forces edges.
+    target_size: np.ndarray  # The size that each node's component should reach.
+    group: np.ndarray  # Each node's group, from 0: a community, or a pool of small ones.
+    links: np.ndarray  # Stubs between groups, (groups, groups). The diagonal counts edges twice.
+    keeps_components: bool = False  # Whether `target_size` is a constraint, or only a feature.
+    is_closed: bool = False  # Whether edges stay between nearby groups, which act in order.
+    first_side: int = 0  # As in `Graph`. No group has nodes of both sides.
+    colour: np.ndarray | None = None  # Each node's side, 0 or 1, if bipartite but not declared so.
+    periods: np.ndarray | None = None  # If temporal, each node's stubs by period, (n, PERIODS).
+    encoded_attributes: np.ndarray | None = None  # Those that affect partner choice, (n, any).
+    categories: int = 0  # How many of those attributes are categorical. They come first.
 
     @classmethod
     def of(cls, graph: Graph, rng: np.random.Generator) -> "Conditioning":
+        """Measure a graph's conditioning, without attributes. `rng` seeds community detection."""
         adjacency = graph.adjacency()
         target_size = component_sizes(adjacency)
         colour = None if graph.is_bipartite else _two_colours(graph)
@@ -70,50 +59,59 @@ class Conditioning:
             periods=_periods(graph) if graph.is_timed else None,
         )
 
-    def regrouped(self, graph: Graph, group: np.ndarray) -> "Conditioning":
+    def with_groups(self, graph: Graph, group: np.ndarray) -> "Conditioning":
+        """Return a copy with each node in a new `group`, and the links counted in `graph`."""
         return replace(self, group=group, links=_links(graph, group))
 
     @property
     def attributes(self) -> np.ndarray:
-        return np.zeros((self.n, 0), np.float32) if self.described is None else self.described
+        """The encoded attributes, with no columns if there are none."""
+        values = self.encoded_attributes
+        return np.zeros((self.n, 0), np.float32) if values is None else values
 
     @property
     def side(self) -> np.ndarray | None:
-        """Each node's, as 0 or 1, if edges may only run between two sides."""
+        """Each node's side as 0 or 1, or None unless edges must run between two sides."""
         return 1 * (np.arange(self.n) >= self.first_side) if self.first_side else self.colour
 
     @property
     def n(self) -> int:
+        """The number of nodes."""
         return len(self.degree)
 
     @cached_property
     def m(self) -> int:
+        """The number of edges."""
         return int(self.degree.sum() // 2)
 
     @cached_property
     def log_degree(self) -> np.ndarray:
-        """Log degree, standardised over stubs."""
+        """Each node's log degree, standardised over the stubs."""
         logs = np.log(np.maximum(self.degree, 1))
         centred = logs - np.average(logs, weights=self.degree)
         return centred / (np.sqrt(np.average(centred**2, weights=self.degree)) + 0.01)
 
     @cached_property
     def floor(self) -> np.ndarray:
-        """A little weight for each pair of groups, for when their quota is spent."""
+        """A small prior for each pair of groups, which remains when their quota is used up."""
         if self.is_closed:
             return NEXT_GROUP ** shortest_path(sp.csr_array(self.links > 0)).clip(1, 8)
         stubs = np.bincount(self.group, self.degree, len(self.links))
         usual = self.links / np.maximum(self.links.sum(axis=1, keepdims=True), 1)
         return 0.2 * usual + 0.002 * stubs / stubs.sum()
 
-    def scaled_clustering(self, factor: float, rng: np.random.Generator) -> "Conditioning":
-        """A clustering of 1 forces triangles, so it is kept or lost whole, and none is added."""
+    def with_scaled_clustering(self, factor: float, rng: np.random.Generator) -> "Conditioning":
+        """Return a copy whose clustering is scaled by `factor`.
+
+        A clustering of 1 forces a clique, so it is kept or set to 0 at random, and no other node is
+        raised to 1.
+        """
         kept = (self.clustering == 1) & (rng.random(self.n) < factor)
         others = np.where(self.clustering == 1, 0, np.minimum(factor * self.clustering, 0.99))
         return replace(self, clustering=np.where(kept, 1.0, others))
 
     def with_exchanged_periods(self, rng: np.random.Generator) -> "Conditioning":
-        """Give each node the periods of one of like degree, so that its times cannot name it."""
+        """Give each node the periods of a node of similar degree, so they cannot identify it."""
         ranked = self.by_degree(rng)
         ranked = ranked[self.degree[ranked] > 0]
         periods = np.array(self.periods)
@@ -128,37 +126,37 @@ class Conditioning:
         return replace(self, periods=periods)
 
     def turns(self, rng: np.random.Generator) -> np.ndarray:
-        """An order for the nodes to act in: the most clustered first, and otherwise by degree.
+        """Return the order in which nodes act: the most clustered first, and otherwise by degree.
 
-        A clique is thus built while its members still have their stubs to spend. Closed groups
-        go one after another, so that a stub that is left over finds a partner nearby.
+        A clique is thus built while its members still have stubs. Closed groups act one after
+        another, so that a leftover stub finds a partner nearby.
         """
         ranked = self.by_degree(rng)
-        wave = np.digitize(self.clustering[ranked], [EAGER_CLUSTERING, 1])
-        return ranked[np.lexsort((self.group[ranked] * self.is_closed, -wave))]
+        tier = np.digitize(self.clustering[ranked], [HIGH_CLUSTERING, 1])
+        return ranked[np.lexsort((self.group[ranked] * self.is_closed, -tier))]
 
     def due(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """With time: the owner of each stub, shuffled within its period, and where periods end."""
+        """Return each stub's node, shuffled within its period, and the index where periods end."""
         by_period = () if self.periods is None else self.periods.T
         owners = [rng.permutation(np.arange(self.n).repeat(counts)) for counts in by_period]
         ends = np.cumsum([*map(len, owners)], dtype=np.int64)
         return np.concatenate([ends[:0], *owners]), ends
 
     def by_degree(self, rng: np.random.Generator) -> np.ndarray:
-        """The nodes from the largest degree down, with ties at random."""
+        """Return the nodes by falling degree, with ties broken at random."""
         shuffled = rng.permutation(self.n)
         return shuffled[np.argsort(-self.degree[shuffled], kind="stable")]
 
 
 def communities(graph: Graph, rng: np.random.Generator) -> tuple[np.ndarray, bool]:
-    """Louvain's, and whether they count: chance alone gives a sparse graph some modularity."""
+    """Return the Louvain communities, and whether their modularity is clearly above chance."""
     community, modularity = louvain(graph.adjacency(), rng)
     by_chance = louvain(configuration_model(graph, rng).adjacency(), rng)[1]
     return community, modularity > by_chance + MODULARITY_MARGIN
 
 
 def _groups(graph: Graph, target_size: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Large communities are groups. Small ones would be copied, so they are pooled.
+    """Make each large community a group, and pool the small ones, which samples would copy.
 
     There is one pool for each range of component sizes.
     """
@@ -171,9 +169,9 @@ def _groups(graph: Graph, target_size: np.ndarray, rng: np.random.Generator) -> 
 
 
 def _two_colours(graph: Graph) -> np.ndarray | None:
-    """Colour the nodes so that no edge joins two of one colour, if all cycles are even.
+    """Return a 2-colouring of the nodes, or None if the graph has an odd cycle or is a forest.
 
-    A forest gets none: it stays a forest without them, and they would only raise its overlap.
+    A forest's samples stay forests without colours, which would only raise their edge overlap.
     """
     adjacency = graph.adjacency()
     count, component = connected_components(adjacency, connection="strong")
@@ -192,7 +190,7 @@ def _links(graph: Graph, group: np.ndarray) -> np.ndarray:
 
 
 def _periods(graph: Graph) -> np.ndarray:
-    """Each period has as many edges as the next."""
+    """Count each node's stubs in each period. All periods have the same number of edges."""
     period = (np.arange(graph.m) * PERIODS // graph.m).repeat(2)
     cells = graph.edges_in_order().ravel() * PERIODS + period
     return np.bincount(cells, minlength=graph.n * PERIODS).reshape(graph.n, PERIODS)

@@ -6,13 +6,17 @@ from enum import IntEnum
 import numpy as np
 
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.bookkeeping import inlined, root_of, thinned
-from graphopt.envs.kernel.conditioning import EAGER_CLUSTERING
+from graphopt.envs.kernel.bookkeeping import inlined, neighbour_sample, root_of
+from graphopt.envs.kernel.conditioning import HIGH_CLUSTERING
 from graphopt.envs.kernel.layout import GraphArrays, Scoring
 
 
 class Feature(IntEnum):
-    """Each feature's column. Stored weights depend on these numbers."""
+    """Each feature's column. Stored weights depend on these numbers.
+
+    The chooser is the active node, and the partner is the candidate. See `describe` for the
+    formulas.
+    """
 
     CLOSES_TRIANGLE = 0
     COMMON_NEIGHBOURS = 1
@@ -22,25 +26,25 @@ class Feature(IntEnum):
     SHARED_NEIGHBOURS_CLUSTERING = 5
     CLOSURE_WITH_CLUSTERED_PARTNER = 6
     CLOSURE_BY_CLUSTERED_CHOOSER = 7
-    CLOSURE_BY_EAGER_CHOOSER = 8
+    CLOSURE_AT_HIGH_CLUSTERING = 8
     PARTNER_OPEN_PAIRS = 9
     CLUSTERED_PARTNER_OPEN_PAIRS = 10
     CLUSTERED_CHOOSER_OPEN_PAIRS = 11
     COMPLETES_CLIQUE = 12
     SAME_STUBS_LEFT = 13
     TOO_FEW_STUBS_LEFT = 14
-    SPOILS_CLIQUE = 15
+    BREAKS_CLIQUE = 15
     LEAVES_ONE_CLIQUE = 16
     WITHIN_THREE_HOPS = 17
     THREE_PATHS = 18
     THREE_PATH_DENSITY = 19
     PARTNER_LOG_DEGREE = 20
     LOG_DEGREE_PRODUCT = 21
-    LOG_DEGREE_FOR_EAGER_CHOOSER = 22
+    LOG_DEGREE_AT_HIGH_CLUSTERING = 22
     DEGREE_RATIO = 23
-    DEGREE_RATIO_FOR_EAGER_CHOOSER = 24
+    DEGREE_RATIO_AT_HIGH_CLUSTERING = 24
     SAME_DEGREE = 25
-    CLUSTERING_GAP = 26
+    CLUSTERING_DIFFERENCE = 26
     PARTNER_CLUSTERING = 27
     PARTNER_FILL = 28
     PARTNER_UNTOUCHED = 29
@@ -54,7 +58,7 @@ class Feature(IntEnum):
 
 
 PARTNER_SCAN = 64
-"""Of a candidate with more neighbours than this, only a sample is looked at."""
+"""A candidate with more neighbours than this has only a sample of them scanned."""
 COUNT = len(Feature)
 
 _LOG1P = np.log1p(np.arange(4096)).astype(np.float32)
@@ -62,6 +66,7 @@ _LOG1P = np.log1p(np.arange(4096)).astype(np.float32)
 
 @inlined
 def log1p(count: int) -> np.float32:
+    """Return log(1 + count), from a table if the count is small."""
     return _LOG1P[count] if count < len(_LOG1P) else np.float32(math.log1p(count))
 
 
@@ -79,18 +84,19 @@ def describe(
 ) -> float:
     """Fill `out` with the features of the edge from the active node to x.
 
-    Return how often a walk of two hops and then one more would arrive at x, per bridge.
+    Return the sum, over all bridges, of the probability that a random step from it reaches x. The
+    importance weight of a candidate three hops away needs that.
     """
     node, trait, u = graph.node, graph.trait, graph.cursor[at.ACTIVE]
     common = three = 0
     minor = gain = clustered = arrivals = 0.0
-    start, stop, stride = thinned(graph, x, PARTNER_SCAN)
+    start, stop, stride = neighbour_sample(graph, x, PARTNER_SCAN)
     for i in range(start, stop, stride):
         w = graph.neighbours[i]
         if node[w, at.PATHS] > 0:
             three += stride * node[w, at.PATHS]
             arrivals += stride * node[w, at.DONE] / node[w, at.DEGREE]
-        if node[w, at.BESIDE] == u:
+        if node[w, at.ADJACENT] == u:
             common += 1
             minor += trait[w, at.PER_EDGE]
             gain += trait[w, at.PER_PAIR]
@@ -101,9 +107,9 @@ def describe(
         common, minor, gain = min(node[x, at.PATHS], degree), stride * minor, stride * gain
     gain += common * (trait[u, at.PER_PAIR] + trait[x, at.PER_PAIR])
     ours, theirs = trait[u, at.CLUSTERING], trait[x, at.CLUSTERING]
-    eager, to_make = ours >= np.float32(EAGER_CLUSTERING), node[u, at.BUDGET] - earlier
-    left = node[x, at.OPEN] - to_make + common  # x's stubs, were it to join a clique around u
-    # In a clique, a node of degree d stands beside d - 1 others of that degree.
+    is_high, to_make = ours >= np.float32(HIGH_CLUSTERING), node[u, at.BUDGET] - earlier
+    left = node[x, at.OPEN] - to_make + common  # x's stubs after joining a clique around u
+    # In a clique, a node of degree d is adjacent to d - 1 others of that degree.
     peers = graph.peers[budget] % budget if 1 < budget < len(graph.peers) else 0
 
     out[Feature.CLOSES_TRIANGLE] = common > 0
@@ -114,19 +120,19 @@ def describe(
     out[Feature.SHARED_NEIGHBOURS_CLUSTERING] = 2 * clustered
     out[Feature.CLOSURE_WITH_CLUSTERED_PARTNER] = 2 * log1p(common) * theirs
     out[Feature.CLOSURE_BY_CLUSTERED_CHOOSER] = 2 * log1p(common) * ours
-    out[Feature.CLOSURE_BY_EAGER_CHOOSER] = 2 * eager * common / max(earlier, common, 1)
+    out[Feature.CLOSURE_AT_HIGH_CLUSTERING] = 2 * is_high * common / max(earlier, common, 1)
     out[Feature.PARTNER_OPEN_PAIRS] = log1p(degree - common)
     out[Feature.CLUSTERED_PARTNER_OPEN_PAIRS] = 2 * log1p(degree - common) * theirs**2
     out[Feature.CLUSTERED_CHOOSER_OPEN_PAIRS] = 2 * log1p(max(earlier - common, 0)) * ours**2
     out[Feature.COMPLETES_CLIQUE] = 2 * (peers > 0) * theirs**2
     out[Feature.SAME_STUBS_LEFT] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
     out[Feature.TOO_FEW_STUBS_LEFT] = 2 * log1p(max(-left, 0)) * ours**2
-    out[Feature.SPOILS_CLIQUE] = out[Feature.LEAVES_ONE_CLIQUE] = 0
+    out[Feature.BREAKS_CLIQUE] = out[Feature.LEAVES_ONE_CLIQUE] = 0
     if node[u, at.ENCLOSED]:
-        owed = theirs * budget * (budget - 1) / 2 - node[x, at.TRIANGLES]
-        out[Feature.SPOILS_CLIQUE] = 3 * (left < 0 or (node[x, at.ENCLOSED] and left != 0))
+        missing = theirs * budget * (budget - 1) / 2 - node[x, at.TRIANGLES]
+        out[Feature.BREAKS_CLIQUE] = 3 * (left < 0 or (node[x, at.ENCLOSED] and left != 0))
         out[Feature.LEAVES_ONE_CLIQUE] = 2 * (
-            abs(2 * owed - to_make * (to_make - 1) - left * (left - 1)) < 1
+            abs(2 * missing - to_make * (to_make - 1) - left * (left - 1)) < 1
         )
 
     out[Feature.WITHIN_THREE_HOPS] = three + common > 0
@@ -138,21 +144,21 @@ def describe(
     ratio = 2 * min(budget * trait[u, at.PER_EDGE], node[u, at.BUDGET] * trait[x, at.PER_EDGE])
     out[Feature.PARTNER_LOG_DEGREE] = trait[x, at.LOG_DEGREE]
     out[Feature.LOG_DEGREE_PRODUCT] = trait[x, at.LOG_DEGREE] * trait[u, at.LOG_DEGREE]
-    out[Feature.LOG_DEGREE_FOR_EAGER_CHOOSER] = trait[x, at.LOG_DEGREE] * eager
+    out[Feature.LOG_DEGREE_AT_HIGH_CLUSTERING] = trait[x, at.LOG_DEGREE] * is_high
     out[Feature.DEGREE_RATIO] = ratio
-    out[Feature.DEGREE_RATIO_FOR_EAGER_CHOOSER] = ratio * eager
+    out[Feature.DEGREE_RATIO_AT_HIGH_CLUSTERING] = ratio * is_high
     out[Feature.SAME_DEGREE] = budget == node[u, at.BUDGET]
-    out[Feature.CLUSTERING_GAP] = 2 * abs(theirs - ours)
+    out[Feature.CLUSTERING_DIFFERENCE] = 2 * abs(theirs - ours)
     out[Feature.PARTNER_CLUSTERING] = 2 * theirs
     out[Feature.PARTNER_FILL] = 2 * degree * trait[x, at.PER_EDGE]
     out[Feature.PARTNER_UNTOUCHED] = degree == 0
     out[Feature.SAME_GROUP] = node[x, at.GROUP] == node[u, at.GROUP]
     out[Feature.GROUP_AFFINITY] = affinity * (three + common > 0)
 
-    home, away = root_of(node, u), root_of(node, x)
-    apart = home != away
-    size = node[home, at.SIZE] + apart * node[away, at.SIZE]
-    stubs = node[home, at.STUBS] + apart * node[away, at.STUBS] - 2
+    own_root, other_root = root_of(node, u), root_of(node, x)
+    apart = own_root != other_root
+    size = node[own_root, at.SIZE] + apart * node[other_root, at.SIZE]
+    stubs = node[own_root, at.STUBS] + apart * node[other_root, at.STUBS] - 2
     target_size = min(node[u, at.TARGET_SIZE], node[x, at.TARGET_SIZE])
     out[Feature.SAME_COMPONENT] = not apart
     out[Feature.STRANDS_COMPONENT] = 3 * (stubs <= 0 and size < target_size)

@@ -1,4 +1,4 @@
-"""How the kernel holds a partial graph: a few flat arrays, and names for their columns."""
+"""The flat arrays in which the kernel holds a partial graph, and names for their columns."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,114 +9,99 @@ from graphopt.graph_data.graph import Graph
 
 # Columns of `GraphArrays.node`. A node's row fills one cache line.
 START = 0  # where its neighbours begin in `GraphArrays.neighbours`
-DEGREE = 1
+DEGREE = 1  # its degree so far
 OPEN = 2  # stubs that it still offers
-BUDGET = 3
+BUDGET = 3  # the degree that it should reach
 TRIANGLES = 4
 GROUP = 5
 TARGET_SIZE = 6
-PARENT = 7  # union-find; the next two hold for a component, at its root
-SIZE = 8
-STUBS = 9
-DONE = 10  # it has had its turn
-BESIDE = 11  # the active node, if it is a neighbour of that node
-PATHS = 12  # 2-paths from the active node; an estimate where they pass a large hub
-HITS = 13  # of those, the ones that were looked at
-ORIGINAL = 14  # the active node, if the two are joined in the observed graph
-ENCLOSED = 15  # its clustering is 1, so its neighbours are all to be joined
+PARENT = 7  # its union-find parent
+SIZE = 8  # at a root: the nodes in the component
+STUBS = 9  # at a root: the unused stubs in the component
+DONE = 10  # 1 once its turn has begun
+ADJACENT = 11  # equals the active node if the two are adjacent
+PATHS = 12  # 2-paths from the active node; an estimate if they pass through a large hub
+SEEN_PATHS = 13  # how many of those paths were scanned
+ORIGINAL = 14  # equals the active node if the two are adjacent in the observed graph
+ENCLOSED = 15  # 1 if its clustering is 1, so that its neighbours must form a clique
 
-# Columns of `GraphArrays.trait`.
+# Columns of `GraphArrays.trait`. For a budget d, the last two are 1 / (d choose 2) and 1 / d.
 LOG_DEGREE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
 
-# Entries of `GraphArrays.cursor`.
+# Entries of `GraphArrays.cursor`: the edges made, the position in `turns`, the active node, its
+# degree when its turn began, the lengths of four lists, and the observed edges that were copied.
 EDGES, TURN, ACTIVE, EARLIER, REACHED, NEAR, WEDGES, BRIDGES, COPIES = range(9)
-HOST, PAIR = 9, 10  # the enclosed node whose neighbours are being joined, and the next pair of them
-ALL_MERGES = 11  # edges that join two components, in the whole graph; 0 if that is no rule
-PERIOD, NEXT_DUE = 12, 13  # how many periods have begun, and the place in `GraphArrays.due`
-CATEGORIES = 14  # as in the conditioning
+CLIQUE_CENTRE, PAIR = 9, 10  # the node whose neighbours are being joined, and their next pair
+ALL_MERGES = 11  # edges that must join two components in all; 0 if that is not enforced
+PERIOD, NEXT_DUE = 12, 13  # how many periods have begun, and the position in `GraphArrays.due`
+CATEGORIES = 14  # see `Conditioning.categories`
 
-# Entries of `GraphArrays.total`, the running statistics.
+# Entries of `GraphArrays.total`: triangles, summed clustering, 4-cycles, the sums over edges of the
+# ends' budgets multiplied and added, the largest component, merges, and edges within groups.
 CLOSED, CLUSTERED, CYCLES, DEGREE_PRODUCT, DEGREE_SUM, LARGEST, MERGES, INSIDE = range(8)
 
 SPARE_SLOTS = 2
-"""Neighbours that a node may take past its budget, when another has nobody else left."""
+"""How far a node may exceed its budget, when another node has no other partner left."""
 
 
 class GraphArrays(NamedTuple):
     """A graph under construction."""
 
-    node: np.ndarray
-    trait: np.ndarray
-    neighbours: np.ndarray
-    edges: np.ndarray
-    """In the order made."""
-    turns: np.ndarray
+    node: np.ndarray  # Integers for each node, in the columns named above.
+    trait: np.ndarray  # Constant floats for each node.
+    neighbours: np.ndarray  # All adjacency lists. Each position is called a slot.
+    edges: np.ndarray  # In the order in which they were made.
+    turns: np.ndarray  # The nodes in the order in which they act.
     due: np.ndarray
-    period_ends: np.ndarray
-    """These two are `Conditioning.due`, and empty without time."""
+    period_ends: np.ndarray  # This and `due` come from `Conditioning.due`; empty without time.
     attributes: np.ndarray
-    side: np.ndarray
-    """Each group's, as -1 or 1, or 0 if there is only one."""
-    pool: np.ndarray
-    """The stubs as (node, slot in `neighbours`), a block for each group."""
-    place: np.ndarray
-    """Where each slot stands in `pool`."""
-    block: np.ndarray
-    """Each group's (start, length) in `pool`."""
-    quota: np.ndarray
-    """Stubs still due between groups."""
-    floor: np.ndarray
-    """See `Conditioning.floor`."""
-    shortcut: np.ndarray
-    """More of it for each group, whichever the chooser's is."""
-    reached: np.ndarray
-    """Nodes two hops from the active one, each once."""
-    near: np.ndarray
-    """Those of them that are open."""
-    wedges: np.ndarray
-    """The open ones again, once for each path."""
-    bridges: np.ndarray
-    """Those that have had their turn, whose neighbours are three hops away."""
-    peers: np.ndarray
-    """How many of the active node's neighbours have each small degree budget."""
+    side: np.ndarray  # Each group's side as -1 or 1, or 0 if the graph has no sides.
+    pool: np.ndarray  # The open stubs as (node, slot), in one block for each group.
+    place: np.ndarray  # Each slot's position in `pool`.
+    block: np.ndarray  # Each group's (start, length) in `pool`.
+    quota: np.ndarray  # How many stubs are still to be joined between each pair of groups.
+    floor: np.ndarray  # See `Conditioning.floor`.
+    shortcut: np.ndarray  # Extra prior for each group, whatever the chooser's group is.
+    reached: np.ndarray  # The nodes two hops from the active node, each listed once.
+    near: np.ndarray  # The reached nodes that are open.
+    wedges: np.ndarray  # The same nodes, listed once for each 2-path.
+    bridges: np.ndarray  # The reached nodes that have had their turn. 3-hop walks pass them.
+    peers: np.ndarray  # How many of the active node's neighbours have each small budget.
     cursor: np.ndarray
     total: np.ndarray
-    random: np.ndarray
+    random: np.ndarray  # The state of the random generator.
 
 
 AnyGraph: TypeAlias = Any
-"""`GraphArrays`, or another process's tuple with those of its fields that a function reads."""
+"""`GraphArrays`, or another process's tuple that has the fields which a function reads."""
 
 
 class Scoring(NamedTuple):
-    """All that scores a pair of nodes, besides the partial graph."""
+    """Everything besides the partial graph that is needed to score a pair of nodes."""
 
-    weights: np.ndarray
-    """One for each of `features.Feature`, and then for each attribute."""
+    weights: np.ndarray  # One for each `features.Feature`, and then one for each attribute.
     query: np.ndarray
-    key: np.ndarray
-    """The encoder's term is query[u] . key[v]."""
-    embedded_features: np.ndarray
-    """The node features' term is content[u] . content[v]. It may have no columns."""
+    key: np.ndarray  # The encoder's feature is query[u] . key[v].
+    embedded_features: np.ndarray  # Two nodes' dot product is a feature. It may have no columns.
 
 
 class Original(NamedTuple):
-    """The observed graph, which the kernel reads only to keep from copying it."""
+    """The observed graph in CSR form, which the kernel reads only to limit copying."""
 
     indptr: np.ndarray
     indices: np.ndarray
-    allowed: int
-    """After this many copies, no further observed edge is made."""
+    allowed: int  # After this many copies, no further observed edge is added.
 
     @classmethod
     def of(cls, graph: Graph, allowed: int) -> "Original":
+        """Index a graph, of whose edges a sample may copy `allowed`."""
         adjacency = graph.adjacency().sorted_indices()
         indptr, indices = adjacency.indptr.astype(np.int32), adjacency.indices.astype(np.int32)
         return cls(read_only(indptr), read_only(indices), allowed)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """Arrays from Ray's object store are read-only. If all are, the kernel is compiled once."""
+    """Return a read-only view, like Ray's arrays, so that numba compiles one variant only."""
     view = array.view()
     view.flags.writeable = False
     return view
@@ -126,14 +111,14 @@ NO_ORIGINAL = Original(read_only(np.zeros(0, np.int32)), read_only(np.zeros(0, n
 
 
 def _cache_lines(n: int) -> np.ndarray:
-    """Zeros of shape (n, 16), placed so that no row lies across two cache lines."""
+    """Return zeros of shape (n, 16), aligned so that each row is one cache line."""
     memory = np.zeros(16 * (n + 1), np.int32)
     first = -memory.ctypes.data % 64 // 4
     return memory[first : first + 16 * n].reshape(n, 16)
 
 
 def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphArrays:
-    """The given nodes, with no edges yet."""
+    """Allocate a graph with the given nodes and no edges. `rng` orders turns and seeds draws."""
     n, degree = conditioning.n, conditioning.degree
     capacity = degree + SPARE_SLOTS
     start, slots = np.cumsum(capacity) - capacity, int(capacity.sum())
@@ -146,7 +131,7 @@ def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphAr
     }
     for column, values in columns.items():
         node[:, column] = values
-    node[:, SIZE], node[:, BESIDE], node[:, ORIGINAL] = 1, -1, -1
+    node[:, SIZE], node[:, ADJACENT], node[:, ORIGINAL] = 1, -1, -1
     per_pair = (degree > 1) * 2 / np.maximum(degree * (degree - 1.0), 1)
     trait = np.stack(
         [conditioning.log_degree, conditioning.clustering, per_pair, 1 / np.maximum(degree, 1)], 1
@@ -165,11 +150,11 @@ def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphAr
         side[conditioning.group] = 2 * conditioning.side - 1
     due, period_ends = conditioning.due(rng)
     offered = length
-    if len(due):  # Stubs come on offer with their period, and nobody has a single turn.
+    if len(due):  # Stubs open with their period, and nodes act one edge at a time.
         offered, node[:, OPEN], node[:, ENCLOSED], node[:, DONE] = 0 * length, 0, 0, 1
 
     cursor, total = np.zeros(15, np.int64), np.zeros(8)
-    cursor[ACTIVE], cursor[HOST], total[LARGEST] = -1, -1, 1
+    cursor[ACTIVE], cursor[CLIQUE_CENTRE], total[LARGEST] = -1, -1, 1
     cursor[CATEGORIES] = conditioning.categories
     if conditioning.keeps_components:
         cursor[ALL_MERGES] = n - round((1 / conditioning.target_size).sum())

@@ -1,4 +1,4 @@
-"""One graph being formed: the kernel's arrays, the encoder's view of it, and its statistics."""
+"""The Python wrapper of a graph being built: its arrays, its embedding and its statistics."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -29,7 +29,7 @@ PATH_SOURCES = 64
 
 
 class Embedding(NamedTuple):
-    """What an encoder makes of a partial graph."""
+    """An encoder's output: a query and a key for each node, and `POOLED` numbers for the graph."""
 
     query: np.ndarray
     key: np.ndarray
@@ -37,16 +37,24 @@ class Embedding(NamedTuple):
 
 
 Embed = Callable[[np.ndarray, np.ndarray], Embedding]
-"""An encoder: from node inputs (n, NODE_INPUTS) and edges (count, 2) to an embedding."""
+"""An encoder, which maps node inputs (n, NODE_INPUTS) and edges (count, 2) to an embedding."""
 
 
 def no_encoder(inputs: np.ndarray, edges: np.ndarray) -> Embedding:
+    """The `Embed` for a process without a GNN. It returns an empty embedding."""
     nothing = np.zeros((len(inputs), 0), np.float32)
     return Embedding(nothing, nothing, np.zeros(POOLED))
 
 
 class PartialGraph:
-    """A partial graph that grows towards its conditioning."""
+    """A graph that grows from no edges towards its conditioning.
+
+    Args:
+        conditioning: The given degrees, groups and so on.
+        rng: The source of all randomness.
+        draws: The number of candidates of each kind, as in `new_candidates`.
+        embedded_features: An embedding of the node features, shape (n, any).
+    """
 
     def __init__(
         self,
@@ -73,9 +81,11 @@ class PartialGraph:
 
     @property
     def edges(self) -> np.ndarray:
+        """The edges so far, in the order in which they were added."""
         return self.arrays.edges[: self.arrays.cursor[at.EDGES]]
 
     def scoring(self, weights: np.ndarray) -> Scoring:
+        """Bundle logit weights with the current embeddings, for the kernel."""
         query, key, _ = self.embedding
         pair_terms = at.read_only(query), at.read_only(key), self.embedded_features
         return Scoring(weights.astype(np.float32), *pair_terms)
@@ -85,14 +95,14 @@ class PartialGraph:
         grow(self.arrays, self.scoring(weights), self.candidates, original, until)
 
     def allow_shortcuts(self, quota: float) -> None:
-        """Let each group act as if this many more of its stubs were due, to anywhere."""
+        """Allow edges that ignore the groups, with `quota` as a share of each group's stubs."""
         given = self.conditioning
         self.arrays.shortcut[:] = (
             quota * (not given.is_closed) * given.links.sum(axis=1) / (2 * given.m)
         )
 
     def node_inputs(self) -> np.ndarray:
-        """What the encoder knows of each node: its budgets, and how much of them is spent."""
+        """Return the encoder's inputs: each node's given values, and its progress towards them."""
         node, trait = self.arrays.node, self.arrays.trait
         degree, triangles = node[:, at.DEGREE], node[:, at.TRIANGLES]
         columns = (
@@ -106,22 +116,22 @@ class PartialGraph:
         return np.stack(columns, axis=1, dtype=np.float32)
 
     def refresh(self, embed: Embed, with_paths: bool = True) -> None:
-        """Bring up to date the two things that take a pass over the whole graph."""
-        del self.embedding  # Before the new one takes its memory.
+        """Recompute the embedding and the path length, which each need a pass over the graph."""
+        del self.embedding  # Free it before the new one is allocated.
         self.embedding = embed(self.node_inputs(), self.edges)
         if not with_paths:
             return
         start, degree = (self.arrays.node[:, column].copy() for column in (at.START, at.DEGREE))
-        # Sources spread evenly over the ranks of degree make a steadier mean than random ones.
+        # Sources spread evenly over the degree ranks give less variance than random ones.
         linked = self.arrays.turns[degree[self.arrays.turns] > 0]
         sources = np.ascontiguousarray(linked[:: len(linked) // PATH_SOURCES + 1])
         self.path_length = mean_distance(start, degree, self.arrays.neighbours, sources)
 
     def statistics(self) -> np.ndarray:
-        """The values of STATISTICS, none of which grows with the graph's size alone.
+        """Return the values of `STATISTICS`, with counts divided by the final nodes or edges.
 
-        Degrees are taken at their budgets, so that each sum only ever gains terms, and ends at
-        the statistic of the finished graph.
+        Budgets are used in place of the current degrees. Each sum then only ever gains terms, and
+        ends at the statistic of the finished graph.
         """
         total, n, m = self.arrays.total, self.conditioning.n, self.conditioning.m
         mean, made = self._stub_mean, len(self.edges)

@@ -6,13 +6,13 @@ from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import (
     begin_period,
     begin_turn,
-    below,
     compiled,
     entry_point,
     inlined,
     link,
-    retire,
+    random_below,
     withdraw,
+    withdraw_all_stubs,
 )
 from graphopt.envs.kernel.candidates import Candidates, enter, nominate, weigh_groups
 from graphopt.envs.kernel.choice import draw, weigh
@@ -20,22 +20,22 @@ from graphopt.envs.kernel.layout import GraphArrays, Original, Scoring
 from graphopt.envs.kernel.rules import keeps_components, may_join
 
 FORCED, IN_TURN, IN_TIME = range(3)
-"""How an expert's edge came about: in a clique, in its chooser's turn, or at its own time."""
+"""How an expert's edge arose: to complete a clique, in its chooser's turn, or at its own time."""
 SEARCH = 4096
-"""How far the last resorts look for a partner."""
+"""How many stubs or nodes the fallback searches for a partner examine."""
 
 
 @entry_point
 def grow(
     graph: GraphArrays, scoring: Scoring, candidates: Candidates, original: Original, until: int
 ) -> None:
-    """Let nodes take their turns until there are `until` edges, or nobody can add one."""
+    """Let nodes take their turns until there are `until` edges, or no node can add one."""
     node, cursor = graph.node, graph.cursor
     while cursor[at.EDGES] < until:
         if cursor[at.NEXT_DUE] < len(graph.due):
             _spend_next_stub(graph, scoring, candidates, original)
             continue
-        if cursor[at.HOST] >= 0:
+        if cursor[at.CLIQUE_CENTRE] >= 0:
             _join_next_pair(graph, original)
             continue
         u = cursor[at.ACTIVE]
@@ -46,14 +46,14 @@ def grow(
                 continue
         cursor[at.ACTIVE] = -1
         if u >= 0 and node[u, at.ENCLOSED]:
-            cursor[at.HOST], cursor[at.PAIR] = u, 0
+            cursor[at.CLIQUE_CENTRE], cursor[at.PAIR] = u, 0
             continue
         if cursor[at.TURN] == len(graph.turns):
             return
         u = graph.turns[cursor[at.TURN]]
         cursor[at.TURN] += 1
         has_stubs = node[u, at.OPEN] > 0
-        retire(graph, u)
+        withdraw_all_stubs(graph, u)
         if has_stubs:
             begin_turn(graph, u, original)
 
@@ -62,7 +62,7 @@ def grow(
 def _spend_next_stub(
     graph: GraphArrays, scoring: Scoring, candidates: Candidates, original: Original
 ) -> None:
-    """With time, a turn is one edge. A stub that finds no partner stays on offer, to the end."""
+    """Add one edge to a temporal graph. A stub that finds no partner stays open until the end."""
     cursor = graph.cursor
     while not cursor[at.PERIOD] or cursor[at.NEXT_DUE] == graph.period_ends[cursor[at.PERIOD] - 1]:
         begin_period(graph)
@@ -79,11 +79,14 @@ def _spend_next_stub(
 
 @compiled
 def _join_next_pair(graph: GraphArrays, original: Original) -> None:
-    """Join the host's next two neighbours, if they have stubs left. After the last, let it go."""
+    """Join the clique centre's next two neighbours if both are open, or finish the clique."""
     node, cursor = graph.node, graph.cursor
-    first, degree = node[cursor[at.HOST], at.START], node[cursor[at.HOST], at.DEGREE]
+    first, degree = (
+        node[cursor[at.CLIQUE_CENTRE], at.START],
+        node[cursor[at.CLIQUE_CENTRE], at.DEGREE],
+    )
     if cursor[at.PAIR] == degree * np.int64(degree):
-        cursor[at.HOST] = cursor[at.ACTIVE] = -1
+        cursor[at.CLIQUE_CENTRE] = cursor[at.ACTIVE] = -1
         return
     i, j = cursor[at.PAIR] // degree, cursor[at.PAIR] % degree
     cursor[at.PAIR] += 1
@@ -92,7 +95,7 @@ def _join_next_pair(graph: GraphArrays, original: Original) -> None:
         if u != cursor[at.ACTIVE]:
             begin_turn(graph, u, original)
         forbidden = node[v, at.ORIGINAL] == u and cursor[at.COPIES] >= original.allowed
-        if node[v, at.BESIDE] != u and not forbidden:
+        if node[v, at.ADJACENT] != u and not forbidden:
             withdraw(graph, u)
             link(graph, v)
 
@@ -101,11 +104,12 @@ def _join_next_pair(graph: GraphArrays, original: Original) -> None:
 def choose(
     graph: GraphArrays, scoring: Scoring, candidates: Candidates, original: Original, may_wait: bool
 ) -> int:
-    """Draw a partner for the active node; -1 if there is none.
+    """Draw a partner for the active node, or return -1 if there is none.
 
-    Where no draw is allowed, all open nodes are tried, and then those that break a component.
+    If every candidate is forbidden, search all open nodes. Unless the stub `may_wait`, then drop
+    the constraint on components, and finally accept a node whose budget is used up.
     """
-    count = _allowed(
+    count = _mask_forbidden(
         graph, candidates, original, nominate(graph, scoring, candidates, np.int64(-1))
     )
     if count == 0:
@@ -120,16 +124,18 @@ def choose(
 
 @inlined
 def _is_new(graph: GraphArrays, original: Original, x: int) -> bool:
-    """Whether the edge to x is neither made already nor one copy too many."""
+    """Whether the edge to x is new, respects the sides, and keeps within the overlap limit."""
     node, u = graph.node, graph.cursor[at.ACTIVE]
     is_barred = node[x, at.ORIGINAL] == u and graph.cursor[at.COPIES] >= original.allowed
     is_across = may_join(graph, node[u, at.GROUP], node[x, at.GROUP])
-    return bool(x != u and node[x, at.BESIDE] != u and is_across and not is_barred)
+    return bool(x != u and node[x, at.ADJACENT] != u and is_across and not is_barred)
 
 
 @compiled
-def _allowed(graph: GraphArrays, candidates: Candidates, original: Original, count: int) -> int:
-    """Take the mass of the candidates that a rule forbids. Return 0 if that is all of them."""
+def _mask_forbidden(
+    graph: GraphArrays, candidates: Candidates, original: Original, count: int
+) -> int:
+    """Zero the mass of forbidden candidates. Return `count`, or 0 if all are forbidden."""
     found = False
     for k in range(count):
         x = candidates.nodes[k]
@@ -147,7 +153,7 @@ def _any_open(
     original: Original,
     is_strict: bool,
 ) -> int:
-    """Go through the pool for open nodes: first in the groups to which stubs are still due."""
+    """Fill `candidates` from the pool, preferring groups with quota left. Return their number."""
     node, k = graph.node, np.int64(0)
     own, looks = node[graph.cursor[at.ACTIVE], at.GROUP], 0
     weigh_groups(graph, candidates)
@@ -169,9 +175,9 @@ def _any_open(
 
 @compiled
 def _any_with_spare_slot(graph: GraphArrays, original: Original) -> int:
-    """When no open node is left, a full one takes the edge, so that the edge count holds."""
+    """Find a node that may exceed its budget, so that the edge count is still reached."""
     node = graph.node
-    first = below(graph.random, len(node))
+    first = random_below(graph.random, len(node))
     for spare in range(1, at.SPARE_SLOTS + 1):
         for i in range(first, first + min(len(node), SEARCH)):
             x = np.int64(i % len(node))
@@ -192,10 +198,10 @@ def replay(
     mass: np.ndarray,
     features: np.ndarray,
 ) -> None:
-    """Add an expert's edges, which come as `envs.degrees.expert.expert_order` gives them.
+    """Add an expert's edges, in the form that `envs.degrees.expert.expert_order` returns.
 
-    Where `row_of` is not -1, that choice's candidates are recorded in that row of the last three
-    arrays, with the expert's partner first.
+    If `row_of[e]` is not -1, the candidates for edge e are recorded in that row of `nodes`, `mass`
+    and `features`, with the expert's partner first.
     """
     for e in range(len(edges)):
         u, v, row = np.int64(edges[e, 0]), np.int64(edges[e, 1]), row_of[e]
@@ -208,7 +214,7 @@ def replay(
             period += 1
         turn_begins = in_turn and not graph.node[u, at.DONE]
         if turn_begins:
-            retire(graph, u)
+            withdraw_all_stubs(graph, u)
         if turn_begins or u != graph.cursor[at.ACTIVE]:
             begin_turn(graph, u, original)
         if not in_turn:

@@ -1,7 +1,8 @@
-"""Point a sample's edges: turning one is an edit, which its exact gain in reward decides.
+"""Give a sample's edges directions, by Metropolis edits that each change one edge's direction.
 
-The reward is a quadratic penalty on gaps in totals. Those are each node's outgoing, incoming and
-mutual edges, and the census: how many edges, wedges and triangles there are of each directed type.
+The edits minimise a quadratic penalty on the errors in two sets of counts. One is each node's
+outgoing, incoming and mutual edges. The other is the census: the number of edges, wedges and
+triangles of each directed type. A stiffness is the coefficient of such a penalty.
 """
 
 from typing import NamedTuple
@@ -26,17 +27,17 @@ from graphopt.graph_data.metrics.directed import (
 )
 
 STIFFNESS = np.geomspace(0.1, 8, 60)
-"""Of the penalty, in each sweep."""
+"""The factor on the whole penalty in each sweep."""
 CENSUS_STIFFNESS = 1000.0
-"""At a stiffness of 1, a usual turn gains 1 by mending a type that is 0.1% off."""
+"""In a sweep with factor 1, a typical edit gains 1 by correcting a type that is 0.1% off."""
 WEDGES, TRIADS, TYPES = 2, 8, 8 + len(CLOSED_TRIADS)
-"""The census has one-way and mutual edges, and from these places on, wedges and triangles."""
+"""The census starts with one-way and mutual edges. Wedges and triangles start at these indices."""
 WEDGE_TYPES = WEDGES + np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
-"""A wedge's place in the census, by how its two edges go from the node between them."""
+"""A wedge's index in the census, by the directions of its two edges as seen from its centre."""
 
 
 class Penalty(NamedTuple):
-    """Some totals, each of which costs `stiffness * excess**2 / 2`."""
+    """The errors in some counts. Each costs `stiffness * excess**2 / 2`."""
 
     excess: np.ndarray
     stiffness: np.ndarray
@@ -45,70 +46,71 @@ class Penalty(NamedTuple):
 class Triangles(NamedTuple):
     """The triangles on each edge."""
 
-    start: np.ndarray
-    """Where each edge's rows of `sides` begin."""
-    sides: np.ndarray
-    """A triangle's three edges."""
-    types: np.ndarray
-    """Its place in the census, by their directions."""
+    start: np.ndarray  # Where each edge's rows of `sides` begin.
+    sides: np.ndarray  # The three edges of each triangle.
+    types: np.ndarray  # A triangle's index in the census, by the directions of its edges.
 
 
 def fit_directions(graph: Graph) -> Arrays:
     """Return the share of each type among the graph's edges, its wedges and its triangles."""
     census = _census(graph, some_triangles(graph)[0], directions(graph))
     with np.errstate(invalid="ignore"):
-        return {"census": census / _of_its_kind(census)}
+        return {"census": census / _count_of_kind(census)}
 
 
-def oriented(
+def orient_edges(
     graph: Graph, model: Arrays, mutual: np.ndarray, outgoing: np.ndarray, rng: np.random.Generator
 ) -> EdgeRows:
     """Give each edge one direction or both.
 
     Args:
         graph: An undirected sample.
-        model: From `fit_directions`. A type whose share is NaN is free.
+        model: The result of `fit_directions`. A type whose share is NaN is unconstrained.
         mutual: The share of each node's edges that should go both ways.
-        outgoing: The share of its other edges that should leave it.
+        outgoing: The share of each node's other edges that should leave it.
         rng: The source of all proposals.
 
     Returns:
         A row for each direction of each edge.
     """
     edges, triangles, share = graph.edges, some_triangles(graph)[0], model["census"][1]
-    way = rng.choice(3, graph.m, p=[(1 - share) / 2, (1 - share) / 2, share])
+    direction = rng.choice(3, graph.m, p=[(1 - share) / 2, (1 - share) / 2, share])
     by_edge = triangles.ravel().argsort(stable=True)
     start = np.searchsorted(triangles.ravel()[by_edge], np.arange(graph.m + 1))
     around = Triangles(start, triangles[by_edge // 3], TRIADS + closed_types())
 
-    degrees = degrees_by_direction(graph, way)
+    degrees = degrees_by_direction(graph, direction)
     shares = np.stack([(1 - mutual) * outgoing, (1 - mutual) * (1 - outgoing), mutual], axis=1)
     wanted = shares * graph.degrees[:, None]
     nodes = Penalty(degrees - wanted, 1 / np.sqrt(1 + wanted))
 
-    counts = _census(graph, triangles, way)
-    wanted = model["census"] * _of_its_kind(counts)
-    per_edge = np.maximum(_of_its_kind(counts) / graph.m, 1)
+    counts = _census(graph, triangles, direction)
+    wanted = model["census"] * _count_of_kind(counts)
+    per_edge = np.maximum(_count_of_kind(counts) / graph.m, 1)
     stiffness = CENSUS_STIFFNESS / (per_edge * (wanted + per_edge))
     census = Penalty(np.nan_to_num(counts - wanted), np.nan_to_num(stiffness))
     for scale in STIFFNESS:
         order, steps = rng.permutation(graph.m), rng.integers(1, 3, graph.m)
         slack = rng.exponential(1 / scale, graph.m)
-        _sweep(edges, way, degrees, around, nodes, census, order, steps, slack, np.zeros(TYPES))
-    return EdgeRows(np.vstack([edges[way != DOWN], edges[way != UP, ::-1]]), directed=True)
+        _sweep(
+            edges, direction, degrees, around, nodes, census, order, steps, slack, np.zeros(TYPES)
+        )
+    return EdgeRows(
+        np.vstack([edges[direction != DOWN], edges[direction != UP, ::-1]]), directed=True
+    )
 
 
-def _census(graph: Graph, triangles: np.ndarray, way: np.ndarray) -> np.ndarray:
-    degrees = degrees_by_direction(graph, way).astype(float)
+def _census(graph: Graph, triangles: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    degrees = degrees_by_direction(graph, direction).astype(float)
     wedges = (degrees.T @ degrees - np.diag(degrees.sum(axis=0))) / 2
     census = np.bincount(WEDGE_TYPES.ravel(), wedges.ravel(), TYPES)
-    census[:WEDGES] = np.bincount(way == MUTUAL, minlength=2)
-    census[TRIADS:] = closed_census(triangles, way)
+    census[:WEDGES] = np.bincount(direction == MUTUAL, minlength=2)
+    census[TRIADS:] = closed_census(triangles, direction)
     return census
 
 
-def _of_its_kind(census: np.ndarray) -> np.ndarray:
-    """For each type, how many edges, wedges or triangles there are in all."""
+def _count_of_kind(census: np.ndarray) -> np.ndarray:
+    """For each type in the census, return the number of all edges, wedges or triangles."""
     firsts = [0, WEDGES, TRIADS]
     return np.add.reduceat(census, firsts).repeat(np.diff([*firsts, TYPES]))
 
@@ -116,7 +118,7 @@ def _of_its_kind(census: np.ndarray) -> np.ndarray:
 @entry_point
 def _sweep(
     edges: np.ndarray,
-    way: np.ndarray,
+    direction: np.ndarray,
     degrees: np.ndarray,
     around: Triangles,
     nodes: Penalty,
@@ -126,16 +128,16 @@ def _sweep(
     slack: np.ndarray,
     change: np.ndarray,
 ) -> None:
-    """Turn each edge by its step, and turn it back if that loses more than its slack."""
+    """Redirect each edge, and undo that if the penalty rises by more than its random `slack`."""
     for e in order:
         for j in range(TYPES):
             change[j] = 0
-        old, new = way[e], (way[e] + steps[e]) % 3
+        old, new = direction[e], (direction[e] + steps[e]) % 3
         cost = _count_ends(edges[e], old, -1, degrees, nodes, change)
-        _count_triangles(e, way, -1, around, change)
-        way[e] = new
+        _count_triangles(e, direction, -1, around, change)
+        direction[e] = new
         cost += _count_ends(edges[e], new, 1, degrees, nodes, change)
-        _count_triangles(e, way, 1, around, change)
+        _count_triangles(e, direction, 1, around, change)
         for j in range(TYPES):
             cost += census.stiffness[j] * change[j] * (census.excess[j] + change[j] / 2)
         if cost < slack[e]:
@@ -144,17 +146,22 @@ def _sweep(
         else:
             _count_ends(edges[e], new, -1, degrees, nodes, change)
             _count_ends(edges[e], old, 1, degrees, nodes, change)
-            way[e] = old
+            direction[e] = old
 
 
 @inlined
 def _count_ends(
-    ends: np.ndarray, way: int, sign: int, degrees: np.ndarray, nodes: Penalty, change: np.ndarray
+    ends: np.ndarray,
+    direction: int,
+    sign: int,
+    degrees: np.ndarray,
+    nodes: Penalty,
+    change: np.ndarray,
 ) -> float:
-    """Add an edge and its wedges, or take them away. Return the rise in its ends' penalty."""
-    change[int(way == MUTUAL)] += sign
+    """Count an edge and its wedges with this sign. Return the rise in its two nodes' penalty."""
+    change[int(direction == MUTUAL)] += sign
     cost = 0.0
-    for v, seen in ((ends[0], way), (ends[1], TURNED[way])):
+    for v, seen in ((ends[0], direction), (ends[1], TURNED[direction])):
         cost += nodes.stiffness[v, seen] * (sign * nodes.excess[v, seen] + 0.5)
         nodes.excess[v, seen] += sign
         for other in range(3):
@@ -166,8 +173,8 @@ def _count_ends(
 
 @inlined
 def _count_triangles(
-    e: int, way: np.ndarray, sign: int, around: Triangles, change: np.ndarray
+    e: int, direction: np.ndarray, sign: int, around: Triangles, change: np.ndarray
 ) -> None:
     for i in range(around.start[e], around.start[e + 1]):
         sides = around.sides[i]
-        change[around.types[way[sides[0]], way[sides[1]], way[sides[2]]]] += sign
+        change[around.types[direction[sides[0]], direction[sides[1]], direction[sides[2]]]] += sign

@@ -1,4 +1,4 @@
-"""The reward of a node's surroundings, as revision reads it. `irl_service` trains its weights."""
+"""The reward of a node's neighbourhood, in NumPy for revision. `irl_service` trains its weights."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from graphopt.envs.revision.layout import FEATURES, HIDDEN, INPUTS
 LEAST_SPREAD = 0.05
 BLOCK_ROWS = 2**14
 TRAINING_SHARE, EXAMPLES = 8, 512
-"""An episode of training takes this many times fewer sweeps, and shows inverse RL so many nodes."""
+"""Training episodes divide their sweeps by the first, and give inverse RL `EXAMPLES` nodes."""
 
 
 def untrained_reward(seed: int = 0) -> Arrays:
@@ -23,21 +23,20 @@ def untrained_reward(seed: int = 0) -> Arrays:
 
 @dataclass(frozen=True, eq=False)
 class Reward:
-    """A network with one hidden layer, on inputs that are standardised over the observed nodes.
+    """A network with one hidden layer, whose inputs are standardised over the observed nodes.
 
-    A node's features are its inputs and that layer. Its reward is their product with `last`.
+    A node's features are its inputs and its hidden units. Its reward is their dot product with
+    `last`.
     """
 
     arrays: Arrays
-    centre: np.ndarray
-    spread: np.ndarray
-    """The mean and the deviation of each input over the observed nodes."""
-    expected: np.ndarray
-    """The mean of their features."""
+    centre: np.ndarray  # Each input's mean over the observed nodes.
+    spread: np.ndarray  # Each input's standard deviation over them, plus `LEAST_SPREAD`.
+    expected: np.ndarray  # The mean of their features.
 
     @classmethod
     def of(cls, arrays: Arrays, observed: np.ndarray) -> "Reward":
-        """Set a network's weights against the observed nodes, which have these inputs."""
+        """Standardise the network with weights `arrays` on the `observed` nodes' inputs."""
         centre = observed.mean(axis=0, dtype=float)
         spread = observed.std(axis=0, dtype=float) + LEAST_SPREAD
         scaled = cls(arrays, centre, spread, np.zeros(FEATURES))
@@ -51,13 +50,15 @@ class Reward:
 
     @cached_property
     def last(self) -> np.ndarray:
-        """The last layer, likewise."""
+        """The last layer, for inputs that are not standardised."""
         return self.arrays["last"] / np.append(self.spread, np.ones(HIDDEN))
 
     def standardised(self, inputs: np.ndarray) -> np.ndarray:
+        """Return inputs in the units in which the network is trained."""
         return ((inputs - self.centre) / self.spread).astype(np.float32)
 
     def features(self, inputs: np.ndarray) -> np.ndarray:
+        """Return each node's inputs followed by its hidden units."""
         hidden = inputs @ self.layer[:-1] + self.layer[-1]
         return np.hstack([inputs, hidden / (1 + abs(hidden))])
 
@@ -71,10 +72,10 @@ class Reward:
         return (self.features(inputs) - self.expected) @ self.last
 
     def of_graph(self, inputs: np.ndarray, observed: np.ndarray) -> float:
-        """Return the nodes' mean reward, less the squared gap to the observed mean features."""
-        gap = self.pooled(inputs) - self.expected
+        """Return the mean node reward, minus the squared error in the mean node features."""
+        difference = self.pooled(inputs) - self.expected
         spread = self.features(observed).std(axis=0) + LEAST_SPREAD
-        return float(gap @ self.last - np.square(gap / spread).sum())
+        return float(difference @ self.last - np.square(difference / spread).sum())
 
 
 def training_examples(

@@ -14,16 +14,16 @@ from graphopt.graph_data.metrics.statistics import errors, local_clustering, sta
 EMBEDDING_SIZE, NODE_INPUTS, EXPERT_TRAJECTORIES = 32, 16, 5
 VIEW_NODES, VIEW_EDGES = 256, 1024
 ACTION_SCALE = 0.5
-"""The deviation of the logits under an action of 1."""
+"""The standard deviation of the logits under an action of 1."""
 FARTHEST = 2.0
-"""No node counts as more deviations from the mean, or the first hub would take most edges."""
+"""Node coordinates are capped at this many deviations, or the first hub would take most edges."""
 REPORTED = ("edges", "triangles", "clustering", "largest_component", "max_degree")
 
 EmbedNodes = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def node_inputs(embedded_features: np.ndarray, seed: int) -> np.ndarray:
-    """The leading node features. Nodes with none get random ones, or all would look alike."""
+    """Return the leading node features, padded with random ones so that all nodes differ."""
     inputs = np.random.default_rng(seed).standard_normal(
         (len(embedded_features), NODE_INPUTS), np.float32
     )
@@ -37,13 +37,14 @@ def _blank(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 class EdgeList:
-    """A graph that keeps count of what a GNN cannot: degrees and triangles."""
+    """A graph that counts each node's degree and triangles, which a GNN cannot compute."""
 
     def __init__(self, n: int) -> None:
         self.around: list[set[int]] = [set() for _ in range(n)]
         self.edges, self._counts = np.empty((0, 2), np.int32), np.zeros((n, 2))
 
     def add(self, edges: Iterable[Iterable[int]]) -> None:
+        """Add edges that the graph does not have yet."""
         pairs = np.array(list(edges), np.int32).reshape(-1, 2)
         for u, v in pairs.tolist():
             common = list(self.around[u] & self.around[v])
@@ -54,6 +55,7 @@ class EdgeList:
         self.edges = np.vstack([self.edges, pairs])
 
     def snapshot(self, time: float) -> Snapshot:
+        """Return the graph with each node's counts, their logs and its clustering as inputs."""
         clustering = local_clustering(*self._counts.T)[:, None]
         inputs = np.hstack([self._counts, np.log1p(self._counts), clustering], dtype=np.float32)
         return Snapshot(inputs, self.edges, time)
@@ -64,16 +66,12 @@ class SingleEdgeProcess:
     """A `Process` that is given no degrees or communities."""
 
     graph: Graph
-    inputs: np.ndarray
-    """Shape (n, NODE_INPUTS), for the encoder that SAC trains."""
+    inputs: np.ndarray  # Shape (n, NODE_INPUTS), for the encoder that SAC trains.
     steps: int
-    repeats: int
-    """An episode ends once each of its edges has been chosen again this many times."""
+    repeats: int  # An episode ends once each of its edges was chosen again this many times.
     seed: int
-    draw_ends: bool = False
-    """Whether the ends of an edge are drawn, and not simply the nearest nodes. None repeats."""
-    frozen: PooledState | None = None
-    """The state of a frozen encoder, which takes the place of the one that SAC trains."""
+    draw_ends: bool = False  # Whether ends are drawn by a softmax, which never repeats an edge.
+    frozen: PooledState | None = None  # A frozen encoder, to use instead of one that SAC trains.
     embed: EmbedNodes = _blank
 
     @property
@@ -86,6 +84,7 @@ class SingleEdgeProcess:
 
     @property
     def view(self) -> View | None:
+        """The shape of the observed subgraph, or None under a frozen encoder."""
         nodes, edges = min(self.graph.n, VIEW_NODES), min(self.steps, VIEW_EDGES)
         return None if self.frozen else View(nodes, edges, NODE_INPUTS, EMBEDDING_SIZE)
 
@@ -96,10 +95,11 @@ class SingleEdgeProcess:
         return SingleEdgeEpisode(self, rng)
 
     def state(self, embeddings: np.ndarray, step: int) -> np.ndarray:
+        """Return the mean node embedding, followed by the time."""
         return np.append(embeddings.mean(axis=0), np.float32(step / self.steps))
 
     def expert_states(self) -> np.ndarray:
-        """Random orderings of the edges, through today's encoder. They rest at the full graph."""
+        """Encode random orderings of the edges. A finished ordering repeats its last state."""
         if self.frozen:
             return self.frozen.of_experts()
         rng, length = np.random.default_rng(self.seed), min(self.graph.m, self.steps)
@@ -113,13 +113,14 @@ class SingleEdgeProcess:
 
 
 class SingleEdgeEpisode(EdgeList):
+    """The `Episode` of a `SingleEdgeProcess`, which starts from `edges`."""
+
     def __init__(
         self,
         process: SingleEdgeProcess,
         rng: np.random.Generator,
         edges: Iterable[Iterable[int]] = (),
     ) -> None:
-        """It starts from these `edges`."""
         super().__init__(process.graph.n)
         self.process, self.rng, self.step = process, rng, 0
         self.chosen: Counter[tuple[int, int]] = Counter()
@@ -171,5 +172,5 @@ class SingleEdgeEpisode(EdgeList):
         if not len(self.edges):
             return dict.fromkeys(REPORTED, 100.0)
         graph = self.process.graph
-        gaps = errors(statistics(graph), statistics(graph.with_edges(self.edges)))
-        return {name: float(np.nan_to_num(gaps[name], nan=100)) for name in REPORTED}
+        differences = errors(statistics(graph), statistics(graph.with_edges(self.edges)))
+        return {name: float(np.nan_to_num(differences[name], nan=100)) for name in REPORTED}

@@ -1,4 +1,4 @@
-"""The starting logit weights: the likelihood of the real graph, then calibration."""
+"""Fit the starting logit weights by maximum likelihood, and then calibrate them on rollouts."""
 
 from dataclasses import replace
 
@@ -14,32 +14,39 @@ from graphopt.envs.triples.paths import Rules
 from graphopt.envs.triples.process import TripleProcess
 
 EXPERTS = 3
-CHOICES = 20_000  # recorded in each expert trajectory, at most
-CALIBRATION_TRIPLES = 40_000  # a small graph is formed several times a round, to average out noise
-FORMATION_RULES = (8, 10, 4)  # paths of each length that a role follows while the graph forms
+CHOICES = 20_000  # the most that are recorded in each expert trajectory
+CALIBRATION_TRIPLES = 40_000  # a smaller graph is sampled several times a round, to reduce noise
+FORMATION_RULES = (8, 10, 4)  # how many paths of each length a role uses during sampling
 
 
 class TripleSettings(Settings):
-    """The formation of synthetic knowledge graphs."""
+    """The settings for sampling synthetic knowledge graphs."""
 
-    communities: int = Field(64, ge=1, le=1024, description="At most. Fewer lower the overlap.")
-    calibration_rounds: int = Field(6, ge=0, description="Rounds of matching pattern rates.")
+    communities: int = Field(
+        64, ge=1, le=1024, description="The most communities of entities. Fewer lower the overlap."
+    )
+    calibration_rounds: int = Field(
+        6,
+        ge=0,
+        description="Rounds of adjusting the weights so that samples have the observed rates of "
+        "patterns, such as symmetric and inverse triples.",
+    )
 
 
 def fit_process(
     triples: np.ndarray,
     rules: Rules,
-    kinds: Kinds,
+    communities: Kinds,
     settings: TripleSettings,
     rng: np.random.Generator,
 ) -> TripleProcess:
-    """Fit logit weights to each role and step."""
-    role_count = len(kinds.affinity)
+    """Return a process for these triples, with logit weights fitted for each role and step."""
+    role_count = len(communities.affinity)
     prior = np.zeros(FEATURE_COUNT)
     prior[BUDGET] = 1
     role_weights = np.tile(prior, (role_count, 1))
     step_weights = np.zeros((MOST_STEPS, FEATURE_COUNT))
-    process = TripleProcess(triples, rules, kinds, role_weights, step_weights, np.empty(0))
+    process = TripleProcess(triples, rules, communities, role_weights, step_weights, np.empty(0))
     experts, recorded = _expert_trajectories(process, rng)
     if recorded:
         steps, roles, tables = zip(*recorded, strict=True)
@@ -57,7 +64,7 @@ def fit_process(
 def _expert_trajectories(
     process: TripleProcess, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[tuple[int, int, np.ndarray]]]:
-    """Rebuild the real graph a few times. Rare relations get more than their share of records."""
+    """Replay the observed graph a few times, and record choices. Rare relations are oversampled."""
     sizes = np.maximum(np.bincount(process.triples[:, 1], minlength=len(process.real_rates)), 1)
     record = np.repeat(CHOICES / np.sqrt(sizes) / np.sqrt(sizes).sum(), 2)
     experts, recorded = [], []
@@ -72,17 +79,17 @@ def _expert_trajectories(
 
 
 def _calibrate(process: TripleProcess, rounds: int, rng: np.random.Generator) -> TripleProcess:
-    """Move each relation's weight for a pattern until rollouts show it at the real rate.
+    """Adjust each relation's weight for each pattern until rollouts have the observed rate.
 
-    Likelihood fits choices made in the real graph; a rollout has to live with its own mistakes.
+    Likelihood fits choices that are made in the observed graph, but errors compound in a rollout.
     """
     repeats = int(np.clip(CALIBRATION_TRIPLES // len(process.triples), 1, 4))
     for done in range(rounds):
         rates = [process.rates(rollout(process, None, rng).finished) for _ in range(repeats)]
-        gap = _log_odds(process.real_rates) - _log_odds(np.mean(rates, axis=0))
+        difference = _log_odds(process.real_rates) - _log_odds(np.mean(rates, axis=0))
         step = 1.5 / (1 + done / rounds)
         logit_weights = process.role_weights.copy()
-        logit_weights[:, INVERSE:PATHS] += step * np.repeat(gap.clip(-2, 2), 2, axis=0)
+        logit_weights[:, INVERSE:PATHS] += step * np.repeat(difference.clip(-2, 2), 2, axis=0)
         process = replace(process, role_weights=logit_weights)
     return process
 

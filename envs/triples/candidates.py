@@ -1,4 +1,4 @@
-"""The partners that an anchor may pick: those that paths lead to, and a weighted far sample."""
+"""An anchor's possible partners: those that paths reach, and a weighted sample of the others."""
 
 from typing import NamedTuple
 
@@ -13,19 +13,19 @@ FREE, BARRED = -1, -2  # values of Candidates.row
 
 
 class Stubs(NamedTuple):
-    """The unspent budget by role. A stub is a slot of the index that has no partner yet."""
+    """The unused budget by role. A stub is a slot of the index that has no partner yet."""
 
-    slots: np.ndarray  # role r's are slots[first[r]:end[r]]; spent ones are removed when met
+    slots: np.ndarray  # role r has slots[first[r]:end[r]]; used ones are removed lazily
     first: np.ndarray
     end: np.ndarray
-    open: np.ndarray  # [roles] how many are unspent
+    open: np.ndarray  # [roles] how many are unused
     group: np.ndarray  # [slots] the group that each belongs to
 
 
 class Kinds(NamedTuple):
     """Coarse communities of entities, and the embedding's score between their centres."""
 
-    of: np.ndarray  # [entities]
+    of: np.ndarray  # [entities] each entity's community
     affinity: np.ndarray  # [roles, communities, communities]
 
 
@@ -34,14 +34,14 @@ class Candidates(NamedTuple):
 
     entity: np.ndarray
     group: np.ndarray  # the candidate's group in the reciprocal role
-    weight: np.ndarray  # how many entities it stands for; exactly one if it was not sampled
+    weight: np.ndarray  # its importance weight; exactly 1 if it was not sampled
     features: np.ndarray
     row: np.ndarray  # [entities] an entity's row in the arrays above, FREE or BARRED
     marks: np.ndarray  # [entities] see `features`
 
 
 def all_stubs(index: TripleIndex, role_count: int) -> Stubs:
-    """The stubs of an index that holds no triples yet."""
+    """Return the stubs of an index that holds no triples yet."""
     group = np.repeat(np.arange(len(index.role), dtype=np.int32), np.diff(index.start))
     slots = np.argsort(index.role[group], kind="stable").astype(np.int32)
     counts = np.bincount(index.role[group], minlength=role_count)
@@ -52,7 +52,7 @@ def all_stubs(index: TripleIndex, role_count: int) -> Stubs:
 def list_candidates(
     index: TripleIndex,
     rules: Rules,
-    kinds: Kinds,
+    communities: Kinds,
     stubs: Stubs,
     trail: Trail,
     found: Candidates,
@@ -89,7 +89,7 @@ def list_candidates(
     flip_mirrored(index, anchor, role, marks)
     describe(entities[:count], role, marks, turn_base, trail.evidence, features)
     flip_mirrored(index, anchor, role, marks)
-    affinity, kind = kinds.affinity[role, kinds.of[anchor]], kinds.of
+    affinity, kind = communities.affinity[role, communities.of[anchor]], communities.of
     for at in range(count):
         features[at, EMBEDDING] = affinity[kind[entities[at]]]
         budget = start[groups[at] + 1] - end[groups[at]]
@@ -116,11 +116,11 @@ def _add_far(
     _, owner, _, start, end, _ = index
     entities, groups, weights, _, row, _ = found
     slots, first, last, open_stubs, group_of = stubs
-    unspent = open_stubs[role]
-    take_all = unspent <= draws
-    stands_for = max(unspent / draws, 1.0)
+    unused = open_stubs[role]
+    take_all = unused <= draws
+    stands_for = max(unused / draws, 1.0)
     count, taken = near, 0
-    while taken < min(draws, unspent):
+    while taken < min(draws, unused):
         offset = taken if take_all else int(rng.random() * (last[role] - first[role]))
         slot = slots[first[role] + offset]
         group = group_of[slot]

@@ -11,10 +11,11 @@ FEATURES = ("embedding", "budget", *PATTERNS, "path_1", "path_2", "path_3")
 FEATURE_COUNT = len(FEATURES)
 EMBEDDING, BUDGET, INVERSE, SYMMETRIC, PARALLEL, CHAIN, SHARED, PATHS = range(8)
 
-# How an entity stands to the anchor. The first two are shifted left by one for a role that
-# points at the anchor. Higher bits hold a turn number, so that marks never need clearing.
+# Bits of `marks`, which say how an entity is related to the anchor. The first two are shifted left
+# by one for a role that points at the anchor. Higher bits hold a turn number, so that marks never
+# need clearing.
 LINKED, CHAINED, MIRRORED, NEAR, TURN = 1, 4, 16, 32, 64
-HUB_SCAN = 8000  # partners of one group that are marked at most
+HUB_SCAN = 8000  # the most partners of one group that are marked
 FAINT_EVIDENCE = 0.01
 
 
@@ -34,7 +35,10 @@ def mark_link(
 
 @njit(cache=True)
 def mark_surroundings(index: TripleIndex, anchor: int, marks: np.ndarray, turn_base: int) -> None:
-    """Mark all within two steps of the anchor. `turn_base` is a new, larger multiple of TURN."""
+    """Mark all entities within two steps of the anchor. `turn_base` is a new multiple of TURN.
+
+    It must be larger than any that was used with these `marks` before.
+    """
     for group in range(index.first_group[anchor], index.first_group[anchor + 1]):
         for slot in range(index.start[group], index.end[group]):
             mark_link(index, index.partner[slot], index.role[group], marks, turn_base)
@@ -42,7 +46,7 @@ def mark_surroundings(index: TripleIndex, anchor: int, marks: np.ndarray, turn_b
 
 @njit(cache=True)
 def flip_mirrored(index: TripleIndex, anchor: int, role: int, marks: np.ndarray) -> None:
-    """Mark the anchor's partners in the reciprocal role. A second call takes the marks off."""
+    """Toggle the mark on the anchor's partners in the reciprocal role."""
     group = find_group(index.first_group, index.role, anchor, role ^ 1)
     if group >= 0:
         for slot in range(index.start[group], index.end[group]):
@@ -58,7 +62,16 @@ def describe(
     evidence: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Write the pattern and path features of `entities` into the rows of `out`."""
+    """Compute the pattern and path features of some candidates.
+
+    Args:
+        entities: The candidates.
+        role: The anchor's role.
+        marks: Each entity's marks, from `mark_neighbourhood` and `flip_mirrored`.
+        turn_base: The value with which the marks were made.
+        evidence: `Trail.evidence` after `gather_evidence`.
+        out: Receives a row for each candidate, in the columns from `INVERSE` on.
+    """
     direction = role & 1
     for row in range(len(entities)):
         entity = entities[row]

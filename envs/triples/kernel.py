@@ -1,4 +1,4 @@
-"""The compiled formation loop: entities take turns, and spend their budget role by role."""
+"""The compiled formation loop, in which entities take turns to use their budgets role by role."""
 
 from typing import NamedTuple
 
@@ -11,34 +11,34 @@ from graphopt.envs.triples.paths import Rules, Trail
 from graphopt.graph_data.triple_index import TripleIndex
 
 FAR_DRAWS = 32
-PICKS_AT_ONCE = 3  # from one list of candidates; a large budget is spent a quarter at a time
+PICKS_AT_ONCE = 3  # from one list of candidates; a large budget is used a quarter at a time
 CURSOR, MADE, TURN_BASE, ACTOR = range(4)
 
 
-class Forming(NamedTuple):
-    """A graph part of the way through its formation."""
+class PartialKnowledgeGraph(NamedTuple):
+    """A knowledge graph under construction."""
 
     indexed: TripleIndex
     stubs: Stubs
     trail: Trail
     found: Candidates
     order: np.ndarray  # the groups, in the order in which they are filled
-    counters: np.ndarray  # CURSOR into `order`, triples MADE, TURN_BASE, ACTOR
+    counters: np.ndarray  # the position in `order`, the triples made, the turn, the active entity
     triples: np.ndarray
-    totals: np.ndarray  # the features of all picks so far, summed
+    feature_sums: np.ndarray  # the features of all picks so far, summed
 
 
 @njit(cache=True)
 def next_choice(
-    state: Forming,
+    state: PartialKnowledgeGraph,
     rules: Rules,
-    kinds: Kinds,
+    communities: Kinds,
     group: int,
     wanted: np.ndarray,
     draws: int,
     rng: np.random.Generator,
 ) -> int:
-    """List a group's candidates in `state.found`, opening its owner's turn if need be."""
+    """List a group's candidates in `state.found`, and begin its owner's turn if that is new."""
     index, counters = state.indexed, state.counters
     if counters[ACTOR] != index.owner[group]:
         counters[ACTOR] = index.owner[group]
@@ -46,16 +46,21 @@ def next_choice(
         mark_surroundings(index, index.owner[group], state.found.marks, counters[TURN_BASE])
     turn_base = counters[TURN_BASE]
     return list_candidates(
-        index, rules, kinds, state.stubs, state.trail, state.found, group, wanted, draws,
+        index, rules, communities, state.stubs, state.trail, state.found, group, wanted, draws,
         turn_base, rng,
     )  # fmt: skip
 
 
 @njit(cache=True)
-def _join(state: Forming, group: int, rows: np.ndarray) -> None:
+def _join(state: PartialKnowledgeGraph, group: int, rows: np.ndarray) -> None:
     """Join a group's owner to the candidates in these rows."""
     _, owner, roles, _, end, partner = state.indexed
-    counters, found, triples, totals = state.counters, state.found, state.triples, state.totals
+    counters, found, triples, feature_sums = (
+        state.counters,
+        state.found,
+        state.triples,
+        state.feature_sums,
+    )
     anchor, role = owner[group], roles[group]
     for row in rows:
         entity, other = found.entity[row], found.group[row]
@@ -66,15 +71,15 @@ def _join(state: Forming, group: int, rows: np.ndarray) -> None:
         triples[made, side], triples[made, 1], triples[made, 2 - side] = anchor, role >> 1, entity
         counters[MADE] += 1
         for k in range(FEATURE_COUNT):
-            totals[k] += found.features[row, k]
+            feature_sums[k] += found.features[row, k]
         mark_link(state.indexed, entity, role, found.marks, counters[TURN_BASE])
     state.stubs.open[role] -= len(rows)
     state.stubs.open[role ^ 1] -= len(rows)
 
 
 @njit(cache=True)
-def _next_group(state: Forming, goal: int) -> tuple[int, int]:
-    """The next group with budget left and how many picks it makes now, or (-1, 0) at the goal."""
+def _next_group(state: PartialKnowledgeGraph, goal: int) -> tuple[int, int]:
+    """Return the next group with budget left and its number of picks, or (-1, 0) at the goal."""
     counters, order, start, end = (
         state.counters, state.order, state.indexed.start, state.indexed.end
     )  # fmt: skip
@@ -89,9 +94,9 @@ def _next_group(state: Forming, goal: int) -> tuple[int, int]:
 
 @njit(cache=True, fastmath=True)
 def form(
-    state: Forming,
+    state: PartialKnowledgeGraph,
     rules: Rules,
-    kinds: Kinds,
+    communities: Kinds,
     logit_weights: np.ndarray,
     goal: int,
     rng: np.random.Generator,
@@ -103,13 +108,13 @@ def form(
         if group < 0:
             return
         role = state.indexed.role[group]
-        count = next_choice(state, rules, kinds, group, nobody, FAR_DRAWS + 4 * picks, rng)
+        count = next_choice(state, rules, communities, group, nobody, FAR_DRAWS + 4 * picks, rng)
         if count == 0:
-            count = next_choice(state, rules, kinds, group, nobody, len(state.triples), rng)
+            count = next_choice(state, rules, communities, group, nobody, len(state.triples), rng)
         if count == 0:
             state.counters[CURSOR] += 1
             continue
-        # The first arrivals of a race of exponential clocks are a draw without replacement.
+        # The Gumbel top-k trick draws without replacement.
         arrival = np.empty(count)
         for row in range(count):
             logit = 0.0
@@ -121,7 +126,7 @@ def form(
 
 @njit(cache=True)
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:
-    """Positions of the `count` smallest values, which may be spoiled."""
+    """Return the positions of the `count` smallest values. `values` may be overwritten."""
     if count > 32:
         return np.argsort(values)[:count]
     positions = np.empty(count, np.int64)
@@ -133,18 +138,19 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
 
 @njit(cache=True)
 def replay(
-    state: Forming,
+    state: PartialKnowledgeGraph,
     rules: Rules,
-    kinds: Kinds,
+    communities: Kinds,
     real: TripleIndex,
     record: np.ndarray,
     goal: int,
     rng: np.random.Generator,
 ) -> list[tuple[int, np.ndarray]]:
-    """Add the real graph's triples until there are `goal`, in the order that `form` would.
+    """Add the observed triples until there are `goal`, in the order that `form` would use.
 
-    A pick in role r is returned with chance record[r]: its role, and a table of the pick and the
-    wrong candidates, whose columns are the features and then the weight.
+    A pick in role r is recorded with probability record[r]. Each record is the role and a table,
+    whose rows are the pick and then the wrong candidates, and whose columns are the features and
+    then the importance weight.
     """
     index, found = state.indexed, state.found
     recorded = [(0, found.features)][:0]
@@ -155,7 +161,7 @@ def replay(
         role = np.int64(index.role[group])
         wanted = _missing_partners(index, real, group, found.row)
         keep = rng.random() < record[role] * picks
-        count = next_choice(state, rules, kinds, group, wanted, FAR_DRAWS if keep else 1, rng)
+        count = next_choice(state, rules, communities, group, wanted, FAR_DRAWS if keep else 1, rng)
         rows = np.empty(picks, np.int64)
         offset = int(rng.random() * len(wanted))
         for place in range(picks):
@@ -175,7 +181,7 @@ def replay(
 def _missing_partners(
     index: TripleIndex, real: TripleIndex, group: int, scratch: np.ndarray
 ) -> np.ndarray:
-    """The real partners that a group does not have yet. `scratch` is -1 before and after."""
+    """List the observed partners that a group still lacks. `scratch` is -1 before and after."""
     missing = np.empty(index.start[group + 1] - index.end[group], np.int32)
     for slot in range(index.start[group], index.end[group]):
         scratch[index.partner[slot]] = 0

@@ -1,4 +1,4 @@
-"""Follow relation paths from an entity, and add up what they say about other entities."""
+"""Follow relation paths from an entity, and add up their evidence for the entities reached."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ BEST, FLOW = LONGEST, LONGEST + 1  # columns of Trail.evidence, after one for ea
 
 
 class Rules(NamedTuple):
-    """For each role, the relation paths that tend to lead to its answers, most useful first."""
+    """For each role, the relation paths that tend to lead to its answers, the most useful first."""
 
-    first: np.ndarray  # [roles + 1]
+    first: np.ndarray  # [roles + 1] where each role's rules begin
     body: np.ndarray  # [rules, LONGEST] roles, padded with -1
     confidence: np.ndarray  # [rules] the share of entities reached that are answers
 
@@ -23,7 +23,7 @@ class Trail(NamedTuple):
     """Scratch space for walks, so that a walk's cost does not depend on the entity count."""
 
     frontier: np.ndarray  # [LONGEST + 1, limit] the entities reached after each step
-    mass: np.ndarray  # the chance that a random walk along the path is there
+    mass: np.ndarray  # the probability that a random walk along the path is at each
     via: np.ndarray  # the first entity on the way there, or -1 if there are several
     place: np.ndarray  # [entities] position in the frontier being built, or -1
     evidence: np.ndarray  # [entities, LONGEST + 2]
@@ -31,7 +31,7 @@ class Trail(NamedTuple):
 
 
 def new_trail(entity_count: int, limit: int) -> Trail:
-    """Scratch space for walks that keep at most `limit` entities after each step."""
+    """Allocate a `Trail` for walks that keep at most `limit` entities after each step."""
     return Trail(
         np.zeros((LONGEST + 1, limit), np.int32),
         np.zeros((LONGEST + 1, limit), np.float32),
@@ -44,9 +44,16 @@ def new_trail(entity_count: int, limit: int) -> Trail:
 
 @njit(cache=True, error_model="numpy")
 def walk(index: TripleIndex, anchor: int, body: np.ndarray, trail: Trail) -> tuple[int, int]:
-    """Follow a path without revisits. Return its length and how many entities it reaches.
+    """Follow one relation path without revisiting entities.
 
-    Those are in `trail.frontier[length]`. A step that fans out too far is thinned evenly.
+    Args:
+        index: The graph.
+        anchor: The entity to start from.
+        body: The path's roles, padded with -1.
+        trail: Working space. A step that reaches more entities than fit is subsampled evenly.
+
+    Returns:
+        The path's length and the number of entities reached, which are in `trail.frontier[length]`.
     """
     first_group, _, roles, start, end, partner = index
     frontier, mass, via, place = trail.frontier, trail.mass, trail.via, trail.place
@@ -87,10 +94,11 @@ def walk(index: TripleIndex, anchor: int, body: np.ndarray, trail: Trail) -> tup
 
 @njit(cache=True)
 def gather_evidence(index: TripleIndex, rules: Rules, anchor: int, role: int, trail: Trail) -> int:
-    """Fill `trail.evidence` for a query, and return how many entities are in `trail.reached`.
+    """Fill `trail.evidence` for the query (anchor, role). Return the length of `trail.reached`.
 
-    A path of confidence c adds -log(1 - c) to the column of its length. BEST is the largest such
-    term, and FLOW their sum weighted by random-walk mass. Call `clear_evidence` afterwards.
+    A path of confidence c adds -log(1 - c) to the column for its length. BEST is the largest such
+    term, and FLOW is their sum weighted by random-walk probability. Call `clear_evidence`
+    afterwards.
     """
     evidence, reached, frontier, mass = trail.evidence, trail.reached, trail.frontier, trail.mass
     first_group, _, roles, start, end, _ = index
@@ -114,7 +122,7 @@ def gather_evidence(index: TripleIndex, rules: Rules, anchor: int, role: int, tr
 
 @njit(cache=True)
 def clear_evidence(trail: Trail, count: int) -> None:
-    """Undo `gather_evidence`."""
+    """Reset the evidence of the `count` entities that `gather_evidence` reached."""
     evidence = trail.evidence
     for entity in trail.reached[:count]:
         for column in range(LONGEST + 2):

@@ -16,7 +16,17 @@ UNSEEN_MISSES = 5  # added to a confidence's denominator, so that rare paths cou
 def mine_rules(
     triples: np.ndarray, entity_count: int, relation_count: int, rng: np.random.Generator
 ) -> Rules:
-    """Propose paths from a sample of each relation's triples, and keep the most useful."""
+    """Propose paths from a sample of each relation's triples, and keep the most useful.
+
+    Args:
+        triples: Rows of (head, relation, tail).
+        entity_count: The number of entities.
+        relation_count: The number of relations.
+        rng: The source of the sample.
+
+    Returns:
+        The rules for both roles of each relation.
+    """
     index = index_triples(triples, entity_count)
     arc_roles = np.repeat(index.role, np.diff(index.start))
     trail = new_trail(entity_count, WALK_LIMIT)
@@ -36,22 +46,22 @@ def mine_rules(
             useful = useful[_first_of_each_length(proposed[useful], KEPT)]
             bodies.append(proposed[useful])
             confidences.append(confidence[useful].astype(np.float32))
-            proposed = _reversed(proposed)
-    return _joined(bodies, confidences)
+            proposed = _reverse(proposed)
+    return _concatenate(bodies, confidences)
 
 
-def strongest(rules: Rules, counts: tuple[int, ...]) -> Rules:
-    """For each role, the most useful `counts[k]` paths of k + 1 steps."""
+def strongest_rules(rules: Rules, counts: tuple[int, ...]) -> Rules:
+    """Keep, for each role, the `counts[k]` most useful paths of k + 1 steps."""
     bodies = np.split(rules.body, rules.first[1:-1])
     confidences = np.split(rules.confidence, rules.first[1:-1])
     kept = [_first_of_each_length(body, counts) for body in bodies]
-    return _joined(
+    return _concatenate(
         [body[keep] for body, keep in zip(bodies, kept, strict=True)],
         [confidence[keep] for confidence, keep in zip(confidences, kept, strict=True)],
     )
 
 
-def _joined(bodies: list[np.ndarray], confidences: list[np.ndarray]) -> Rules:
+def _concatenate(bodies: list[np.ndarray], confidences: list[np.ndarray]) -> Rules:
     first = np.cumsum([0, *map(len, bodies)])
     return Rules(first, np.concatenate(bodies), np.concatenate(confidences))
 
@@ -62,8 +72,8 @@ def _first_of_each_length(bodies: np.ndarray, counts: tuple[int, ...]) -> np.nda
     return np.sort(np.concatenate(chosen))
 
 
-def _reversed(bodies: np.ndarray) -> np.ndarray:
-    """The same paths, walked from their other end."""
+def _reverse(bodies: np.ndarray) -> np.ndarray:
+    """Return the same paths, walked from their other end."""
     source = (bodies >= 0).sum(axis=1, keepdims=True) - 1 - np.arange(LONGEST)
     flipped = np.take_along_axis(bodies, np.maximum(source, 0), axis=1) ^ 1
     return np.where(source >= 0, flipped, -1)
@@ -72,7 +82,7 @@ def _reversed(bodies: np.ndarray) -> np.ndarray:
 def _propose(
     index: TripleIndex, arc_roles: np.ndarray, sample: np.ndarray, role: int, role_count: int
 ) -> np.ndarray:
-    """The paths that most often join the head of a sampled triple to its tail."""
+    """Return the paths that most often join the head of a sampled triple to its tail."""
     base = role_count + 1
     found = _joining_paths(index, arc_roles, sample, base)
     codes, support = np.unique(found, return_counts=True)
@@ -86,7 +96,7 @@ def _propose(
 def _joining_paths(
     index: TripleIndex, arc_roles: np.ndarray, sample: np.ndarray, base: int
 ) -> np.ndarray:
-    """Each triple's distinct head-to-tail paths, as numbers whose digits are role + 1."""
+    """List each triple's distinct head-to-tail paths, as numbers whose digits are role + 1."""
     arcs, partner = index.start[index.first_group], index.partner
     last_role = np.full(len(arcs), -1, np.int32)  # from an entity to the tail
     codes = [np.int64(0)][:0]
@@ -124,7 +134,7 @@ def _joining_paths(
 def _measure(
     index: TripleIndex, anchors: np.ndarray, role: int, bodies: np.ndarray, trail: Trail
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each path, how many answers and how many entities it reaches from the anchors."""
+    """Count the answers and the entities that each path reaches from the anchors."""
     hits, reach = np.zeros(len(bodies)), np.zeros(len(bodies))
     answers_for = np.full(len(trail.place), -1, np.int32)
     frontier = trail.frontier

@@ -1,4 +1,4 @@
-"""The formation processes, as `fit` and its models know them. A new one is a class and a line."""
+"""The formation processes that `fit` can use. To add one, subclass `ProcessModel` and list it."""
 
 from graphopt.processes.base import ProcessModel
 from graphopt.processes.degrees import Degrees
@@ -7,9 +7,9 @@ from graphopt.processes.single_edge import SingleEdge
 from graphopt.processes.triples import Triples
 
 PROCESSES: dict[str, type[ProcessModel]] = {
-    "taste": Degrees,
+    "degrees": Degrees,
     "growth": Growth,
     "single_edge": SingleEdge,
     "triples": Triples,
 }
-"""By the value of the setting `process`."""
+"""The class for each value of the setting `process`."""

@@ -1,4 +1,4 @@
-"""What every formation process offers the rest of graphopt."""
+"""The interface between a formation process and the rest of graphopt."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -35,37 +35,31 @@ class FitOptions:
     """What `ProcessModel.fit` may use besides the graph and the settings."""
 
     seed: int
-    record: Callable[[dict[str, Any]], None] = lambda row: None
-    """Takes a line of metrics."""
+    record: Callable[[dict[str, Any]], None] = lambda row: None  # Receives each row of metrics.
     progress: bool = False
-    encoder: Arrays | None = None
-    """Another run's, to use as it is."""
-    policy: Policy | None = None
-    """The pretrained one that the fit starts from."""
-    reward: Arrays | None = None
-    """The pretrained reward of nodes, for a process that starts with no pretrained policy."""
-    informed: bool = False
-    """Whether the policy is one for many graphs, which takes a context."""
+    encoder: Arrays | None = None  # Another run's encoder weights, which are not trained further.
+    policy: Policy | None = None  # The pretrained policy that the fit starts from.
+    reward: Arrays | None = None  # A pretrained node reward, if there is no pretrained policy.
+    informed: bool = False  # Whether the policy serves many graphs, and so needs a context.
 
 
 @dataclass(eq=False)
 class ProcessModel(ABC, Generic[G, S]):
-    """A process fitted to a graph, as it stands before SAC.
+    """A formation process that behaviour cloning has fitted to a graph, before any SAC training.
 
-    It is built from the arrays that `fit` returns, so a loaded one is the same as a new one.
-    The methods that are not abstract are what only some processes can do.
+    An instance is always built from the arrays that `fit` returns, so a loaded process equals a new
+    one. Methods that are not abstract are optional capabilities. A `policy` argument corrects the
+    cloned behaviour, and None means no correction.
     """
 
-    stored_as: ClassVar[str] = "formation"
-    """The name of its file in a run."""
+    stored_as: ClassVar[str] = "formation"  # The name of its safetensors file in a run.
     needs_graph: ClassVar[bool] = True
-    """Whether sampling reads the observed graph. If not, it fits collections, and exports."""
+    """Whether sampling reads the observed graph. If not, it can fit collections and be exported."""
     revises: ClassVar[bool] = False
-    """See `Task.revises`. Such a reward can be lent to another graph."""
+    """Whether samples are revised under a node reward, which other graphs can then reuse."""
     can_score_pairs: ClassVar[bool] = False
     can_take_targets: ClassVar[bool] = False
-    takes_flags: ClassVar[bool] = False
-    """Whether it forms graphs with sides and in an order of time."""
+    takes_flags: ClassVar[bool] = False  # Whether it supports bipartite and temporal graphs.
     can_be_pretrained: ClassVar[bool] = False
 
     graph: G
@@ -75,59 +69,74 @@ class ProcessModel(ABC, Generic[G, S]):
 
     @classmethod
     @abstractmethod
-    def fit(cls, graph: G, settings: S, options: FitOptions) -> Arrays: ...
+    def fit(cls, graph: G, settings: S, options: FitOptions) -> Arrays:
+        """Fit the process to a graph by behaviour cloning.
+
+        Args:
+            graph: The observed graph.
+            settings: The settings of the fit.
+            options: The seed, and any pretrained parts.
+
+        Returns:
+            The arrays that a run stores, and from which an instance is built.
+
+        Raises:
+            InputError: The settings cannot be met on this graph.
+        """
 
     @property
     @abstractmethod
     def env(self) -> Process:
-        """The process that SAC trains a policy in."""
+        """The environment in which SAC trains a policy."""
 
     @property
     @abstractmethod
     def given(self) -> str:
-        """What its samples are told of the observed graph, in words."""
+        """A phrase for users that lists what a sample is told about the observed graph."""
 
     @abstractmethod
-    def sampler(self, policy: Policy | None) -> Sampler[G]: ...
+    def sampler(self, policy: Policy | None) -> Sampler[G]:
+        """Return a function that draws one sample under `policy` from a random generator."""
 
     @abstractmethod
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Let the policy go on from the observed graph, and return what it adds."""
+        """Continue the observed graph under `policy`, and return up to `count` new edges."""
 
     @property
     def view(self) -> View | None:
-        """The subgraph that follows the state in each observation, if there is one."""
+        """The shape of the subgraph that follows the state in an observation, or None."""
         return None
 
     def task(self, **changes: Any) -> Task:
-        """Training a policy in `env`, with any changes to the fields of `Task`."""
+        """Return the SAC training task for this process. `changes` override fields of `Task`."""
         env = self.env
-        context = context_size(env.state_size, env.action_size, getattr(env, "briefing", None))
+        context = context_size(env.state_size, env.action_size, getattr(env, "graph_context", None))
         task = Task(env, self.settings, self.seed, self.view, context=context)
         return replace(task, revises=self.revises, **changes)
 
     @property
     def encoder(self) -> Arrays:
-        """What another run needs to see its own graph as this one's reward does."""
+        """The encoder's weights, which another run needs in order to reuse this run's reward."""
         return part(self.arrays, "encoder")
 
     @property
     def final_statistics(self) -> np.ndarray:
-        """The observed graph as the reward sees it, if other graphs can be set against that."""
+        """The observed graph's statistics, for comparison with other graphs. It may be empty."""
         return np.empty(0)
 
     @classmethod
     def encoder_lessons(cls, graph: G, settings: S, seed: int) -> list[Any]:
-        """What one graph has to teach an encoder that many share, if the process has one."""
+        """Return one graph's training examples for a shared encoder, if the process has one."""
         return []
 
     @classmethod
     def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
+        """Train one encoder for `updates` steps on many graphs' examples. Return its weights."""
         return {}
 
     @staticmethod
     def varied(env: Any, rng: np.random.Generator) -> Process:
-        """An `env` as one episode of pretraining meets it."""
+        """Return a random variant of `env` for one episode of pretraining."""
         return env
 
     @property
@@ -136,23 +145,36 @@ class ProcessModel(ABC, Generic[G, S]):
         return False
 
     def with_reward(self, reward: Arrays | None) -> Self:
-        """Return the process whose samples are revised under this reward, if it revises them."""
+        """Return this process with `reward` as the weights under which samples are revised."""
         return self
 
     def anonymous(self) -> Self:
-        """Return the process that wires anonymous samples, if that is told less of each node."""
+        """Return the process for anonymous samples, which may be told less about each node."""
         return self
 
     def sample_size(self, nodes: int | None) -> tuple[int, int]:
-        """About how many nodes and edges a sample has, if it is asked to have that many nodes."""
+        """Estimate a sample's (nodes, edges). `nodes` is the requested size, if there is one."""
         n = nodes or self.graph.n
         return n, n * self.graph.m // self.graph.n
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
     ) -> Sampler[G]:
-        """A sampler for that many new nodes, or for the nodes and edge count of `like`."""
-        raise InputError("This run forms graphs on its own nodes. Leave out --nodes and --like.")
+        """Return a sampler of graphs on other nodes than the observed ones.
+
+        Args:
+            policy: The policy, or None.
+            nodes: The number of new nodes, or None.
+            like: A graph whose nodes and edge count the samples take, or None.
+            rng: The source of the random choices that all samples share.
+
+        Returns:
+            A function that draws one sample from a random generator.
+
+        Raises:
+            InputError: The process cannot form such a graph.
+        """
+        raise InputError("This run only samples on its own nodes. Leave out --nodes and --like.")
 
     def sampler_towards(
         self,
@@ -162,14 +184,15 @@ class ProcessModel(ABC, Generic[G, S]):
         like: Graph | None,
         rng: np.random.Generator,
     ) -> Sampler[G]:
-        """As `sampler_for`, for targets. The policy is a pretrained one, which has met some."""
+        """Like `sampler_for`, but aim at `targets`. `policy` must be pretrained with targets."""
         raise NotImplementedError
 
     def pair_scorer(self, policy: Policy | None, other: Graph | None = None) -> "Scorer":
+        """Return a scorer of node pairs under `policy`, in the observed graph or in `other`."""
         raise InputError(f"The method `policy` {ONLY_DEGREES}")
 
     def pair_evidence(self, policy: Policy | None) -> "Formation | None":
-        """What it has to tell the ranker."""
+        """Return the source of this process's features for the link ranker, or None."""
         return None
 
     def explain(
@@ -179,4 +202,18 @@ class ProcessModel(ABC, Generic[G, S]):
         others: Mapping[str, Graph],
         corpus: Corpus,
     ) -> Explanation:
+        """Describe how the graph forms and what the reward values.
+
+        Args:
+            policy: The policy, or None.
+            reward: The node reward's weights, or None.
+            others: Graphs for the reward to score, by name.
+            corpus: The graphs among which to find similar ones.
+
+        Returns:
+            The findings.
+
+        Raises:
+            InputError: The process is not given degrees.
+        """
         raise InputError(f"explain {ONLY_DEGREES}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +13,7 @@ from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.annotation.times import formed
 from graphopt.envs.degrees.process import DegreeProcess
-from graphopt.envs.degrees.resizing import resized
+from graphopt.envs.degrees.resizing import resize_process
 from graphopt.envs.degrees.targets import varied, with_targets
 from graphopt.envs.kernel.conditioning import PERIODS, Conditioning
 from graphopt.envs.kernel.features import COUNT
@@ -43,51 +43,35 @@ if TYPE_CHECKING:
     from graphopt.link_models.pairs.evidence import Formation
     from graphopt.link_models.pairs.scorer import Scorer
 
-STORED_CONDITIONING = {
-    "degree": "degree",
-    "clustering": "clustering",
-    "target_size": "room",
-    "group": "group",
-    "links": "links",
-}
-"""The name that each field has in a run."""
-LATER_FIELDS = (
-    "keeps_components",
-    "is_closed",
-    "first_side",
-    "colour",
-    "periods",
-    "described",
-    "categories",
-)
-"""Those that a run may lack."""
+FIELDS = [field.name for field in fields(Conditioning)]
 
 
 @dataclass(eq=False)
 class Degrees(ProcessModel[Graph, FitSettings]):
+    """The default process: nodes choose partners until each has its observed degree."""
+
     revises = can_score_pairs = can_be_pretrained = can_take_targets = True
     takes_flags = True
     varied = staticmethod(varied)
 
     hides_activity: bool = False
-    """Whether nodes of like degree exchange their periods of activity before each sample."""
+    """Whether nodes of similar degree exchange their periods of activity before each sample."""
     reward: Arrays | None = None
 
     def __post_init__(self) -> None:
         arrays = self.arrays
-        given: Any = {name: arrays[f"plan/{key}"] for name, key in STORED_CONDITIONING.items()}
-        plan = part(arrays, "plan")
-        given |= {n: v if v.ndim else v.item() for n, v in plan.items() if n in LATER_FIELDS}
+        stored = part(arrays, "conditioning").items()
+        given: Any = {name: v if v.ndim else v.item() for name, v in stored if name in FIELDS}
         if not np.array_equal(given["degree"], self.graph.degrees):
             raise ValueError("The process was fitted to another graph.")
         process = DegreeProcess(
             Conditioning(**given),
             self.settings,
-            arrays["tastes"],
+            arrays["logit_weights"],
             frozen(self.encoder),
-            arrays["content"],
+            arrays["embedded_features"],
             arrays["experts"],
-            informed=bool(arrays.get("informed", False)),
+            informed=bool(arrays.get("has_context", False)),
         )
         self._env = _under_overlap_limit(process, self.graph)
 
@@ -96,22 +80,15 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         embed = None if options.encoder is None else frozen(options.encoder)
         process = fit_degree_process(graph, settings, settings, options.seed, embed, options.policy)
         _check_overlap_limit(process, graph, options.seed)
-        fields = {
-            name: getattr(process.conditioning, name)
-            for name in (*STORED_CONDITIONING, *LATER_FIELDS)
-        }
+        given = {name: getattr(process.conditioning, name) for name in FIELDS}
         return join(
-            plan={
-                STORED_CONDITIONING.get(n, n): np.asarray(v)
-                for n, v in fields.items()
-                if v is not None
-            },
+            conditioning={name: np.asarray(v) for name, v in given.items() if v is not None},
             encoder=process.embed.arrays if isinstance(process.embed, FrozenEncoder) else {},
         ) | {
-            "tastes": process.logit_weights,
-            "content": process.embedded_features,
+            "logit_weights": process.logit_weights,
+            "embedded_features": process.embedded_features,
             "experts": process.experts,
-            "informed": np.array(options.informed),
+            "has_context": np.array(options.informed),
         }
 
     @classmethod
@@ -128,7 +105,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
 
     @cached_property
     def revising_env(self) -> DegreeProcess:
-        """With the goal of revision, which takes a pass over the graph that links do not need."""
+        """`env` with the goal of revision. That takes a pass over the graph, so it is lazy."""
         return replace(self.env, goal=Goal.of(self.graph, self.env.conditioning))
 
     def task(self, **changes: Any) -> Task:
@@ -138,7 +115,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         return self._with(reward=reward, revising_env=self.revising_env)
 
     def _with(self, **changes: Any) -> Self:
-        """Unlike `replace`, this keeps what has been worked out from the graph."""
+        """Return a changed copy. Unlike `replace`, this keeps the cached properties."""
         other = copy(self)
         vars(other).update(changes)
         return other
@@ -151,7 +128,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
             "sides": graph.is_bipartite,
             "in-, out- and mutual degrees": graph.is_directed,
             "strengths": graph.is_weighted,
-            "attributes": given.described is not None and graph.node_columns().shape[1],
+            "attributes": given.encoded_attributes is not None and graph.node_columns().shape[1],
             "node features": self.env.embedded_features.shape[1],
         }
         usual = f"degrees, local clustering, component sizes, groups ({len(given.links)})"
@@ -164,7 +141,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
     def anonymous(self) -> Self:
         return self._with(hides_activity=True) if self.graph.is_timed else self
 
-    def _wired(
+    def _sample_edges(
         self, process: DegreeProcess, policy: Policy | None, rng: np.random.Generator
     ) -> np.ndarray:
         if self.hides_activity:
@@ -177,7 +154,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         process, graph = self.revising_env, self.graph
-        return lambda rng: formed(graph, self._wired(process, policy, rng), graph.is_timed)
+        return lambda rng: formed(graph, self._sample_edges(process, policy, rng), graph.is_timed)
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
@@ -200,11 +177,13 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         first_side = source.first_side and min(max(n * source.first_side // source.n, 1), n - 1)
         process, template = self.revising_env, np.arange(source.n)
         if like or nodes is not None or m != source.m:
-            check_size("The graph to be like" if like else "The graph asked for", n, m)
+            check_size("The --like graph" if like else "The requested graph", n, m)
             if m > (first_side * (n - first_side) or n * (n - 1) // 2):
-                degree = "that" if "mean_degree" in targets else "the source's"
-                raise InputError(f"{n} nodes cannot have {degree} mean degree. Ask for more nodes.")
-            process, template = resized(process, n, m, rng, first_side)
+                degree = "that" if "mean_degree" in targets else "the source graph's"
+                raise InputError(
+                    f"A graph of {n} nodes cannot have {degree} mean degree. Ask for more nodes."
+                )
+            process, template = resize_process(process, n, m, rng, first_side)
         if like:
             process = replace(process, embedded_features=self._features_of(like))
             new = replace(like, origin=template)
@@ -219,7 +198,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
             process = with_targets(replace(process, informed=True), steered, rng)
 
         def sample(rng: np.random.Generator) -> Graph:
-            edges, is_timed = self._wired(process, policy, rng), self.graph.is_timed
+            edges, is_timed = self._sample_edges(process, policy, rng), self.graph.is_timed
             if like or nodes is not None:
                 return formed(new, edges, is_timed)
             return formed(source, template[edges], is_timed)
@@ -227,7 +206,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         return sample
 
     def _features_of(self, target: Graph) -> np.ndarray:
-        """Another graph's feature embedding, if its columns match the observed ones."""
+        """Embed another graph's node features, if it has as many columns as the observed one."""
         size, ours, theirs = (
             self.env.embedded_features.shape[1],
             self.graph.features,
@@ -239,7 +218,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         return feature_embedding(theirs, target.n, size, self.seed)
 
     def step_weights(self, policy: Policy | None) -> np.ndarray:
-        """The corrected logit weights at each step of one episode, shape (steps, features)."""
+        """Return the policy's logit weights at each step of an episode, shape (steps, features)."""
         with one_thread():
             actions = rollout(self.env, policy, np.random.default_rng(0)).actions
         return np.array([self.env.weights(*pair) for pair in enumerate(actions)])
@@ -276,7 +255,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
 def _under_overlap_limit(
     process: DegreeProcess, graph: Graph, nodes: Graph | None = None
 ) -> DegreeProcess:
-    """Let it copy no more of the graph than `max_overlap`. A resized one needs its `nodes`."""
+    """Limit the copied edges to `max_overlap`. For a resized process, pass its new `nodes`."""
     if (limit := process.settings.max_overlap) is None:
         return process
     barred = graph if nodes is None else nodes.with_edges(np.vstack(real_edges_among(graph, nodes)))
@@ -286,7 +265,7 @@ def _under_overlap_limit(
 
 
 def _check_overlap_limit(process: DegreeProcess, graph: Graph, seed: int) -> None:
-    """Refuse a `max_overlap` under the % of the edges that find no place if none is copied."""
+    """Refuse a `max_overlap` below the share of edges that can only be placed as copies."""
     if (limit := process.settings.max_overlap) is None:
         return
     strict = replace(process, original=Original.of(graph, 0))
@@ -294,7 +273,7 @@ def _check_overlap_limit(process: DegreeProcess, graph: Graph, seed: int) -> Non
     if (least := 100 * (graph.m - placed) // graph.m) > limit:
         raise InputError(
             f"max_overlap = {limit:g}% cannot be met: this graph is so dense that {least:g}% of "
-            "its edges have nowhere else to go. Set at least that."
+            "a sample's edges must be observed ones. Set max_overlap to at least that."
         )
 
 

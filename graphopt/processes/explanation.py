@@ -1,4 +1,4 @@
-"""A fitted model in plain words: how its policy behaves, and what its reward values."""
+"""Describe a fitted model: how its policy behaves, and what its reward values."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -9,7 +9,7 @@ import numpy as np
 from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.degrees.process import DegreeProcess
-from graphopt.envs.degrees.resizing import by_chance
+from graphopt.envs.degrees.resizing import null_model_statistics
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.partial_graph import STATISTICS
 from graphopt.envs.process import Act, even_cuts
@@ -18,17 +18,18 @@ from graphopt.envs.revision.reward import Reward
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
 from graphopt.graph_data.metrics.profile import Profile
-from graphopt.processes.typicality import Corpus, most_alike, surroundings
+from graphopt.processes.typicality import Corpus, most_alike, neighbourhood_inputs
 
+GIVEN = "(given to the model, not learned)"
 PHASES = ("early (cliques and hubs)", "middle", "late (small nodes)")
 EPISODES, EPISODE_EDGES = 4, 200_000
-"""Fewer episodes are watched where they would have more edges than this in all."""
-MARKED = 1.5
-"""A rate must be this many times that of chance, or as far below it, to be named."""
+"""Fewer episodes are sampled if together they would have more edges than this."""
+NOTABLE_RATIO = 1.5
+"""A rate is reported only if it is above or below chance by at least this factor."""
 HUB_DISPERSION = 2.5
-"""Variance over mean of the degrees. It is 1 when edges fall at random."""
+"""The variance over the mean of the degrees that indicates hubs. A random graph has 1."""
 COMMUNITY_MODULARITY = 0.2
-MIXING = 0.03
+MIXING = 0.03  # The smallest difference in assortativity that is reported.
 TRIANGLES, CLUSTERING, CYCLES, ASSORTATIVITY = map(
     STATISTICS.index, ("triangles", "clustering", "four_cycles", "assortativity")
 )
@@ -36,41 +37,74 @@ TRIANGLES, CLUSTERING, CYCLES, ASSORTATIVITY = map(
 
 @dataclass(frozen=True)
 class Explanation:
-    """What `GraphModel.explain` found."""
+    """How a graph formed and what its reward values, as `GraphModel.explain` returns it.
+
+    In `traits` and `phases`, chance means a random graph with the same degrees and communities.
+
+    Attributes:
+        mechanism: The simplest textbook model that fits the observed graph, such as a block model,
+            or "none of these". A fit does not prove a cause.
+        traits: Each regularity that was found, such as "closes triangles", with its evidence.
+        phases: For each third of an episode, the regularities that the samples show in it.
+        reward: A row for each input of the node reward, the most influential first. `if_lower` and
+            `if_higher` are the mean change in reward when that `statistic` moves by `shift`, and
+            `prefers` is "less", "more" or "as observed". It is empty unless the reward was learned
+            on this graph.
+        scores: The reward of the observed graph, which is 0, and of each graph that was passed to
+            `explain`. A higher score means a more similar graph.
+        ruled_out: The models that were tried before `mechanism`, and why each does not fit.
+        strengths: A row for each `mechanism`, such as hubs. Its `strength` is 0 by chance, has a
+            95% interval from `low` to `high`, and is defined by `measure`.
+        alike: The most similar graphs that the built-in model was trained on, each with minus its
+            distance in standardised statistics.
+        note: Which parts of the model were not trained on this graph, if any.
+
+    Examples:
+        >>> import graphopt, networkx
+        >>> graph = networkx.connected_watts_strogatz_graph(200, 6, 0.05, seed=0)
+        >>> "closes triangles" in graphopt.fit(graph, preset="quick").explain().traits
+        True
+    """
 
     mechanism: str
-    """The simplest textbook model whose graphs are like the observed one, or "none of these"."""
     traits: dict[str, str]
-    """Each habit of the formation, with its evidence."""
     phases: dict[str, list[str]]
-    """What a sample does beyond chance, in each third of the episode that forms it."""
     reward: list[dict[str, Any]]
-    """For each statistic of a node, the change in its reward when that is lower or higher.
-
-    It is empty unless the reward was learned on this graph.
-    """
     scores: dict[str, float]
-    """The reward of the observed graph, and of each graph asked about."""
     ruled_out: dict[str, str] = field(default_factory=dict)
-    """The models that were tried before `mechanism`, and why each does not fit."""
     strengths: list[dict[str, Any]] = field(default_factory=list)
-    """For each `mechanism`, a `strength` that is 0 by chance, from `low` to `high` at 95%."""
     alike: dict[str, float] = field(default_factory=dict)
-    """The graphs of the built-in model's corpus whose statistics are nearest to this one's."""
     note: str = ""
-    """Which parts of the model were not trained on this graph, if any."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert the explanation to plain data, as `graphopt explain --json` prints it.
+
+        Returns:
+            A dictionary with one entry for each attribute.
+
+        Examples:
+            >>> Explanation("none of these", {}, {}, [], {}).to_dict()["mechanism"]
+            'none of these'
+        """
         return asdict(self)
 
     def verdict(self) -> str:
+        """Say which textbook model fits the graph.
+
+        Returns:
+            One sentence.
+
+        Examples:
+            >>> Explanation("a grid", {}, {}, [], {}).verdict()
+            'The simplest textbook model that fits the graph is a grid.'
+        """
         if self.mechanism == NONE:
-            return f"Of {len(self.ruled_out)} textbook models, the graph is like {NONE}."
-        return f"The formation is most like {self.mechanism}."
+            return f"None of the {len(self.ruled_out)} textbook models fits the graph."
+        return f"The simplest textbook model that fits the graph is {self.mechanism}."
 
 
 def explain(
-    formation: DegreeProcess,
+    process: DegreeProcess,
     observed: Graph,
     policy: Act | None,
     reward: Arrays | None,
@@ -78,26 +112,29 @@ def explain(
     corpus: Corpus,
     seed: int,
 ) -> Explanation:
+    """Compare a policy's episodes with chance, and probe the reward. See `ProcessModel.explain`."""
     rng = np.random.default_rng(seed)
     with one_thread():
-        episodes = int(np.clip(EPISODE_EDGES // formation.conditioning.m, 1, EPISODES))
-        ours = np.mean([_course(formation, policy, rng) for _ in range(episodes)], axis=0)
-        chance = by_chance(formation, formation.conditioning, rng).mean(axis=0)
-        marks = even_cuts(formation.steps, len(PHASES))
+        episodes = int(np.clip(EPISODE_EDGES // process.conditioning.m, 1, EPISODES))
+        ours = np.mean([_episode_statistics(process, policy, rng) for _ in range(episodes)], axis=0)
+        chance = null_model_statistics(process, process.conditioning, rng).mean(axis=0)
+        marks = even_cuts(process.steps, len(PHASES))
         spans = zip(
             PHASES, np.diff(ours[marks], axis=0), np.diff(chance[marks], axis=0), strict=True
         )
         phases = {
-            name: list(_habits(gain, usual, formation.conditioning.m))
+            name: list(_regularities(gain, usual, process.conditioning.m))
             for name, gain, usual in spans
         }
-        traits = _habits(ours[-1], chance[-1], formation.conditioning.m) | _given_traits(
-            formation.conditioning
+        traits = _regularities(ours[-1], chance[-1], process.conditioning.m) | _given_traits(
+            process.conditioning
         )
         responses, scores = [], {}
         if reward is not None:
             inputs = {
-                name: surroundings(graph, Conditioning.of(graph, np.random.default_rng(seed)))
+                name: neighbourhood_inputs(
+                    graph, Conditioning.of(graph, np.random.default_rng(seed))
+                )
                 for name, graph in {"observed": observed, **others}.items()
             }
             network = Reward.of(reward, inputs["observed"])
@@ -107,53 +144,57 @@ def explain(
             }
     real = Profile(observed, rng)
     mechanism, ruled_out = check_models(real, rng)
-    found = ruled_out, strengths(real, rng), most_alike(formation, corpus)
+    found = ruled_out, strengths(real, rng), most_alike(process, corpus)
     return Explanation(mechanism, traits, phases, responses, scores, *found)
 
 
-def _course(formation: DegreeProcess, act: Act | None, rng: np.random.Generator) -> np.ndarray:
-    """The statistics after each step of one episode."""
-    episode = formation.episode(rng)
+def _episode_statistics(
+    process: DegreeProcess, act: Act | None, rng: np.random.Generator
+) -> np.ndarray:
+    """Run one episode, and return the statistics at its start and after each step."""
+    episode = process.episode(rng)
     rows = [episode.statistics()]
-    for _ in range(formation.steps):
-        episode.advance(act(episode.observe()) if act else np.zeros(formation.action_size))
+    for _ in range(process.steps):
+        episode.advance(act(episode.observe()) if act else np.zeros(process.action_size))
         rows.append(episode.statistics())
     return np.array(rows)
 
 
-def _habits(ours: np.ndarray, chance: np.ndarray, edges: int) -> dict[str, str]:
-    """What the policy does beyond chance, which has the same degrees and groups."""
-    habits, few = {}, 5 / edges
+def _regularities(ours: np.ndarray, chance: np.ndarray, edges: int) -> dict[str, str]:
+    """Name the ways in which samples differ from random graphs of the same degrees and groups."""
+    found_traits, few = {}, 5 / edges
     lifts = (ours[: CYCLES + 1] + few) / (chance[: CYCLES + 1] + few)
-    # Hubs close many triangles by chance. Clustering shows closure among the other nodes.
+    # Hubs close many triangles by chance, so clustering may show the closure better.
     closure = max(lifts[[TRIANGLES, CLUSTERING]], key=lambda lift: abs(np.log(lift)))
     for name, lift in ("triangles", closure), ("4-cycles", lifts[CYCLES]):
-        if not 1 / MARKED < lift < MARKED:
+        if not 1 / NOTABLE_RATIO < lift < NOTABLE_RATIO:
             verb = "closes" if lift > 1 else "avoids"
-            habits[f"{verb} {name}"] = f"{lift:.1f} times as often as by chance"
+            found_traits[f"{verb} {name}"] = f"{lift:.1f} times as often as by chance"
     mixing = ours[ASSORTATIVITY] - chance[ASSORTATIVITY]
     if abs(mixing) > MIXING:
-        habit = "joins nodes of like degree" if mixing > 0 else "joins hubs to small nodes"
-        habits[habit] = f"assortativity {mixing:+.2f} in samples, against chance within groups"
-    return habits
+        trait = "joins nodes of like degree" if mixing > 0 else "joins hubs to small nodes"
+        found_traits[trait] = f"the samples' assortativity differs from chance by {mixing:+.2f}"
+    return found_traits
 
 
 def _given_traits(conditioning: Conditioning) -> dict[str, str]:
-    """Habits that come with the budgets and groups, and that the policy did not have to learn."""
+    """Name the regularities that follow from the given degrees and groups, and are not learned."""
     traits, linked = {}, conditioning.degree[conditioning.degree > 0]
     dispersion = linked.var() / linked.mean()
     if dispersion > HUB_DISPERSION:
-        traits["prefers hubs"] = f"degrees vary {dispersion:.0f} times as much as by chance (given)"
+        traits["prefers hubs"] = (
+            f"the variance of the degrees is {dispersion:.0f} times that of a random graph {GIVEN}"
+        )
     share = conditioning.links / conditioning.links.sum()
     if share.trace() - np.square(share.sum(axis=0)).sum() > COMMUNITY_MODULARITY:
         traits["keeps within communities"] = (
-            f"{share.trace():.0%} of the edges lie within {len(share)} groups (given)"
+            f"{share.trace():.0%} of the edges lie within one of {len(share)} groups {GIVEN}"
         )
     return traits
 
 
 def _responses(network: Reward, observed: np.ndarray) -> list[dict[str, Any]]:
-    """The mean change in a node's reward when one input moves by its spread, largest first."""
+    """Shift each input by its spread, and list the mean changes in reward, the largest first."""
     rows = []
     for column, shift in zip(Input, np.diag(network.spread), strict=True):
         lower, higher = (

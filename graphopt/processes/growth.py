@@ -11,8 +11,8 @@ from graphopt.common.torch_state import seeded
 from graphopt.envs.growth.arrivals import Network
 from graphopt.envs.growth.delays import fit_delays
 from graphopt.envs.growth.layout import Schedule
-from graphopt.envs.growth.process import Clone, GrowthProcess
-from graphopt.envs.growth.totals import TOTALS
+from graphopt.envs.growth.process import ClonedGrowth, GrowthProcess
+from graphopt.envs.growth.statistics import STATISTICS
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.layout import NO_ORIGINAL
 from graphopt.envs.process import rollout
@@ -21,7 +21,7 @@ from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
-from graphopt.processes.growth_cloning import chosen_experts, cloned, expert_course
+from graphopt.processes.growth_cloning import choose_experts, clone_experts, expert_reference
 from graphopt.processes.settings import FitSettings
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
@@ -33,11 +33,13 @@ STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
 @dataclass(eq=False)
 class Growth(ProcessModel[Graph, FitSettings]):
+    """The process behind `--given nothing`. It stores no row for any observed node or edge."""
+
     needs_graph, revises, can_be_pretrained, takes_flags = False, True, True, True
 
     def __post_init__(self) -> None:
         arrays = self.arrays = migrated_growth(self.arrays)
-        clone = Clone(
+        clone = ClonedGrowth(
             Network(**part(arrays, "network")),
             arrays["readout"],
             arrays["sizes"],
@@ -56,27 +58,27 @@ class Growth(ProcessModel[Graph, FitSettings]):
             replace(goal, early_clustering=arrays.get("goal/early_clustering")),
             self.settings.sweeps,
             arrays.get("delays"),
-            bool(arrays.get("informed", False)),
+            bool(arrays.get("has_context", False)),
         )
 
     @classmethod
     def fit(cls, graph: Graph, settings: FitSettings, options: FitOptions) -> Arrays:
         if settings.max_overlap is not None:
-            raise InputError("max_overlap needs --given degrees.")
+            raise InputError("max_overlap needs --given degrees. Use that, or leave it out.")
         rng = np.random.default_rng(options.seed)
         updates = settings.cloning_updates or _cloning_updates(graph)
         with seeded(options.seed), progress_bar(2, options.progress, "cloning stage") as advance:
-            experts = chosen_experts(graph.members(), settings, rng)
-            advance(f"nodes arrive by {experts[0].order}")
-            clone = cloned(experts, updates, rng)[0]
+            experts = choose_experts(graph.members(), settings, rng)
+            advance(f"nodes arrive in order of {experts[0].order}")
+            clone = clone_experts(experts, updates, rng)[0]
             advance("the choice network is fitted")
         parts = join(network=clone.network._asdict(), schedule=clone.schedule._asdict())
-        parts["reference"], parts["spread"] = expert_course(clone, experts, rng)
-        parts |= join(goal=_stored_goal(_observed(graph, rng)))
+        parts["reference"], parts["spread"] = expert_reference(clone, experts, rng)
+        parts |= join(goal=_stored_goal(_observed_goal(graph, rng)))
         parts |= join(reward=options.reward or untrained_reward())
         parts |= {} if clone.sides is None else {"sides": clone.sides}
         parts |= {"delays": fit_delays(graph)} if graph.is_timed else {}
-        parts["informed"] = np.array(options.informed)
+        parts["has_context"] = np.array(options.informed)
         return {name: np.array(getattr(clone, name)) for name in STORED} | parts
 
     @property
@@ -84,8 +86,8 @@ class Growth(ProcessModel[Graph, FitSettings]):
         return self._env
 
     def task(self, **changes: Any) -> Task:
-        """Inverse RL goes on from the stored reward, and its examples are the observed nodes."""
-        inputs = _observed(self.graph, np.random.default_rng(self.seed)).inputs
+        """Start inverse RL from the stored reward, with the observed nodes as expert examples."""
+        inputs = _observed_goal(self.graph, np.random.default_rng(self.seed)).inputs
         process = replace(self.env, goal=replace(self.env.goal, inputs=inputs))
         start = changes.pop("start", None) or join(reward=part(self.arrays, "reward"))
         return super().task(**{"process": process, "start": start} | changes)
@@ -95,8 +97,8 @@ class Growth(ProcessModel[Graph, FitSettings]):
 
     @property
     def given(self) -> str:
-        course = f"partners and {len(TOTALS)} totals at {self.env.steps} steps"
-        return f"the sizes of graph and communities, {course}, and the final totals"
+        by_step = f"partner counts and {len(STATISTICS)} graph statistics at {self.env.steps} steps"
+        return f"graph size, community sizes, {by_step}, final graph statistics"
 
     @property
     def has_many_sizes(self) -> bool:
@@ -116,33 +118,34 @@ class Growth(ProcessModel[Graph, FitSettings]):
             raise InputError("With --given nothing, ask for a size with --nodes, not --like.")
         if nodes < 2:
             raise InputError(f"--nodes is {nodes}. Ask for at least 2.")
-        check_limits("The graph asked for", *self.sample_size(nodes))
+        check_limits("The requested graph", *self.sample_size(nodes))
         return self._sampler(self.env.with_nodes(nodes), policy)
 
     def _sampler(self, process: GrowthProcess, policy: Policy | None) -> Sampler[Graph]:
         reward = part(self.arrays, "reward")
-        return lambda rng: rollout(process, policy, rng).finished(reward, process.sweeps)
+        return lambda rng: rollout(process, policy, rng).finish(reward, process.sweeps)
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         raise InputError(
-            "With --given nothing, edges only come with new nodes. Leave out --rollout."
+            "With --given nothing, the model only adds edges to new nodes. Leave out --rollout."
         )
 
 
 def _cloning_updates(graph: Graph) -> int:
-    """A collection takes more for its size: its graphs may obey a rule that one slip breaks."""
+    """Scale updates to size. A collection gets more, as one wrong edge may break its rule."""
     choices_each = 6 if graph.member is None else 2
     return int(np.clip((graph.n + graph.m) / choices_each, 3000, 15_000))
 
 
-def _observed(graph: Graph, rng: np.random.Generator) -> Goal:
+def _observed_goal(graph: Graph, rng: np.random.Generator) -> Goal:
     return Goal.of(graph, Conditioning.of(graph, rng))
 
 
 def _stored_goal(goal: Goal) -> Arrays:
-    """Totals alone, since an export holds them.
+    """Return the part of the goal that may be exported: graph statistics, and nothing per node.
 
-    Two are left out, because they depend on communities and degrees, and a sample has its own.
+    Edges within groups and assortativity are left out. They depend on the communities and the
+    degrees, and a sample has its own.
     """
     statistics = {name: np.array(value) for name, value in goal.statistics.items()}
     del statistics["edges_within_groups"], statistics["assortativity"]

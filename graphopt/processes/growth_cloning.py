@@ -1,15 +1,15 @@
-"""Fit growth: choose the expert's order, clone its choices, and record its totals."""
+"""Fit growth: choose an arrival order, clone the expert's choices, and record its statistics."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from graphopt.envs.growth.expert import expert_totals, schedule_of
+from graphopt.envs.growth.expert import expert_growth_statistics, schedule_of
 from graphopt.envs.growth.features import COUNT
 from graphopt.envs.growth.orders import Expert, experts_of
 from graphopt.envs.growth.process import (
     Arrivals,
-    Clone,
+    ClonedGrowth,
     community_profile,
     side_profile,
 )
@@ -21,41 +21,42 @@ from graphopt.rllib_models.choice_network import clone_choices
 
 QUANTILES = 33
 SMALL_GRAPH, SMALL_DRAWS, DRAWS = 70, 20, 10
-"""With that many draws, every node of a small graph is a candidate."""
-TRIAL_UPDATES, SHELL_MISS, SHELL_LOSS = 500, 0.13, 0.6
+"""With `SMALL_DRAWS` draws, every node of a graph up to `SMALL_GRAPH` nodes is a candidate."""
+TRIAL_UPDATES, SHELL_ERROR, SHELL_LOSS = 500, 0.13, 0.6
 TRAJECTORY_NODES, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES = 10_000, 3, 64
 COMPARED = ("edges", "triangles", "largest_component", "max_degree", "four_cycles", "path_length")
 
 
-def chosen_experts(
+def choose_experts(
     graphs: Sequence[Graph], settings: FitSettings, rng: np.random.Generator
 ) -> list[Expert]:
-    """Nodes arrive by degree, unless shells are far easier to predict and grow as they should.
-    With time, their order is known.
+    """Choose the order in which nodes arrive, and return an expert for each graph.
 
-    Likelihood alone would not do: it prefers shells even where growth in that order runs away.
+    A temporal graph uses its true order. Otherwise nodes arrive by degree, unless a short trial
+    shows that shells are far easier to predict and give accurate samples. Likelihood alone would
+    not do, since it prefers shells even where growth in that order diverges.
     """
     if graphs[0].is_timed:
         return experts_of(graphs, "time", rng)
     by_degree, by_shell = (experts_of(graphs, order, rng) for order in ("degree", "shell"))
     updates = min(TRIAL_UPDATES, settings.cloning_updates or TRIAL_UPDATES)
-    trial, loss = cloned(by_shell, updates, rng)
-    if _miss(trial, by_shell, rng) > SHELL_MISS:
+    trial, loss = clone_experts(by_shell, updates, rng)
+    if _sample_error(trial, by_shell, rng) > SHELL_ERROR:
         return by_degree
-    return by_shell if loss < SHELL_LOSS * cloned(by_degree, updates, rng)[1] else by_degree
+    return by_shell if loss < SHELL_LOSS * clone_experts(by_degree, updates, rng)[1] else by_degree
 
 
-def _some(experts: Sequence[Expert], rng: np.random.Generator) -> list[Expert]:
-    """Enough of them, or of copies of the one, for steady means."""
+def _some_experts(experts: Sequence[Expert], rng: np.random.Generator) -> list[Expert]:
+    """Pick enough experts for stable means, repeating them if there are too few."""
     count = TRAJECTORY_NODES // int(np.mean([one.graph.n for one in experts]))
     count = int(np.clip(count, FEWEST_TRAJECTORIES, MOST_TRAJECTORIES))
     return [experts[i] for i in np.resize(rng.permutation(len(experts)), count).tolist()]
 
 
-def cloned(
+def clone_experts(
     experts: Sequence[Expert], updates: int, rng: np.random.Generator
-) -> tuple[Clone, float]:
-    """Return the clone, and its loss."""
+) -> tuple[ClonedGrowth, float]:
+    """Train the choice network on the experts, and return the cloned model and its loss."""
     histories = sorted((one.history(rng) for one in experts), key=lambda h: h.communities.sum())
     typical = [histories[i] for i in even_cuts(len(histories) - 1, QUANTILES - 1)]
     sizes = np.array([one.communities.sum() for one in typical])
@@ -63,10 +64,10 @@ def cloned(
     steps = max(2, min(MOST_STEPS, int(np.median(sizes)) // 4))
     partners = np.concatenate([one.partners for one in histories])
     schedule = schedule_of(
-        [one.history(rng) for one in _some(experts, rng)], steps, len(experts) > 1
+        [one.history(rng) for one in _some_experts(experts, rng)], steps, len(experts) > 1
     )
     network, loss = clone_choices(experts, schedule, draws, updates, rng)
-    clone = Clone(
+    clone = ClonedGrowth(
         *network.compiled(),
         sizes=sizes,
         profiles=np.array([community_profile(one.communities) for one in typical], np.float32),
@@ -80,14 +81,16 @@ def cloned(
     return clone, loss
 
 
-def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> float:
-    """How far samples end from the graphs, as a mean log ratio of statistics."""
+def _sample_error(
+    clone: ClonedGrowth, experts: Sequence[Expert], rng: np.random.Generator
+) -> float:
+    """Grow samples, and return their mean absolute log ratio to the graphs' statistics."""
 
-    def logs(measured: Sequence[Graph]) -> np.ndarray:
-        rows = [statistics(graph) if graph.m else dict.fromkeys(COMPARED, 0) for graph in measured]
+    def logs(graphs: Sequence[Graph]) -> np.ndarray:
+        rows = [statistics(graph) if graph.m else dict.fromkeys(COMPARED, 0) for graph in graphs]
         return np.log1p([[row[name] for name in COMPARED] for row in rows]).mean(axis=0)
 
-    real = [one.graph for one in _some(experts, rng)]
+    real = [one.graph for one in _some_experts(experts, rng)]
     samples = [Arrivals(clone.with_nodes(g.n), rng) for g in real]
     for one in samples:
         for _ in range(clone.steps):
@@ -96,9 +99,12 @@ def _miss(clone: Clone, experts: Sequence[Expert], rng: np.random.Generator) -> 
     return float(abs(logs(grown) - logs(real)).mean())
 
 
-def expert_course(
-    clone: Clone, experts: Sequence[Expert], rng: np.random.Generator
+def expert_reference(
+    clone: ClonedGrowth, experts: Sequence[Expert], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the expert's mean totals at each step, and their deviation at the end."""
-    courses = [expert_totals(one.history(rng), clone.schedule, rng) for one in _some(experts, rng)]
-    return np.mean(courses, axis=0), np.std(courses, axis=0)[-1]
+    """Return the experts' mean statistics at each step, and the standard deviation at the end."""
+    trajectories = [
+        expert_growth_statistics(one.history(rng), clone.schedule, rng)
+        for one in _some_experts(experts, rng)
+    ]
+    return np.mean(trajectories, axis=0), np.std(trajectories, axis=0)[-1]

@@ -30,18 +30,20 @@ TRAJECTORIES, SNAPSHOTS = 8, 32
 
 
 class SingleEdge(ProcessModel[Graph, FitSettings]):
+    """The process behind the presets `paper` and `published`. It has no behaviour cloning."""
+
     @classmethod
     def fit(cls, graph: Graph, settings: FitSettings, options: FitOptions) -> Arrays:
-        """A GNN to be frozen learns to tell the observed edges from an untrained policy's."""
+        """Embed the features, or train the GNN to be frozen to tell observed from random edges."""
         if not settings.freeze_encoder:
-            return {"content": embed_features(graph, settings, options.seed)}
+            return {"embedded_features": embed_features(graph, settings, options.seed)}
         rng, cuts = np.random.default_rng(options.seed), _cuts(min(graph.m, settings.max_steps))
 
         def trajectory(edges: np.ndarray) -> list[Snapshot]:
-            formed, snapshots = EdgeList(graph.n), []
+            edge_list, snapshots = EdgeList(graph.n), []
             for more in np.split(rng.permutation(edges), cuts)[:-1]:
-                formed.add(more)
-                snapshots.append(formed.snapshot(len(formed.edges) / cuts[-1]))
+                edge_list.add(more)
+                snapshots.append(edge_list.snapshot(len(edge_list.edges) / cuts[-1]))
             return snapshots
 
         experts = [trajectory(graph.edges) for _ in range(TRAJECTORIES)]
@@ -60,7 +62,7 @@ class SingleEdge(ProcessModel[Graph, FitSettings]):
             between = make_interp_spline(_cuts(steps), state.experts, k=1, axis=1)
             frozen = replace(state, experts=between(np.arange(steps + 1)))
         bare = Graph.numbered(self.graph.n, self.graph.edges)
-        inputs = np.empty(0) if frozen else node_inputs(self.arrays["content"], self.seed)
+        inputs = np.empty(0) if frozen else node_inputs(self.arrays["embedded_features"], self.seed)
         return SingleEdgeProcess(
             bare, inputs, steps, settings.repeats, self.seed, settings.draw_ends, frozen
         )
@@ -69,7 +71,7 @@ class SingleEdge(ProcessModel[Graph, FitSettings]):
     def given(self) -> str:
         if self.settings.freeze_encoder:
             return "the numbers of nodes and edges, the greatest degree, and pooled GNN features"
-        features = ", node features" * bool(self.arrays["content"].shape[1])
+        features = ", node features" * bool(self.arrays["embedded_features"].shape[1])
         return "the nodes" + features + ", the number of edges" * self.settings.draw_ends
 
     @property
@@ -77,28 +79,28 @@ class SingleEdge(ProcessModel[Graph, FitSettings]):
         return self.env.view
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
-        """Unless the ends are drawn, the actions are, or there would be no chance in a sample."""
-        act, process = self._acting(policy)
+        """Return a sampler. Without `draw_ends` it samples actions, so that samples differ."""
+        act, process = self._policy_and_env(policy)
         return lambda rng: self.graph.with_edges(
             rollout(process, act if process.draw_ends else partial(act, rng=rng), rng).edges
         )
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The episode may run out of steps before it has `count`."""
-        act, process = self._acting(policy)
+        """Continue the observed graph. The episode may end before it has `count` new edges."""
+        act, process = self._policy_and_env(policy)
         episode, m = SingleEdgeEpisode(process, rng, self.graph.edges), self.graph.m
         with one_thread():
             while episode.step < self.settings.max_steps and len(episode.edges) < m + count:
                 episode.advance(act(episode.observe(), None if process.draw_ends else rng))
         return episode.edges[m:]
 
-    def _acting(self, policy: Policy | None) -> tuple[Policy, Any]:
-        """No behaviour was cloned to fall back on, so before SAC an untrained policy acts."""
+    def _policy_and_env(self, policy: Policy | None) -> tuple[Policy, Any]:
+        """Return the policy, or an untrained one before SAC, and the env with its encoder."""
         sizes = self.env.state_size, self.env.action_size, self.settings.width
         policy = policy or untrained_policy(*sizes, self.view, self.seed)
         return policy, policy.adapt(self.env)
 
 
 def _cuts(steps: int) -> np.ndarray:
-    """The steps at which the expert's pooled embedding is kept."""
+    """Return the steps at which the expert's pooled embedding is stored."""
     return np.unique(even_cuts(steps, SNAPSHOTS))

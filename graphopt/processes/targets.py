@@ -1,4 +1,4 @@
-"""What-if: statistics that samples are asked to have, in place of the observed ones."""
+"""Targets: statistics that a user asks samples to have, in place of the observed ones."""
 
 import math
 import re
@@ -19,11 +19,24 @@ RANGES = {
     "path_length": (1, math.inf),
     "mean_degree": (0, math.inf),
 }
-RELATIVE_MISS, ASSORTATIVITY_MISS, CLUSTERING_MISS = 0.05, 0.02, 0.001
+RELATIVE_TOLERANCE, ASSORTATIVITY_TOLERANCE, CLUSTERING_TOLERANCE = 0.05, 0.02, 0.001
 
 
 def read_targets(asked: Any, observed: Graph, nodes: int | None) -> Targets:
-    """From `{"clustering": "x2"}` or `["clustering=x2"]`. Triangles grow with the `nodes`."""
+    """Parse and check a user's targets.
+
+    Args:
+        asked: A mapping such as `{"clustering": 0.3}`, or text such as `["clustering=x2"]`. An `x`
+            marks a multiple of the observed value.
+        observed: The observed graph.
+        nodes: The size of the samples, or None. A multiple of triangles is scaled to this size.
+
+    Returns:
+        The absolute value of each target.
+
+    Raises:
+        InputError: A target is unknown, repeated, not a number or out of range.
+    """
     if isinstance(asked, Mapping):
         pairs = list(asked.items())
     else:
@@ -43,13 +56,13 @@ def read_targets(asked: Any, observed: Graph, nodes: int | None) -> Targets:
         least, most = RANGES[name]
         if not (math.isfinite(value) and least <= value <= most):
             allowed = f"from {least} to {most}" if most < math.inf else f"at least {least}"
-            raise InputError(f"The target {name}={text} comes to {value:.3g}. It is {allowed}.")
+            raise InputError(f"The target {name}={text} equals {value:.3g}, but must be {allowed}.")
         targets[name] = value
     return targets
 
 
 def _number(name: str, text: Any) -> tuple[float, bool]:
-    """The number, and whether it is a factor."""
+    """Return a target's number, and whether it is a multiple of the observed value."""
     plain = str(text).strip().lower()
     try:
         return float(plain.strip("x*")), plain != plain.strip("x*")
@@ -61,26 +74,29 @@ def _number(name: str, text: Any) -> tuple[float, bool]:
 
 
 def measured(graph: Graph, names: Iterable[str]) -> Targets:
+    """Return the value of each named statistic in a graph."""
     return {name: measure(graph, name) for name in names}
 
 
 def misses(targets: Targets, samples: Sequence[Targets]) -> Targets:
-    """How far the samples' mean is above each target. Up to 1 either way counts as reached."""
+    """Return the samples' mean minus each target, in tolerances. From -1 to 1 counts as reached."""
 
-    def miss(name: str, wanted: float) -> float:
-        least = {"assortativity": ASSORTATIVITY_MISS, "triangles": 1}.get(name, CLUSTERING_MISS)
-        allowed = max(least, RELATIVE_MISS * wanted * (name != "assortativity"))
+    def error(name: str, wanted: float) -> float:
+        least = {"assortativity": ASSORTATIVITY_TOLERANCE, "triangles": 1}.get(
+            name, CLUSTERING_TOLERANCE
+        )
+        allowed = max(least, RELATIVE_TOLERANCE * wanted * (name != "assortativity"))
         return float(np.nan_to_num(np.mean([one[name] for one in samples]) - wanted) / allowed)
 
-    return {name: miss(name, wanted) for name, wanted in targets.items()}
+    return {name: error(name, wanted) for name, wanted in targets.items()}
 
 
 def shortfalls(targets: Targets, samples: Sequence[Targets]) -> list[str]:
-    """A sentence for each target that the samples did not reach."""
+    """Return a warning for each of the targets that the samples' statistics did not reach."""
     return [
         f"The target {name} = {targets[name]:.4g} was not reached: the samples have "
-        f"{np.mean([one[name] for one in samples]):.4g}. Degrees, components and the other "
-        "targets limit it."
-        for name, miss in misses(targets, samples).items()
-        if abs(miss) > 1
+        f"{np.mean([one[name] for one in samples]):.4g}. The degrees, the components and any "
+        "other targets limit how far it can move."
+        for name, error in misses(targets, samples).items()
+        if abs(error) > 1
     ]

@@ -1,4 +1,4 @@
-"""The process of a knowledge graph, with the embedding, paths and ranker that it draws on."""
+"""The process for a knowledge graph, with the embedding, path rules and ranker that it uses."""
 
 import sys
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from graphopt.common.torch_state import one_thread
 from graphopt.envs.process import rollout
 from graphopt.envs.triples.behaviour_cloning import FORMATION_RULES, fit_process
 from graphopt.envs.triples.paths import Rules
-from graphopt.envs.triples.process import ACTION_REACH, TripleProcess
-from graphopt.envs.triples.rules import mine_rules, strongest
+from graphopt.envs.triples.process import ACTION_SCALES, TripleProcess
+from graphopt.envs.triples.rules import mine_rules, strongest_rules
 from graphopt.graph_data.triple_index import both_ways
 from graphopt.graph_data.triples import KnowledgeGraph, are_loops, without_loops
 from graphopt.link_models.triples.communities import community_kinds, find_communities
@@ -29,6 +29,8 @@ from graphopt.runs.migrations import sac_corrects_answers
 
 @dataclass(eq=False)
 class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
+    """A fitted knowledge graph: it samples synthetic triples and completes queries."""
+
     stored_as = "start"
 
     def __post_init__(self) -> None:
@@ -61,7 +63,7 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
         rng = np.random.default_rng(seed)
         rules = mine_rules(graph.train, entities, relations, rng)
 
-        announce(f"Weighing the evidence on {len(graph.valid):,} validation triples")
+        announce(f"Training the ranker on {len(graph.valid):,} validation triples")
         folds = [(Observed(graph.train, embedding, rules), both_ways(graph.valid))]
         closing_weights = fit_closing_weights(folds, rng)
         with one_thread():
@@ -70,12 +72,14 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
         announce("Fitting the formation process")
         communities = find_communities(embedding, settings.communities, seed)
         kinds = community_kinds(embedding, communities)
-        process = fit_process(graph.known, strongest(rules, FORMATION_RULES), kinds, settings, rng)
+        process = fit_process(
+            graph.known, strongest_rules(rules, FORMATION_RULES), kinds, settings, rng
+        )
         formation = {
             "communities": communities,
-            "role_tastes": process.role_weights,
-            "step_tastes": process.step_weights,
-            "closing_taste": closing_weights,
+            "role_weights": process.role_weights,
+            "step_weights": process.step_weights,
+            "completion_weights": closing_weights,
             "experts": process.experts,
             "closes_without_sac": np.array(True),
         }
@@ -88,10 +92,10 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
         formation = part(self.arrays, "formation")
         return TripleProcess(
             without_loops(self.graph.known),
-            strongest(self.rules, FORMATION_RULES),
+            strongest_rules(self.rules, FORMATION_RULES),
             community_kinds(self.embedding, formation["communities"]),
-            formation["role_tastes"],
-            formation["step_tastes"],
+            formation["role_weights"],
+            formation["step_weights"],
             formation["experts"],
         )
 
@@ -108,16 +112,19 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
         )
 
     def completer(self, policy: Policy | None) -> Completer:
-        """The scorers of queries.
+        """Return the model that answers queries.
 
-        SAC mends the drift of an episode, in other weights than these, which are already the
-        likeliest for the finished graph. Only a run that was stored with its correction keeps it.
+        It ignores `policy`. SAC corrects the drift of an episode, whereas the weights for queries
+        already maximise the likelihood of the finished graph. The exception is an older run that
+        was stored with SAC's correction, and keeps it.
         """
-        closing, ranker = self.arrays["formation/closing_taste"], part(self.arrays, "ranker")
+        closing, ranker = self.arrays["formation/completion_weights"], part(self.arrays, "ranker")
         completer = Completer(self.embedding, self.rules, closing, ranker, self.settings.shortlist)
         if policy is None or not sac_corrects_answers(self.arrays):
             return completer
-        return replace(completer, correction=ACTION_REACH * policy(self.env.expert_states()[0, -1]))
+        return replace(
+            completer, correction=ACTION_SCALES * policy(self.env.expert_states()[0, -1])
+        )
 
     def next_edges(self, policy: Policy | None, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.completer(policy).roll_out(self.graph.known, count, rng)

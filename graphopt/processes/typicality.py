@@ -1,4 +1,4 @@
-"""What is like the observed graph: other graphs, and its own nodes' surroundings."""
+"""Find graphs like the observed one, and score how typical each node's neighbourhood is."""
 
 from typing import NamedTuple
 
@@ -17,27 +17,27 @@ LOGGED = np.isin(STATISTICS, ("triangles", "four_cycles", "path_length"))
 
 
 class Corpus(NamedTuple):
-    """Graphs to set the observed one against."""
+    """Named graphs to compare with. `statistics` has a row of `STATISTICS` for each."""
 
     names: list[str]
     statistics: np.ndarray
 
 
-def most_alike(formation: DegreeProcess, corpus: Corpus) -> dict[str, float]:
+def most_alike(process: DegreeProcess, corpus: Corpus) -> dict[str, float]:
     """Return the nearest graphs, each with minus its distance in the standardised statistics."""
-    rows = np.vstack([formation.reference[-1], corpus.statistics])
+    rows = np.vstack([process.reference[-1], corpus.statistics])
     rows = np.where(LOGGED, np.log(abs(rows) + 0.01), rows)[:, :-POOLED]
     scores = -np.linalg.norm((rows[1:] - rows[0]) / (rows.std(axis=0) + 1e-6), axis=1)
     return {corpus.names[i]: float(scores[i]) for i in np.argsort(-scores)[:ALIKE]}
 
 
-def surroundings(graph: Graph, given: Conditioning) -> np.ndarray:
+def neighbourhood_inputs(graph: Graph, given: Conditioning) -> np.ndarray:
     """Return the reward's inputs for each node that has an edge."""
     return Chain(graph.edges, given, np.random.default_rng(0)).inputs
 
 
-def neighbourhood_rewards(formation: DegreeProcess, graph: Graph, reward: Arrays) -> np.ndarray:
+def neighbourhood_rewards(process: DegreeProcess, graph: Graph, reward: Arrays) -> np.ndarray:
     """Return each node's reward. It is 0 for a node without edges."""
-    inputs, rewards = surroundings(graph, formation.conditioning), np.zeros(graph.n)
+    inputs, rewards = neighbourhood_inputs(graph, process.conditioning), np.zeros(graph.n)
     rewards[graph.degrees > 0] = Reward.of(reward, inputs).of_nodes(inputs)
     return rewards

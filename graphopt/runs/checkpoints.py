@@ -1,4 +1,4 @@
-"""The folder of a run in training: its metrics as they come, and its last checkpoint."""
+"""Keep the metrics and the last checkpoint of a run in training, so that it can resume."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ from graphopt.runs import migrations, store
 from graphopt.runs.results import RUN
 
 STATE = "checkpoint/state"
-# Where a run is trained may change when it resumes. What it computes may not.
+# These settings may change when a run resumes, since they only say where it is trained.
 MOVABLE = {"device", "gpus"}
 DESCRIBED = {
     "data": "other data",
@@ -40,7 +40,7 @@ DESCRIBED = {
 
 
 def begun_job(output: Path) -> dict[str, Any] | None:
-    """The record of the job that `--resume` would go on with."""
+    """Return the record of the job in `output` that `--resume` would continue, or None."""
     settle(output)
     folder = RUN.latest(output)
     if not RUN.owned(folder):
@@ -51,9 +51,17 @@ def begun_job(output: Path) -> dict[str, Any] | None:
 
 
 def has_finished(output: Path, job: Mapping[str, Any]) -> bool:
-    """Whether a job that is to resume has nothing left to do. Another job there is an error.
+    """Check whether a job that is to be resumed has already finished.
 
-    `job` is a flat record of all that decides the result.
+    Args:
+        output: The run folder.
+        job: A flat record of everything that decides the result.
+
+    Returns:
+        True if the folder holds this job's finished run.
+
+    Raises:
+        InputError: The folder holds a different job.
     """
     before = begun_job(output)
     if before is None:
@@ -71,7 +79,22 @@ def training_run(
     resume: bool,
     inputs: Collection[Path] = (),
 ) -> Iterator[Path | None]:
-    """Yield the folder in which a job keeps its checkpoints and writes its run, if it has one."""
+    """Lock and prepare the folder in which a job keeps its checkpoints and writes its run.
+
+    Args:
+        output: The run folder, or None to store nothing.
+        job: The record to write as `job.json`.
+        names: The files that the job may write.
+        overwrite: Whether an existing run may be replaced.
+        resume: Whether to continue a job that is already there.
+        inputs: Files that the output must not replace.
+
+    Yields:
+        The folder to write in, or None.
+
+    Raises:
+        InputError: The output cannot be written without losing something.
+    """
     if output is None:
         yield None
         return
@@ -85,24 +108,28 @@ def training_run(
 
 
 def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, Any]) -> None:
-    """Refuse to resume with anything changed, and name it. A setting newer than the run passes."""
+    """Raise an `InputError` that names a difference between the jobs `before` and `job`.
+
+    A setting that the earlier record lacks is newer than the run, and is accepted.
+    """
     before, now = migrations.migrated_settings(before), json.loads(json.dumps(job))
-    # Another seed also splits the data anew, so what the user typed is named first.
+    # Another seed also changes the split, so report a changed setting before changed data.
     for name in sorted(now.keys() - MOVABLE, key=lambda name: (name in DESCRIBED, name)):
         if before.get(name, now[name]) != now[name]:
             raise InputError(
                 f"{folder} was begun with {DESCRIBED.get(name, f'{name}={before[name]}')}. Resume "
-                "it as it was begun, or start again with --overwrite and without --resume."
+                "with the same data and settings, or start again with --overwrite and without "
+                "--resume."
             )
 
 
 def digest(*arrays: np.ndarray) -> str:
-    """A short name for some data, by which a job knows it again."""
+    """Return a short hash of some arrays, by which a resumed job recognises its data."""
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
 
 def data_record(graph: Graph | KnowledgeGraph) -> dict[str, str]:
-    """A digest of each part of the input, so that a change to one can be named."""
+    """Hash each part of a graph separately, so that an error can say which part has changed."""
 
     def of_texts(*columns: np.ndarray | None) -> str:
         texts = [None if cells is None else store.pack_ids(cells) for cells in columns]
@@ -122,7 +149,12 @@ def data_record(graph: Graph | KnowledgeGraph) -> dict[str, str]:
 
 
 class Journal:
-    """Records training. Without a folder it keeps the same in memory."""
+    """The metrics and checkpoints of one training job.
+
+    Args:
+        folder: Where to write them. With None, they are kept in memory.
+        on_epoch: Called with each row of metrics.
+    """
 
     def __init__(
         self, folder: Path | None, on_epoch: Callable[[dict[str, Any]], None] | None = None
@@ -132,6 +164,7 @@ class Journal:
         self._kept: dict[str, Arrays] = {}
 
     def add(self, row: dict[str, Any]) -> None:
+        """Record one epoch's row of metrics."""
         self.rows.append(row)
         if self.folder:
             store.append_metrics(self.folder, row)
@@ -139,6 +172,7 @@ class Journal:
             self.on_epoch(row)
 
     def checkpoint(self, arrays: Arrays, name: str = STATE) -> None:
+        """Store `arrays` as the checkpoint `name`, or raise a `GraphOptError`."""
         if self.folder is None:
             self._kept[name] = {key: array.copy() for key, array in arrays.items()}
             return
@@ -147,12 +181,12 @@ class Journal:
         except OSError as error:
             raise GraphOptError(
                 f"Cannot write a checkpoint in {self.folder}: {error.strerror}. "
-                "Any earlier one is whole. Make room, then run again with --resume."
+                "Any earlier checkpoint is intact. Free some space, then run again with --resume."
             ) from None
         checkpoint_written()
 
     def recall(self, name: str = STATE) -> Arrays | None:
-        """The last checkpoint of that name, which must be this job's."""
+        """Return the checkpoint `name`, or None. One from another job counts as damaged."""
         if self.folder is None or not (path := self.folder / f"{name}.safetensors").exists():
             return self._kept.get(name)
         arrays, job = store.load_arrays(self.folder, name), self._job(self.folder)
@@ -160,7 +194,7 @@ class Journal:
         return arrays
 
     def rewind(self) -> tuple[int, Arrays | None]:
-        """Return the last checkpoint and its epoch, and forget the metrics of later epochs."""
+        """Return the last checkpoint's epoch and arrays, and drop the metrics of later epochs."""
         snapshot = self.recall()
         with store.reading(Path(self.folder or "", f"{STATE}.safetensors")):
             epoch = int(snapshot["counters/epochs_done"]) if snapshot else 0

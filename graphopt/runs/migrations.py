@@ -1,6 +1,11 @@
-"""Bring what earlier formats stored into today's form, as it is read."""
+"""Convert what earlier formats stored to the current format, as it is read.
+
+This is the only module that knows the old names. Formats 1 to 3 have been released. An argument
+called `begun` is the stored record of a job that is being resumed.
+"""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +18,7 @@ from graphopt.common.devices import is_present
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import read_json
 from graphopt.envs.annotation.marginals import fit_marginal
-from graphopt.envs.growth.totals import TOTALS
+from graphopt.envs.growth.statistics import STATISTICS
 from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 
@@ -39,64 +44,115 @@ REMOVED_SETTINGS = (
 )
 """Settings that earlier formats stored. They are dropped from every kind of run."""
 SUBGRAPH_WIDTH = 16
-"""The inputs that `subgraph_nodes` gave a policy after the state."""
+"""How many inputs `subgraph_nodes` added to a policy, after the state."""
+RENAMED_KEYS = {
+    r"(formation|checkpoint/cloned/\d+)/": {
+        "plan/room": "conditioning/target_size",
+        "plan/described": "conditioning/encoded_attributes",
+        "plan": "conditioning",
+        "tastes": "logit_weights",
+        "content": "embedded_features",
+        "informed": "has_context",
+        "schedule/ball": "schedule/nearest_size",
+        "schedule/most": "schedule/most_partners",
+        "schedule/pace": "schedule/edges_per_node",
+    },
+    "(start|extra-inductive)/": {
+        "formation/role_tastes": "formation/role_weights",
+        "formation/step_tastes": "formation/step_weights",
+        "formation/closing_taste": "formation/completion_weights",
+        "ranker/role_taste": "ranker/role_weights",
+    },
+    "extra-annotator/": {"weights/echo": "weights/reciprocal_correlation"},
+}
+"""For a pattern that matches the start of FILE/KEY, the old and new names of keys or groups."""
+
+
+def migrate_keys(file: str, arrays: Arrays) -> Arrays:
+    """Rename the keys that formats 1 to 3 used in the file `FILE.safetensors`.
+
+    Examples:
+        >>> migrate_keys("formation", {"plan/room": 1, "plan/degree": 2})
+        {'conditioning/target_size': 1, 'conditioning/degree': 2}
+    """
+
+    def rename(path: str) -> str:
+        for prefix, names in RENAMED_KEYS.items():
+            if found := re.match(rf"{prefix}(?P<old>{'|'.join(names)})(?=/|$)", path):
+                return path[: found.start("old")] + names[found["old"]] + path[found.end() :]
+        return path
+
+    return {rename(f"{file}/{key}").removeprefix(f"{file}/"): one for key, one in arrays.items()}
 
 
 def has_checksums(manifest: Mapping[str, Any]) -> bool:
-    """Whether a run's files were listed with their checksums, which began with format 2."""
+    """Whether a run lists the checksums of its files, as formats from 2 do."""
     return bool(manifest["format"] > 1)
 
 
 def migrated_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `run.json` with today's settings, and with the entries that came after its format."""
+    """Return `run.json` with current setting names, and defaults for the entries that it lacks."""
     later: dict[str, Any] = {"returns": "frame", "start_from": None, "flagged": {}, "profiles": {}}
     record = {**later, **manifest, "settings": migrated_settings(manifest["settings"])}
-    if "report" in record:  # Early runs of LDS had no cross-validation, and doubted no edge.
+    if "report" in record:  # Early LDS runs had no cross-validation, and flagged no edges.
         record["report"] = {"folds": 0, "unlikely_given_edges": 0} | record["report"]
     return record
 
 
 def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings of a run, or the record of a job or sweep, under today's names.
+    """Return the settings of a run, or the record of a job or sweep, under the current names.
 
     A GPU that this machine lacks becomes `auto`.
     """
-    values = _in_todays_names(stored)
+    values = _with_current_names(stored)
+    if swept := values.get("space", {}).get("process"):
+        names = [migrate_process_name({"process": one})["process"] for one in swept["values"]]
+        values["space"] = values["space"] | {"process": {"values": names}}
     # Runs of knowledge graphs in formats 1 to 3 may hold the device as `embedding_device`.
     device = values.pop("embedding_device", values.get("device", "auto"))
-    if device == "cpu" and values.get("gpus"):  # That setting had no say over the learners.
+    if device == "cpu" and values.get("gpus"):  # That setting did not apply to the learners.
         values["gpus"] = 0
     return values | {"device": device if is_present(device) else "auto"}
 
 
 def migrated_config(values: Mapping[str, Any], path: Path | str | None = None) -> dict[str, Any]:
-    """Return settings as given, or as in a file such as `best.yaml`. Name those that are gone."""
+    """Return a user's settings under the current names, and warn of those that were removed.
+
+    `path` is the file that they came from, such as a sweep's `best.yaml`, for the warning.
+    """
     if removed := ", ".join(sorted(values.keys() & REMOVED_SETTINGS)):
         subject = f"{path}: these" if path else "These"
         notice(f"{subject} settings no longer exist, and were ignored: {removed}.")
-    return _in_todays_names(values)
+    return _with_current_names(values)
 
 
-def _in_todays_names(stored: Mapping[str, Any]) -> dict[str, Any]:
+def migrate_process_name(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return settings, such as a sweep's trial, with the current name of the default process."""
+    return {**values, "process": "degrees"} if values.get("process") == "taste" else dict(values)
+
+
+def _with_current_names(stored: Mapping[str, Any]) -> dict[str, Any]:
     values = {name: value for name, value in stored.items() if name not in REMOVED_SETTINGS}
+    values = migrate_process_name(values)
     if values.get("process") == "sampled_edge":  # The preset `paper` of formats 2 and 3.
         values |= {"process": "single_edge", "draw_ends": True, "freeze_encoder": True}
     return values
 
 
 def migrated_weights(arrays: Arrays) -> Arrays:
-    """Return weights without the correction of a policy's bias, which formats 2 and 3 held."""
+    """Drop the correction of a policy's bias, which formats 2 and 3 stored with the weights."""
     return {name: array for name, array in arrays.items() if not name.endswith("head.miss")}
 
 
 def migrated_policy(arrays: Arrays, has_view: bool) -> Arrays:
-    """Return a run's policy. One that was trained with `subgraph_nodes` acts on the state alone.
+    """Return a policy's weights for the current network. `has_view` says if it reads a subgraph.
 
-    One given nothing, of formats 2 and 3, read a state that is gone, and now adds no correction.
+    A policy that was trained with `subgraph_nodes` acts on the state alone. A policy given nothing
+    from formats 2 and 3 read a state that no longer exists, so it makes no correction.
     """
     weights = migrated_weights(arrays)
     if _has_feedback(weights):
-        width, size = len(weights["head.layers.0.bias"]), len(TOTALS)
+        width, size = len(weights["head.layers.0.bias"]), len(STATISTICS)
         shapes = {"0.weight": (width, size + 1), "4.weight": (2 * size, width), "4.bias": 2 * size}
         idle = {f"head.layers.{name}": np.zeros(one, np.float32) for name, one in shapes.items()}
         return {name: array for name, array in weights.items() if name != "head.gain"} | idle
@@ -115,15 +171,22 @@ def _reads_subgraphs(arrays: Arrays) -> bool:
 
 
 def judges_states(reward: Arrays) -> bool:
-    """Whether a reward scores whole states. Before format 4, so did those given degrees."""
+    """Whether a reward's weights score whole states and not nodes, as all did before format 4."""
     return "layers.0.weight" in reward
 
 
 def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
-    """Return a checkpoint of SAC. Where its reward cannot revise, inverse RL begins again.
+    """Return a SAC checkpoint in the current format.
+
+    Args:
+        snapshot: The stored checkpoint.
+        revises: Whether the process revises its samples, and so needs a node reward.
+
+    Returns:
+        The checkpoint. A reward that cannot revise is dropped, so inverse RL starts again.
 
     Raises:
-        InputError: The job's networks have other shapes, from `subgraph_nodes` or moment matching.
+        InputError: The networks have other shapes, from `subgraph_nodes` or moment matching.
     """
     if revises and (_reads_subgraphs(snapshot) or _has_feedback(snapshot)):
         cause = "moment matching" if _has_feedback(snapshot) else "subgraph_nodes"
@@ -140,20 +203,23 @@ def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
 
 
 def migrated_growth(arrays: Arrays) -> Arrays:
-    """Return a process given nothing. Formats 2 and 3 steered it by moment matching and a GNN.
+    """Convert a process given nothing, which formats 2 and 3 steered by moment matching and a GNN.
 
-    The offsets that this found join the readout. Of the totals, those formats kept the course of
-    the edges and the greatest degree, and the final triangles and clustering. The rest are free.
+    The offsets from moment matching are added to the readout. Those formats stored the edges and
+    the greatest degree at each step, and the final triangles and clustering. The other statistics
+    are left unconstrained.
     """
     if "offsets" not in arrays:
         return arrays
     edges, triangles, clustering = arrays["observed"][:3]
     added = arrays["schedule/partners"] * np.diff(arrays["schedule/times"])
-    courses = {"edges": np.append(0, added.cumsum())}
-    courses["max_degree"] = arrays["state/experts"][..., -1].mean(axis=0)
-    reference = np.column_stack([courses.get(name, 0 * courses["edges"]) for name in TOTALS])
-    is_steered = np.isin(TOTALS, list(courses)) & ~arrays["schedule/pace"].any()
-    outdated = ("state/", "offsets", "directions", "observed", "informed")
+    trajectories = {"edges": np.append(0, added.cumsum())}
+    trajectories["max_degree"] = arrays["state/experts"][..., -1].mean(axis=0)
+    reference = np.column_stack(
+        [trajectories.get(name, 0 * trajectories["edges"]) for name in STATISTICS]
+    )
+    is_steered = np.isin(STATISTICS, list(trajectories)) & ~arrays["schedule/edges_per_node"].any()
+    outdated = ("state/", "offsets", "directions", "observed", "has_context")
     kept = {name: array for name, array in arrays.items() if not name.startswith(outdated)}
     return (kept | join(reward=untrained_reward())) | {
         "readout": (arrays["readout"] + arrays["offsets"]).astype(np.float32),
@@ -166,9 +232,9 @@ def migrated_growth(arrays: Arrays) -> Arrays:
 
 
 def migrated_pooled_state(arrays: Arrays) -> Arrays:
-    """Return the state of the preset `paper`. Formats 2 and 3 had a GNN of its own for that.
+    """Convert the state of the preset `paper`, which had its own GNN in formats 2 and 3.
 
-    Its coordinates stay in their places, at zero, so that the policy still reads the others.
+    That GNN's coordinates are set to zero and not removed, so the policy still finds the others.
     """
     if "encoder/read.weight" not in arrays:
         return arrays
@@ -179,24 +245,26 @@ def migrated_pooled_state(arrays: Arrays) -> Arrays:
 
 
 def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:
-    """Return the preset with which a job goes on. In format 1, `paper` meant `published`."""
+    """Return the preset with which a job resumes. In format 1, `paper` meant `published`."""
     was_published = begun.get("process") == "single_edge" and "draw_ends" not in begun
     return "published" if was_published and preset.lower() == "paper" else preset
 
 
 def schedule_as_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the defaults with which a job on a plain graph goes on.
+    """Return the default settings, `schedule`, as they were when a job on a plain graph began.
 
-    Format 1 kept neither shapes nor attributes, and gave a large graph as many episodes as others.
+    Format 1 had neither `keep_shape` nor `use_attributes`, and did not shorten training on large
+    graphs.
     """
-    as_usual = {"epochs": 20, "episodes": 8} if begun.get("process") == "taste" else {}
+    is_given_degrees = migrate_process_name(begun).get("process") == "degrees"
+    as_usual = {"epochs": 20, "episodes": 8} if is_given_degrees else {}
     kept = {name: value for name, value in as_usual.items() if begun.get(name) == value}
     lacking = [name for name in ("keep_shape", "use_attributes") if name not in begun]
     return {**schedule, **kept, **dict.fromkeys(lacking, False)}
 
 
 def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> KnowledgeGraph:
-    """Return the graph with which a job goes on. One of format 1 was begun without self-loops."""
+    """Return the knowledge graph with which a job resumes. Format 1 dropped self-loops."""
     if begun is None or "names" in begun:
         return graph
     train, valid = without_loops(graph.train), without_loops(graph.valid)
@@ -205,20 +273,21 @@ def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> 
 
 
 def rows_as_begun(begun: Mapping[str, Any], no_rows: str) -> str:
-    """Return the digest of a job's directions, weights and times. Formats 1 and 2 had none."""
+    """Return the digest of a job's directions, weights and times; `no_rows` in formats 1 and 2."""
     return str(begun.get("rows", no_rows))
 
 
 def data_of_finished_run(stored: Mapping[str, str], job: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the digests of a finished run's own graph, since format 1 recorded only edges.
+    """Return the digests to compare with `job`, given those of a finished run's stored graph.
 
-    That format kept no attributes, so they are taken to be the same.
+    Format 1 recorded only a digest of the edges. It stored no attributes, so they are assumed to be
+    unchanged.
     """
     return {**stored, "attributes": job.get("attributes")}
 
 
 def sac_corrects_answers(arrays: Arrays) -> bool:
-    """Whether a knowledge graph's run is from when SAC's action also changed `complete`."""
+    """Whether a knowledge graph's run is an older one, in which SAC also changes `complete`."""
     return "formation/closes_without_sac" not in arrays
 
 
@@ -232,20 +301,20 @@ def lds_job_of_format_1(folder: Path) -> dict[str, Any] | None:
 
 
 def reads_table_literally(begun: Mapping[str, Any] | None) -> bool:
-    """Whether an LDS job sees no names, row numbers or dates in a column, as in format 1."""
+    """Whether an LDS job is of format 1, which detected no columns of names, rows or dates."""
     return begun is not None and "numeric" not in begun
 
 
 def migrated_lds_model(arrays: Arrays) -> Arrays:
-    """Return the arrays of an LDS run. Early ones doubted no label, and suggested no row."""
+    """Return an LDS run's arrays. Early runs get empty lists of doubted labels and next rows."""
     no_rows = np.empty(0, np.int64)
     return {"doubted": no_rows, "doubts": arrays["chances"][:0], "next_rows": no_rows} | arrays
 
 
 def migrated_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
-    """Return a checkpoint of LDS in the shapes of a `fresh` one.
+    """Pad the `arrays` of an LDS checkpoint to the shapes of a `fresh` one.
 
-    Format 1 has no weights for plausibility, which come before the last.
+    Format 1 lacks the weights for plausibility, which go just before the last weight.
     """
     padded = dict(arrays)
     for name in ("edges.adam", "best.adam") if "edges.adam" in fresh else ():
@@ -255,10 +324,10 @@ def migrated_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
 
 
 def migrated_annotator(arrays: Arrays) -> Arrays:
-    """Return an export's annotator. Format 3 stored quantiles where there are now histograms.
+    """Convert an export's annotator from format 3, which stored quantiles and not histograms.
 
-    Some of those were real values, which the histograms that are fitted to them do not give back.
-    A total that it did not store gets NaN, which leaves it free.
+    Some quantiles were real values, and the histograms that are fitted to them do not reveal those.
+    A statistic that format 3 lacks becomes NaN, which leaves it unconstrained.
     """
     columns = json.loads(arrays["columns"].tobytes()) if "columns" in arrays else []
     quantiles = {
@@ -283,13 +352,7 @@ def migrated_annotator(arrays: Arrays) -> Arrays:
         mixing[: len(columns), 0] = arrays["mixing"]
         arrays = arrays | {"mixing": mixing}
     fitted = {name: fit_marginal(values) for name, values in quantiles.items()}
-    outdated: tuple[str, ...] = (
-        "/quantiles",
-        "times/first",
-        "times/lags",
-        "times/last",
-        "times/unit",
-    )
-    outdated += ("directions/mutual", "directions/triads")
+    outdated: tuple[str, ...] = ("times/first", "times/lags", "times/last", "times/unit")
+    outdated += ("/quantiles", "directions/mutual", "directions/triads")
     kept = {name: array for name, array in arrays.items() if not name.endswith(outdated)}
     return {"orders": np.empty((0, 3), np.int64)} | kept | join(**fitted)

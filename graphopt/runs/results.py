@@ -1,6 +1,7 @@
-"""The kinds of result that fill a folder, their files, and outputs of a single file.
+"""The kinds of result that graphopt writes, their files, and checks on output paths.
 
-A result whose hidden manifest is missing or damaged is recognised by what it holds.
+A result folder lists its files in a hidden manifest. If that is missing or damaged, the result is
+recognised by its contents, using the private functions here.
 """
 
 import os
@@ -21,7 +22,10 @@ from graphopt.graph_data.io.formats import TABLE_FORMATS, format_of
 from graphopt.graph_data.io.tables import read_table
 
 CACHES = ("link_ranker", "link_embedding", "inductive", "annotator")
-"""What is fitted on first use, and kept as `extra-NAME.safetensors`: the last only by an export."""
+"""Models that are fitted on first use and kept as `extra-NAME.safetensors`.
+
+Only an export stores the annotator.
+"""
 SWEEP_FILES = ("sweep.json", "trials.tsv", "best.yaml", "ray.log")
 EVALUATION_FILES = (
     "metrics.json",
@@ -37,27 +41,36 @@ _MODEL_FILES = {
     "pretrained": ("pretrained.safetensors",),
 }
 _REVIEW_FILES = ("next.tsv", "doubted.tsv")
-"""Beside an LDS run whose report counts no doubted labels, these are the user's."""
+"""If an LDS run's report counts no doubted labels, files of these names are the user's own."""
 CLONED = "checkpoint/cloned"
-"""Where pretraining keeps the graphs that it has cloned."""
+"""The checkpoint in which pretraining keeps each graph's cloned process."""
 _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safetensors", "ray.log")
 
 
 def run_files(kind: str, has_policy: object = False) -> list[str]:
-    """All that training may write for a run of this kind."""
+    """List the files that training may write for a run of this `kind`, with or without a policy."""
     common = ("run.json", "job.json", "nodes.json", "metrics.jsonl")
     more = _REVIEW_FILES if kind == "lds" else _SAC_FILES if has_policy else ()
     return [*common, *_MODEL_FILES[kind], *more]
 
 
 def input_files(*sources: Any) -> list[Path]:
-    """The files behind those of a command's arguments that are paths or stored models."""
+    """List the files behind a command's arguments, skipping any that is no path or stored model."""
     paths = (getattr(source, "path", source) for source in sources)
     return [f for p in paths if isinstance(p, str | os.PathLike) for f in data_files(Path(p))]
 
 
 def check_output_file(path: Path, overwrite: bool, inputs: Iterable[Any] = ()) -> None:
-    """Refuse, before any work, a file that is an input, a part of a result, or there unasked."""
+    """Check, before any work is done, that a single output file may be written.
+
+    Args:
+        path: The file to write.
+        overwrite: Whether an existing file may be replaced.
+        inputs: The command's inputs, as for `input_files`.
+
+    Raises:
+        InputError: The path is an input, is part of a result, or exists without `overwrite`.
+    """
     check_place(path, input_files(*inputs))
     if not path.exists():
         return
@@ -67,13 +80,15 @@ def check_output_file(path: Path, overwrite: bool, inputs: Iterable[Any] = ()) -
     for folder in target.parents[:2]:
         for kind in KINDS:
             if target.relative_to(folder).as_posix() in {kind.manifest, *kind.owned(folder)}:
-                raise InputError(f"{path} is part of the {kind.name} in {folder}. Choose another.")
+                raise InputError(
+                    f"{path} is part of the {kind.name} in {folder}. Choose another output."
+                )
     if not overwrite:
         raise InputError(f"{path} exists. Choose another output, or add --overwrite.")
 
 
 def _record(path: Path, *keys: str) -> dict[str, Any]:
-    """A JSON file of ours, known by these keys, or else nothing."""
+    """Read a JSON object that has all these keys. Return an empty one for any other file."""
     with suppress(InputError):
         if isinstance(record := read_json(path), dict) and record.keys() >= set(keys):
             return record
@@ -110,7 +125,10 @@ def _run(folder: Path) -> Iterator[str]:
 
 
 def _samples(folder: Path) -> Iterator[str]:
-    """Graphs numbered from 0 under our header, and unless it is a data folder, their nodes."""
+    """Yield graph files that are numbered from 0 and have graphopt's header, and their node files.
+
+    In a folder that also holds input data, the node files are the user's.
+    """
     for first in folder.glob("graph-0.*"):
         header = _header(first) if format_of(first) in TABLE_FORMATS else ["source", "target"]
         nodes = _header(folder / "nodes.tsv")

@@ -1,4 +1,4 @@
-"""Run folders: JSON and safetensors only, so that loading one runs no code."""
+"""Read and write run folders. They hold only JSON and safetensors, so loading one runs no code."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,7 +22,7 @@ from graphopt.common.outputs import settle
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.runs.migrations import has_checksums, migrated_manifest
+from graphopt.runs.migrations import has_checksums, migrate_keys, migrated_manifest
 from graphopt.runs.results import CACHES, RUN
 
 FORMAT = 4
@@ -33,7 +33,7 @@ RUN_KINDS = {
     "lds": "classify",
     "pretrained": "fit --start-from",
 }
-"""Each with the command that answers from it."""
+"""Each kind of run, and the command that uses it."""
 IDENTIFYING = ("run.json", "nodes.json", "graph.safetensors")
 
 
@@ -49,7 +49,18 @@ def write_run(
 
 
 def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
-    """Read `run.json`, and check that this version can use the run."""
+    """Read `run.json`, and check that this version of graphopt can use the run.
+
+    Args:
+        folder: The run folder.
+        kind: The key of `RUN_KINDS` that the run must have, or None for any.
+
+    Returns:
+        The contents as stored. `open_run` also migrates them.
+
+    Raises:
+        InputError: The run is missing, unfinished, damaged, too new or of another kind.
+    """
     settle(folder)
     if not (folder / "run.json").is_file():
         cause = "has no run.json, so it is not a finished run" if folder.exists() else "is missing"
@@ -64,16 +75,17 @@ def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
     if kind is not None and manifest["kind"] != kind:
         raise InputError(
             f"{folder} is a run of kind {manifest['kind']!r}; this needs {kind!r}. "
-            f"Use {RUN_KINDS[manifest['kind']]} with this run."
+            f"{folder} is a run of kind {manifest['kind']!r}, but {kind!r} is needed here. "
         )
     return manifest
 
 
 def open_run(folder: Path, kind: str) -> dict[str, Any]:
-    """Check the model's files against their checksums, and return `run.json` in today's form."""
+    """Like `read_run`, but also verify the checksums and migrate the result to this format."""
     manifest = read_run(folder, kind)
     if has_checksums(manifest) and (folder / RUN.manifest).exists():
-        # Another process may be adding a cache. It lists the file first, so look for that first.
+        # Another process may be adding a cache, which it lists before writing. So find the files
+        # before reading the list.
         caches = [f"extra-{name}.safetensors" for name in CACHES]
         caches = [name for name in caches if (folder / name).exists()]
         listed = RUN.listed(folder)
@@ -87,18 +99,19 @@ def open_run(folder: Path, kind: str) -> dict[str, Any]:
 
 
 def fingerprint(folder: Path) -> list[str]:
-    """What tells the run in a folder from any other that takes its place."""
+    """Return checksums that tell the run in a folder from any run that replaces it."""
     return [checksum(folder / name) for name in IDENTIFYING]
 
 
 def require(is_sound: Any, *paths: Path) -> None:
+    """Raise an `InputError` that reports these paths as damaged, unless `is_sound` is true."""
     if not is_sound:
         raise damaged(*paths)
 
 
 @contextmanager
 def reading(*paths: Path) -> Iterator[None]:
-    """Blame these files if what they hold lacks a part, or has one of the wrong shape."""
+    """Report these files as damaged if the block finds a part missing or of the wrong shape."""
     try:
         yield
     except InputError:
@@ -108,16 +121,19 @@ def reading(*paths: Path) -> Iterator[None]:
 
 
 def store_arrays(folder: Path, name: str, arrays: Arrays) -> None:
+    """Write arrays atomically to `NAME.safetensors` in a folder."""
     contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
     with atomic_file(folder / f"{name}.safetensors") as draft:
         draft.write_bytes(safetensors.numpy.save(contiguous))
 
 
 def load_arrays(folder: Path, name: str) -> Arrays:
-    return read_arrays(folder / f"{name}.safetensors")
+    """Read `NAME.safetensors` from a folder, with any keys of earlier formats renamed."""
+    return migrate_keys(name, read_arrays(folder / f"{name}.safetensors"))
 
 
 def write_metrics(folder: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Replace a folder's `metrics.jsonl` with these rows."""
     write_text(folder / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
 
@@ -128,6 +144,7 @@ def append_metrics(folder: Path, row: Mapping[str, Any]) -> None:
 
 
 def read_metrics(folder: Path, count: int | None = None) -> list[dict[str, Any]]:
+    """Return the first `count` rows of a folder's `metrics.jsonl`, or all of them."""
     path = folder / "metrics.jsonl"
     with reading(path):
         lines = path.read_text().splitlines() if path.exists() else []
@@ -151,6 +168,7 @@ def store_graph(folder: Path, graph: Graph | KnowledgeGraph) -> None:
 
 
 def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGraph:
+    """Read the graph that `store_graph` wrote. `manifest` is the run's migrated `run.json`."""
     arrays, stored = load_arrays(folder, "graph"), read_json(folder / "nodes.json")
     with reading(folder / "run.json"):
         dropped = manifest["dropped"]
@@ -175,7 +193,7 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
 
 
 def pack_rows(graph: Graph) -> Arrays:
-    """The directions, weights, times and sides that it has."""
+    """Return a graph's directions, weights, times and sides as arrays, where it has them."""
     fields = vars(graph.rows) if graph.rows is not None else {}
     rows = join(
         rows={name: np.asarray(value) for name, value in fields.items() if value is not None}
@@ -184,11 +202,13 @@ def pack_rows(graph: Graph) -> Arrays:
 
 
 def attribute_columns(graph: Graph) -> Arrays:
+    """Return a graph's node attributes, each under the key `attributes/NAME`."""
     columns = () if graph.attributes is None else graph.attributes.items()
     return join(attributes={name: cells.to_numpy() for name, cells in columns})
 
 
 def pack_features(features: Features | None) -> Arrays:
+    """Return dense or sparse node features as named arrays."""
     if features is None:
         return {}
     if isinstance(features, np.ndarray):
@@ -198,6 +218,7 @@ def pack_features(features: Features | None) -> Arrays:
 
 
 def unpack_features(arrays: Arrays) -> Features | None:
+    """Undo `pack_features`."""
     if "features.data" not in arrays:
         return arrays.get("features")
     parts = tuple(arrays[f"features.{name}"] for name in ("data", "indices", "indptr"))
@@ -205,7 +226,7 @@ def unpack_features(arrays: Arrays) -> Features | None:
 
 
 def pack_ids(ids: np.ndarray) -> list[Any]:
-    """Ids as JSON values. Text, numbers and tuples of them keep their type; others become text."""
+    """Convert ids to JSON values. Text, numbers and tuples keep their type; others become text."""
 
     def plain(name: Any) -> Any:
         if isinstance(name, np.generic):
@@ -218,6 +239,8 @@ def pack_ids(ids: np.ndarray) -> list[Any]:
 
 
 def unpack_ids(values: list[Any]) -> np.ndarray:
+    """Undo `pack_ids`."""
+
     def hashable(value: Any) -> Any:
         return tuple(map(hashable, value)) if isinstance(value, list) else value
 

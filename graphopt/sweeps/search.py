@@ -17,7 +17,7 @@ from graphopt.common.outputs import writing
 from graphopt.common.settings import Settings
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import check_same_job
-from graphopt.runs.migrations import migrated_config
+from graphopt.runs.migrations import migrate_process_name, migrated_config
 from graphopt.runs.results import SWEEP, SWEEP_FILES, input_files, run_files
 from graphopt.settings import read_yaml, resolve
 
@@ -103,6 +103,8 @@ class Search:
         ) as folder:
             folder = folder.resolve()  # Trials run elsewhere.
             self.log = SweepLog(folder, job) if resumed is None else SweepLog.read(folder)
+            for trial in self.log.trials:
+                trial.settings.update(migrate_process_name(trial.settings))
             self.log.write()
             with ray_session(request.address, folder / "ray.log"):
                 yield folder / "best"

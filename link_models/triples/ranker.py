@@ -18,7 +18,7 @@ from graphopt.link_models.triples.scorer import (
 
 Weights = dict[str, np.ndarray]
 POLICY_INPUT = FEATURE_COUNT  # The index of the input that holds the policy's log-probability.
-ROLE_WEIGHTS = "role_taste"  # The key under which runs store the per-role weights.
+ROLE_WEIGHTS = "role_weights"  # The key under which runs store the per-role weights.
 MIN_EXAMPLES, MAX_QUERIES = 200, 40_000
 WIDTH, EPOCHS, BATCH, LEARNING_RATE = 48, 8, 64, 0.01
 ROLE_PENALTY = 10.0  # Shrinks each role's own weights towards zero.

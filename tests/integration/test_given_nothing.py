@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import graphopt
-from graphopt.envs.growth.totals import MAX_DEGREE, TOTALS
+from graphopt.envs.growth.statistics import MAX_DEGREE, STATISTICS
 from graphopt.envs.process import final_distance, rollout
 from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.metrics.statistics import component_sizes
@@ -41,14 +41,14 @@ def test_the_pull_closes_the_gap_to_the_expert(model, monkeypatch):
         return final_distance(model.process.env, np.array([one.observe() for one in episodes]))
 
     pulled = miss()
-    monkeypatch.setattr("graphopt.envs.growth.process.PULL", 0)
+    monkeypatch.setattr("graphopt.envs.growth.process.FEEDBACK_GAIN", 0)
     assert pulled < 0.7 * miss()
 
 
 def test_revision_keeps_degrees_and_components_and_mends_the_totals(model):
     def sample(sweeps):
         episode = rollout(model.process.env, None, np.random.default_rng(0))
-        return episode.finished(untrained_reward(), sweeps)
+        return episode.finish(untrained_reward(), sweeps)
 
     grown, revised = sample(0), sample(40)
     assert np.array_equal(grown.degrees, revised.degrees)
@@ -127,7 +127,7 @@ def test_sac_and_the_reward_train_on_growth(local_ray, tmp_path):
     assert exported.generate()[0].edges == trained.generate()[0].edges
     np.testing.assert_equal(exported.policy.arrays, trained.policy.arrays)
     for other in (
-        replace(exported, policy=lambda _: np.ones(len(TOTALS))),
+        replace(exported, policy=lambda _: np.ones(len(STATISTICS))),
         replace(exported, reward=None),
     ):
         assert other.generate()[0].edges != trained.generate()[0].edges

@@ -16,6 +16,7 @@ from graphopt.common.arrays import join
 from graphopt.common.torch_state import arrays_of
 from graphopt.envs.view import View
 from graphopt.rllib_models.policy import Actor
+from graphopt.runs.checkpoints import check_same_job
 from graphopt.runs.migrations import migrated_snapshot
 from graphopt.runs.store import load_arrays, store_arrays
 
@@ -83,7 +84,7 @@ def stored(request, tmp_path):
 def test_stored_runs_give_the_same_answers(stored):
     now = MAKER["answers"](stored)
     answers = json.loads((stored / "answers.json").read_text())
-    del answers["reward"]  # It scored whole states, and the built-in one has taken its place.
+    del answers["reward"]  # That reward scored whole states, so the built-in one replaces it.
     answers.pop("growth", None)  # This policy read a GNN's state. Its samples are tested below.
     for name, before in answers.items():
         assert now[name] == pytest.approx(before, rel=1e-3, abs=1e-4), name
@@ -107,7 +108,7 @@ def test_stored_runs_give_the_same_answers(stored):
 
 
 @pytest.mark.parametrize("stored", [2, 3], indirect=True)
-def test_a_run_that_moment_matching_steered_is_revised_and_can_be_exported(stored):
+def test_an_old_run_given_nothing_is_revised_and_can_be_exported(stored):
     model = graphopt.load(stored / "growth")
     errors = graphopt.compare(MAKER["GRAPH"], model.generate(8))["error"]
     assert errors["edges"] < 15 and errors["clustering"] < 15
@@ -128,13 +129,41 @@ def test_the_settings_that_a_sweep_wrote_can_still_be_used(tmp_path):
         assert graphopt.fit(MAKER["GRAPH"], config=tmp_path / "best.yaml").settings.sweeps == 4
 
 
+def test_the_old_name_of_the_default_process_is_accepted():
+    model = graphopt.fit(MAKER["GRAPH"], preset="quick", process="taste")
+    assert model.settings.process == "degrees"
+
+
+def test_a_sweep_over_the_process_is_still_the_same_job(tmp_path):
+    def job(name):
+        return {"process": name, "space": {"process": {"values": [name, "growth"]}}}
+
+    check_same_job(tmp_path, job("taste"), job("degrees"))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("checkpoint/cloned", "12/plan/room", "12/conditioning/target_size"),
+        ("checkpoint/cloned", "0/tastes", "0/logit_weights"),
+        ("start", "ranker/role_taste", "ranker/role_weights"),
+        ("extra-inductive", "ranker/role_taste", "ranker/role_weights"),
+        ("extra-link_ranker", "content", "content"),
+    ],
+)
+def test_old_keys_are_renamed_in_checkpoints_and_caches(tmp_path, file, old, new):
+    (tmp_path / "checkpoint").mkdir()
+    store_arrays(tmp_path, file, {old: np.ones(1)})
+    assert [*load_arrays(tmp_path, file)] == [new]
+
+
 def test_a_removed_setting_is_ignored_and_named():
     with pytest.warns(graphopt.GraphOptWarning, match="ignored: steps, subgraph_nodes"):
         graphopt.fit(MAKER["GRAPH"], preset="quick", steps=4, subgraph_nodes=256)
 
 
 @pytest.mark.parametrize("stored", [1], indirect=True)
-def test_a_policy_that_saw_a_subgraph_acts_on_the_state(stored):
+def test_a_policy_trained_with_subgraph_nodes_acts_on_the_state_alone(stored):
     folder, expected = stored / "graph", MAKER["action"](stored / "graph")
     first = load_arrays(folder, "policy")["head.layers.0.weight"]
     state_size = first.shape[1]
@@ -169,7 +198,7 @@ def test_a_checkpoint_from_the_middle_of_a_run_resumes(stored, local_ray):
 
 
 @pytest.mark.parametrize("stored", [2, 3], indirect=True)
-def test_a_run_of_the_preset_paper_is_still_that_presets_job(stored):
+def test_an_old_run_of_the_preset_paper_resumes_with_that_preset(stored):
     settings = MAKER["TINY"] | {"preset": "paper", "encoder_updates": 2}
     model = graphopt.fit(MAKER["GRAPH"], stored / "paper", resume=True, **settings)
     assert model.settings.draw_ends and model.settings.freeze_encoder
@@ -189,13 +218,13 @@ def test_a_run_of_lds_classifies_and_its_checkpoint_resumes(stored):
 
 
 @pytest.mark.parametrize(("stored", "width"), [(1, 12), (3, 5)], indirect=["stored"])
-def test_a_resumed_run_reads_its_table_as_it_began_to(stored, width):
+def test_a_resumed_run_reads_its_table_as_its_own_format_did(stored, width):
     model = MAKER["fit_labels"](stored / "interrupted-numbered", MAKER["NUMBERED"], resume=True)
     assert len(model.history_) == 3 and model.run_.outcome.fitted.points.inputs.shape[1] == width
 
 
 @pytest.mark.parametrize("stored", [1], indirect=True)
-def test_a_run_whose_learners_had_a_gpu_and_whose_embedding_had_none_opens(stored):
+def test_an_old_run_with_gpu_learners_and_a_cpu_embedding_opens(stored):
     path = stored / "knowledge/run.json"
     run = json.loads(path.read_text())
     run["settings"] |= {"gpus": 1, "embedding_device": "cpu"}

@@ -1,4 +1,4 @@
-"""Each kernel feature of one possible edge, worked out by hand.
+"""Each kernel feature of one possible edge, against its expected value on this graph.
 
     0 --- 1 --- 2 --- 3        4 (no edge yet)
            \\   /
@@ -65,7 +65,7 @@ def test_an_edge_that_closes_a_triangle(rows):
         Feature.SHARED_NEIGHBOURS_CLUSTERING: 2 * 2 / 3,
         Feature.CLOSURE_WITH_CLUSTERED_PARTNER: 2 * log(2) / 2,
         Feature.CLOSURE_BY_CLUSTERED_CHOOSER: 2 * log(2),
-        Feature.CLOSURE_BY_EAGER_CHOOSER: 2,
+        Feature.CLOSURE_AT_HIGH_CLUSTERING: 2,
         Feature.PARTNER_OPEN_PAIRS: log1p(2),  # With 3 and 5.
         Feature.CLUSTERED_PARTNER_OPEN_PAIRS: 2 * log1p(2) / 4,
         Feature.SAME_STUBS_LEFT: 2 / 2,  # One each.
@@ -74,10 +74,10 @@ def test_an_edge_that_closes_a_triangle(rows):
         Feature.THREE_PATH_DENSITY: 2 * sqrt(1 / 3),
         Feature.PARTNER_LOG_DEGREE: log_degree[2],
         Feature.LOG_DEGREE_PRODUCT: log_degree[2] * log_degree[0],
-        Feature.LOG_DEGREE_FOR_EAGER_CHOOSER: log_degree[2],
+        Feature.LOG_DEGREE_AT_HIGH_CLUSTERING: log_degree[2],
         Feature.DEGREE_RATIO: 2 * 2 / 4,
-        Feature.DEGREE_RATIO_FOR_EAGER_CHOOSER: 2 * 2 / 4,
-        Feature.CLUSTERING_GAP: 2 / 2,
+        Feature.DEGREE_RATIO_AT_HIGH_CLUSTERING: 2 * 2 / 4,
+        Feature.CLUSTERING_DIFFERENCE: 2 / 2,
         Feature.PARTNER_CLUSTERING: 2 / 2,
         Feature.PARTNER_FILL: 2 * 3 / 4,
         Feature.SAME_GROUP: 1,

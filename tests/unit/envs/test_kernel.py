@@ -61,7 +61,7 @@ def test_an_expert_trajectory_ends_at_the_observed_graph():
         assert kept[name] == pytest.approx(real[name], rel=1e-5)
 
 
-def test_triangles_stay_exact_and_cycles_close_past_a_large_hub():
+def test_triangles_stay_exact_and_cycles_approximate_at_a_large_hub():
     hubs = nx.gnm_random_graph(1500, 1500, seed=0)
     hubs.add_edges_from((hub, v) for hub in (0, 1) for v in range(2, 1400))
     graph = read_graph(hubs)
@@ -91,7 +91,7 @@ def exact_and_sampled(arrays, scoring, candidates, original, trials):
     exact, counts = np.zeros(n), np.zeros(n)
     weigh_groups(arrays, candidates)
     for x in range(n):
-        if arrays.node[x, at.OPEN] > 0 and arrays.node[x, at.BESIDE] != u:
+        if arrays.node[x, at.OPEN] > 0 and arrays.node[x, at.ADJACENT] != u:
             enter(arrays, scoring, candidates, np.int64(0), x)
             exact[x] = candidates.mass[0] * np.exp(logit(candidates.features, 0, scoring.weights))
     for _ in range(trials):

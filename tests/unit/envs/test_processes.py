@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 import graphopt
 from graphopt.common.errors import InputError
 from graphopt.envs.degrees.process import ACTION_SCALES
-from graphopt.envs.degrees.resizing import resample, resized
+from graphopt.envs.degrees.resizing import resample, resize_process
 from graphopt.envs.degrees.settings import DegreeSettings
 from graphopt.envs.gym_env import FormationEnv
 from graphopt.envs.kernel.features import Feature
@@ -58,7 +58,7 @@ def test_the_action_steers_the_triangles(formation, clustered):
     assert 1.2 * counts[0] < counts[1] < counts[2] / 1.1
 
 
-def test_overlapping_cliques_are_formed_anew():
+def test_overlapping_cliques_are_reproduced():
     rng, cliques = np.random.default_rng(0), nx.Graph()
     for size in rng.integers(3, 8, 80):
         cliques.add_edges_from(combinations(rng.choice(1200, size, replace=False), 2))
@@ -105,24 +105,24 @@ def test_a_limit_that_cannot_be_met_is_reported():
 
 
 @pytest.mark.parametrize("n", [12, 100, 300, 3000])
-def test_resampled_budgets_add_up(formation, n):
+def test_resampled_degrees_sum_to_the_requested_edges(formation, n):
     conditioning, template = resample(formation.conditioning, n, 3 * n, np.random.default_rng(0))
     assert (conditioning.n, conditioning.m, len(template)) == (n, 3 * n, n)
     assert 1 <= conditioning.degree.min() <= conditioning.degree.max() < n
 
 
 def test_a_larger_graph_has_a_longer_tail_and_keeps_its_clustering(formation, clustered):
-    larger, _ = resized(formation, 3000, 10 * clustered.m, np.random.default_rng(0))
+    larger, _ = resize_process(formation, 3000, 10 * clustered.m, np.random.default_rng(0))
     big = statistics(sample(larger, Graph.numbered(3000, clustered.edges)))
     small = statistics(sample(formation, clustered))
     assert big["max_degree"] > 2 * small["max_degree"]
     assert big["clustering"] == pytest.approx(small["clustering"], rel=0.4)
 
 
-def test_communities_multiply_and_keep_the_clustering_that_chance_gave_them():
+def test_repeated_communities_keep_their_chance_clustering():
     graph = read_graph(nx.planted_partition_graph(3, 40, 0.3, 0.02, seed=0))
     formation = fit_degree_process(graph, DegreeSettings(), CloningSettings(encoder_updates=0), 0)
-    larger, _ = resized(formation, 1200, 10 * graph.m, np.random.default_rng(0))
+    larger, _ = resize_process(formation, 1200, 10 * graph.m, np.random.default_rng(0))
     big = statistics(sample(larger, Graph.numbered(1200, graph.edges)))
     assert np.bincount(larger.conditioning.group).tolist() == [40] * 30
     assert big["clustering"] == pytest.approx(statistics(graph)["clustering"], rel=0.15)

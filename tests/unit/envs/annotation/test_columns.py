@@ -34,7 +34,7 @@ def drawn(ids=ROW, **columns):
         ("reports_to", ["Zhu Qiang", "Ngozi", "Thandiwe"]),
     ],
 )
-def test_what_could_name_someone_is_replaced_and_keeps_its_groups(header, values):
+def test_identifiers_are_replaced_and_rows_that_shared_one_still_do(header, values):
     ours = drawn([f"emp{k:03}" for k in ROW], **{header: np.array(values)[ROW % 3]})[header]
     assert set(ours).isdisjoint(values) and ours.value_counts().tolist() == [40] * 3
 
@@ -56,7 +56,7 @@ def test_ids_that_are_numbers_are_replaced_by_numbers(distinct, kind):
 @pytest.mark.parametrize(
     "values", [[7, 8, 23, 41, 66, 67], [2125550456, 4155550123], [60983, 77210, 77211, 85435]]
 )
-def test_scattered_row_numbers_and_telephone_numbers_are_made_up(values):
+def test_scattered_row_numbers_and_telephone_numbers_are_replaced(values):
     ours = set(drawn(x=np.array(values)[ROW % len(values)])["x"])
     assert len(ours) == len(values) and ours.isdisjoint(values)
     assert min(values) < min(ours) and max(ours) < max(values)
@@ -107,7 +107,7 @@ def test_ordinary_categories_keep_their_names():
     assert {name: set(ours[name]) for name in real} == {k: set(v) for k, v in real.items()}
 
 
-def test_a_rare_value_gives_way_to_one_of_the_columns_own_type():
+def test_a_rare_value_is_replaced_by_one_of_the_same_type():
     ours = drawn(
         year=[1950, *(2001 + ROW[1:] % 5)],
         flag=[True, *[False] * (N - 1)],

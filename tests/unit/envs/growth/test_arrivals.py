@@ -6,17 +6,17 @@ import pytest
 import torch
 
 from graphopt.common.torch_state import seeded
-from graphopt.envs.growth.expert import expert_choices, expert_totals
+from graphopt.envs.growth.expert import expert_choices, expert_growth_statistics
 from graphopt.envs.growth.features import COUNT, Feature
 from graphopt.envs.growth.layout import Schedule
 from graphopt.envs.growth.orders import History, experts_of
 from graphopt.envs.growth.process import (
     Arrivals,
-    Clone,
+    ClonedGrowth,
     community_profile,
     community_sizes,
 )
-from graphopt.envs.growth.totals import DIRECTIONS, TOTALS, totals
+from graphopt.envs.growth.statistics import DIRECTIONS, STATISTICS, growth_statistics
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import colours, statistics
@@ -38,11 +38,11 @@ def history(graph, order):
 def untrained(network, communities, schedule=AT_ONCE):
     n = sum(communities)
     profiles = community_profile(np.array(communities))[None]
-    return Clone(*network.compiled(), np.array([n]), profiles, schedule, 4, 4)
+    return ClonedGrowth(*network.compiled(), np.array([n]), profiles, schedule, 4, 4)
 
 
 def assert_counted(values, graph):
-    found, named = statistics(graph), dict(zip(TOTALS, values, strict=True))
+    found, named = statistics(graph), dict(zip(STATISTICS, values, strict=True))
     # Growth counts the components beyond the first.
     found["components"] = nx.number_connected_components(nx.Graph(graph.adjacency())) - 1
     for name in ("edges", "triangles", "four_cycles", "components"):
@@ -62,7 +62,9 @@ def grown(weights=NO_WEIGHTS):
 def test_an_expert_trajectory_ends_at_the_observed_graph(order):
     formation = history(GRAPH, order)
     assert sorted(colours(Graph.numbered(GRAPH.n, formation.edges))) == sorted(colours(GRAPH))
-    assert_counted(expert_totals(formation, SCHEDULE, np.random.default_rng(0))[-1], GRAPH)
+    assert_counted(
+        expert_growth_statistics(formation, SCHEDULE, np.random.default_rng(0))[-1], GRAPH
+    )
 
 
 def test_communities_arrive_densest_first_and_only_if_they_are_beyond_chance():
@@ -71,14 +73,14 @@ def test_communities_arrive_densest_first_and_only_if_they_are_beyond_chance():
     assert history(attached, "degree").communities.tolist() == [500]
 
 
-def test_communities_multiply_and_a_graph_without_them_swells():
+def test_communities_are_repeated_and_a_graph_without_them_is_scaled_up():
     profile = community_profile(np.array([128, 96, 32]))
     assert community_sizes(profile, 256).tolist() == [128, 96, 32]
     assert community_sizes(profile, 768).tolist() == [128] * 3 + [96] * 3 + [32] * 3
     assert community_sizes(community_profile(np.array([256])), 768).tolist() == [768]
 
 
-def test_in_shells_a_mesh_is_only_joined_at_its_rim():
+def test_in_shell_order_a_mesh_grows_only_at_its_boundary():
     mesh = history(read_graph(nx.triangular_lattice_graph(8, 12)), "shell")
     picks = expert_choices(mesh, AT_ONCE, 30, 1, np.random.default_rng(0)).features[3:, -1]
     picks = picks[picks[:, Feature.IS_NODE] == 1]
@@ -92,17 +94,19 @@ def test_a_grown_graph_is_simple_and_its_counts_are_right():
     edges, graph = arrivals.edges, Graph.numbered(300, arrivals.edges)
     assert len(edges) == graph.m > 300 and statistics(graph)["four_cycles"] > 0
     assert (edges[:, 1] < edges[:, 0]).all() and np.bincount(edges[:, 0]).max() == 4
-    assert_counted(totals(arrivals.graph), graph)
+    assert_counted(growth_statistics(arrivals.graph), graph)
 
 
-@pytest.mark.parametrize("total", range(len(TOTALS)), ids=TOTALS)
-def test_each_direction_raises_its_total(total):
-    lower, higher = (totals(grown(size * DIRECTIONS[total]).graph)[total] for size in (-2, 2))
+@pytest.mark.parametrize("total", range(len(STATISTICS)), ids=STATISTICS)
+def test_each_action_direction_raises_its_statistic(total):
+    lower, higher = (
+        growth_statistics(grown(size * DIRECTIONS[total]).graph)[total] for size in (-2, 2)
+    )
     assert lower < higher
 
 
 @pytest.mark.parametrize("feature", ["IS_NODE", "CLOSES_TRIANGLE", "DEGREE", "IS_OUTSIDE"])
-def test_a_few_weighted_candidates_stand_in_for_all_nodes(feature):
+def test_a_few_weighted_candidates_represent_all_nodes(feature):
     def total(draws):
         choices = expert_choices(
             history(GRAPH, "degree"), AT_ONCE, draws, 1, np.random.default_rng(0)

@@ -1,11 +1,11 @@
-"""Pointing a sample's edges."""
+"""Giving directions to a sample's edges."""
 
 import networkx as nx
 import numpy as np
 import pytest
 
 from graphopt.envs.annotation.traits import traits_of
-from graphopt.envs.revision.directions import fit_directions, oriented
+from graphopt.envs.revision.directions import fit_directions, orient_edges
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.directed import reciprocity, triad_census
@@ -19,12 +19,12 @@ def pointed_like(pairs, blurs_traits=False):
     traits = [one.values for one in traits_of(real)]
     if blurs_traits:
         traits = [np.full(real.n, values.mean()) for values in traits]
-    rows = oriented(WIRED, fit_directions(real), *traits, np.random.default_rng(0))
+    rows = orient_edges(WIRED, fit_directions(real), *traits, np.random.default_rng(0))
     return real, WIRED.with_rows(rows)
 
 
 @pytest.mark.parametrize("blurs_traits", [False, True])
-def test_the_triad_census_is_kept_even_if_the_nodes_say_nothing(blurs_traits):
+def test_the_triad_census_is_kept_even_with_uninformative_node_traits(blurs_traits):
     pairs = np.vstack([EDGES, EDGES[EDGES.sum(axis=1) % 3 == 0, ::-1]])
     real, ours = pointed_like(pairs, blurs_traits)
     assert reciprocity(ours) == pytest.approx(reciprocity(real), abs=0.01)

@@ -15,7 +15,7 @@ def ends(triples, anchor, body, limit=50):
     return dict(zip(trail.frontier[length, :count], trail.mass[length, :count], strict=True))
 
 
-def test_a_walk_follows_roles_and_splits_its_mass():
+def test_a_walk_follows_roles_and_splits_its_probability():
     triples = [(0, 0, 1), (0, 0, 2), (1, 1, 3), (2, 1, 3), (2, 1, 4), (5, 1, 1)]
     assert ends(triples, 0, [0, 2]) == {3: 0.75, 4: 0.25}
     assert ends(triples, 0, [0, 3]) == {5: 0.5}
@@ -27,7 +27,7 @@ def test_a_walk_never_turns_back():
     assert list(ends(triples, 0, [0, 2, 3])) == [3]
 
 
-def test_a_hub_is_thinned_to_the_limit():
+def test_a_hub_is_subsampled_to_the_limit():
     assert 5 <= len(ends([(0, 0, leaf) for leaf in range(1, 150)], 0, [0], limit=10)) <= 10
 
 

@@ -1,11 +1,11 @@
-"""The totals of a growing graph, and the features of a choice that raise each."""
+"""The statistics of a growing graph, and the features of a choice that raise each of them."""
 
 import numpy as np
 from scipy.special import xlogy
 
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.features import Feature
-from graphopt.envs.growth.layout import Growing
+from graphopt.envs.growth.layout import GrowingGraph
 from graphopt.envs.kernel import layout as at
 from graphopt.graph_data.metrics.statistics import local_clustering
 
@@ -17,17 +17,17 @@ RAISED_BY = {
     "max_degree": {Feature.DEGREE_OVER_MOST: 1.0},
     "degree_spread": {Feature.DEGREE: 0.5},
     "components": {Feature.NO_PARTNER_YET: 1.0, Feature.SAME_COMPONENT: 1.0},
-    "shortcuts": {Feature.IN_BALL: -1.0},
+    "shortcuts": {Feature.IN_NEAREST: -1.0},
     "edges_between_communities": {Feature.IS_OUTSIDE: 1.0},
 }
-"""For each total, weights to add to the logits. Those of a newcomer's features go to the stop."""
-TOTALS = tuple(RAISED_BY)
+"""For each statistic, the logit weights that raise it. A newcomer's features act on stopping."""
+STATISTICS = tuple(RAISED_BY)
 DIRECTIONS = np.array([[one.get(f, 0) for f in Feature] for one in RAISED_BY.values()])
-MAX_DEGREE = TOTALS.index("max_degree")
+MAX_DEGREE = STATISTICS.index("max_degree")
 
 
-def totals(graph: Growing) -> np.ndarray:
-    """Return the values of `TOTALS` so far. All but the greatest degree are for each final node."""
+def growth_statistics(graph: GrowingGraph) -> np.ndarray:
+    """Return the current `STATISTICS`, all but the greatest degree divided by the final nodes."""
     n, m = graph.cursor[at.ACTIVE] + 1, graph.cursor[at.EDGES]
     node, edges = graph.node[:n], graph.edges[:m]
     degree, triangles = node[:, at.DEGREE], node[:, at.TRIANGLES]
@@ -39,8 +39,8 @@ def totals(graph: Growing) -> np.ndarray:
         "four_cycles": node[:, own.SQUARES].sum() / 3,
         "max_degree": graph.cursor[own.MAX_DEGREE] * len(graph.node),
         "degree_spread": 2 * xlogy(over_mean, over_mean).sum(),
-        "components": (node[:, at.PARENT] == np.arange(n)).sum() - 1,  # The first is no rate.
+        "components": (node[:, at.PARENT] == np.arange(n)).sum() - 1,  # One is unavoidable.
         "shortcuts": graph.cursor[own.SHORTCUTS],
         "edges_between_communities": (edges[:, 1] < node[:, own.OPENED][edges[:, 0]]).sum(),
     }
-    return np.array([counts[name] for name in TOTALS]) / len(graph.node)
+    return np.array([counts[name] for name in STATISTICS]) / len(graph.node)

@@ -1,10 +1,11 @@
-"""Place drawn rows of attributes on a sample's nodes: an exchange of two nodes' rows is an edit.
+"""Assign drawn rows of attributes to a sample's nodes, by Metropolis exchanges of two rows.
 
-The reward is a quadratic penalty on the gap in each attribute's mixing, and on how far each row is
-from the degree that it was drawn for. Alike rows start in one community. No edge changes.
+The exchanges minimise a quadratic penalty on the error in each attribute's mixing, and on how far
+each row is from the degree that it was drawn for. Similar rows start in the same community. No edge
+changes.
 
-Mixing is averaged over the edges, and again over the nodes. Without the second, the hubs would make
-up all of it, and a node with few edges would be unlike its neighbours.
+Mixing is averaged both over the edges and over the nodes. With the first alone, the hubs would
+account for all of it, and a node with few edges would be unlike its neighbours.
 """
 
 from typing import NamedTuple
@@ -18,9 +19,9 @@ from graphopt.graph_data.metrics.communities import louvain
 
 SWEPT_EDGES, FEWEST_SWEEPS, MOST_SWEEPS = 10_000_000, 30, 400
 STIFFNESS = ([100, 10], [100_000, 10_000])
-"""Of the penalty on mixing over the edges and over the nodes, in the first sweep and the last."""
-HOLD = (1, 20)
-"""Likewise, of the penalty on a row's gap in log degree."""
+"""The penalty's coefficients for mixing over (edges, nodes), in the first sweep and the last."""
+DEGREE_STIFFNESS = (1, 20)
+"""The coefficient for a row's error in log degree, in the first sweep and the last."""
 CLEAR_MIXING, SMOOTHING = 0.1, 20
 
 
@@ -30,37 +31,35 @@ class Rows(NamedTuple):
     indptr: np.ndarray
     indices: np.ndarray
     inverse_degree: np.ndarray
-    values: np.ndarray
-    """Codes of categories, and then standardised numbers."""
+    values: np.ndarray  # The codes of the categorical columns, then the standardised numbers.
     is_known: np.ndarray
     categories: int
-    held: np.ndarray
-    """The row that each node has."""
+    held: np.ndarray  # The row that each node currently has.
 
 
 def fit_mixing(graph: Graph, attributes: list[Attribute]) -> np.ndarray:
     """Return each attribute's mixing over the edges and over the nodes, shape (attributes, 2).
 
-    It is the share of neighbours in the same category, or a number's assortativity.
+    Mixing is the share of neighbours in the same category, or a numeric column's assortativity.
     """
     return np.apply_along_axis(_mixing, 2, _sums(_rows(graph, attributes)))
 
 
-def placed(
+def assign_rows(
     graph: Graph, attributes: list[Attribute], wanted: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return the node whose row each node takes. Rows stay on their side.
+    """Return the index of the row that each node takes. Rows stay on their side.
 
     Args:
         graph: A sample.
-        attributes: What was drawn for its nodes. Categories come first.
-        wanted: From `fit_mixing`. A mixing that is NaN is free.
+        attributes: The columns that were drawn for its nodes. Categorical ones come first.
+        wanted: The result of `fit_mixing`. A mixing that is NaN is unconstrained.
         rng: The source of all proposals.
     """
     rows = _rows(graph, attributes)
-    gaps = np.nan_to_num(wanted - fit_mixing(graph, attributes))[:, 0]
-    if gaps.max() > CLEAR_MIXING:
-        keys = _layout(graph, rng), _row_order(rows.values, rows.categories, gaps)
+    deficits = np.nan_to_num(wanted - fit_mixing(graph, attributes))[:, 0]
+    if deficits.max() > CLEAR_MIXING:
+        keys = _layout(graph, rng), _row_order(rows.values, rows.categories, deficits)
         nodes, in_line = (np.lexsort((key, graph.side)) for key in keys)
         rows.held[nodes] = in_line
     by_degree = np.lexsort((rng.random(graph.n), -graph.degrees, graph.side))
@@ -68,15 +67,24 @@ def placed(
     sums, size = _sums(rows), np.log1p(graph.degrees)
     sweeps = int(np.clip(SWEPT_EDGES // graph.m, FEWEST_SWEEPS, MOST_SWEEPS))
     goal, is_wanted = np.nan_to_num(wanted), np.isfinite(wanted)
-    for stiffness, hold in zip(
-        np.geomspace(*STIFFNESS, sweeps), np.geomspace(*HOLD, sweeps), strict=True
+    for stiffness, degree_stiffness in zip(
+        np.geomspace(*STIFFNESS, sweeps), np.geomspace(*DEGREE_STIFFNESS, sweeps), strict=True
     ):
-        # The partner is as likely to be a few ranks of degree away as many.
+        # The distance to the partner, in degree ranks, is log-uniform.
         reach = rng.choice([-1, 1], graph.n) * (high - low) ** rng.random(graph.n)
         other = low + (np.arange(graph.n) - low + reach.astype(np.int64)) % (high - low)
         pairs = rng.permutation(np.stack([by_degree, by_degree[other]], axis=1))
         penalty, slack = stiffness * graph.n * is_wanted, rng.exponential(size=graph.n)
-        _sweep(rows, sums, goal, penalty, np.sqrt(hold) * size, pairs, slack, np.zeros_like(sums))
+        _sweep(
+            rows,
+            sums,
+            goal,
+            penalty,
+            np.sqrt(degree_stiffness) * size,
+            pairs,
+            slack,
+            np.zeros_like(sums),
+        )
     return rows.held
 
 
@@ -105,21 +113,21 @@ def _sums(rows: Rows) -> np.ndarray:
 
 
 def _layout(graph: Graph, rng: np.random.Generator) -> np.ndarray:
-    """Each node's place on a line, on which communities lie together and neighbours near."""
+    """Order the nodes along a line, so that communities and neighbours lie close together."""
     adjacency, smooth = graph.adjacency(), rng.normal(size=graph.n)
     for _ in range(SMOOTHING):
         smooth = (smooth + adjacency @ smooth) / (1 + graph.degrees)
     return _ranks_by_group(louvain(adjacency, rng)[0], smooth)
 
 
-def _row_order(table: np.ndarray, categories: int, gaps: np.ndarray) -> np.ndarray:
-    """Each row's place on a line, by the category and the number that are furthest from mixing."""
+def _row_order(table: np.ndarray, categories: int, deficits: np.ndarray) -> np.ndarray:
+    """Order the rows along a line, by the category and the number that most lack mixing."""
     number = np.zeros(len(table))
-    if gaps[categories:].max(initial=0) > CLEAR_MIXING:
-        number = table[:, categories + gaps[categories:].argmax()]
-    if gaps[:categories].max(initial=0) <= CLEAR_MIXING:
+    if deficits[categories:].max(initial=0) > CLEAR_MIXING:
+        number = table[:, categories + deficits[categories:].argmax()]
+    if deficits[:categories].max(initial=0) <= CLEAR_MIXING:
         return number
-    return _ranks_by_group(table[:, gaps[:categories].argmax()].astype(np.int64) + 1, number)
+    return _ranks_by_group(table[:, deficits[:categories].argmax()].astype(np.int64) + 1, number)
 
 
 def _ranks_by_group(group: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -129,7 +137,7 @@ def _ranks_by_group(group: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @inlined
 def _count_edges(rows: Rows, u: int, sign: float, sums: np.ndarray) -> None:
-    """Add a node's edges to the sums, or take them away."""
+    """Add a node's edges to the sums, weighted by `sign`."""
     own = rows.held[u]
     for slot in range(rows.indptr[u], rows.indptr[u + 1]):
         v = rows.indices[slot]
@@ -172,7 +180,7 @@ def _sweep(
     slack: np.ndarray,
     new: np.ndarray,
 ) -> None:
-    """Exchange the rows of each pair of nodes, and undo it if that loses more than its slack."""
+    """Exchange each pair's rows, and undo that if the penalty rises by more than its `slack`."""
     held = rows.held
     for i in range(len(pairs)):
         u, v = pairs[i, 0], pairs[i, 1]

@@ -1,4 +1,4 @@
-"""What the reward sees: each node's surroundings, and each edge's share of the totals."""
+"""Compute what the reward reads: each node's neighbourhood features, and the graph's sums."""
 
 import math
 
@@ -10,24 +10,24 @@ from graphopt.envs.kernel.features import log1p
 from graphopt.envs.kernel.layout import Original
 from graphopt.envs.revision.layout import (
     FEATURES,
+    GRAPH_SUMS,
     HIDDEN,
     INPUTS,
-    TOTALS,
+    Adjacency,
+    GraphSum,
     Input,
     Nodes,
     Objective,
-    Total,
-    Wiring,
 )
 
 
 @inlined
-def describe_neighbours(wiring: Wiring, nodes: Nodes, v: int, row: np.ndarray) -> None:
-    """Fill in those of a linked node's inputs that follow from its neighbours' degrees."""
+def describe_neighbours(adjacency: Adjacency, nodes: Nodes, v: int, row: np.ndarray) -> None:
+    """Fill in the inputs of v that depend on its neighbours' degrees and groups."""
     degree, reach, leaves, same, own = nodes.degree[v], 0, 0, 0, 0
     logs = squares = inverse = largest = np.float32(0)
-    for slot in range(wiring.start[v], wiring.start[v + 1]):
-        w = wiring.neighbour[slot]
+    for slot in range(adjacency.start[v], adjacency.start[v + 1]):
+        w = adjacency.neighbour[slot]
         size, log_size = nodes.degree[w], nodes.log_degree[w]
         logs, squares, largest = logs + log_size, squares + log_size**2, max(largest, log_size)
         reach, inverse = reach + size, inverse + np.float32(1) / np.float32(size)
@@ -45,13 +45,14 @@ def describe_neighbours(wiring: Wiring, nodes: Nodes, v: int, row: np.ndarray) -
 
 @inlined
 def describe_cycles(degree: int, triangles: int, four_cycles: int, row: np.ndarray) -> None:
+    """Fill in a node's inputs that depend on its cycles."""
     row[Input.CLUSTERING] = 2 * triangles / max(degree * (degree - 1.0), 1.0)
     row[Input.LOG_TRIANGLES], row[Input.LOG_FOUR_CYCLES] = log1p(triangles), log1p(four_cycles)
 
 
 @inlined
 def hidden_layer(weights: np.ndarray, row: np.ndarray) -> None:
-    """Fill in the features after the inputs."""
+    """Compute the hidden units from the inputs in `row`, and store them after the inputs."""
     inputs = to_fixed_tuple(row, INPUTS)  # Read first, or the compiler will not vectorise.
     for j in range(HIDDEN):
         value = weights[INPUTS * HIDDEN + j]
@@ -64,18 +65,18 @@ def hidden_layer(weights: np.ndarray, row: np.ndarray) -> None:
 def add_edge_terms(
     nodes: Nodes, original: Original, u: int, v: int, sign: int, sums: np.ndarray
 ) -> None:
-    """Add to the `sums` what depends on an edge's two ends alone, or with sign -1 take it away.
+    """Add to `sums` the terms that depend only on an edge's two ends. Sign -1 subtracts them.
 
-    The mean likeness of the ends is the share within a category, or a number's assortativity.
+    The mean similarity of the ends is the share in one category, or a number's assortativity.
     """
-    sums[Total.DEGREE_PRODUCT] += sign * float(nodes.degree[u]) * nodes.degree[v]
-    sums[Total.WITHIN_GROUPS] += sign * (nodes.group[u] == nodes.group[v])
+    sums[GraphSum.DEGREE_PRODUCT] += sign * float(nodes.degree[u]) * nodes.degree[v]
+    sums[GraphSum.WITHIN_GROUPS] += sign * (nodes.group[u] == nodes.group[v])
     if len(original.indptr):
         low, high = original.indptr[u], original.indptr[u + 1]
         while high - low > 1:
             middle = (low + high) // 2
             low, high = (middle, high) if original.indices[middle] <= v else (low, middle)
-        sums[Total.COPIES] += sign * (low < high and original.indices[low] == v)
+        sums[GraphSum.COPIES] += sign * (low < high and original.indices[low] == v)
     first = len(sums) - FEATURES - nodes.attributes.shape[1]
     for j in range(nodes.attributes.shape[1]):
         own, other = nodes.attributes[u, j], nodes.attributes[v, j]
@@ -88,30 +89,35 @@ def add_edge_terms(
 def add_triangle(
     nodes: Nodes, u: int, v: int, w: int, period: int, sign: int, sums: np.ndarray
 ) -> None:
-    """Add to the `sums` a triangle that closes in that period, or with sign -1 take it away."""
-    rise, periods = nodes.early_rise, nodes.early_rise.shape[1] + 1
-    sums[Total.TRIANGLES] += sign
-    sums[TOTALS + period - 1] += sign
+    """Add to `sums` a triangle that closes in this period. Sign -1 subtracts it."""
+    rise, periods = nodes.early_gain, nodes.early_gain.shape[1] + 1
+    sums[GraphSum.TRIANGLES] += sign
+    sums[GRAPH_SUMS + period - 1] += sign
     for p in range(period - 1, periods - 1):
-        sums[TOTALS + periods + p] += sign * (rise[u, p] + rise[v, p] + rise[w, p])
+        sums[GRAPH_SUMS + periods + p] += sign * (rise[u, p] + rise[v, p] + rise[w, p])
 
 
 @entry_point
 def count_all(
-    wiring: Wiring, nodes: Nodes, original: Original, objective: Objective, paths: np.ndarray
+    adjacency: Adjacency, nodes: Nodes, original: Original, objective: Objective, paths: np.ndarray
 ) -> None:
-    """Work out every node's cycles and features, and all the sums. `paths` is working space.
+    """Compute every node's cycles and features, and all the sums. `paths` is working space.
 
-    Each cycle is counted from its node of largest degree, so that a hub costs little.
+    Each cycle is counted from its node of largest degree, which keeps hubs cheap.
     """
-    start, neighbour, degree, sums = wiring.start, wiring.neighbour, nodes.degree, objective.sums
+    start, neighbour, degree, sums = (
+        adjacency.start,
+        adjacency.neighbour,
+        nodes.degree,
+        objective.sums,
+    )
     for u in range(len(degree)):
         for slot in range(start[u], start[u + 1]):
-            paths[neighbour[slot], 1] = wiring.period[wiring.edge[slot]]
+            paths[neighbour[slot], 1] = adjacency.period[adjacency.edge[slot]]
             if u < neighbour[slot]:
                 add_edge_terms(nodes, original, u, neighbour[slot], 1, sums)
         for is_counted in (False, True):
-            _walk_two_hops(wiring, nodes, u, is_counted, paths, sums)
+            _walk_two_hops(adjacency, nodes, u, is_counted, paths, sums)
         for slot in range(start[u], start[u + 1]):
             v = neighbour[slot]
             paths[v, 1] = 0
@@ -122,11 +128,11 @@ def count_all(
         nodes.cycles[v, 1] //= 2
         if degree[v]:
             row = nodes.features[v]
-            describe_neighbours(wiring, nodes, v, row)
+            describe_neighbours(adjacency, nodes, v, row)
             describe_cycles(degree[v], nodes.cycles[v, 0], nodes.cycles[v, 1], row)
             hidden_layer(objective.weights, row)
-            sums[Total.CLUSTERING] += row[Input.CLUSTERING]
-            sums[Total.FOUR_CYCLES] += nodes.cycles[v, 1] / 4
+            sums[GraphSum.CLUSTERING] += row[Input.CLUSTERING]
+            sums[GraphSum.FOUR_CYCLES] += nodes.cycles[v, 1] / 4
             for j in range(FEATURES):
                 sums[first + j] += row[j]
 
@@ -138,13 +144,18 @@ def _is_below(degree: np.ndarray, v: int, u: int) -> bool:
 
 @compiled
 def _walk_two_hops(
-    wiring: Wiring, nodes: Nodes, u: int, is_counted: bool, paths: np.ndarray, sums: np.ndarray
+    adjacency: Adjacency,
+    nodes: Nodes,
+    u: int,
+    is_counted: bool,
+    paths: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Count the 2-paths from u through smaller nodes, or once they are counted, their cycles.
+    """Count the 2-paths from u through lower-ranked nodes or, if `is_counted`, their cycles.
 
-    A node's 4-cycles are counted twice over.
+    Each of a node's 4-cycles is counted twice.
     """
-    start, neighbour, cycles = wiring.start, wiring.neighbour, nodes.cycles
+    start, neighbour, cycles = adjacency.start, adjacency.neighbour, nodes.cycles
     for slot in range(start[u], start[u + 1]):
         v = neighbour[slot]
         for onward in range(start[v], start[v + 1] * _is_below(nodes.degree, v, u)):
@@ -161,5 +172,5 @@ def _walk_two_hops(
             if paths[w, 1] and w < v:
                 for corner in (np.int64(u), np.int64(v), np.int64(w)):
                     cycles[corner, 0] += 1
-                closed = max(paths[v, 1], paths[w, 1], wiring.period[wiring.edge[onward]])
+                closed = max(paths[v, 1], paths[w, 1], adjacency.period[adjacency.edge[onward]])
                 add_triangle(nodes, u, v, w, closed, 1, sums)

@@ -1,4 +1,4 @@
-"""Placing drawn rows of attributes on a sample's nodes."""
+"""Assigning drawn rows of attributes to a sample's nodes."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from graphopt.envs.revision.placing import fit_mixing, placed
+from graphopt.envs.revision.attributes import assign_rows, fit_mixing
 from graphopt.graph_data.attributes import Attribute, mixing
 from graphopt.graph_data.graph import Graph
 
@@ -25,7 +25,7 @@ def test_leaves_are_like_their_neighbours_where_hubs_are_not():
     graph = Graph.numbered(440, np.vstack([hubs, np.stack([leaves % 40, leaves], axis=1)]))
     team, rng = Attribute("team", np.arange(440) % 4 * 1.0, np.arange(4)), np.random.default_rng(0)
     drawn = replace(team, values=np.r_[rng.permutation(40), rng.permutation(leaves)] % 4 * 1.0)
-    rows = placed(graph, [drawn], fit_mixing(graph, [team]), rng)
+    rows = assign_rows(graph, [drawn], fit_mixing(graph, [team]), rng)
     ours = replace(drawn, values=drawn.values[rows])
     assert sorted(rows) == [*range(440)]
     assert mixing(ours, graph.edges) == pytest.approx(mixing(team, graph.edges), abs=0.02)
