@@ -1,1 +1,1 @@
-"""What every package needs: errors, settings, outputs, torch state and the conditional logit."""
+"""Shared utilities: errors, settings, outputs, PyTorch state and the conditional logit."""

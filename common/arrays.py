@@ -1,4 +1,4 @@
-"""Named NumPy arrays: the form in which weights travel and are stored, without pickles."""
+"""Dictionaries of NumPy arrays, in which weights are sent and stored without pickling."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,17 +12,18 @@ Arrays = dict[str, np.ndarray]
 
 
 def join(**groups: Mapping[str, np.ndarray]) -> Arrays:
-    """One flat mapping from several, each under its own prefix."""
+    """Merge the groups into one flat dictionary, with keys of the form `group/key`."""
     return {f"{name}/{key}": v for name, group in groups.items() for key, v in group.items()}
 
 
 def part(arrays: Mapping[str, np.ndarray], name: str) -> Arrays:
-    """One of the groups that `join` was given."""
+    """Return the group `name` from the result of `join`, with its original keys."""
     prefix = f"{name}/"
     return {key.removeprefix(prefix): v for key, v in arrays.items() if key.startswith(prefix)}
 
 
 def read_arrays(path: Path) -> Arrays:
+    """Load the safetensors file at `path`. Raise InputError if it is missing or damaged."""
     try:
         return safetensors.numpy.load_file(path)
     except (OSError, safetensors.SafetensorError):

@@ -1,7 +1,7 @@
-"""Swap a staged result into its folder, on any of pyarrow's filesystems.
+"""Replace a folder's result with a staged one, on any pyarrow filesystem, surviving a crash.
 
-The swap is planned in one file once the new result is whole. Without a plan the old result
-stands. With one, whoever opens the folder next carries it out, however far it had come.
+Once the staged result is complete, a plan file lists the files to remove and to move. Until the
+plan exists, the old result is valid. After that, whoever opens the folder next finishes the plan.
 """
 
 import json
@@ -18,38 +18,39 @@ PLAN = f"{HIDDEN}-plan.json"
 
 
 def commit(system: fs.FileSystem, staging: str, new: Iterable[str], old: Iterable[str]) -> None:
-    """Put the `new` files of `staging` into the folder above it, in place of the `old` ones."""
-    # run.json says that a run is whole, so a reader that knows no plans should see it last.
+    """Move the `new` files from `staging` into its parent folder, and remove the `old` ones."""
+    # run.json marks a run as complete, so it moves last for readers that ignore the plan.
     moved = sorted(new, key=lambda name: (name.endswith("run.json"), name))
     plan = {"remove": sorted(set(old).difference(moved)), "move": moved}
     with system.open_output_stream(f"{staging}/{PLAN}.part") as file:
         file.write(json.dumps(plan).encode())
     system.move(f"{staging}/{PLAN}.part", f"{staging}/{PLAN}")
-    _carry_out(system, staging)
+    _apply_plan(system, staging)
 
 
 def interrupted_commits(system: fs.FileSystem, folder: str) -> list[str]:
-    """The folder's staging folders that have a plan."""
+    """Return the staging folders in `folder` whose plan has not been finished."""
     entries = system.get_file_info(fs.FileSelector(folder, allow_not_found=True))
     hidden = (e.path for e in entries if e.base_name.startswith(HIDDEN) and not e.is_file)
     return [staging for staging in hidden if system.get_file_info(f"{staging}/{PLAN}").is_file]
 
 
 def finish_commits(system: fs.FileSystem, folder: str) -> None:
+    """Finish every interrupted commit in `folder`."""
     for staging in interrupted_commits(system, folder):
-        _carry_out(system, staging)
+        _apply_plan(system, staging)
 
 
 def make_folder(system: fs.FileSystem, path: PurePosixPath) -> None:
-    """An object store needs no folders, and denies them to a user with rights to a prefix alone.
+    """Create a folder, ignoring failure. If the folder was needed, the next write fails.
 
-    Where the folder was needed, the write that follows fails.
+    Object stores need no folders, and refuse to create one for a user with rights to a prefix only.
     """
     with suppress(OSError):
         system.create_dir(str(path))
 
 
-def _carry_out(system: fs.FileSystem, staging: str) -> None:
+def _apply_plan(system: fs.FileSystem, staging: str) -> None:
     folder = PurePosixPath(staging).parent
     with system.open_input_stream(f"{staging}/{PLAN}") as file:
         plan = json.loads(file.read())

@@ -1,4 +1,4 @@
-"""The conditional logit: Newton's method, and weights that differ by group or drift in time."""
+"""Fit conditional logit models by Newton's method, with weights per group or per time step."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,11 +14,11 @@ DRIFT_RIDGE, DRIFT_SMOOTHNESS = 0.3, 30.0
 
 
 class Choices(NamedTuple):
-    """Choice i was among rows first[i]:first[i + 1], and the first of them was taken."""
+    """Recorded choices. Choice i is among rows first[i]:first[i + 1], with the chosen row first."""
 
     first: np.ndarray
     features: np.ndarray  # [rows, features]
-    log_weight: np.ndarray  # [rows] of how many entities a sampled candidate stands for
+    log_weight: np.ndarray  # [rows] log of the number of entities a candidate represents
 
 
 def minimise(
@@ -28,10 +28,10 @@ def minimise(
     evaluations: int,
     shrink: float,
 ) -> Point:
-    """Take steps, each shortened by `shrink` until it lowers the loss, within a budget.
+    """Minimise a loss by backtracking: a step that raises it is divided by `shrink` and retried.
 
-    `step_at(point, gain)` is called just after `loss_at(point)`, with what the last step gained.
-    It returns None once the point is good enough.
+    `step_at(point, gain)` is called right after `loss_at(point)`, with the last decrease in loss.
+    It returns the next step, or None to stop. The loss is computed at most `evaluations` times.
     """
     least = loss_at(point)
     step = step_at(point, float("inf"))
@@ -49,10 +49,16 @@ def minimise(
 def fit_grouped_weights(
     choices: Choices, prior: np.ndarray, groupings: list[tuple[np.ndarray, int]], ridge: float
 ) -> list[np.ndarray]:
-    """Fit common weights near `prior`, then what each group of each grouping adds to them.
+    """Fit shared logit weights, then an additive offset for each group of each grouping.
 
-    A grouping is each choice's group, and the number of groups. The result has one table
-    (groups, features) for each grouping; the first includes the common weights.
+    Args:
+        choices: The recorded choices.
+        prior: The weights that the shared ones are shrunk towards, shape (features,).
+        groupings: For each grouping, the group of each choice and the number of groups.
+        ridge: The strength of the L2 penalty.
+
+    Returns:
+        An array of shape (groups, features) per grouping. The first includes the shared weights.
     """
     sizes = np.diff(choices.first)
     logits = choices.log_weight + choices.features @ prior.astype(np.float32)
@@ -70,7 +76,7 @@ def fit_grouped_weights(
 def _fit_group(
     choices: Choices, logits: np.ndarray, members: np.ndarray, ridge: float
 ) -> np.ndarray:
-    """The weights to add to `logits` that minimise the members' loss plus a ridge penalty."""
+    """Return the weight offset that minimises the loss of `members` plus the L2 penalty."""
     size = choices.features.shape[1]
     latest: dict[str, Any] = {}
 
@@ -92,14 +98,14 @@ def _fit_group(
 
 
 def fit_drifting_weights(
-    choices: Choices, step: np.ndarray, worth: float, start: np.ndarray
+    choices: Choices, step: np.ndarray, choice_weight: float, start: np.ndarray
 ) -> np.ndarray:
     """Fit weights that drift slowly from step to step.
 
     Args:
         choices: The recorded choices.
         step: The step of each choice.
-        worth: What one choice counts for against the priors.
+        choice_weight: The weight of one choice's log-likelihood, relative to the priors.
         start: The weights to start from, shape (steps, features).
 
     Returns:
@@ -115,12 +121,12 @@ def fit_drifting_weights(
     def loss_at(weights: np.ndarray) -> float:
         each = map(partial(_derivatives, choices, choices.log_weight), members, weights)
         losses, latest["gradients"], latest["hessians"] = zip(*each, strict=True)
-        return float(worth * sum(losses) + weights.ravel() @ prior @ weights.ravel() / 2)
+        return float(choice_weight * sum(losses) + weights.ravel() @ prior @ weights.ravel() / 2)
 
     def step_at(weights: np.ndarray, gain: float) -> np.ndarray | None:
-        slope = -worth * np.concatenate(latest["gradients"]) - prior @ weights.ravel()
+        slope = -choice_weight * np.concatenate(latest["gradients"]) - prior @ weights.ravel()
         # Only neighbouring steps are tied to each other, so the matrix is banded.
-        hessian = worth * sp.block_diag(latest["hessians"], "csc") + prior
+        hessian = choice_weight * sp.block_diag(latest["hessians"], "csc") + prior
         change = spsolve(hessian, slope, permc_spec="NATURAL")
         return None if slope @ change < 0.1 else change.reshape(steps, size)
 
@@ -140,16 +146,16 @@ def _derivatives(
             for k in range(size):
                 scores[row] += rows[row, k] * logit_weights[k]
         scores -= scores.max()
-        chances = np.exp(scores)
-        loss += np.log(chances.sum()) - scores[0]
-        chances /= chances.sum()
+        probabilities = np.exp(scores)
+        loss += np.log(probabilities.sum()) - scores[0]
+        probabilities /= probabilities.sum()
         mean = np.zeros(size)
         for row in range(len(rows)):
             for k in range(size):
-                mean[k] += chances[row] * rows[row, k]
+                mean[k] += probabilities[row] * rows[row, k]
         spread = np.empty((len(rows), size))
         for row in range(len(rows)):
-            root = np.sqrt(chances[row])
+            root = np.sqrt(probabilities[row])
             for k in range(size):
                 spread[row, k] = root * (rows[row, k] - mean[k])
         gradient += mean - rows[0]

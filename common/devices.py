@@ -1,4 +1,4 @@
-"""The device and the threads that torch computes on."""
+"""Choose the device and the number of threads that PyTorch computes on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,23 +10,22 @@ from graphopt.common.errors import InputError
 
 
 class _WithoutCaptureCheck:
-    """Torch's Adam starts CUDA in every step, even for weights on the CPU, to ask whether a CUDA
-    graph is being captured. Here none ever is."""
+    """Skip the check for CUDA graph capture, which starts CUDA even for weights on the CPU."""
 
     def _accelerator_graph_capture_health_check(self) -> None:
         pass
 
 
 class Adam(_WithoutCaptureCheck, torch.optim.Adam):
-    """Adam that uses no device but that of its weights."""
+    """Adam that does not start CUDA when its weights are on the CPU."""
 
 
 class AdamW(_WithoutCaptureCheck, torch.optim.AdamW):
-    """AdamW that uses no device but that of its weights."""
+    """AdamW that does not start CUDA when its weights are on the CPU."""
 
 
 def choose_device(name: str) -> torch.device:
-    """Resolve the `device` setting. `auto` is the GPU if there is one.
+    """Return the device that the setting `name` asks for. `auto` is the GPU if there is one.
 
     Raises:
         InputError: If it names a GPU that this machine lacks.
@@ -39,14 +38,14 @@ def choose_device(name: str) -> torch.device:
 
 
 def is_present(name: str) -> bool:
-    """Whether this machine has the device of that name."""
+    """Return whether this machine has the device `name`, such as `cuda:1`."""
     kind, _, index = name.partition(":")
     return kind != "cuda" or int(index or 0) < torch.cuda.device_count()
 
 
 @contextmanager
 def computing(threads: int) -> Iterator[None]:
-    """Fix the number of threads, which changes the last digits of sums, and turn autograd on."""
+    """Enable autograd and fix the number of `threads`, on which the last digits of sums depend."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

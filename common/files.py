@@ -1,4 +1,4 @@
-"""Single files that appear whole or not at all."""
+"""Atomic writes of single files."""
 
 import json
 import os
@@ -12,13 +12,13 @@ from typing import Any
 from graphopt.common.errors import damaged
 
 HIDDEN = ".graphopt"
-"""How the name of every draft, lock, manifest and staging folder begins."""
+"""The prefix of every temporary file, lock, manifest and staging folder."""
 DRAFT = f"{HIDDEN}-draft-"
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which takes the place and permissions of `path` on success."""
+    """Yield a temporary path to write. On success it replaces `path`, keeping its permissions."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f"{DRAFT}{uuid.uuid4().hex[:8]}{path.suffix}")
@@ -36,15 +36,18 @@ def atomic_file(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write `text` to `path` atomically, in UTF-8."""
     with atomic_file(path) as draft:
         draft.write_text(text, "utf-8")
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    """Write `value` to `path` atomically, as JSON."""
     write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:
+    """Load a run's JSON file at `path`. Raise InputError if it is missing or damaged."""
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):

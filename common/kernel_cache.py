@@ -1,6 +1,6 @@
-"""A place for compiled kernels that follows from graphopt's source, not from where that lies.
+"""A numba cache that is keyed by a hash of graphopt's source instead of by its path.
 
-A job brings its own copy of graphopt, in which numba alone would compile everything again.
+Each Ray job unpacks its own copy of graphopt, so numba's default cache would miss every time.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from graphopt.common.source import source_files
 
 
 class BySource(UserWideCacheLocator):
-    """numba uses it when NUMBA_CACHE_LOCATOR_CLASSES names it. NUMBA_CACHE_DIR is its folder."""
+    """A cache locator, enabled by NUMBA_CACHE_LOCATOR_CLASSES, that writes to NUMBA_CACHE_DIR."""
 
     def __init__(self, function: Callable[..., Any], file: str) -> None:
         super().__init__(function, file)
@@ -37,7 +37,7 @@ class BySource(UserWideCacheLocator):
 
 @cache
 def source_digest() -> str:
-    """Of all modules, since a kernel holds functions and constants from other files."""
+    """Hash every module, because a kernel inlines functions and constants from other files."""
     digest = hashlib.sha256()
     for path in source_files().values():
         if path.suffix == ".py":

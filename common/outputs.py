@@ -1,4 +1,4 @@
-"""Write a result into a folder: one writer at a time, and nothing lost if it fails."""
+"""Write a result folder safely: one writer at a time, and the old result survives a failure."""
 
 import os
 import shutil
@@ -18,14 +18,14 @@ from graphopt.common.uri_names import with_uris
 
 LOCK = f"{HIDDEN}.lock"
 COMMIT_SECONDS = 30
-"""How long a reader waits for a writer that is swapping its result in."""
+"""How long a reader waits for a writer that is moving its result into place."""
 
 
 def check_place(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse an output that cannot be written, or that is or holds an input."""
+    """Raise InputError if `path` cannot be written, or is or contains one of the `inputs`."""
     target = path.resolve()
     for source in inputs:
-        if _original(source).is_relative_to(_original(path)) or (
+        if _resolve_uri(source).is_relative_to(_resolve_uri(path)) or (
             source.exists() and target.exists() and source.samefile(target)
         ):
             raise InputError(
@@ -40,13 +40,13 @@ def check_place(path: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"Cannot write {path}: its folder is not writable. Choose another output.")
 
 
-def _original(path: Path) -> Path:
-    """Two local copies are the same place if they stand for the same URI."""
+def _resolve_uri(path: Path) -> Path:
+    """Resolve a path, so that two local copies of one URI compare equal."""
     return Path(with_uris(str(path))).resolve()
 
 
 def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a folder that cannot take any result."""
+    """Raise InputError if `folder` fails `check_place`, or has files and `overwrite` is off."""
     check_place(folder, inputs)
     if folder.exists() and not folder.is_dir():
         raise InputError(
@@ -67,10 +67,22 @@ def writing(
     resumable: bool = False,
     resume: bool = False,
 ) -> Iterator[Path]:
-    """Yield a folder to write files of these `names` in. They become the result in `folder`.
+    """Lock `folder` and write a result. An earlier result is replaced only if the block succeeds.
 
-    An earlier result of this kind stays until the block succeeds. A `resumable` job writes in
-    `folder` itself if there is none, and keeps its files if it fails, for `resume` to yield again.
+    Args:
+        folder: Where the finished result goes.
+        kind: The kind of result.
+        names: The files that the block may write, relative to the folder.
+        overwrite: Whether the folder may already hold files.
+        inputs: Paths that must not be replaced.
+        resumable: Keep the files after a failure, and write in `folder` if it has no result yet.
+        resume: Continue in the folder that an interrupted job left.
+
+    Yields:
+        The folder to write in: `folder`, or a staging folder inside it.
+
+    Raises:
+        InputError: The folder is locked, or writing would replace an input or a file of the user's.
     """
     check_folder(folder, True, inputs)
     with locked(folder):
@@ -81,8 +93,8 @@ def writing(
             )
         check_folder(folder, overwrite or resume)
         earlier, staging = kind.owned(folder), kind.staging(folder)
-        if taken := _foreign(folder, names, earlier):
-            raise _not_ours(taken)
+        if taken := _first_conflict(folder, names, earlier):
+            raise _conflict_error(taken)
         if resume:
             work = kind.latest(folder)
         else:
@@ -92,7 +104,7 @@ def writing(
             kind.claim(work, names)
             yield work
             if (work / kind.last_file).exists():
-                kind.seal(work)
+                kind.record_checksums(work)
                 if work == staging:
                     _swap_in(folder, kind)
         except BaseException as error:
@@ -104,20 +116,20 @@ def writing(
 
 @contextmanager
 def adding(folder: Path, kind: ResultKind, names: Collection[str]) -> Iterator[None]:
-    """Let the block write files of these `names` as a further part of the folder's result."""
+    """Lock `folder` while the block adds the files `names` to its existing result."""
     with locked(folder):
-        if taken := _foreign(folder, names, kind.owned(folder)):
-            raise _not_ours(taken)
+        if taken := _first_conflict(folder, names, kind.owned(folder)):
+            raise _conflict_error(taken)
         is_finished = (folder / kind.last_file).exists()
         kind.claim(folder, names)
         yield
         if is_finished:
-            kind.seal(folder)
+            kind.record_checksums(folder)
 
 
 @contextmanager
 def locked(folder: Path, seconds: float = 0) -> Iterator[None]:
-    """Be the folder's one writer. Folders that are made for this go again if they stay empty."""
+    """Lock `folder`, waiting up to `seconds`. Folders created for this are removed if empty."""
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -138,7 +150,7 @@ def locked(folder: Path, seconds: float = 0) -> Iterator[None]:
 
 
 def settle(folder: Path) -> None:
-    """Before a folder is read, complete any swap that its writer did not live to finish."""
+    """Finish any commit in `folder` that a crash interrupted. Call this before reading it."""
     if folder.is_dir() and interrupted_commits(LocalFileSystem(), folder.resolve().as_posix()):
         with locked(folder, COMMIT_SECONDS):
             pass
@@ -148,8 +160,8 @@ def _is_unfinished(folder: Path, kind: ResultKind) -> bool:
     return bool(kind.owned(folder)) and not (folder / kind.last_file).exists()
 
 
-def _foreign(folder: Path, names: Iterable[str], owned: set[str]) -> Path | None:
-    """The first thing of the user's that is in the way of these files."""
+def _first_conflict(folder: Path, names: Iterable[str], owned: set[str]) -> Path | None:
+    """Return the first path of the user's that writing these files would replace or go through."""
     for name in names:
         if name not in owned and os.path.lexists(folder / name):
             return folder / name
@@ -159,7 +171,7 @@ def _foreign(folder: Path, names: Iterable[str], owned: set[str]) -> Path | None
     return None
 
 
-def _not_ours(path: Path) -> InputError:
+def _conflict_error(path: Path) -> InputError:
     return InputError(
         f"{path} is not from this command, or was edited since, so it will not be replaced. "
         "Move it away, or choose another output."
@@ -170,7 +182,7 @@ def _swap_in(folder: Path, kind: ResultKind) -> None:
     staging, earlier = kind.staging(folder), kind.owned(folder)
     files = (path for path in staging.rglob("*") if path.is_file())
     names = [p.relative_to(staging).as_posix() for p in files if not p.name.startswith(DRAFT)]
-    if taken := _foreign(folder, names, earlier | {kind.manifest}):
+    if taken := _first_conflict(folder, names, earlier | {kind.manifest}):
         aside = staging.rename(Path(tempfile.mkdtemp(prefix="new-", dir=folder), kind.name))
         raise GraphOptError(
             f"{taken} was created while this command ran, so it was not replaced. The result is in "
@@ -183,7 +195,7 @@ def _swap_in(folder: Path, kind: ResultKind) -> None:
 
 
 def _discard(work: Path, kind: ResultKind) -> None:
-    """Take back what a job wrote."""
+    """Delete what a failed job wrote."""
     if work == kind.staging(work.parent):
         shutil.rmtree(work, ignore_errors=True)
         return
@@ -194,7 +206,7 @@ def _discard(work: Path, kind: ResultKind) -> None:
 
 
 def _prune(folders: Iterable[Path]) -> None:
-    """Remove those of these folders that are empty."""
+    """Remove the folders that are empty."""
     for folder in sorted(set(folders), reverse=True):
         with suppress(OSError):
             folder.rmdir()

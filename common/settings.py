@@ -1,4 +1,4 @@
-"""The base of every package's settings."""
+"""Base classes for the settings of every package."""
 
 import re
 
@@ -6,18 +6,20 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class Settings(BaseModel):
-    """Immutable, validated settings that refuse unknown names."""
+    """Immutable, validated settings. An unknown name is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class DeviceSettings(Settings):
-    """For everything that can use a GPU. `common.devices.choose_device` resolves it."""
+    """Settings of anything that can use a GPU. See `common.devices.choose_device`."""
 
     device: str = Field(
         "auto",
-        description="`auto`, `cpu`, `cuda` or `cuda:N`. `auto` is a GPU if there is one, "
-        "except for SAC.",
+        description=(
+            "Where PyTorch computes: `auto`, `cpu`, `cuda` or `cuda:N`. `auto` uses a GPU if there "
+            "is one, except for SAC."
+        ),
     )
 
     @field_validator("device")

@@ -1,4 +1,4 @@
-"""Where graphopt's own files lie, whether it is installed from a wheel or as a checkout."""
+"""Find graphopt's own files, whether it is installed from a wheel or from a checkout."""
 
 import tomllib
 from pathlib import Path
@@ -18,7 +18,7 @@ def source_files() -> dict[str, Path]:
 
 
 def _folders() -> dict[str, Path]:
-    """A wheel has one folder. A checkout has those that `package-dir` lists."""
+    """Return each package's folder: one in a wheel, or those of `package-dir` in a checkout."""
     package = Path(graphopt.__file__).parent
     if Path(__file__).is_relative_to(package):
         return {"graphopt": package}

@@ -1,4 +1,4 @@
-"""Work on all cores. It pays for the compiled kernels and for NumPy, which let go of the GIL."""
+"""Thread pools for compiled kernels and NumPy, which release the GIL."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,16 +11,17 @@ R = TypeVar("R")
 
 
 def cores() -> int:
-    """The cores that this process may use."""
+    """Return the number of cores that this process may use."""
     process = psutil.Process()
     return len(process.cpu_affinity()) if psutil.LINUX else psutil.cpu_count() or 1
 
 
 def threads_for(bytes_each: int) -> int:
-    """One for each core, if the memory allows."""
+    """Return one thread per core, or fewer if free memory cannot give each `bytes_each`."""
     return max(1, min(cores(), psutil.virtual_memory().available // max(bytes_each, 1)))
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], bytes_each: int = 0) -> list[R]:
+    """Return `work(item)` for all `items`, in order. Each thread needs `bytes_each` of memory."""
     with ThreadPoolExecutor(threads_for(bytes_each)) as pool:
         return list(pool.map(work, items))

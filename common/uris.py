@@ -1,4 +1,4 @@
-"""Inputs at a URI, such as s3://bucket/edges.csv, through pyarrow's filesystems."""
+"""Download inputs from URIs, such as s3://bucket/edges.csv, through pyarrow's filesystems."""
 
 import atexit
 import re
@@ -15,13 +15,13 @@ SAMPLE_NAME = re.compile(r"graph-(\d+)\..+")
 
 
 def is_read_with(file: str, other: str) -> bool:
-    """Whether reading `file` also reads `other` from its folder, as a sample does its nodes."""
+    """Return whether `file` is a sample whose node table is `other`, so both are read together."""
     sample = SAMPLE_NAME.fullmatch(file)
     return bool(sample and re.fullmatch(rf"nodes(-{sample[1]})?\..+", other, re.IGNORECASE))
 
 
 def open_uri(uri: str) -> tuple[Any, PurePosixPath]:
-    """The filesystem that a URI names, and the path within it."""
+    """Return the filesystem of `uri` and the path within it. Raise InputError if it is invalid."""
     from pyarrow import fs
 
     if public(uri) != uri:
@@ -37,10 +37,7 @@ def open_uri(uri: str) -> tuple[Any, PurePosixPath]:
 
 
 def local_copy(uri: str, name: str) -> Path:
-    """A free path of that name, in a folder that lasts as long as this process.
-
-    Messages will call it by the URI.
-    """
+    """Return a temporary path called `name` that lasts until exit. Messages show it as `uri`."""
     path = Path(tempfile.mkdtemp(prefix="graphopt-"), name)
     atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
     show_as(str(path), uri)
@@ -49,7 +46,7 @@ def local_copy(uri: str, name: str) -> Path:
 
 
 def download(uri: str) -> Path:
-    """A local copy of the file or folder at a URI, with the files that are read with it."""
+    """Download the file or folder at `uri`, with a sample's node table, and return its path."""
     from pyarrow import ArrowException, fs
 
     system, remote = open_uri(uri)
@@ -71,13 +68,13 @@ def download(uri: str) -> Path:
 
 
 def files_at(system: Any, path: PurePosixPath) -> dict[str, Any]:
-    """pyarrow's record of a file, or of each in a folder, by its name within the parent."""
+    """Return pyarrow's FileInfo for each file at or under `path`, named relative to its parent."""
     from pyarrow import fs
 
     from graphopt.common.manifest import is_inside
 
     entries = []
-    # The listing goes first, since rights to `bucket/run/*` do not cover the key `bucket/run`.
+    # Try listing first, since rights to `bucket/run/*` do not cover the key `bucket/run`.
     with suppress(OSError):
         entries = system.get_file_info(fs.FileSelector(str(path), recursive=True))
     if not entries and (entries := [system.get_file_info(str(path))])[0].type.name == "Directory":
@@ -87,7 +84,7 @@ def files_at(system: Any, path: PurePosixPath) -> dict[str, Any]:
 
 
 def copy_down(system: Any, remote: PurePosixPath, names: dict[str, Any], local: Path) -> None:
-    """Copy those of `files_at(system, remote)` to `local`, which has the same name as `remote`."""
+    """Download `names`, as `files_at` lists them, to `local`, which is named like `remote`."""
     from pyarrow import fs
 
     size, room = sum(file.size for file in names.values()), shutil.disk_usage(local.parent).free

@@ -1,1 +1,1 @@
-"""The graph types, with their files, data sets, splits and metrics."""
+"""The graph types, with their file formats, datasets, splits and metrics."""

@@ -1,4 +1,4 @@
-"""Node attributes as categories and numbers."""
+"""Interpret the columns of a node table as categorical or numeric attributes."""
 
 import re
 from collections.abc import Callable
@@ -14,37 +14,44 @@ from graphopt.graph_data.numbers import (
     PLAIN_NUMBER,
     THOUSANDS,
     is_gap,
-    numbers_in,
+    parse_numbers,
 )
 
-MOST_CODES = 64
-"""A column of no more whole numbers than this may be codes, so it is read both ways."""
+MAX_CATEGORY_CODES = 64
+"""An integer column with at most this many values may be codes, so it is also a category."""
 NUMBER_LIKE = rf"{CURRENCY}?\W*\d[\d\W]*([eE][-+]?\d+)?[A-Za-z]*"
-MOST_GRADES = 12
-"""Of a scale such as 2, 3, 4, more. With more values, a word among numbers is a mistake."""
+MAX_ORDINAL_LEVELS = 12
+"""The most levels of a scale such as 2, 3, 4, more. Beyond it, a word among numbers is an error."""
 NAMING_SHARE = 0.9
-"""A column of text names its nodes if more than this share of its cells occur once."""
+"""A text column holds names, not categories, if over this share of its cells are unique."""
 
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
+    """One categorical or numeric attribute of the nodes."""
+
     name: str
     values: np.ndarray
-    """For each node, a number or its category's place. NaN is unknown."""
+    """For each node, a number or an index into `categories`. NaN means unknown."""
     categories: np.ndarray | None = None
 
     @property
     def is_category(self) -> bool:
+        """Whether the attribute is categorical."""
         return self.categories is not None
 
 
 def as_category(name: str, cells: pd.Series) -> Attribute:
+    """Return `cells` as the categorical attribute `name`. Empty cells are unknown."""
     codes, categories = pd.factorize(cells.mask(cells == ""))
     return Attribute(name, np.where(codes < 0, np.nan, codes), np.asarray(categories, object))
 
 
 def as_number(name: str, cells: pd.Series) -> Attribute:
-    """Stored runs depend on this reading. Other spellings are for `with_plain_numbers`."""
+    """Return `cells` as the numeric attribute `name`. Unreadable cells are unknown.
+
+    Stored runs depend on these rules, so support new number formats in `with_plain_numbers`.
+    """
     text = cells.astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
     commas = text[text.str.contains(",")]
     if not (commas.str.fullmatch(THOUSANDS).all() or text.str.contains(".", regex=False).any()):
@@ -54,21 +61,21 @@ def as_number(name: str, cells: pd.Series) -> Attribute:
 
 
 def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]) -> pd.Series:
-    """Respell a column of numbers as plain numbers and empty cells. Leave any other as it is.
+    """Rewrite a numeric column as plain numbers and empty cells. Return other columns unchanged.
 
-    A cell that cannot be read in a column of numbers is an error, made from its row and a message.
+    An unreadable cell in a numeric column raises `error(row, message)`.
     """
     text = cells.astype(str)
     codes, spellings = pd.factorize(text)
     is_filled = ~is_gap(pd.Series(spellings))[codes]
-    looks_so = spellings.str.fullmatch(NUMBER_LIKE)[codes]
-    if looks_so.sum() <= is_filled.sum() / 2:
+    looks_numeric = spellings.str.fullmatch(NUMBER_LIKE)[codes]
+    if looks_numeric.sum() <= is_filled.sum() / 2:
         return cells
-    values = numbers_in(text)
+    values = parse_numbers(text)
     is_read = np.isfinite(values)
     for row in np.flatnonzero(is_filled & ~is_read)[:1]:
         is_amount = is_read | text.str.contains(f"{CURRENCY}|%").to_numpy(bool)
-        is_quantity = is_amount.sum() > is_filled.sum() / 2 and len(spellings) > MOST_GRADES
+        is_quantity = is_amount.sum() > is_filled.sum() / 2 and len(spellings) > MAX_ORDINAL_LEVELS
         if is_quantity or re.fullmatch(rf"\W*{THOUSANDS}\W*", text.iloc[row]):
             remedy = "If the column holds category codes, put a letter before each code."
             problem = f"{text.iloc[row]!r} in the column {cells.name!r} is not a plain number."
@@ -81,7 +88,7 @@ def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]
 
 
 def attributes_of(columns: pd.DataFrame) -> list[Attribute]:
-    """The categories, and then the numbers. A column that only names the nodes is neither."""
+    """Return the categorical attributes in `columns`, then the numeric ones. Names are skipped."""
     categories, numbers = [], []
     for name, cells in columns.items():
         category, number = as_category(name, cells), as_number(name, cells)
@@ -89,15 +96,15 @@ def attributes_of(columns: pd.DataFrame) -> list[Attribute]:
         known, counts = number.values[is_filled], cells[is_filled].value_counts()
         if name != "label" and len(counts) > 2 and not np.isnan(known).any():
             numbers.append(number)
-            if not (known % 1).any() and len(counts) <= min(MOST_CODES, len(known) / 5):
+            if not (known % 1).any() and len(counts) <= min(MAX_CATEGORY_CODES, len(known) / 5):
                 categories.append(category)
         elif len(counts) and (counts == 1).sum() <= NAMING_SHARE * is_filled.sum():
             categories.append(category)
     return categories + numbers
 
 
-def deviations(values: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """A number standardised over the ends of the edges, and 0 where it is unknown."""
+def standardise(values: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """Return z-scores, with each node weighted by its degree. Unknown values become 0."""
     weights = degrees * ~np.isnan(values)
     if not weights.any():
         return np.zeros(len(values))
@@ -106,16 +113,24 @@ def deviations(values: np.ndarray, degrees: np.ndarray) -> np.ndarray:
 
 
 def encoded(attributes: list[Attribute], degrees: np.ndarray) -> np.ndarray:
-    """As compiled code reads them, shape (nodes, attributes). An unknown category is -1."""
+    """Encode `attributes` for the kernels, as float32 of shape (nodes, attributes).
+
+    A category becomes its index, or -1 if unknown. Numbers are standardised, weighted by `degrees`.
+    """
     table = np.zeros((len(degrees), len(attributes)), np.float32)
     for column, one in enumerate(attributes):
-        is_code, values = one.is_category, one.values
-        table[:, column] = np.nan_to_num(values, nan=-1) if is_code else deviations(values, degrees)
+        if one.is_category:
+            table[:, column] = np.nan_to_num(one.values, nan=-1)
+        else:
+            table[:, column] = standardise(one.values, degrees)
     return table
 
 
 def mixing(attribute: Attribute, edges: np.ndarray) -> float:
-    """The share of edges within a category, or a number's assortativity, where both are known."""
+    """Return the share of `edges` within one category, or a numeric attribute's assortativity.
+
+    Edges with an unknown value at either end are left out.
+    """
     ends = attribute.values[edges]
     ends = ends[~np.isnan(ends).any(axis=1)]
     if attribute.is_category and len(ends):

@@ -1,4 +1,4 @@
-"""Edges as the user lists them: with their direction, weight and time."""
+"""Edge lists with directions, weights and times."""
 
 from dataclasses import dataclass, replace
 
@@ -12,14 +12,14 @@ from graphopt.graph_data.dates import iso_dates
 
 @dataclass(frozen=True, eq=False)
 class EdgeRows:
-    """Pairs of two different nodes. A pair may be repeated."""
+    """A list of edges, without self-loops. The same pair may occur in several rows."""
 
     pairs: np.ndarray
-    """Shape (rows, 2). The smaller node is first unless they are directed."""
+    """Node indices, shape (rows, 2). If the edges are undirected, the smaller comes first."""
     directed: bool = False
     weight: np.ndarray | None = None
     time: np.ndarray | None = None
-    """Floats, or int64 for whole numbers of over 15 digits, which floats would round."""
+    """Floats, or int64 for integers of over 15 digits, which floats would round."""
     dated: bool = False
     """Whether the times are seconds since 1970, in UTC."""
 
@@ -27,10 +27,12 @@ class EdgeRows:
         return len(self.pairs)
 
     def take(self, rows: np.ndarray) -> "EdgeRows":
+        """Return the rows at these indices."""
         weight, time = (None if c is None else c[rows] for c in (self.weight, self.time))
         return replace(self, pairs=self.pairs[rows], weight=weight, time=time)
 
     def followed_by(self, more: "EdgeRows") -> "EdgeRows":
+        """Append `more`. Weights and times are kept only if both lists have them."""
         weight, time = (
             None if ours is None or theirs is None else np.append(ours, theirs)
             for ours, theirs in ((self.weight, more.weight), (self.time, more.time))
@@ -38,23 +40,23 @@ class EdgeRows:
         return replace(self, pairs=np.vstack([self.pairs, more.pairs]), weight=weight, time=time)
 
     def both_ways(self, chosen: np.ndarray | bool = True) -> "EdgeRows":
-        """As directed rows, in which the chosen ones are also listed in reverse."""
+        """Return directed rows, with the reverse of each row in the mask `chosen` appended."""
         back = self.take(np.flatnonzero(np.broadcast_to(chosen, len(self))))
         return replace(self.followed_by(replace(back, pairs=back.pairs[:, ::-1])), directed=True)
 
     def with_pairs(self, pairs: np.ndarray) -> "EdgeRows":
-        """The same rows, with their nodes numbered anew."""
+        """Return the same rows with `pairs` as their ends, as after renumbering the nodes."""
         return replace(self, pairs=pairs if self.directed else np.sort(pairs, axis=1))
 
     def in_order(self) -> "EdgeRows":
-        """By time, or else by their nodes."""
+        """Return the rows sorted by time, or by their nodes if there are no times."""
         order = (
             np.lexsort(self.pairs.T[::-1]) if self.time is None else self.time.argsort(stable=True)
         )
         return self.take(order)
 
-    def once_each(self) -> "EdgeRows":
-        """If the two directions of every edge agree, as in a symmetric matrix, keep only one."""
+    def without_mirrored(self) -> "EdgeRows":
+        """Drop the reverse rows if they all repeat the forward ones, as in a symmetric matrix."""
         keys, backwards = (
             ends @ [self.pairs.max(initial=0) + 1, 1] for ends in (self.pairs, self.pairs[:, ::-1])
         )
@@ -75,7 +77,7 @@ class EdgeRows:
         return self
 
     def merged(self) -> "EdgeRows":
-        """Each pair at its first row, with the sum of its weights."""
+        """Return one row per pair, with its earliest time and the sum of its weights."""
         rows = self.in_order()
         keys = rows.pairs[:, 0] * (rows.pairs.max(initial=0) + 1) + rows.pairs[:, 1]
         pair = pd.factorize(keys)[0]
@@ -85,13 +87,13 @@ class EdgeRows:
         return replace(firsts, weight=np.bincount(pair, rows.weight, len(firsts)))
 
     def matrix(self, n: int) -> sp.csr_array:
-        """Of the weights, or of ones. An undirected edge is in it both ways."""
+        """Return the `n` by `n` matrix of weights, or of ones. It is symmetric if undirected."""
         values = np.ones(len(self)) if self.weight is None else self.weight
         one_way = sp.csr_array((values, tuple(self.pairs.T)), (n, n))
         return one_way if self.directed else one_way + one_way.T
 
     def columns(self) -> dict[str, np.ndarray]:
-        """The weights and times as they are written: whole numbers as such, and ISO dates."""
+        """Return the weights and times for output, as integers or ISO dates where they are such."""
         found = {"weight": self.weight, "time": self.time}
         written = {name: whole_if_so(cells) for name, cells in found.items() if cells is not None}
         if self.dated and self.time is not None:
@@ -100,5 +102,6 @@ class EdgeRows:
 
 
 def whole_if_so(values: np.ndarray) -> np.ndarray:
+    """Return `values` as int64 if all are integers that fit, or else unchanged."""
     is_whole = not (values % 1).any() and abs(values).max(initial=0) < 2**63
     return values.astype(np.int64) if is_whole else values

@@ -1,4 +1,4 @@
-"""Node features as short vectors whose inner product is their similarity."""
+"""Embed node features as short vectors whose inner product measures similarity."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +14,7 @@ MOST_DEVIATIONS = 5.0
 
 
 def check_finite(graph: Graph) -> None:
-    """Refuse blank or infinite features, naming the first."""
+    """Raise InputError, naming the node and column, if a feature of `graph` is NaN or infinite."""
     if graph.features is None:
         return
     entries = sp.coo_array(graph.features)
@@ -28,10 +28,19 @@ def check_finite(graph: Graph) -> None:
 
 
 def feature_embedding(features: Features | None, n: int, size: int, seed: int) -> np.ndarray:
-    """At most `size` leading components, in float32, in rows of about unit length.
+    """Reduce the features to their leading SVD components.
 
-    Word counts are weighted by TF-IDF and scaled by row, since a text's length says little.
-    Measurements are standardised by column, and keep their size. No features give no columns.
+    Word counts are weighted by TF-IDF and normalised per row, since a text's length says little.
+    Measurements are standardised per column, and their rows keep their relative lengths.
+
+    Args:
+        features: The node features, shape (n, columns). None gives a result without columns.
+        n: The number of nodes.
+        size: The maximum number of components.
+        seed: The seed of the randomised SVD.
+
+    Returns:
+        A float32 array of shape (n, components), whose rows have about unit length.
     """
     if features is None:
         return np.zeros((n, 0), np.float32)
@@ -62,7 +71,7 @@ def feature_embedding(features: Features | None, n: int, size: int, seed: int) -
 
 
 def _measured_columns(matrix: sp.csr_array) -> np.ndarray:
-    """Words are many columns that are mostly zero. Among them, one that is not is a measurement."""
+    """Mark the measurements: all columns of a narrow or dense matrix, or else the dense ones."""
     n, width = matrix.shape
     filled = np.bincount(matrix.indices[matrix.data != 0], minlength=width) / n
     if width < FEWEST_WORDS or filled.mean() > DENSE_SHARE:

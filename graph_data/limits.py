@@ -1,4 +1,4 @@
-"""The sizes of graph that can be fitted and generated."""
+"""Limits on the size of graphs that can be fitted and generated."""
 
 import psutil
 
@@ -11,7 +11,7 @@ BYTES_PER_NODE, BYTES_PER_EDGE = 900, 500
 
 
 def check_size(subject: str, nodes: int, edges: int) -> None:
-    """Refuse a graph that is too small to learn from, past the limits, or too large for memory."""
+    """Apply `check_limits`, and also raise InputError if the graph is too small to learn from."""
     size = f"{subject} has {nodes:,} nodes and {edges:,} edges"
     if nodes < FEWEST_NODES or edges < FEWEST_EDGES:
         raise InputError(
@@ -22,6 +22,7 @@ def check_size(subject: str, nodes: int, edges: int) -> None:
 
 
 def check_limits(subject: str, nodes: int, edges: int) -> None:
+    """Raise InputError, calling the graph `subject`, if it exceeds the limits or the memory."""
     size = f"{subject} has {nodes:,} nodes" + f" and {edges:,} edges" * (edges > 0)
     if nodes > MOST_NODES or edges > MOST_EDGES:
         raise InputError(f"{size}. The limits are {MOST_NODES:,} nodes and {MOST_EDGES:,} edges.")
@@ -34,5 +35,5 @@ def check_limits(subject: str, nodes: int, edges: int) -> None:
 
 
 def graph_bytes(nodes: int, edges: int) -> int:
-    """About the memory that forming one graph takes."""
+    """Estimate the bytes of memory needed to generate a graph with these `nodes` and `edges`."""
     return BYTES_PER_NODE * nodes + BYTES_PER_EDGE * edges

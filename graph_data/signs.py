@@ -1,4 +1,4 @@
-"""A weighted graph's two parts. Only a positive weight is a vote for a link."""
+"""Split a weighted graph by sign. Only a positive weight is evidence for a link."""
 
 import numpy as np
 
@@ -7,15 +7,15 @@ from graphopt.graph_data.graph import Graph
 
 
 def is_positive(rows: EdgeRows) -> np.ndarray:
-    """Which rows have a weight above zero, or no weight."""
+    """Return a mask of the `rows` with a positive weight. All are positive if unweighted."""
     return np.ones(len(rows), bool) if rows.weight is None else rows.weight > 0
 
 
 def positive_part(graph: Graph) -> Graph:
-    """The graph of the positive rows.
+    """Return the subgraph of the rows with a positive weight.
 
-    If all rows are positive, it is the same object. So it is if none is, as with log
-    probabilities, since the sign then tells no edge from another.
+    If all or none are positive (as with log probabilities), the sign carries no information, and
+    `graph` itself is returned.
     """
     if graph.rows is None or not (kept := is_positive(graph.rows)).any() or kept.all():
         return graph
@@ -23,11 +23,11 @@ def positive_part(graph: Graph) -> Graph:
 
 
 def rows_against(graph: Graph, rows: EdgeRows) -> EdgeRows:
-    """Those of a graph's rows or links that count against a link."""
-    has_votes = is_positive(graph.rows or graph.links).any()
-    return rows.take(np.flatnonzero(~is_positive(rows) & has_votes))
+    """Return the `rows` of weight zero or less, or none if `graph` has no positive weight."""
+    has_positive = is_positive(graph.rows or graph.links).any()
+    return rows.take(np.flatnonzero(~is_positive(rows) & has_positive))
 
 
 def rejected_part(graph: Graph) -> Graph:
-    """The graph of the pairs whose weights add up to zero or less."""
+    """Return the subgraph of the pairs whose weights add up to zero or less."""
     return graph.with_rows(EdgeRows(rows_against(graph, graph.links).pairs, graph.is_directed))

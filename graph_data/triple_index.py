@@ -1,8 +1,8 @@
-"""Triples indexed from both ends.
+"""An index of triples that can be searched from either end.
 
-A *role* is a relation seen from one end: 2r from the head of relation r, 2r + 1 from its tail,
-so `role ^ 1` is the reciprocal. An *arc* is a row (anchor, role, answer). A *group* holds the
-answers of one anchor in one role.
+A *role* is a relation seen from one end: 2r from the head of relation r, and 2r + 1 from its tail,
+so `role ^ 1` is the reciprocal relation. An *arc* is a row (anchor, role, answer), where the anchor
+is the entity at that end. A *group* holds the answers of one anchor in one role.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from numba import njit
 class TripleIndex(NamedTuple):
     """Adjacency lists by entity and role. Group g holds partner[start[g]:end[g]].
 
-    A graph that is still forming has room left in each group, up to start[g + 1].
+    While a graph is being generated, each group has spare capacity up to start[g + 1].
     """
 
     first_group: np.ndarray  # [entities + 1]; an entity's groups are sorted by role
@@ -25,21 +25,21 @@ class TripleIndex(NamedTuple):
     partner: np.ndarray  # [2 * triples]
 
     def answers(self, anchor: int, role: int) -> np.ndarray:
-        """The entities that `anchor` is joined to in `role`."""
+        """Return the entities that `anchor` is joined to in `role`."""
         group = find_group(self.first_group, self.role, anchor, role)
         return self.partner[self.start[group] : self.end[group]] if group >= 0 else self.partner[:0]
 
     def degrees(self) -> np.ndarray:
-        """How many triples each entity has, or has room for."""
+        """Return each entity's capacity, which is its number of triples once the index is full."""
         return np.diff(self.start[self.first_group])
 
     def emptied(self) -> "TripleIndex":
-        """An index with the same room in every group, and no triples."""
+        """Return an index with the same capacity in every group, and no triples."""
         return self._replace(end=self.start[:-1].copy(), partner=np.zeros_like(self.partner))
 
 
 def both_ways(triples: np.ndarray) -> np.ndarray:
-    """The arcs of (head, relation, tail) rows: all from the head, then all from the tail."""
+    """Return two arcs per (head, relation, tail) row: all from the head, then all from the tail."""
     heads, relations, tails = triples.T
     forward = np.stack([heads, 2 * relations, tails], axis=1)
     backward = np.stack([tails, 2 * relations + 1, heads], axis=1)
@@ -47,7 +47,7 @@ def both_ways(triples: np.ndarray) -> np.ndarray:
 
 
 def index_triples(triples: np.ndarray, entity_count: int) -> TripleIndex:
-    """Index (head, relation, tail) rows."""
+    """Build the index of (head, relation, tail) rows among `entity_count` entities."""
     arcs = both_ways(triples)
     anchors, roles, answers = arcs[np.lexsort(arcs.T[::-1])].T
     opens_group = (np.diff(anchors, prepend=-1) != 0) | (np.diff(roles, prepend=-1) != 0)
@@ -60,7 +60,7 @@ def index_triples(triples: np.ndarray, entity_count: int) -> TripleIndex:
 
 @njit(cache=True, inline="always")
 def find_group(first_group: np.ndarray, roles: np.ndarray, entity: int, role: int) -> int:
-    """The group of `entity` in `role`, or -1."""
+    """Return the group of `entity` in `role`, or -1 if it has none."""
     low, high = np.int64(first_group[entity]), np.int64(first_group[entity + 1])
     last = high
     while low < high:

@@ -14,57 +14,61 @@ COLUMNS = ["head", "relation", "tail"]
 
 @dataclass(frozen=True)
 class NamedTriples:
-    """Triples as a user gave them."""
+    """Rows of (head, relation, tail) in the user's names."""
 
     names: np.ndarray
     error: Callable[[int, str], Exception]
-    """Makes an error that says where a row came from."""
+    """Builds an error from a row index and a message, adding the file and line."""
 
 
 @dataclass(frozen=True, eq=False)
 class KnowledgeGraph:
-    """Distinct (head, relation, tail) rows of numbers. It answers to the same calls as `Graph`."""
+    """Distinct (head, relation, tail) rows of indices. Its methods mirror those of `Graph`."""
 
     entities: np.ndarray
     """The user's name for each entity, as objects."""
     relations: np.ndarray
     train: np.ndarray
     valid: np.ndarray
-    """Known triples that the embedding does not see, so that its scores can be weighed."""
+    """Validation triples, hidden from the embedding so that its scores can be weighted fairly."""
     dropped: dict[str, int] = field(default_factory=dict)
-    """What the input held that this graph does not, and how many of each."""
+    """Counts of what was dropped from the input, by description."""
 
     @cached_property
     def known(self) -> np.ndarray:
+        """The training and validation triples together."""
         return np.concatenate([self.train, self.valid])
 
     @property
     def n(self) -> int:
+        """The number of entities."""
         return len(self.entities)
 
     @property
     def m(self) -> int:
+        """The number of known triples."""
         return len(self.known)
 
     def sizes(self) -> dict[str, int]:
+        """Return the numbers of entities, relations and triples."""
         return {"entities": self.n, "relations": len(self.relations), "triples": self.m}
 
     def with_edges(self, triples: np.ndarray) -> "KnowledgeGraph":
-        """The same entities and relations, in other triples."""
+        """Return the same entities and relations, with `triples` as the only triples."""
         return replace(self, train=np.unique(triples, axis=0), valid=triples[:0], dropped={})
 
     def numbers(self, names: np.ndarray) -> np.ndarray:
-        """Number rows of (head, relation, tail) names. An unknown name gives -1."""
+        """Convert rows of (head, relation, tail) `names` to indices. An unknown name gives -1."""
         entities, relations = self._lookups
         columns = zip((entities, relations, entities), names.T, strict=True)
         return np.stack([lookup.find(column) for lookup, column in columns], axis=1)
 
     def names(self) -> dict[str, np.ndarray]:
-        """The user's names, by what they name."""
+        """Return the user's names for the entities and for the relations."""
         return {"entities": self.entities, "relations": self.relations}
 
     def frame(self, triples: np.ndarray | None = None) -> pd.DataFrame:
-        """The known triples, or others, in the user's names."""
+        """Return the known triples, or the given ones, as a data frame in the user's names."""
         heads, relations, tails = (self.known if triples is None else triples).T
         names = (self.entities[heads], self.relations[relations], self.entities[tails])
         return pd.DataFrame(dict(zip(COLUMNS, names, strict=True)), dtype=object)
@@ -75,16 +79,17 @@ class KnowledgeGraph:
 
 
 def are_loops(triples: np.ndarray) -> np.ndarray:
+    """Return a mask of the `triples` whose head is also their tail."""
     return triples[:, 0] == triples[:, 2]
 
 
 def without_loops(triples: np.ndarray) -> np.ndarray:
-    """The triples between two entities, which are what the formation and the paths work on."""
+    """Return `triples` without self-loops, which generation and path features do not use."""
     return triples[~are_loops(triples)]
 
 
 def among(triples: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Which rows of `triples` are also rows of `others`."""
+    """Return a mask of the rows of `triples` that are also rows of `others`."""
     both = np.concatenate([triples, others]) + 1  # -1 stands for an unknown name
     keys = np.ravel_multi_index(tuple(both.T), both.max(axis=0, initial=0) + 1)
     return np.isin(keys[: len(triples)], keys[len(triples) :])

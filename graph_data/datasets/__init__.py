@@ -1,1 +1,1 @@
-"""Named data sets."""
+"""Datasets that can be loaded by name."""

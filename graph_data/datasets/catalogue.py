@@ -1,4 +1,4 @@
-"""Named data sets: found in GRAPHOPT_DATA, or downloaded once and kept as data folders."""
+"""Find a named dataset in GRAPHOPT_DATA, or download it once and cache it as a data folder."""
 
 import json
 import os
@@ -14,26 +14,27 @@ from graphopt.common.uris import download
 
 @cache
 def catalogue() -> dict[str, dict[str, Any]]:
-    """Each data set's description, credit, and files with their addresses and checksums."""
+    """Return each dataset's description, credit, URL and file checksums, by name."""
     return json.loads(Path(__file__).with_name("datasets.json").read_bytes())
 
 
 def cache_folder() -> Path:
+    """Return the download folder: GRAPHOPT_CACHE, or else the system's cache folder."""
     import pooch
 
     return Path(os.environ.get("GRAPHOPT_CACHE") or pooch.os_cache("graphopt"))
 
 
 def stored(name: str) -> Path | None:
-    """Where the data set is on this machine, if it is."""
-    homes = [os.environ.get("GRAPHOPT_DATA"), cache_folder()]
-    return next((Path(home, name) for home in homes if home and Path(home, name).is_dir()), None)
+    """Return the local folder of the dataset `name`, or None if it is not on this machine."""
+    folders = [os.environ.get("GRAPHOPT_DATA"), cache_folder()]
+    return next((Path(home, name) for home in folders if home and Path(home, name).is_dir()), None)
 
 
 def locate(data: Any) -> Any:
-    """The path of a URI's or a data set's name, downloaded if need be. All else comes back as is.
+    """Return the local path of a URI or dataset name, downloading it if needed.
 
-    A file or folder of that name in the current folder goes before a data set.
+    Any other `data` is returned unchanged. A local file or folder takes precedence over a dataset.
     """
     if is_uri(data):
         return download(data)

@@ -1,4 +1,7 @@
-"""From each publisher's own files to a data folder. The files' checksums have been verified."""
+"""Convert each publisher's files to a data folder. `datasets.json` names the converter to use.
+
+A converter takes the dataset's name, its checksum-verified files, and the folder to write.
+"""
 
 import pickle
 import tarfile
@@ -35,7 +38,7 @@ def _write(folder: Path, n: int, pairs: Any = (), labels: Any = None, **columns:
 
 
 def planetoid(name: str, files: Files, folder: Path) -> None:
-    """These are pickles, which is safe only because of the checksums."""
+    """Convert Planetoid files. Unpickling them is safe only because of the checksums."""
     with warnings.catch_warnings(action="ignore"):  # They name modules that SciPy has moved.
         y, allx, ally, tx, ty, lists = (
             pickle.loads(files[f"ind.{name}.{part}"].read_bytes(), encoding="latin1")
@@ -55,7 +58,7 @@ def planetoid(name: str, files: Files, folder: Path) -> None:
 
 
 def attributed_npz(name: str, files: Files, folder: Path) -> None:
-    """Nodes without a link to another are left out."""
+    """Convert an npz file of adjacency, attribute and label arrays, leaving out isolated nodes."""
     with np.load(files[f"{name}.npz"]) as stored:
 
         def matrix(prefix: str) -> sp.csr_array:
@@ -71,17 +74,20 @@ def attributed_npz(name: str, files: Files, folder: Path) -> None:
 
 
 def matlab(name: str, files: Files, folder: Path) -> None:
+    """Convert a MATLAB file whose variable `net` is the adjacency matrix."""
     (path,) = files.values()
     adjacency = scipy.io.loadmat(path)["net"]
     _write(folder, adjacency.shape[0], np.stack(adjacency.nonzero(), axis=1))
 
 
 def karate_club(name: str, files: Files, folder: Path) -> None:
+    """Convert the `edges.csv` and `target.csv` of a dataset from the Karate Club library."""
     labels = pd.read_csv(files["target.csv"])["target"]
     _write(folder, len(labels), pd.read_csv(files["edges.csv"]).to_numpy(), labels)
 
 
 def triples_archive(name: str, files: Files, folder: Path) -> None:
+    """Extract the training, validation and test triples from a tar archive."""
     (path,) = files.values()
     with tarfile.open(path) as archive:
         for member in archive:
@@ -91,13 +97,14 @@ def triples_archive(name: str, files: Files, folder: Path) -> None:
 
 
 def scikit_learn(name: str, files: Files, folder: Path) -> None:
+    """Convert one of the tables that come with scikit-learn."""
     loaders = {"wine": "load_wine", "cancer": "load_breast_cancer", "digits": "load_digits"}
     features, labels = getattr(datasets, loaders[name])(return_X_y=True)
     _write(folder, len(labels), labels=labels, features=features.astype(np.float32))
 
 
 def newsgroups(name: str, files: Files, folder: Path) -> None:
-    """scikit-learn downloads and checks the corpus."""
+    """Convert ten of the 20 Newsgroups to TF-IDF. scikit-learn downloads and checks them."""
     posts = datasets.fetch_20newsgroups(subset="all", categories=NEWSGROUPS.split())
     words = TfidfVectorizer(stop_words="english", min_df=0.05, smooth_idf=False, dtype=np.float32)
     _write(folder, len(posts.data), labels=posts.target, features=words.fit_transform(posts.data))

@@ -1,1 +1,1 @@
-"""Reading and writing graphs and tables. `reading` is the door."""
+"""Read and write graphs and tables. Start at `reading`, which every input goes through."""

@@ -1,4 +1,4 @@
-"""A table with a row and a column for each node, named or not."""
+"""Read a table that is an adjacency matrix, with or without node names."""
 
 from dataclasses import replace
 
@@ -12,13 +12,13 @@ from graphopt.graph_data.io.networks import from_matrix
 from graphopt.graph_data.io.table_layouts import COLUMN_NAMES, FEWEST_ROWS, SAMPLE_ROWS, are_numbers
 from graphopt.graph_data.io.tables import Table
 
-MOSTLY = 0.8
+BINARY_SHARE = 0.8
 FEWEST_NODES = 6
-"""A smaller square of numbers may as well be a few edges."""
+"""A smaller square of numbers could equally be a short edge list."""
 
 
 def adjacency_graph(table: Table, flags: Flags) -> Graph | None:
-    """The graph, if the table is an adjacency matrix."""
+    """Return the graph if `table` is an adjacency matrix, or else None."""
     if table.width < FEWEST_NODES:
         return None
     matrix = _square(table.cells)
@@ -30,7 +30,7 @@ def adjacency_graph(table: Table, flags: Flags) -> Graph | None:
     if table.find(*COLUMN_NAMES) is not None:
         return None
     is_bit = np.isin(table.cells[:SAMPLE_ROWS, 1:].astype(str), ("", "0", "1"))
-    if len(is_bit) >= FEWEST_ROWS and min(is_bit.mean(), is_bit[:, 0].mean()) > MOSTLY:
+    if len(is_bit) >= FEWEST_ROWS and min(is_bit.mean(), is_bit[:, 0].mean()) > BINARY_SHARE:
         raise table.error(
             0,
             "this table of zeros and ones looks like an adjacency matrix, but it is not square. "
@@ -40,7 +40,7 @@ def adjacency_graph(table: Table, flags: Flags) -> Graph | None:
 
 
 def _square(cells: np.ndarray) -> np.ndarray | None:
-    """The numbers, if they fill a square, perhaps after a column of distinct names."""
+    """Return the cells as a square matrix of numbers, skipping any column of names, or None."""
     n, width = cells.shape
     if width != n and not (width == n + 1 and len(set(cells[:, 0])) == n):
         return None

@@ -1,4 +1,4 @@
-"""Many graphs, held as one whose nodes each know which of them they belong to."""
+"""Read a collection of graphs as one `Graph`, whose `member` says which graph each node is in."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from graphopt.graph_data.io.tables import Table, read_table
 
 
 def collection_of_table(table: Table) -> Graph | None:
-    """The graphs of an edge table whose `graph` column names several. Each has its own ids."""
+    """Split an edge table by its `graph` column, or return None. Ids are local to each graph."""
     column = table.find("graph")
     if column is None or table.width < 3 or len(set(table.cells[:, column])) < 2:
         return None
@@ -26,25 +26,25 @@ def collection_of_table(table: Table) -> Graph | None:
 
 
 def tu_files(folder: Path) -> tuple[Path, Path] | None:
-    """The edges and the graph indicator, if the folder is in the TU format."""
+    """Return the edge file and the graph indicator file, if `folder` is in the TU format."""
     for indicator in folder.glob("*_graph_indicator.txt"):
         return folder / indicator.name.replace("graph_indicator", "A"), indicator
     return None
 
 
 def read_tu(edges: Path, indicator: Path) -> Graph:
-    """Nodes are numbered from 1, and line i of the indicator names node i's graph."""
+    """Read the TU format. Nodes count from 1, and line i of `indicator` names node i's graph."""
     member = pd.factorize(read_table(indicator).cells[:, 0])[0]
     table = read_table(edges)
     pairs = pd.to_numeric(edge_ends(table).ravel(), errors="coerce").reshape(-1, 2) - 1
-    is_sound = np.isin(pairs, np.arange(len(member))).min(axis=1)
-    is_sound[is_sound] = np.equal(*member[pairs[is_sound].astype(np.int64)].T)
-    if not is_sound.all():
+    is_valid = np.isin(pairs, np.arange(len(member))).min(axis=1)
+    is_valid[is_valid] = np.equal(*member[pairs[is_valid].astype(np.int64)].T)
+    if not is_valid.all():
         message = (
             f"this edge does not join two nodes of the same graph in {indicator.name}. Correct or "
             "delete the line."
         )
-        raise table.error(int(is_sound.argmin()), message)
+        raise table.error(int(is_valid.argmin()), message)
     if (np.diff(member) < 0).any():
         raise InputError(
             f"{indicator} must list each graph's nodes on consecutive lines. Export it again."

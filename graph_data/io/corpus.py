@@ -1,4 +1,4 @@
-"""A corpus: many named graphs, from a folder or a list."""
+"""Read a corpus, which is a set of named graphs, from a folder or a list."""
 
 import os
 import re
@@ -24,14 +24,16 @@ NO_GRAPH = re.compile(
 
 @dataclass(frozen=True)
 class Corpus:
+    """Named graphs, and the files that they were read from."""
+
     name: str
     graphs: dict[str, Graph]
-    """With edges alone."""
+    """The graphs by name, with their edges only."""
     files: tuple[Path, ...]
 
 
 def corpus_entries(folder: Path) -> list[Path]:
-    """The files and data folders in a folder that should each hold a graph. Results are none."""
+    """List the paths in `folder` that should each hold a graph, skipping notes and results."""
     return sorted(
         path
         for path in folder.iterdir()
@@ -40,7 +42,17 @@ def corpus_entries(folder: Path) -> list[Path]:
 
 
 def read_corpus(data: Any) -> Corpus:
-    """Read a folder's graphs, a list of anything that `fit` takes, or one collection."""
+    """Read a corpus. Graphs that are too small to learn from are left out, with a notice.
+
+    Args:
+        data: A folder of graphs, a list of inputs that `fit` accepts, or one collection.
+
+    Returns:
+        The graphs, without ids, directions, weights or times.
+
+    Raises:
+        InputError: A graph is unreadable or too large, or none is large enough.
+    """
     path = Path(data) if isinstance(data, str | os.PathLike) else None
     entries = list(data) if isinstance(data, list | tuple) else [data]
     if path and path.is_dir() and not tu_files(path):

@@ -1,4 +1,4 @@
-"""The weights and times in a table of edges."""
+"""Read the weights, times and directions in an edge table."""
 
 import re
 
@@ -6,22 +6,23 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import notice
-from graphopt.graph_data.dates import DATE, EPOCH, moments_in
+from graphopt.graph_data.dates import DATE, EPOCH, parse_timestamps
 from graphopt.graph_data.io.flags import COUNT, Flags
 from graphopt.graph_data.io.tables import Table
-from graphopt.graph_data.numbers import PLAIN_NUMBER, numbers_in
+from graphopt.graph_data.numbers import PLAIN_NUMBER, parse_numbers
 
 
-def declared(table: Table, flags: Flags) -> Flags:
-    """The flags, with a column named `weight`, and directions if Gephi's `Type` gives them."""
+def with_declared(table: Table, flags: Flags) -> Flags:
+    """Complete `flags` from the table: a `weight` column, and directions in Gephi's `Type`."""
     column = table.find("weight")
     is_weighted = column not in (None, *table.chosen) and (table.cells[:, column] != "").any()
     arcs = directed_rows(table)
-    return flags.declared(arcs is not None and bool(arcs.any()), is_weighted and table.width > 2)
+    is_directed = arcs is not None and bool(arcs.any())
+    return flags.with_declared(is_directed, is_weighted and table.width > 2)
 
 
 def directed_rows(table: Table) -> np.ndarray | None:
-    """Which edges have a direction, if a column `Type` says so."""
+    """Return a mask of the directed edges, or None if there is no Gephi `Type` column."""
     if (column := table.find("type")) is None:
         return None
     kinds = pd.Series(table.cells[:, column]).astype(str).str.lower()
@@ -30,7 +31,7 @@ def directed_rows(table: Table) -> np.ndarray | None:
 
 
 def flagged_columns(table: Table, flags: Flags) -> dict[str, int]:
-    """Where `--weight` and `--time` are. `--weight count` needs no column."""
+    """Return the column indices of `--weight` and `--time`. `--weight count` needs no column."""
     found = {}
     for flag, name in flags.flagged.items():
         column = table.find(name, flag) if flags.are_samples else None
@@ -42,14 +43,14 @@ def flagged_columns(table: Table, flags: Flags) -> dict[str, int]:
 
 
 def read_weights(table: Table, column: int | None) -> np.ndarray:
-    """Without a column, each row counts once."""
+    """Parse the weights in `column`. If it is None, every row has weight 1."""
     return np.ones(len(table.cells)) if column is None else _numbers(table, column, "weight")
 
 
 def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
-    """The times, and whether they are dates, which are held as seconds since 1970.
+    """Return the times, and whether they are dates. Dates become seconds since 1970.
 
-    Times are floats, unless a float would round them: nanoseconds since 1970 are int64.
+    Times are floats, or int64 if floats would round them, as with nanoseconds since 1970.
     """
     text = pd.Series(table.filled(column, "time")).astype(str)
     if text.str.fullmatch(r"-?[1-8]?\d{1,18}").all() and text.str.len().max() > 15:
@@ -58,7 +59,7 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
     is_number = re.fullmatch(r"[-+]?[\d.,\s]+([eE][-+]?\d+)?", text[0])
     if is_number and not (is_day or re.fullmatch(DATE, text[0])):
         return _numbers(table, column, "time"), False
-    moments = moments_in(text, table.error)
+    moments = parse_timestamps(text, table.error)
     if moments.dt.nanosecond.any():
         notice(
             "The times have nanosecond precision, so they are kept as integers (nanoseconds since "
@@ -70,7 +71,7 @@ def read_times(table: Table, column: int) -> tuple[np.ndarray, bool]:
 
 def _numbers(table: Table, column: int, what: str) -> np.ndarray:
     text = pd.Series(table.cells[:, column]).astype(str)
-    values = numbers_in(text)
+    values = parse_numbers(text)
     for row in np.flatnonzero(~np.isfinite(values))[:1]:
         problem = f"{text[row]!r} is not a plain number" if text[row] else "is missing"
         other_remedy = " To ignore the weights, add --unweighted." * (what == "weight")

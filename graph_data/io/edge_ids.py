@@ -1,4 +1,4 @@
-"""Check that the cells taken as the ends of edges are ids, and of one kind of node."""
+"""Check that an edge table's source and target cells are node ids, and of one kind of node."""
 
 import re
 
@@ -11,30 +11,30 @@ from graphopt.graph_data.io import table_layouts as layouts
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import is_gap, numbers_in
+from graphopt.graph_data.numbers import is_gap, parse_numbers
 
 TWO_SIDED = re.compile(r"%\s*bip\b")
-"""How KONECT marks a file whose two columns are numbered apart."""
+"""KONECT's comment for a bipartite file, whose two columns are numbered separately."""
 ROLES = {"sender", "receiver", "recipient", "parent", "child", "winner", "loser", "ego", "alter"}
 """Two columns with such names hold one kind of node."""
 
 
 def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
-    """Where all ids are numbers, `7` and `7.0` are one node, and `NA` is a missing id."""
+    """If all ids are integers, read `7.0` as `7`, and reject missing or rounded ones."""
     codes, ids = pd.factorize(ends.ravel())
     text = pd.Series(ids).astype(str)
     is_plain = text.str.fullmatch(r"-?[0-9]+").to_numpy(bool)
     if is_plain.all() or not text[:100].str.contains(r"^\W?\d").any():
         return ends
-    is_lost = text.str.fullmatch(r"\d(\.\d{1,5})?E\+1\d").to_numpy(bool)
+    is_invalid = text.str.fullmatch(r"\d(\.\d{1,5})?E\+1\d").to_numpy(bool)
     if is_plain.sum() >= layouts.FEWEST_ROWS and is_gap(text[~is_plain]).all():
-        is_lost = ~is_plain
-    for at in np.flatnonzero(is_lost[codes])[:1]:
+        is_invalid = ~is_plain
+    for at in np.flatnonzero(is_invalid[codes])[:1]:
         remedy = "Write the id in full, or delete the line."
         raise table.error(at // 2, f"{ends.flat[at]!r} is a missing or rounded id. {remedy}")
-    values = numbers_in(text)
-    is_twin = np.isin(values[~is_plain], values[is_plain]).any() or float in map(type, ids)
-    if (values % 1 != 0).any() or not (is_twin and is_plain.any()):
+    values = parse_numbers(text)
+    is_mixed = np.isin(values[~is_plain], values[is_plain]).any() or float in map(type, ids)
+    if (values % 1 != 0).any() or not (is_mixed and is_plain.any()):
         return ends
     whole = id_array(type(ids[is_plain.argmax()])(int(value)) for value in values[~is_plain])
     notice(f"The node ids are integers, so {text[~is_plain].iloc[0]!r} was read as {whole[0]}.")
@@ -43,9 +43,9 @@ def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
 
 
 def check_first_edge(table: Table, ends: np.ndarray) -> None:
-    """Refuse a first row that may be a header or units, and point out a header that is an edge."""
+    """Reject a first row that may be a header or units. Warn if the header looks like an edge."""
     words = ends[0][~layouts.are_numbers(ends[0])]
-    are_numbered = len(ends) > 1 and layouts.mostly(ends[1:].ravel(), r"\d+")
+    are_numbered = len(ends) > 1 and layouts.mostly_match(ends[1:].ravel(), r"\d+")
     if table.header is None and (len(words) == 2 or (len(words) and are_numbered)):
         check_first_row(table, words, ends[1:], "an edge", "source,target")
     if len(words) == 2 and are_numbered and set(words).isdisjoint(ends[1:].flat):
@@ -65,7 +65,7 @@ def check_first_edge(table: Table, ends: np.ndarray) -> None:
 def check_first_row(
     table: Table, names: np.ndarray, rest: np.ndarray, what: str, header: str
 ) -> None:
-    """In a table without a header, refuse names in the first row that no other row has."""
+    """Reject a first row whose `names` occur in no other row, since it may be a header."""
     if len(rest) and set(names).isdisjoint(rest.flat):
         raise table.error(
             0,
@@ -75,17 +75,18 @@ def check_first_row(
         )
 
 
-def on_one_side(table: Table, ends: np.ndarray, columns: list[int], flags: Flags) -> np.ndarray:
-    """Without `--bipartite`, point out a table that seems to have two sides.
+def check_sides(table: Table, ends: np.ndarray, columns: list[int], flags: Flags) -> np.ndarray:
+    """Return the ids, with a notice if the table looks bipartite but was not declared so.
 
-    It is an error if that would merge nodes, unless a flag says that the nodes are of one kind.
+    If two different nodes might be merged, raise InputError, unless `--directed` or `--undirected`
+    was given. The ids of a bipartite KONECT file are prefixed with L and R to keep them apart.
     """
     is_marked = any(map(TWO_SIDED.match, table.comments))
     is_named = None not in (table.find(*layouts.USERS), table.find(*layouts.ITEMS))
     are_apart, is_long = set(ends[:, 0]).isdisjoint(ends[:, 1]), len(ends) >= layouts.FEWEST_ROWS
     names = [column_key(table.header[c]) for c in columns] if table.header else []
     may_merge = is_long and not (are_apart or is_marked) and flags.directed is None
-    if may_merge and _are_numbered_apart(ends, names):
+    if may_merge and _are_numbered_separately(ends, names):
         raise table.error(
             0,
             "the two columns seem to hold two kinds of node that are numbered separately, such "
@@ -104,11 +105,11 @@ def on_one_side(table: Table, ends: np.ndarray, columns: list[int], flags: Flags
     return np.array(SIDE_LETTERS, dtype=object) + ends
 
 
-def _are_numbered_apart(ends: np.ndarray, names: list[str]) -> bool:
-    """Whether each column counts its own nodes from 0 or 1, under names of two kinds or none."""
+def _are_numbered_separately(ends: np.ndarray, names: list[str]) -> bool:
+    """Return whether each column seems to number its own kind of node from 0 or 1."""
     if names and names[0] in layouts.USERS and names[1] in layouts.ITEMS:
         return True
-    if names and _name_one_kind(*names):
+    if names and _are_names_of_one_kind(*names):
         return False
     codes, ids = pd.factorize(ends.ravel())
     numbers = pd.to_numeric(pd.Series(ids).astype(str), "coerce").to_numpy(float)
@@ -119,15 +120,15 @@ def _are_numbered_apart(ends: np.ndarray, names: list[str]) -> bool:
         return False
     fewer, more = sorted([first.max(), second.max()])
     end_apart = fewer < 0.9 * more and len(ends) > 1.5 * more
-    # Unrelated numbers are equal in a row by chance. Real self-loops are far rarer or commoner.
+    # Unrelated ids match within a row at the chance rate. Real self-loops are far from that rate.
     equal, chance = (first == second).sum(), (counts[0] * counts[1]).sum() / len(ends)
     if not names:
         return bool(end_apart and equal)
     return bool(end_apart or max(1, chance / 3) < equal < 3 * chance + 3)
 
 
-def _name_one_kind(*names: str) -> bool:
-    """As source and target do, u and v, caller and called, or old_page and new_page."""
+def _are_names_of_one_kind(*names: str) -> bool:
+    """Return whether column names suggest one kind of node, like u and v, or caller and called."""
     a, b = (re.sub(r"(id|no)$|\d", "", name) for name in names)
     is_known = {a, b} <= ROLES or not set(names).isdisjoint(layouts.COLUMN_NAMES)
     return is_known or min(len(a), len(b)) < 3 or a[:3] == b[:3] or a[-4:] == b[-4:]

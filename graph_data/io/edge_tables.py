@@ -1,4 +1,4 @@
-"""A table of edges as a graph."""
+"""Read an edge table as a graph."""
 
 from pathlib import Path
 from typing import Any
@@ -11,26 +11,26 @@ from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import NO_EDGES, Graph, id_array
 from graphopt.graph_data.io import edge_columns
 from graphopt.graph_data.io import table_layouts as layouts
-from graphopt.graph_data.io.edge_ids import check_first_edge, on_one_side, with_whole_numbers
+from graphopt.graph_data.io.edge_ids import check_first_edge, check_sides, with_whole_numbers
 from graphopt.graph_data.io.flags import NO_FLAGS, PLAIN, Flags
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
 
 
 def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
-    """Read an edge table as a plain graph, among the given nodes or else those that it names."""
-    return graph_of_table(layouts.tidied(read_table(path, layouts.COLUMN_NAMES)), nodes, PLAIN)
+    """Read the edge table at `path` as undirected and unweighted, on `nodes` if they are given."""
+    return graph_of_table(layouts.tidy_table(read_table(path, layouts.COLUMN_NAMES)), nodes, PLAIN)
 
 
 def read_pairs(source: Any, flags: Flags = NO_FLAGS) -> tuple[Table, np.ndarray]:
-    """Read pairs from a path or a data frame: the table, and its ids, shape (rows, 2)."""
+    """Read pairs from a path or a data frame. Return the table and its ids, shape (rows, 2)."""
     names = layouts.SOURCES + layouts.TARGETS + layouts.USERS + layouts.ITEMS + flags.column_names
-    table = layouts.tidied(read_table(source, names), is_graph_file=False)
+    table = layouts.tidy_table(read_table(source, names), is_graph_file=False)
     return table, edge_ends(table, flags)
 
 
 def end_columns(table: Table, flags: Flags = NO_FLAGS) -> list[int]:
-    """Those that are named, or else the first two that have no other use."""
+    """Return the source and target columns: the named ones, or else the first two unused ones."""
     if named := layouts.named_ends(table):
         return named
     taken = [*edge_columns.flagged_columns(table, flags).values()]
@@ -45,9 +45,10 @@ def end_columns(table: Table, flags: Flags = NO_FLAGS) -> list[int]:
     for column, other in (free[:2], free[1::-1]) * (len(free) > 2):
         is_named = table.header and column_key(table.header[column]) in layouts.MEASURES
         ours, theirs = (
-            layouts.mostly(table.cells[:, c], layouts.QUANTITY) for c in (column, other)
+            layouts.mostly_match(table.cells[:, c], layouts.QUANTITY) for c in (column, other)
         )
-        if is_named or (ours and (not theirs or layouts.mostly(table.cells[:, column], DATE))):
+        is_date = ours and layouts.mostly_match(table.cells[:, column], DATE)
+        if is_named or is_date or (ours and not theirs):
             raise table.error(
                 0,
                 f"{table.cells[0, column]!r} looks like a time or a weight, not a node id. Name "
@@ -58,6 +59,7 @@ def end_columns(table: Table, flags: Flags = NO_FLAGS) -> list[int]:
 
 
 def edge_ends(table: Table, flags: Flags = NO_FLAGS) -> np.ndarray:
+    """Return the source and target id of each row, shape (rows, 2)."""
     source, target = end_columns(table, flags)
     if table.header is None and not all(table.cells[0, [source, target]]):
         raise table.error(
@@ -67,7 +69,7 @@ def edge_ends(table: Table, flags: Flags = NO_FLAGS) -> np.ndarray:
 
 
 def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_FLAGS) -> Graph:
-    """The graph, among the given nodes or else those that the table names."""
+    """Build the graph of an edge table, on `nodes` if given, or else on the ids in the table."""
     columns, ends = end_columns(table, flags), with_whole_numbers(table, edge_ends(table, flags))
     check_first_edge(table, ends)
     if nodes is None and flags.bipartite:
@@ -75,25 +77,25 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
         nodes = Graph(id_array([*first, *second]), NO_EDGES, first_side=len(first))
         pairs = np.stack([sources, len(first) + targets], axis=1)
     elif nodes is None:
-        codes, ids = pd.factorize(on_one_side(table, ends, columns, flags).ravel())
+        codes, ids = pd.factorize(check_sides(table, ends, columns, flags).ravel())
         nodes, pairs = Graph(id_array(ids), NO_EDGES), codes.reshape(-1, 2)
     elif (pairs := nodes.find_pairs(ends)).min() < 0:
         at = int(pairs.argmin())
         raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
-    flags, arcs = edge_columns.declared(table, flags), edge_columns.directed_rows(table)
+    flags, arcs = edge_columns.with_declared(table, flags), edge_columns.directed_rows(table)
     rows, flagged = edge_rows(table, pairs, flags), edge_columns.flagged_columns(table, flags)
     unused = table.width - 2 - len(flagged) - (arcs is not None)
     dropped = {"other columns, such as weights": unused}
     if arcs is not None and flags.directed and arcs.any():
         rows = rows.both_ways(~arcs)
     elif "weight" in flagged and not (flags.directed or flags.bipartite):
-        rows = rows.once_each()
+        rows = rows.without_mirrored()
         dropped["edges also listed in the other direction"] = len(pairs) - len(rows)
-    return nodes.joined(rows).noting(table.dropped | dropped)
+    return nodes.with_input_rows(rows).noting(table.dropped | dropped)
 
 
 def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
-    """The pairs, with the weights and times that the flags name in the table's rows."""
+    """Return `pairs` with the weights and times from the columns that `flags` names."""
     columns, is_weighted = edge_columns.flagged_columns(table, flags), "weight" in flags.flagged
     weight = edge_columns.read_weights(table, columns.get("weight")) if is_weighted else None
     times = edge_columns.read_times(table, columns["time"]) if "time" in columns else (None, False)

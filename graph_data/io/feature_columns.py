@@ -1,4 +1,4 @@
-"""The columns of a table as features: numbers parsed, categories encoded, and names left out."""
+"""Turn table columns into features: parse numbers, one-hot encode categories, and skip names."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -9,22 +9,23 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError, notice
-from graphopt.graph_data.attributes import MOST_GRADES
+from graphopt.graph_data.attributes import MAX_ORDINAL_LEVELS
 from graphopt.graph_data.dates import DATE, Error, dates_in
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, numbers_in
+from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, parse_numbers
 
 MOST_CATEGORIES, FEWEST_CATEGORIES = 2000, 50
 MOST_CELLS = 20_000_000
-"""Categories times rows. Columns with more than `FEWEST_CATEGORIES` share both limits equally."""
+"""The limit on categories times rows. Columns over `FEWEST_CATEGORIES` share both limits
+equally."""
 FEWEST_NUMBERED = 10
 NAMES_SHARE = 0.8
-"""Text with this many distinct values for each row names the rows, though a few share a name."""
+"""A text column with more distinct values per row than this holds names, even if a few repeat."""
 FEWEST_COMPARED = 5
-"""Fewer new rows than this may be blank or extreme by chance."""
-OTHER_SCALE = 3.0
-# Digits with whatever people put around them: signs, units of money, percent, group marks.
+"""With fewer new rows than this, blank or extreme values may be due to chance."""
+SCALE_TOLERANCE = 3.0
+# Digits with any signs, currency symbols, percent signs and thousands separators.
 NUMBER_LIKE = r"\W*\d[\d\s.,']*(e[-+]?\d+)?\W*"
 WITH_UNIT = rf"(usd|eur|gbp|chf|[a-z]+\$)?{NUMBER_LIKE}(\b[a-z]+|[kmc]?[gm]|k|ml|lbs?|oz|m?s|h)?"
 UNIT = re.compile(rf"{CURRENCY}|%|(?<=[ \d])[^\W\d]+$")
@@ -36,7 +37,7 @@ FILL_HINT = "Fill it in, or add --fill-missing (in Python, fill_missing=True)."
 
 @dataclass(frozen=True)
 class Profile:
-    """What a column was like in training. New rows are checked against it."""
+    """A summary of a column in training, which new rows are checked against."""
 
     unknown: float
     """The share of rows that were blank, or in a category without a feature."""
@@ -53,17 +54,18 @@ class Column:
 
     name: str
     categories: list[str] | None = None
-    """The values that get a 0/1 feature each, or None for numbers. Without any, it is unused."""
+    """The values that get a 0/1 feature each. None means numeric, and an empty list unused."""
     profile: Profile | None = field(default=None, compare=False)
     """None if the column is unused, or its run was stored without profiles."""
 
     def record(self) -> dict[str, str | list[str] | None]:
+        """Return the name and categories, as they are stored in a run."""
         return {"name": self.name, "categories": self.categories}
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a table. For new rows, which need no label, `columns` repeats an encoding."""
+    """Options for reading a feature table. New rows set `columns` to reuse training's encoding."""
 
     label: str | None = None
     fill_missing: bool = False
@@ -72,13 +74,13 @@ class Reading:
     sheet: str | None = None
     numeric: Collection[str] = ()
     literal: bool = False
-    """See no names, row numbers or dates in a column, as a run of format 1 saw none."""
+    """Do not detect columns of names, row numbers or dates, to match runs of format 1."""
     has_labels: bool = False
     """The labels come separately, so the table needs no label column."""
 
 
 def position(name: str, table: Table) -> int:
-    """Find a column by its exact name, or else in any letter case. There must be just one."""
+    """Return the index of the one column `name`, by exact match or else ignoring letter case."""
     names = table.header or []
     found = [i for i, other in enumerate(names) if other == name]
     found = found or [i for i, other in enumerate(names) if column_key(other) == column_key(name)]
@@ -89,7 +91,7 @@ def position(name: str, table: Table) -> int:
 
 
 def describe_columns(table: Table, reading: Reading) -> tuple[np.ndarray, list[Column]]:
-    """Decide how each column is encoded, and return the features, with NaN for a blank."""
+    """Choose each column's encoding. Return the features (NaN for blanks) and the encodings."""
     categorical = {position(name, table) for name in reading.categorical}
     numeric = {position(name, table) for name in reading.numeric}
     blocks, columns, n = [np.empty((len(table.cells), 0))], [], len(table.cells)
@@ -106,8 +108,8 @@ def describe_columns(table: Table, reading: Reading) -> tuple[np.ndarray, list[C
         if place not in repeated:
             error = partial(_error, table, name)
             block, profile = _numbers(cells, n, error, reading.fill_missing)
-            may_go = not (reading.literal or place in numeric) and table.width > 1
-            is_unused = may_go and _numbers_the_rows(name, block[:, 0])
+            may_drop = not (reading.literal or place in numeric) and table.width > 1
+            is_unused = may_drop and _is_row_id(name, block[:, 0])
             column = Column(name, []) if is_unused else Column(name, None, profile)
         else:
             categories = _categories(name, repeated[place], limit)
@@ -121,7 +123,7 @@ def describe_columns(table: Table, reading: Reading) -> tuple[np.ndarray, list[C
 
 
 def encode_as_before(table: Table, columns: Sequence[Column], fill_missing: bool) -> np.ndarray:
-    """The features of new rows. A column that has changed its kind or its unit is an error."""
+    """Encode new rows as in training. Raise InputError if a column's type or unit has changed."""
     blocks, n = [np.empty((len(table.cells), 0))], len(table.cells)
     for column in (column for column in columns if column.categories != []):
         name, before = column.name, column.profile
@@ -132,7 +134,7 @@ def encode_as_before(table: Table, columns: Sequence[Column], fill_missing: bool
             block, now = _numbers(cells, n, error, fill_missing)
         if before and not column.categories and now.unknown < 1:
             _check_unit(block[:, 0], before, now, error)
-        if before and not fill_missing and _is_emptied(n, before.unknown, now.unknown):
+        if before and not fill_missing and _is_mostly_missing(n, before.unknown, now.unknown):
             known = ", ".join(map(repr, (column.categories or [])[:3]))
             raise InputError(
                 f"{table.path or 'The table'}: the column {name!r} is blank"
@@ -151,7 +153,7 @@ def _error(table: Table, name: str, row: int, problem: str) -> InputError:
 
 
 def _filled(table: Table, place: int) -> pd.Series:
-    """A column's cells that are not empty, indexed by row: a data frame's numbers, or else text."""
+    """Return a column's non-empty cells by row index, as text unless they are already numbers."""
     cells = pd.Series(table.cells[:, place], dtype=object)
     cells = cells[table.cells[:, place] != ""].infer_objects()
     return cells if cells.dtype.kind in "iuf" else cells.astype(str)
@@ -164,12 +166,12 @@ def _lower(cells: pd.Series) -> pd.Series:
 
 
 def _is_numeric(cells: pd.Series, literal: bool) -> bool:
-    """Whether most cells look like numbers or dates, and the others like mistakes, not grades."""
-    if cells.empty or cells.dtype.kind in "iuf" or not np.isnan(numbers_in(cells)).any():
+    """Return whether most cells are numbers or dates, and the rest are typos rather than levels."""
+    if cells.empty or cells.dtype.kind in "iuf" or not np.isnan(parse_numbers(cells)).any():
         return not cells.empty
     counts = _lower(cells).value_counts()
     counts = counts[~is_gap(counts.index.to_series())]
-    values, is_short = counts.index.astype(object).str, len(counts) <= MOST_GRADES
+    values, is_short = counts.index.astype(object).str, len(counts) <= MAX_ORDINAL_LEVELS
     if counts[values.fullmatch(DATE_OR_MONTH)].sum() > counts.sum() / 2:
         return not literal
     is_number = values.fullmatch(NUMBER_LIKE if is_short else WITH_UNIT)
@@ -181,9 +183,9 @@ def _is_numeric(cells: pd.Series, literal: bool) -> bool:
 def _numbers(
     cells: pd.Series, n: int, error: Error, fill_missing: bool
 ) -> tuple[np.ndarray, Profile]:
-    """One feature: plain numbers, percentages as shares, or dates as seconds."""
+    """Parse one numeric feature. Percentages become fractions, and dates become seconds."""
     values, unit = np.full(n, np.nan), ""
-    values[cells.index] = cells if cells.dtype.kind in "iuf" else numbers_in(cells)
+    values[cells.index] = cells if cells.dtype.kind in "iuf" else parse_numbers(cells)
     unread = cells[np.isnan(values[cells.index])].astype(str)
     unread = unread[~is_gap(unread)]
     remedy = "If the column holds categories, train with --set 'categorical=[NAME]'."
@@ -208,23 +210,23 @@ def _sizes(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.abs(values[np.isfinite(values) & (values != 0)]))
 
 
-def _numbers_the_rows(name: str, values: np.ndarray) -> bool:
-    """Distinct whole numbers, named as ids are, or so close that measurements would have ties."""
+def _is_row_id(name: str, values: np.ndarray) -> bool:
+    """Detect distinct integers that are named like ids, or too dense to be untied measurements."""
     n = len(values)
     if n < FEWEST_NUMBERED or (values != values.round()).any() or len(np.unique(values)) < n:
         return False
-    # Drawn at random from that range, ten pairs would be equal.
+    # Among n random integers in a range of n**2 / 20, about ten pairs would be equal.
     return bool(ID_NAME.search(name) or np.ptp(values) < max(n, n**2 / 20))
 
 
-def spelled_alike(cells: pd.Series) -> pd.Series:
-    """Lower-case text without a final full stop. 007 and 7.0 are 7, as spreadsheets save them."""
+def normalise_spelling(cells: pd.Series) -> pd.Series:
+    """Lower the case and drop a final full stop. 007 and 7.0 become 7, as in a spreadsheet."""
     return _lower(cells).str.replace(r"^0*(\d+)\.0*$|^0+(\d+)$|\.$", r"\1\2", regex=True)
 
 
 def _repeated_values(cells: pd.Series, declared: bool) -> pd.Series:
-    """Their counts, the largest first. There are none if the column only names the rows."""
-    counts = spelled_alike(cells).value_counts().drop(list(BLANKS), errors="ignore")
+    """Count the values that repeat, most common first. A column of names has none."""
+    counts = normalise_spelling(cells).value_counts().drop(list(BLANKS), errors="ignore")
     if not declared and len(counts) > max(FEWEST_NUMBERED, NAMES_SHARE * counts.sum()):
         return counts.iloc[:0]
     # A value that occurs once says nothing about any other row.
@@ -244,12 +246,12 @@ def _categories(name: str, common: pd.Series, limit: int) -> list[str]:
 def _indicators(
     cells: pd.Series, n: int, categories: list[str], blanks: Collection[str]
 ) -> tuple[np.ndarray, Profile]:
-    """A 0/1 feature for each category. Any other value has zeros, and a blank has NaN."""
-    text, block = spelled_alike(cells), np.full((n, len(categories)), np.nan)
+    """One-hot encode the cells. A value outside `categories` gets zeros, and a blank gets NaN."""
+    text, block = normalise_spelling(cells), np.full((n, len(categories)), np.nan)
     text = text[~text.isin(["", *blanks])]
     stored = pd.Series(categories, dtype=str)
     exact, alike = (
-        dict(zip(s, stored.index, strict=True)) for s in (stored, spelled_alike(stored))
+        dict(zip(s, stored.index, strict=True)) for s in (stored, normalise_spelling(stored))
     )
     known = _lower(cells).map(exact).fillna(text.map(alike)).dropna()
     block[text.index] = 0
@@ -257,13 +259,13 @@ def _indicators(
     return block, Profile(1 - len(known) / n)
 
 
-def _is_emptied(n: int, before: float, now: float) -> bool:
-    """Whether nearly all of `n` new rows lack a value, and too many for that to be chance."""
+def _is_mostly_missing(n: int, before: float, now: float) -> bool:
+    """Return whether nearly all `n` new rows lack a value, and too many to be chance."""
     return n >= FEWEST_COMPARED and now > max(0.9, (1 + before) / 2) and before**n < 0.001
 
 
 def _check_unit(values: np.ndarray, before: Profile, now: Profile, error: Error) -> None:
-    """Refuse another unit. A currency sign or a word may be left out, as spreadsheets do."""
+    """Reject a change of unit. A currency sign or unit word may be absent, as in spreadsheets."""
     row, units, sizes = int(np.isfinite(values).argmax()), {before.unit, now.unit}, _sizes(values)
     remedy = "Write the column as it was in training, or train again."
     if len(units) > 1 and ("" not in units or units & {"%", "date"}):
@@ -272,7 +274,7 @@ def _check_unit(values: np.ndarray, before: Profile, now: Profile, error: Error)
         raise error(row, f"the values are {new}, but in training they were {old}. {remedy}")
     if len(sizes) < FEWEST_COMPARED or not before.high or before.unit == "date":
         return
-    if not before.low / OTHER_SCALE <= np.median(sizes) <= before.high * OTHER_SCALE:
+    if not before.low / SCALE_TOLERANCE <= np.median(sizes) <= before.high * SCALE_TOLERANCE:
         raise error(
             row,
             f"the values are around {np.median(sizes):.3g}, but in training they ranged from "

@@ -1,4 +1,4 @@
-"""A table of rows to classify: their ids, labels and split, and all other columns as features."""
+"""Read a table of rows to classify: ids, labels, split, and all other columns as features."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ from graphopt.graph_data.numbers import NUMBER, is_gap
 ID_COLUMNS = ("node", "id")
 LABEL_COLUMNS = ("label", "class", "target")
 READ_BY_PANDAS = "Unnamed: 0"
-"""What `pandas.read_csv` calls the row names that pandas and R write without a header."""
+"""The name that `pandas.read_csv` gives to a column of row names with no header."""
 
 
 def read_feature_table(
@@ -33,9 +33,13 @@ def read_feature_table(
 ) -> tuple[Graph, list[Column], Error]:
     """Read a file or a data frame as a graph without edges.
 
+    Args:
+        source: The table.
+        reading: Which column is the label, and how to encode the others.
+
     Returns:
         The rows, with their labels and split as they were written; the encoding of the columns;
-        and a function that makes an error about a row.
+        and a function that builds an error from a row index and a message.
 
     Raises:
         InputError: A column is missing, an id is used twice, or a cell cannot be read.
@@ -62,7 +66,7 @@ def read_feature_table(
 def _read(source: Path | pd.DataFrame, reading: Reading) -> Table:
     if isinstance(source, pd.DataFrame):
         if reading.has_labels or reading.columns is not None:
-            # The rows must line up with y or the answers. With an index cell, none is empty.
+            # Rows must align with y or the predictions. An index cell keeps blank rows in place.
             source = source.set_axis(source.index.astype(object))
         return read_table(source)
     names = [column.name for column in reading.columns or ()]
@@ -79,7 +83,7 @@ def _read(source: Path | pd.DataFrame, reading: Reading) -> Table:
 
 
 def _index_width(table: Table) -> int:
-    """How many of the first columns only name the rows."""
+    """Return how many leading columns are an index rather than data."""
     header, levels = table.header or [], [] if table.index is None else table.index.names
     names = ["" if name is None else str(name) for name in levels]
     width = len(names) if header[: len(names)] == names else 0
@@ -87,7 +91,7 @@ def _index_width(table: Table) -> int:
 
 
 def _ids(table: Table, node: int | None) -> np.ndarray:
-    """The id column, or else the row names if they are distinct, or else 0, 1, ..."""
+    """Return the id column, or else the row names if they are distinct, or else 0, 1, ..."""
     if node is not None:
         ids = table.filled(node, "id")
         for row in np.flatnonzero(pd.Series(ids).duplicated())[:1]:
@@ -102,7 +106,7 @@ def _ids(table: Table, node: int | None) -> np.ndarray:
 
 
 def _label(table: Table, reading: Reading) -> int | None:
-    """The label column. If the labels come separately, it is only kept out of the features."""
+    """Find the label column. If labels come separately, it is found only to exclude it."""
     if reading.label or not reading.has_labels:
         return label_column(table, [reading.label] if reading.label else LABEL_COLUMNS)
     chosen = set(map(column_key, (*reading.categorical, *reading.numeric)))
@@ -117,7 +121,7 @@ def _label(table: Table, reading: Reading) -> int | None:
 
 
 def label_column(table: Table, names: Sequence[str]) -> int:
-    """The first of these columns that the table has. Having none, or no header, is an error."""
+    """Return the index of the first of `names` in `table`. Raise InputError if there is none."""
     found, header = table.find(*names), table.header or []
     if table.path and _is_data(table, found):
         raise InputError(
@@ -134,7 +138,7 @@ def label_column(table: Table, names: Sequence[str]) -> int:
 
 
 def _is_data(table: Table, label: int | None) -> bool:
-    """Whether the names in the header are mostly numbers, or values that their columns repeat."""
+    """Return whether the header looks like data: mostly numbers, or values that recur below it."""
     header = table.header or []
     names = [name for name in header if name]
     if names == [*map(str, range(len(names)))]:

@@ -1,4 +1,4 @@
-"""What the user asks to keep of a graph, besides which nodes are joined."""
+"""The options that say which directions, sides, weights and times to read from a graph."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,30 +11,32 @@ COUNT = "count"
 
 @dataclass(frozen=True, eq=False)
 class Flags:
+    """The values of `--directed`, `--bipartite`, `--weight`, `--time` and `--node-table`."""
+
     directed: bool | None = None
     """None keeps what the input declares."""
     bipartite: bool = False
     weight: str | int | None = None
-    """A column or edge attribute. None keeps the weights that the input declares; False, none."""
+    """A column or edge attribute. None keeps the input's own weights, and False drops them."""
     time: str | int | None = None
     node_table: Any = None
     are_samples: bool = False
-    """Samples call their columns `weight` and `time`, and bring their own nodes' attributes."""
+    """Set for samples, which name their columns `weight` and `time` and keep node attributes."""
 
     @classmethod
     def of_samples(cls, real: Graph) -> "Flags":
-        """To read other graphs as the real one was. They need not have weights that it declared."""
+        """Return flags to read samples like `real`. Only user-named weights are required."""
         weight = real.flagged.get("weight") if real.is_weighted else False
         time = real.flagged.get("time", "time") if real.is_timed else False
         return cls(real.is_directed, real.is_bipartite, weight, time, are_samples=True)
 
     @classmethod
     def held_by(cls, graph: Graph) -> "Flags":
-        """A flag for each thing that the graph has."""
-        return cls.of_samples(graph).declared(weighted=graph.is_weighted)
+        """Return the flags that describe what `graph` has."""
+        return cls.of_samples(graph).with_declared(weighted=graph.is_weighted)
 
-    def declared(self, directed: bool = False, weighted: bool = False) -> "Flags":
-        """These flags, with what the input declares wherever the user said nothing."""
+    def with_declared(self, directed: bool = False, weighted: bool = False) -> "Flags":
+        """Fill the flags that the user left unset with what the input declares."""
         weight = ("weight" if weighted else False) if self.weight is None else self.weight
         if self.directed is None:
             return replace(self, directed=directed and not self.bipartite, weight=weight)
@@ -42,32 +44,33 @@ class Flags:
 
     @property
     def keeps_directions(self) -> bool:
+        """Whether the input's edge directions are kept, if it has any."""
         return self.directed is not False and not self.bipartite
 
     @property
     def edge_flags(self) -> list[str]:
-        """The names of those that were given."""
+        """The names of the flags that are set, apart from the node table."""
         given = {name: getattr(self, name) for name in ("directed", "bipartite", "weight", "time")}
         return [name for name, value in given.items() if value not in (None, False)]
 
     @property
     def flagged(self) -> dict[str, str]:
-        """The column that each of `weight` and `time` names, if it was given."""
+        """The column names given for `weight` and `time`, by flag."""
         given = {"weight": self.weight, "time": self.time}
         return {flag: str(n) for flag, n in given.items() if n is not None and n is not False}
 
     @property
     def column_names(self) -> tuple[str, ...]:
-        """Those that a header may have."""
+        """The columns that were given by name rather than by number."""
         return tuple(name for name in self.flagged.values() if not name.isdecimal())
 
     def refuse(self, subject: str) -> None:
-        """For an input that none of the flags applies to."""
+        """Raise InputError if any flag is set, saying that it applies only to `subject`."""
         for name in self.edge_flags + ["node-table"] * (self.node_table is not None):
             raise InputError(f"--{name} applies only to {subject}. Leave it out.")
 
-    def applied(self, graph: Graph) -> Graph:
-        """A graph that is already read, under these flags. It cannot get back what it dropped."""
+    def apply_to(self, graph: Graph) -> Graph:
+        """Apply the flags to a graph already read. Raise InputError if it lacks what they need."""
         graph = self.narrowed(graph)
         for name in self.edge_flags:
             if name not in Flags.held_by(graph).edge_flags:
@@ -78,9 +81,9 @@ class Flags:
         return graph
 
     def narrowed(self, graph: Graph) -> Graph:
-        """The graph less what these flags drop, which goes on its record.
+        """Return `graph` without what the flags turn off, and record that in `dropped`.
 
-        Beside a directed graph, the edges of an undirected one go both ways.
+        An undirected sample of a directed graph gets each edge in both directions.
         """
         rows, lost = graph.rows or graph.links, {}
         if self.are_samples and self.directed and not rows.directed:
@@ -93,10 +96,10 @@ class Flags:
         if self.directed is False and rows.directed:
             rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
             if rows.weight is not None and COUNT not in (self.weight, graph.flagged.get("weight")):
-                rows = rows.once_each()
+                rows = rows.without_mirrored()
         return graph.with_rows(rows).noting(graph.dropped | lost) if lost else graph
 
 
 NO_FLAGS = Flags()
 PLAIN = Flags(directed=False, weight=False, time=False)
-"""For a use that has no place for directions, weights or times, even if the input has them."""
+"""Flags that drop directions, weights and times, for code that cannot use them."""

@@ -1,4 +1,4 @@
-"""The node table and features of a data folder, and writing a graph."""
+"""Read the node table and features of a data folder, and write graphs."""
 
 import re
 import zipfile
@@ -23,11 +23,11 @@ DATA_FILE = re.compile(
     r"(edges|nodes|features|train|valid|test|.+_A|.+_graph_indicator)\..+", re.IGNORECASE
 )
 MOST_COMPRESSED = 10**7
-"""Compressing more features than this would take longer than forming their graph."""
+"""With more non-zero features than this, compressing takes longer than generating the graph."""
 
 
 def find_file(folder: Path, name: str) -> Path | None:
-    """The folder's table called `name`, in any format of tables, gzipped or not."""
+    """Return the table called `name` in `folder`, in any table format, or None if there is none."""
     wanted = {
         f"{name}.{kind}{packed}" for kind in TABLE_FORMATS + WORKBOOKS for packed in ("", ".gz")
     }
@@ -38,13 +38,13 @@ def find_file(folder: Path, name: str) -> Path | None:
 
 
 def data_files(path: Path) -> tuple[Path, ...]:
-    """A path, and if it is a folder, the files in it that a command may read."""
+    """Return `path` and, if it is a folder, the files in it that a command may read."""
     inside = path.iterdir() if path.is_dir() else ()
     return (path, *(file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()))
 
 
 def read_nodes(folder: Path) -> Graph | None:
-    """A folder's nodes with their attributes and features, as a graph without edges."""
+    """Read the node table and features in `folder` as a graph without edges, or return None."""
     path = find_file(folder, "nodes")
     table = read_node_table(path) if path else None
     features = read_features(folder, table)
@@ -52,6 +52,7 @@ def read_nodes(folder: Path) -> Graph | None:
 
 
 def read_features(folder: Path, nodes: Table | None) -> Features | None:
+    """Read the folder's `features.npz`, if any, which needs one row per row of `nodes`."""
     if not (path := folder / "features.npz").exists():
         return None
     if nodes is None:
@@ -79,7 +80,7 @@ def _read_matrix(path: Path, n: int) -> Features:
 
 
 def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
-    """Write the edges in the format that the extension names."""
+    """Write the edges of `graph` to `path`, in the format that its extension names."""
     if isinstance(graph, Graph) and format_of(path) in GRAPH_FORMATS:
         write_graph_file(graph, path)
     elif isinstance(graph, Graph) and pd.api.types.infer_dtype(graph.ids) == "integer":
@@ -91,7 +92,7 @@ def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
 
 
 def write_nodes(graph: Graph, folder: Path, name: str = "nodes.tsv") -> None:
-    """Write `nodes.tsv`, and `features.npz` if the nodes have features."""
+    """Write the node table of `graph` to `folder`, and `features.npz` if it has features."""
     write_table(node_frame(graph), folder / name)
     if graph.features is not None:
         with atomic_file(folder / "features.npz") as draft:

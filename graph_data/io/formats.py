@@ -1,4 +1,4 @@
-"""File formats, as their extensions name them."""
+"""Recognise file formats by extension or content, and open files."""
 
 import gzip
 import re
@@ -37,26 +37,28 @@ STARTS = {
     "DOT": rb"(strict\s+)?(di)?graph\b[^\n,;]*\s*\{",
     "GDF": rb"nodedef>",
 }
-"""How a file of each format begins, which tells it from a table whatever its extension."""
+"""How a file of each format begins, which identifies it whatever its extension."""
 MEMORY_PER_BYTE = 20
-"""About how much larger a file's contents become in memory; four times that if it is packed."""
+"""Roughly the memory needed per byte of file. A compressed file needs four times as much."""
 
 
 def is_gzipped(path: Path) -> bool:
+    """Return whether `path` ends in `.gz`."""
     return path.suffix.lower() == ".gz"
 
 
 def extension_of(path: Path) -> str:
+    """Return the lower-case extension of `path`, without the dot and ignoring `.gz`."""
     return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()[1:]
 
 
 def format_of(path: Path) -> str:
-    """The format that the extension names for an output. Any other file is a text table."""
+    """Return the output format that the extension of `path` names, or `tsv` if it is unknown."""
     return extension if (extension := extension_of(path)) in FORMATS else "tsv"
 
 
 def graph_format(path: Path) -> str | None:
-    """The format of an input that is no table, by its extension or else by how it begins."""
+    """Return the format of a graph file, by extension or first bytes, or None for a table."""
     extension = extension_of(path)
     if extension in GRAPH_FORMATS:
         return extension
@@ -72,7 +74,7 @@ def graph_format(path: Path) -> str | None:
 
 
 def check_format(name: str, known: tuple[str, ...] = FORMATS) -> str:
-    """A `--format` value as an extension."""
+    """Return the `--format` value `name` as an extension. Raise InputError if it is not `known`."""
     extension = name.lower().lstrip(".")
     if extension.removesuffix(".gz") not in known:
         raise InputError(f"Unknown format {name!r}. Choose from: {', '.join(known)}.")
@@ -80,11 +82,12 @@ def check_format(name: str, known: tuple[str, ...] = FORMATS) -> str:
 
 
 def opener(path: Path) -> Callable[..., IO[Any]]:
+    """Return `gzip.open` or `open`, whichever `path` needs."""
     return gzip.open if is_gzipped(path) else open  # type: ignore[return-value]
 
 
 def read_bytes(path: Path) -> bytes:
-    """A file's contents, unpacked. One that is too large to read into memory is refused."""
+    """Return a file's decompressed contents. Raise InputError if it is unreadable or too large."""
     if not path.is_file():
         cause = "is a folder; name a file" if path.is_dir() else "does not exist. Check the path"
         raise InputError(f"{path} {cause}.")

@@ -1,4 +1,4 @@
-"""Files that hold a graph and not a table. Most are parsed by NetworkX, igraph or SciPy."""
+"""Read and write graph file formats. NetworkX, igraph or SciPy parses most of them."""
 
 import io
 import json
@@ -25,24 +25,24 @@ from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.formats import RDF_SYNTAXES, format_of, graph_format, opener, read_bytes
 from graphopt.graph_data.io.networks import (
+    add_edges,
     from_entries,
     from_matrix,
     from_networkx,
-    joined,
+    strip_side_letters,
     to_matrix,
     to_networkx,
-    unlettered,
 )
 from graphopt.graph_data.io.node_link import read_node_link
 from graphopt.graph_data.io.rdf import read_rdf
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.xml_graphs import read_gexf, read_graphml
-from graphopt.graph_data.io.xml_text import escaped, unescaped
+from graphopt.graph_data.io.xml_text import escape_xml, unescape_xml
 from graphopt.graph_data.limits import check_limits
 
 IDS_COMMENT = b"%ids "
 GML_NUMBER = re.compile(rb'"[^"]*"|(?<![\w.])(?:(\d+)(?=[eE][-+]?\d)|(Inf|NaN)\b)')
-"""A string, which is left alone, the 1 of 1e-05, or igraph's spelling of INF and NAN."""
+"""Matches a string (to skip it), the 1 of 1e-05, or igraph's spelling of INF and NAN."""
 PAJEK_SECTION = re.compile(r"(?im)^(?=[ \t]*\*(?:arcs|edges|matrix))")
 PAJEK_RELATION = re.compile(r"(?m)^([ \t]*\*\w+)[ \t]*:.*")
 """A heading such as `*Arcs :1 "likes"`, which igraph does not read."""
@@ -53,7 +53,7 @@ UNREADABLE = (
 
 
 def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
-    """A graph, or a table of triples."""
+    """Read a graph file. RDF gives a table of triples, and the other formats give a graph."""
     content, kind = read_bytes(path), graph_format(path) or ""
     try:
         if kind in RDF_SYNTAXES.values():
@@ -62,7 +62,7 @@ def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
             raise InputError(
                 f"{kind} is not supported. Export the graph as GraphML, Turtle or a CSV of edges."
             )
-        return _named(READERS[kind](content, flags), by_label=kind == "gml")
+        return _with_node_names(READERS[kind](content, flags), by_label=kind == "gml")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -72,17 +72,17 @@ def read_graph_file(path: Path, flags: Flags) -> Graph | Table:
         raise InputError(f"{path} is not valid {kind}: {cause}. Export it again.") from None
 
 
-def _named(graph: Graph, by_label: bool) -> Graph:
-    """In these formats a label that no two nodes share is a name, and not a class."""
+def _with_node_names(graph: Graph, by_label: bool) -> Graph:
+    """Treat labels that are all distinct as names, not classes. With `by_label` they become ids."""
     ids, labels = graph.ids, graph.labels
     if labels is not None and len(set(labels)) == graph.n and all(labels):
         ids, labels = labels if by_label else ids, None
-    names = id_array(unescaped(str(name)) for name in ids)
-    return unlettered(replace(graph, ids=names, labels=labels))
+    names = id_array(unescape_xml(str(name)) for name in ids)
+    return strip_side_letters(replace(graph, ids=names, labels=labels))
 
 
 def _gml(content: bytes, flags: Flags) -> Graph:
-    """Unlike other tools, NetworkX needs ASCII, a point in 1.e-05, and a flag for repeats."""
+    """Read GML. NetworkX needs ASCII, a point in 1.e-05, and a flag to allow repeated edges."""
     text = content.decode("utf-8-sig").encode("ascii", "xmlcharrefreplace")
     text = re.sub(rb"(?m)(^|\s)graph\s*\[", rb"\g<0> multigraph 1 ", text, count=1)
     text = GML_NUMBER.sub(lambda m: m[1] + b"." if m[1] else m[2].upper() if m[2] else m[0], text)
@@ -90,7 +90,7 @@ def _gml(content: bytes, flags: Flags) -> Graph:
 
 
 def _pajek(content: bytes, flags: Flags) -> Graph:
-    """igraph gives all of a file's edges one kind, so it reads each section on its own."""
+    """Read Pajek one section at a time, because igraph cannot mix edges and arcs."""
     text = content.decode("utf-8-sig")
     declared = re.search(r"(?im)^\s*\*vertices\s+(\d+)", text)
     check_limits("The network", int(declared[1]) if declared else 0, 0)
@@ -110,7 +110,7 @@ def _pajek(content: bytes, flags: Flags) -> Graph:
     if len(sections) == 1 and "*matrix" in sections[0].lower() and not sides:
         weights = {flags.flagged.get("weight", "weight"): values["weight"].to_numpy()}
         return replace(from_entries(nodes.n, pairs, weights, flags), ids=nodes.ids)
-    return joined(nodes, pairs, values, flags, edges["is_arc"].to_numpy(bool))
+    return add_edges(nodes, pairs, values, flags, edges["is_arc"].to_numpy(bool))
 
 
 def _igraph_of_pajek(text: str) -> Any:
@@ -148,7 +148,7 @@ def _npz(content: bytes, flags: Flags) -> Graph:
 
 
 def _with_ids(graph: Graph, ids: list[str] | None) -> Graph:
-    """A matrix's nodes are named by their row, from 0, unless the file is ours and lists them."""
+    """Use the ids that graphopt stored in a matrix file. Without them, ids are row indices."""
     if ids is not None and len(ids) != graph.n:
         raise InputError(f"the file lists {len(ids)} node ids for {graph.n} rows. Export it again.")
     return replace(graph, ids=id_array(ids or graph.ids))
@@ -164,11 +164,12 @@ READERS: dict[str, Callable[[bytes, Flags], Graph]] = {
     "mtx": _matrix_market,
     "npz": _npz,
 }
+"""The reader of each format. It takes the file's bytes and the flags, and returns the graph."""
 
 
 def write_graph_file(graph: Graph, path: Path) -> None:
-    """Write the nodes, by their ids as text, and the edges."""
-    kind, names = format_of(path), [escaped(str(name)) for name in graph.ids]
+    """Write the edges and the node ids, as text, in the graph format that `path` names."""
+    kind, names = format_of(path), [escape_xml(str(name)) for name in graph.ids]
     content = io.BytesIO()
     if kind == "mtx":
         comment = IDS_COMMENT[1:].decode() + json.dumps(names)

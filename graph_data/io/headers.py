@@ -1,22 +1,23 @@
-"""Find the header among a table's first rows, and the sheet that has it."""
+"""Find the header among a table's first rows, and choose a workbook's sheet."""
 
 from itertools import islice
 from pathlib import Path
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.io.text_rows import Row, column_key, trimmed
+from graphopt.graph_data.io.text_rows import Row, column_key, trim_cells
 from graphopt.graph_data.numbers import NUMBER
 
 TITLE_ROWS = 20
 
 
 def header_row(rows: list[Row], keys: set[str]) -> int | None:
+    """Return the index of the header, recognised by the column names in `keys`, or None."""
     top = [row.cells for row in rows[:TITLE_ROWS]]
     names = [{c for c in cells if column_key(c) in keys and c[-1] != ":"} for cells in top]
     full = [at for at, cells in enumerate(top) if len(cells) >= min(max(map(len, top)), 2)]
     likely = [at for at, cells in enumerate(top) if len(names[at]) > 1 and cells[0][:2] != "# "]
     for at in likely + [at for at in full[:1] if names[at] and top[at][0][:1] not in ("#", "%")]:
-        # Under a full row, or alone, such a name may be an id. If so, other rows have it too.
+        # A lone known name, or one below a full row, may be an id. Then it recurs in other rows.
         is_first = all(len(above) != len(top[at]) or above[0][:1] == "#" for above in top[:at])
         others = (row.cells for row in rows[at:] if row.cells != top[at])
         if (at in likely and is_first) or all(map(names[at].isdisjoint, others)):
@@ -44,9 +45,9 @@ def with_row_names(header: list[str] | None, rows: list[Row]) -> tuple[list[str]
 def one_sheet(
     path: Path, book: dict[str, list[list[str]]], keys: set[str], name: str | None
 ) -> list[Row]:
-    """The sheet of that name, or else the only one with data, or the only one with our header."""
+    """Return the rows of the sheet `name`, or else of the only one with data or a known header."""
     filled = {
-        title: [Row(i, cells) for i, raw in enumerate(rows, 1) if (cells := trimmed(raw))]
+        title: [Row(i, cells) for i, raw in enumerate(rows, 1) if (cells := trim_cells(raw))]
         for title, rows in book.items()
     }
     titles = [t for t in filled if (t.casefold() == name.casefold() if name else filled[t])]

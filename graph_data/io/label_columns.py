@@ -1,4 +1,4 @@
-"""The label and split columns as people write them: marks for no label, and names of splits."""
+"""Read label and split columns, with their various spellings of splits and of missing labels."""
 
 import numpy as np
 import pandas as pd
@@ -6,8 +6,8 @@ import pandas as pd
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import id_array
-from graphopt.graph_data.io.feature_columns import spelled_alike
-from graphopt.graph_data.numbers import is_gap, numbers_in
+from graphopt.graph_data.io.feature_columns import normalise_spelling
+from graphopt.graph_data.numbers import is_gap, parse_numbers
 
 SPLITS = {
     **dict.fromkeys(("", "train", "training"), "train"),
@@ -15,15 +15,24 @@ SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 SIGNS = ("-", "--", "---")
-"""Each marks a gap, unless another class is a plus sign."""
+"""These mark a missing label, unless another class is a plus sign."""
 UNLABELLED = ("unlabelled", "unlabeled")
 CLASS_OR_GAP = ("none", "unknown", "missing", "tbd")
 MOST_NUMBERED_CLASSES = 20
-"""Labels with more distinct numbers than this are a quantity, unless they count from 0 or 1."""
+"""Labels with more distinct numbers than this are continuous, unless they count from 0 or 1."""
 
 
 def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarray | None:
-    """`train`, `val`, `test` or empty for each row. A labelled row with no split is `train`."""
+    """Normalise the split column. A labelled row without a split becomes `train`.
+
+    Args:
+        cells: The split column as it was written.
+        labels: Each row's label, empty where unknown.
+        error: Builds the error to raise for an unknown split, from a row index and a message.
+
+    Returns:
+        `train`, `val`, `test` or empty for each row, or None if the column is blank.
+    """
     text = pd.Series(cells, dtype=object).fillna("").astype(str).str.strip().str.lower()
     text = text.mask(is_gap(text), "")
     parts, is_blank, is_labelled = text.map(SPLITS), (text == "").to_numpy(), labels != ""
@@ -38,10 +47,18 @@ def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarr
 
 
 def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.ndarray:
-    """A label column, with an empty cell for each mark of a missing label, such as `NA`, `?` or -1.
+    """Replace the marks for a missing label, such as `NA`, `?` or -1, with empty cells.
+
+    Args:
+        cells: The label column as it was written.
+        has_test_rows: Whether there is a test split. If so, words such as `unknown` are classes.
+        error: Builds an error from a row index and a message.
+
+    Returns:
+        The labels, empty where missing.
 
     Raises:
-        InputError: A mark may as well be a class.
+        InputError: A mark could equally be a class.
     """
     text = pd.Series(cells, dtype=object).astype(str).str.strip().str.lower()
     text = text.str.replace(r"^-1\.0+$", "-1", regex=True)
@@ -49,7 +66,7 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
     gaps = set(found[is_gap(found) | found.isin(UNLABELLED)]) - set(CLASS_OR_GAP)
     gaps -= set(SIGNS) if found.str.fullmatch(r"\++").any() else set()
     classes = set(found) - gaps
-    # NA may be North America, if empty cells mark the gaps or the other classes are such codes.
+    # NA may mean North America, if missing labels are empty or the classes are two-letter codes.
     are_codes = all(len(name) == 2 and name.isalpha() for name in classes)
     doubtful = gaps & {"na", "n/a"} if "" in gaps or are_codes else set()
     is_signed = len(classes) == 2 or sum(name.startswith("-") for name in classes) > 1
@@ -71,16 +88,16 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
 
 
 def check_classes(classes: list[str]) -> None:
-    """Refuse distinct labels that are amounts, such as prices, or two spellings of one class."""
+    """Raise InputError if `classes` are continuous, or include two spellings of one class."""
     remedy = "add --set 'categorical=[NAME]' with the name of the label column."
-    keys = spelled_alike(pd.Series(classes, dtype=object))
+    keys = normalise_spelling(pd.Series(classes, dtype=object))
     for key in keys[keys.duplicated() & ~keys.str.fullmatch("[a-z]")][:1]:
         first, second, *_ = (classes[at] for at in keys.index[keys == key])
         raise InputError(
             f"The labels {first!r} and {second!r} may be one class. If so, spell them the same "
             f"way. If they are two classes, {remedy}"
         )
-    values = numbers_in(pd.Series(classes, dtype=object))
+    values = parse_numbers(pd.Series(classes, dtype=object))
     values = values[np.isfinite(values)]
     if len(values) <= max(MOST_NUMBERED_CLASSES, len(classes) / 2):
         return

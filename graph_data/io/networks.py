@@ -1,4 +1,4 @@
-"""Graphs from and to NetworkX and SciPy. Graph files are read through these."""
+"""Convert graphs from and to NetworkX and SciPy. The graph file readers build on this."""
 
 from dataclasses import replace
 from typing import Any
@@ -22,11 +22,11 @@ Edge = tuple[Any, Any, dict[Any, Any]]
 SYMMETRY_TOLERANCE = 1e-6
 """The relative difference that rounding may leave between an entry and its transpose."""
 EDGE_STRUCTURE = {"id", "key", "networkx_key", "source", "target", "from", "to"}
-"""Edge attributes that say only which edge it is."""
+"""Edge attributes that only identify the edge."""
 
 
 def to_networkx(graph: Graph) -> nx.Graph:
-    """If two sides share an id, their nodes are L7, R7 and so on."""
+    """Convert `graph` to NetworkX. If the two sides share an id, ids get the prefixes L and R."""
     ids, columns = graph.ids, graph.links.columns()
     if graph.is_bipartite and len(set(ids)) < graph.n:
         ids = id_array(f"{SIDE_LETTERS[s]}{i}" for s, i in zip(graph.side, ids, strict=True))
@@ -45,11 +45,12 @@ def to_networkx(graph: Graph) -> nx.Graph:
 
 
 def from_networkx(source: nx.Graph, flags: Flags = NO_FLAGS) -> Graph:
+    """Convert a NetworkX graph."""
     return from_records(dict(source.nodes), [*source.edges(data=True)], source.is_directed(), flags)
 
 
 def from_records(records: dict[Any, Any], edges: list[Edge], arcs: Any, flags: Flags) -> Graph:
-    """A graph from the attributes of each node and of each edge. See `joined` for `arcs`."""
+    """Build a graph from node and edge attribute dictionaries. See `add_edges` for `arcs`."""
     records = records | {end: {} for edge in edges for end in edge[:2] if end not in records}
     side = _sides(records, edges, np.any(arcs)) if flags.bipartite else dict.fromkeys(records, 0)
     ids = id_array(sorted(records, key=side.__getitem__))
@@ -63,10 +64,11 @@ def from_records(records: dict[Any, Any], edges: list[Edge], arcs: Any, flags: F
     if columns.shape[1]:
         nodes = replace(nodes, attributes=columns.map(_plain_cell).astype(object))
     if flags.bipartite:
-        nodes = unlettered(replace(nodes, first_side=len(ids) - sum(side.values())))
+        nodes = strip_side_letters(replace(nodes, first_side=len(ids) - sum(side.values())))
     if not (flags.are_samples or flags.node_table is not None):
         nodes = without_attributes(nodes)
-    return joined(nodes, pairs, pd.DataFrame([e[2] for e in edges], range(len(pairs))), flags, arcs)
+    values = pd.DataFrame([edge[2] for edge in edges], range(len(pairs)))
+    return add_edges(nodes, pairs, values, flags, arcs)
 
 
 def _plain_cell(value: Any) -> Any:
@@ -75,7 +77,7 @@ def _plain_cell(value: Any) -> Any:
 
 
 def _sides(records: dict[Any, Any], edges: list[Edge], is_directed: Any) -> dict[Any, int]:
-    """By NetworkX's attribute `bipartite`, or else by which end of a directed edge a node is."""
+    """Return each node's side, from its `bipartite` attribute or else from the edge directions."""
     side = {node: values.get("bipartite") for node, values in records.items()}
     if None in side.values() and is_directed:
         side = dict.fromkeys(records, 1) | {source: 0 for source, _, _ in edges}
@@ -90,8 +92,8 @@ def _sides(records: dict[Any, Any], edges: list[Edge], is_directed: Any) -> dict
     return {node: int(value) for node, value in side.items()}
 
 
-def unlettered(nodes: Graph) -> Graph:
-    """Undo what `to_networkx` does to ids that two sides share."""
+def strip_side_letters(nodes: Graph) -> Graph:
+    """Remove the prefixes L and R that `to_networkx` adds."""
     lettered = zip(nodes.ids, np.array(SIDE_LETTERS)[nodes.side], strict=True)
     if not (nodes.is_bipartite and all(isinstance(i, str) and i[:1] == s for i, s in lettered)):
         return nodes
@@ -99,10 +101,12 @@ def unlettered(nodes: Graph) -> Graph:
     return replace(nodes, ids=bare) if len(set(bare)) < nodes.n else nodes
 
 
-def joined(nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, arcs: Any) -> Graph:
-    """Join the nodes by the pairs. `values` has a row for each, and a column for each attribute.
+def add_edges(
+    nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, arcs: Any
+) -> Graph:
+    """Return `nodes` with `pairs` as edges. `values` has a row of attributes for each pair.
 
-    `arcs` says whether each pair, or every one, is directed. Among arcs, the others go both ways.
+    `arcs` is a bool or a mask of the directed pairs. In a mix, the undirected ones go both ways.
     """
     is_directed = bool(np.any(arcs))
     if flags.directed and not (is_directed or flags.are_samples):
@@ -135,11 +139,11 @@ def joined(nodes: Graph, pairs: np.ndarray, values: pd.DataFrame, flags: Flags, 
     if nodes.is_bipartite:
         rows = replace(rows, pairs=np.sort(pairs, axis=1), directed=bool(flags.directed))
     unused = {"other columns, such as weights": len(names.keys() - used)}
-    return flags.narrowed(nodes.joined(rows)).noting(unused)
+    return flags.narrowed(nodes.with_input_rows(rows)).noting(unused)
 
 
 def from_matrix(matrix: Any, flags: Flags = NO_FLAGS) -> Graph:
-    """With two sides, the rows are one and the columns the other."""
+    """Convert an adjacency matrix. If it is bipartite, rows are sources and columns are targets."""
     rows, columns = matrix.shape
     if rows != columns and not flags.bipartite:
         raise InputError(
@@ -155,11 +159,11 @@ def from_matrix(matrix: Any, flags: Flags = NO_FLAGS) -> Graph:
     if not flags.bipartite:
         return from_entries(rows, pairs, values, flags)
     nodes = Graph(id_array([*range(rows), *range(columns)]), NO_EDGES, first_side=rows)
-    return joined(nodes, pairs + np.array([0, rows]), pd.DataFrame(values), flags, True)
+    return add_edges(nodes, pairs + np.array([0, rows]), pd.DataFrame(values), flags, True)
 
 
 def as_numbers(cells: np.ndarray) -> np.ndarray:
-    """A float32 goes by its shortest spelling, so that 0.1 does not become 0.10000000149."""
+    """Return real numbers. A float32 is widened through text, so 0.1 is not 0.10000000149."""
     if cells.dtype != np.float32:
         return cells.astype(np.int64) if cells.dtype == bool else cells.real
     distinct, places = np.unique(cells, return_inverse=True)
@@ -167,7 +171,7 @@ def as_numbers(cells: np.ndarray) -> np.ndarray:
 
 
 def from_entries(n: int, pairs: np.ndarray, columns: dict[str, np.ndarray], flags: Flags) -> Graph:
-    """A graph from a format that lists an undirected edge both ways, with one weight."""
+    """Build a graph from matrix entries. Symmetric ones give an undirected graph by default."""
     nodes = Graph(id_array(range(n)), NO_EDGES)
     values = pd.DataFrame(columns, range(len(pairs)))
     weights = columns.get(flags.flagged.get("weight", "weight"), np.ones(len(pairs)))
@@ -177,15 +181,17 @@ def from_entries(n: int, pairs: np.ndarray, columns: dict[str, np.ndarray], flag
     is_symmetric = not (abs(matrix - matrix.T) > SYMMETRY_TOLERANCE * abs(matrix)).nnz
     if is_symmetric and not flags.directed:
         is_kept = pairs[:, 0] <= pairs[:, 1]
-        return joined(nodes, pairs[is_kept], values[is_kept].reset_index(drop=True), flags, False)
+        values = values[is_kept].reset_index(drop=True)
+        return add_edges(nodes, pairs[is_kept], values, flags, False)
     if flags.directed is None and not (sp.triu(matrix, 1).nnz and sp.tril(matrix, -1).nnz):
         notice(
             "The adjacency matrix is triangular, and was read as a directed graph. If it lists "
             "each edge of an undirected graph once, add --undirected."
         )
-    return joined(nodes, pairs, values, flags, True)
+    return add_edges(nodes, pairs, values, flags, True)
 
 
 def to_matrix(graph: Graph) -> sp.csr_array:
+    """Return the weighted adjacency matrix, or the biadjacency matrix of a bipartite graph."""
     matrix = graph.adjacency() if graph.rows is None else graph.links.matrix(graph.n)
     return matrix[: graph.first_side, graph.first_side :] if graph.is_bipartite else matrix

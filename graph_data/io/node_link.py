@@ -11,9 +11,9 @@ NAME_KEYS = ("id", "key", "name", "label")
 
 
 def read_node_link(document: Any, flags: Flags) -> Graph:
-    """A link may give its ends by the nodes' ids, by their names, or by their places.
+    """Read a parsed JSON document, whose links refer to nodes by id, by name or by position.
 
-    A document that does not say whether it is directed leaves that to the flags.
+    If the document does not say whether it is directed, the flags decide.
     """
     header = document if isinstance(document, dict) else {}
     if "@context" in header:
@@ -61,7 +61,7 @@ def read_node_link(document: Any, flags: Flags) -> Graph:
 
 
 def _records(items: list[Any]) -> list[dict[str, Any]]:
-    """Cytoscape keeps an item's fields under `data`, and Graphology some under `attributes`."""
+    """Flatten the items. Cytoscape nests fields under `data`, and Graphology under `attributes`."""
     records = [item.get("data", item) if isinstance(item, dict) else {"id": item} for item in items]
     return [record.pop("attributes", {}) | record for record in records]
 
@@ -71,7 +71,7 @@ def _have(records: list[dict[str, Any]], *keys: str) -> bool:
 
 
 def _end(value: Any) -> str:
-    """After a simulation, D3 has put the node itself in the place of its id."""
+    """Return the id of a link's end. After a simulation, D3 stores the whole node there."""
     if isinstance(value, dict):
         value = next((value[key] for key in (*NAME_KEYS, "index") if key in value), value)
     return str(value)

@@ -1,4 +1,4 @@
-"""A table with a row for each node: its id, label, split and other attributes."""
+"""Read and write node tables, which give each node's id, label, split and other attributes."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testin
 
 
 def read_node_table(source: Any, known: Sequence[str] = ()) -> Table:
-    """The ids are in its first column. A data frame may have them as its index."""
+    """Read a node table and move its ids to the first column. A frame's index may hold them."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError(
             "The node table must be a file, a data frame, or the graph that is being read."
@@ -39,7 +39,7 @@ def read_node_table(source: Any, known: Sequence[str] = ()) -> Table:
 
 
 def nodes_of(table: Table, features: Features | None = None, are_distinct: bool = True) -> Graph:
-    """The nodes, as a graph without edges."""
+    """Return the nodes of a node table as a graph without edges."""
     ids = table.filled(0, "node id")
     if are_distinct:
         _refuse_repeats(table, pd.Index(ids, tupleize_cols=False), ", or add --bipartite")
@@ -72,7 +72,7 @@ def _with_checked_columns(nodes: Graph, error: Callable[[int, str], InputError])
 
 
 def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
-    """A graph that has its nodes already. To name its `source` keeps their own attributes."""
+    """Apply `--node-table` to a graph. If it names `source`, the graph keeps its own attributes."""
     asked = flags.node_table
     are_paths = all(isinstance(one, str | os.PathLike) for one in (asked, source))
     if asked is None:
@@ -93,9 +93,10 @@ def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
 def with_columns(
     graph: Graph, table: Table, features: Features | None = None, ends: Sequence[str] = ()
 ) -> Graph:
-    """Give a graph the table's columns and its further nodes.
+    """Add a node table's columns to `graph`, and add the nodes that only the table lists.
 
-    For a two-sided graph, it may list one side alone. `ends` are the edge table's names for sides.
+    For a bipartite graph the table may list just one side. `ends` are the edge table's column
+    names, which may be used as names for the sides.
     """
     ids, side = table.filled(0, "node id"), np.zeros(len(table.cells), np.int64)
     if graph.is_bipartite:
@@ -115,7 +116,7 @@ def with_columns(
 
 
 def _sides(graph: Graph, table: Table, column: int | None, ends: Sequence[str]) -> np.ndarray:
-    """From the column `side`, the name of the id column, or where the edges have each id."""
+    """Return each row's side, from a `side` column, the id column's name, or the edges."""
     words = {
         column_key(word): side
         for side, names in enumerate(SIDE_NAMES)
@@ -146,7 +147,7 @@ def _refuse_repeats(table: Table, keys: pd.Index, other_remedy: str = "") -> Non
 
 
 def node_frame(graph: Graph) -> pd.DataFrame:
-    """What `nodes.tsv` holds."""
+    """Return the contents of `nodes.tsv` as a data frame."""
     side = np.array(SIDES, object)[graph.side] if graph.is_bipartite else None
     own = {"node": graph.ids, "side": side, "label": graph.labels, "split": graph.split}
     frame = pd.DataFrame({name: cells for name, cells in own.items() if cells is not None})
@@ -158,5 +159,6 @@ def node_frame(graph: Graph) -> pd.DataFrame:
 
 
 def without_attributes(graph: Graph) -> Graph:
+    """Return `graph` without its node attributes, and record their number in `dropped`."""
     count = 0 if graph.attributes is None else graph.attributes.shape[1]
     return replace(graph, attributes=None).noting({"node columns": count})

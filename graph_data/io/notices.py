@@ -1,4 +1,4 @@
-"""Tell the user what was dropped from the input, and which names may be one."""
+"""Tell the user what was dropped from the input, and which names may be duplicates."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -17,9 +17,11 @@ KEPT_BY = {
     "other columns, such as weights": "--weight COLUMN or --time COLUMN",
     "node columns": "--node-table DATA",
 }
+"""The option that keeps each kind of dropped data. The keys are stored in runs."""
 
 
 def announce(graph: Graph | KnowledgeGraph, takes_flags: bool = False) -> None:
+    """Report what `graph` dropped and its near-duplicate names. `takes_flags` suggests options."""
     announce_dropped(
         graph.dropped, takes_flags and isinstance(graph, Graph) and graph.member is None
     )
@@ -28,6 +30,7 @@ def announce(graph: Graph | KnowledgeGraph, takes_flags: bool = False) -> None:
 
 
 def announce_dropped(dropped: Mapping[str, int], takes_flags: bool = False) -> None:
+    """Report the `dropped` counts. With `takes_flags`, suggest the options that would keep more."""
     flags = dict.fromkeys(KEPT_BY[what] for what in dropped if what in KEPT_BY and takes_flags)
     remedy = f". To keep more, add {'; '.join(flags)}." if flags else ""
     if dropped:
@@ -36,7 +39,7 @@ def announce_dropped(dropped: Mapping[str, int], takes_flags: bool = False) -> N
 
 
 def announce_skipped(unknown: np.ndarray, is_skipped: np.ndarray, what: str) -> None:
-    """Count the rows that `--skip-unknown` leaves out. Leaving out all of them is an error."""
+    """Report the rows that `--skip-unknown` leaves out. Raise InputError if that is all of them."""
     if not is_skipped.any():
         return
     cause = f"a name that the model has not seen, such as {unknown[0]!r}"
@@ -49,15 +52,15 @@ def announce_skipped(unknown: np.ndarray, is_skipped: np.ndarray, what: str) -> 
 
 
 def announce_twins(names: Iterable[Any], kind: str) -> None:
-    """Name two that differ only in Unicode normal form, and two in letter case or a full stop."""
+    """Report two `names` that differ only in Unicode form, and two in case or a final full stop."""
     spellings: dict[str, str] = {}
-    twins: dict[bool, tuple[str, str]] = {}
+    similar: dict[bool, tuple[str, str]] = {}
     for name in map(str, names):
         other = spellings.setdefault(_normal(name).casefold().strip().rstrip("."), name)
         if other != name:
-            twins.setdefault(_normal(other) == _normal(name), (other, name))
-    for look_alike, (other, name) in twins.items():
-        how = f": they differ in Unicode normal form ({other!a}, {name!a})" if look_alike else ""
+            similar.setdefault(_normal(other) == _normal(name), (other, name))
+    for same_letters, (other, name) in similar.items():
+        how = f": they differ in Unicode normal form ({other!a}, {name!a})" if same_letters else ""
         notice(
             f"{other!r} and {name!r} were read as two {kind}{how}. If they are the same, spell "
             "them the same way."

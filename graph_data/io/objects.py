@@ -1,4 +1,4 @@
-"""Graphs from and to the objects of other libraries."""
+"""Convert graphs from and to the objects of other libraries."""
 
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ Kind = Literal["networkx", "pyg", "scipy", "frame"]
 
 
 def kind_of(data: Any) -> Kind:
-    """The kind of object that results should come back as. Files give NetworkX graphs."""
+    """Return the type of object to give results back as. Files give NetworkX graphs."""
     if isinstance(data, pd.DataFrame):
         return "frame"
     if sp.issparse(data):
@@ -27,6 +27,7 @@ def kind_of(data: Any) -> Kind:
 
 
 def is_graph_object(data: Any) -> bool:
+    """Return whether `data` is a graph, a sparse matrix or a data frame."""
     return isinstance(data, nx.Graph | Graph) or kind_of(data) != "networkx"
 
 
@@ -45,6 +46,6 @@ def from_object(data: Any, flags: Flags = NO_FLAGS) -> Graph:
 
 
 def to_kind(graph: Graph | KnowledgeGraph, kind: Kind) -> Any:
-    """Give a graph back as another library's object."""
+    """Convert `graph` to the library object that `kind` names. Triples give a data frame."""
     writers = {"networkx": to_networkx, "pyg": to_pyg, "scipy": to_matrix, "frame": Graph.frame}
     return writers[kind](graph) if isinstance(graph, Graph) else graph.frame()  # type: ignore[operator]

@@ -1,4 +1,4 @@
-"""Pairs and ready-made splits as users give them, checked against the graph."""
+"""Read the user's node pairs and ready-made link splits, and check them against the graph."""
 
 import os
 from collections.abc import Callable
@@ -32,11 +32,11 @@ class NamedPairs:
     ids: np.ndarray
     """Objects, shape (rows, 2)."""
     error: Callable[[int, str], InputError]
-    """Makes an error that says where a row stands."""
+    """Builds an error from a row index and a message, adding the file and line."""
     table: Table | None = None
 
     def are_positive(self, graph: Graph) -> np.ndarray:
-        """Which rows have a weight above zero in the graph's weight column, or have no weight."""
+        """Return a mask of the rows whose weight is positive. All are, if there are no weights."""
         if graph.is_weighted and (table := self.table):
             name = graph.flagged.get("weight", "weight")
             for column in (table.find(name, "weight"), table.position(name)):
@@ -45,7 +45,7 @@ class NamedPairs:
         return np.ones(len(self.ids), bool)
 
     def check_first_row(self, graph: Graph) -> None:
-        """Refuse a first row of two unknown names, which may be a header of the user's own."""
+        """Reject a first row of two unknown ids, which may be an unrecognised header."""
         if self.table and self.table.header is None and (graph.find_pairs(self.ids[:1]) < 0).all():
             source, target = self.ids[0]
             remedy = (
@@ -55,14 +55,14 @@ class NamedPairs:
             raise self.error(0, f"the graph has no node {source!r} or {target!r}. {remedy}")
 
     def known(self, graph: Graph) -> np.ndarray:
-        """As node numbers, the pairs whose two ids the graph has. The others are counted."""
+        """Return the pairs as node indices, skipping those with an unknown id, with a notice."""
         found = graph.find_pairs(self.ids)
         is_skipped = found.min(axis=1) < 0
         announce_skipped(self.ids[found < 0], is_skipped, "pairs")
         return found[~is_skipped]
 
     def numbers(self, graph: Graph, remedy: str) -> np.ndarray:
-        """The pairs as node numbers. An unknown id is an error that names it."""
+        """Return the pairs as node indices. An unknown id raises InputError, ending in `remedy`."""
         self.check_first_row(graph)
         found = graph.find_pairs(self.ids)
         if (found < 0).any():
@@ -72,7 +72,7 @@ class NamedPairs:
 
 
 def named_pairs(data: Any) -> NamedPairs:
-    """Read pairs from a table's path, a data frame, a graph or any sequence of two ids."""
+    """Read pairs from `data`: a table's path, a data frame, a graph or a sequence of id pairs."""
     if isinstance(data, str | os.PathLike) or (isinstance(data, pd.DataFrame) and len(data)):
         table, ids = read_pairs(data)
         return NamedPairs(ids, table.error, table)
@@ -88,7 +88,11 @@ def named_pairs(data: Any) -> NamedPairs:
 
 
 def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
-    """The nodes in a list, or in a table's column `node` or `target`, or else in its first."""
+    """Return the node indices of the candidate targets in `data`, a list or a table.
+
+    A table's ids are in its column `node` or `target`, or else in its first. An unknown id raises
+    InputError, unless `skip_unknown` is set.
+    """
     names = ("node", "id", "candidate", *TARGETS, *ITEMS)
     is_table = isinstance(data, str | os.PathLike | pd.DataFrame)
     if not is_table and not len(data := id_array(data)):
@@ -107,26 +111,36 @@ def read_partners(data: Any, graph: Graph, skip_unknown: bool) -> np.ndarray:
 
 
 def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> Graph:
-    """The graph with the edges of a folder's valid.tsv, which are known edges too."""
+    """Add the edges of a folder's valid.tsv to `graph`, since they are known edges too."""
     table, ids = read_pairs(valid, flags)
     if flags.weight is None and graph.is_weighted:
         flags = replace(flags, weight=COUNT if table.find("weight") is None else "weight")
-    graph, pairs = _placed(graph, NamedPairs(ids, table.error, table), closed)
+    graph, pairs = _index_pairs(graph, NamedPairs(ids, table.error, table), closed)
     is_kept = _are_edges(table, flags) & (pairs[:, 0] != pairs[:, 1])
     more = edge_rows(table, pairs, flags).take(np.flatnonzero(is_kept))
     return graph.with_rows((graph.rows or graph.links).followed_by(more)).noting(graph.dropped)
 
 
 def own_split(graph: Graph, given: NamedPairs, seed: int, closed: bool = False) -> LinkSplit:
-    """Check a user's test pairs against the known graph.
+    """Build a link split from the user's test pairs.
 
-    A column of ones and zeros tells edges from non-edges. Without one, all rows are edges, and
-    as many non-edges are drawn. An edge without a positive weight is left out.
+    A column of ones and zeros separates edges from non-edges. Without one, all rows are edges, and
+    as many non-edges are sampled. An edge without a positive weight is left out.
 
-    A node that only the test names joins the graph without edges,
-    unless the nodes have features, or are `closed` by a table of their own.
+    Args:
+        graph: The training graph.
+        given: The test pairs.
+        seed: The seed for sampling non-edges.
+        closed: Whether a node table fixes the nodes. If not, and there are no features, nodes that
+            occur only in the test pairs are added as isolated nodes.
+
+    Returns:
+        The training graph, test edges and test non-edges.
+
+    Raises:
+        InputError: The pairs overlap the training edges, contradict each other or hold no edge.
     """
-    graph, pairs = _placed(graph, given, closed)
+    graph, pairs = _index_pairs(graph, given, closed)
     is_edge = _are_edges(given.table) if given.table else np.ones(len(pairs), bool)
 
     def refuse(rows: np.ndarray, problem: str) -> None:
@@ -154,8 +168,8 @@ def own_split(graph: Graph, given: NamedPairs, seed: int, closed: bool = False) 
     return LinkSplit(graph, held_out, non_edges)
 
 
-def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray]:
-    """The graph with any new nodes, and the pairs' numbers in it."""
+def _index_pairs(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.ndarray]:
+    """Return the graph with any new nodes added, and the pairs as indices into it."""
     given.check_first_row(graph)
     is_new = graph.find_pairs(given.ids) < 0
     sides = [np.arange(2) == side for side in (0, 1)] if graph.is_bipartite else [np.array(True)]
@@ -165,7 +179,7 @@ def _placed(graph: Graph, given: NamedPairs, closed: bool) -> tuple[Graph, np.nd
 
 
 def _are_edges(table: Table, flags: Flags = NO_FLAGS) -> np.ndarray:
-    """Which rows are edges, by the first column of ones and zeros that has no other use."""
+    """Return a mask of the edges, from the first unused column of ones and zeros."""
     used = [*end_columns(table, flags), *flagged_columns(table, flags).values()]
     for column in np.delete(table.cells, used, axis=1).T:
         words = pd.Series(column).astype(str).str.lower()

@@ -1,4 +1,4 @@
-"""Graphs from and to the objects of PyTorch Geometric."""
+"""Convert graphs from and to PyTorch Geometric objects."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ WEIGHTS = ("edge_weight", "weight", "edge_attr")
 
 
 def from_pyg(data: Any, flags: Flags) -> Graph:
-    """A `Data` or `TemporalData` is one graph. A `Batch` or `Dataset` of several, a collection."""
+    """Convert a `Data` or `TemporalData` to a graph, or a `Batch` or `Dataset` to a collection."""
     from torch_geometric.data import Batch, Dataset, HeteroData, TemporalData
 
     if isinstance(data, Batch | Dataset):
@@ -59,7 +59,7 @@ def from_pyg(data: Any, flags: Flags) -> Graph:
 
 
 def _edges(data: Any, n: int, pairs: np.ndarray, flags: Flags, attributes: list[str]) -> Graph:
-    """Those of the edges' `attributes` that become neither weights nor times count as dropped."""
+    """Build the graph. Edge `attributes` that are neither weights nor times count as dropped."""
     usable = [name for name in WEIGHTS if name in data and data[name].numel() == len(pairs)]
     stored = {name: name for name in flags.column_names if name in data}
     if usable and flags.flagged.get("weight", "weight") == "weight":
@@ -83,6 +83,7 @@ def _split(data: Any, n: int) -> np.ndarray | None:
 
 
 def to_pyg(graph: Graph) -> Any:
+    """Convert `graph` to a `Data`, in which an undirected edge is listed in both directions."""
     import torch
     from torch_geometric.data import Data
 

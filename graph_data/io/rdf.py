@@ -1,4 +1,4 @@
-"""RDF files as tables of triples. rdflib parses them, and is never given an address to fetch."""
+"""Read RDF files as tables of triples. rdflib parses them, and is never given a URL to fetch."""
 
 import logging
 from pathlib import Path
@@ -11,11 +11,11 @@ from graphopt.common.errors import InputError
 from graphopt.graph_data.io.tables import Table
 
 BASE = "file:///graphopt/"
-"""Relative IRIs are resolved against this, which is then taken off again."""
+"""Relative IRIs are resolved against this prefix, which is then removed again."""
 
 
 def read_rdf(path: Path, content: bytes, syntax: str) -> Table:
-    """A literal is a value and not an entity, so a triple that ends in one is left out."""
+    """Parse RDF, leaving out triples whose object is a literal and so not an entity."""
     import rdflib
     from rdflib.plugins.parsers.ntriples import W3CNTriplesParser
     from rdflib.plugins.stores.memory import Memory

@@ -1,4 +1,4 @@
-"""Read whatever a user gives as DATA."""
+"""Read any input that a user can give as DATA: a file, folder, URI, dataset name or object."""
 
 import os
 from collections.abc import Sequence
@@ -49,36 +49,39 @@ HEADER_NAMES = layouts.COLUMN_NAMES + layouts.USERS + layouts.ITEMS
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A graph, and what else is known of where it came from."""
+    """A graph, with information about where it came from."""
 
     graph: Graph | KnowledgeGraph
     name: str = "The graph"
-    """What messages call it."""
+    """The name to use in messages."""
     kind: Kind = "networkx"
-    """The kind of object that results should come back as."""
+    """The type of object to give results back as."""
     files: tuple[Path, ...] = ()
-    """What was read, which no output may replace."""
+    """The files that were read, which no output may replace."""
     test: Path | None = None
-    """A folder's test table, unread."""
+    """The path of a folder's test table, which has not been read."""
     has_node_table: bool = False
     lists_nodes: bool = True
-    """False for a bare edge table, which cannot show an isolated node."""
+    """False for an edge table alone, which cannot list isolated nodes."""
     split_by_graph: Graph | None = None
-    """A table with a `graph` column as a collection. It is one graph unless that is asked for."""
+    """The table split by its `graph` column, if it has one. It is used only on request."""
 
     @property
     def collection(self) -> Graph | None:
+        """The input as a collection of graphs, or None if it is not one."""
         is_one = not isinstance(self.graph, Graph) or self.graph.member is None
         return self.split_by_graph if is_one else self.plain
 
     @property
     def single(self) -> Graph:
+        """The graph. Raises InputError for triples or a collection."""
         if self.plain.member is not None:
             raise InputError(f"{self.name} holds many graphs, but a single graph is needed here.")
         return self.plain
 
     @property
     def plain(self) -> Graph:
+        """The graph or collection. Raises InputError for triples."""
         if not isinstance(self.graph, Graph):
             raise InputError(
                 f"{self.name} holds triples, but a graph without relation types is needed here."
@@ -87,11 +90,25 @@ class Input:
 
 
 def read_input(data: Any, expect_triples: bool = False, flags: Flags = NO_FLAGS) -> Input:
-    """Read a path, a data set's name, or another library's graph or table.
+    """Read a graph, a collection of graphs or a knowledge graph.
 
-    With `expect_triples`, three columns of whole numbers that look like triples are triples.
+    Args:
+        data: A path, URI or dataset name; a NetworkX, PyG, SciPy or pandas object; or a list of
+            graphs or of triples.
+        expect_triples: Whether to read three ambiguous integer columns as triples.
+        flags: Which directions, sides, weights, times and node table to read.
+
+    Returns:
+        The graph, with information about its source.
+
+    Raises:
+        InputError: The input is missing, malformed or ambiguous, or a flag does not apply to it.
+
+    Examples:
+        >>> read_input(pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})).graph.sizes()
+        {'nodes': 3, 'edges': 2}
     """
-    source = data if isinstance(data, Input) else _contents(data, expect_triples, flags)
+    source = data if isinstance(data, Input) else _read_source(data, expect_triples, flags)
     if isinstance(source.graph, Graph) and flags.flagged:
         source = replace(source, graph=replace(source.graph, flagged=flags.flagged))
     if not isinstance(source.graph, Graph):
@@ -103,14 +120,15 @@ def read_input(data: Any, expect_triples: bool = False, flags: Flags = NO_FLAGS)
     return source
 
 
-def _contents(data: Any, expect_triples: bool, flags: Flags) -> Input:
+def _read_source(data: Any, expect_triples: bool, flags: Flags) -> Input:
     if isinstance(data, KnowledgeGraph):
         return Input(data)
     if isinstance(data, Graph):
-        return Input(with_node_table(flags.applied(data), flags), files=data.files)
+        return Input(with_node_table(flags.apply_to(data), flags), files=data.files)
     if isinstance(data, str | os.PathLike):
         path = Path(locate(data))
-        found = _folder(path, flags) if path.is_dir() else _file(path, expect_triples, flags)
+        is_folder = path.is_dir()
+        found = _read_folder(path, flags) if is_folder else _read_file(path, expect_triples, flags)
         return replace(found, name=str(data), files=data_files(path))
     if isinstance(data, list | tuple) and data and all(map(is_graph_object, data)):
         members = [read_input(one, flags=flags if len(data) == 1 else PLAIN) for one in data]
@@ -123,14 +141,14 @@ def _contents(data: Any, expect_triples: bool, flags: Flags) -> Input:
         return Input(with_node_table(named, flags), kind=kind)
     if (frame := as_frame(data)) is None:
         return Input(with_node_table(from_object(data, flags), flags, data), kind=kind)
-    found = _input(_read(frame, flags), expect_triples, flags, data)
+    found = _to_input(_read(frame, flags), expect_triples, flags, data)
     return replace(found, kind=kind, files=tuple(map(Path, frame.attrs.get("files", ()))))
 
 
 def read_announced(
     data: Any, expect_triples: bool = False, split: bool = False, flags: Flags | None = None
 ) -> Input:
-    """`read_input`, with a notice of what was dropped. `split` heeds a table's `graph` column."""
+    """Call `read_input` and report what was dropped. `split` applies a table's `graph` column."""
     source = read_input(data, expect_triples, flags or NO_FLAGS)
     if split and source.split_by_graph:
         source = replace(source, graph=source.split_by_graph, split_by_graph=None)
@@ -139,24 +157,38 @@ def read_announced(
 
 
 def graph_name(data: Any, number: int) -> str:
-    """What a table of results calls one of several graphs."""
+    """Return the name of the input `data` in results: its path or URI, or else `graph-NUMBER`."""
     if is_uri(data):
         return public(data)
     return str(data) if isinstance(data, str | os.PathLike) else f"graph-{number}"
 
 
 def read_graph(data: Any, flags: Flags = NO_FLAGS) -> Graph:
+    """Call `read_input` and return its graph. Raise InputError for triples or a collection."""
     return read_input(data, flags=flags).single
 
 
 def read_columns(
     path: Path, columns: Sequence[str], sheet: str | None, flags: Flags
 ) -> Graph | pd.DataFrame:
-    """Two columns give a graph, and three a frame of triples. With none, the table decides."""
+    """Read chosen columns of a table.
+
+    Args:
+        path: The file.
+        columns: Two names or numbers for edges, three for triples, or none to detect them.
+        sheet: The sheet of a workbook, or None to detect it.
+        flags: Which directions, sides, weights, times and node table to read.
+
+    Returns:
+        A graph, or a data frame of triples.
+
+    Raises:
+        InputError: A column is missing or named twice, or the table cannot be read.
+    """
     if len(columns) not in (0, 2, 3):
         raise InputError("Name two columns (source, target) or three (head, relation, tail).")
-    found = _chosen(path, columns, sheet, flags) if columns else _read(path, flags, sheet)
-    graph = _input(found, False, flags, path).graph
+    found = _select_columns(path, columns, sheet, flags) if columns else _read(path, flags, sheet)
+    graph = _to_input(found, False, flags, path).graph
     if isinstance(graph, Graph):
         return replace(graph, files=(path,), flagged=flags.flagged)
     flags.refuse(f"graphs without relation types, but {path} holds triples")
@@ -166,7 +198,7 @@ def read_columns(
     return frame
 
 
-def _chosen(path: Path, columns: Sequence[str], sheet: str | None, flags: Flags) -> Table:
+def _select_columns(path: Path, columns: Sequence[str], sheet: str | None, flags: Flags) -> Table:
     names = [name for name in columns if not name.isdecimal()] or layouts.COLUMN_NAMES
     table = read_table(path, [*names, *flags.column_names], sheet)
     table = layouts.with_header(layouts.without_counts(table))
@@ -183,28 +215,28 @@ def _read(source: Path | pd.DataFrame, flags: Flags, sheet: str | None = None) -
     if isinstance(source, Path) and graph_format(source):
         return read_graph_file(source, flags)
     table = read_table(source, HEADER_NAMES + flags.column_names, sheet)
-    return adjacency_graph(table, flags) or layouts.tidied(table)
+    return adjacency_graph(table, flags) or layouts.tidy_table(table)
 
 
-def _holds_triples(table: Table, expected: bool, flags: Flags) -> bool:
-    """With a flag, only a header makes it so."""
+def _contains_triples(table: Table, expected: bool, flags: Flags) -> bool:
+    """Detect triples. If an edge flag is set, only a header or `--columns` can declare them."""
     is_named = table.find(*layouts.RELATIONS) is not None or bool(table.chosen)
     return (is_named or not flags.edge_flags) and is_triple_table(table, expected)
 
 
-def _input(table: Graph | Table, expect_triples: bool, flags: Flags, source: Any) -> Input:
+def _to_input(table: Graph | Table, expect_triples: bool, flags: Flags, source: Any) -> Input:
     if isinstance(table, Graph):
         return Input(with_node_table(table, flags, source))
-    if _holds_triples(table, expect_triples, flags):
+    if _contains_triples(table, expect_triples, flags):
         return Input(knowledge_graph(table))
     if flags.node_table is not None:
-        return Input(_edges(table, flags))
+        return Input(_read_edge_table(table, flags))
     split = None if flags.edge_flags or table.chosen else collection_of_table(table)
-    return Input(_edges(table, flags), lists_nodes=False, split_by_graph=split)
+    return Input(_read_edge_table(table, flags), lists_nodes=False, split_by_graph=split)
 
 
-def _edges(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
-    """The graph of an edge table, on the nodes of `--node-table` or else of the folder."""
+def _read_edge_table(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
+    """Build an edge table's graph, on the nodes of `--node-table` or else of the folder."""
     names = [table.header[column] for column in end_columns(table, flags)] if table.header else []
     source = (
         flags.node_table if flags.node_table is not None else folder and find_file(folder, "nodes")
@@ -218,10 +250,10 @@ def _edges(table: Table, flags: Flags, folder: Path | None = None) -> Graph:
     return graph_of_table(table, nodes_of(listed, features), flags)
 
 
-def _file(path: Path, expect_triples: bool, flags: Flags) -> Input:
+def _read_file(path: Path, expect_triples: bool, flags: Flags) -> Input:
     if sample := SAMPLE_NAME.fullmatch(path.name):
         settle(path.parent)
-    source = _input(_read(path, flags), expect_triples, flags, path)
+    source = _to_input(_read(path, flags), expect_triples, flags, path)
     if not sample or not isinstance(source.graph, Graph) or flags.node_table is not None:
         return source
     # A sample's attributes and isolated nodes are in the table that `generate` wrote beside it.
@@ -232,18 +264,18 @@ def _file(path: Path, expect_triples: bool, flags: Flags) -> Input:
     return source
 
 
-def _folder(folder: Path, flags: Flags) -> Input:
-    """Triples or a split in train.tsv and valid.tsv, or else edges.tsv. test.tsv stays unread."""
+def _read_folder(folder: Path, flags: Flags) -> Input:
+    """Read train.tsv and valid.tsv (triples or edges), or else edges.tsv. Do not read test.tsv."""
     edges, train, valid, test = (find_file(folder, n) for n in ("edges", "train", "valid", "test"))
     if not (edges or train) and (files := tu_files(folder)):
         return Input(read_tu(*files))
     is_split = train is not None and (edges is None or test is not None)
     if (path := train if is_split else edges) is None:
         raise InputError(f"{folder} has no edges.tsv. Add it, or name an edge table instead.")
-    table = layouts.tidied(read_table(path, HEADER_NAMES + flags.column_names))
-    if edges is None and _holds_triples(table, True, flags):
+    table = layouts.tidy_table(read_table(path, HEADER_NAMES + flags.column_names))
+    if edges is None and _contains_triples(table, True, flags):
         return Input(knowledge_graph(table, triple_table(valid) if valid else None), test=test)
-    graph = _edges(table, flags, folder)
+    graph = _read_edge_table(table, flags, folder)
     is_closed = flags.node_table is not None or find_file(folder, "nodes") is not None
     if is_split and valid is not None:
         graph = with_valid_pairs(graph, valid, is_closed, flags)

@@ -1,4 +1,4 @@
-"""Tables that are not text: workbooks, Parquet files and data frames."""
+"""Read and write tables that are not text: workbooks, Parquet files and data frames."""
 
 import io
 from typing import IO, Any
@@ -8,14 +8,14 @@ import pandas as pd
 from python_calamine import CalamineWorkbook
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.io.xml_text import escaped
+from graphopt.graph_data.io.xml_text import escape_xml
 
 EXCEL_ROWS = 1_048_576
 WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 
 
 def read_sheets(file: IO[bytes]) -> dict[str, list[list[str]]]:
-    """Each sheet's rows as text. A workbook holds every number as a float, whole ones too."""
+    """Return each sheet's rows as text. Workbooks store integers as floats, so `.0` is removed."""
     book = CalamineWorkbook.from_filelike(file)
     return {
         name: [
@@ -27,7 +27,7 @@ def read_sheets(file: IO[bytes]) -> dict[str, list[list[str]]]:
 
 
 def frame_cells(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
-    """The header and the cells. Whole numbers that a gap made floats are whole again."""
+    """Return the header and cells, restoring integers that a missing value turned into floats."""
     header = [str(name).strip() for name in frame.columns]
     if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
         header = ["" if name is None else str(name) for name in frame.index.names] + header
@@ -41,12 +41,13 @@ def frame_cells(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
 
 
 def write_parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    """Write a Parquet file, with object columns as text."""
     mixed = [name for name, dtype in frame.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
     frame.astype(dict.fromkeys(mixed, str)).to_parquet(file, index=False)
 
 
 def write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    """Only scores are numbers. All else is text, so that `=1+1` is no formula and 007 no 7."""
+    """Write an xlsx file. Strings stay text, so `=1+1` is not run and 007 keeps its zeros."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -59,7 +60,7 @@ def write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
             return value
-        text = WriteOnlyCell(sheet, escaped(str(value)).replace("\n", "_x000A_"))
+        text = WriteOnlyCell(sheet, escape_xml(str(value)).replace("\n", "_x000A_"))
         text.data_type = "s"
         return text
 

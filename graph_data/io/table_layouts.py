@@ -1,4 +1,4 @@
-"""What exports put around their edges or triples: counts, row numbers, headers of their own."""
+"""Recognise what export tools add to a table: count lines, row numbers and their own headers."""
 
 import re
 from dataclasses import replace
@@ -21,22 +21,22 @@ MEASURES = ("weight", "time", "timestamp", "date", "year", "score", "rating", "c
 COLUMN_NAMES = SOURCES + TARGETS + HEADS + RELATIONS + TAILS
 
 MEASURE = rf"{DATE}|[-+]?[$€£]?\s?[.,]?\d[\d\s.,:/'+\-TZ]*(E[-+]?\d+|[%€]|[AP]M|UTC)?"
-"""Numbers in any national spelling, dates and times of day."""
+"""Matches numbers in any national format, dates and times of day."""
 QUANTITY = rf"{DATE}|\d{{4}}-\d\d|1\d{{9}}(\d{{3}})*|[-$€£]?\d+[.,]\d\d?"
-"""Those that are rarely ids: dates, Unix times and amounts."""
+"""Matches values that are rarely ids: dates, Unix times and amounts."""
 SAMPLE_ROWS = 5000
 FEWEST_ROWS = 10
-"""A shorter table is too little evidence for anything but its header."""
+"""A shorter table is too small to infer a layout from its values, so only its header is used."""
 INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 NEO4J_ENDS = (("_start", "_end", "_type"), (":START_ID", ":END_ID", ":TYPE"))
-NAME_THEM = "Name the columns in a header, as source and target or as head, relation and tail"
+HEADER_HINT = "Name the columns in a header, as source and target or as head, relation and tail"
 
 
-def tidied(table: Table, is_graph_file: bool = True) -> Table:
-    """The table with its header found and its row numbers gone.
+def tidy_table(table: Table, is_graph_file: bool = True) -> Table:
+    """Find the table's header, and remove its count line and row numbers.
 
-    A list of pairs or queries is not an export of a whole graph, so it has no count line,
-    and a doubt about its columns is no error.
+    Turn `is_graph_file` off for a list of pairs or queries. Such a list has no count line, and
+    ambiguous columns in it are not an error.
     """
     if is_graph_file:
         counted = len(table.cells)
@@ -53,14 +53,14 @@ def tidied(table: Table, is_graph_file: bool = True) -> Table:
     if table.width < 3 or named_ends(table):
         is_index = table.width > 2 and (table.header or "?")[0] in INDEX_NAMES
     else:
-        is_index = _starts_with_index(table) or _starts_with_records(table, is_graph_file)
+        is_index = _starts_with_index(table) or _starts_with_record_ids(table, is_graph_file)
     if is_index and (is_filled := (table.cells[:, 1:] != "").any(axis=1)).any():
         table = table.rows(is_filled).columns([*range(1, table.width)]).noting({ROW_NUMBERS: 1})
     return table
 
 
 def named_ends(table: Table) -> list[int]:
-    """The columns of source and target, if the user or the header names both."""
+    """Return the source and target columns if the user or the header names both, or else []."""
     for names in ((SOURCES, TARGETS), (HEADS, TAILS), (USERS, ITEMS)):
         found = [column for one in names if (column := table.find(*one)) is not None]
         if table.chosen or len(found) == 2:
@@ -68,23 +68,24 @@ def named_ends(table: Table) -> list[int]:
     return []
 
 
-def mostly(cells: np.ndarray, pattern: str) -> bool:
-    """Whether nine in ten cells match. The first is left out, as it may be a header."""
+def mostly_match(cells: np.ndarray, pattern: str) -> bool:
+    """Return whether 90% of the cells match, ignoring the first, which may be a header."""
     sample = cells[int(len(cells) > 1) : SAMPLE_ROWS]
     return bool(np.mean([re.fullmatch(pattern, str(cell)) is not None for cell in sample]) >= 0.9)
 
 
 def are_numbers(cells: np.ndarray) -> np.ndarray:
+    """Return a mask of the cells that are plain numbers."""
     return np.array([NUMBER.fullmatch(str(cell)) is not None for cell in cells], bool)
 
 
-def likeness(left: np.ndarray, right: np.ndarray) -> float:
-    """The Jaccard similarity of two columns' values."""
+def jaccard_similarity(left: np.ndarray, right: np.ndarray) -> float:
+    """Return the Jaccard similarity of two columns' sets of values."""
     return len(set(left) & set(right)) / len(set(left) | set(right))
 
 
 def with_header(table: Table) -> Table:
-    """Take a first row of unknown names as the header, where the rows below it show that it is."""
+    """Use a first row of unknown names as the header, if the rows below show that it is one."""
     first, rest = table.cells[0], table.cells[1:]
     if table.header is not None or not len(rest) or table.width < 2 or not all(first[:2]):
         return table
@@ -94,7 +95,7 @@ def with_header(table: Table) -> Table:
         named = (c for c, name in enumerate(first) if name and not re.fullmatch(MEASURE, name))
         is_header = (
             not are_numbers(first[:2]).any()
-            and any(mostly(table.cells[:, column], MEASURE) for column in named)
+            and any(mostly_match(table.cells[:, column], MEASURE) for column in named)
             and not any((rest[:, :3] == name).any() for name in first[:2])
         )
     return table.first_row_as_header() if is_header else table
@@ -132,7 +133,7 @@ def without_counts(table: Table) -> Table:
 
 
 def _neo4j_edges(table: Table) -> Table:
-    """Neo4j lists nodes and relationships in one table. Several types of them make triples."""
+    """Extract the relationships from a Neo4j export. If they have several types, return triples."""
     names = list(table.header or table.cells[0])
     for start, end, kind in NEO4J_ENDS:
         if start in names and end in names:
@@ -152,23 +153,24 @@ def _neo4j_edges(table: Table) -> Table:
 
 
 def _starts_with_index(table: Table) -> bool:
-    """A column without a name is the index, unless it holds names that the next one has too."""
+    """Return whether the first column is an unnamed index, and not ids shared with the second."""
     if not table.header or table.header[0] not in INDEX_NAMES:
         return False
     first, second = table.cells[:SAMPLE_ROWS, :2].T
-    return bool(are_numbers(first).all()) or likeness(first, second) == 0
+    return bool(are_numbers(first).all()) or jaccard_similarity(first, second) == 0
 
 
-def _starts_with_records(table: Table, may_refuse: bool) -> bool:
-    """Whether the first column only numbers the rows, so that the ends are the next two."""
+def _starts_with_record_ids(table: Table, may_refuse: bool) -> bool:
+    """Return whether the first column identifies rows, so that the next two are the edge's ends."""
     sample = table.cells[table.header is None :][:SAMPLE_ROWS]
     first, second, third = sample[:, :3].T
     if len(sample) < FEWEST_ROWS or len(set(first)) < len(first) or len(set(third)) <= 5:
         return False
-    if table.find(*MEASURES) in (0, 1, 2) or mostly(first, QUANTITY) or mostly(second, DATE):
+    is_measure = table.find(*MEASURES) in (0, 1, 2)
+    if is_measure or mostly_match(first, QUANTITY) or mostly_match(second, DATE):
         return False
-    with_second, with_third = likeness(first, second), likeness(first, third)
-    between = likeness(second, third)
+    with_second, with_third = jaccard_similarity(first, second), jaccard_similarity(first, third)
+    between = jaccard_similarity(second, third)
     if with_second == with_third == 0 and between >= 0.1:
         return True
     numbers, ends = (pd.to_numeric(pd.Series(c), errors="coerce") for c in (first, third))
@@ -177,7 +179,7 @@ def _starts_with_records(table: Table, may_refuse: bool) -> bool:
     if may_refuse and counts_up and is_doubtful and not (ends % 1 > 0).any():
         raise table.error(
             0,
-            f"the first column may be row numbers instead of node ids. {NAME_THEM}, or choose "
+            f"the first column may be row numbers instead of node ids. {HEADER_HINT}, or choose "
             "them by number, as in --columns 2,3.",
         )
     return False

@@ -28,7 +28,7 @@ from graphopt.graph_data.io.text_rows import (
     split_comments,
     usual_width,
 )
-from graphopt.graph_data.numbers import numbers_in
+from graphopt.graph_data.numbers import parse_numbers
 
 ROW_NUMBERS = "columns of row numbers"
 NEEDS_QUOTES = re.compile(r"^[#%`|]|[\x00-\x1f]|[,;]\s*[-+=@]")
@@ -37,7 +37,7 @@ TOTAL = re.compile(r"(?i)(grand )?(total\w?|all|sum(a|me)?|gesamt\w*|average|mea
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The cells of a file as text, or of a data frame as they are, each row with its place."""
+    """The cells of a file (as text) or of a data frame (unchanged), with each row's line number."""
 
     path: Path | None
     """None for a data frame."""
@@ -47,7 +47,7 @@ class Table:
     lines: np.ndarray
     comments: tuple[str, ...] = ()
     dropped: dict[str, int] = field(default_factory=dict)
-    """What the file held besides these cells, and how many of each."""
+    """Counts of what was dropped from the file, by description."""
     chosen: tuple[int, ...] = ()
     """The columns that the user named as source and target, or as head, relation and tail."""
     index: pd.Index | None = None
@@ -55,34 +55,39 @@ class Table:
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Table":
-        """With the index as its first columns, as pandas saves it, unless it counts the rows."""
+        """Wrap a data frame. Its index becomes the first columns, unless it only counts rows."""
         return cls(None, *sheets.frame_cells(frame), frame.index.to_numpy(), index=frame.index)
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return int(self.cells.shape[1])
 
     def find(self, *names: str) -> int | None:
-        """The first of these columns that the header has, in any letter case."""
+        """Return the index of the first of `names` in the header, in any letter case, or None."""
         keys = [column_key(name) for name in self.header or []]
         return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
 
     def rows(self, kept: slice | np.ndarray) -> "Table":
+        """Return a table of the `kept` rows."""
         index = None if self.index is None else self.index[kept]
         return replace(self, cells=self.cells[kept], lines=self.lines[kept], index=index)
 
     def columns(self, kept: list[int]) -> "Table":
+        """Return a table of the `kept` columns."""
         header = self.header and [self.header[column] for column in kept]
         return replace(self, header=header, cells=self.cells[:, kept])
 
     def noting(self, dropped: dict[str, int]) -> "Table":
+        """Return the same table, with these counts recorded in `dropped`."""
         return replace(self, dropped=self.dropped | dropped)
 
     def first_row_as_header(self) -> "Table":
+        """Return the table with its first row as the header."""
         return replace(self.rows(slice(1, None)), header=list(self.cells[0]))
 
     def with_header_of(self, names: Collection[str]) -> "Table":
-        """If it has no header, take as one the first row near the top with any of these names."""
+        """If there is no header, use the first row near the top that has any of `names`."""
         keys = set(map(column_key, names))
         for row, cells in enumerate(() if self.header else self.cells[:-1][:TITLE_ROWS]):
             if not keys.isdisjoint(map(column_key, cells)):
@@ -90,7 +95,7 @@ class Table:
         return self
 
     def position(self, name: str) -> int | None:
-        """The column of that name, or of that number from 1 in the file."""
+        """Return the index of a column given by name, or by its number in the file from 1."""
         # Under the header `,0,1` of pandas, numbers still count from 1.
         found = None if name.isdecimal() and self.find("") == 0 else self.find(name)
         if found is not None or not name.isdecimal():
@@ -99,6 +104,7 @@ class Table:
         return place if 0 <= place < self.width else None
 
     def no_column(self, name: str, option: str) -> InputError:
+        """Return the error for an `option` that names a missing column."""
         return InputError(
             f"{self.path or 'The table'} has no column {name!r} for --{option}. Its first row is: "
             f"{', '.join(map(str, self.header or self.cells[0]))}. Give a name from the header, or "
@@ -106,12 +112,13 @@ class Table:
         )
 
     def error(self, row: int, message: str) -> InputError:
+        """Return an error that prefixes `message` with the file and the line of `row`."""
         if self.path is None:
             return InputError(f"Row {self.lines[row]} of the table: {message}")
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
 
     def filled(self, column: int, what: str) -> np.ndarray:
-        """A column in which an empty cell is an error."""
+        """Return a column's cells. An empty one raises InputError, which calls it `what`."""
         values = self.cells[:, column]
         empty = np.flatnonzero(values == "")
         if len(empty):
@@ -122,11 +129,20 @@ class Table:
 def read_table(
     source: str | os.PathLike | pd.DataFrame, known: Collection[str] = (), sheet: str | None = None
 ) -> Table:
-    """Read a file or a data frame, without its empty rows and the spaces around its cells.
+    """Read a table, without its empty rows and the spaces around its cells.
 
-    In a text file or workbook, the header is the first row near the top with two of the `known`
-    column names, or with one if that is all there is. Whatever stands above it is a title.
-    Without such a row, `header` is None.
+    Args:
+        source: A data frame, or the path of a text file, workbook or Parquet file.
+        known: The column names to expect. In a text file or workbook, the header is the first row
+            near the top with two of them, or failing that with one. Rows above it are titles.
+        sheet: The sheet of a workbook, or None to detect it.
+
+    Returns:
+        The table. Its `header` is None if no header was recognised.
+
+    Raises:
+        InputError: The file is unreadable or empty, has too long a row, or ends in totals or a
+            note.
     """
     keys = {column_key(name) for name in known}
     if isinstance(source, pd.DataFrame):
@@ -147,7 +163,7 @@ def read_table(
 
 
 def _of_frame(frame: pd.DataFrame, path: Path | None) -> Table:
-    """A file's cells are text. Those of a data frame keep their types."""
+    """Wrap a data frame. Cells keep their types, unless they come from a file and become text."""
     table = Table.of_frame(frame)
     if path:
         table = replace(table, path=path, lines=np.arange(len(frame)) + 2)
@@ -205,7 +221,7 @@ def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
 
 
 def _check_last_rows(table: Table) -> None:
-    """Refuse a row of totals, such as `Total,,1192`, and a note under an empty line."""
+    """Reject a final row of totals, such as `Total,,1192`, or a note below an empty line."""
     for row in range(len(table.cells))[3:][-3:]:
         cells = [*map(str, table.cells[row])]
         words = [cell for cell in cells if re.match(r"[^\W\d]", cell)] or [""]
@@ -214,7 +230,8 @@ def _check_last_rows(table: Table) -> None:
             raise table.error(row, f"{cells[0]!r} seems to be a note. Delete the line.")
         if not all(map(TOTAL.fullmatch, words)) or words[0] in table.cells[:row]:
             continue
-        columns = np.array([numbers_in(pd.Series(c).astype(str)) for c in table.cells[: row + 1].T])
+        texts = (pd.Series(column).astype(str) for column in table.cells[: row + 1].T)
+        columns = np.array([*map(parse_numbers, texts)])
         sums, last = np.nansum(columns[:, :-1], axis=1), columns[:, -1]
         has_gap = "" in cells and np.isfinite(last).any()
         if has_gap or row in last or np.isclose([sums, sums / row], last, 1e-3).any():
@@ -223,7 +240,7 @@ def _check_last_rows(table: Table) -> None:
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Write a table with a header, in the format that the extension names, or else as TSV."""
+    """Write `frame` with a header, in the format that the extension of `path` names, or as TSV."""
     if (kind := formats.format_of(path)) not in formats.TABLE_FORMATS:
         known = ", ".join(formats.TABLE_FORMATS)
         raise InputError(f"{path}: a table cannot be written in this format. Use one of {known}.")

@@ -1,4 +1,4 @@
-"""The rows of a text table: its separator, its quotes and its comments."""
+"""Split a text table into rows, detecting its separator, quotes and comments."""
 
 import csv
 import re
@@ -15,24 +15,27 @@ SEPARATORS = "\t,;| "
 SAMPLE_LINES = 200
 BLANKS = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{IDEOGRAPHIC SPACE}"
 COMMENT = re.compile(r"\s*([#%]+([\s,;|]|$)|```|\|[-:| ]+$)")
-"""As in SNAP's and KONECT's files, or Markdown's fences and rules. `#tag` is an id."""
+"""Matches a SNAP or KONECT comment, or a Markdown fence or rule. `#tag` is an id, not a comment."""
 FORMULA = re.compile(rf"'*\s*(?!{NUMBER.pattern}\Z|@[\w.@]*\Z)[-+=@\uff0b\uff0d\uff1d\uff20][\s\S]")
-"""Text that a spreadsheet would run. It is written with one more apostrophe in front."""
+"""Matches text that a spreadsheet would run as a formula. It is written with a leading
+apostrophe."""
 
 
 class Row(NamedTuple):
+    """One row of a text table, with its line number in the file."""
+
     line: int
     cells: list[str]
     may_be_comment: bool = False
 
 
 def column_key(name: object) -> str:
-    """A column's name without its letter case, spaces and punctuation."""
+    """Normalise the column `name` for matching: no letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", str(name)).casefold()
 
 
-def trimmed(raw: list[str]) -> list[str]:
-    """Cells without the spaces around them, and a row without its trailing empty cells."""
+def trim_cells(raw: list[str]) -> list[str]:
+    """Strip the spaces around each cell, and drop the row's trailing empty cells."""
     cells = [cell.strip(BLANKS) for cell in raw]
     while cells and not cells[-1]:
         cells.pop()
@@ -40,7 +43,7 @@ def trimmed(raw: list[str]) -> list[str]:
 
 
 def read_rows(path: Path, file: Iterable[str], keys: set[str]) -> list[Row]:
-    """The rows that hold anything. `keys` are the column names to expect."""
+    """Return the non-empty rows. `keys` are the column names to expect."""
     sample = list(islice(file, SAMPLE_LINES))
     lines: Iterable[str] = chain(sample, file)
     if (
@@ -51,11 +54,11 @@ def read_rows(path: Path, file: Iterable[str], keys: set[str]) -> list[Row]:
     else:
         separator = _separator(sample, keys)
     rows = list(_rows(path, lines, separator))
-    return _split_at_blanks(rows, keys) if separator == "\t" else rows
+    return _split_at_spaces(rows, keys) if separator == "\t" else rows
 
 
 def split_comments(rows: list[Row]) -> tuple[list[Row], list[Row]]:
-    """The data and the comments. A row such as `#,elm` is data if it looks like the others."""
+    """Separate data from comments. A row such as `#,elm` is data if it looks like the others."""
     plain = [row for row in rows if not row.may_be_comment]
     if len(plain) == len(rows) or not plain:
         return plain, []
@@ -70,6 +73,7 @@ def split_comments(rows: list[Row]) -> tuple[list[Row], list[Row]]:
 
 
 def usual_width(rows: list[Row]) -> int:
+    """Return the most common number of cells in a row."""
     return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
 
 
@@ -89,7 +93,7 @@ def _rows(path: Path, text: Iterable[str], separator: str) -> Iterator[Row]:
             if len(taken) > 1 or (raw and raw[-1].endswith("\n")):
                 # A stray quote would swallow rows, so one that spans lines must close properly.
                 list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
-            if cells := trimmed(raw):
+            if cells := trim_cells(raw):
                 if "'" in "".join(taken):
                     cells = [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in cells]
                 yield Row(number, cells, COMMENT.match(taken[0]) is not None)
@@ -102,7 +106,7 @@ def _rows(path: Path, text: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def _separator(sample: list[str], keys: set[str]) -> str:
-    """The separator that reveals a known header, or else splits the most lines."""
+    """Return the separator that reveals a known header, or else splits the most lines."""
     lines = [line.strip("\r\n")[:100_000] for line in sample if line.strip()]
     # A comma between digits or before a space may be part of a value, if another separator fits.
     has_weak_commas = not any(re.search(r"(?<!\d),\S|,[^\d\s]", line) for line in lines[-20:])
@@ -121,8 +125,8 @@ def _separator(sample: list[str], keys: set[str]) -> str:
     return "\t" if tops & keys else max(SEPARATORS, key=evidence)
 
 
-def _split_at_blanks(rows: list[Row], keys: set[str]) -> list[Row]:
-    """Split at spaces too, where a table without a header has them in place of some tabs."""
+def _split_at_spaces(rows: list[Row], keys: set[str]) -> list[Row]:
+    """Split at spaces too, if a table without a header uses them in place of some tabs."""
     plain = [row.cells for row in rows if not row.may_be_comment]
     spaced = [cells for cells in plain if " " in "".join(cells)]
     if not spaced or not keys.isdisjoint(map(column_key, plain[0])):

@@ -1,4 +1,4 @@
-"""Which tables hold triples, and which of their columns are head, relation and tail."""
+"""Detect tables of triples, and find their head, relation and tail columns."""
 
 import os
 from dataclasses import replace
@@ -23,9 +23,9 @@ from graphopt.graph_data.io.table_layouts import (
     SOURCES,
     TAILS,
     TARGETS,
-    likeness,
-    mostly,
-    tidied,
+    jaccard_similarity,
+    mostly_match,
+    tidy_table,
 )
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.triples import COLUMNS, KnowledgeGraph, NamedTriples
@@ -37,24 +37,24 @@ REMEDY = (
 
 
 def triple_table(data: Any) -> Table:
-    """Test triples or queries, from a file or an object."""
+    """Read test triples or queries from `data`, a file or an object, as a table."""
     source = data if isinstance(data, str | os.PathLike) else as_frame(data)
     if source is None:
         raise InputError(
             f"A {type(data).__name__} holds no triples. Give a table of head, relation and tail."
         )
-    table = tidied(read_table(source, COLUMN_NAMES), is_graph_file=False)
+    table = tidy_table(read_table(source, COLUMN_NAMES), is_graph_file=False)
     return replace(table, path=Path("the table")) if isinstance(data, list) else table
 
 
 def named_triples(data: Any) -> NamedTriples:
-    """Read test triples from a file or an object."""
+    """Read test triples from `data`, a file or an object, in the user's names."""
     table = triple_table(data)
     return NamedTriples(triple_cells(table), table.error)
 
 
 def as_frame(data: Any) -> pd.DataFrame | None:
-    """A data frame, a list of triples or a graph with typed edges as a frame, or else None."""
+    """Convert a frame, a list of triples or a graph with typed edges to a frame, or return None."""
     if isinstance(data, pd.DataFrame | pd.Series):
         return data if isinstance(data, pd.DataFrame) else data.to_frame()
     if isinstance(data, nx.Graph):
@@ -70,31 +70,33 @@ def as_frame(data: Any) -> pd.DataFrame | None:
 
 
 def is_triple_table(table: Table, expected: bool = False) -> bool:
-    """Tell triples from edges with a third column, by the header or else by the values.
+    """Return whether a table holds triples rather than edges, by its header or else its values.
 
-    Three columns of whole numbers that look like triples are an error unless `expected`.
+    Three integer columns that look like triples are ambiguous, and an error unless `expected`.
     """
     if table.width < 3 or table.chosen:
         return len(table.chosen) == 3
     if table.find(*RELATIONS) is not None or None not in (table.find(*HEADS), table.find(*TAILS)):
         return _named_columns(table) is not None
     first, second, third = table.cells[:SAMPLE_ROWS, :3].T
-    is_dated = mostly(first, QUANTITY) != mostly(third, QUANTITY) or mostly(second, QUANTITY)
+    is_quantity = [mostly_match(column, QUANTITY) for column in (first, second, third)]
+    is_dated = is_quantity[0] != is_quantity[2] or is_quantity[1]
     is_named = None not in (table.find(*SOURCES), table.find(*TARGETS))
     if is_named or table.find("graph", *MEASURES) in (0, 1, 2) or is_dated:
         return False
-    as_triples, as_edges = likeness(first, third), likeness(first, second)
-    if not mostly(third, f"{MEASURE}|"):
-        # The two are equal in (user, item, kind of event), where no column meets another.
+    as_triples, as_edges = jaccard_similarity(first, third), jaccard_similarity(first, second)
+    if not mostly_match(third, f"{MEASURE}|"):
+        # The similarities are equal for (user, item, event type), whose columns share no values.
         has_few = as_triples == as_edges and len(set(second)) <= 3 * len(set(third))
         is_likely = as_triples > as_edges or has_few
-        if is_likely and not expected and mostly(second, r"\d+") and not mostly(first, r"\d+"):
+        may_be_weights = mostly_match(second, r"\d+") and not mostly_match(first, r"\d+")
+        if is_likely and not expected and may_be_weights:
             raise table.error(0, f"the second column may hold relations or weights. {REMEDY}")
         return is_likely
-    numbered = mostly(first, r"\d+") and mostly(third, r"\d+")
+    numbered = mostly_match(first, r"\d+") and mostly_match(third, r"\d+")
     if not numbered or as_triples <= as_edges or len(set(second)) > len(set(third)):
         return False
-    if expected or not mostly(second, r"\d+"):
+    if expected or not mostly_match(second, r"\d+"):
         return True
     if 2 * len(set(second)) > len(set(third)):
         return False
@@ -102,7 +104,7 @@ def is_triple_table(table: Table, expected: bool = False) -> bool:
 
 
 def triple_cells(table: Table) -> np.ndarray:
-    """The (head, relation, tail) of each row."""
+    """Return the (head, relation, tail) names in each row of `table`, shape (rows, 3)."""
     if table.width < 3:
         raise table.error(0, "a triple needs three columns: head, relation and tail.")
     columns = table.chosen or _named_columns(table) or (0, 1, 2)
@@ -110,7 +112,7 @@ def triple_cells(table: Table) -> np.ndarray:
 
 
 def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
-    """Number the names of a table of triples, and of the validation triples that go with it."""
+    """Build a knowledge graph from tables of training and validation triples."""
     parts = [triple_cells(table) for table in (train, valid) if table is not None]
     first, rest = parts[0][0], parts[0][1:]
     if train.header is None and 3 * len(set(rest[:, 1])) <= len(rest):
@@ -143,11 +145,11 @@ def knowledge_graph(train: Table, valid: Table | None = None) -> KnowledgeGraph:
 
 
 def _named_columns(table: Table) -> tuple[int, ...] | None:
-    """The header's three columns. Those that it does not name are the first ones left."""
+    """Return the head, relation and tail columns. Unnamed ones take the first free columns."""
     named = [table.find(*names) for names in (HEADS + SOURCES, RELATIONS, TAILS + TARGETS)]
     spare = (column for column in range(table.width) if column not in named)
     if named[1] is None:
         named[1] = next(spare)
-        if None in named or mostly(table.cells[:, named[1]], MEASURE):
+        if None in named or mostly_match(table.cells[:, named[1]], MEASURE):
             return None
     return tuple(next(spare) if column is None else column for column in named)

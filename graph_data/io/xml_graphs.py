@@ -1,4 +1,4 @@
-"""GraphML and GEXF. NetworkX reads neither their defaults nor a mix of edges and arcs."""
+"""Read GraphML and GEXF. NetworkX handles neither default values nor mixed edge directions."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +18,7 @@ TYPES: dict[str, Callable[[str], Any]] = {
 
 
 def read_graphml(content: bytes, flags: Flags) -> Graph:
-    """The nodes and edges of a group are those of the whole graph."""
+    """Read GraphML. Nested graphs (groups) are flattened into one."""
     root = fromstring(content)
     graph, keys = _only_graph(root), root.findall("{*}key")
 
@@ -39,7 +39,7 @@ def read_graphml(content: bytes, flags: Flags) -> Graph:
 
 
 def read_gexf(content: bytes, flags: Flags) -> Graph:
-    """An edge without a weight has the standard's default of 1."""
+    """Read GEXF. An edge without a weight gets the standard's default of 1."""
     graph = _only_graph(fromstring(content))
     keys = {kind: graph.findall(f"{{*}}attributes[@class='{kind}']/*") for kind in ("node", "edge")}
 
@@ -68,7 +68,7 @@ def _only_graph(root: Element) -> Element:
 
 
 def _values(keys: list[Element], cells: dict[str, str]) -> dict[str, Any]:
-    """The cells under the names, types and defaults that their keys declare."""
+    """Apply the names, types and defaults that the keys declare to the cells."""
     named = {}
     for key in keys:
         if text := cells.pop(key.attrib["id"], key.findtext("{*}default", "").strip()):

@@ -1,1 +1,1 @@
-"""Statistics of graphs, metrics of rankings, and the baselines beside them."""
+"""Graph statistics, ranking metrics and baseline generators."""

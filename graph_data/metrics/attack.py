@@ -1,6 +1,6 @@
-"""What samples give away to someone who knows all about each real node except its ties."""
+"""Re-identification attacks on samples, by an attacker who knows each node but not its edges."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
 
@@ -13,18 +13,18 @@ from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.metrics.weighted import strengths
 
 BLOCK = 1000
-"""A larger graph is matched in blocks of this many nodes of like degree."""
+"""A larger graph is matched in blocks of this many nodes of similar degree."""
 MOST_ATTRIBUTES, BUSIEST = 32, 100
-CLUE_WEIGHTS = (1e-6, 0.3, 3.0)
-"""What a clue that differs costs, in doublings of the degree. The first only breaks ties."""
+TRAIT_WEIGHTS = (1e-6, 0.3, 3.0)
+"""The cost of a mismatched trait, in doublings of the degree. The first only breaks ties."""
 LEVELS = (0, 0.25, 0.5, 0.75, 1)
 """The quantiles of a node's weights and times that the attacker knows."""
 RANK_SCALE = 3
 FIGURES = ("nodes_reidentified", "busiest_reidentified", "ties_recovered", "ties_in_any_sample")
 
 
-class Clue(NamedTuple):
-    """One thing that is known of each node."""
+class Trait(NamedTuple):
+    """One thing that the attacker knows about every node, such as its degree."""
 
     kind: str
     values: np.ndarray
@@ -32,44 +32,49 @@ class Clue(NamedTuple):
 
 
 def attack(real: Graph, samples: Iterable[Graph], has_ids: bool) -> pd.DataFrame:
-    """Attack the samples in several ways, and return the `FIGURES` of each way, in %.
+    """Measure how many real nodes and edges several attacks recover from the samples.
 
-    An attack matches each sample's nodes to the real ones, and names as many pairs as the real
-    graph has edges: those that most samples join. A sample's `origin` only scores it.
+    An attack matches each sample's nodes to the real ones. It then guesses the pairs that most
+    samples join, as many as the real graph has edges.
+
+    Args:
+        real: The observed graph.
+        samples: The samples. Their `origin` is used only to score the attacks.
+        has_ids: Whether the samples carry the real ids.
 
     Returns:
-        A row for each attack. The first matches by degree alone, or by id if samples have the ids.
-        The others add one kind of clue, or all kinds, at each of the `CLUE_WEIGHTS`.
+        One row per attack, with the `FIGURES` in percent. The first matches by degree alone, or by
+        id. The others add one kind of trait, or all kinds, at each of the `TRAIT_WEIGHTS`.
     """
-    known = [] if has_ids else _clues(real, real)
-    kinds = tuple(dict.fromkeys(clue.kind for clue in known[1:]))
+    known = [] if has_ids else _traits(real, real)
+    kinds = tuple(dict.fromkeys(trait.kind for trait in known[1:]))
     choices = dict.fromkeys([*zip(kinds), kinds] if kinds else [])
-    attacks = [{}, *(dict.fromkeys(some, w) for some, w in product(choices, CLUE_WEIGHTS))]
+    attacks = [{}, *(dict.fromkeys(some, w) for some, w in product(choices, TRAIT_WEIGHTS))]
     busiest = np.argsort(-real.degrees, stable=True)[:BUSIEST]
     named: list[list[np.ndarray]] = [[] for _ in attacks]
     hits: list[list[tuple[float, float]]] = [[] for _ in attacks]
     for sample in samples:
-        shown = [] if has_ids else _clues(sample, real)
+        shown = [] if has_ids else _traits(sample, real)
         for weights, keys, found in zip(attacks, named, hits, strict=True):
             if has_ids:
                 match = real.find(sample.ids, sample.side)
             else:
-                match = _matched((sample, real), (shown, known), weights)
+                match = _match_nodes((sample, real), (shown, known), weights)
             pairs = match[sample.edges]
             keys.append(pair_keys(pairs[pairs.min(axis=1) >= 0], real.n))
             right = match[:0] if sample.origin is None else match[match == sample.origin]
             found.append((len(right) / real.n, np.isin(busiest, right).mean()))
-    ties = [_ties(real, np.concatenate(keys)) for keys in named]
+    ties = [_edge_recovery(real, np.concatenate(keys)) for keys in named]
     return pd.DataFrame(100 * np.hstack([np.mean(hits, axis=1), ties]), columns=FIGURES)
 
 
-def _matched(
-    graphs: tuple[Graph, Graph], clues: tuple[list[Clue], list[Clue]], weights: Mapping[str, float]
+def _match_nodes(
+    graphs: tuple[Graph, Graph], traits: tuple[list[Trait], list[Trait]], weights: dict[str, float]
 ) -> np.ndarray:
-    """The real node that is likest to each of the sample's, one to one, or -1 if none is left."""
+    """Match each sample node to a similar real node, one to one, or to -1 if none is left."""
     (sample, real), weights = graphs, {"degree": 1.0, **weights}
-    shown, known = ([clue for clue in some if clue.kind in weights] for some in clues)
-    orders = [np.lexsort([clue.values for clue in some[::-1]]) for some in (shown, known)]
+    shown, known = ([trait for trait in some if trait.kind in weights] for some in traits)
+    orders = [np.lexsort([trait.values for trait in some[::-1]]) for some in (shown, known)]
     match = np.full(sample.n, -1)
     for side in np.unique(real.side):
         count = np.sum(real.side == side) // BLOCK + 1
@@ -80,46 +85,47 @@ def _matched(
         for rows, columns in zip(*blocks, strict=True):
             cost = np.zeros((len(rows), len(columns)))
             for ours, theirs in zip(shown, known, strict=True):
-                gap = abs(ours.values[rows, None] - theirs.values[columns])
+                difference = abs(ours.values[rows, None] - theirs.values[columns])
                 cost += weights[ours.kind] * (
-                    gap > 0 if ours.is_category else gap * gap.clip(max=4)
+                    difference > 0 if ours.is_category else difference * difference.clip(max=4)
                 )
             left, right = linear_sum_assignment(cost)
             match[rows[left]] = columns[right]
     return match
 
 
-def _clues(graph: Graph, real: Graph) -> list[Clue]:
-    """The degree comes first. Numbers are given as logarithms, or as ranks among the real ones."""
+def _traits(graph: Graph, real: Graph) -> list[Trait]:
+    """Return the traits, degree first. Numbers are logarithms, or ranks among real values."""
     links, columns = graph.links, graph.node_columns()
-    clues = [Clue("degree", np.log2(1 + graph.degrees))]
+    traits = [Trait("degree", np.log2(1 + graph.degrees))]
     if real.is_directed and not real.is_bipartite:
         ends = (np.bincount(end, minlength=graph.n) for end in links.pairs.T)
-        clues += [Clue("directions", np.log2(1 + counts)) for counts in ends]
+        traits += [Trait("directions", np.log2(1 + counts)) for counts in ends]
     for one in attributes_of(real.node_columns())[:MOST_ATTRIBUTES]:
         cells = columns.get(one.name, pd.Series([""] * graph.n))
         if one.is_category:
             codes = pd.Index(one.categories, dtype=object).get_indexer(cells)
-            clues.append(Clue("attributes", codes, is_category=True))
+            traits.append(Trait("attributes", codes, is_category=True))
         else:
-            clues.append(Clue("attributes", _ranks(as_number(one.name, cells).values, one.values)))
+            numbers = as_number(one.name, cells).values
+            traits.append(Trait("attributes", _ranks(numbers, one.values)))
     for kind in ("weight", "time"):
         if (known := getattr(real.links, kind)) is not None:
             ranks = pd.Series(_ranks(getattr(links, kind), known).repeat(2))
             quantiles = ranks.groupby(links.pairs.ravel()).quantile(LEVELS).unstack()
-            clues += [Clue(kind, q) for q in quantiles.reindex(range(graph.n)).fillna(0).T.values]
+            traits += [Trait(kind, q) for q in quantiles.reindex(range(graph.n)).fillna(0).T.values]
     if links.weight is not None and real.links.weight is not None:
         sums = (strengths(g.links.pairs, np.asarray(g.links.weight), g.n) for g in (graph, real))
-        clues.append(Clue("weight", _ranks(*sums)))
-    return [clue._replace(values=clue.values.astype(np.float32)) for clue in clues]
+        traits.append(Trait("weight", _ranks(*sums)))
+    return [trait._replace(values=trait.values.astype(np.float32)) for trait in traits]
 
 
 def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     return RANK_SCALE * np.searchsorted(np.sort(among), values) / len(among)
 
 
-def _ties(real: Graph, keys: np.ndarray) -> tuple[float, float]:
-    """The share of the real edges among the likeliest pairs, and among all of them."""
+def _edge_recovery(real: Graph, keys: np.ndarray) -> tuple[float, float]:
+    """Return the share of real edges among the top guesses, and among all guessed pairs."""
     keys, votes = np.unique(keys, return_counts=True)
     is_real = np.isin(keys, pair_keys(real.edges, real.n))
     expected = real.degrees[keys // real.n] * real.degrees[keys % real.n]

@@ -1,4 +1,4 @@
-"""Two collections of graphs: maximum mean discrepancies, and how many graphs are new.
+"""Compare two collections of graphs by maximum mean discrepancy (MMD), uniqueness and novelty.
 
 Descriptors, kernel and bandwidths are those of GRAN (Liao et al., 2019), which later papers use.
 """
@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist
 
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.counting import triangles_per_node
-from graphopt.graph_data.metrics.statistics import colours, local_clustering
+from graphopt.graph_data.metrics.statistics import local_clustering, wl_colours
 
 MOST_NODES = 5000
-"""In one graph of a collection. Its spectrum takes cubic time."""
+"""The limit for one graph in a collection, because its spectrum takes cubic time."""
 # For each orbit of the connected graphlets of three and four nodes, in ORCA's order: the
 # graphlet's size, its isomorphism class in igraph, and how many of its nodes are in the orbit.
 ORBITS = (
@@ -25,17 +25,19 @@ ORBITS = (
 
 
 def degree_histogram(graph: Graph) -> np.ndarray:
+    """Return the share of nodes with each degree."""
     return np.bincount(graph.degrees) / graph.n
 
 
 def clustering_histogram(graph: Graph) -> np.ndarray:
+    """Return the distribution of local clustering coefficients, in 100 bins."""
     adjacency = graph.adjacency()
     local = local_clustering(graph.degrees, triangles_per_node(adjacency.indptr, adjacency.indices))
     return np.histogram(local, 100, (0, 1))[0] / graph.n
 
 
 def orbit_counts(graph: Graph) -> np.ndarray:
-    """The mean number of times that a node is in each orbit."""
+    """Return the mean number of times that a node is in each graphlet orbit."""
     import igraph
 
     counted = igraph.Graph(graph.n, graph.edges.tolist())
@@ -45,6 +47,7 @@ def orbit_counts(graph: Graph) -> np.ndarray:
 
 
 def spectral_histogram(graph: Graph) -> np.ndarray:
+    """Return the distribution of the normalised Laplacian's eigenvalues, in 200 bins."""
     laplacian = sp.csgraph.laplacian(graph.adjacency().toarray().astype(float), normed=True)
     return np.histogram(np.linalg.eigvalsh(laplacian).clip(0, 2), 200, (-1e-5, 2))[0] / graph.n
 
@@ -55,11 +58,11 @@ DESCRIPTORS: dict[str, tuple[Callable[[Graph], np.ndarray], float]] = {
     "orbit_mmd": (orbit_counts, 30.0),
     "spectral_mmd": (spectral_histogram, 1.0),
 }
-"""Each with the bandwidth of its kernel."""
+"""Each MMD's descriptor and kernel bandwidth."""
 
 
-def discrepancies(first: Sequence[Graph], second: Sequence[Graph]) -> dict[str, float]:
-    """Squared MMDs, by the biased estimate, with a Gaussian kernel on total variation."""
+def squared_mmds(first: Sequence[Graph], second: Sequence[Graph]) -> dict[str, float]:
+    """Return the biased estimates of squared MMD, with a Gaussian kernel on total variation."""
     witness = np.repeat([1 / len(first), -1 / len(second)], [len(first), len(second)])
     found = {}
     for name, (describe, bandwidth) in DESCRIPTORS.items():
@@ -71,13 +74,13 @@ def discrepancies(first: Sequence[Graph], second: Sequence[Graph]) -> dict[str, 
     return found
 
 
-def originality(real: Sequence[Graph], samples: Sequence[Graph]) -> dict[str, float]:
-    """The % of samples that are like no earlier sample, and like no real graph.
+def novelty_rates(real: Sequence[Graph], samples: Sequence[Graph]) -> dict[str, float]:
+    """Return the percentages of samples that are unique, and that match no real graph (novel).
 
     Graphs that Weisfeiler-Lehman colours cannot tell apart count as the same.
     """
     ours, theirs = (
-        [np.sort(colours(graph, rounds=6)).tobytes() for graph in graphs]
+        [np.sort(wl_colours(graph, rounds=6)).tobytes() for graph in graphs]
         for graphs in (samples, real)
     )
     known = set(theirs)

@@ -1,4 +1,4 @@
-"""Louvain communities, compiled: NetworkX's take minutes on a few hundred thousand edges."""
+"""Compiled Louvain community detection. NetworkX takes minutes on a few hundred thousand edges."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,7 +8,7 @@ MAX_SWEEPS = 12
 
 
 def louvain(adjacency: sp.csr_array, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """Return each node's community, and the modularity of that partition."""
+    """Return each node's community in the symmetric `adjacency`, and the partition's modularity."""
     community = np.arange(adjacency.shape[0])
     level = sp.csr_array(adjacency, dtype=np.float64)
     while True:
@@ -33,23 +33,23 @@ def _move_nodes(
 ) -> np.ndarray:
     """Move each node to the neighbouring community that gains most, until none moves."""
     community, volume, total = np.arange(len(order)), strength.copy(), strength.sum()
-    pull = np.zeros(len(order))
+    weight_to = np.zeros(len(order))
     for _ in range(MAX_SWEEPS):
         moves = 0
         for u in order:
             for i in range(indptr[u], indptr[u + 1]):
                 if indices[i] != u:
-                    pull[community[indices[i]]] += weights[i]
+                    weight_to[community[indices[i]]] += weights[i]
             best = home = community[u]
             volume[home] -= strength[u]
-            best_gain = pull[home] - strength[u] * volume[home] / total + 1e-12
+            best_gain = weight_to[home] - strength[u] * volume[home] / total + 1e-12
             for i in range(indptr[u], indptr[u + 1]):
                 other = community[indices[i]]
-                gain = pull[other] - strength[u] * volume[other] / total
+                gain = weight_to[other] - strength[u] * volume[other] / total
                 if gain > best_gain:
                     best, best_gain = other, gain
             for i in range(indptr[u], indptr[u + 1]):
-                pull[community[indices[i]]] = 0.0
+                weight_to[community[indices[i]]] = 0.0
             community[u] = best
             volume[best] += strength[u]
             moves += best != home

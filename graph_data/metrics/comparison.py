@@ -1,4 +1,4 @@
-"""`compare`: graphs side by side with the real one."""
+"""Build the table of `compare`: the statistics of graphs beside those of the real one."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,10 @@ import pandas as pd
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.reading import Input
-from graphopt.graph_data.metrics.collections import MOST_NODES, discrepancies, originality
+from graphopt.graph_data.metrics.collections import MOST_NODES, novelty_rates, squared_mmds
 from graphopt.graph_data.metrics.correspondence import have_same_nodes
 from graphopt.graph_data.metrics.statistics import errors, overlap, statistics, structural_copying
-from graphopt.graph_data.metrics.structure import Structure
+from graphopt.graph_data.metrics.structure import ExtraStatistics
 from graphopt.graph_data.metrics.tell_apart import tell_apart
 from graphopt.graph_data.metrics.triple_patterns import (
     PATTERNS,
@@ -35,27 +35,36 @@ Figures = tuple[dict[str, float], dict[str, float]]
 def compare_inputs(
     real: Input, others: Sequence[tuple[str, Input]], examine: bool = False, match_ids: bool = False
 ) -> pd.DataFrame:
-    """See `graphopt.compare`. Each of the `others` comes with the name of its column.
+    """Compare graphs with the real one. `graphopt.compare` describes the table.
 
-    Only with `examine` is the tell-apart AUC measured, which nothing that selects a model may see.
-    With `match_ids`, the caller knows that an id which two graphs share names the same node.
+    Args:
+        real: The observed graph.
+        others: The graphs to compare, each with the name of its column.
+        examine: Whether to add the tell-apart AUC. Model selection must never use it.
+        match_ids: Whether an id that two graphs share is known to name the same node.
+
+    Returns:
+        A table with one row per statistic, and a note for the reader in `attrs["note"]`.
+
+    Raises:
+        InputError: A graph has no edges, or triples are compared with an ordinary graph.
     """
     graph = real.graph
-    measure = _Plain(graph, real.name) if isinstance(graph, Graph) else _Triples(graph)
+    measure = _GraphMeasure(graph, real.name) if isinstance(graph, Graph) else _TripleMeasure(graph)
 
     def frames(figures: Sequence[Figures]) -> tuple[pd.DataFrame, ...]:
         return tuple(pd.DataFrame(list(part)) for part in zip(*figures, strict=True))
 
-    each, gaps = frames([measure(other, name) for name, other in others])
+    each, differences = frames([measure(other, name) for name, other in others])
     is_unknown = [not _share_nodes(graph, other.graph, match_ids) for _, other in others]
-    for frame in (each, gaps):
+    for frame in (each, differences):
         frame.loc[is_unknown, frame.columns.intersection(NEED_IDS)] = np.nan
     if examine and isinstance(graph, Graph):
         each["tell_apart_auc"] = tell_apart(graph, [other.plain for _, other in others])
-    summary = {"real": measure.truth, "mean": each.mean(), "error": gaps.mean(skipna=False)}
+    summary = {"real": measure.truth, "mean": each.mean(), "error": differences.mean(skipna=False)}
     if controls := measure.controls():
-        values, gaps = frames(controls)
-        summary |= {"control": values.mean(), "control_error": gaps.mean()}
+        values, differences = frames(controls)
+        summary |= {"control": values.mean(), "control_error": differences.mean()}
     named = each.set_axis([name for name, _ in others]).T
     table = pd.concat([pd.DataFrame(summary, each.columns), named], axis=1)
     table.attrs["note"] = " ".join([measure.NOTE, *[UNKNOWN_OVERLAP] * any(is_unknown)])
@@ -77,13 +86,13 @@ def _share_nodes(
 def compare_samples(
     real: Graph | KnowledgeGraph, samples: Sequence[Graph | KnowledgeGraph], examine: bool = False
 ) -> pd.DataFrame:
-    """The same for graphs that are already read."""
+    """Call `compare_inputs` on `samples` of `real` that are in memory, matching nodes by id."""
     named = [(f"graph-{number}", Input(graph)) for number, graph in enumerate(samples)]
     return compare_inputs(Input(real), named, examine, match_ids=True)
 
 
 def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
-    """In the column `real`, an MMD is that between two halves of the real collection."""
+    """Compare the graphs in `others`, pooled, with the collection `real`. Return the table."""
     ours = [graph for one in others for graph in one.members()]
     theirs = real.members()
     if len(theirs) < 2:
@@ -102,9 +111,9 @@ def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
     truth, measured = means(theirs), means(ours)
     table = pd.DataFrame(
         {
-            "real": {"graphs": len(theirs), **truth, **discrepancies(theirs[::2], theirs[1::2])},
-            "mean": {"graphs": len(ours), **measured, **discrepancies(theirs, ours)}
-            | originality(theirs, ours),
+            "real": {"graphs": len(theirs), **truth, **squared_mmds(theirs[::2], theirs[1::2])},
+            "mean": {"graphs": len(ours), **measured, **squared_mmds(theirs, ours)}
+            | novelty_rates(theirs, ours),
             "error": errors(truth, measured),
         }
     )
@@ -116,7 +125,7 @@ def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
     return table
 
 
-class _Plain:
+class _GraphMeasure:
     NOTE = (
         "Errors are mean absolute differences, as a percentage of the real value. For "
         "correlations, reciprocity and KS distances they are not percentages. Overlap and "
@@ -126,12 +135,12 @@ class _Plain:
 
     def __init__(self, real: Graph, name: str) -> None:
         plain = self._statistics(real, name)
-        self.real, self.structure = real, Structure(real)
+        self.real, self.structure = real, ExtraStatistics(real)
         self.truth = plain | self.structure.truth
 
     def __call__(self, source: Input, name: str) -> Figures:
         real, graph = self.real, source.single
-        # A bare edge table that names only real nodes has the others too, as isolated ones.
+        # An edge table cannot list isolated nodes. If all its ids are real, add the missing ones.
         if not source.lists_nodes and ((numbers := real.find(graph.ids, graph.side)) >= 0).all():
             graph = real.with_rows(graph.links.with_pairs(numbers[graph.links.pairs]))
         values = self._statistics(graph, name) | self.structure(graph)
@@ -151,7 +160,7 @@ class _Plain:
         return statistics(graph)
 
 
-class _Triples:
+class _TripleMeasure:
     NOTE = (
         "Every row except triples is a percentage. A pattern's rate is averaged over relations, "
         "and its error is the mean difference per relation, in percentage points. The control is "
@@ -168,7 +177,7 @@ class _Triples:
         real, other = self.real, source.graph
         if not isinstance(other, KnowledgeGraph):
             raise InputError(f"{name} holds no triples, so it cannot be compared with triples.")
-        # The real graph's numbering goes on for the names that it lacks.
+        # Names that the real graph lacks get indices after its own.
         triples = real.numbers(other.frame().to_numpy())
         firsts_free = np.array([real.n, self.relations, real.n])
         return self._figures(np.where(triples < 0, firsts_free + other.known, triples))
@@ -195,6 +204,8 @@ class _Triples:
             "overlap": float(100 * among(known, triples).mean()),
             "structural_copying": structural_copying(self.untyped, untyped),
         }
-        gaps = {"triples": 100 * abs(len(triples) / len(known) - 1)}
-        gaps |= {name: 100 - value for name, value in values.items() if name.endswith("_kept")}
-        return values, gaps | rate_errors(rates, self.rates)
+        differences = {"triples": 100 * abs(len(triples) / len(known) - 1)}
+        differences |= {
+            name: 100 - value for name, value in values.items() if name.endswith("_kept")
+        }
+        return values, differences | rate_errors(rates, self.rates)

@@ -1,4 +1,4 @@
-"""Whether two graphs use their ids for the same nodes, without which overlap has no meaning."""
+"""Decide whether two graphs use the same ids for the same nodes, which edge overlap requires."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ DEVIATIONS, CLEAR_CORRELATION = 4, 0.95
 def have_same_nodes(real: Graph, other: Graph) -> bool:
     """Return whether an id in `other` can be taken to name the node of that id in `real`.
 
-    An anonymous sample numbers its nodes from 0, and so may the real graph. Such numbers count
+    An anonymous sample numbers its nodes from 0, and so may the real graph. Such ids match
     only if the two graphs agree in their degrees or their edges far more than by chance.
     """
     match = real.find(other.ids, other.side)
@@ -40,7 +40,7 @@ def have_same_nodes(real: Graph, other: Graph) -> bool:
 def real_edges_among(real: Graph, nodes: Graph) -> list[np.ndarray]:
     """Return the real edges as pairs of other nodes, matched by id and then by `origin`.
 
-    Where several nodes take after one real node, the first of them stands for it.
+    If several nodes are modelled on one real node, the first of them represents it.
     """
     found = []
     for match in (real.find(nodes.ids, nodes.side), np.asarray(nodes.origin)):

@@ -1,4 +1,4 @@
-"""Compiled counts on a graph held as neighbour lists."""
+"""Compiled counting kernels. `indptr` and `indices` are those of a CSR adjacency matrix."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -7,7 +7,7 @@ from numba import njit
 
 @njit(cache=True, nogil=True)
 def triangles_per_node(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Each edge is followed from its end of larger degree, so hubs cost no more than they must."""
+    """Count each node's triangles. Each edge scans its end of lower degree, to keep hubs cheap."""
     n = len(indptr) - 1
     degree = np.diff(indptr)
     twice, mark = np.zeros(n, np.int64), np.full(n, -1)
@@ -45,7 +45,7 @@ def four_cycles(indptr: np.ndarray, indices: np.ndarray) -> int:
 
 @njit(cache=True, nogil=True)
 def core_numbers(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Peel off the nodes of degree at most k, for k = 0, 1, 2 and so on."""
+    """Return each node's core number, by removing nodes of degree at most k for k = 0, 1, ..."""
     n = len(indptr) - 1
     degree = np.diff(indptr).astype(np.int64)
     core, stack, left = np.full(n, -1), np.empty(n, np.int64), np.arange(n)
@@ -70,9 +70,10 @@ def core_numbers(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
 def mean_distance(
     start: np.ndarray, degree: np.ndarray, neighbours: np.ndarray, sources: np.ndarray
 ) -> float:
-    """Mean hops from the sources to the other nodes that they reach; 0 if there are none.
+    """Return the mean distance from `sources` to the nodes that they reach, or 0 if there are none.
 
-    Sixty-four searches run at once, one in each bit of a word.
+    Node u's neighbours are `neighbours[start[u] : start[u] + degree[u]]`. Sixty-four breadth-first
+    searches run at once, one in each bit of a word.
     """
     n, one = len(degree), np.uint64(1)
     seen, wave, ahead = np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.zeros(n, np.uint64)
@@ -112,7 +113,7 @@ def mean_distance(
 
 @njit(cache=True, nogil=True)
 def list_triangles(indptr: np.ndarray, indices: np.ndarray, count: int, stride: int) -> np.ndarray:
-    """The nodes of one in every `stride` of the graph's `count` triangles."""
+    """Return the three nodes of every `stride`-th of the graph's `count` triangles."""
     degree, mark = np.diff(indptr), np.full(len(indptr), -1)
     found, seen = np.empty(((count + stride - 1) // stride, 3), np.int64), 0
     for u in range(len(degree)):
@@ -130,10 +131,10 @@ def list_triangles(indptr: np.ndarray, indices: np.ndarray, count: int, stride: 
 def row_products(
     first: sp.csr_array, second: sp.csr_array, pairs: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each pair (u, v), the inner product of row u of `first` and row v of `second`.
+    """For each pair (u, v), return the inner product of row u of `first` and row v of `second`.
 
-    With adjacency matrices it counts shared neighbours, each by its entry in `weights`. Only the
-    shorter row is scanned for each pair, so hubs cost no more than they must.
+    With adjacency matrices this counts common neighbours, weighted by `weights`. Only the
+    shorter row is scanned for each pair, which keeps hubs cheap.
     """
     weights = np.ones(first.shape[1]) if weights is None else weights
     ends, sums = pairs.astype(np.int64), np.zeros(len(pairs))
@@ -154,7 +155,7 @@ def row_products(
 def _grouped_products(
     longer: tuple, shorter: tuple, owners: np.ndarray, others: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Each matrix is its CSR arrays. A row of `longer` is spread out once for a run of pairs."""
+    """Multiply CSR rows. A row of `longer` is made dense once for all its consecutive pairs."""
     (starts, columns, values), (other_starts, other_columns, other_values) = longer, shorter
     sums, row, owner = np.zeros(len(owners)), np.zeros(len(weights)), np.full(len(weights), -1)
     for pair, u in enumerate(owners):

@@ -1,4 +1,4 @@
-"""Reciprocity, triads and outbreaks."""
+"""Statistics of directed graphs: reciprocity, the triad census and epidemic outbreak size."""
 
 from functools import cache
 from itertools import combinations, product
@@ -11,7 +11,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.counting import list_triangles, triangles_per_node
 
 UP, DOWN, MUTUAL = range(3)
-"""An edge goes from its smaller node to its larger, the other way, or both."""
+"""An edge's direction: from its smaller node to its larger, the reverse, or both."""
 TURNED = np.array([DOWN, UP, MUTUAL])
 OPEN_TRIADS = {
     (UP, UP): "021D",
@@ -21,7 +21,7 @@ OPEN_TRIADS = {
     (UP, MUTUAL): "111U",
     (MUTUAL, MUTUAL): "201",
 }
-"""By how the two edges go, seen from the node between them. `UP` is then outwards."""
+"""Triad types by the directions of two edges, seen from their shared node (`UP` is outwards)."""
 CLOSED_TRIADS = ("030T", "030C", "120D", "120U", "120C", "210", "300")
 MOST_TRIANGLES = 2_000_000
 SEEDED_SHARE, REPRODUCTION = 0.01, 2.0
@@ -29,25 +29,26 @@ OUTBREAK_EDGES, FEWEST_OUTBREAKS, MOST_OUTBREAKS = 4_000_000, 3, 200
 
 
 def directions(graph: Graph) -> np.ndarray:
-    """For each of `graph.edges`."""
+    """Return `UP`, `DOWN` or `MUTUAL` for each of `graph.edges`."""
     pairs = graph.links.pairs
     ways = np.bincount(graph.edge_numbers(pairs), 1 + (pairs[:, 0] > pairs[:, 1]), graph.m)
     return ways.astype(np.int64) - 1
 
 
 def degrees_by_direction(graph: Graph, way: np.ndarray) -> np.ndarray:
-    """Each node's edges that go only out, only in, and both ways, shape (n, 3)."""
+    """Count each node's out-only, in-only and mutual edges, shape (n, 3), by directions `way`."""
     cells = 3 * graph.edges + np.stack([way, TURNED[way]], axis=1)
     return np.bincount(cells.ravel(), minlength=3 * graph.n).reshape(graph.n, 3)
 
 
 def reciprocity(graph: Graph) -> float:
+    """Return the share of directed edges whose reverse is also an edge."""
     return 2 - 2 * graph.m / len(graph.links)
 
 
 @cache
 def closed_types() -> np.ndarray:
-    """The place in CLOSED_TRIADS of nodes a < b < c, by the directions of ab, ac and bc."""
+    """Return the CLOSED_TRIADS index of nodes a < b < c, by the directions of ab, ac and bc."""
     types = np.zeros((3, 3, 3), np.int64)
     for ways in product(range(3), repeat=3):
         triad = nx.DiGraph()
@@ -58,7 +59,7 @@ def closed_types() -> np.ndarray:
 
 
 def some_triangles(graph: Graph) -> tuple[np.ndarray, int]:
-    """The places in `graph.edges` of ab, ac and bc, and how many triangles each stands for."""
+    """Sample triangles. Return the indices of their edges ab, ac and bc, and the stride."""
     adjacency = graph.adjacency()
     count = triangles_per_node(adjacency.indptr, adjacency.indices).sum() // 3
     stride = int(count // MOST_TRIANGLES + 1)
@@ -68,11 +69,12 @@ def some_triangles(graph: Graph) -> tuple[np.ndarray, int]:
 
 
 def closed_census(triangles: np.ndarray, way: np.ndarray) -> np.ndarray:
+    """Count the `triangles` of each type in CLOSED_TRIADS, given the edge directions `way`."""
     return np.bincount(closed_types()[tuple(way[triangles].T)], minlength=len(CLOSED_TRIADS))
 
 
 def triad_census(graph: Graph) -> dict[str, float]:
-    """The connected triads of each type. Past two million triangles, it is from a sample."""
+    """Count the connected triads of each type. Above two million triangles, this is an estimate."""
     way, (triangles, stride) = directions(graph), some_triangles(graph)
     degrees = degrees_by_direction(graph, way).astype(float)
     wedges = degrees.T @ degrees - np.diag(degrees.sum(axis=0))
@@ -84,14 +86,14 @@ def triad_census(graph: Graph) -> dict[str, float]:
     return census | dict(zip(CLOSED_TRIADS, stride * closed_census(triangles, way), strict=True))
 
 
-def transmission(graph: Graph) -> float:
-    """The chance to infect along an edge at which an early case causes about two more."""
+def infection_probability(graph: Graph) -> float:
+    """Return the infection probability per edge at which an early case causes about two more."""
     out, into = (np.bincount(end, minlength=graph.n) for end in graph.links.pairs.T)
     return float(min(REPRODUCTION * len(graph.links) / max(int(out @ into), 1), 1))
 
 
 def outbreak_size(graph: Graph, chance: float) -> float:
-    """The mean number of nodes that SIR reaches, from a hundredth of them, along the edges."""
+    """Return the mean size of an SIR outbreak that starts at 1% of nodes and follows directions."""
     rng, pairs, n = np.random.default_rng(0), graph.links.pairs, graph.n
     sizes = []
     for _ in range(int(np.clip(OUTBREAK_EDGES // len(pairs), FEWEST_OUTBREAKS, MOST_OUTBREAKS))):

@@ -12,14 +12,15 @@ REWIRING_ROUNDS = 16
 
 
 def configuration_model(graph: Graph, rng: np.random.Generator) -> Graph:
-    """All stubs paired at random, less loops and repeats, as in NetworkX's."""
+    """Pair the stubs of `graph` at random, and drop the self-loops and repeated edges."""
     return graph.with_edges(rng.permutation(graph.edges.ravel()).reshape(-1, 2))
 
 
 def block_model(graph: Graph, rng: np.random.Generator) -> Graph:
-    """A degree-corrected block model on Louvain communities, with exact degrees and block counts.
+    """Sample a degree-corrected block model on Louvain communities.
 
-    Stubs are shuffled within each community. Loops and repeats are dropped.
+    Stubs are shuffled within each community, which keeps degrees and edge counts between blocks
+    exactly, until self-loops and repeated edges are dropped.
     """
     ends = graph.edges.ravel()
     block = louvain(graph.adjacency(), rng)[0][ends]
@@ -29,9 +30,18 @@ def block_model(graph: Graph, rng: np.random.Generator) -> Graph:
 
 
 def rewired(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.Generator) -> Graph:
-    """A random graph with as many edges between any two blocks, and perhaps the same degrees.
+    """Rewire `graph` at random, keeping the number of edges between any two blocks.
 
-    It is slower than pairing stubs, but loses no edge where blocks are dense or hubs are large.
+    This is slower than pairing stubs, but loses no edges where blocks are dense or hubs are large.
+
+    Args:
+        graph: The graph to rewire.
+        block: Each node's block, shape (n,).
+        keep_degrees: Whether every node also keeps its degree.
+        rng: The source of randomness.
+
+    Returns:
+        A graph on the same nodes.
     """
     edges, sizes = graph.edges.copy(), np.bincount(block)
     members, starts = np.argsort(block, kind="stable"), np.cumsum(sizes) - sizes
@@ -55,10 +65,10 @@ def rewired(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.
 
 
 def bter(graph: Graph, rng: np.random.Generator) -> Graph:
-    """Block two-level Erdos-Renyi (Seshadhri, Kolda and Pinar, 2012).
+    """Sample the block two-level Erdos-Renyi model (Seshadhri, Kolda and Pinar, 2012).
 
-    Nodes of like degree d form blocks of d + 1, dense enough to have that degree's mean
-    clustering. The ends that are left are paired at random.
+    Nodes of similar degree d form blocks of d + 1, dense enough to have that degree's mean
+    clustering. The remaining stubs are paired at random.
     """
     adjacency, degrees = graph.adjacency(), graph.degrees
     local = local_clustering(degrees, triangles_per_node(adjacency.indptr, adjacency.indices))

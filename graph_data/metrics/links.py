@@ -1,12 +1,12 @@
-"""How well scores tell held-out edges from non-edges. Ties never help or harm."""
+"""Link prediction metrics. Tied scores neither help nor harm."""
 
 import numpy as np
 
 HITS_AT = (20, 50, 100)
 
 
-def _standing(edge_scores: np.ndarray, non_edge_scores: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each edge, how many non-edges score higher, and how many the same."""
+def _count_above(edge_scores: np.ndarray, non_edge_scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each edge, count the non-edges that score higher, and those that score the same."""
     ordered = np.sort(non_edge_scores)
     below = np.searchsorted(ordered, edge_scores, "left")
     not_above = np.searchsorted(ordered, edge_scores, "right")
@@ -14,30 +14,38 @@ def _standing(edge_scores: np.ndarray, non_edge_scores: np.ndarray) -> tuple[np.
 
 
 def auc(edge_scores: np.ndarray, non_edge_scores: np.ndarray) -> float:
-    """The chance that an edge outscores a non-edge; a tie counts half."""
-    above, tied = _standing(edge_scores, non_edge_scores)
+    """Return the probability that an edge scores higher than a non-edge. A tie counts half.
+
+    Examples:
+        >>> auc(np.array([0.9, 0.5]), np.array([0.5, 0.1]))
+        0.875
+    """
+    above, tied = _count_above(edge_scores, non_edge_scores)
     return float(1 - np.mean(above + tied / 2) / len(non_edge_scores))
 
 
 def average_precision(edge_scores: np.ndarray, non_edge_scores: np.ndarray) -> float:
-    """The mean, over edges, of the share of edges among the pairs that score at least as high."""
-    non_edges = sum(_standing(edge_scores, non_edge_scores))
-    edges = sum(_standing(edge_scores, edge_scores))
+    """Return the mean, over edges, of the precision among the pairs that score at least as high."""
+    non_edges = sum(_count_above(edge_scores, non_edge_scores))
+    edges = sum(_count_above(edge_scores, edge_scores))
     return float(np.mean(edges / (edges + non_edges)))
 
 
 def hits_at(edge_scores: np.ndarray, non_edge_scores: np.ndarray, k: int) -> float:
-    """The share of edges that rank in the first `k` when each is put among all the non-edges.
+    """Return the share of edges in the top `k` when each is ranked against all the non-edges.
 
     A tied edge counts by the share of its tied places that lie in the first `k`. That is the mean
     over all ways to break the tie, so a constant scorer gets chance: k / (non-edges + 1).
     """
-    above, tied = _standing(edge_scores, non_edge_scores)
+    above, tied = _count_above(edge_scores, non_edge_scores)
     return float(np.mean(np.clip((k - above) / (tied + 1), 0, 1)))
 
 
 def link_metrics(scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    """AUC, AP and Hits@K in percent. A K that every edge would reach is left out."""
+    """Return AUC, AP and Hits@K in percent, for `scores` of pairs whose edges `truth` marks.
+
+    A K that exceeds the number of non-edges is left out. A NaN score raises ValueError.
+    """
     if np.isnan(scores).any():
         raise ValueError("Some link scores are not numbers.")
     edges, non_edges = scores[truth], scores[~truth]
@@ -51,7 +59,10 @@ def link_metrics(scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
 def reciprocal_ranks(
     edge_scores: np.ndarray, rival_scores: np.ndarray, edge: np.ndarray
 ) -> np.ndarray:
-    """Of each edge among its own rivals. `edge` says whose each is. Ties take their mean rank."""
+    """Return each edge's reciprocal rank among its own negatives. Ties take their mean rank.
+
+    `rival_scores[i]` is the score of a negative for the edge with index `edge[i]`.
+    """
     own = edge_scores[edge]
     return 1 / (
         1 + np.bincount(edge, (rival_scores > own) + (rival_scores == own) / 2, len(edge_scores))
@@ -61,9 +72,17 @@ def reciprocal_ranks(
 def list_metrics(
     owner: np.ndarray, rank: np.ndarray, is_hit: np.ndarray, wanted: np.ndarray, k: int
 ) -> dict[str, float]:
-    """Means over nodes, in percent. `wanted` counts each one's held-out partners.
+    """Score the top-k lists of several nodes. The first three arrays have one entry per list item.
 
-    The other arrays have an entry for each row of the lists. MRR is that of a list's first hit.
+    Args:
+        owner: The index of the list that each item is in.
+        rank: The item's rank in its list, from 1.
+        is_hit: Whether the item is a held-out neighbour.
+        wanted: The number of held-out neighbours for each list.
+        k: The length of the lists.
+
+    Returns:
+        MRR (of each list's first hit), recall and NDCG, as means over the lists, in percent.
     """
     owner, rank, first = owner[is_hit], rank[is_hit], np.zeros(len(wanted))
     np.maximum.at(first, owner, 1 / rank)

@@ -1,4 +1,4 @@
-"""Which textbook model could have made a graph, and how strong each mechanism is in it."""
+"""Test which textbook model could have produced a graph, and estimate each mechanism's strength."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from graphopt.graph_data.metrics.textbook import MODELS, Draw, Rng, given_degree
 
 NONE = "none of these"
 DRAWS, DRAWN_EDGES = 10, 40_000
-"""Fewer graphs are drawn from a model where they would have more edges than this in all."""
+"""Fewer than DRAWS graphs are sampled from a model if they would exceed DRAWN_EDGES in total."""
 DEVIATIONS = 3.5
-SLACK = {
+TOLERANCES = {
     "degree_spread": (0.005, 0.015),
     "log_max_degree": (0.15, 0),
     "clustering": (0.002, 0.035),
@@ -22,8 +22,8 @@ SLACK = {
     "modularity": (0.008, 0.025),
     "four_cycles_per_edge": (0.003, 0.07),
 }
-"""What is checked, the cheapest first. Each has an absolute and a relative deviation, which is
-added to that of the draws for the error in the fitted parameters."""
+"""The statistics to check, cheapest first. Each has an absolute and a relative tolerance, which
+widen the spread of the model's samples to allow for error in its fitted parameters."""
 STRENGTHS = {
     "triadic closure": (
         "clustering",
@@ -40,19 +40,22 @@ NORMAL_95 = 1.96
 
 
 def check_models(real: Profile, rng: Rng) -> tuple[str, dict[str, str]]:
-    """Return the first model that fits, or NONE, and why each one before it does not."""
+    """Return the first model that fits `real`, or NONE, and why each earlier one was rejected."""
     ruled_out: dict[str, str] = {}
     for name, fit in MODELS.items():
         draw = fit(real, rng)
-        misfit = _misfit(real, _draws(real, draw, rng)) if draw else "the degrees do not fit"
-        if misfit is None:
+        mismatch = _mismatch(real, _draws(real, draw, rng)) if draw else "the degrees do not fit"
+        if mismatch is None:
             return name, ruled_out
-        ruled_out[name] = misfit
+        ruled_out[name] = mismatch
     return NONE, ruled_out
 
 
 def strengths(real: Profile, rng: Rng) -> list[dict[str, Any]]:
-    """Each is 0 by chance, and has a 95% interval. Chance keeps the degrees, except for hubs."""
+    """Estimate each mechanism's strength in `real`. Return one row each, with a 95% interval.
+
+    A strength is 0 for a random graph with the same degrees. For hubs, the degrees are random too.
+    """
     by_chance = _draws(real, given_degrees(real, rng), rng)
     n, dispersion = real.graph.n, real.value("degree_dispersion")
     error = np.sqrt(real.variance("degree_dispersion")) / max(dispersion, 1e-9)
@@ -78,9 +81,9 @@ def _draws(real: Profile, draw: Draw, rng: Rng) -> list[Profile]:
     return [Profile(draw(rng), rng) for _ in range(count)]
 
 
-def _misfit(real: Profile, drawn: list[Profile]) -> str | None:
-    """The first statistic that the model's graphs do not share, in words."""
-    for name, (absolute, relative) in SLACK.items():
+def _mismatch(real: Profile, drawn: list[Profile]) -> str | None:
+    """Describe the first statistic in which the model's samples differ from the real graph."""
+    for name, (absolute, relative) in TOLERANCES.items():
         ours, theirs = real.value(name), np.array([one.value(name) for one in drawn])
         deviation = np.hypot(theirs.std(), absolute + relative * abs(theirs.mean()))
         if abs(ours - theirs.mean()) > DEVIATIONS * deviation:

@@ -1,4 +1,4 @@
-"""A graph's statistics as means over its nodes or edges, so that each has a standard error."""
+"""Graph statistics as means over nodes or edges, so that each has a standard error."""
 
 from functools import cached_property
 
@@ -14,7 +14,10 @@ SOURCE_GROUPS, SOURCES_EACH = 8, 32
 
 
 class Profile:
-    """Nodes without an edge are left out, as most files leave them. Nothing is measured unasked."""
+    """A graph's statistics, computed on demand. Isolated nodes are left out, as in most files.
+
+    A statistic's property holds its value, or an array of terms whose mean is its value.
+    """
 
     def __init__(self, graph: Graph, rng: np.random.Generator) -> None:
         linked = graph.degrees > 0
@@ -22,10 +25,11 @@ class Profile:
         self.degrees, self._rng = self.graph.degrees, rng.spawn(1)[0]
 
     def value(self, name: str) -> float:
+        """Return the statistic `name`."""
         return float(np.mean(getattr(self, name)))
 
     def variance(self, name: str) -> float:
-        """Of the value, if its terms were independent."""
+        """Return the sampling variance of the statistic `name`, treating terms as independent."""
         terms = getattr(self, name)
         return float(terms.var(ddof=1) / len(terms))
 
@@ -43,7 +47,7 @@ class Profile:
 
     @property
     def degree_dispersion(self) -> np.ndarray:
-        """Variance over mean."""
+        """The variance of the degrees divided by their mean."""
         return np.square(self.degrees - self.degrees.mean()) / self.degrees.mean()
 
     @property
@@ -52,7 +56,7 @@ class Profile:
 
     @property
     def assortativity(self) -> np.ndarray:
-        """0 where all degrees are equal."""
+        """The degree assortativity, which is 0 if all degrees are equal."""
         ends = self.degrees[self.graph.edges].astype(float)
         ends -= ends.mean()
         return ends.prod(axis=1) / max(np.mean(ends**2), 1e-9)
@@ -78,7 +82,7 @@ class Profile:
 
     @cached_property
     def path_length(self) -> np.ndarray:
-        """From each of a few groups of sources."""
+        """The mean distance from each of a few random groups of source nodes."""
         indptr, indices = self.adjacency.indptr, self.adjacency.indices
         sources = self._rng.permutation(self.graph.n)[: SOURCE_GROUPS * SOURCES_EACH]
         groups = np.array_split(sources, min(SOURCE_GROUPS, len(sources)))

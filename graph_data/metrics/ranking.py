@@ -1,4 +1,4 @@
-"""Filtered ranks, and the metrics made of them. Ties take their mean rank."""
+"""Filtered ranks and ranking metrics for knowledge graphs. Ties take their mean rank."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ HITS_AT = (1, 3, 10)
 
 
 def filtered_ranks(scores: np.ndarray, answers: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """The rank of each of a query's `answers` among the entities that are not `true`.
+    """Rank a query's `answers` by `scores`, each against the entities that are not in `true`.
 
-    `true` lists every right answer, these ones included.
+    `true` lists every correct entity, including `answers`. A NaN score raises FloatingPointError.
     """
     if np.isnan(scores).any():
         raise FloatingPointError("A score is not a number, so it has no rank.")
@@ -19,6 +19,6 @@ def filtered_ranks(scores: np.ndarray, answers: np.ndarray, true: np.ndarray) ->
 
 
 def rank_metrics(ranks: np.ndarray) -> dict[str, float]:
-    """Mean reciprocal rank and Hits@K."""
+    """Return the mean reciprocal rank and Hits@K of `ranks`, as fractions."""
     hits = {f"hits@{k}": float((ranks <= k).mean()) for k in HITS_AT}
     return {"mrr": float((1 / ranks).mean()), **hits}

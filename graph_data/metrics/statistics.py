@@ -14,11 +14,11 @@ G = TypeVar("G", Graph, KnowledgeGraph)
 EXACT_PATHS_UP_TO = 20_000
 PATH_SOURCES = 2048
 DIFFERENCES = ("assortativity", "reciprocity", "ks_", "weight_correlation")
-"""How the names of the statistics begin that are near 0 or 1, where an error in % means little."""
+"""Name prefixes of the statistics near 0 or 1, whose errors are not given in percent."""
 
 
 def statistics(graph: Graph) -> dict[str, float]:
-    """Measure a graph that has an edge. Above 20,000 nodes, path length is from a sample."""
+    """Measure `graph`, which needs an edge. Above 20,000 nodes, path length is from a sample."""
     adjacency = graph.adjacency()
     lists = adjacency.indptr, adjacency.indices
     triangles = counting.triangles_per_node(*lists)
@@ -38,7 +38,7 @@ def statistics(graph: Graph) -> dict[str, float]:
 
 
 def measure(graph: Graph, name: str) -> float:
-    """The mean degree, assortativity, path length, triangles or clustering alone."""
+    """Return one statistic: mean_degree, assortativity, path_length, triangles or clustering."""
     if name in ("mean_degree", "assortativity"):
         return 2 * graph.m / graph.n if name == "mean_degree" else assortativity(graph)
     adjacency = graph.adjacency()
@@ -51,33 +51,33 @@ def measure(graph: Graph, name: str) -> float:
 
 
 def errors(real: dict[str, float], other: dict[str, float]) -> dict[str, float]:
-    """Absolute differences in % of the real value, NaN where that is 0 and the other is not.
+    """Return each statistic's absolute error in `other`, as a percentage of its `real` value.
 
-    For `DIFFERENCES` it is the plain difference.
+    It is NaN if only the real value is 0. For `DIFFERENCES` it is the absolute difference itself.
     """
 
     def error(name: str) -> float:
-        gap = abs(other[name] - real[name])
-        if name.startswith(DIFFERENCES) or gap == 0:
-            return gap
-        return 100 * gap / real[name] if real[name] else float("nan")
+        difference = abs(other[name] - real[name])
+        if name.startswith(DIFFERENCES) or difference == 0:
+            return difference
+        return 100 * difference / real[name] if real[name] else float("nan")
 
     return {name: error(name) for name in real if name in other}
 
 
 def local_clustering(degrees: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """The share of each node's pairs of neighbours that are joined; 0 below degree 2."""
+    """Return each node's clustering coefficient from its degree and triangles; 0 below degree 2."""
     return 2 * triangles / np.maximum(degrees * (degrees - 1.0), 1)
 
 
 def component_sizes(adjacency: sp.csr_array) -> np.ndarray:
-    """For each node, the number of nodes in its component."""
+    """Return the size of each node's connected component in `adjacency`."""
     component = sp.csgraph.connected_components(adjacency, directed=False)[1]
     return np.bincount(component)[component]
 
 
 def assortativity(graph: Graph) -> float:
-    """The correlation of the degrees at an edge's two ends; NaN if they are all equal."""
+    """Return the correlation of the degrees at an edge's two ends, or NaN if all are equal."""
     ends = graph.degrees[graph.edges].astype(float)
     ends -= ends.mean()
     spread = np.mean(ends**2)
@@ -85,7 +85,7 @@ def assortativity(graph: Graph) -> float:
 
 
 def overlap(real: G, other: G) -> float:
-    """The % of the real edges that the other graph has too, with nodes matched by id."""
+    """Return the percentage of the edges of `real` that `other` also has, matching nodes by id."""
     if isinstance(real, KnowledgeGraph):
         return float(100 * among(real.known, real.numbers(other.frame().to_numpy())).mean())
     pairs = other.edges if other.ids is real.ids else real.find(other.ids, other.side)[other.edges]
@@ -94,16 +94,17 @@ def overlap(real: G, other: G) -> float:
 
 
 def structural_copying(real: Graph, other: Graph) -> float:
-    """The % of the other graph's nodes of degree 3 or more that look like some real node.
+    """Return the percentage of nodes in `other`, of degree 3 or more, that match some real node.
 
-    Two nodes look alike if they have the same Weisfeiler-Lehman colour: degree, refined twice.
+    Nodes match if they have the same Weisfeiler-Lehman colour, starting from degrees, in two
+    rounds.
     """
-    theirs = colours(other)[other.degrees >= 3]
-    return float(100 * np.isin(theirs, colours(real)).mean()) if len(theirs) else 0.0
+    theirs = wl_colours(other)[other.degrees >= 3]
+    return float(100 * np.isin(theirs, wl_colours(real)).mean()) if len(theirs) else 0.0
 
 
-def colours(graph: Graph, rounds: int = 2) -> np.ndarray:
-    """Weisfeiler-Lehman colours, starting from the degrees."""
+def wl_colours(graph: Graph, rounds: int = 2) -> np.ndarray:
+    """Return each node's Weisfeiler-Lehman colour, starting from the degrees."""
     colour = pd.util.hash_array(graph.degrees.astype(np.uint64) + np.uint64(1))
     for _ in range(rounds):
         around = pd.util.hash_array(~colour)

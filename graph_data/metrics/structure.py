@@ -1,4 +1,4 @@
-"""What `compare` measures besides the plain statistics: all that the flags and attributes add."""
+"""The further statistics of `compare`: components, directions, weights, times and attributes."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -7,9 +7,9 @@ from scipy.stats import ks_2samp
 from graphopt.graph_data.attributes import as_category, as_number, attributes_of, mixing
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.directed import (
+    infection_probability,
     outbreak_size,
     reciprocity,
-    transmission,
     triad_census,
 )
 from graphopt.graph_data.metrics.statistics import measure
@@ -19,8 +19,8 @@ COMMON_TRIAD = 0.01
 STAGES = {"quarter": 0.25, "half": 0.5}
 
 
-class Structure:
-    """Measures graphs in the ways that the real one calls for."""
+class ExtraStatistics:
+    """Measures, in any graph, the further statistics that apply to the real one."""
 
     def __init__(self, real: Graph) -> None:
         self.real, self.attributes = real, attributes_of(real.node_columns())
@@ -37,7 +37,7 @@ class Structure:
         if self.has_directions and graph.is_directed:
             values["reciprocity"] = reciprocity(graph)
             values |= {f"triads_{name}": count for name, count in triad_census(graph).items()}
-            values["outbreak"] = outbreak_size(graph, transmission(real))
+            values["outbreak"] = outbreak_size(graph, infection_probability(real))
         if real.is_weighted and graph.is_weighted:
             ours, theirs = _weights(graph), _weights(real)
             for name in ours:
@@ -57,14 +57,14 @@ class Structure:
 
 
 def _weights(graph: Graph) -> dict[str, np.ndarray]:
-    """Sums are rounded, so that the order in which they were added up cannot tell two apart."""
+    """Return weights and strengths in float32, so that the order of summation cannot matter."""
     weights = np.asarray(graph.links.weight)
     sums = strengths(graph.links.pairs, weights, graph.n)[graph.degrees > 0]
     return {"weights": weights.astype(np.float32), "strengths": sums.astype(np.float32)}
 
 
 def _stages(graph: Graph) -> dict[str, float]:
-    """Clustering is the mean over the nodes that are active, which is to have an edge."""
+    """Measure the graph at a quarter and at half of its edges, on the nodes active by then."""
     values, edges = {}, graph.edges_in_order()
     for stage, share in STAGES.items():
         active, pairs = np.unique(edges[: int(np.ceil(share * graph.m))], return_inverse=True)

@@ -1,6 +1,6 @@
-"""The examiner: can a classifier tell the nodes of two graphs apart?
+"""The tell-apart classifier: a classifier two-sample test on the nodes of two graphs.
 
-Nothing that trains or selects a model may use it, or its features.
+Nothing that trains or selects a model may use it or its features, so it stays an independent test.
 """
 
 from functools import partial
@@ -19,21 +19,22 @@ from graphopt.graph_data.metrics.counting import core_numbers
 FOLDS, MOST_NODES = 4, 3000
 WALK_STEPS, REACH_STEPS = 8, 3
 BATCH = 64
-"""Walks that are followed at once."""
+"""The number of walks that are computed at once."""
 MOST_EDGES = 2_000_000
-"""A larger graph would take too long to examine."""
+"""A larger graph would take too long to test."""
 NETWORKX_EDGES = 20_000
-"""Up to here the regions are NetworkX's Louvain communities. Its time grows faster than the graph,
-so a larger graph has those of the compiled Louvain."""
+"""Larger graphs use our compiled Louvain for the folds, because NetworkX's scales badly."""
 
 
 class Examples(NamedTuple):
+    """The features and the cross-validation fold of each sampled node."""
+
     rows: np.ndarray
     fold: np.ndarray
 
 
 def examples(graph: Graph, rng: np.random.Generator) -> Examples:
-    """Describe a sample of the linked nodes by their surroundings alone."""
+    """Sample non-isolated nodes, and describe each by neighbourhood features only."""
     linked = np.flatnonzero(graph.degrees)
     adjacency, degree = graph.adjacency()[linked][:, linked], graph.degrees[linked]
     nodes = rng.permutation(len(linked))[:MOST_NODES]
@@ -45,9 +46,9 @@ def examples(graph: Graph, rng: np.random.Generator) -> Examples:
 
 
 def tell_apart(real: Graph, others: list[Graph]) -> list[float]:
-    """For each other graph, the cross-validated AUC: 0.5 is no better than chance.
+    """Return the cross-validated AUC of `real` against each of `others`. 0.5 is chance.
 
-    It is NaN where no fold holds nodes of both graphs, or past `MOST_EDGES`.
+    It is NaN if no fold holds nodes of both graphs, or if a graph has over `MOST_EDGES` edges.
     """
     if real.m > MOST_EDGES:
         return [np.nan] * len(others)
@@ -74,27 +75,29 @@ def _auc(first: Examples, second: Examples) -> float:
 
 
 def _walks(adjacency: sp.csr_array, nodes: np.ndarray) -> np.ndarray:
-    """A random walk's chance to be back after each step, then the nodes within 1 to 3 steps."""
+    """Return a random walk's return probability per step, then node counts within 1 to 3 hops."""
     shares = np.array_split(nodes, min(cores(), len(nodes)))
-    walk = partial(_follow, adjacency.indptr, adjacency.indices, width=BATCH)
+    walk = partial(_walk_kernel, adjacency.indptr, adjacency.indices, width=BATCH)
     return np.vstack(in_threads(walk, shares, 9 * BATCH * adjacency.shape[0])).astype(np.float32)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _follow(indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, width: int) -> np.ndarray:
-    """A walk is reversible, so it is followed for only half of the steps.
+def _walk_kernel(
+    indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, width: int
+) -> np.ndarray:
+    """Compute the features of `_walks`. A walk is reversible, so half of the steps are enough.
 
-    The chance to be back at v after a + b steps is degree(v) times the sum over u of
-    P_a(u) P_b(u) / degree(u). A row of `now` holds P(u) / degree(u) for each walk.
+    The probability of being back at v after a + b steps is degree(v) times the sum over u of P_a(u)
+    P_b(u) / degree(u). A row of `now` holds P(u) / degree(u) for each walk.
     """
     n, degree = len(indptr) - 1, indptr[1:] - indptr[:-1]
     found = np.zeros((len(nodes), WALK_STEPS + REACH_STEPS))
     now, ahead = np.zeros((n, width), np.float32), np.zeros((n, width), np.float32)
     seen, chance = np.zeros((n, width), np.uint8), np.zeros(width, np.float32)
     for first in range(0, len(nodes), width):
-        homes, rows = nodes[first : first + width], found[first : first + width]
+        start_nodes, rows = nodes[first : first + width], found[first : first + width]
         is_near, reach = np.zeros(n, np.bool_), np.ones(width, np.int32)
-        for walk, home in enumerate(homes):
+        for walk, home in enumerate(start_nodes):
             now[home, walk], seen[home, walk], is_near[home] = 1 / degree[home], 1, True
         for step in range(WALK_STEPS // 2):
             was_near, odd, even = is_near.copy(), np.zeros(width), np.zeros(width)
@@ -117,7 +120,7 @@ def _follow(indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, width: i
                     reach[walk] += (chance[walk] > 0) & (is_seen[walk] == 0)
                     is_seen[walk] |= chance[walk] > 0
             now, ahead = ahead, now
-            for walk, home in enumerate(homes):
+            for walk, home in enumerate(start_nodes):
                 rows[walk, 2 * step] = degree[home] * odd[walk]
                 rows[walk, 2 * step + 1] = degree[home] * even[walk]
                 if step < REACH_STEPS:
@@ -128,7 +131,7 @@ def _follow(indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, width: i
 
 
 def _folds(adjacency: sp.csr_array) -> np.ndarray:
-    """Neighbours resemble each other, so whole regions are dealt out, the largest first."""
+    """Assign whole communities to folds, largest first, because neighbours resemble each other."""
     if adjacency.nnz <= 2 * NETWORKX_EDGES:
         found = nx.community.louvain_communities(nx.from_scipy_sparse_array(adjacency), seed=0)
         regions = [np.array(list(region)) for region in found]

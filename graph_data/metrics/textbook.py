@@ -1,6 +1,7 @@
-"""The textbook models of a graph. Each is fitted to a profile, and draws one graph like it.
+"""Textbook random graph models.
 
-A model whose parameters the degrees rule out draws nothing.
+Each function fits a model to a graph's profile, and returns a function that samples from it. It
+returns None if the graph's degrees rule the model out.
 """
 
 from collections.abc import Callable
@@ -16,55 +17,60 @@ from graphopt.graph_data.metrics.profile import Profile
 Rng = np.random.Generator
 Draw = Callable[[Rng], Graph]
 Fit = Callable[[Profile, Rng], Draw | None]
-EVEN_DISPERSION = 3.0
+HUB_DISPERSION = 3.0
 """In a model without hubs, the variance of the degrees is under this many times their mean."""
-UNDER_ATTACHMENT = 0.2
-"""The greatest share of nodes with fewer edges than a newcomer brings. Holme-Kim has some."""
+MAX_LOW_DEGREE_SHARE = 0.2
+"""The largest share of nodes with fewer edges than a new node brings. Holme-Kim has some."""
 CLOSURE_TRIAL, CLOSURE_ROUNDS = 0.5, 2
 
 
 def path(real: Profile, rng: Rng) -> Draw | None:
+    """Fit a path."""
     n = real.graph.n
     is_one = real.degrees.max() <= 2 and real.graph.m == n - 1
-    return (lambda rng: _from(nx.path_graph(n))) if is_one else None
+    return (lambda rng: _from_nx(nx.path_graph(n))) if is_one else None
 
 
 def grid(real: Profile, rng: Rng) -> Draw | None:
-    """Its sides multiply to n, and add up to 2n - m."""
+    """Fit a square lattice, whose side lengths multiply to n and add up to 2n - m."""
     n, sides = real.graph.n, 2 * real.graph.n - real.graph.m
     short = round((sides - np.sqrt(max(sides**2 - 4 * n, 0))) / 2)
     if real.degrees.max() > 4 or short < 2:
         return None
-    return lambda rng: _from(nx.grid_2d_graph(short, max(round(n / short), 2)))
+    return lambda rng: _from_nx(nx.grid_2d_graph(short, max(round(n / short), 2)))
 
 
 def random_tree(real: Profile, rng: Rng) -> Draw | None:
+    """Fit a uniformly random tree."""
     n = real.graph.n
-    is_one = real.graph.m == n - 1 and _is_even(real)
-    return (lambda rng: _from(nx.random_labeled_tree(n, seed=_seed(rng)))) if is_one else None
+    is_one = real.graph.m == n - 1 and _has_no_hubs(real)
+    return (lambda rng: _from_nx(nx.random_labeled_tree(n, seed=_seed(rng)))) if is_one else None
 
 
 def erdos_renyi(real: Profile, rng: Rng) -> Draw | None:
-    padded = Graph.numbered(_with_isolated(real), real.graph.edges)
+    """Fit an Erdos-Renyi graph with the same number of edges."""
+    padded = Graph.numbered(_node_count_with_isolated(real), real.graph.edges)
     one_block = np.zeros(padded.n, np.int64)
-    return (lambda rng: rewired(padded, one_block, False, rng)) if _is_even(real) else None
+    return (lambda rng: rewired(padded, one_block, False, rng)) if _has_no_hubs(real) else None
 
 
 def barabasi_albert(real: Profile, rng: Rng) -> Draw | None:
-    n, each = real.graph.n, _attachment(real)
-    return (lambda rng: _from(nx.barabasi_albert_graph(n, each, _seed(rng)))) if each else None
+    """Fit preferential attachment."""
+    n, each = real.graph.n, _edges_per_new_node(real)
+    return (lambda rng: _from_nx(nx.barabasi_albert_graph(n, each, _seed(rng)))) if each else None
 
 
 def holme_kim(real: Profile, rng: Rng) -> Draw | None:
-    """Clustering rises about in proportion to the chance of closing a triangle."""
-    n, each, closure = real.graph.n, _attachment(real), CLOSURE_TRIAL
+    """Fit Holme-Kim, whose clustering is about proportional to its triangle-closing probability."""
+    n, each, closure = real.graph.n, _edges_per_new_node(real), CLOSURE_TRIAL
     if each < 2:
         return None
 
     def draw(rng: Rng) -> Graph:
-        return _from(nx.powerlaw_cluster_graph(n, each, closure, _seed(rng)))
+        return _from_nx(nx.powerlaw_cluster_graph(n, each, closure, _seed(rng)))
 
-    floor = Profile(_from(nx.barabasi_albert_graph(n, each, _seed(rng))), rng).value("clustering")
+    unclustered = _from_nx(nx.barabasi_albert_graph(n, each, _seed(rng)))
+    floor = Profile(unclustered, rng).value("clustering")
     wanted = max(real.value("clustering") - floor, 0)
     for damping in np.linspace(0.85, 0.7, CLOSURE_ROUNDS):
         reached = max(Profile(draw(rng), rng).value("clustering") - floor, 0.01)
@@ -73,19 +79,19 @@ def holme_kim(real: Profile, rng: Rng) -> Draw | None:
 
 
 def watts_strogatz(real: Profile, rng: Rng) -> Draw | None:
-    """A triangle of the ring lasts if none of its three edges is rewired."""
+    """Fit Watts-Strogatz. A triangle of the ring survives if none of its edges is rewired."""
     n, k = real.graph.n, 2 * round(real.graph.m / real.graph.n)
-    if not (_is_even(real) and 4 <= k < n):
+    if not (_has_no_hubs(real) and 4 <= k < n):
         return None
     ring, chance = 0.75 * (k - 2) / (k - 1), k / n
     lasting = np.clip((real.value("clustering") - chance) / max(ring - chance, 0.01), 0, 1)
     rewiring = 1 - np.cbrt(lasting)
-    return lambda rng: _from(nx.watts_strogatz_graph(n, k, rewiring, _seed(rng)))
+    return lambda rng: _from_nx(nx.watts_strogatz_graph(n, k, rewiring, _seed(rng)))
 
 
 def geometric(real: Profile, rng: Rng) -> Draw | None:
-    """The m nearest pairs of random points in a square."""
-    n, m = _with_isolated(real), real.graph.m
+    """Fit a geometric graph, which joins the m nearest pairs of random points in a square."""
+    n, m = _node_count_with_isolated(real), real.graph.m
 
     def draw(rng: Rng) -> Graph:
         points = rng.random((n, 2))
@@ -93,18 +99,21 @@ def geometric(real: Profile, rng: Rng) -> Draw | None:
         lengths = np.square(np.diff(points[pairs], axis=1)).sum(axis=(1, 2))
         return Graph.numbered(n, pairs[np.argsort(lengths)[:m]])
 
-    return draw if _is_even(real) else None
+    return draw if _has_no_hubs(real) else None
 
 
 def block_model(real: Profile, rng: Rng) -> Draw:
+    """Fit a block model on the Louvain communities."""
     return lambda rng: rewired(real.graph, real.community, False, rng)
 
 
 def given_degrees(real: Profile, rng: Rng) -> Draw:
+    """Fit a random graph with the same degrees."""
     return lambda rng: rewired(real.graph, np.zeros(real.graph.n, np.int64), True, rng)
 
 
 def degree_corrected(real: Profile, rng: Rng) -> Draw:
+    """Fit a degree-corrected block model on the Louvain communities."""
     return lambda rng: rewired(real.graph, real.community, True, rng)
 
 
@@ -121,22 +130,22 @@ MODELS: dict[str, Fit] = {
     "random edges between nodes of given degrees (Chung-Lu)": given_degrees,
     "a degree-corrected block model": degree_corrected,
 }
-"""Those that take least from the graph come first."""
+"""The models by name. Those with the fewest fitted parameters come first."""
 
 
-def _is_even(real: Profile) -> bool:
-    return real.value("degree_dispersion") < EVEN_DISPERSION
+def _has_no_hubs(real: Profile) -> bool:
+    return real.value("degree_dispersion") < HUB_DISPERSION
 
 
-def _attachment(real: Profile) -> int:
-    """The edges that each newcomer brings, or 0 if too many nodes have fewer."""
+def _edges_per_new_node(real: Profile) -> int:
+    """Return the number of edges that each new node brings, or 0 if too many nodes have fewer."""
     n, m = real.graph.n, real.graph.m
     each = max(round((n - np.sqrt(max(n * n - 4 * m, 0))) / 2), 1)
-    return each * bool(np.mean(real.degrees < each) < UNDER_ATTACHMENT)
+    return each * bool(np.mean(real.degrees < each) < MAX_LOW_DEGREE_SHARE)
 
 
-def _with_isolated(real: Profile) -> int:
-    """The number of nodes that, at Poisson degrees, leaves as many linked as the graph has."""
+def _node_count_with_isolated(real: Profile) -> int:
+    """Estimate the number of nodes including isolated ones, assuming Poisson degrees."""
     n = float(real.graph.n)
     for _ in range(8):
         n = real.graph.n / -np.expm1(-2 * real.graph.m / n)
@@ -147,6 +156,6 @@ def _seed(rng: Rng) -> int:
     return int(rng.integers(2**31))
 
 
-def _from(graph: nx.Graph) -> Graph:
+def _from_nx(graph: nx.Graph) -> Graph:
     number = {node: i for i, node in enumerate(graph)}
     return Graph.numbered(len(graph), np.array([(number[u], number[v]) for u, v in graph.edges]))

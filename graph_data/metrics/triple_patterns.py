@@ -1,4 +1,4 @@
-"""How often each relation's triples take part in small patterns, and the shuffled control."""
+"""Measure how often each relation's triples are part of small patterns, such as inverses."""
 
 import numpy as np
 from numba import njit
@@ -16,9 +16,9 @@ PATTERNS = (
 def pattern_rates(
     triples: np.ndarray, entity_count: int, relation_count: int, stride: int = 1
 ) -> np.ndarray:
-    """The share of each relation's triples in each pattern, shape (relations, patterns).
+    """Return the share of each relation's `triples` in each pattern, shape (relations, patterns).
 
-    With a `stride`, only one triple in so many is examined. A relation without any has zeros.
+    Only every `stride`-th triple is examined. A relation without examined triples gets zeros.
     """
     flags = _pattern_flags(np.ascontiguousarray(triples), entity_count, stride)
     relations = triples[::stride, 1]
@@ -28,13 +28,13 @@ def pattern_rates(
 
 
 def rate_errors(rates: np.ndarray, real: np.ndarray) -> dict[str, float]:
-    """For each pattern, the mean over relations of the difference in percentage points."""
+    """Return each pattern's mean difference per relation between `rates` and `real`, in points."""
     errors = 100 * np.abs(rates - real).mean(axis=0)
     return dict(zip(PATTERNS, errors.tolist(), strict=True))
 
 
 def shuffle_tails(triples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Permute the tails within each relation, less the repeats and self-loops that this makes."""
+    """Permute the tails within each relation, and drop any resulting repeats and self-loops."""
     shuffled = triples[np.argsort(triples[:, 1], kind="stable")]
     shuffled[:, 2] = shuffled[np.lexsort((rng.random(len(triples)), shuffled[:, 1])), 2]
     return np.unique(shuffled[shuffled[:, 0] != shuffled[:, 2]], axis=0)
@@ -57,7 +57,7 @@ def _bucket(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True)
 def _pattern_flags(triples: np.ndarray, entity_count: int, stride: int) -> np.ndarray:
-    """Examine each triple from its busier end, so that a hub is scanned once."""
+    """Mark each triple's patterns from its end of higher degree, so a hub is scanned once."""
     ends = np.empty(2 * len(triples), np.int32)  # end 2i is triple i's head, 2i + 1 its tail
     ends[::2], ends[1::2] = triples[:, 0], triples[:, 2]
     start, arcs = _bucket(ends, entity_count)

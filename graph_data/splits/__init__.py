@@ -1,1 +1,1 @@
-"""Holding out edges, triples and labels."""
+"""Split edges, triples and labels into training and held-out sets."""

@@ -1,4 +1,4 @@
-"""Holding edges out of a graph, and drawing non-edges to tell them from."""
+"""Hold out edges for link prediction, and sample non-edges to compare them with."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from graphopt.graph_data.signs import is_positive
 
 @dataclass(frozen=True, eq=False)
 class LinkSplit:
-    """A training graph and two sets of test pairs. Only with time can a pair be in two of them."""
+    """A training graph with test edges and non-edges. These overlap only in a split by time."""
 
     train: Graph
     held_out: np.ndarray
@@ -20,10 +20,11 @@ class LinkSplit:
     non_edges: np.ndarray
     """Pairs that are neither in `train` nor held out, shape (count, 2)."""
     future: EdgeRows | None = None
-    """In a split by time, the held-out rows. A non-edge is then a random partner for each."""
+    """In a split by time, the held-out rows. Each gets a non-edge to a random target."""
 
     @property
     def held_rows(self) -> EdgeRows:
+        """The held-out edges as rows, with their times in a split by time."""
         return self.future or EdgeRows(self.held_out, self.train.is_directed)
 
     @property
@@ -33,43 +34,54 @@ class LinkSplit:
 
     @property
     def truth(self) -> np.ndarray:
-        """Which of `pairs` are edges."""
+        """A mask of the `pairs` that are edges."""
         return np.arange(len(self.held_out) + len(self.non_edges)) < len(self.held_out)
 
 
 def among(pairs: np.ndarray, edges: np.ndarray, n: int) -> np.ndarray:
-    """Which pairs, either way round, are in `edges`, which is sorted like a graph's."""
+    """Return a mask of the `pairs`, in either order, that are in sorted `edges` on `n` nodes."""
     keys, known = pair_keys(pairs, n), pair_keys(edges, n)
     return np.searchsorted(known, keys, "left") < np.searchsorted(known, keys, "right")
 
 
 def is_link(graph: Graph, pairs: np.ndarray) -> np.ndarray:
+    """Return a mask of the `pairs` that are edges of `graph`, respecting direction."""
     keys, known = graph.keys_of(pairs), graph.link_keys
     return np.searchsorted(known, keys, "left") < np.searchsorted(known, keys, "right")
 
 
 def could_link(graph: Graph, pairs: np.ndarray, repeats: bool = False) -> np.ndarray:
-    """Which pairs may have an edge, and unless it may repeat, have none yet."""
+    """Return a mask of the `pairs` that could become edges. `repeats` allows existing ones."""
     source, target = pairs.T
     are_two = graph.side[source] < graph.side[target] if graph.is_bipartite else source != target
     return are_two if repeats else are_two & ~is_link(graph, pairs)
 
 
 def count_non_edges(graph: Graph) -> int:
+    """Return the number of pairs in `graph` that could have an edge but do not."""
     return int(_partner_counts(graph).sum()) - len(graph.links)
 
 
 def _partner_counts(graph: Graph) -> np.ndarray:
-    """How many pairs each node is the first of."""
+    """Return the number of possible pairs in which each node comes first."""
     if graph.is_bipartite:
         return (graph.n - graph.first_side) * (1 - graph.side)
     return graph.n - 1 - np.arange(graph.n) * (not graph.is_directed)
 
 
 def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw distinct non-edges uniformly: the smaller node first, unless they are directed.
+    """Sample distinct non-edges uniformly. There is no rejection, so dense graphs are as fast.
 
-    Non-edges are numbered and drawn by number. None is rejected, so density does not slow it.
+    Args:
+        graph: The graph whose edges to avoid.
+        count: The number of non-edges.
+        rng: The source of randomness.
+
+    Returns:
+        Node indices, shape (count, 2). The smaller comes first, unless the graph is directed.
+
+    Raises:
+        InputError: The graph has fewer than `count` non-edges.
     """
     available = count_non_edges(graph)
     if count > available:
@@ -77,7 +89,7 @@ def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.n
             f"The graph is too dense to test: {count:,} non-edges are needed, but only "
             f"{available:,} pairs of its {graph.n:,} nodes have no edge. Hold out fewer edges."
         )
-    # A node's partners are the last so many nodes, counted without itself.
+    # Number all possible pairs. Node u pairs with the last counts[u] nodes other than itself.
     counts, (source, target) = _partner_counts(graph), np.divmod(graph.link_keys, graph.n)
     row_end = counts.cumsum()
     places = row_end[source] - (graph.n - target) + (target < source)
@@ -89,9 +101,18 @@ def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.n
 
 
 def split_edges(graph: Graph, share: float, seed: int) -> LinkSplit:
-    """Hold out a share of the edges uniformly, with as many non-edges of the whole graph.
+    """Hold out edges uniformly at random, and sample as many non-edges of the whole graph.
 
-    A held-out edge without a positive weight is in neither set of test pairs.
+    Args:
+        graph: The graph to split.
+        share: The fraction of edges to hold out. Those without a positive weight are not tested.
+        seed: The random seed.
+
+    Returns:
+        The training graph, test edges and test non-edges.
+
+    Raises:
+        InputError: The training or test set would be empty, or there are too few non-edges.
     """
     links, rng = graph.links, np.random.default_rng(seed)
     count = _held_count(share, len(links))
@@ -101,7 +122,10 @@ def split_edges(graph: Graph, share: float, seed: int) -> LinkSplit:
 
 
 def split_by_time(graph: Graph, share: float, seed: int) -> LinkSplit:
-    """Hold out the last rows. Each gets a partner that is drawn from those that any row ends at."""
+    """Like `split_edges`, but hold out the latest `share` of the rows.
+
+    Each row's non-edge keeps its source, with a random target from among all the rows' targets.
+    """
     rows, rng = graph.rows, np.random.default_rng(seed)
     assert rows is not None and rows.time is not None
     cut = np.searchsorted(rows.time, rows.time[-_held_count(share, len(rows))])

@@ -1,4 +1,4 @@
-"""Validation and test triples that can be trusted."""
+"""Hold out validation and test triples, without leaks into training."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,10 +19,10 @@ MOST_VALID = 20_000
 
 
 class TestTriples(NamedTuple):
-    """Rows of (head, relation, tail) that no fit may see."""
+    """Test rows of (head, relation, tail), which training must never see."""
 
     names: np.ndarray
-    triples: np.ndarray  # in the graph's numbering, with -1 for a name that it lacks
+    triples: np.ndarray  # the graph's indices, with -1 for a name that it lacks
 
 
 def hold_out(
@@ -48,7 +48,7 @@ def hold_out(
 def with_validation(
     graph: KnowledgeGraph, share: float, rng: np.random.Generator, by_pair: bool = False
 ) -> KnowledgeGraph:
-    """Set some training triples aside for validation, unless the graph has its own."""
+    """Hold out a `share` of the training triples for validation, unless `graph` has its own."""
     if len(graph.valid):
         return graph
     links, loops = without_loops(graph.train), graph.train[are_loops(graph.train)]
@@ -63,10 +63,20 @@ def split_for_test(
     valid_share: float,
     rng: np.random.Generator,
 ) -> tuple[KnowledgeGraph, TestTriples]:
-    """A graph to fit, and the triples to test it on.
+    """Prepare a knowledge graph for evaluation.
 
-    Those are `test`, checked for overlap, or else a `share` of all,
-    held out by entity pair.
+    Args:
+        graph: The known triples.
+        test: The user's test triples, or None to hold some out, grouped by entity pair.
+        share: The fraction to hold out if `test` is None.
+        valid_share: The fraction to hold out for validation.
+        rng: The source of randomness.
+
+    Returns:
+        The graph to fit, and the triples to test it on.
+
+    Raises:
+        InputError: The test triples overlap the known ones, or none can be used.
     """
     if test is None:
         return _random_split(graph, share, valid_share, rng)

@@ -15,7 +15,7 @@ print(triple_index.__file__, source_digest(), len(triple_index.find_group.stats.
 """
 
 
-def test_a_job_reuses_the_kernels_of_the_same_source_alone(tmp_path):
+def test_a_job_reuses_compiled_kernels_only_if_the_source_is_the_same(tmp_path):
     def hits(edit=""):
         with _code() as code:
             with (code / "graphopt/envs/kernel/layout.py").open("a") as other_file:

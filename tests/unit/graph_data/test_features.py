@@ -16,7 +16,7 @@ def test_the_embedding_does_not_depend_on_the_number_of_threads():
 
 
 @pytest.mark.parametrize("words", [0, 200])
-def test_a_measurement_keeps_its_size_whatever_its_unit(words):
+def test_the_embedding_of_a_measurement_does_not_depend_on_its_unit(words):
     age = np.linspace(18, 80, 300)[:, None]
     counts = sp.random_array((300, words), density=0.02, rng=0).toarray().round()
     years, days = (

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.dates import moments_in
-from graphopt.graph_data.numbers import numbers_in
+from graphopt.graph_data.dates import parse_timestamps
+from graphopt.graph_data.numbers import parse_numbers
 
 NAN = float("nan")
 
@@ -32,12 +32,12 @@ NAN = float("nan")
         ("|", [NAN, NAN]),
     ],
 )
-def test_a_column_decides_how_its_numbers_are_written(cells, expected):
-    np.testing.assert_allclose(numbers_in(pd.Series(cells.split("|"))), expected)
+def test_the_number_format_is_inferred_from_the_whole_column(cells, expected):
+    np.testing.assert_allclose(parse_numbers(pd.Series(cells.split("|"))), expected)
 
 
 def moments(*cells):
-    return moments_in(pd.Series(cells), lambda row, problem: InputError(f"{row}: {problem}"))
+    return parse_timestamps(pd.Series(cells), lambda row, problem: InputError(f"{row}: {problem}"))
 
 
 @pytest.mark.parametrize(
@@ -60,12 +60,12 @@ def moments(*cells):
         "31/Mar/2024:06:05:00 -0700",
     ],
 )
-def test_spellings_of_one_moment(cell):
+def test_date_formats_give_the_same_timestamp(cell):
     assert moments(cell)[0] == pd.Timestamp("2024-03-31 13:05", tz="UTC")
 
 
 @pytest.mark.parametrize("cells", [("3/31/24", "4/1/24"), ("31-Mar-24", "1-Apr-24")])
-def test_one_date_settles_the_order_of_the_others(cells):
+def test_one_unambiguous_date_decides_the_day_and_month_order(cells):
     assert moments(*cells).dt.strftime("%F").tolist() == ["2024-03-31", "2024-04-01"]
 
 
@@ -79,6 +79,6 @@ def test_one_date_settles_the_order_of_the_others(cells):
         (("13:05",), "cannot be read"),
     ],
 )
-def test_a_doubtful_date_is_refused_with_the_cause(cells, message):
+def test_an_ambiguous_date_is_refused_with_the_cause(cells, message):
     with pytest.raises(InputError, match=message):
         moments(*cells)

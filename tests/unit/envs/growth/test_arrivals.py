@@ -19,7 +19,7 @@ from graphopt.envs.growth.process import (
 from graphopt.envs.growth.statistics import DIRECTIONS, STATISTICS, growth_statistics
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.graph_data.metrics.statistics import colours, statistics
+from graphopt.graph_data.metrics.statistics import statistics, wl_colours
 from graphopt.rllib_models.choice_network import ChoiceNetwork
 
 GRAPH = read_graph(
@@ -61,7 +61,7 @@ def grown(weights=NO_WEIGHTS):
 @pytest.mark.parametrize("order", ["degree", "shell"])
 def test_an_expert_trajectory_ends_at_the_observed_graph(order):
     formation = history(GRAPH, order)
-    assert sorted(colours(Graph.numbered(GRAPH.n, formation.edges))) == sorted(colours(GRAPH))
+    assert sorted(wl_colours(Graph.numbered(GRAPH.n, formation.edges))) == sorted(wl_colours(GRAPH))
     assert_counted(
         expert_growth_statistics(formation, SCHEDULE, np.random.default_rng(0))[-1], GRAPH
     )

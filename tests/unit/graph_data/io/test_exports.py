@@ -43,7 +43,7 @@ def following_the_advice(path):
 
 
 @pytest.mark.parametrize("name", EXPECTED.index)
-def test_an_export_is_read_rightly_and_can_be_written_back(name, tmp_path):
+def test_an_export_is_read_correctly_and_can_be_written_back(name, tmp_path):
     nodes, edges, may_refuse, _ = EXPECTED.loc[name]
     path = INPUTS / name
     graph = following_the_advice(path) if may_refuse == "yes" else read_input(path).graph
@@ -149,7 +149,7 @@ def test_a_weighted_tree_is_not_taken_for_numbered_rows(tmp_path):
         ("other.json", '{"name": "a package"}', "no list of links"),
     ],
 )
-def test_a_doubtful_or_broken_file_is_refused_with_the_cause(tmp_path, name, text, message):
+def test_an_ambiguous_or_broken_file_is_refused_with_the_cause(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read_input(tmp_path / name)

@@ -55,7 +55,7 @@ def test_bad_cells_are_named(read, old, new, message):
 
 
 @pytest.mark.parametrize("blank", ["", "NA", "?", "-", "#DIV/0!"])
-def test_blanks_pass(read, blank):
+def test_blank_cells_are_accepted(read, blank):
     graph, _ = read(CLEAN.replace("b,2,", f"b,{blank},"))
     assert np.isnan(graph.features).sum() == 1
 
@@ -144,7 +144,7 @@ def test_months_are_dates(read):
     assert (values_of(read, ["1970-01", "1970-02"]) / 86_400).tolist() == [0, 31]
 
 
-def test_dates_that_read_two_ways_are_not_guessed(read):
+def test_ambiguous_dates_are_not_guessed(read):
     cells = ["1/2/1970", "3/4/1970"] * 2
     assert column_of(read, "day", cells, categorical=["day"]).categories == cells[:2]
     with pytest.raises(
@@ -243,7 +243,7 @@ def test_a_column_that_changed_its_kind_or_unit_is_named(encode_again, old, new,
         encode_again(old, new)
 
 
-def test_ordinary_differences_from_training_pass(encode_again):
+def test_ordinary_differences_from_training_are_accepted(encode_again):
     assert encode_again(["$3", "$5"], [4]).tolist() == [4]
     assert encode_again(GRAMS, [90_000]).tolist() == [90_000]
     assert np.isnan(encode_again(GRAMS, [""])).all()

@@ -27,7 +27,7 @@ def read(tmp_path):
     return read
 
 
-def test_repeats_add_up_and_an_edge_forms_at_its_first_row(read):
+def test_repeated_edges_sum_their_weights_and_keep_their_first_time(read):
     assert read(MAIL, **ALL).frame().to_numpy().tolist() == ROWS
     either_way = read(MAIL, weight="count", time="sent").frame().to_numpy().tolist()
     assert either_way == [["b", "c", 1, "2024-01-01"], ["a", "b", 3, "2024-01-02"]]
@@ -71,7 +71,7 @@ def test_bad_weights_and_times_are_named(read, text, message):
         read(text, **ALL)
 
 
-def test_two_sides_keep_one_id_apart(read):
+def test_one_id_on_both_sides_is_two_nodes(read):
     graph = read("user,item\n7,7\n7,8\n8,7\n", "user,age\n8,30\n9,41\n", bipartite=True)
     assert (graph.ids.tolist(), graph.first_side, graph.m) == (["7", "8", "9", "7", "8"], 3, 3)
     assert graph.attributes["age"].tolist() == ["", "30", "41", "", ""]

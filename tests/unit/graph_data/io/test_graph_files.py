@@ -170,8 +170,8 @@ def test_yeds_labels_and_the_sides_of_a_gexf_file(tmp_path):
     assert read_graph(path, Flags(bipartite=True)).side.tolist() == [0, 0, 1, 1, 1]
 
 
-def test_a_missing_weight_is_one_and_a_word_is_no_weight():
-    with pytest.warns(GraphOptWarning, match="given 1: 1 of 2"):
+def test_a_missing_weight_is_one_and_text_weights_are_dropped():
+    with pytest.warns(GraphOptWarning, match="1 of 2 edges .* given a weight of 1"):
         graph = read_graph(nx.Graph([("a", "b", {"weight": 2}), ("b", "c")]))
     assert rows(graph) == [("a", "b", 2), ("b", "c", 1)]
     graph = read_graph(digraph([("a", "b", "heavy")], nx.Graph))
@@ -216,7 +216,7 @@ def test_rdf(name, syntax, tmp_path, no_network):
         ("a.n3", "<u:a> <u:p> <u:b> . {?x <u:p> ?y} => {?y <u:p> ?x} ."),
     ],
 )
-def test_named_graphs_and_rules_are_no_entities(name, text, tmp_path):
+def test_named_graphs_and_rules_are_not_entities(name, text, tmp_path):
     (tmp_path / name).write_text(text)
     assert rows(read_input(tmp_path / name).graph) == [("u:a", "u:p", "u:b")]
 

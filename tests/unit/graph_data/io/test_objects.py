@@ -23,7 +23,7 @@ def rows(graph):
 
 @pytest.mark.parametrize("is_directed", [False, True])
 @pytest.mark.parametrize("heaviest", [1, 4])
-def test_a_matrix_declares_by_its_values(is_directed, heaviest, tmp_path):
+def test_a_matrix_is_directed_or_weighted_according_to_its_values(is_directed, heaviest, tmp_path):
     matrix = np.roll(np.eye(8), 1, axis=1) * ([heaviest] + [1] * 7)
     matrix = matrix if is_directed else matrix + matrix.T
     frame, sparse = pd.DataFrame(matrix, [*"abcdefgh"], [*"abcdefgh"]), sp.csr_array(matrix)
@@ -37,7 +37,7 @@ def test_a_matrix_declares_by_its_values(is_directed, heaviest, tmp_path):
         assert read_graph(data, PLAIN).rows is None
 
 
-def test_rounding_and_the_diagonal_declare_nothing():
+def test_rounding_and_the_diagonal_do_not_make_a_matrix_directed_or_weighted():
     assert not read_graph(sp.csr_array([[0, 0.3], [0.1 + 0.2, 0]])).is_directed
     assert read_graph(sp.csr_array([[2, 1], [1, 0]])).rows is None
 

@@ -21,7 +21,7 @@ def names(split, pairs):
     return {"".join(sorted(pair)) for pair in split.train.ids[pairs]}
 
 
-def test_valid_joins_training_and_non_edges_are_drawn(tmp_path):
+def test_validation_edges_join_training_and_non_edges_are_sampled(tmp_path):
     split = split_of(tmp_path, valid="source,target\na,f\n", test="target,source\na,c\nc,a\nd,b\n")
     assert names(split, split.train.edges) == {"ab", "bc", "cd", "de", "ef", "af"}
     assert names(split, split.held_out) == {"ac", "bd"}
@@ -58,7 +58,7 @@ def test_a_column_of_ones_and_zeros_marks_the_non_edges(tmp_path):
         ),
     ],
 )
-def test_a_split_that_cannot_be_trusted_is_refused(tmp_path, files, words):
+def test_a_leaking_or_inconsistent_split_is_refused(tmp_path, files, words):
     with pytest.raises(InputError, match=words):
         split_of(tmp_path, **files)
 

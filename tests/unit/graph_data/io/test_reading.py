@@ -46,7 +46,7 @@ def test_files_as_people_save_them_give_the_same_graph(tmp_path, text):
     assert named_edges(read(tmp_path, text)) == EDGES
 
 
-def test_gzip(tmp_path):
+def test_a_gzipped_file_is_read(tmp_path):
     assert (
         named_edges(read(tmp_path, gzip.compress(ROWS.format(",").encode()), "e.csv.gz")) == EDGES
     )

@@ -64,7 +64,7 @@ def given(request, saved):
         ("date-in-middle.csv", {"time": "date", "bipartite": True}, (14, 24)),
     ],
 )
-def test_sizes(name, flags, size):
+def test_exported_tables_give_the_expected_node_and_edge_counts(name, flags, size):
     graph = graph_of(name, **flags)
     assert (graph.n, graph.m) == size
 
@@ -118,12 +118,12 @@ def test_two_sides_of_one_size_are_refused(saved):
 @pytest.mark.parametrize(
     "top", ["source,target,size\nid,id,kg\n", "boss,clerk,size\n(no.),(id),\n"]
 )
-def test_a_row_of_units_is_no_edge(given, top):
+def test_a_row_of_units_is_not_an_edge(given, top):
     with pytest.raises(InputError, match=r"(line 2|Row 0).*row of units"):
         graph_of(given(top + "".join(f"{i},{i + 1},{i}.5\n" for i in range(20))))
 
 
-def test_a_header_of_other_words_is_no_triple_in_read():
+def test_read_does_not_take_an_unknown_header_for_a_triple():
     path = TABLES / "triples-own-header.csv"
     for columns in ((), (1, 2, 3)):
         with pytest.raises(InputError, match=r"line 1: .*may be a header"):
@@ -141,7 +141,7 @@ def test_a_column_of_numbers_survives_one_odd_cell(saved, cell):
 
 
 @pytest.mark.parametrize("cell", ["12%", "about 5", "inf"])
-def test_a_cell_that_is_no_number_is_named(saved, cell):
+def test_an_unreadable_number_is_named(saved, cell):
     nodes = saved((TABLES / "salary_dash.csv").read_text().replace(",-", f",{cell}"))
     with pytest.raises(InputError, match=f"line 7: '{cell}' in the column 'salary'"):
         graph_of("edges.csv", node_table=nodes)
@@ -170,7 +170,7 @@ def test_edges_listed_both_ways_keep_their_weight(given):
     assert graph.dropped["edges also listed in the other direction"] == 24
 
 
-def test_directions_that_disagree_add_up(saved):
+def test_unequal_weights_of_the_two_directions_are_added(saved):
     with pytest.warns(GraphOptWarning, match="were added"):
         graph = graph_of(saved("source,target,weight\na,b,2\nb,a,3\n"))
     assert (rows_of(graph), graph.dropped) == ([["a", "b", "5"]], {"directions of rows": 1})
@@ -232,7 +232,7 @@ def test_whole_numbers_are_one_id_however_they_are_spelled(given):
 
 
 @pytest.mark.parametrize("cell", ["NA", "#REF!", "1.23457E+15"])
-def test_a_lost_number_is_no_id(saved, cell):
+def test_a_missing_or_rounded_id_is_refused(saved, cell):
     text = "source,target\n" + "".join(f"{i},{i + 1}\n" for i in range(12)) + f"3,{cell}\n"
     with pytest.raises(InputError, match=r"line 14: .* is a missing or rounded id"):
         graph_of(saved(text))
@@ -249,12 +249,12 @@ def test_a_lost_number_is_no_id(saved, cell):
         "item,user\nb,a\nc,b\n",
     ],
 )
-def test_what_stands_around_the_rows_is_no_edge(saved, text):
+def test_lines_around_the_data_are_not_read_as_edges(saved, text):
     assert rows_of(graph_of(saved(text))) == [["a", "b"], ["b", "c"]]
 
 
 @pytest.mark.parametrize("middle", ["17000000{:02}", "{}.5", "3/{}/24", "{}"])
-def test_a_time_or_amount_in_the_middle_is_no_relation(saved, middle):
+def test_a_time_or_amount_in_the_middle_column_is_not_a_relation(saved, middle):
     text = "".join(f"m{i % 5},{middle.format(i % 4 + 1)},g{i % 7}\n" for i in range(20))
     with pytest.raises(InputError, match=r"--time or --weight|relations or weights"):
         read_input(saved(text))

@@ -63,7 +63,7 @@ def test_two_kinds_of_node_with_a_kind_of_event_are_edges(tmp_path):
     )
 
 
-def test_a_header_decides(tmp_path):
+def test_a_header_decides_between_triples_and_edges(tmp_path):
     assert not holds_triples(saved(tmp_path, "source\ttarget\tnote\n" + lines(FACTS)))
     assert not holds_triples(saved(tmp_path, "head,tail,weight\na,b,1\nb,c,2\n"))
     assert holds_triples(saved(tmp_path, "head,relation,tail\nann,age,30\nbob,age,31\n"))

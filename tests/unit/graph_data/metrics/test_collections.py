@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.graph_data.metrics.collections import discrepancies, orbit_counts, originality
+from graphopt.graph_data.metrics.collections import novelty_rates, orbit_counts, squared_mmds
 
 
 @pytest.mark.parametrize(
@@ -22,13 +22,13 @@ def test_orbits_of_each_graphlet(graph, totals):
     assert (4 * orbit_counts(read_graph(graph))).tolist() == [totals.get(i, 0) for i in range(15)]
 
 
-def test_the_mmd_of_two_single_graphs_by_hand():
+def test_the_mmd_of_two_single_graphs_matches_a_worked_example():
     ring, clique = [read_graph(nx.cycle_graph(4))], [read_graph(nx.complete_graph(4))]
-    assert discrepancies(ring, clique)["degree_mmd"] == pytest.approx(2 - 2 * math.exp(-0.5))
-    assert max(discrepancies(ring + clique, clique + ring).values()) < 1e-12
+    assert squared_mmds(ring, clique)["degree_mmd"] == pytest.approx(2 - 2 * math.exp(-0.5))
+    assert max(squared_mmds(ring + clique, clique + ring).values()) < 1e-12
 
 
 def test_a_relabelled_copy_is_neither_unique_nor_novel():
     path, shuffled = nx.path_graph(5), nx.Graph([(0, 4), (1, 2), (4, 1), (2, 3)])
     samples = [read_graph(g) for g in (path, shuffled, nx.star_graph(4), nx.cycle_graph(5))]
-    assert originality([read_graph(path)], samples) == {"unique": 75, "novel": 50}
+    assert novelty_rates([read_graph(path)], samples) == {"unique": 75, "novel": 50}

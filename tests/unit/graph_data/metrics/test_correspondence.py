@@ -14,7 +14,7 @@ REAL = Graph.numbered(80, np.array(nx.powerlaw_cluster_graph(80, 3, 0.3, seed=1)
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_numbers_count_only_if_the_graphs_agree_on_them(seed):
+def test_integer_ids_match_only_if_degrees_or_edges_agree(seed):
     rng = np.random.default_rng(seed)
     rewired = configuration_model(REAL, rng)
     renumbered = Graph.numbered(80, rng.permutation(80)[rewired.edges])

@@ -24,18 +24,18 @@ def test_a_constant_scorer_gets_chance():
     assert metrics == pytest.approx(chance)
 
 
-def test_hits_by_hand():
+def test_hits_at_k_matches_a_worked_example():
     non_edges = np.array([9.0, 7, 5, 5, 1])
     assert hits_at(np.array([10.0, 8, 6, 0]), non_edges, 2) == 0.5
     assert hits_at(np.array([5.0]), non_edges, 3) == pytest.approx(1 / 3)
 
 
-def test_a_score_that_is_no_number_is_refused():
+def test_a_nan_score_is_refused():
     with pytest.raises(ValueError, match="not numbers"):
         link_metrics(np.array([np.nan, 1]), np.array([True, False]))
 
 
-def test_list_metrics_by_hand():
+def test_list_metrics_match_a_worked_example():
     owner, rank = np.array([0, 0, 1, 1]), np.array([1, 2, 1, 2])
     found = list_metrics(owner, rank, np.array([0, 1, 0, 0], bool), np.array([3, 1]), 2)
     gain = 1 / np.log2(3)

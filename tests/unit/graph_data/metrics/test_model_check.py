@@ -22,7 +22,7 @@ def test_a_planted_model_is_named_and_an_unknown_one_is_not(family):
     assert mechanism not in ruled_out
 
 
-def test_intervals_hold_zero_by_chance_and_not_where_a_mechanism_works():
+def test_strength_intervals_exclude_zero_only_for_a_planted_mechanism():
     def hold_zero(graph):
         return {r["mechanism"]: r["low"] <= 0 <= r["high"] for r in strengths(*profiled(graph))}
 

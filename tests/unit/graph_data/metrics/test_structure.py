@@ -8,10 +8,10 @@ from graphopt.graph_data.attributes import attributes_of
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.directed import outbreak_size, triad_census
-from graphopt.graph_data.metrics.structure import Structure
+from graphopt.graph_data.metrics.structure import ExtraStatistics
 
 
-def test_the_figures_are_those_of_networkx():
+def test_extra_statistics_agree_with_networkx():
     source, rng = nx.gnp_random_graph(40, 0.2, seed=0, directed=True), np.random.default_rng(0)
     for node, data in source.nodes(data=True):
         data.update(age=rng.normal(node), team="ab"[node % 2])
@@ -19,7 +19,7 @@ def test_the_figures_are_those_of_networkx():
     weights = np.array(shared) + rng.integers(3, size=len(shared))
     nx.set_edge_attributes(source, dict(zip(source.edges, weights, strict=True)), "weight")
     graph = read_graph(source, Flags(directed=True, weight="weight", node_table=source))
-    census, truth = nx.triadic_census(source), Structure(graph).truth
+    census, truth = nx.triadic_census(source), ExtraStatistics(graph).truth
     assert triad_census(graph) == {
         k: n for k, n in census.items() if k not in ("003", "012", "102")
     }
@@ -39,7 +39,7 @@ def test_an_outbreak_follows_the_directions():
     assert 1.9 < outbreak_size(inwards, 1.0) <= 2
 
 
-def test_kinds_of_column():
+def test_columns_are_recognised_as_categories_or_numbers():
     columns = pd.DataFrame(
         {
             "name": [f"person {i}" for i in range(30)],

@@ -5,7 +5,7 @@ from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.tell_apart import _walks, tell_apart
 
 
-def test_another_draw_passes_and_a_rewired_graph_does_not():
+def test_auc_is_near_chance_for_the_same_model_and_high_for_a_rewired_graph():
     real, twin = (nx.watts_strogatz_graph(600, 6, 0.2, seed=seed) for seed in (0, 1))
     rewired = nx.double_edge_swap(real.copy(), 3000, 10**6, seed=0)
     alike, unlike = tell_apart(read_graph(real), [read_graph(twin), read_graph(rewired)])

@@ -79,7 +79,7 @@ def test_a_million_nodes_need_no_list_of_pairs():
     assert (drawn[:, 0] < drawn[:, 1]).all() and drawn.max() < graph.n
 
 
-def test_a_seed_repeats_and_another_differs():
+def test_the_split_depends_only_on_the_seed():
     graph = Graph.numbered(50, np.random.default_rng(0).integers(50, size=(200, 2)))
     first, again, other = (split_edges(graph, 0.1, seed).pairs for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)

@@ -36,7 +36,7 @@ def test_without_val_rows_all_sets_come_from_train():
     ("labels", "message"),
     [("aaabbcc", "'b' has too few labels"), ("aaaa", "one class, 'a'"), ([""] * 3, "no label")],
 )
-def test_too_few_labels(labels, message):
+def test_too_few_labels_is_an_error(labels, message):
     with pytest.raises(InputError, match=message):
         split_labels(id_array(labels), None, 0)
 
@@ -48,7 +48,7 @@ def test_holding_out_keeps_the_class_shares():
     assert sorted([*kept, *held]) == list(range(40))
 
 
-def test_a_rare_class_is_learned_from():
+def test_a_rare_class_is_in_the_training_set():
     split = split_labels(id_array("aaaaabbc"), None, 0)
     assert set(split.targets[split.train]) == {0, 1, 2} and set(split.targets[split.stop]) == {0}
 

@@ -41,7 +41,7 @@ def test_too_few_triples_is_an_error():
         split([("a", "r", "b"), ("c", "r", "d")], 0.5)
 
 
-def test_own_files_are_checked_for_overlap_and_keep_unseen_names(tmp_path):
+def test_given_test_triples_are_checked_for_overlap_and_keep_unseen_names(tmp_path):
     (tmp_path / "train.tsv").write_text("a\tr\tb\nb\tr\tc\n")
     (tmp_path / "test.tsv").write_text("a\tr\tz\nb\tr\ta\n")
     _, (_, test) = split(tmp_path, None)
