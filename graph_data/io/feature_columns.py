@@ -17,8 +17,7 @@ from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, 
 
 MOST_CATEGORIES, FEWEST_CATEGORIES = 2000, 50
 MOST_CELLS = 20_000_000
-"""The limit on categories times rows. Columns over `FEWEST_CATEGORIES` share both limits
-equally."""
+"""The limit on categories times rows. Columns over `FEWEST_CATEGORIES` share both limits."""
 FEWEST_NUMBERED = 10
 NAMES_SHARE = 0.8
 """A text column with more distinct values per row than this holds names, even if a few repeat."""

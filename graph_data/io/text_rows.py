@@ -17,8 +17,7 @@ BLANKS = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{IDEOGRA
 COMMENT = re.compile(r"\s*([#%]+([\s,;|]|$)|```|\|[-:| ]+$)")
 """Matches a SNAP or KONECT comment, or a Markdown fence or rule. `#tag` is an id, not a comment."""
 FORMULA = re.compile(rf"'*\s*(?!{NUMBER.pattern}\Z|@[\w.@]*\Z)[-+=@\uff0b\uff0d\uff1d\uff20][\s\S]")
-"""Matches text that a spreadsheet would run as a formula. It is written with a leading
-apostrophe."""
+"""Matches text that a spreadsheet would run. It is written with a leading apostrophe."""
 
 
 class Row(NamedTuple):

@@ -22,5 +22,5 @@ def test_each_form_of_collection_gives_the_same_graphs(tmp_path):
     with pytest.raises(InputError, match="holds many graphs"):
         read_graph(tmp_path / "all.g6")
     (tmp_path / "X_A.txt").write_text("1, 2\n3, 4\n")
-    with pytest.raises(InputError, match="line 2: these are not two nodes of one graph"):
+    with pytest.raises(InputError, match="line 2: this edge does not join two nodes of the same"):
         read_input(tmp_path)
