@@ -103,13 +103,13 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         feature_names_in_ (ndarray): The names of those columns, if the input was a table.
 
     Examples:
-        Label the iris data from every fifth label. -1 marks the rows to label.
+        Label the iris data from every fifth label, with small settings. -1 marks a row to label.
 
         >>> import numpy as np
         >>> from sklearn.datasets import load_iris
         >>> X, truth = load_iris(return_X_y=True)
         >>> y = np.where(np.arange(len(X)) % 5 == 0, truth, -1)
-        >>> model = LDSClassifier(episodes=1).fit(X, y)
+        >>> model = LDSClassifier(episodes=1, settings={"folds": 2, "trees": 20}).fit(X, y)
         >>> bool((model.transduction_ == truth).mean() > 0.9)
         True
         >>> list(model.edges_.columns)

@@ -53,7 +53,7 @@ def test_a_store_is_bounded_and_draws_are_half_recent():
     shard = Shard(capacity=3)
     shard.add(dict(enumerate(trajectories(0, 5, 0))))
     assert sorted(shard.get(list(range(5)))) == [2, 3, 4]
-    serials = pick(made=1000, capacity=500, shape=(50, 16), rng=np.random.default_rng(0))
+    serials = pick(total=1000, capacity=500, shape=(50, 16), rng=np.random.default_rng(0))
     assert serials[:, :8].min() >= 984
     assert 500 <= serials[:, 8:].min() < 550
     assert serials.max() < 1000
