@@ -20,7 +20,7 @@ from graphopt.models.graph import GraphModel
 from graphopt.models.knowledge import KnowledgeModel
 from graphopt.models.pretrained import BUILTIN, PretrainedModel, builtin, builtin_reward
 from graphopt.models.training import request_for, train_policy
-from graphopt.presets import GIVEN, clash, fit_settings
+from graphopt.presets import GIVEN, conflicting_setting, fit_settings
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions, ProcessModel
 from graphopt.processes.settings import ProcessSettings
@@ -95,7 +95,7 @@ class FitRequest:
             )
         takes_its_process = start.given == "nothing" and not self.given
         settings = chosen(start.given if takes_its_process else self.given, start=start.settings)
-        if (name := clash(settings, start.settings)) is None:
+        if (name := conflicting_setting(settings, start.settings)) is None:
             return settings, start
         if asked is None:
             return fresh, None
