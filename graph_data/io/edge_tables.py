@@ -39,7 +39,7 @@ def end_columns(table: Table, flags: Flags = NO_FLAGS) -> list[int]:
     if len(free) < 2:
         raise table.error(
             0,
-            "found only one column of node ids. An edge needs a source and a target, separated "
+            "only one column of node ids was found. An edge needs a source and a target, separated "
             "by a tab or comma.",
         )
     for column, other in (free[:2], free[1::-1]) * (len(free) > 2):
