@@ -98,10 +98,8 @@ class ExampleSource:
         visible = graph.with_rows(graph.links.take(np.delete(np.arange(len(graph.links)), hidden)))
         evidence = Evidence(visible, self.embedded_features, rng, self.sources)
         count, is_one_way = min(limit, len(hidden)), graph.is_directed and not graph.is_bipartite
-        random, similar = (
-            min(int(RANDOM * count), free),
-            min(int(SIMILAR * count), len(self.similar)),
-        )
+        random = min(int(RANDOM * count), free)
+        similar = min(int(SIMILAR * count), len(self.similar))
         two_step, three_step = int(TWO_STEP * count), int(THREE_STEP * count)
         if graph.is_bipartite:
             two_step, three_step = 0, two_step + three_step
