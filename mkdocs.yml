@@ -16,10 +16,10 @@ nav:
       - Pretrain on your own graphs: guides/pretraining.md
       - Run on a cluster: guides/clusters.md
   - Methods:
-      - Formation given degrees: methods/formation.md
+      - Generation given degrees: methods/formation.md
       - Revision: methods/revision.md
-      - Growth given nothing: methods/growth.md
-      - The GraphOpt paper: methods/paper.md
+      - Generation given nothing: methods/growth.md
+      - GraphOpt as published: methods/paper.md
       - Attributes and anonymity: methods/anonymity.md
       - Measures: methods/measures.md
       - Pretraining: methods/pretraining.md
