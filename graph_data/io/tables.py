@@ -206,7 +206,7 @@ def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
     for line, cells, _ in rows:
         if len(cells) > width:
             raise InputError(
-                f"{path}, line {line}: found {len(cells)} cells, but the table has {width} "
+                f"{path}, line {line}: {len(cells)} cells, but the table has {width} "
                 "columns. Put double quotes around any value that contains the separator."
             )
         cells.extend([""] * (width - len(cells)))
