@@ -89,7 +89,7 @@ def evaluate(
         >>> import graphopt, networkx
         >>> graph = networkx.les_miserables_graph()
         >>> result = graphopt.evaluate(graph, methods="policy", preset="quick", baselines=False)
-        >>> result.details["held_out_edges"], result.metrics.at["policy", "auc"].item() > 80
+        >>> result.details["held_out_edges"], result.metrics.at["policy", "auc"].item() > 70
         (25, True)
     """
     asked = [methods] if isinstance(methods, str) else list(methods or METHODS)

@@ -71,7 +71,7 @@ class Verdict:
         ]
         return [
             f"Samples keep these statistics: {', '.join(map(_display_name, self.kept)) or 'none'}.",
-            f"They lose these: {', '.join(lost) or 'none'}.",
+            f"They lose these: {', '.join(lost)}." if lost else "They lose none of those measured.",
             self.overlap_sentence(),
             *self.advice,
         ]
