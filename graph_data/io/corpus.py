@@ -42,16 +42,9 @@ def corpus_entries(folder: Path) -> list[Path]:
 
 
 def read_corpus(data: Any) -> Corpus:
-    """Read a corpus. Graphs that are too small to learn from are left out, with a notice.
+    """Read `data`, a folder of graphs, a list of inputs that `fit` accepts, or one collection.
 
-    Args:
-        data: A folder of graphs, a list of inputs that `fit` accepts, or one collection.
-
-    Returns:
-        The graphs, without ids, directions, weights or times.
-
-    Raises:
-        InputError: A graph is unreadable or too large, or none is large enough.
+    Graphs that are too small are left out, with a notice. If none is left, raise InputError.
     """
     path = Path(data) if isinstance(data, str | os.PathLike) else None
     entries = list(data) if isinstance(data, list | tuple) else [data]

@@ -23,15 +23,9 @@ MOST_NUMBERED_CLASSES = 20
 
 
 def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarray | None:
-    """Normalise the split column. A labelled row without a split becomes `train`.
+    """Return `train`, `val`, `test` or empty for each of `cells`, or None if all are blank.
 
-    Args:
-        cells: The split column as it was written.
-        labels: Each row's label, empty where unknown.
-        error: Builds the error to raise for an unknown split, from a row index and a message.
-
-    Returns:
-        `train`, `val`, `test` or empty for each row, or None if the column is blank.
+    A row with a label and no split becomes `train`. An unknown split raises `error(row, why)`.
     """
     text = pd.Series(cells, dtype=object).fillna("").astype(str).str.strip().str.lower()
     text = text.mask(is_gap(text), "")

@@ -171,19 +171,9 @@ def read_graph(data: Any, flags: Flags = NO_FLAGS) -> Graph:
 def read_columns(
     path: Path, columns: Sequence[str], sheet: str | None, flags: Flags
 ) -> Graph | pd.DataFrame:
-    """Read chosen columns of a table.
+    """Read `columns` of the table at `path`: two give a graph, and three a frame of triples.
 
-    Args:
-        path: The file.
-        columns: Two names or numbers for edges, three for triples, or none to detect them.
-        sheet: The sheet of a workbook, or None to detect it.
-        flags: Which directions, sides, weights, times and node table to read.
-
-    Returns:
-        A graph, or a data frame of triples.
-
-    Raises:
-        InputError: A column is missing or named twice, or the table cannot be read.
+    Columns are names or numbers. With none they are detected. A missing one raises InputError.
     """
     if len(columns) not in (0, 2, 3):
         raise InputError("Name two columns (source, target) or three (head, relation, tail).")

@@ -30,18 +30,10 @@ def block_model(graph: Graph, rng: np.random.Generator) -> Graph:
 
 
 def rewired(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.Generator) -> Graph:
-    """Rewire `graph` at random, keeping the number of edges between any two blocks.
+    """Rewire `graph` at random, keeping the edge counts between the nodes' blocks in `block`.
 
-    This is slower than pairing stubs, but loses no edges where blocks are dense or hubs are large.
-
-    Args:
-        graph: The graph to rewire.
-        block: Each node's block, shape (n,).
-        keep_degrees: Whether every node also keeps its degree.
-        rng: The source of randomness.
-
-    Returns:
-        A graph on the same nodes.
+    With `keep_degrees`, every node also keeps its degree. This is slower than pairing stubs, but
+    loses no edges where blocks are dense or hubs are large.
     """
     edges, sizes = graph.edges.copy(), np.bincount(block)
     members, starts = np.argsort(block, kind="stable"), np.cumsum(sizes) - sizes

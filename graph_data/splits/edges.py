@@ -70,18 +70,10 @@ def _partner_counts(graph: Graph) -> np.ndarray:
 
 
 def sample_non_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Sample distinct non-edges uniformly. There is no rejection, so dense graphs are as fast.
+    """Sample `count` distinct non-edges of `graph` uniformly. Raise InputError if it has fewer.
 
-    Args:
-        graph: The graph whose edges to avoid.
-        count: The number of non-edges.
-        rng: The source of randomness.
-
-    Returns:
-        Node indices, shape (count, 2). The smaller comes first, unless the graph is directed.
-
-    Raises:
-        InputError: The graph has fewer than `count` non-edges.
+    The result has shape (count, 2), with the smaller node first unless the graph is directed. There
+    is no rejection step, so dense graphs are as fast as sparse ones.
     """
     available = count_non_edges(graph)
     if count > available:
