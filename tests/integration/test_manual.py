@@ -53,7 +53,8 @@ def faster_options(words):
     """Return the options that keep a command from starting Ray, and that shorten it."""
     if words[0] not in ("fit", "evaluate"):
         return []
-    return ["--preset", "quick", "--no-report"]
+    short_cloning = ["--set", "cloning_updates=100"] if "nothing" in words else []
+    return ["--preset", "quick", "--no-report", *short_cloning]
 
 
 def without_numbers(text):
