@@ -15,6 +15,7 @@ from graphopt.reports import tensorboard
 from graphopt.runs.results import RUN
 from graphopt.runs.store import write_metrics
 
+BROWSERS = ("chromium-headless-shell", "google-chrome", "chromium")
 SCRIPT = "<script>document.title='ran'</script>"
 
 
@@ -46,10 +47,10 @@ def test_a_fit_writes_a_report_that_can_be_written_again(cli, edges, tmp_path):
     assert (tmp_path / "run" / "report.html").read_text() == first
 
 
-def test_an_id_stays_text_in_a_browser(edges, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
+def test_an_id_stays_text_in_a_browser(edges, tmp_path, unavailable):
+    browser = next(filter(None, map(shutil.which, BROWSERS)), None)
     if browser is None:
-        pytest.skip("neither chromium nor google-chrome is on PATH")
+        unavailable(f"none of these browsers is on PATH: {', '.join(BROWSERS)}")
     page = graphopt.report(graphopt.fit(edges, tmp_path / "run", preset="quick").path)
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
     flags += " disable-component-update disable-sync dump-dom"
