@@ -1,7 +1,13 @@
+import gc
 import os
+import sys
 import tempfile
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -11,6 +17,8 @@ from graphopt.cli import main
 from graphopt.cluster.session import ray_session
 
 BENCHMARK_DATA = os.environ.get("GRAPHOPT_DATA")
+SHARED_RAY = ExitStack()
+FILES_WITH_SHARED_RAY = set()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -22,20 +30,38 @@ def pytest_configure(config):
         raise pytest.UsageError(f"graphopt comes from {common.__file__}. Run scripts/test here.")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """LDS needs no kernel, so it goes first, while the check of the wheel compiles them.
+    """Order the files so that each worker starts the shared Ray once and both finish together.
 
-    Files that start Ray take longest. With them next, the workers finish together.
+    The files that use `local_ray` come first and the other files that start Ray next, because they
+    take longest.
     """
-    slow = {item.path for item in items if "ray" in item.keywords}
-    items.sort(key=lambda item: (item.path.parent.name != "lds", item.path not in slow))
+    FILES_WITH_SHARED_RAY.update(item.path for item in items if "local_ray" in item.fixturenames)
+    slow = {item.path for item in items if item.get_closest_marker("ray")}
+    items.sort(key=lambda item: (item.path not in FILES_WITH_SHARED_RAY, item.path not in slow))
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from scanning the objects of the imported libraries again."""
+    gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Stop the shared Ray before a file that does not use it, since that may start its own."""
+    try:
+        return (yield)
+    finally:
+        if nextitem and nextitem.path not in {item.path, *FILES_WITH_SHARED_RAY}:
+            SHARED_RAY.close()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def own_ray_folder():
-    """A job finds its cluster by a file in Ray's folder, which another worker's would replace.
+    """Give each worker its own Ray folder, because a job finds its cluster through a file there.
 
-    pytest's own folders have paths too long for Ray's sockets.
+    The paths of pytest's own folders are too long for Ray's sockets.
     """
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -43,6 +69,7 @@ def own_ray_folder():
     ):
         patch.setenv("RAY_TMPDIR", folder)
         yield
+        SHARED_RAY.close()
 
 
 @pytest.fixture(scope="session")
@@ -52,11 +79,52 @@ def benchmark_data():
     return Path(BENCHMARK_DATA)
 
 
+@pytest.fixture(scope="session")
+def unavailable():
+    """Return a function that skips a test for lack of a system feature, or fails it in CI."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+class ReusedActors:
+    """Replaces `ray` in the reward service, so that a fit takes over the actors of earlier fits.
+
+    A new actor spends seconds on importing torch. A reused one runs its `__init__` again.
+    """
+
+    def __init__(self):
+        import ray
+
+        self.ray, self.kinds, self.idle = ray, {}, []
+
+    def __getattr__(self, name):
+        return getattr(self.ray, name)
+
+    def remote(self, **options):
+        return lambda kind: SimpleNamespace(remote=partial(self.start, kind, options))
+
+    def start(self, kind, options, *arguments):
+        for actor in self.idle:
+            if self.kinds[actor] is kind:
+                self.idle.remove(actor)
+                self.ray.get(actor.__ray_call__.remote(kind.__init__, *arguments))
+                return actor
+        actor = self.ray.remote(**options)(kind).remote(*arguments)
+        self.kinds[actor] = kind
+        return actor
+
+    def kill(self, actor):
+        with suppress(self.ray.exceptions.RayActorError):
+            self.ray.get(actor.__ray_ready__.remote())
+            self.idle.append(actor)
+
+
 @pytest.fixture(scope="module")
 def local_ray():
-    """One private Ray on loopback for a module's tests, which the product then uses as it is."""
-    with ray_session():
-        yield
+    """Keep a private Ray running on loopback. graphopt uses it instead of starting its own."""
+    ray = sys.modules.get("ray")
+    if not (ray and ray.is_initialized()):
+        SHARED_RAY.enter_context(ray_session())
+        SHARED_RAY.enter_context(mock.patch("graphopt.irl_service.actors.ray", ReusedActors()))
 
 
 @dataclass
