@@ -165,14 +165,21 @@ def test_a_dead_reward_actor_and_store_are_replaced(brief, monkeypatch):
     assert np.isfinite(model.metrics[3]["reward_loss"])
 
 
-@pytest.mark.drill
-def test_two_runners_repeat_even_if_one_is_killed(monkeypatch):
-    whole = graphopt.fit(GRAPH, runners=2, **BRIEF)
+def test_a_fit_survives_a_dead_runner_and_ends_with_the_same_weights(monkeypatch):
+    from graphopt.rllib_models.training import algorithm
+
+    settings = BRIEF | {"epochs": 3, "reward": "distance"}
     pending = after_epoch(
         monkeypatch, 1, lambda a: kill(a.env_runner_group._worker_manager.actors()[1])
     )
-    assert_same_weights(graphopt.fit(GRAPH, runners=2, **BRIEF), whole)
+    survivor = graphopt.fit(GRAPH, runners=2, **settings)
     assert not pending
+
+    # The reference fit samples in this process, which is quicker, on the schedule of two runners.
+    for schedule in (algorithm.epochs_ahead, algorithm.shares):
+        planned = schedule(survivor.settings)
+        monkeypatch.setattr(algorithm, schedule.__name__, lambda _, planned=planned: planned)
+    assert_same_weights(survivor, graphopt.fit(GRAPH, **settings))
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
@@ -217,11 +224,10 @@ def test_a_run_begun_when_paper_meant_published_resumes_as_that(tmp_path):
     assert resumed.settings == begun.settings
 
 
-@pytest.mark.drill
 def test_a_sweep_keeps_a_best_run_and_resumes(cli, tmp_path):
     from graphopt.sweeps.formation import rollout_score
 
-    nx.write_edgelist(GRAPH, tmp_path / "edges.txt", data=False)
+    nx.write_edgelist(nx.les_miserables_graph(), tmp_path / "edges.txt", data=False)
     command = ["sweep", "fit", tmp_path / "edges.txt", "-o", tmp_path / "sweep"]
     for name, value in (BRIEF | {"epochs": 2, "reward": "distance"}).items():
         command += ["--set", f"{name}={value}"]
