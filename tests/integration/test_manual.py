@@ -51,10 +51,16 @@ def parse(words):
 
 def faster_options(words):
     """Return the options that keep a command from starting Ray, and that shorten it."""
+    if words[0] == "lds":
+        return ["--no-report", "--set", "trees=20", "--set", "episodes=1"]
     if words[0] not in ("fit", "evaluate"):
         return []
     short_cloning = ["--set", "cloning_updates=100"] if "nothing" in words else []
     return ["--preset", "quick", "--no-report", *short_cloning]
+
+
+def lds_setting(name, value):
+    return getattr(LDSSettings(**{name: value}), name)
 
 
 def without_numbers(text):
@@ -112,7 +118,7 @@ def test_a_pages_examples_run(page, run_command, tmp_path, monkeypatch):
             exec(block, {})
         else:
             assert language == "yaml", f"No test runs a block of {language or 'no language'}."
-            parse_space(yaml.safe_load(block), lambda name, value: LDSSettings(**{name: value}))
+            parse_space(yaml.safe_load(block), lds_setting)
 
 
 def test_parsing_refuses_an_unknown_option_even_after_submit():
