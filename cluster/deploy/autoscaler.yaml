@@ -3,7 +3,7 @@
 # The node that runs a command reads and writes its s3:// URIs, with its instance profile's
 # credentials. Ray gives the head a profile with access to all of S3, and gives workers none. With
 # `submit --driver-gpus`, the command runs on a GPU node, so name a profile for those below. The
-# head then needs iam:PassRole on its role. docs/clusters.md lists the rights to S3.
+# head then needs iam:PassRole on its role. docs/guides/clusters.md lists the rights to S3.
 cluster_name: graphopt
 max_workers: 20
 idle_timeout_minutes: 5

@@ -4,7 +4,7 @@
 # The head writes to S3, with the credentials of the service account `graphopt`. On EKS:
 #   eksctl create iamserviceaccount --cluster YOUR-CLUSTER --name graphopt \
 #     --attach-policy-arn YOUR-POLICY --approve
-# docs/clusters.md lists the policy's rights.
+# docs/guides/clusters.md lists the policy's rights.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

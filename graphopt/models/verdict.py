@@ -11,6 +11,7 @@ import pandas as pd
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.notices import KEPT_BY
 from graphopt.graph_data.metrics.statistics import DIFFERENCES
+from graphopt.graph_data.metrics.triple_patterns import PATTERNS
 from graphopt.printing import readable
 from graphopt.processes.base import ProcessModel
 
@@ -153,7 +154,7 @@ def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[
 
 def _figures(name: str, real: float, mean: float, error: float) -> str:
     """Format a lost statistic. The error is shown because samples may miss in both directions."""
-    unit = "" if name.startswith(DIFFERENCES) else "%"
+    unit = " points" if name in PATTERNS else "" if name.startswith(DIFFERENCES) else "%"
     miss = f", mean error {readable(error)}{unit}" * math.isfinite(error)
     return f"{readable(mean)} in samples, {readable(real)} observed{miss}"
 

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
     from graphopt.link_models.pairs.evidence import Formation
     from graphopt.link_models.pairs.scorer import Scorer
 
-ONLY_DEGREES = "needs a run of the preset `default` or `quick`, with --given degrees."
+ONLY_DEGREES = (
+    "needs a run on a plain graph (not triples), of the preset `default` or `quick`, "
+    "with --given degrees."
+)
 G = TypeVar("G", Graph, KnowledgeGraph)
 Sampler = Callable[[np.random.Generator], G]
 

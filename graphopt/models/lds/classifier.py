@@ -94,7 +94,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_ (ndarray): The class labels, sorted.
         transduction_ (ndarray): The label of each row given to `fit`. Labels that were used for
-        training come back unchanged.
+            training come back unchanged.
         label_distributions_ (ndarray): Those rows' class probabilities, shape (rows, classes).
         report_ (dict): The accuracy of LDS and its baselines, and a summary of the learned graph.
         history_ (DataFrame): The scores of the initial graph and of each episode.
