@@ -1,11 +1,18 @@
-"""Run a benchmark cell by cell, keeping each result so that a second call resumes."""
+"""Run a benchmark cell by cell, and store each result with the commit that made it.
+
+A cell is one measurement, such as one graph with one seed.
+"""
 
 import json
 import multiprocessing
 import os
+import subprocess
 import time
+import tomllib
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +31,35 @@ Cell = dict[str, Any]
 def run_cells(
     name: str, measure: Callable[..., Cell], cells: Iterable[Cell], workers: int = 2
 ) -> pd.DataFrame:
-    """Call `measure(**cell)` for each cell not yet in `results/NAME.jsonl`; return the finished.
+    """Measure each cell that has no current result in `results/NAME.jsonl`.
 
-    The workers share the cores equally. With BENCHMARK_SECONDS set, no cell starts after that
-    many seconds. To measure again, delete the file.
+    A stored result is current if graphopt's source has not changed since its commit. A stale one
+    stays in the file until its replacement is ready. With BENCHMARK_SECONDS set, no cell starts
+    after that many seconds, so 0 only shows what is stored.
+
+    Args:
+        name: The name of the results file.
+        measure: Called as `measure(**cell)` in a worker process.
+        cells: The arguments of each measurement, as plain JSON values.
+        workers: How many cells run at once. They share the cores equally.
+
+    Returns:
+        A row for each cell that has a result, with its arguments and its figures.
+
+    Raises:
+        SystemExit: If the source has uncommitted changes, which no commit would describe.
     """
-    cells = list(cells)
-    path = RESULTS / f"{name}.jsonl"
-    RESULTS.mkdir(exist_ok=True)
-    lines = path.read_text().splitlines() if path.exists() else []
-    done = {_key(row["cell"]): row["result"] for row in map(json.loads, lines)}
-    waiting = [cell for cell in cells if _key(cell) not in done]
+    cells, path = list(cells), RESULTS / f"{name}.jsonl"
+    rows = {_key(row["cell"]): row for row in stored_rows(path)}
+    current = {key for key, row in rows.items() if not is_stale(row["commit"])}
+    waiting = [cell for cell in cells if _key(cell) not in current]
     deadline = time.monotonic() + float(os.environ.get("BENCHMARK_SECONDS", "inf"))
+    if time.monotonic() < deadline and _git("status", "--porcelain", *_source_folders()).stdout:
+        raise SystemExit("Commit your changes to the source first, since results name a commit.")
+    stamp = {
+        "commit": _git("rev-parse", "--short", "HEAD").stdout.strip(),
+        "date": f"{date.today()}",
+    }
 
     threads = str(max(1, (os.cpu_count() or 1) // workers))
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
@@ -50,13 +74,31 @@ def run_cells(
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 cell = running.pop(future)
-                done[_key(cell)] = future.result()
-                with path.open("a") as file:
-                    row = {"cell": cell, "result": done[_key(cell)]}
-                    file.write(json.dumps(row, default=float) + "\n")
+                rows[_key(cell)] = {"cell": cell, **stamp, "result": future.result()}
+                path.write_text("".join(json.dumps(r, default=float) + "\n" for r in rows.values()))
     if waiting:
-        print(f"{len(waiting)} cells of {name} are left. Run again to go on.")
-    return pd.DataFrame([cell | done[_key(cell)] for cell in cells if _key(cell) in done])
+        print(f"{len(waiting)} cells of {name} are missing or stale. Run again to measure them.")
+    return pd.DataFrame([cell | rows[_key(cell)]["result"] for cell in cells if _key(cell) in rows])
+
+
+def stored_rows(path: Path) -> list[Cell]:
+    """Read a results file, which need not exist. Each row has a cell, commit, date and result."""
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+@cache
+def is_stale(commit: str) -> bool:
+    """Say whether graphopt's source differs from that of a commit, or the commit is unknown."""
+    return _git("diff", "--quiet", commit, "--", *_source_folders()).returncode != 0
+
+
+def _source_folders() -> list[str]:
+    project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())
+    return list(project["tool"]["setuptools"]["package-dir"].values())
+
+
+def _git(*words: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", *words], cwd=HERE.parent, capture_output=True, text=True)
 
 
 def _key(cell: Cell) -> str:
