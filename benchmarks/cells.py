@@ -41,7 +41,7 @@ def run_cells(
         name: The name of the results file.
         measure: Called as `measure(**cell)` in a worker process.
         cells: The arguments of each measurement, as plain JSON values.
-        workers: How many cells run at once. They share the cores equally.
+        workers: The most cells that run at once. They share the cores equally.
 
     Returns:
         A row for each cell that has a result, with its arguments and its figures.
@@ -61,7 +61,9 @@ def run_cells(
         "date": f"{date.today()}",
     }
 
-    threads = str(max(1, (os.cpu_count() or 1) // workers))
+    cores = len(os.sched_getaffinity(0))
+    workers = min(workers, cores)
+    threads = str(cores // workers)
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = threads
     running: dict[Future[Cell], Cell] = {}

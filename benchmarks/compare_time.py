@@ -1,4 +1,4 @@
-"""How `compare` grows with the graph: `python -m benchmarks.compare_time [KIND...] [EDGES...]`.
+"""How `compare` grows with the graph: `python -m benchmarks.compare_time`.
 
 It runs the command on two random graphs of each kind and size, with a mean degree of 10. Each
 ratio is to the size before, which has a tenth of the edges.
@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.cells import WORK
+from benchmarks.cells import WORK, run_cells
 
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
+"""The smallest also compiles the kernels."""
 KINDS = {
     "uniform": (),
     "ring": (),
@@ -59,9 +60,7 @@ def measure(kind: str, edges: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    sizes = [int(word) for word in sys.argv[1:] if word.isdigit()] or SIZES
-    for kind in [word for word in sys.argv[1:] if word in KINDS] or KINDS:
-        measure(kind, SIZES[0])  # This compiles the kernels.
-        table = pd.DataFrame([measure(kind, edges) for edges in sizes], sizes)
-        ratios = (table / table.shift()).add_suffix("_ratio")
-        print(kind, table.join(ratios).round(1).to_string(na_rep=""), sep="\n", flush=True)
+    cells = [{"kind": kind, "edges": edges} for kind in KINDS for edges in SIZES]
+    table = run_cells("compare-time", measure, cells, workers=1).set_index(["kind", "edges"])
+    ratios = (table / table.groupby("kind").shift()).add_suffix("_ratio")
+    print(table.join(ratios).round(1).to_string(na_rep=""))

@@ -1,42 +1,23 @@
-"""The graphs and fitted runs that the generation benchmarks share."""
+"""The graphs, runs and measures that the generation benchmarks share."""
 
-import atexit
-import shutil
-from contextlib import ExitStack
-from dataclasses import replace
-from functools import cache
 from itertools import combinations
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-import graphopt
 from benchmarks.cells import DATA, WORK
-from graphopt.cluster.session import ray_session
-from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.reading import read_graph
-from graphopt.graph_data.metrics.comparison import compare_samples
+from benchmarks.commands import command, keep_ray
+from graphopt.common.kernel_cache import source_digest
 
-SAMPLES = 5
-FINE = ("assortativity", "tell_apart_auc")
-SEEDS = (0, 1, 2)
-VARIANTS = {"default": {}, "overlap limit": {"max_overlap": 44}}
-COLUMNS = [
-    "triangles",
-    "clustering",
-    "largest_component",
-    "max_degree",
-    "four_cycles",
-    "path_length",
-    "spectral_radius",
-    "mean_core",
-    "assortativity",
-    "overlap",
-    "structural_copying",
-]
-EIGHT = COLUMNS[:8]
+SAMPLES = 3
+THREE_DECIMALS = ("assortativity", "tell_apart_auc")
+EIGHT_STATISTICS = ["triangles", "clustering", "largest_component", "max_degree", "four_cycles"]
+EIGHT_STATISTICS += ["path_length", "spectral_radius", "mean_core"]
 CORPUS = DATA / "corpus"
+RUNS = WORK / f"formation-{source_digest()}"
+"""Benchmarks share their runs for as long as the source stays the same."""
 
 
 def cliques(seed=0):
@@ -53,56 +34,71 @@ def cliques(seed=0):
 
 SYNTHETIC = {
     "BA-100": lambda: nx.barabasi_albert_graph(100, 4, seed=0),
-    "ER-500": lambda: nx.gnm_random_graph(500, 6152, seed=0),
+    "random-tree": lambda: nx.random_labeled_tree(1000, seed=1),
+    "grid": lambda: nx.grid_2d_graph(40, 40),
     "cliques": cliques,
-} | {f"BA-200-{i}": lambda i=i: nx.barabasi_albert_graph(200, 4, seed=i) for i in range(5)}
+}
 
 
-@cache
-def load_graph(name) -> Graph:
-    file = next(CORPUS.glob(f"*/{name}.tsv.gz"), DATA / name)
-    return read_graph(SYNTHETIC[name]() if name in SYNTHETIC else file)
+def write_edges(graph, name) -> Path:
+    """Save a NetworkX graph as a table of edges, and return its path."""
+    path = WORK / "data" / f"{name}.tsv"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    edges = nx.convert_node_labels_to_integers(graph).edges
+    pd.DataFrame(edges, columns=["source", "target"]).to_csv(path, sep="\t", index=False)
+    return path
+
+
+def data_path(name) -> Path:
+    """Find a synthetic graph, a graph of the corpus, or a file or folder under DATA."""
+    if name in SYNTHETIC:
+        return write_edges(SYNTHETIC[name](), name)
+    return next(CORPUS.glob(f"*/{name}.tsv.gz"), DATA / name)
 
 
 def corpus_names(split):
     return sorted(file.name.removesuffix(".tsv.gz") for file in (CORPUS / split).iterdir())
 
 
-@cache
-def keep_ray():
-    """Start one Ray for all of this worker's fits."""
-    stack = ExitStack()
-    stack.enter_context(ray_session())
-    atexit.register(stack.close)
+def fit(name, *options, seed=0) -> Path:
+    """Run `graphopt fit`, unless it has been run with these options, and return the run."""
+    run = RUNS / "_".join([name.replace("/", "_"), *options, str(seed)])
+    if not (finished := run.with_name(f"{run.name}.finished")).exists():
+        keep_ray()
+        options = (*options, "--seed", seed, "--no-report", "--overwrite")
+        command("fit", data_path(name), "-o", run, *options)
+        finished.touch()
+    return run
 
 
-def fitted(name, seed, variant="default"):
-    """A fit with the default preset, kept for other benchmarks."""
-    folder = WORK / "formation" / f"{name} {variant} {seed}"
-    if (folder / "run.json").exists():
-        return graphopt.load(folder)
-    keep_ray()
-    model = graphopt.fit(load_graph(name), seed=seed, **VARIANTS[variant])
-    shutil.rmtree(folder, ignore_errors=True)
-    model.save(folder)
-    return model
+def samples_folder(run) -> Path:
+    return run.with_name(f"{run.name}.samples")
 
 
-def quality(real, graphs):
-    """Mean errors, the two measures of copying, and the tell-apart AUC."""
-    table = compare_samples(
-        read_graph(real), [replace(read_graph(one), features=None) for one in graphs], examine=True
-    )
-    copying = table["mean"][["overlap", "structural_copying", "tell_apart_auc"]]
-    return table["error"].dropna().to_dict() | copying.to_dict()
+def generate(run, *options, count=SAMPLES):
+    """Run `graphopt generate`, and return what it prints: each sample's file, size and overlap."""
+    return command("generate", run, "-n", count, "-o", samples_folder(run), "--overwrite", *options)
 
 
-def measure_fit(graph, seed, variant):
-    model = fitted(graph, seed, variant)
-    return quality(model.graph, model.samples(SAMPLES, 0))
+def generate_control(model, count=SAMPLES):
+    """Generate as the command does, from a model that has had a part replaced or taken out."""
+    return model.write_samples(samples_folder(model.path), count, overwrite=True)
 
 
-def show(results, by, columns=COLUMNS):
+def compare(name, samples, *flags):
+    """Run `graphopt compare`, and return the mean errors, the copying and the tell-apart AUC.
+
+    The samples are anonymous, so their overlap is the one that `generate` printed.
+    """
+    table = command("compare", data_path(name), *(sample["file"] for sample in samples), *flags)
+    figures = table["mean"] | table["error"]
+    if "overlap" in samples[0]:
+        figures["overlap"] = np.mean([sample["overlap"] for sample in samples])
+    errors = [figures[key] for key in EIGHT_STATISTICS if key in table["error"]]
+    return figures | {"mean_error": np.mean(errors)}
+
+
+def show(results, by, columns):
     """Print the means over seeds as a Markdown table."""
     if results.empty:
         return
@@ -118,4 +114,4 @@ def show(results, by, columns=COLUMNS):
 def _cell(name, value):
     if isinstance(value, str | int):
         return str(value)
-    return "-" if pd.isna(value) else f"{value:.3f}" if name in FINE else f"{value:.1f}"
+    return "-" if pd.isna(value) else f"{value:.3f}" if name in THREE_DECIMALS else f"{value:.1f}"

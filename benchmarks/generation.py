@@ -1,6 +1,6 @@
-"""How alike the samples are: `python -m benchmarks.generation [PART...]`.
+"""How closely samples match a graph, given degrees: `python -m benchmarks.generation [PART...]`.
 
-Parts: graphs, limit, baselines. Each row is the mean of 5 samples from one fit.
+The parts are `graphs`, for graphopt, and `baselines`, for the classic generators and a VGAE.
 """
 
 import sys
@@ -8,11 +8,15 @@ import sys
 import numpy as np
 
 from benchmarks.cells import run_cells
-from benchmarks.formation_runs import SAMPLES, load_graph, measure_fit, quality, show
+from benchmarks.formation_runs import EIGHT_STATISTICS, compare, data_path, fit, generate, show
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.comparison import compare_samples
 from graphopt.graph_data.metrics.generators import BASELINES
 
 GRAPHS = ["cora", "cora_ml", "pubmed", "citeseer", "power", "polblogs", "yeast", "usair", "ecoli"]
-GRAPHS += ["BA-100", "ER-500", "cliques"]
+GRAPHS += ["cliques"]
+COLUMNS = [*EIGHT_STATISTICS, "assortativity", "overlap", "structural_copying", "tell_apart_auc"]
+BASELINE_SAMPLES = 5
 VGAE_NODES = 5000
 
 
@@ -23,12 +27,12 @@ def vgae_samples(graph, rng):
     pairs = np.stack(np.triu_indices(graph.n, 1), axis=1)
     vectors = train_vgae(graph, seed=0, device_name="cpu").vectors
     logits = (vectors @ vectors.T)[pairs[:, 0], pairs[:, 1]]
-    for _ in range(SAMPLES):
+    for _ in range(BASELINE_SAMPLES):
         noisy = logits - np.log(rng.standard_exponential(len(logits), np.float32) + 1e-30)
         yield graph.with_edges(pairs[np.argpartition(-noisy, graph.m)[: graph.m]])
 
 
-def swapped(graph, seed):
+def shuffle_edges(graph, seed):
     """The configuration model without lost edges: NetworKit's degree-preserving randomisation."""
     import networkit
 
@@ -39,19 +43,24 @@ def swapped(graph, seed):
 
 
 def measure_baseline(graph, variant):
-    real, rng = load_graph(graph), np.random.default_rng(0)
+    real, rng = read_graph(data_path(graph)), np.random.default_rng(0)
     if variant == "degrees kept":
-        return quality(real, [swapped(real, seed) for seed in range(SAMPLES)])
-    if variant == "VGAE":
-        return quality(real, vgae_samples(real, rng))
-    return quality(real, [BASELINES[variant](real, rng) for _ in range(SAMPLES)])
+        samples = [shuffle_edges(real, seed) for seed in range(BASELINE_SAMPLES)]
+    elif variant == "VGAE":
+        samples = list(vgae_samples(real, rng))
+    else:
+        samples = [BASELINES[variant](real, rng) for _ in range(BASELINE_SAMPLES)]
+    table = compare_samples(real, samples, examine=True)
+    return table["error"].fillna(table["mean"]).to_dict()
 
 
-def fits(graphs, variants):
-    cells = [{"graph": g, "seed": 0, "variant": v} for v in variants for g in graphs]
-    results = run_cells("generation", measure_fit, cells)
-    if not results.empty:
-        show(results.sort_values("graph", key=lambda g: g.map(graphs.index), kind="stable"), KEYS)
+def measure_graph(graph):
+    return compare(graph, generate(fit(graph)))
+
+
+def graphs():
+    results = run_cells("generation", measure_graph, [{"graph": graph} for graph in GRAPHS])
+    show(results, ["graph"], ["mean_error", *COLUMNS])
 
 
 def baselines():
@@ -59,17 +68,12 @@ def baselines():
         {"graph": graph, "variant": variant}
         for graph in GRAPHS
         for variant in [*BASELINES, "degrees kept", "VGAE"]
-        if variant != "VGAE" or load_graph(graph).n <= VGAE_NODES
+        if variant != "VGAE" or read_graph(data_path(graph)).n <= VGAE_NODES
     ]
-    show(run_cells("generation-baselines", measure_baseline, cells), KEYS)
+    show(run_cells("generation-baselines", measure_baseline, cells), ["graph", "variant"], COLUMNS)
 
 
-KEYS = ["graph", "variant"]
-PARTS = {
-    "graphs": lambda: fits(GRAPHS, ["default"]),
-    "limit": lambda: fits(["usair", "ecoli"], ["overlap limit"]),
-    "baselines": baselines,
-}
+PARTS = {part.__name__: part for part in (graphs, baselines)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -1,135 +1,124 @@
-"""Samples with nothing given: `python -m benchmarks.growth [PART...] [NAME...]`.
+"""How closely samples match a graph, given nothing: `python -m benchmarks.growth [PART...]`.
 
-Each control shares the choice network of the default fit. SEEDS=3 runs three seeds.
+The parts are `graphs`, `collections`, `scale`, `time` and `published`. Each control shares the
+choice network of the default fit.
 """
 
-import os
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 import graphopt
-from benchmarks.cells import DATA, WORK, run_cells
-from benchmarks.formation_runs import keep_ray, load_graph, show
+from benchmarks.cells import run_cells
+from benchmarks.commands import command
+from benchmarks.formation_runs import (
+    SAMPLES,
+    compare,
+    data_path,
+    fit,
+    generate,
+    generate_control,
+    show,
+)
 from benchmarks.validity import VALID
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.graph_data.metrics.comparison import compare_samples
-from graphopt.graph_data.metrics.statistics import statistics
+from graphopt.graph_data.metrics.statistics import overlap
 
-GRAPHS = ["pubmed", "polblogs", "yeast", "ca-GrQc", "cora", "citeseer", "power", "euroroad"]
-COLLECTIONS = ["planar", "tree", "sbm", "enzymes"]
-SCALED = ["cora", "polblogs", "email_eu", "collegemsg"]
+GIVEN_NOTHING = ("--given", "nothing")
+GRAPHS = ["cora", "power", "polblogs", "ca-GrQc"]
+COLLECTION_SAMPLES = 200
 MMDS = ["degree_mmd", "clustering_mmd", "orbit_mmd", "spectral_mmd"]
 COLUMNS = ["edges", "triangles", "clustering", "largest_component", "max_degree", "path_length"]
-COLUMNS += ["four_cycles", "structural_copying", "overlap", "tell_apart_auc", "minutes"]
-COLUMNS += ["valid", "unique", "novel", "all_three", "mmd_ratio", "seconds_per_million_edges"]
-SAMPLES = 3
-
-
-def source(name, part="train"):
-    paths = DATA / name / f"{part}.g6", DATA / name, DATA / "corpus" / "val" / f"{name}.tsv.gz"
-    return next((path for path in paths if path.exists()), None) or load_graph(name)
-
-
-def fitted(name, seed, **how):
-    how = how or {"given": "nothing"}
-    folder = WORK / "growth" / " ".join([name, *how.values(), str(seed)])
-    if not (folder / "minutes").exists():
-        keep_ray()
-        began = time.monotonic()
-        graphopt.fit(source(name), folder, seed=seed, overwrite=True, **how)
-        (folder / "minutes").write_text(str((time.monotonic() - began) / 60))
-    return graphopt.load(folder), float((folder / "minutes").read_text())
-
-
-def changed(model, is_pulled=True, has_policy=True, **settings):
-    process = model.process
-    arrays = process.arrays | ({} if is_pulled else {"spread": process.env.spread + np.inf})
-    process = replace(process, settings=model.settings.model_copy(update=settings), arrays=arrays)
-    return replace(model, process=process, policy=model.policy if has_policy else None)
-
-
+COLUMNS += ["four_cycles", "structural_copying", "overlap", "tell_apart_auc"]
+COLUMNS += ["valid", "valid_unique_novel", "mmd_ratio"]
 CONTROLS = {
-    "default": {},
-    "cloning alone": {"is_pulled": False, "has_policy": False, "sweeps": 0},
-    "no pull": {"is_pulled": False, "has_policy": False},
     "no revision": {"sweeps": 0},
+    "no feedback": {"has_feedback": False},
+    "cloning alone": {"has_feedback": False, "sweeps": 0},
 }
 
 
-def drawn(name, seed, variant, count):
-    """Samples, and the minutes and best epoch of the fit if they are the default's."""
-    model, minutes = fitted(name, seed)
-    samples = list(changed(model, **CONTROLS[variant]).samples(count, seed))
-    return samples, {
-        "minutes": minutes,
-        "best_epoch": model.best_epoch,
-    } if variant == "default" else {}
+def control(model, has_feedback=True, **settings):
+    """Change a model's settings, and perhaps take out its feedback term and its policy."""
+    process = model.process
+    arrays = process.arrays | ({} if has_feedback else {"spread": process.env.spread + np.inf})
+    process = replace(process, settings=model.settings.model_copy(update=settings), arrays=arrays)
+    return replace(model, process=process, policy=model.policy if has_feedback else None)
 
 
-def errors(name, samples):
-    """Overlap matches the nodes by their numbers."""
-    table = compare_samples(read_graph(source(name)), [*map(read_graph, samples)], examine=True)
-    return table["error"].fillna(table["mean"]).to_dict()
+def samples_of(run, variant, count):
+    if variant == "default":
+        return generate(run, count=count)
+    return generate_control(control(graphopt.load(run), **CONTROLS[variant]), count)
 
 
-def measure_graph(graph, seed, variant):
-    samples, timing = drawn(graph, seed, variant, SAMPLES)
-    return errors(graph, samples) | timing
+def measure_graph(graph):
+    """Compare the samples of each variant. Their nodes are new, so overlap matches them by id."""
+    run, real, found = fit(graph, *GIVEN_NOTHING), read_graph(data_path(graph)), {}
+    for variant in ("default", *CONTROLS):
+        samples = samples_of(run, variant, SAMPLES)
+        shared = np.mean([overlap(real, read_graph(sample["file"])) for sample in samples])
+        found[variant] = compare(graph, samples) | {"overlap": shared}
+    return {"variants": found, "best_epoch": graphopt.load(run).best_epoch}
 
 
-def measure_collection(graph, seed, variant):
-    """The MMD ratio is the mean of the samples' over the training set's, against the test set."""
-    samples, timing = drawn(graph, seed, variant, 200)
-    result = graphopt.compare(source(graph), samples)["mean"].to_dict() | timing
-    if graph in VALID:
-        ours, floor = (
-            graphopt.compare(source(graph, "test"), graphs)["mean"][MMDS]
-            for graphs in (samples, source(graph))
-        )
-        valid = [one for one in samples if VALID[graph](one)]
-        fresh = graphopt.compare(source(graph), valid)["mean"]
-        result["mmd_ratio"] = (ours / floor)[floor > 1e-9].mean()
-        result["valid"] = 100 * len(valid) / len(samples)
-        result["all_three"] = result["valid"] * (fresh["unique"] + fresh["novel"] - 100) / 100
-    return result
+def measure_collection(graph):
+    """The MMD ratio is the samples' MMD to the test set over the training set's, on average."""
+    train, test = (data_path(f"{graph}/{part}.g6") for part in ("train", "test"))
+    run, found = fit(f"{graph}/train.g6", *GIVEN_NOTHING), {}
+    floor = command("compare", test, train)["mean"]
+    for variant in ("default", "cloning alone"):
+        files = [sample["file"] for sample in samples_of(run, variant, COLLECTION_SAMPLES)]
+        ours = command("compare", test, *files)["mean"]
+        valid = [file for file in files if VALID[graph](read_graph(file))]
+        new = command("compare", train, *valid)["mean"]
+        share = len(valid) / len(files)
+        found[variant] = {
+            "mmd_ratio": np.mean([ours[key] / floor[key] for key in MMDS if floor[key] > 1e-9]),
+            "valid": 100 * share,
+            "valid_unique_novel": share * (new["unique"] + new["novel"] - 100),
+        }
+    return {"variants": found}
 
 
-def measure_scale(graph, seed, variant):
-    model, real = fitted(graph, seed, given=variant)[0], read_graph(source(graph))
-    next(model.samples(1, seed, nodes=50))  # This compiles the kernel.
-    began = time.monotonic()
-    (large,) = model.samples(1, seed, nodes=20 * real.n)
-    seconds = (time.monotonic() - began) * 1e6 / large.m
-    ours, theirs = (statistics(one)["clustering"] for one in (large, real))
-    return {"clustering": 100 * abs(ours / theirs - 1), "seconds_per_million_edges": seconds}
+def measure_scale(graph):
+    """Generate 20 times the nodes, all of them new."""
+    nodes = 20 * read_graph(data_path(graph)).n
+    samples = generate(fit(graph, *GIVEN_NOTHING), "--nodes", nodes, count=1)
+    figures = {"clustering": compare(graph, samples)["clustering"], "edges": samples[0]["edges"]}
+    return {"variants": {"default": figures}}
 
 
-def measure_paper(graph, seed, variant):
-    model, minutes = fitted(graph, seed, preset="paper")
-    if variant == "untrained":
-        model.policy, minutes = None, np.nan
-    return errors(graph, model.generate(20, anonymous=False)) | {"minutes": minutes}
+def measure_time(graph):
+    """Compare the graph at a quarter, half and all of its edges, in the order of time."""
+    flags = ("--time", "time", "--unweighted")
+    samples = generate(fit(graph, *GIVEN_NOTHING, *flags))
+    return {"variants": {"default": compare(graph, samples, *flags)}}
+
+
+def measure_published(graph):
+    """Train the process as it was published, for 4 of its 10,000 epochs."""
+    samples = generate(fit(graph, "--preset", "published", "--set", "epochs=4"), "--keep-ids")
+    return {"variants": {"published": compare(graph, samples)}}
 
 
 PARTS = {
-    "graphs": (GRAPHS, measure_graph, CONTROLS),
-    "collections": (COLLECTIONS, measure_collection, ("default", "cloning alone")),
-    "scale": (SCALED, measure_scale, ("nothing",)),
-    "paper": (["BA-100"], measure_paper, ("trained", "untrained")),
+    "graphs": (measure_graph, GRAPHS),
+    "collections": (measure_collection, ["planar", "tree"]),
+    "scale": (measure_scale, ["cora", "polblogs"]),
+    "time": (measure_time, ["bitcoin_otc"]),
+    "published": (measure_published, ["BA-100"]),
 }
 
 if __name__ == "__main__":
-    for part in [word for word in sys.argv[1:] if word in PARTS] or PARTS:
-        names, measure, variants = PARTS[part]
-        names = [name for name in names if name in sys.argv] or names
-        for variant in variants:
-            cells = [
-                {"graph": name, "seed": seed, "variant": variant}
-                for seed in range(int(os.environ.get("SEEDS", 1)))
-                for name in names
-            ]
-            results = run_cells(f"growth-{part}", measure, cells)
-            show(results, ["graph", "variant"], [name for name in COLUMNS if name in results])
+    for part in sys.argv[1:] or PARTS:
+        measure, names = PARTS[part]
+        cells = run_cells(f"growth-{part}", measure, [{"graph": name} for name in names])
+        results = pd.DataFrame(
+            {"graph": cell.graph, "variant": variant, **figures}
+            for cell in cells.itertuples()
+            for variant, figures in cell.variants.items()
+        )
+        show(results, ["graph", "variant"], [name for name in COLUMNS if name in results])

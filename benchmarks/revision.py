@@ -1,34 +1,43 @@
-"""What revision and its reward earn: `python -m benchmarks.revision [PART...]`.
+"""What revision and its reward contribute: `python -m benchmarks.revision [PART...]`.
 
-Parts: hard, targets, kernel. No setting was chosen on the hard graphs, and the built-in model has
-not met them.
+The parts are `hard`, `targets` and `kernel`. No setting was chosen on the hard graphs, and the
+built-in model was not trained on them.
 """
 
 import sys
 import time
-import warnings
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
+import pandas as pd
 
 import graphopt
 from benchmarks.cells import run_cells
-from benchmarks.formation_runs import EIGHT, SEEDS, corpus_names, fitted, load_graph, quality, show
+from benchmarks.formation_runs import (
+    compare,
+    corpus_names,
+    data_path,
+    fit,
+    generate,
+    generate_control,
+    show,
+)
 from benchmarks.rewiring import is_reachable
 from graphopt.envs.process import rollout
 from graphopt.envs.revision import layout
 from graphopt.envs.revision.reward import untrained_reward
-from graphopt.graph_data.metrics.statistics import measure, overlap
-from graphopt.processes.targets import measured, misses, read_targets
+from graphopt.graph_data.io.reading import read_graph
+from graphopt.graph_data.metrics.statistics import measure
+from graphopt.processes.targets import misses
 
+SEEDS = (0, 1, 2)
 HARD = ["munin", "link-pedigree", "boards_gender_2m", "cpan-authors", "columbia-mobility"]
 HARD += ["DNC-emails", "web-EPA"]
 CHANGES = {"clustering": (0.5, 1.5), "assortativity": (-0.1, 0.1)}
 """Factors of the clustering, and shifts of the assortativity."""
 
 
-def unrevised(model):
+def without_revision(model):
     settings = model.settings.model_copy(update={"sweeps": 0})
     return replace(model, process=replace(model.process, settings=settings))
 
@@ -39,85 +48,86 @@ def constant_action(model):
     return replace(model, policy=lambda observation: np.mean(actions, axis=0))
 
 
-VARIANTS = {
-    "default": lambda model: model,
+CONTROLS = {
     "untrained reward": lambda model: replace(model, reward=untrained_reward(model.seed)),
     "linear reward": lambda model: replace(
         model, reward={name: 0 * weights for name, weights in model.reward.items()}
     ),
     "constant action": constant_action,
     "no policy": lambda model: replace(model, policy=None),
-    "no revision": unrevised,
+    "no revision": without_revision,
 }
 """All share one fit and one budget of edits. Every reward's last layer adapts during revision."""
 
 
 def measure_hard(graph, seed):
-    model, row = fitted(graph, seed), {}
-    for name, varied in VARIANTS.items():
-        found = quality(model.graph, varied(model).samples(1, 0))
-        score = np.nanmean([found.get(key, np.nan) for key in EIGHT])
-        row[name] = {"auc": max(found["tell_apart_auc"], 0.5), "overlap": found["overlap"]}
-        row[name]["error"] = score
-    return row
+    run = fit(graph, seed=seed)
+    found = {"default": compare(graph, generate(run, count=1))}
+    for name, change in CONTROLS.items():
+        found[name] = compare(graph, generate_control(change(graphopt.load(run)), count=1))
+    return {
+        name: {"auc": max(one["tell_apart_auc"], 0.5), "overlap": one["overlap"]}
+        | {"error": one["mean_error"]}
+        for name, one in found.items()
+    }
 
 
 def hard():
     cells = [{"graph": graph, "seed": seed} for seed in SEEDS for graph in HARD]
     results = run_cells("revision-hard", measure_hard, cells)
     for figure in ("auc", "overlap", "error"):
-        table = results[[*VARIANTS]].map(lambda cell, figure=figure: cell[figure])
+        table = results[["default", *CONTROLS]].map(lambda cell, figure=figure: cell[figure])
         print(figure, table.groupby(results.graph, sort=False).mean().round(2), sep="\n")
         print(table.groupby(results.seed).mean().round(3), table.mean().round(3), sep="\n")
 
 
 def wanted_value(graph, name, change):
-    value = measure(load_graph(graph), name)
+    value = measure(read_graph(data_path(graph)), name)
     return value * change if name == "clustering" else value + change
 
 
 def measure_reachable(graph, name, change):
     wanted = wanted_value(graph, name, change)
-    return {"reachable": bool(abs(wanted) <= 1 and is_reachable(load_graph(graph), name, wanted))}
-
-
-@cache
-def quick(graph):
-    return graphopt.fit(load_graph(graph), preset="quick")
-
-
-def measure_target(graph, name, change):
-    model = quick(graph)
-    targets = read_targets({name: wanted_value(graph, name, change)}, model.graph, None)
-    with warnings.catch_warnings(action="ignore"):
-        (sample,) = model.samples(1, 0, targets=targets)
-    reached = measured(sample, targets)
     return {
-        "wanted": targets[name],
-        "value": reached[name],
-        "reached": abs(misses(targets, [reached])[name]) <= 1,
-        "overlap": overlap(model.graph, sample),
+        "reachable": bool(
+            abs(wanted) <= 1 and is_reachable(read_graph(data_path(graph)), name, wanted)
+        )
     }
 
 
+def measure_targets(graph, targets):
+    """Ask one run for each of its targets in turn."""
+    run, rows = fit(graph), []
+    for name, change in targets:
+        wanted = {name: wanted_value(graph, name, change)}
+        (sample,) = generate(run, "--target", f"{name}={wanted[name]}", count=1)
+        is_reached = bool(abs(misses(wanted, [sample])[name]) <= 1)
+        row = {"name": name, "wanted": wanted[name], "value": sample[name], "reached": is_reached}
+        rows.append({"graph": graph, **row, "overlap": sample["overlap"]})
+    return {"rows": rows}
+
+
 def targets():
-    """On corpus/test, those that greedy swaps reach."""
+    """Measure the targets on corpus/test that greedy edge swaps can reach."""
     cells = [
         {"graph": graph, "name": name, "change": change}
         for graph in corpus_names("test")
         for name in CHANGES
         for change in CHANGES[name]
     ]
-    reachable = run_cells("revision-reachable", measure_reachable, cells).reachable
-    cells = [cell for cell, is_kept in zip(cells, reachable, strict=True) if is_kept]
-    results = run_cells("revision-targets", measure_target, cells)
-    print(results[~results.reached.astype(bool)].round(3).to_string())
-    print(f"{results.reached.sum():.0f} of {len(results)}, overlap {results.overlap.median():.0f}%")
+    reachable = run_cells("revision-reachable", measure_reachable, cells).query("reachable")
+    cells = [
+        {"graph": graph, "targets": rows[["name", "change"]].to_numpy().tolist()}
+        for graph, rows in reachable.groupby("graph")
+    ]
+    results = pd.DataFrame(run_cells("revision-targets", measure_targets, cells).rows.sum())
+    print(results[~results.reached].round(3).to_string())
+    print(f"{results.reached.sum()} of {len(results)}, overlap {results.overlap.median():.0f}%")
 
 
 def measure_kernel(graph):
-    """One core's rate over a whole revision, with its searches for paths."""
-    model = quick(graph)
+    """Profile one core over a whole revision, including its searches for shortest paths."""
+    model = graphopt.load(fit(graph))
     episode = rollout(model.process.revising_env, model.policy, np.random.default_rng(0))
     episode.revise(model.reward, 1)
     began = time.process_time()
@@ -125,7 +135,7 @@ def measure_kernel(graph):
     seconds, counts = time.process_time() - began, episode.revised.scratch.counts
     return {
         "seconds": seconds,
-        "judged_a_second": counts[layout.PROPOSED] / seconds,
+        "edits_a_second": counts[layout.PROPOSED] / seconds,
         "accepted_share": 100 * counts[layout.ACCEPTED] / counts[layout.PROPOSED],
     }
 
@@ -133,7 +143,7 @@ def measure_kernel(graph):
 def kernel():
     cells = [{"graph": graph} for graph in ("power", "cora", "yeast", "polblogs")]
     results = run_cells("revision-kernel", measure_kernel, cells, workers=1)
-    show(results, ["graph"], ["seconds", "judged_a_second", "accepted_share"])
+    show(results, ["graph"], ["seconds", "edits_a_second", "accepted_share"])
 
 
 PARTS = {part.__name__: part for part in (hard, targets, kernel)}
