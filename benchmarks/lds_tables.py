@@ -1,13 +1,14 @@
-"""Ordinary tables with a tenth labelled: python -m benchmarks.lds_tables
+"""Label twelve tables from a tenth of their rows: `python -m benchmarks.lds_tables [PART...]`.
 
-The baselines here are scikit-learn's, and share no code with LDS but the reading of the file.
+The part `accuracy` sets LDS beside scikit-learn's classifiers, `gcn` is a control without the
+teacher, and `next` tests the rows that LDS suggests for labelling. Accuracies are in percent.
 """
 
+import sys
 import warnings
-from dataclasses import replace
-from functools import cache
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -15,84 +16,105 @@ from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
 from benchmarks.cells import DATA, Cell, run_cells
-from benchmarks.lds_accuracy import SEEDS
-from benchmarks.lds_data import fit
+from benchmarks.lds_data import RUN, lds, read_text, write_table
 from graphopt.graph_data.io.feature_columns import Reading
-from graphopt.models.lds.classifier import LDSClassifier
-from graphopt.models.lds.data import Dataset, read_dataset
+from graphopt.models.lds.data import read_dataset
 
+TABLES = DATA / "tables"
 LABELLED_SHARE, FEWEST_LABELS = 0.1, 5
 MORE_LABELS = 20
 BINS = 10
 
 
-@cache
-def table(name: str) -> Dataset:
-    warnings.simplefilter("ignore")
-    return read_dataset(DATA / "tables" / f"{name}.csv", Reading())
-
-
-def labelled_rows(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def labelled_rows(name: str, rng: np.random.Generator) -> np.ndarray:
+    """Draw the rows that keep their labels, as a mask: a tenth of each class, and at least five."""
+    truth = read_text(TABLES / f"{name}.csv")["label"].to_numpy()
     known = np.zeros(len(truth), bool)
-    for label in np.unique(truth):
-        members = rng.permutation(np.flatnonzero(truth == label))
+    for value in np.unique(truth):
+        members = rng.permutation(np.flatnonzero(truth == value))
         known[members[: max(FEWEST_LABELS, round(LABELLED_SHARE * len(members)))]] = True
     return known
 
 
-def fitted(name: str, seed: int, known: np.ndarray) -> LDSClassifier:
-    dataset = table(name)
-    graph = replace(dataset.graph, labels=np.where(known, dataset.graph.labels, ""))
-    dataset = replace(dataset, graph=graph)
-    return fit(dataset, dataset.problem(seed), "default", seed)
+def label(name: str, known: np.ndarray, seed: int, *options: str) -> tuple[pd.DataFrame, Cell]:
+    """Run LDS with only the known labels.
+
+    Returns:
+        For each row, whether its label is `right` and its `confidence`; and the run's report.
+    """
+    table = read_text(TABLES / f"{name}.csv")
+    report = lds(write_table(table.assign(label=table["label"].where(known, ""))), seed, *options)
+    found = read_text(RUN / "predictions.tsv")
+    right, confidence = found["label"] == table["label"], found["confidence"].astype(float)
+    return pd.DataFrame({"right": right, "confidence": confidence}), report
 
 
-def baselines(name: str, known: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    graph = table(name).graph
-    rows = scale(SimpleImputer(add_indicator=True).fit_transform(graph.features))
-    classes, targets = np.unique(graph.labels, return_inverse=True)
+def baselines(name: str, known: np.ndarray, seed: int) -> Cell:
+    """Return the accuracy of scikit-learn's classifiers, on the columns as LDS encodes them."""
+    warnings.simplefilter("ignore")
+    table = read_dataset(TABLES / f"{name}.csv", Reading()).graph
+    rows = scale(SimpleImputer(add_indicator=True).fit_transform(table.features))
+    truth = np.unique(table.labels, return_inverse=True)[1]
     models = {
         "logistic": LogisticRegression(max_iter=1000),
         "forest": RandomForestClassifier(300, random_state=seed),
         "boosting": HistGradientBoostingClassifier(min_samples_leaf=5, random_state=seed),
     }
-    found = {k: model.fit(rows[known], targets[known]).predict(rows) for k, model in models.items()}
+    found = {k: model.fit(rows[known], truth[known]).predict(rows) for k, model in models.items()}
     spreading = LabelSpreading("knn", n_neighbors=10, alpha=0.8, max_iter=200)
-    found["spreading"] = spreading.fit(rows, np.where(known, targets, -1)).transduction_
-    return {method: classes[numbers] for method, numbers in found.items()}
+    found["spreading"] = spreading.fit(rows, np.where(known, truth, -1)).transduction_
+    return {method: 100 * np.mean((classes == truth)[~known]) for method, classes in found.items()}
 
 
-def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+def calibration_error(answers: pd.DataFrame) -> float:
+    """Return the expected calibration error, over ten bins of confidence."""
+    bins = np.minimum((answers["confidence"] * BINS).astype(int), BINS - 1)
+    return np.abs(np.bincount(bins, answers["confidence"] - answers["right"])).sum() / len(answers)
 
 
-def measure(name: str, seed: int) -> Cell:
-    """Both runs with more labels are scored on the rows that neither was given."""
-    truth, rng = table(name).graph.labels, np.random.default_rng(seed)
-    known = labelled_rows(truth, rng)
-    model = fitted(name, seed, known)
-    run, right = model.run_.outcome, model.transduction_ == truth
-    alone = model.classes_[replace(run.fitted, blend=None).class_probabilities().argmax(axis=1)]
-    answers = {"LDS": model.transduction_, "its GCN": alone, **baselines(name, known, seed)}
-    result = {method: 100 * np.mean((found == truth)[~known]) for method, found in answers.items()}
-    result["calibration"] = calibration_error(run.chances.max(axis=1)[~known], right[~known])
-    result["reported"] = 100 * run.report["methods"]["LDS"]["cross_validated_accuracy"]
+def accuracy(name: str, seed: int) -> Cell:
+    """Score LDS and the baselines on the rows without labels."""
+    known = labelled_rows(name, np.random.default_rng(seed))
+    answers, report = label(name, known, seed)
+    return {
+        "LDS": 100 * answers["right"][~known].mean(),
+        **baselines(name, known, seed),
+        "calibration": calibration_error(answers[~known]),
+        "reported": 100 * report["methods"]["LDS"]["cross_validated_accuracy"],
+        "kept_start": report["kept_start"],
+    }
 
+
+def without_teacher(name: str, seed: int) -> Cell:
+    """Score the GCN alone, with no classic classifiers to teach it or to blend with."""
+    known = labelled_rows(name, np.random.default_rng(seed))
+    answers, _ = label(name, known, seed, "--set", "teacher=false")
+    return {"GCN": 100 * answers["right"][~known].mean()}
+
+
+def more_labels(name: str, seed: int) -> Cell:
+    """Add labels from `next.tsv` or at random, and score both on the rows that neither has."""
+    rng = np.random.default_rng(seed)
+    known = labelled_rows(name, rng)
+    label(name, known, seed)
     picks = {
-        "next": run.review.next_rows[:MORE_LABELS],
+        "next": pd.read_csv(RUN / "next.tsv")["node"][:MORE_LABELS],
         "random": rng.choice(np.flatnonzero(~known), MORE_LABELS, replace=False),
     }
     more = {way: known | np.isin(np.arange(len(known)), rows) for way, rows in picks.items()}
     scored = ~(more["next"] | more["random"])
-    for way, rows in more.items():
-        result[way] = 100 * np.mean((fitted(name, seed, rows).transduction_ == truth)[scored])
-    return result | {"kept_start": run.report["kept_start"], "seconds": run.report["seconds"]}
+    return {way: 100 * label(name, more[way], seed)[0]["right"][scored].mean() for way in more}
 
+
+PARTS = {"accuracy": (accuracy, 5), "gcn": (without_teacher, 5), "next": (more_labels, 5)}
+"""Each part's measurement, and its number of seeds."""
 
 if __name__ == "__main__":
-    names = sorted(path.stem for path in (DATA / "tables").glob("*.csv"))
-    cells = [{"name": name, "seed": seed} for seed in SEEDS for name in names]
-    means = run_cells("lds_tables", measure, cells).drop(columns="seed").groupby("name").mean()
-    means.loc["mean"] = means.mean()
-    print(means.round(3).to_string())
+    names = sorted(path.stem for path in TABLES.glob("*.csv"))
+    for part in sys.argv[1:] or PARTS:
+        measure, seeds = PARTS[part]
+        cells = [{"name": name, "seed": seed} for seed in range(seeds) for name in names]
+        results = run_cells(f"lds-tables-{part}", measure, cells, workers=1)
+        means = results.drop(columns="seed").groupby("name").mean()
+        means.loc["mean"] = means.mean()
+        print(means.round(3).to_string())

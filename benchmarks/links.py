@@ -1,103 +1,91 @@
-"""Link prediction with a tenth of the edges held out, as the mean of five seeds.
+"""Find held-out edges: `python -m benchmarks.links [random] [hard] [heart] [methods]`.
 
-python -m benchmarks.links [ranker] [formation] [cost]
+All figures are in percent.
 """
 
-import subprocess
+import shutil
 import sys
-import tempfile
-import time
-from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.cells import DATA, Cell, run_cells
+from benchmarks.cells import DATA, WORK, Cell, run_cells
+from benchmarks.commands import command, keep_ray
 
-SEEDS = range(5)
-TOP, TOP_SEEDS = 100, 2
-"""The length of the list whose precision is measured, and on how many of the seeds."""
-PLAIN = ("polblogs", "ecoli", "usair", "yeast", "power")
-WITH_FEATURES = ("cora_ml", "cora", "citeseer", "pubmed")
+PLAIN = ("yeast", "power", "usair", "ecoli", "polblogs")
+WITH_FEATURES = ("cora", "citeseer", "cora_ml", "pubmed")
 IN_THE_PAPER = ("cora_ml", "polblogs", "ecoli")
+OUTPUT = WORK / "links"
+WITHOUT_FIT = ("--preset", "published", "--set", "epochs=0")
+"""A control. This fit learns nothing, so the ranker has only its hand-made features."""
 
 
-def ranker(graph: str, features: bool, seed: int) -> Cell:
-    """What `evaluate --method ranker --top 100` gives, less the fit, which it does not use."""
-    from graphopt.evaluation.pairs import NeighbourScorer, measure
-    from graphopt.graph_data.features import feature_embedding
-    from graphopt.graph_data.io.reading import read_graph
-    from graphopt.graph_data.splits.edges import split_edges
-    from graphopt.link_models.pairs.ranker import Ranker, train_ranker
-    from graphopt.models.link_scorers import FINE_FEATURES
-
-    whole = read_graph(DATA / graph)
-    split = split_edges(whole if features else replace(whole, features=None), 0.1, seed)
-    train, start = split.train, time.process_time()
-    scorer = Ranker(
-        train,
-        train_ranker(train, feature_embedding(train.features, train.n, FINE_FEATURES, seed), seed),
-    )
-    seconds = time.process_time() - start
-    top = TOP if seed < TOP_SEEDS else None
-    _, ours = measure(scorer, split, top)
-    _, classic = measure(NeighbourScorer(train, "resource allocation"), split, top)
-    return ours | {f"RA {name}": value for name, value in classic.items()} | {"seconds": seconds}
+def evaluate(data: Path, *options: object) -> dict[str, Cell]:
+    """Run `graphopt evaluate`, and return the metrics of each method and baseline."""
+    return command("evaluate", data, *options, "-o", OUTPUT, "--overwrite")["metrics"]
 
 
-def formation(graph: str, seed: int) -> Cell:
-    """`evaluate --rollout` of `policy` and `embed`, and `policy` again without SAC."""
-    import graphopt
-    from graphopt.evaluation.pairs import measure
-    from graphopt.graph_data.io.reading import read_graph
-    from graphopt.graph_data.splits.edges import split_edges
-
-    result = graphopt.evaluate(DATA / graph, methods=["policy", "embed"], rollout=True, seed=seed)
-    metrics = result.metrics[["auc", "ap"]]
-    cloned = result.model.process.pair_scorer(None)
-    _, without_sac = measure(cloned, split_edges(read_graph(DATA / graph), 0.1, seed))
-    metrics.loc["policy, cloning alone"] = [without_sac["auc"], without_sac["ap"]]
-    figures = {f"{row} {name}": metrics.at[row, name] for row in metrics.index for name in metrics}
-    counts = ("created", "held_out_created", "by_chance")
-    return figures | {name: result.details["rollout"][name] for name in counts}
+def figures(metrics: dict[str, Cell], *names: str) -> Cell:
+    """Pick the named metrics of every method, under keys such as `ranker auc`."""
+    return {f"{method} {name}": row[name] for method, row in metrics.items() for name in names}
 
 
-def cost(graph: str) -> Cell:
-    """Wall seconds of the commands, start-up included."""
-    with tempfile.TemporaryDirectory() as folder:
-        run, links = Path(folder, "run"), Path(folder, "links.tsv")
-        commands = {
-            "quick fit": ["fit", DATA / graph, "-o", run, "--preset", "quick"],
-            "first predict": ["predict", run, "--top", "1000", "-o", links],
-            "next predict": ["predict", run, "--top", "1000", "-o", links, "--overwrite"],
-        }
-        seconds = {}
-        for name, words in commands.items():
-            start = time.monotonic()
-            subprocess.run([sys.executable, "-m", "graphopt", *words], check=True)
-            seconds[name] = time.monotonic() - start
-    return seconds
+def random_negatives(graph: str, seed: int) -> Cell:
+    """Rank held-out edges against random non-edges, and check a list of the best 100 links."""
+    metrics = evaluate(DATA / graph, "--method", "ranker", "--top", 100, "--seed", seed)
+    return figures(metrics, "auc", "precision@100")
 
 
-def show(results: pd.DataFrame, by: list[str]) -> None:
-    if len(results):
-        groups = results.drop(columns="seed").groupby(by, sort=False)
-        print(groups.mean().assign(seeds=groups.size()).round(2).T.to_string(), end="\n\n")
+def hard_negatives(graph: str, seed: int) -> Cell:
+    """Rank each held-out edge against likely non-edges at its own ends."""
+    words = DATA / graph, "--method", "ranker", "--negatives", "hard", "--seed", seed
+    control = evaluate(*words, *WITHOUT_FIT, "--no-baselines")["ranker"]
+    return figures(evaluate(*words) | {"without the fit": control}, "mrr", "auc")
 
 
-def main(parts: list[str]) -> None:
-    if "ranker" in parts:
-        graphs = [(name, True) for name in WITH_FEATURES]
-        graphs += [(name, False) for name in (*PLAIN, *WITH_FEATURES[1:])]
-        cells = [{"graph": g, "features": f, "seed": seed} for seed in SEEDS for g, f in graphs]
-        show(run_cells("links-ranker", ranker, cells), ["graph", "features"])
-    if "formation" in parts:
-        cells = [{"graph": name, "seed": seed} for seed in SEEDS for name in IN_THE_PAPER]
-        show(run_cells("links-formation", formation, cells), ["graph"])
-    if "cost" in parts:
-        cells = [{"graph": "pubmed"}]
-        print(run_cells("links-cost", cost, cells, workers=1).round(1).to_string(index=False))
+def heart(seed: int) -> Cell:
+    """Rank each test edge of HeaRT's Citeseer split among the 500 non-edges that come with it."""
+    split, folder = DATA / "citeseer_heart", WORK / "citeseer_heart"
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in (DATA / "citeseer/nodes.tsv", DATA / "citeseer/features.npz", split / "edges.tsv"):
+        shutil.copyfile(file, folder / file.name)
+    evaluate(folder, "--test", split / "test.tsv", "--method", "ranker", "--seed", seed)
 
+    edges = pd.read_csv(split / "test.tsv", sep="\t")
+    non_edges = np.load(split / "negatives.npz")["test"].reshape(-1, 2)
+    pairs, scored = folder / "pairs.csv", folder / "scored.csv"
+    pd.DataFrame(np.vstack([edges, non_edges]), columns=edges.columns).to_csv(pairs, index=False)
+    command("predict", OUTPUT / "run", "--pairs", pairs, "-o", scored, "--overwrite")
+    scores = pd.read_csv(scored)["score"].to_numpy()
+    own, others = scores[: len(edges), None], scores[len(edges) :].reshape(len(edges), -1)
+    ranks = 1 + (others > own).sum(axis=1) + (others == own).sum(axis=1) / 2
+    return {"mrr": 100 * np.mean(1 / ranks)}
+
+
+def other_methods(graph: str, seed: int) -> Cell:
+    """Score `policy`, `embed` and the paper's rollout. The control is the policy without SAC."""
+    keep_ray()
+    words = DATA / graph, "--method", "policy", "--seed", seed
+    metrics = evaluate(*words, "--method", "embed", "--rollout")
+    control = evaluate(*words, "--preset", "quick", "--no-baselines")["policy"]
+    return figures(metrics | {"policy, cloning alone": control}, "auc", "ap")
+
+
+def grid(graphs: tuple[str, ...], seeds: int) -> list[Cell]:
+    """List a cell for each graph and seed."""
+    return [{"graph": graph, "seed": seed} for seed in range(seeds) for graph in graphs]
+
+
+PARTS = {
+    "random": (random_negatives, grid(PLAIN, 3)),
+    "hard": (hard_negatives, grid(PLAIN + WITH_FEATURES, 1)),
+    "heart": (heart, [{"seed": 0}]),
+    "methods": (other_methods, grid(IN_THE_PAPER, 5)),
+}
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["ranker", "formation", "cost"])
+    for part in sys.argv[1:] or PARTS:
+        results = run_cells(f"links-{part}", *PARTS[part], workers=1).drop(columns="seed")
+        means = results.groupby("graph", sort=False).mean() if "graph" in results else results
+        print(means.round(1).T.to_string())
