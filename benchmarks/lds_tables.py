@@ -43,7 +43,9 @@ def label(name: str, known: np.ndarray, seed: int, *options: str) -> tuple[pd.Da
         For each row, whether its label is `right` and its `confidence`; and the run's report.
     """
     table = read_text(TABLES / f"{name}.csv")
-    report = lds(write_table(table.assign(label=table["label"].where(known, ""))), seed, *options)
+    # One row of `vote` has no values. Without an id and a label, it would be read as a blank line.
+    given = table.assign(id=table.index, label=table["label"].where(known, ""))
+    report = lds(write_table(given), seed, *options)
     found = read_text(RUN / "predictions.tsv")
     right, confidence = found["label"] == table["label"], found["confidence"].astype(float)
     return pd.DataFrame({"right": right, "confidence": confidence}), report
