@@ -17,7 +17,7 @@ from sklearn.semi_supervised import LabelSpreading
 
 from benchmarks.cells import DATA, Cell, run_cells
 from benchmarks.lds_data import RUN, lds, read_text, write_table
-from graphopt.graph_data.io.feature_columns import Reading
+from graphopt.graph_data.io.feature_columns import ReadOptions
 from graphopt.models.lds.data import read_dataset
 
 TABLES = DATA / "tables"
@@ -54,7 +54,7 @@ def label(name: str, known: np.ndarray, seed: int, *options: str) -> tuple[pd.Da
 def baselines(name: str, known: np.ndarray, seed: int) -> Cell:
     """Return the accuracy of scikit-learn's classifiers, on the columns as LDS encodes them."""
     warnings.simplefilter("ignore")
-    table = read_dataset(TABLES / f"{name}.csv", Reading()).graph
+    table = read_dataset(TABLES / f"{name}.csv", ReadOptions()).graph
     rows = scale(SimpleImputer(add_indicator=True).fit_transform(table.features))
     truth = np.unique(table.labels, return_inverse=True)[1]
     models = {

@@ -28,7 +28,7 @@ from graphopt.envs.revision import layout
 from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import measure
-from graphopt.processes.targets import misses
+from graphopt.processes.targets import target_errors
 
 SEEDS = (0, 1, 2)
 HARD = ["munin", "link-pedigree", "boards_gender_2m", "cpan-authors", "columbia-mobility"]
@@ -101,7 +101,7 @@ def measure_targets(graph, targets):
     for name, change in targets:
         wanted = {name: wanted_value(graph, name, change)}
         (sample,) = generate(run, "--target", f"{name}={wanted[name]}", count=1)
-        is_reached = bool(abs(misses(wanted, [sample])[name]) <= 1)
+        is_reached = bool(abs(target_errors(wanted, [sample])[name]) <= 1)
         row = {"name": name, "wanted": wanted[name], "value": sample[name], "reached": is_reached}
         rows.append({"graph": graph, **row, "overlap": sample["overlap"]})
     return {"rows": rows}

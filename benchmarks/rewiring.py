@@ -3,7 +3,7 @@
 import random
 
 from graphopt.graph_data.metrics.statistics import measure
-from graphopt.processes.targets import misses
+from graphopt.processes.targets import target_errors
 
 PROPOSALS_PER_EDGE, FEWEST_PROPOSALS = 40, 100_000
 
@@ -31,7 +31,7 @@ def is_reachable(graph, name, wanted):
         return rng.choice(tuple(near[u]))
 
     gap = wanted - measure(graph, name)
-    allowed = abs(gap / misses({name: wanted}, [{name: wanted - gap}])[name]) if gap else 1
+    allowed = abs(gap / target_errors({name: wanted}, [{name: wanted - gap}])[name]) if gap else 1
     for _ in range(max(PROPOSALS_PER_EDGE * graph.m, FEWEST_PROPOSALS)):
         if abs(gap) <= allowed:
             return True

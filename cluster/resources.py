@@ -103,7 +103,7 @@ def scale_up_for(*needs: tuple[Resources, int]) -> list[int]:
     import ray
 
     def room() -> list[int]:
-        return [seats(each) if count else 0 for each, count in needs]
+        return [count_slots(each) if count else 0 for each, count in needs]
 
     def is_short() -> bool:
         return any(there < count for there, (_, count) in zip(room(), needs, strict=True))
@@ -160,7 +160,7 @@ def driver_gpus_advice() -> str:
     return f" The command itself holds {held:g} GPU: leave --driver-gpus out." if held else ""
 
 
-def seats(each: Resources) -> int:
+def count_slots(each: Resources) -> int:
     """Return how many processes that need `each` fit on the cluster beside the driver."""
     import ray
 

@@ -21,7 +21,7 @@ from graphopt.common.threads import cores
 KEEP_BUILTIN_PRINT = {"RAY_TQDM_PATCH_PRINT": "0"}
 """Without this, Ray permanently replaces the built-in print, which numba then cannot compile."""
 
-ONE_AT_A_TIME = threading.RLock()
+TRAINING_LOCK = threading.RLock()
 """A process has one Ray connection and one torch generator, so only one thread trains at once."""
 _STARTED: list[AddressWaiter] = []
 
@@ -48,7 +48,7 @@ def ray_session(
 
         stack.enter_context(_ray_log(log_file))
         if is_private(address):
-            stack.enter_context(started_early(address, request))
+            stack.enter_context(prestart_ray(address, request))
             address = _STARTED[0]()
             stack.enter_context(variables({"RAY_AUTH_TOKEN": process_token()}))
         if not ray.is_initialized():
@@ -58,7 +58,7 @@ def ray_session(
 
 
 @contextmanager
-def started_early(address: str | None, request: Request) -> Iterator[None]:
+def prestart_ray(address: str | None, request: Request) -> Iterator[None]:
     """Start a private Ray in the background, for a `ray_session` inside the block to use."""
     if _STARTED or not is_private(address):
         yield

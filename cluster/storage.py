@@ -15,7 +15,7 @@ from graphopt.common.errors import GraphOptError, InputError
 from graphopt.common.files import DRAFT, HIDDEN
 from graphopt.common.outputs import LOCK
 from graphopt.common.uri_names import with_uris
-from graphopt.common.uris import copy_down, files_at, local_copy, open_uri
+from graphopt.common.uris import download_files, files_at, local_copy, open_uri
 
 UPLOAD = f"{HIDDEN}-upload-"
 Stamps = dict[str, tuple[int, int | None]]
@@ -75,7 +75,7 @@ class _Mirror:
         remote_files = _permanent_files(system, remote) if remote_files else {}
         self.found = _stamps(remote_files)
         self.local = local_copy(uri, remote.name)
-        copy_down(system, remote, remote_files, self.local)
+        download_files(system, remote, remote_files, self.local)
         self.copied = self._local_stamps()
         self.half_swapped: set[str] = set()
         """The files whose remote state is unknown, because a swap failed."""

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import ray
 
-from graphopt.cluster.resources import scale_up_for, seats
+from graphopt.cluster.resources import count_slots, scale_up_for
 from graphopt.common.errors import GraphOptError
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ def _apply(work: Callable[[Any], Any], item: Any) -> Any:
     return work(item)
 
 
-def on_cluster(work: Callable[[T], R], items: Sequence[T], bytes_each: int) -> Iterator[R]:
+def map_on_cluster(work: Callable[[T], R], items: Sequence[T], bytes_each: int) -> Iterator[R]:
     """Yield `work(item)` for each item in order, reserving `bytes_each` of memory per task.
 
     `work` is sent once, and a task that is lost with its node is retried. More tasks are submitted
@@ -37,7 +37,7 @@ def on_cluster(work: Callable[[T], R], items: Sequence[T], bytes_each: int) -> I
     waiting, pending = deque(items), deque[Any]()
     try:
         while waiting or pending:
-            for _ in range(min(2 * max(seats(needs), 1) - len(pending), len(waiting))):
+            for _ in range(min(2 * max(count_slots(needs), 1) - len(pending), len(waiting))):
                 pending.append(task.remote(shared, waiting.popleft()))
             yield ray.get(pending.popleft())
     except ray.exceptions.RayError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from graphopt.common.errors import damaged
+from graphopt.common.errors import damaged_error
 
 Arrays = dict[str, np.ndarray]
 
@@ -27,4 +27,4 @@ def read_arrays(path: Path) -> Arrays:
     try:
         return safetensors.numpy.load_file(path)
     except (OSError, safetensors.SafetensorError):
-        raise damaged(path) from None
+        raise damaged_error(path) from None

@@ -44,7 +44,7 @@ def is_present(name: str) -> bool:
 
 
 @contextmanager
-def computing(threads: int) -> Iterator[None]:
+def fixed_threads(threads: int) -> Iterator[None]:
     """Enable autograd and fix the number of `threads`, on which the last digits of sums depend."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)

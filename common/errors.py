@@ -46,7 +46,7 @@ def notice(message: str) -> None:
     warnings.warn(with_uris(message), GraphOptWarning, stacklevel=2)
 
 
-def damaged(*paths: Path) -> InputError:
+def damaged_error(*paths: Path) -> InputError:
     """Return the error to raise when one of these files of a run cannot be read."""
     return InputError(
         f"{' or '.join(map(str, paths))} is missing or damaged, or belongs to another run. Copy "

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from graphopt.common.errors import damaged
+from graphopt.common.errors import damaged_error
 
 HIDDEN = ".graphopt"
 """The prefix of every temporary file, lock, manifest and staging folder."""
@@ -51,4 +51,4 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):
-        raise damaged(path) from None
+        raise damaged_error(path) from None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
-from graphopt.common.errors import InputError, damaged
+from graphopt.common.errors import InputError, damaged_error
 from graphopt.common.files import HIDDEN, read_json, write_json
 
 INTERNAL = (".json", ".jsonl", ".safetensors", ".log")
@@ -46,7 +46,7 @@ class ResultKind:
         if (folder / self.manifest).is_file():
             entries = read_json(folder / self.manifest)
             if not isinstance(entries, dict) or not all(map(is_inside, entries)):
-                raise damaged(folder / self.manifest)
+                raise damaged_error(folder / self.manifest)
             return entries
         return dict.fromkeys(name for name in self.recognise(folder) if (folder / name).is_file())
 

@@ -149,7 +149,7 @@ def locked(folder: Path, seconds: float = 0) -> Iterator[None]:
             _prune(made)
 
 
-def settle(folder: Path) -> None:
+def finish_interrupted_write(folder: Path) -> None:
     """Finish any commit in `folder` that a crash interrupted. Call this before reading it."""
     if folder.is_dir() and interrupted_commits(LocalFileSystem(), folder.resolve().as_posix()):
         with locked(folder, COMMIT_SECONDS):

@@ -61,7 +61,7 @@ def download(uri: str) -> Path:
             files = {entry.base_name: entry for entry in beside if entry.is_file}
             found |= {name: files[name] for name in files if is_read_with(remote.name, name)}
         local = local_copy(uri, remote.name)
-        copy_down(system, remote, found, local)
+        download_files(system, remote, found, local)
     except (ArrowException, OSError) as error:
         raise InputError(f"Cannot read {uri}: {error}") from None
     return local
@@ -83,7 +83,7 @@ def files_at(system: Any, path: PurePosixPath) -> dict[str, Any]:
     return {name: entry for name, entry in named.items() if entry.is_file and is_inside(name)}
 
 
-def copy_down(system: Any, remote: PurePosixPath, names: dict[str, Any], local: Path) -> None:
+def download_files(system: Any, remote: PurePosixPath, names: dict[str, Any], local: Path) -> None:
     """Download `names`, as `files_at` lists them, to `local`, which is named like `remote`."""
     from pyarrow import fs
 

@@ -13,7 +13,7 @@ from graphopt.graph_data.numbers import (
     CURRENCY,
     PLAIN_NUMBER,
     THOUSANDS,
-    is_gap,
+    is_missing_value,
     parse_numbers,
 )
 
@@ -67,7 +67,7 @@ def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]
     """
     text = cells.astype(str)
     codes, spellings = pd.factorize(text)
-    is_filled = ~is_gap(pd.Series(spellings))[codes]
+    is_filled = ~is_missing_value(pd.Series(spellings))[codes]
     looks_numeric = spellings.str.fullmatch(NUMBER_LIKE)[codes]
     if looks_numeric.sum() <= is_filled.sum() / 2:
         return cells
@@ -112,7 +112,7 @@ def standardise(values: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     return centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1)
 
 
-def encoded(attributes: list[Attribute], degrees: np.ndarray) -> np.ndarray:
+def encode_attributes(attributes: list[Attribute], degrees: np.ndarray) -> np.ndarray:
     """Encode `attributes` for the kernels, as float32 of shape (nodes, attributes).
 
     A category becomes its index, or -1 if unknown. Numbers are standardised, weighted by `degrees`.

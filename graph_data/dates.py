@@ -26,7 +26,7 @@ WORDED_LAYOUTS = ("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%b %Y")
 Error = Callable[[int, str], InputError]
 
 
-def dates_in(text: pd.Series, error: Error) -> np.ndarray:
+def parse_dates(text: pd.Series, error: Error) -> np.ndarray:
     """Parse `text` as `parse_timestamps` does, and return seconds since 1970."""
     return (parse_timestamps(text, error) - EPOCH).dt.total_seconds().to_numpy(float)
 

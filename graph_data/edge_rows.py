@@ -95,13 +95,15 @@ class EdgeRows:
     def columns(self) -> dict[str, np.ndarray]:
         """Return the weights and times for output, as integers or ISO dates where they are such."""
         found = {"weight": self.weight, "time": self.time}
-        written = {name: whole_if_so(cells) for name, cells in found.items() if cells is not None}
+        written = {
+            name: as_integers_if_whole(cells) for name, cells in found.items() if cells is not None
+        }
         if self.dated and self.time is not None:
             written["time"] = iso_dates(self.time)
         return written
 
 
-def whole_if_so(values: np.ndarray) -> np.ndarray:
+def as_integers_if_whole(values: np.ndarray) -> np.ndarray:
     """Return `values` as int64 if all are integers that fit, or else unchanged."""
     is_whole = not (values % 1).any() and abs(values).max(initial=0) < 2**63
     return values.astype(np.int64) if is_whole else values

@@ -240,9 +240,9 @@ class Graph:
         }
         both_ways = "edges also listed in the other direction" if are_lost else "directions of rows"
         dropped[both_ways] = (one_way - graph.m) * (not rows.directed)
-        return graph.noting(self.dropped | dropped)
+        return graph.with_dropped(self.dropped | dropped)
 
-    def taking(self, source: "Graph", nodes: np.ndarray) -> "Graph":
+    def with_node_data(self, source: "Graph", nodes: np.ndarray) -> "Graph":
         """Give node i the features, label, split and attributes of `nodes[i]` in `source`.
 
         An index of -1 gives the node empty values.
@@ -262,9 +262,11 @@ class Graph:
     def reordered(self, nodes: np.ndarray) -> "Graph":
         """Return the same graph, renumbered so that `nodes[i]` becomes node i."""
         origin = None if self.origin is None else self.origin[nodes]
-        moved = replace(self.taking(self, nodes), ids=self.ids[nodes], origin=origin)
+        moved = replace(self.with_node_data(self, nodes), ids=self.ids[nodes], origin=origin)
         rows = self.rows or self.links
-        return moved.with_rows(rows.with_pairs(np.argsort(nodes)[rows.pairs])).noting(self.dropped)
+        return moved.with_rows(rows.with_pairs(np.argsort(nodes)[rows.pairs])).with_dropped(
+            self.dropped
+        )
 
     def with_nodes(self, ids: np.ndarray, side: np.ndarray | int = 0) -> "Graph":
         """Return the graph with `ids` added on `side`, as isolated nodes without data."""
@@ -272,13 +274,13 @@ class Graph:
             return self
         side, old = np.broadcast_to(side, len(ids)), np.arange(self.n)
         more = replace(self, ids=np.concatenate([self.ids, ids]), origin=None)
-        more = more.taking(self, np.append(old, np.full(len(ids), -1)))
+        more = more.with_node_data(self, np.append(old, np.full(len(ids), -1)))
         if not self.is_bipartite:
             return more
         more = more.reordered(np.append(self.side, side).argsort(stable=True))
         return replace(more, first_side=self.first_side + int((side == 0).sum()))
 
-    def noting(self, dropped: dict[str, int]) -> "Graph":
+    def with_dropped(self, dropped: dict[str, int]) -> "Graph":
         """Return the same graph, with the non-zero counts recorded in `dropped`."""
         return replace(self, dropped=self.dropped | {k: int(v) for k, v in dropped.items() if v})
 

@@ -15,7 +15,7 @@ CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 PLAIN_NUMBER = "Write it like 1234.5, with no unit or thousands separator."
 
 
-def is_gap(text: pd.Series) -> np.ndarray:
+def is_missing_value(text: pd.Series) -> np.ndarray:
     """Return a mask of the cells of `text` that are empty or mark a missing number."""
     return text.astype(object).str.fullmatch(rf"(?i)\s*{CURRENCY}?\s*({NA})\s*").to_numpy(bool)
 
@@ -35,7 +35,11 @@ def parse_numbers(text: pd.Series) -> np.ndarray:
     except ValueError:
         codes, cells = pd.factorize(text.fillna("").astype(object))
     written = pd.Series(cells, dtype=object).str.normalize("NFKC").str.strip()
-    return _parse_formatted(written[~is_gap(written)]).reindex(written.index).to_numpy(float)[codes]
+    return (
+        _parse_formatted(written[~is_missing_value(written)])
+        .reindex(written.index)
+        .to_numpy(float)[codes]
+    )
 
 
 def _parse_formatted(text: pd.Series) -> pd.Series:

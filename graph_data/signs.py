@@ -22,12 +22,12 @@ def positive_part(graph: Graph) -> Graph:
     return graph.with_rows(graph.rows.take(np.flatnonzero(kept)))
 
 
-def rows_against(graph: Graph, rows: EdgeRows) -> EdgeRows:
+def negative_rows(graph: Graph, rows: EdgeRows) -> EdgeRows:
     """Return the `rows` of weight zero or less, or none if `graph` has no positive weight."""
     has_positive = is_positive(graph.rows or graph.links).any()
     return rows.take(np.flatnonzero(~is_positive(rows) & has_positive))
 
 
-def rejected_part(graph: Graph) -> Graph:
+def negative_part(graph: Graph) -> Graph:
     """Return the subgraph of the pairs whose weights add up to zero or less."""
-    return graph.with_rows(EdgeRows(rows_against(graph, graph.links).pairs, graph.is_directed))
+    return graph.with_rows(EdgeRows(negative_rows(graph, graph.links).pairs, graph.is_directed))

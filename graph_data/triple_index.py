@@ -33,7 +33,7 @@ class TripleIndex(NamedTuple):
         """Return each entity's capacity, which is its number of triples once the index is full."""
         return np.diff(self.start[self.first_group])
 
-    def emptied(self) -> "TripleIndex":
+    def empty_copy(self) -> "TripleIndex":
         """Return an index with the same capacity in every group, and no triples."""
         return self._replace(end=self.start[:-1].copy(), partner=np.zeros_like(self.partner))
 

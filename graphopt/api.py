@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.cluster.session import TRAINING_LOCK
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN, Flags
-from graphopt.graph_data.io.reading import graph_name, read_announced, read_columns
+from graphopt.graph_data.io.reading import graph_name, read_columns, read_with_notices
 from graphopt.runs.store import read_run
 
 
@@ -99,8 +99,8 @@ def fit(
         start_from=start_from,
         flags=Flags(directed, bipartite, weight, time, node_table),
     )
-    with ONE_AT_A_TIME:  # Training silences warnings, which would hide this thread's notices.
-        source = read_announced(data, split=str(given).lower() == "nothing", flags=request.flags)
+    with TRAINING_LOCK:  # Training silences warnings, which would hide this thread's notices.
+        source = read_with_notices(data, split=str(given).lower() == "nothing", flags=request.flags)
         return fit_model(source, request)
 
 
@@ -161,7 +161,7 @@ def pretrain(
         progress=progress,
         given=given,
     )
-    with ONE_AT_A_TIME:
+    with TRAINING_LOCK:
         return pretrain_model(read_corpora(data, validate), request)
 
 
@@ -287,16 +287,16 @@ def compare(
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
     flags = Flags(directed, bipartite, weight, time, node_table)
-    real = read_announced(data, split=collections, flags=flags)
+    real = read_with_notices(data, split=collections, flags=flags)
     if real.split_by_graph:
         notice("To split the table into many graphs by its column `graph`, add --collections.")
     elif collections or real.collection:
-        samples = [read_announced(one, split=True, flags=PLAIN).plain for one in graphs]
+        samples = [read_with_notices(one, split=True, flags=PLAIN).plain for one in graphs]
         return compare_collections(real.plain, samples)
     are_triples = not isinstance(real.graph, Graph)
     sample_flags = None if are_triples else Flags.of_samples(real.plain)
     others = [
-        (graph_name(one, i), read_announced(one, are_triples, flags=sample_flags))
+        (graph_name(one, i), read_with_notices(one, are_triples, flags=sample_flags))
         for i, one in enumerate(graphs)
     ]
     for name, other in others if sample_flags and real.plain.is_weighted else ():

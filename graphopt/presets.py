@@ -10,7 +10,7 @@ from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.processes import PROCESSES
 from graphopt.processes.settings import FitSettings, KnowledgeSettings, ProcessSettings, S
-from graphopt.runs.migrations import schedule_as_begun
+from graphopt.runs.migrations import resumed_schedule
 from graphopt.settings import choose_preset, resolve
 
 # Table 9 of Trivedi, Yang and Zha (2020), without our changes that stabilise training.
@@ -125,7 +125,7 @@ def fit_settings(
     elif graph.m > MANY_EDGES and "process" not in values:
         schedule = dict(FEWER_ROLLOUTS)
     if resumed:
-        schedule = schedule_as_begun(schedule, resumed)
+        schedule = resumed_schedule(schedule, resumed)
     if start:
         schedule |= FINE_TUNING | {name: getattr(start, name) for name in FIXED_BY_WEIGHTS}
     return _resolve_checked(FitSettings, {**schedule, **values}, config, {**overrides, **process})

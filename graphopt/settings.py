@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.settings import Settings
-from graphopt.runs.migrations import migrated_config
+from graphopt.runs.migrations import migrate_config
 
 S = TypeVar("S", bound=Settings)
 
@@ -37,8 +37,8 @@ def resolve(
     Raises:
         InputError: A setting is unknown or invalid. The message says where it came from.
     """
-    from_file = migrated_config(_normalise_names(read_yaml(Path(config))), config) if config else {}
-    direct = migrated_config(_normalise_names(overrides or {}))
+    from_file = migrate_config(_normalise_names(read_yaml(Path(config))), config) if config else {}
+    direct = migrate_config(_normalise_names(overrides or {}))
     try:
         return kind(**{**(preset or {}), **from_file, **direct})
     except ValidationError as error:

@@ -9,7 +9,7 @@ from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN
 from graphopt.lds.inner import InnerProblem
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.problem import Problem
 from graphopt.lds.scaling import Scaler
@@ -33,7 +33,7 @@ def fixed_gcn(
     ones = torch.ones(len(edges), device=device)
     graph = EdgeDistribution(Candidates(edges, problem.n, device), ones, ones.new_ones(()))
     gcn = GCN(plain_inputs(problem), PLAIN_GCN, device)
-    noise = Noise(device, seed)
+    noise = RandomStream(device, seed)
     weights = InnerProblem(gcn, graph, problem.labels, rows, noise).solve()
     return gcn.probabilities([weights], graph.samples(1, noise)).argmax(1).cpu().numpy()
 

@@ -30,7 +30,7 @@ from graphopt.lds.gcn import GCN
 from graphopt.lds.hypergradient import hypergradient
 from graphopt.lds.inner import InnerProblem
 from graphopt.lds.metric import MetricEdges, PairFeatures
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
@@ -138,7 +138,7 @@ class Bilevel:
 
     def _learn(self, number: int) -> Episode:
         settings, labels = self.settings, self.labels
-        noise = Noise(self.device, self.seed, EPISODE, number)
+        noise = RandomStream(self.device, self.seed, EPISODE, number)
         train, outer = labels.train, labels.outer
         if settings.edge_model == "metric":
             train, outer = hold_out(labels.fitting, labels.targets, OUTER_SHARE, noise.numpy)
@@ -164,7 +164,7 @@ class Bilevel:
             number: Selects the random stream. Calls with the same number use the same draws.
             teacher_probabilities: Soft targets for distillation, shape (rows, classes).
         """
-        noise, log_teacher = Noise(self.device, self.seed, FIT, number), None
+        noise, log_teacher = RandomStream(self.device, self.seed, FIT, number), None
         if teacher_probabilities is not None:
             log_teacher = (
                 torch.tensor(teacher_probabilities + TEACHER_SMOOTHING, dtype=torch.float32)
@@ -175,7 +175,9 @@ class Bilevel:
 
     def class_probabilities(self, weights: list[Tensor]) -> np.ndarray:
         """Return a GCN's class probabilities, averaged over graphs from the distribution."""
-        graphs = self.edges.samples(self.settings.samples, Noise(self.device, self.seed, PREDICT))
+        graphs = self.edges.samples(
+            self.settings.samples, RandomStream(self.device, self.seed, PREDICT)
+        )
         return self.gcn.probabilities([weights], graphs).cpu().numpy()
 
     def _evaluate(

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.gcn import Propagation
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.sparse import SparseMatrix, Tape
 
 State = dict[str, Tensor]
@@ -24,7 +24,7 @@ class EdgeDistribution:
     probabilities: Tensor
     self_loop: Tensor
 
-    def sample(self, noise: Noise, tape: Tape | None = None) -> Propagation:
+    def sample(self, noise: RandomStream, tape: Tape | None = None) -> Propagation:
         """Draw a graph. A `tape` records straight-through gradients for the probabilities."""
         drawn = noise.bernoulli(self.probabilities)
         return self._propagation(self.candidates.adjacency(drawn, tape))
@@ -37,7 +37,7 @@ class EdgeDistribution:
         self_loop = self.self_loop + adjacency.tape.anchor if adjacency.tape else self.self_loop
         return Propagation(adjacency, self.candidates.n, self_loop)
 
-    def samples(self, count: int, noise: Noise) -> Iterator[Propagation]:
+    def samples(self, count: int, noise: RandomStream) -> Iterator[Propagation]:
         """Draw `count` graphs lazily."""
         return (self.sample(noise) for _ in range(count))
 

@@ -21,7 +21,7 @@ from graphopt.lds.geometry import Points
 from graphopt.lds.learners import ClassicClassifiers
 from graphopt.lds.metric import PairFeatures
 from graphopt.lds.neighbours import nearest
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.settings import LDSSettings
 from graphopt.lds.sparse import CsrMatrix, SparseMatrix
@@ -124,7 +124,7 @@ class TrainedModel:
             torch.tensor(self.probabilities, device=device),
             torch.tensor(self.self_loop, device=device),
         )
-        return edges.samples(self.settings.samples, Noise(device, self.seed, PREDICT))
+        return edges.samples(self.settings.samples, RandomStream(device, self.seed, PREDICT))
 
     def _average(self, inputs: Features, graphs: Iterable[Propagation]) -> np.ndarray:
         device = self._device

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from graphopt.graph_data.graph import Features
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.settings import LDSSettings
 from graphopt.lds.sparse import SparseFeatures, SparseMatrix
 
@@ -49,13 +49,13 @@ class GCN:
         rate = settings.input_dropout
         self.input_dropout = _dropout_for(self.width) if rate is None else rate
 
-    def new_weights(self, classes: int, noise: Noise) -> list[Tensor]:
+    def new_weights(self, classes: int, noise: RandomStream) -> list[Tensor]:
         """Return both layers' weights with Glorot uniform initialisation."""
         shapes = (self.width, self.settings.hidden), (self.settings.hidden, classes)
         return [(2 * noise.uniform(*shape) - 1) * (6 / sum(shape)) ** 0.5 for shape in shapes]
 
     def logits(
-        self, weights: Sequence[Tensor], graph: Propagation, noise: Noise | None = None
+        self, weights: Sequence[Tensor], graph: Propagation, noise: RandomStream | None = None
     ) -> Tensor:
         """Return logits of shape (nodes, classes), with dropout if `noise` is given."""
         first, second = weights
@@ -80,7 +80,7 @@ class GCN:
                 total += by_class(logits).softmax(0)
         return (total / total.sum(0)).T
 
-    def _first_layer(self, weights: Tensor, noise: Noise | None) -> Tensor:
+    def _first_layer(self, weights: Tensor, noise: RandomStream | None) -> Tensor:
         inputs, rate = self.inputs, self.input_dropout
         if isinstance(inputs, Tensor):
             return self._apply_dropout(inputs, noise) @ weights
@@ -88,11 +88,11 @@ class GCN:
             return inputs.whole @ weights
         return inputs.subset(noise.kept(inputs.count, rate)) @ (weights / (1 - rate))
 
-    def _apply_dropout(self, inputs: Tensor, noise: Noise | None) -> Tensor:
+    def _apply_dropout(self, inputs: Tensor, noise: RandomStream | None) -> Tensor:
         return noise.dropout(inputs, self.input_dropout) if noise else inputs
 
     def _from_sums(
-        self, sums: Tensor, second: Tensor, graph: Propagation, noise: Noise | None
+        self, sums: Tensor, second: Tensor, graph: Propagation, noise: RandomStream | None
     ) -> Tensor:
         hidden = sums.relu()
         if noise:

@@ -13,7 +13,7 @@ from graphopt.graph_data.splits.labels import LabelSplit
 from graphopt.lds.adam import Adam
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN, Propagation, by_class
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 
 # The consistency loss starts at the first of these steps, and reaches full weight at the second.
 RAMP = (20, 60)
@@ -50,7 +50,7 @@ class InnerProblem:
         edges: EdgeDistribution,
         labels: LabelSplit,
         rows: np.ndarray,
-        noise: Noise,
+        noise: RandomStream,
         log_teacher: Tensor | None = None,
     ) -> None:
         self.gcn, self.edges, self.noise, self.settings = gcn, edges, noise, gcn.settings

@@ -7,7 +7,7 @@ from torch import Tensor
 SPARE_MASK_ENTRIES = 2**18
 
 
-class Noise:
+class RandomStream:
     """A stream of random numbers, identified by integers such as (seed, episode)."""
 
     def __init__(self, device: torch.device, *name: int) -> None:

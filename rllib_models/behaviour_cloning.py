@@ -12,17 +12,21 @@ from torch import Tensor
 from graphopt.common import conditional_logit
 from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import arrays_of, seeded
-from graphopt.envs.annotation.traits import guiding_attributes
+from graphopt.envs.annotation.traits import attributes_to_mix
 from graphopt.envs.degrees.expert import Choices, expert_choices, expert_statistics
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.schedule import step_cuts
 from graphopt.envs.degrees.settings import DegreeSettings
-from graphopt.envs.degrees.shape import NEAR_ENOUGH, path_miss, tighter
+from graphopt.envs.degrees.shape import (
+    PATH_LENGTH_TOLERANCE,
+    finer_conditionings,
+    path_length_error,
+)
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import Feature
 from graphopt.envs.kernel.partial_graph import Embed
 from graphopt.envs.process import Act
-from graphopt.graph_data.attributes import encoded
+from graphopt.graph_data.attributes import encode_attributes
 from graphopt.graph_data.features import feature_embedding
 from graphopt.graph_data.graph import Graph
 from graphopt.rllib_models.descent import descend, log_likelihood
@@ -68,11 +72,11 @@ def fit_degree_process(
         act: The policy under which path lengths are checked.
     """
     rng = np.random.default_rng(seed)
-    guides = guiding_attributes(graph, settings.use_attributes)
+    guides = attributes_to_mix(graph, settings.use_attributes)
     conditioning = replace(
         Conditioning.of(graph, rng),
         keeps_components=process.keep_shape,
-        encoded_attributes=encoded(guides, graph.degrees) if guides else None,
+        encoded_attributes=encode_attributes(guides, graph.degrees) if guides else None,
         categories=sum(one.is_category for one in guides),
     )
     if process.max_overlap is not None:  # A bipartite constraint could leave too few new edges.
@@ -83,12 +87,12 @@ def fit_degree_process(
         return _clone_expert(graph, features, process, settings, seed, given, embed, rng)
 
     formation = clone(conditioning, embed)
-    error = path_miss(formation, graph, act, rng) if process.keep_shape else 0
-    for other in tighter(graph, conditioning) if error > NEAR_ENOUGH else ():
+    error = path_length_error(formation, graph, act, rng) if process.keep_shape else 0
+    for other in finer_conditionings(graph, conditioning) if error > PATH_LENGTH_TOLERANCE else ():
         trial = clone(other, formation.embed)
-        if (trial_error := path_miss(trial, graph, act, rng)) < error:
+        if (trial_error := path_length_error(trial, graph, act, rng)) < error:
             formation, error = trial, trial_error
-        if error <= NEAR_ENOUGH:
+        if error <= PATH_LENGTH_TOLERANCE:
             break
     return formation
 
@@ -142,7 +146,7 @@ def _without_encoder(
     return spans, orderings, _refit(spans, orderings, start)
 
 
-def encoder_lessons(graph: Graph, seed: int) -> list[EncoderBatch]:
+def encoder_batches(graph: Graph, seed: int) -> list[EncoderBatch]:
     """Return one graph's training batches for an encoder that is pretrained on many graphs."""
     rng = np.random.default_rng(seed)
     conditioning, featureless = Conditioning.of(graph, rng), np.zeros((graph.n, 0), np.float32)

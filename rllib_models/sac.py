@@ -96,7 +96,7 @@ class SacNetworks(nn.Module):
         }
 
     @torch.no_grad()
-    def follow(self) -> None:
+    def update_targets(self) -> None:
         """Update the target networks and the averaged policy. Call this after each update."""
         settings = self.settings
         for copied, source, rate in (

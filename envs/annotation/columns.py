@@ -23,10 +23,16 @@ from graphopt.graph_data.attributes import (
     as_number,
     attributes_of,
 )
-from graphopt.graph_data.dates import DATE, at_nearest_months, dates_in, iso_dates, months_between
-from graphopt.graph_data.edge_rows import whole_if_so
+from graphopt.graph_data.dates import (
+    DATE,
+    at_nearest_months,
+    iso_dates,
+    months_between,
+    parse_dates,
+)
+from graphopt.graph_data.edge_rows import as_integers_if_whole
 from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.numbers import is_gap
+from graphopt.graph_data.numbers import is_missing_value
 
 RARE = "other"
 FEWEST_NUMBERS = 10
@@ -55,7 +61,7 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
     column: Column
     for place, (name, cells) in enumerate(table.items()):
         numbers = as_number(name, cells).values
-        is_known = ~is_gap(cells.astype(str))
+        is_known = ~is_missing_value(cells.astype(str))
         are_numbers = bool(is_known.any() and not np.isnan(numbers[is_known]).any())
         if (are_numbers or name in dates) and _has_too_few_values(dates.get(name, numbers)):
             continue
@@ -103,7 +109,7 @@ def format_cells(column: Column, values: np.ndarray) -> np.ndarray:
     elif column.get("dated"):
         known = iso_dates(known)
     elif not column.get("floats"):
-        known = whole_if_so(known)
+        known = as_integers_if_whole(known)
     width = column.get("width")
     cells[is_known] = [str(cell).zfill(width) for cell in known] if width else known
     return cells
@@ -130,10 +136,10 @@ def _spelling(cells: pd.Series) -> Column:
 def _seconds(cells: pd.Series) -> np.ndarray | None:
     """Return a column of dates as seconds since 1970, or None if it holds anything else."""
     text = cells.astype(str)
-    text = text[~is_gap(text)]
+    text = text[~is_missing_value(text)]
     if len(text) and text.iloc[:1].str.fullmatch(DATE).all():
         with suppress(InputError):
-            seconds = dates_in(text, lambda row, problem: InputError(problem))
+            seconds = parse_dates(text, lambda row, problem: InputError(problem))
             return pd.Series(seconds, text.index).reindex(cells.index).to_numpy()
     return None
 
@@ -199,5 +205,7 @@ def _encode_numbers(
     values = np.full(len(numbers), np.nan)
     values[is_known] = codes[np.searchsorted((common[1:] + common[:-1]) / 2, numbers[is_known])]
     spelling = dict(zip(numbers[is_known], cells[is_known], strict=True))
-    categories = id_array(spelling.get(number, number) for number in whole_if_so(safe).tolist())
+    categories = id_array(
+        spelling.get(number, number) for number in as_integers_if_whole(safe).tolist()
+    )
     return Attribute(name, values, categories), {"numbers": safe.tolist(), "renamed": is_renamed}

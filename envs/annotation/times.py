@@ -12,7 +12,7 @@ from graphopt.graph_data.graph import Graph
 LEVELS = np.linspace(0, 1, 257)
 
 
-def formed(nodes: Graph, edges: np.ndarray, is_timed: bool) -> Graph:
+def make_sample(nodes: Graph, edges: np.ndarray, is_timed: bool) -> Graph:
     """Return the graph `nodes` with these `edges`. If `is_timed`, their times are 0, 1, 2, ..."""
     if not is_timed:
         return nodes.with_edges(edges)

@@ -37,7 +37,7 @@ def mean_weight_ranks(pairs: np.ndarray, weights: np.ndarray, n: int) -> np.ndar
     return np.interp(means, values, (counts.cumsum() - counts / 2) / len(weights))
 
 
-def guiding_attributes(graph: Graph, with_columns: bool) -> list[Attribute]:
+def attributes_to_mix(graph: Graph, with_columns: bool) -> list[Attribute]:
     """List the attributes whose mixing samples should keep, categorical ones first.
 
     These are a graph's traits and, if `with_columns`, its most strongly mixing node columns.

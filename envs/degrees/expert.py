@@ -42,7 +42,7 @@ def expert_order(edges: np.ndarray, arrays: GraphArrays, rng: np.random.Generato
     both = both[np.argsort(both[:, 0], kind="stable")]
     indptr = np.searchsorted(both[:, 0], np.arange(len(arrays.node) + 1))
     partners = np.ascontiguousarray(both[:, 1])
-    return _take_turns(partners, indptr, arrays.turns, arrays.node[:, at.ENCLOSED] > 0)
+    return _take_turns(partners, indptr, arrays.turns, arrays.node[:, at.FULLY_CLUSTERED] > 0)
 
 
 @njit(cache=True, nogil=True)

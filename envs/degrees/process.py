@@ -90,7 +90,7 @@ class DegreeProcess:
     original: Original = NO_ORIGINAL  # The observed edges, if `max_overlap` limits copying.
     unknown: tuple[str, ...] = ()  # Unconstrained statistics, whose error in the state is 0.
     shift: np.ndarray | None = None  # How far `experts` were moved in order to end at targets.
-    informed: bool = False  # Whether observations have the context for a pretrained policy.
+    has_context: bool = False  # Whether observations have the context for a pretrained policy.
     goal: Goal | None = None  # What revision aims at. Without a goal, there is no revision.
 
     state_names = (*STATISTICS, "time")
@@ -127,7 +127,7 @@ class DegreeProcess:
     @cached_property
     def graph_context(self) -> np.ndarray | None:
         """For each step: the expert's next and remaining change, any targets, and graph sizes."""
-        if not self.informed:
+        if not self.has_context:
             return None
         trajectory, unit = self.reference[:, :-POOLED], self.tolerance[-1, :-POOLED]
         ahead = (

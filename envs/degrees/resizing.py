@@ -8,7 +8,7 @@ from graphopt.envs.degrees.process import UNKNOWN_AT_OTHER_SIZES, DegreeProcess
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel.conditioning import MOST_GROUPS, Conditioning
 from graphopt.envs.kernel.features import Feature
-from graphopt.envs.kernel.layout import ENCLOSED, NO_ORIGINAL
+from graphopt.envs.kernel.layout import FULLY_CLUSTERED, NO_ORIGINAL
 from graphopt.envs.kernel.partial_graph import STATISTICS, PartialGraph
 from graphopt.envs.process import even_cuts
 
@@ -105,7 +105,7 @@ def null_model_statistics(
     episodes = []
     for _ in range(int(np.clip(CHANCE_EDGES // conditioning.m, 1, 16))):
         partial, rows = PartialGraph(conditioning, rng, draws=2), []
-        partial.arrays.node[:, ENCLOSED] = 0
+        partial.arrays.node[:, FULLY_CLUSTERED] = 0
         for until in even_cuts(conditioning.m, process.steps):
             partial.grow(np.zeros(features.COUNT), until)
             rows.append(partial.statistics())

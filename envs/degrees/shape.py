@@ -17,12 +17,12 @@ from graphopt.graph_data.graph import Graph
 PATH_LENGTH = STATISTICS.index("path_length")
 SMALL_WORLD = 5
 """A graph counts as a small world if its mean path has at most this many hops."""
-NEAR_ENOUGH = 0.1
+PATH_LENGTH_TOLERANCE = 0.1
 BAND_WIDTHS = ((3, None), (1, None), (1, 6), (1, 3))
 """The widths of the bands to try, in hops along the graph and across it."""
 
 
-def path_miss(
+def path_length_error(
     process: DegreeProcess, graph: Graph, act: Act | None, rng: np.random.Generator
 ) -> float:
     """Draw one sample, and measure the error in its mean path length.
@@ -39,15 +39,17 @@ def path_miss(
     """
     if process.reference[-1, PATH_LENGTH] <= SMALL_WORLD:
         return 0.0
-    process = replace(process, informed=act is not None, goal=Goal.of(graph, process.conditioning))
+    process = replace(
+        process, has_context=act is not None, goal=Goal.of(graph, process.conditioning)
+    )
     with one_thread():
         episode = rollout(process, act, rng)
-        if episode.errors()["path_length"] > 100 * NEAR_ENOUGH:
+        if episode.errors()["path_length"] > 100 * PATH_LENGTH_TOLERANCE:
             episode.revise(None, process.settings.sweeps)
         return episode.errors()["path_length"] / 100
 
 
-def tighter(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:
+def finer_conditionings(graph: Graph, conditioning: Conditioning) -> Iterator[Conditioning]:
     """Yield conditionings of a graph that locate its nodes ever more exactly, at more overlap.
 
     The first closes the groups, and lets them act from one end of the largest component to the

@@ -66,7 +66,7 @@ def with_targets(
     return replace(changed, unknown=unknown, goal=goal)
 
 
-def varied(env: DegreeProcess, rng: np.random.Generator) -> DegreeProcess:
+def vary_for_pretraining(env: DegreeProcess, rng: np.random.Generator) -> DegreeProcess:
     """Randomise a process for one pretraining episode, so the policy learns targets and sizes."""
     kind = rng.random()
     if kind < UNKNOWN_SHARE:

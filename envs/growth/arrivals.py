@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from graphopt.envs.growth import layout as own
-from graphopt.envs.growth.candidates import STOP, Candidates, describe, nominate
+from graphopt.envs.growth.candidates import STOP, Candidates, describe, draw_candidates
 from graphopt.envs.growth.features import COUNT, MOST_FACES, SHARED, Feature, edge_of, faces_on
 from graphopt.envs.growth.layout import GrowingGraph
 from graphopt.envs.growth.neighbourhood import place_of, search
@@ -69,7 +69,7 @@ def grow(
         _arrive(graph)
         step = graph.node[graph.cursor[at.ACTIVE], own.STEP]
         for _ in range(min(most_partners, len(graph.edges) - graph.cursor[at.EDGES])):
-            count = nominate(graph, candidates)
+            count = draw_candidates(graph, candidates)
             _embed(features, network, step, layers, count)
             total = weigh(mass, layers[1], readout, count)
             going_on = (total - mass[0]) * math.exp(weights[Feature.IS_NODE])
@@ -94,7 +94,7 @@ def replay(
             _arrive(graph)
         if row_of[i] >= 0:
             out.step[row_of[i]] = graph.node[graph.cursor[at.ACTIVE], own.STEP]
-            for k in range(nominate(graph, candidates)):
+            for k in range(draw_candidates(graph, candidates)):
                 _record(candidates, k, out, row_of[i])
                 out.is_pick[row_of[i], k] = candidates.nodes[k] == picks[i]
             if picks[i] != STOP:

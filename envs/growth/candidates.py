@@ -41,7 +41,7 @@ def new_candidates(draws: int) -> Candidates:
 
 
 @compiled
-def nominate(graph: GrowingGraph, candidates: Candidates) -> int:
+def draw_candidates(graph: GrowingGraph, candidates: Candidates) -> int:
     """Draw and describe the candidates, and return their number. The last row stays free."""
     node, random, nodes, u = graph.node, graph.random, candidates.nodes, graph.cursor[at.ACTIVE]
     draws, listed = candidates.draws, _first_listed(graph, candidates)

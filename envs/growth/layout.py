@@ -12,7 +12,7 @@ TOUCHED = at.GROUP  # the last newcomer to choose it
 CAPACITY = at.STUBS  # the length of its block in `neighbours`
 SQUARES = at.ORIGINAL  # 4-cycles, each counted at the ends of its last edge and one more corner
 PLACE = at.TARGET_SIZE  # its position in `nearest`, when it was last listed there
-HOPS = at.ENCLOSED  # its distance from the newcomer at that time
+HOPS = at.FULLY_CLUSTERED  # its distance from the newcomer at that time
 
 # Further columns.
 OPENED, MEMBERS = 16, 17  # the first node of its community, and that community's size

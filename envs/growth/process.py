@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from graphopt.common.arrays import Arrays
-from graphopt.envs.annotation.times import formed
+from graphopt.envs.annotation.times import make_sample
 from graphopt.envs.context import Context
 from graphopt.envs.growth import layout as own
 from graphopt.envs.growth.arrivals import WIDTH, Network, grow
@@ -142,7 +142,7 @@ class GrowthProcess:
     goal: Goal
     sweeps: int
     delays: np.ndarray | None = None  # The result of `fit_delays`, if the graph is temporal.
-    informed: bool = False  # Whether observations have the context for a pretrained policy.
+    has_context: bool = False  # Whether observations have the context for a pretrained policy.
 
     state_size, action_size = len(STATISTICS) + 1, len(STATISTICS)
 
@@ -161,7 +161,7 @@ class GrowthProcess:
     @cached_property
     def graph_context(self) -> np.ndarray | None:
         """For each step: the expert's next change, and the graph's size and density."""
-        if not self.informed:
+        if not self.has_context:
             return None
         trajectory, clone = self.reference, self.clone
         ahead = abs(np.diff(trajectory, axis=0, append=trajectory[-1:])) / self.tolerance
@@ -227,13 +227,13 @@ class GrowthEpisode(Arrivals):
         if process.delays is not None:
             edges = order_by_time(edges, self.n, process.delays, self.rng)
         nodes = replace(Graph.numbered(self.n, edges[:0]), first_side=int((side < 0).sum()))
-        grown = formed(nodes, side.argsort(stable=True).argsort()[edges], is_timed)
+        grown = make_sample(nodes, side.argsort(stable=True).argsort()[edges], is_timed)
         if not (sweeps and grown.m) or self.clone.is_collection:
             return grown
         edges, given = grown.edges_in_order(), Conditioning.of(grown, self.rng)
         network = Reward.of(reward, Chain(edges, given, self.rng).inputs)
         self.revised = revise_graph(edges, given, process.goal, network, sweeps, self.rng)
-        return formed(nodes, self.revised.edges, is_timed)
+        return make_sample(nodes, self.revised.edges, is_timed)
 
     def examples(self, reward: Arrays | None) -> np.ndarray:
         """Revise briefly, and return standardised inputs of some observed and sampled nodes."""

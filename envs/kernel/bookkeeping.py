@@ -67,7 +67,7 @@ def root_of(node: np.ndarray, v: int) -> int:
 
 
 @inlined
-def withdraw(graph: GraphArrays, v: int) -> None:
+def withdraw_stub(graph: GraphArrays, v: int) -> None:
     """Remove one of v's stubs from the pool of open stubs."""
     node, pool, block = graph.node, graph.pool, graph.block
     node[v, at.OPEN] -= 1
@@ -123,7 +123,7 @@ def begin_turn(graph: GraphArrays, u: int, original: Original) -> None:
 def withdraw_all_stubs(graph: GraphArrays, u: int) -> None:
     """Remove all of u's stubs from the pool, so that it chooses and can no longer be chosen."""
     while graph.node[u, at.OPEN] > 0:
-        withdraw(graph, u)
+        withdraw_stub(graph, u)
     graph.node[u, at.DONE] = 1
 
 
@@ -194,7 +194,7 @@ def link(graph: GraphArrays, v: int) -> None:
     _mark_neighbour(graph, u, v)
     mark_two_paths(graph, u, v)
     if node[v, at.OPEN] > 0:
-        withdraw(graph, v)
+        withdraw_stub(graph, v)
     for a, b in ((np.int64(u), np.int64(v)), (np.int64(v), np.int64(u))):
         node[a, at.TRIANGLES] += common
         total[at.CLUSTERED] += common * trait[a, at.PER_PAIR]

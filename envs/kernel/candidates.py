@@ -63,7 +63,9 @@ def weigh_groups(graph: GraphArrays, candidates: Candidates) -> float:
 
 
 @inlined
-def enter(graph: GraphArrays, scoring: Scoring, candidates: Candidates, k: int, x: int) -> float:
+def describe_candidate(
+    graph: GraphArrays, scoring: Scoring, candidates: Candidates, k: int, x: int
+) -> float:
     """Store node x as candidate k, with its features and with its prior as its mass.
 
     Call `weigh_groups` first. The result is that of `features.describe`.
@@ -81,7 +83,9 @@ def enter(graph: GraphArrays, scoring: Scoring, candidates: Candidates, k: int, 
 
 
 @compiled
-def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known: int) -> int:
+def draw_candidates(
+    graph: GraphArrays, scoring: Scoring, candidates: Candidates, known: int
+) -> int:
     """Draw and describe the active node's candidates.
 
     Args:
@@ -124,7 +128,7 @@ def nominate(graph: GraphArrays, scoring: Scoring, candidates: Candidates, known
     _prefetch_candidates(graph, scoring, candidates, k)
     for i in range(k):
         arrivals, hits = (
-            enter(graph, scoring, candidates, i, candidates.nodes[i]),
+            describe_candidate(graph, scoring, candidates, i, candidates.nodes[i]),
             node[candidates.nodes[i], at.SEEN_PATHS],
         )
         if candidates.nodes[i] == known:

@@ -128,9 +128,9 @@ def describe(
     out[Feature.SAME_STUBS_LEFT] = 2 * (node[x, at.OPEN] == to_make) * ours * theirs
     out[Feature.TOO_FEW_STUBS_LEFT] = 2 * log1p(max(-left, 0)) * ours**2
     out[Feature.BREAKS_CLIQUE] = out[Feature.LEAVES_ONE_CLIQUE] = 0
-    if node[u, at.ENCLOSED]:
+    if node[u, at.FULLY_CLUSTERED]:
         missing = theirs * budget * (budget - 1) / 2 - node[x, at.TRIANGLES]
-        out[Feature.BREAKS_CLIQUE] = 3 * (left < 0 or (node[x, at.ENCLOSED] and left != 0))
+        out[Feature.BREAKS_CLIQUE] = 3 * (left < 0 or (node[x, at.FULLY_CLUSTERED] and left != 0))
         out[Feature.LEAVES_ONE_CLIQUE] = 2 * (
             abs(2 * missing - to_make * (to_make - 1) - left * (left - 1)) < 1
         )

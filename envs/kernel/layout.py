@@ -23,7 +23,7 @@ ADJACENT = 11  # equals the active node if the two are adjacent
 PATHS = 12  # 2-paths from the active node; an estimate if they pass through a large hub
 SEEN_PATHS = 13  # how many of those paths were scanned
 ORIGINAL = 14  # equals the active node if the two are adjacent in the observed graph
-ENCLOSED = 15  # 1 if its clustering is 1, so that its neighbours must form a clique
+FULLY_CLUSTERED = 15  # 1 if its clustering is 1, so that its neighbours must form a clique
 
 # Columns of `GraphArrays.trait`. For a budget d, the last two are 1 / (d choose 2) and 1 / d.
 LOG_DEGREE, CLUSTERING, PER_PAIR, PER_EDGE = range(4)
@@ -126,7 +126,7 @@ def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphAr
     columns = {START: start, OPEN: degree, BUDGET: degree, STUBS: degree, GROUP: conditioning.group}
     columns |= {
         TARGET_SIZE: conditioning.target_size,
-        ENCLOSED: conditioning.clustering == 1,
+        FULLY_CLUSTERED: conditioning.clustering == 1,
         PARENT: np.arange(n),
     }
     for column, values in columns.items():
@@ -151,7 +151,7 @@ def empty_graph(conditioning: Conditioning, rng: np.random.Generator) -> GraphAr
     due, period_ends = conditioning.due(rng)
     offered = length
     if len(due):  # Stubs open with their period, and nodes act one edge at a time.
-        offered, node[:, OPEN], node[:, ENCLOSED], node[:, DONE] = 0 * length, 0, 0, 1
+        offered, node[:, OPEN], node[:, FULLY_CLUSTERED], node[:, DONE] = 0 * length, 0, 0, 1
 
     cursor, total = np.zeros(15, np.int64), np.zeros(8)
     cursor[ACTIVE], cursor[CLIQUE_CENTRE], total[LARGEST] = -1, -1, 1

@@ -26,7 +26,7 @@ def keeps_components(graph: GraphArrays, x: int) -> bool:
     apart = own_root != other_root
     size = node[own_root, at.SIZE] + apart * node[other_root, at.SIZE]
     stubs = node[own_root, at.STUBS] + apart * node[other_root, at.STUBS] - 2
-    if node[u, at.ENCLOSED] and node[u, at.DEGREE] + 1 == node[u, at.BUDGET]:
+    if node[u, at.FULLY_CLUSTERED] and node[u, at.DEGREE] + 1 == node[u, at.BUDGET]:
         # Its neighbours will now be joined to each other.
         pairs = node[u, at.BUDGET] * node[u, at.DEGREE] // 2
         stubs -= 2 * (pairs - node[u, at.TRIANGLES] - node[x, at.SEEN_PATHS])

@@ -11,10 +11,15 @@ from graphopt.envs.kernel.bookkeeping import (
     inlined,
     link,
     random_below,
-    withdraw,
     withdraw_all_stubs,
+    withdraw_stub,
 )
-from graphopt.envs.kernel.candidates import Candidates, enter, nominate, weigh_groups
+from graphopt.envs.kernel.candidates import (
+    Candidates,
+    describe_candidate,
+    draw_candidates,
+    weigh_groups,
+)
 from graphopt.envs.kernel.choice import draw, weigh
 from graphopt.envs.kernel.layout import GraphArrays, Original, Scoring
 from graphopt.envs.kernel.rules import keeps_components, may_join
@@ -45,7 +50,7 @@ def grow(
                 link(graph, partner)
                 continue
         cursor[at.ACTIVE] = -1
-        if u >= 0 and node[u, at.ENCLOSED]:
+        if u >= 0 and node[u, at.FULLY_CLUSTERED]:
             cursor[at.CLIQUE_CENTRE], cursor[at.PAIR] = u, 0
             continue
         if cursor[at.TURN] == len(graph.turns):
@@ -72,7 +77,7 @@ def _spend_next_stub(
         begin_turn(graph, u, original)
         partner = choose(graph, scoring, candidates, original, np.bool_(True))
         if partner >= 0:
-            withdraw(graph, u)
+            withdraw_stub(graph, u)
             link(graph, partner)
     cursor[at.ACTIVE] = -1
 
@@ -96,7 +101,7 @@ def _join_next_pair(graph: GraphArrays, original: Original) -> None:
             begin_turn(graph, u, original)
         forbidden = node[v, at.ORIGINAL] == u and cursor[at.COPIES] >= original.allowed
         if node[v, at.ADJACENT] != u and not forbidden:
-            withdraw(graph, u)
+            withdraw_stub(graph, u)
             link(graph, v)
 
 
@@ -110,7 +115,7 @@ def choose(
     the constraint on components, and finally accept a node whose budget is used up.
     """
     count = _mask_forbidden(
-        graph, candidates, original, nominate(graph, scoring, candidates, np.int64(-1))
+        graph, candidates, original, draw_candidates(graph, scoring, candidates, np.int64(-1))
     )
     if count == 0:
         count = _any_open(graph, scoring, candidates, original, np.bool_(True))
@@ -168,7 +173,7 @@ def _any_open(
                     return int(k)
                 is_open = graph.pool[i, 1] == node[x, at.START] and _is_new(graph, original, x)
                 if is_open and (not is_strict or keeps_components(graph, x)):
-                    enter(graph, scoring, candidates, k, x)
+                    describe_candidate(graph, scoring, candidates, k, x)
                     k += 1
     return int(k)
 
@@ -218,9 +223,9 @@ def replay(
         if turn_begins or u != graph.cursor[at.ACTIVE]:
             begin_turn(graph, u, original)
         if not in_turn:
-            withdraw(graph, u)
+            withdraw_stub(graph, u)
         if row >= 0:
-            for k in range(nominate(graph, scoring, candidates, v)):
+            for k in range(draw_candidates(graph, scoring, candidates, v)):
                 nodes[row, k], mass[row, k] = candidates.nodes[k], candidates.mass[k]
                 for f in range(features.shape[2]):
                     features[row, k, f] = candidates.features[k, f]

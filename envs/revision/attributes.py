@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphopt.envs.kernel.bookkeeping import entry_point, inlined
-from graphopt.graph_data.attributes import Attribute, encoded
+from graphopt.graph_data.attributes import Attribute, encode_attributes
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.communities import louvain
 
@@ -94,7 +94,7 @@ def _rows(graph: Graph, attributes: list[Attribute]) -> Rows:
         adjacency.indptr.astype(np.int64),
         adjacency.indices.astype(np.int32),
         1 / graph.degrees.clip(1),
-        encoded(attributes, graph.degrees),
+        encode_attributes(attributes, graph.degrees),
         np.stack([np.isfinite(one.values) for one in attributes], axis=1),
         sum(one.is_category for one in attributes),
         np.arange(graph.n),

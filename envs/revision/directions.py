@@ -17,13 +17,13 @@ from graphopt.graph_data.metrics.directed import (
     CLOSED_TRIADS,
     DOWN,
     MUTUAL,
-    TURNED,
+    REVERSED,
     UP,
     closed_census,
     closed_types,
     degrees_by_direction,
     directions,
-    some_triangles,
+    sample_triangles,
 )
 
 STIFFNESS = np.geomspace(0.1, 8, 60)
@@ -53,7 +53,7 @@ class Triangles(NamedTuple):
 
 def fit_directions(graph: Graph) -> Arrays:
     """Return the share of each type among the graph's edges, its wedges and its triangles."""
-    census = _census(graph, some_triangles(graph)[0], directions(graph))
+    census = _census(graph, sample_triangles(graph)[0], directions(graph))
     with np.errstate(invalid="ignore"):
         return {"census": census / _count_of_kind(census)}
 
@@ -73,7 +73,7 @@ def orient_edges(
     Returns:
         A row for each direction of each edge.
     """
-    edges, triangles, share = graph.edges, some_triangles(graph)[0], model["census"][1]
+    edges, triangles, share = graph.edges, sample_triangles(graph)[0], model["census"][1]
     direction = rng.choice(3, graph.m, p=[(1 - share) / 2, (1 - share) / 2, share])
     by_edge = triangles.ravel().argsort(stable=True)
     start = np.searchsorted(triangles.ravel()[by_edge], np.arange(graph.m + 1))
@@ -161,7 +161,7 @@ def _count_ends(
     """Count an edge and its wedges with this sign. Return the rise in its two nodes' penalty."""
     change[int(direction == MUTUAL)] += sign
     cost = 0.0
-    for v, seen in ((ends[0], direction), (ends[1], TURNED[direction])):
+    for v, seen in ((ends[0], direction), (ends[1], REVERSED[direction])):
         cost += nodes.stiffness[v, seen] * (sign * nodes.excess[v, seen] + 0.5)
         nodes.excess[v, seen] += sign
         for other in range(3):

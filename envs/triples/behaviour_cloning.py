@@ -8,7 +8,7 @@ from pydantic import Field
 from graphopt.common.conditional_logit import Choices, fit_grouped_weights
 from graphopt.common.settings import Settings
 from graphopt.envs.process import MOST_STEPS, rollout
-from graphopt.envs.triples.candidates import Kinds
+from graphopt.envs.triples.candidates import EntityCommunities
 from graphopt.envs.triples.features import BUDGET, FEATURE_COUNT, INVERSE, PATHS
 from graphopt.envs.triples.paths import Rules
 from graphopt.envs.triples.process import TripleProcess
@@ -36,7 +36,7 @@ class TripleSettings(Settings):
 def fit_process(
     triples: np.ndarray,
     rules: Rules,
-    communities: Kinds,
+    communities: EntityCommunities,
     settings: TripleSettings,
     rng: np.random.Generator,
 ) -> TripleProcess:

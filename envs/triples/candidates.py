@@ -22,7 +22,7 @@ class Stubs(NamedTuple):
     group: np.ndarray  # [slots] the group that each belongs to
 
 
-class Kinds(NamedTuple):
+class EntityCommunities(NamedTuple):
     """Coarse communities of entities, and the embedding's score between their centres."""
 
     of: np.ndarray  # [entities] each entity's community
@@ -52,7 +52,7 @@ def all_stubs(index: TripleIndex, role_count: int) -> Stubs:
 def list_candidates(
     index: TripleIndex,
     rules: Rules,
-    communities: Kinds,
+    communities: EntityCommunities,
     stubs: Stubs,
     trail: Trail,
     found: Candidates,

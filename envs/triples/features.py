@@ -34,7 +34,7 @@ def mark_link(
 
 
 @njit(cache=True)
-def mark_surroundings(index: TripleIndex, anchor: int, marks: np.ndarray, turn_base: int) -> None:
+def mark_neighbourhood(index: TripleIndex, anchor: int, marks: np.ndarray, turn_base: int) -> None:
     """Mark all entities within two steps of the anchor. `turn_base` is a new multiple of TURN.
 
     It must be larger than any that was used with these `marks` before.

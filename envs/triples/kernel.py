@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from graphopt.envs.triples.candidates import Candidates, Kinds, Stubs, list_candidates
-from graphopt.envs.triples.features import FEATURE_COUNT, TURN, mark_link, mark_surroundings
+from graphopt.envs.triples.candidates import Candidates, EntityCommunities, Stubs, list_candidates
+from graphopt.envs.triples.features import FEATURE_COUNT, TURN, mark_link, mark_neighbourhood
 from graphopt.envs.triples.paths import Rules, Trail
 from graphopt.graph_data.triple_index import TripleIndex
 
@@ -32,7 +32,7 @@ class PartialKnowledgeGraph(NamedTuple):
 def next_choice(
     state: PartialKnowledgeGraph,
     rules: Rules,
-    communities: Kinds,
+    communities: EntityCommunities,
     group: int,
     wanted: np.ndarray,
     draws: int,
@@ -43,7 +43,7 @@ def next_choice(
     if counters[ACTOR] != index.owner[group]:
         counters[ACTOR] = index.owner[group]
         counters[TURN_BASE] += TURN
-        mark_surroundings(index, index.owner[group], state.found.marks, counters[TURN_BASE])
+        mark_neighbourhood(index, index.owner[group], state.found.marks, counters[TURN_BASE])
     turn_base = counters[TURN_BASE]
     return list_candidates(
         index, rules, communities, state.stubs, state.trail, state.found, group, wanted, draws,
@@ -96,7 +96,7 @@ def _next_group(state: PartialKnowledgeGraph, goal: int) -> tuple[int, int]:
 def form(
     state: PartialKnowledgeGraph,
     rules: Rules,
-    communities: Kinds,
+    communities: EntityCommunities,
     logit_weights: np.ndarray,
     goal: int,
     rng: np.random.Generator,
@@ -140,7 +140,7 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
 def replay(
     state: PartialKnowledgeGraph,
     rules: Rules,
-    communities: Kinds,
+    communities: EntityCommunities,
     real: TripleIndex,
     record: np.ndarray,
     goal: int,

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphopt.envs.process import standardise
 from graphopt.envs.triples import kernel
-from graphopt.envs.triples.candidates import FREE, Candidates, Kinds, all_stubs
+from graphopt.envs.triples.candidates import FREE, Candidates, EntityCommunities, all_stubs
 from graphopt.envs.triples.features import EMBEDDING, FEATURE_COUNT, FEATURES, PATHS
 from graphopt.envs.triples.paths import Rules, new_trail
 from graphopt.graph_data.metrics.triple_patterns import PATTERNS, pattern_rates, rate_errors
@@ -27,7 +27,7 @@ class TripleProcess:
 
     triples: np.ndarray  # the observed graph, which gives the budgets
     rules: Rules
-    communities: Kinds
+    communities: EntityCommunities
     role_weights: np.ndarray  # [roles, features]
     step_weights: np.ndarray  # [steps, features], added to every role's
     experts: np.ndarray  # [count, steps + 1, statistics] of the observed graph as it is replayed
@@ -154,7 +154,7 @@ def _empty_graph(
         marks=np.zeros(count, np.int64),
     )
     return kernel.PartialKnowledgeGraph(
-        indexed=real.emptied(),
+        indexed=real.empty_copy(),
         stubs=all_stubs(real, role_count),
         trail=new_trail(count, WALK_LIMIT),
         found=found,

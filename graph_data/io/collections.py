@@ -22,7 +22,7 @@ def collection_of_table(table: Table) -> Graph | None:
     ids = pd.factorize(ends.ravel())[0]
     nodes, pairs = np.unique(members.repeat(2) * len(ids) + ids, return_inverse=True)
     graph = replace(Graph.from_pairs(id_array(range(len(nodes))), pairs), member=nodes // len(ids))
-    return graph.noting({"other columns, such as weights": table.width - 3})
+    return graph.with_dropped({"other columns, such as weights": table.width - 3})
 
 
 def tu_files(folder: Path) -> tuple[Path, Path] | None:

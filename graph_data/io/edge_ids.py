@@ -11,7 +11,7 @@ from graphopt.graph_data.io import table_layouts as layouts
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import is_gap, parse_numbers
+from graphopt.graph_data.numbers import is_missing_value, parse_numbers
 
 TWO_SIDED = re.compile(r"%\s*bip\b")
 """KONECT's comment for a bipartite file, whose two columns are numbered separately."""
@@ -27,7 +27,7 @@ def with_whole_numbers(table: Table, ends: np.ndarray) -> np.ndarray:
     if is_plain.all() or not text[:100].str.contains(r"^\W?\d").any():
         return ends
     is_invalid = text.str.fullmatch(r"\d(\.\d{1,5})?E\+1\d").to_numpy(bool)
-    if is_plain.sum() >= layouts.FEWEST_ROWS and is_gap(text[~is_plain]).all():
+    if is_plain.sum() >= layouts.FEWEST_ROWS and is_missing_value(text[~is_plain]).all():
         is_invalid = ~is_plain
     for at in np.flatnonzero(is_invalid[codes])[:1]:
         remedy = "Write the id in full, or delete the line."

@@ -91,7 +91,7 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
     elif "weight" in flagged and not (flags.directed or flags.bipartite):
         rows = rows.without_mirrored()
         dropped["edges also listed in the other direction"] = len(pairs) - len(rows)
-    return nodes.with_input_rows(rows).noting(table.dropped | dropped)
+    return nodes.with_input_rows(rows).with_dropped(table.dropped | dropped)
 
 
 def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:

@@ -10,10 +10,16 @@ import pandas as pd
 
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.attributes import MAX_ORDINAL_LEVELS
-from graphopt.graph_data.dates import DATE, Error, dates_in
+from graphopt.graph_data.dates import DATE, Error, parse_dates
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import BLANKS, CURRENCY, PLAIN_NUMBER, is_gap, parse_numbers
+from graphopt.graph_data.numbers import (
+    BLANKS,
+    CURRENCY,
+    PLAIN_NUMBER,
+    is_missing_value,
+    parse_numbers,
+)
 
 MOST_CATEGORIES, FEWEST_CATEGORIES = 2000, 50
 MOST_CELLS = 20_000_000
@@ -63,7 +69,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """Options for reading a feature table. New rows set `columns` to reuse training's encoding."""
 
     label: str | None = None
@@ -89,7 +95,7 @@ def position(name: str, table: Table) -> int:
     return found[0]
 
 
-def describe_columns(table: Table, reading: Reading) -> tuple[np.ndarray, list[Column]]:
+def describe_columns(table: Table, reading: ReadOptions) -> tuple[np.ndarray, list[Column]]:
     """Choose each column's encoding. Return the features (NaN for blanks) and the encodings."""
     categorical = {position(name, table) for name in reading.categorical}
     numeric = {position(name, table) for name in reading.numeric}
@@ -169,7 +175,7 @@ def _is_numeric(cells: pd.Series, literal: bool) -> bool:
     if cells.empty or cells.dtype.kind in "iuf" or not np.isnan(parse_numbers(cells)).any():
         return not cells.empty
     counts = _lower(cells).value_counts()
-    counts = counts[~is_gap(counts.index.to_series())]
+    counts = counts[~is_missing_value(counts.index.to_series())]
     values, is_short = counts.index.astype(object).str, len(counts) <= MAX_ORDINAL_LEVELS
     if counts[values.fullmatch(DATE_OR_MONTH)].sum() > counts.sum() / 2:
         return not literal
@@ -186,11 +192,11 @@ def _numbers(
     values, unit = np.full(n, np.nan), ""
     values[cells.index] = cells if cells.dtype.kind in "iuf" else parse_numbers(cells)
     unread = cells[np.isnan(values[cells.index])].astype(str)
-    unread = unread[~is_gap(unread)]
+    unread = unread[~is_missing_value(unread)]
     remedy = "If the column holds categories, train with --set 'categorical=[NAME]'."
     if unread.astype(object).str.fullmatch(DATE_OR_MONTH).sum() > np.isfinite(values).sum():
-        dates = cells[~is_gap(cells)]
-        values[dates.index] = dates_in(dates, lambda row, why: error(row, f"{why} {remedy}"))
+        dates = cells[~is_missing_value(cells)]
+        values[dates.index] = parse_dates(dates, lambda row, why: error(row, f"{why} {remedy}"))
         unit = "date"
     elif len(unread):
         problem = f"{unread.iloc[0]!r} is not a plain number. {PLAIN_NUMBER} {remedy}"

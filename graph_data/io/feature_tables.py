@@ -13,14 +13,14 @@ from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import NO_EDGES, Graph, id_array
 from graphopt.graph_data.io.feature_columns import (
     Column,
-    Reading,
+    ReadOptions,
     describe_columns,
     encode_as_before,
     position,
 )
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
-from graphopt.graph_data.numbers import NUMBER, is_gap
+from graphopt.graph_data.numbers import NUMBER, is_missing_value
 
 ID_COLUMNS = ("node", "id")
 LABEL_COLUMNS = ("label", "class", "target")
@@ -29,7 +29,7 @@ READ_BY_PANDAS = "Unnamed: 0"
 
 
 def read_feature_table(
-    source: Path | pd.DataFrame, reading: Reading
+    source: Path | pd.DataFrame, reading: ReadOptions
 ) -> tuple[Graph, list[Column], Error]:
     """Read a file or a data frame as a graph without edges.
 
@@ -63,7 +63,7 @@ def read_feature_table(
     return Graph(_ids(table, node), NO_EDGES, features, labels, parts), columns, table.error
 
 
-def _read(source: Path | pd.DataFrame, reading: Reading) -> Table:
+def _read(source: Path | pd.DataFrame, reading: ReadOptions) -> Table:
     if isinstance(source, pd.DataFrame):
         if reading.has_labels or reading.columns is not None:
             # Rows must align with y or the predictions. An index cell keeps blank rows in place.
@@ -75,7 +75,7 @@ def _read(source: Path | pd.DataFrame, reading: Reading) -> Table:
     if table.header is None and len(table.cells) == 1:
         raise InputError(f"{table.path} has no rows of data under its header.")
     table = table if table.header else table.first_row_as_header()
-    if table.width > 1 and is_gap(pd.Series(table.cells[0])).all():
+    if table.width > 1 and is_missing_value(pd.Series(table.cells[0])).all():
         raise table.error(
             0, "this row has no values, so it may be a row of units. Delete the line."
         )
@@ -105,7 +105,7 @@ def _ids(table: Table, node: int | None) -> np.ndarray:
     return names if pd.Series(names).is_unique else id_array(range(len(names)))
 
 
-def _label(table: Table, reading: Reading) -> int | None:
+def _label(table: Table, reading: ReadOptions) -> int | None:
     """Find the label column. If labels come separately, it is found only to exclude it."""
     if reading.label or not reading.has_labels:
         return label_column(table, [reading.label] if reading.label else LABEL_COLUMNS)

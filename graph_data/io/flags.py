@@ -31,7 +31,7 @@ class Flags:
         return cls(real.is_directed, real.is_bipartite, weight, time, are_samples=True)
 
     @classmethod
-    def held_by(cls, graph: Graph) -> "Flags":
+    def from_graph(cls, graph: Graph) -> "Flags":
         """Return the flags that describe what `graph` has."""
         return cls.of_samples(graph).with_declared(weighted=graph.is_weighted)
 
@@ -71,16 +71,16 @@ class Flags:
 
     def apply_to(self, graph: Graph) -> Graph:
         """Apply the flags to a graph already read. Raise InputError if it lacks what they need."""
-        graph = self.narrowed(graph)
+        graph = self.drop_unwanted(graph)
         for name in self.edge_flags:
-            if name not in Flags.held_by(graph).edge_flags:
+            if name not in Flags.from_graph(graph).edge_flags:
                 raise InputError(
                     f"This graph was read without `{name}`. Read it again, and pass `{name}` to "
                     "graphopt.read."
                 )
         return graph
 
-    def narrowed(self, graph: Graph) -> Graph:
+    def drop_unwanted(self, graph: Graph) -> Graph:
         """Return `graph` without what the flags turn off, and record that in `dropped`.
 
         An undirected sample of a directed graph gets each edge in both directions.
@@ -88,7 +88,7 @@ class Flags:
         rows, lost = graph.rows or graph.links, {}
         if self.are_samples and self.directed and not rows.directed:
             rows = rows.both_ways(not graph.is_bipartite)
-            graph = graph.with_rows(rows).noting(graph.dropped)
+            graph = graph.with_rows(rows).with_dropped(graph.dropped)
         if self.weight is False and rows.weight is not None:
             rows, lost["edge weights"] = replace(rows, weight=None), len(rows)
         if self.time is False and rows.time is not None:
@@ -97,7 +97,7 @@ class Flags:
             rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
             if rows.weight is not None and COUNT not in (self.weight, graph.flagged.get("weight")):
                 rows = rows.without_mirrored()
-        return graph.with_rows(rows).noting(graph.dropped | lost) if lost else graph
+        return graph.with_rows(rows).with_dropped(graph.dropped | lost) if lost else graph
 
 
 NO_FLAGS = Flags()

@@ -7,7 +7,7 @@ from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.io.feature_columns import normalise_spelling
-from graphopt.graph_data.numbers import is_gap, parse_numbers
+from graphopt.graph_data.numbers import is_missing_value, parse_numbers
 
 SPLITS = {
     **dict.fromkeys(("", "train", "training"), "train"),
@@ -17,7 +17,7 @@ SPLITS = {
 SIGNS = ("-", "--", "---")
 """These mark a missing label, unless another class is a plus sign."""
 UNLABELLED = ("unlabelled", "unlabeled")
-CLASS_OR_GAP = ("none", "unknown", "missing", "tbd")
+CLASS_OR_MISSING = ("none", "unknown", "missing", "tbd")
 MOST_NUMBERED_CLASSES = 20
 """Labels with more distinct numbers than this are continuous, unless they count from 0 or 1."""
 
@@ -28,7 +28,7 @@ def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarr
     A row with a label and no split becomes `train`. An unknown split raises `error(row, why)`.
     """
     text = pd.Series(cells, dtype=object).fillna("").astype(str).str.strip().str.lower()
-    text = text.mask(is_gap(text), "")
+    text = text.mask(is_missing_value(text), "")
     parts, is_blank, is_labelled = text.map(SPLITS), (text == "").to_numpy(), labels != ""
     if is_blank.all():
         return None
@@ -40,7 +40,7 @@ def split_names(cells: np.ndarray, labels: np.ndarray, error: Error) -> np.ndarr
     return id_array(parts.mask(is_blank & ~is_labelled).fillna(""))
 
 
-def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.ndarray:
+def clear_missing_labels(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.ndarray:
     """Replace the marks for a missing label, such as `NA`, `?` or -1, with empty cells.
 
     Args:
@@ -57,7 +57,7 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
     text = pd.Series(cells, dtype=object).astype(str).str.strip().str.lower()
     text = text.str.replace(r"^-1\.0+$", "-1", regex=True)
     found = pd.Series(text.unique(), dtype=object)
-    gaps = set(found[is_gap(found) | found.isin(UNLABELLED)]) - set(CLASS_OR_GAP)
+    gaps = set(found[is_missing_value(found) | found.isin(UNLABELLED)]) - set(CLASS_OR_MISSING)
     gaps -= set(SIGNS) if found.str.fullmatch(r"\++").any() else set()
     classes = set(found) - gaps
     # NA may mean North America, if missing labels are empty or the classes are two-letter codes.
@@ -68,7 +68,7 @@ def without_gaps(cells: np.ndarray, has_test_rows: bool, error: Error) -> np.nda
         is_scale = classes == {"-1", "0", "1"} and (text == "-1").mean() < 0.5
         (doubtful if is_scale else gaps).add("-1")
     if not (gaps or has_test_rows) and len(classes) > 2:
-        doubtful |= classes.intersection(CLASS_OR_GAP)
+        doubtful |= classes.intersection(CLASS_OR_MISSING)
     for row in np.flatnonzero(text.isin(doubtful))[:1]:
         raise error(
             row,

@@ -139,7 +139,7 @@ def add_edges(
     if nodes.is_bipartite:
         rows = replace(rows, pairs=np.sort(pairs, axis=1), directed=bool(flags.directed))
     unused = {"other columns, such as weights": len(names.keys() - used)}
-    return flags.narrowed(nodes.with_input_rows(rows)).noting(unused)
+    return flags.drop_unwanted(nodes.with_input_rows(rows)).with_dropped(unused)
 
 
 def from_matrix(matrix: Any, flags: Flags = NO_FLAGS) -> Graph:

@@ -13,7 +13,7 @@ from graphopt.common.errors import InputError
 from graphopt.graph_data.attributes import with_plain_numbers
 from graphopt.graph_data.graph import NO_EDGES, SIDES, Features, Graph, id_array
 from graphopt.graph_data.io.flags import Flags
-from graphopt.graph_data.io.notices import announce_twins
+from graphopt.graph_data.io.notices import announce_similar_names
 from graphopt.graph_data.io.table_layouts import INDEX_NAMES, SOURCES, TARGETS, with_header
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
@@ -66,7 +66,7 @@ def _with_checked_columns(nodes: Graph, error: Callable[[int, str], InputError])
         return nodes
     for name, cells in nodes.attributes.items():
         if len(values := cells.unique()) < len(cells) / 2:
-            announce_twins(values, f"values of {name}")
+            announce_similar_names(values, f"values of {name}")
     columns = {name: with_plain_numbers(cells, error) for name, cells in nodes.attributes.items()}
     return replace(nodes, attributes=pd.DataFrame(columns, dtype=object))
 
@@ -82,7 +82,7 @@ def with_node_table(graph: Graph, flags: Flags, source: Any = None) -> Graph:
             graph, lambda row, text: InputError(f"Node {graph.ids[row]}: {text}")
         )
     described = with_columns(graph, read_node_table(asked))
-    own = described.taking(graph, graph.find(described.ids, described.side))
+    own = described.with_node_data(graph, graph.find(described.ids, described.side))
     labels, split = (
         getattr(own if getattr(described, name) is None else described, name)
         for name in ("labels", "split")
@@ -112,7 +112,7 @@ def with_columns(
     if row.min() < 0 and not graph.is_bipartite:
         missing = graph.ids[row.argmin()]
         raise InputError(f"{table.path or 'The node table'} has no node {missing!r}. Add it there.")
-    return graph.taking(nodes, row)
+    return graph.with_node_data(nodes, row)
 
 
 def _sides(graph: Graph, table: Table, column: int | None, ends: Sequence[str]) -> np.ndarray:
@@ -161,4 +161,4 @@ def node_frame(graph: Graph) -> pd.DataFrame:
 def without_attributes(graph: Graph) -> Graph:
     """Return `graph` without its node attributes, and record their number in `dropped`."""
     count = 0 if graph.attributes is None else graph.attributes.shape[1]
-    return replace(graph, attributes=None).noting({"node columns": count})
+    return replace(graph, attributes=None).with_dropped({"node columns": count})

@@ -26,7 +26,7 @@ def announce(graph: Graph | KnowledgeGraph, takes_flags: bool = False) -> None:
         graph.dropped, takes_flags and isinstance(graph, Graph) and graph.member is None
     )
     for kind, names in graph.names().items():
-        announce_twins(names, kind)
+        announce_similar_names(names, kind)
 
 
 def announce_dropped(dropped: Mapping[str, int], takes_flags: bool = False) -> None:
@@ -51,7 +51,7 @@ def announce_skipped(unknown: np.ndarray, is_skipped: np.ndarray, what: str) -> 
     notice(f"Skipped {is_skipped.sum():,} of {len(is_skipped):,} {what} that have {cause}.")
 
 
-def announce_twins(names: Iterable[Any], kind: str) -> None:
+def announce_similar_names(names: Iterable[Any], kind: str) -> None:
     """Report two `names` that differ only in Unicode form, and two in case or a final full stop."""
     spellings: dict[str, str] = {}
     similar: dict[bool, tuple[str, str]] = {}

@@ -118,10 +118,14 @@ def with_valid_pairs(graph: Graph, valid: Path, closed: bool, flags: Flags) -> G
     graph, pairs = _index_pairs(graph, NamedPairs(ids, table.error, table), closed)
     is_kept = _are_edges(table, flags) & (pairs[:, 0] != pairs[:, 1])
     more = edge_rows(table, pairs, flags).take(np.flatnonzero(is_kept))
-    return graph.with_rows((graph.rows or graph.links).followed_by(more)).noting(graph.dropped)
+    return graph.with_rows((graph.rows or graph.links).followed_by(more)).with_dropped(
+        graph.dropped
+    )
 
 
-def own_split(graph: Graph, given: NamedPairs, seed: int, closed: bool = False) -> LinkSplit:
+def split_from_test_pairs(
+    graph: Graph, given: NamedPairs, seed: int, closed: bool = False
+) -> LinkSplit:
     """Build a link split from the user's test pairs.
 
     A column of ones and zeros separates edges from non-edges. Without one, all rows are edges, and
@@ -164,7 +168,7 @@ def own_split(graph: Graph, given: NamedPairs, seed: int, closed: bool = False) 
     if len(non_edges) == 0:
         whole = only(np.vstack([graph.links.pairs, held_out]))
         non_edges = sample_non_edges(whole, len(held_out), np.random.default_rng(seed))
-    graph = graph.noting({"repeated or self-loop test pairs": unused})
+    graph = graph.with_dropped({"repeated or self-loop test pairs": unused})
     return LinkSplit(graph, held_out, non_edges)
 
 

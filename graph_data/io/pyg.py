@@ -68,7 +68,7 @@ def _edges(data: Any, n: int, pairs: np.ndarray, flags: Flags, attributes: list[
         raise InputError(f"`{name}` needs one number for each column of edge_index.")
     columns = {k: as_numbers(data[v].detach().cpu().numpy().ravel()) for k, v in stored.items()}
     unused = len({*attributes} - {*stored.values()})
-    return from_entries(n, pairs, columns, flags).noting({"edge attributes": unused})
+    return from_entries(n, pairs, columns, flags).with_dropped({"edge attributes": unused})
 
 
 def _split(data: Any, n: int) -> np.ndarray | None:

@@ -60,4 +60,4 @@ def read_rdf(path: Path, content: bytes, syntax: str) -> Table:
         )
     cells = np.array([[*map(name, row[1:])] for row in linked], object)
     table = Table(path, ["head", "relation", "tail"], cells, np.array([row[0] for row in linked]))
-    return table.noting({"triples whose object is a literal": len(found) - len(linked)})
+    return table.with_dropped({"triples whose object is a literal": len(found) - len(linked)})

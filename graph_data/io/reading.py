@@ -11,7 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
-from graphopt.common.outputs import settle
+from graphopt.common.outputs import finish_interrupted_write
 from graphopt.common.uri_names import is_uri, public
 from graphopt.common.uris import SAMPLE_NAME
 from graphopt.graph_data.datasets.catalogue import locate
@@ -145,7 +145,7 @@ def _read_source(data: Any, expect_triples: bool, flags: Flags) -> Input:
     return replace(found, kind=kind, files=tuple(map(Path, frame.attrs.get("files", ()))))
 
 
-def read_announced(
+def read_with_notices(
     data: Any, expect_triples: bool = False, split: bool = False, flags: Flags | None = None
 ) -> Input:
     """Call `read_input` and report what was dropped. `split` applies a table's `graph` column."""
@@ -242,7 +242,7 @@ def _read_edge_table(table: Table, flags: Flags, folder: Path | None = None) -> 
 
 def _read_file(path: Path, expect_triples: bool, flags: Flags) -> Input:
     if sample := SAMPLE_NAME.fullmatch(path.name):
-        settle(path.parent)
+        finish_interrupted_write(path.parent)
     source = _to_input(_read(path, flags), expect_triples, flags, path)
     if not sample or not isinstance(source.graph, Graph) or flags.node_table is not None:
         return source

@@ -55,7 +55,9 @@ def tidy_table(table: Table, is_graph_file: bool = True) -> Table:
     else:
         is_index = _starts_with_index(table) or _starts_with_record_ids(table, is_graph_file)
     if is_index and (is_filled := (table.cells[:, 1:] != "").any(axis=1)).any():
-        table = table.rows(is_filled).columns([*range(1, table.width)]).noting({ROW_NUMBERS: 1})
+        table = (
+            table.rows(is_filled).columns([*range(1, table.width)]).with_dropped({ROW_NUMBERS: 1})
+        )
     return table
 
 
@@ -129,7 +131,11 @@ def without_counts(table: Table) -> Table:
     if not is_count:
         return table
     filled = np.flatnonzero((rest != "").any(axis=0))
-    return table.rows(slice(1, None)).columns([*range(filled[-1] + 1)]).noting({"count lines": 1})
+    return (
+        table.rows(slice(1, None))
+        .columns([*range(filled[-1] + 1)])
+        .with_dropped({"count lines": 1})
+    )
 
 
 def _neo4j_edges(table: Table) -> Table:
@@ -144,7 +150,9 @@ def _neo4j_edges(table: Table) -> Table:
                 raise table.error(
                     0, "this Neo4j export has only nodes. Export the relationships too."
                 )
-            body = body.rows(is_edge).noting({"rows that describe nodes": int((~is_edge).sum())})
+            body = body.rows(is_edge).with_dropped(
+                {"rows that describe nodes": int((~is_edge).sum())}
+            )
             if kind in names and len(set(body.cells[:, names.index(kind)])) > 1:
                 typed = body.columns([*ends, names.index(kind)])
                 return replace(typed, header=["source", "target", "relation"])

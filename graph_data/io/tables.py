@@ -78,7 +78,7 @@ class Table:
         header = self.header and [self.header[column] for column in kept]
         return replace(self, header=header, cells=self.cells[:, kept])
 
-    def noting(self, dropped: dict[str, int]) -> "Table":
+    def with_dropped(self, dropped: dict[str, int]) -> "Table":
         """Return the same table, with these counts recorded in `dropped`."""
         return replace(self, dropped=self.dropped | dropped)
 
@@ -157,7 +157,7 @@ def read_table(
     if table.header and table.width > 1:
         is_header = (table.cells == np.array(table.header, object)).all(axis=1)
         if is_header.any() and not is_header.all():
-            table = table.rows(~is_header).noting({"repeated headers": int(is_header.sum())})
+            table = table.rows(~is_header).with_dropped({"repeated headers": int(is_header.sum())})
     _check_last_rows(table)
     return table
 

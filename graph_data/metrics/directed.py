@@ -12,7 +12,7 @@ from graphopt.graph_data.metrics.counting import list_triangles, triangles_per_n
 
 UP, DOWN, MUTUAL = range(3)
 """An edge's direction: from its smaller node to its larger, the reverse, or both."""
-TURNED = np.array([DOWN, UP, MUTUAL])
+REVERSED = np.array([DOWN, UP, MUTUAL])
 OPEN_TRIADS = {
     (UP, UP): "021D",
     (DOWN, DOWN): "021U",
@@ -37,7 +37,7 @@ def directions(graph: Graph) -> np.ndarray:
 
 def degrees_by_direction(graph: Graph, way: np.ndarray) -> np.ndarray:
     """Count each node's out-only, in-only and mutual edges, shape (n, 3), by directions `way`."""
-    cells = 3 * graph.edges + np.stack([way, TURNED[way]], axis=1)
+    cells = 3 * graph.edges + np.stack([way, REVERSED[way]], axis=1)
     return np.bincount(cells.ravel(), minlength=3 * graph.n).reshape(graph.n, 3)
 
 
@@ -58,7 +58,7 @@ def closed_types() -> np.ndarray:
     return types
 
 
-def some_triangles(graph: Graph) -> tuple[np.ndarray, int]:
+def sample_triangles(graph: Graph) -> tuple[np.ndarray, int]:
     """Sample triangles. Return the indices of their edges ab, ac and bc, and the stride."""
     adjacency = graph.adjacency()
     count = triangles_per_node(adjacency.indptr, adjacency.indices).sum() // 3
@@ -75,11 +75,11 @@ def closed_census(triangles: np.ndarray, way: np.ndarray) -> np.ndarray:
 
 def triad_census(graph: Graph) -> dict[str, float]:
     """Count the connected triads of each type. Above two million triangles, this is an estimate."""
-    way, (triangles, stride) = directions(graph), some_triangles(graph)
+    way, (triangles, stride) = directions(graph), sample_triangles(graph)
     degrees = degrees_by_direction(graph, way).astype(float)
     wedges = degrees.T @ degrees - np.diag(degrees.sum(axis=0))
     ab, ac, bc = way[triangles].T
-    for first, second in ((ab, ac), (TURNED[ab], bc), (TURNED[ac], TURNED[bc])):
+    for first, second in ((ab, ac), (REVERSED[ab], bc), (REVERSED[ac], REVERSED[bc])):
         closed = stride * np.bincount(3 * first + second, minlength=9).reshape(3, 3)
         wedges -= closed + closed.T
     census = {name: wedges[a, b] / (1 + (a == b)) for (a, b), name in OPEN_TRIADS.items()}

@@ -29,7 +29,7 @@ def block_model(graph: Graph, rng: np.random.Generator) -> Graph:
     return graph.with_edges(shuffled.reshape(-1, 2))
 
 
-def rewired(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.Generator) -> Graph:
+def rewire(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.Generator) -> Graph:
     """Rewire `graph` at random, keeping the edge counts between the nodes' blocks in `block`.
 
     With `keep_degrees`, every node also keeps its degree. This is slower than pairing stubs, but

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.metrics.generators import rewired
+from graphopt.graph_data.metrics.generators import rewire
 from graphopt.graph_data.metrics.profile import Profile
 
 Rng = np.random.Generator
@@ -51,7 +51,7 @@ def erdos_renyi(real: Profile, rng: Rng) -> Draw | None:
     """Fit an Erdos-Renyi graph with the same number of edges."""
     padded = Graph.numbered(_node_count_with_isolated(real), real.graph.edges)
     one_block = np.zeros(padded.n, np.int64)
-    return (lambda rng: rewired(padded, one_block, False, rng)) if _has_no_hubs(real) else None
+    return (lambda rng: rewire(padded, one_block, False, rng)) if _has_no_hubs(real) else None
 
 
 def barabasi_albert(real: Profile, rng: Rng) -> Draw | None:
@@ -104,17 +104,17 @@ def geometric(real: Profile, rng: Rng) -> Draw | None:
 
 def block_model(real: Profile, rng: Rng) -> Draw:
     """Fit a block model on the Louvain communities."""
-    return lambda rng: rewired(real.graph, real.community, False, rng)
+    return lambda rng: rewire(real.graph, real.community, False, rng)
 
 
 def given_degrees(real: Profile, rng: Rng) -> Draw:
     """Fit a random graph with the same degrees."""
-    return lambda rng: rewired(real.graph, np.zeros(real.graph.n, np.int64), True, rng)
+    return lambda rng: rewire(real.graph, np.zeros(real.graph.n, np.int64), True, rng)
 
 
 def degree_corrected(real: Profile, rng: Rng) -> Draw:
     """Fit a degree-corrected block model on the Louvain communities."""
-    return lambda rng: rewired(real.graph, real.community, True, rng)
+    return lambda rng: rewire(real.graph, real.community, True, rng)
 
 
 MODELS: dict[str, Fit] = {

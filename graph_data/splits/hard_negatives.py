@@ -14,7 +14,7 @@ RANKED_CELLS, FEWEST_RANKED, MOST_RANKED = 40_000_000, 200, 1000
 """At most RANKED_CELLS / n held-out edges are ranked, clipped to these two bounds."""
 
 
-class Rivals(NamedTuple):
+class HardNegatives(NamedTuple):
     """The held-out `edges` to rank, and their negative `pairs`."""
 
     edges: np.ndarray
@@ -25,7 +25,7 @@ class Rivals(NamedTuple):
 
 def hard_negatives(
     split: LinkSplit, embedded_features: np.ndarray, rng: np.random.Generator
-) -> Rivals:
+) -> HardNegatives:
     """Choose up to `PER_END` negatives at each end of a sample of the held-out edges.
 
     Candidates are taken in turn from the rankings by resource allocation, personalised PageRank and
@@ -56,7 +56,7 @@ def hard_negatives(
             has_score = np.stack([h[b] > 0 for h, b in zip(heuristics, best, strict=True)], axis=1)
             found.append(pairs[pd.unique(np.append(in_turn[has_score], free[:PER_END]))[:PER_END]])
     edge_of = np.repeat(np.arange(len(found)) // 2, [*map(len, found)])
-    return Rivals(edges, np.vstack(found), edge_of)
+    return HardNegatives(edges, np.vstack(found), edge_of)
 
 
 def _scores(walk: sp.csr_array, graph: Graph, features: np.ndarray, node: int) -> list[np.ndarray]:

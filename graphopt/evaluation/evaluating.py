@@ -14,7 +14,7 @@ from graphopt.evaluation.triples import TripleBenchmark
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.pairs import named_pairs
-from graphopt.graph_data.io.reading import Input, read_announced
+from graphopt.graph_data.io.reading import Input, read_with_notices
 from graphopt.graph_data.io.triple_tables import named_triples
 from graphopt.models.fitting import FitRequest, fit_model, model_class, usable_part
 from graphopt.models.link_methods import METHODS, check_method
@@ -96,7 +96,7 @@ def evaluate(
     chosen = list(dict.fromkeys(map(check_method, asked)))
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
     flags = Flags(directed, bipartite, weight, time, node_table)
-    source = read_announced(data, flags=flags)
+    source = read_with_notices(data, flags=flags)
     if isinstance(source.graph, Graph):  # Published link benchmarks do not use node labels.
         settings = {"use_attributes": False} | settings
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)

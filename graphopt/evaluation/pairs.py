@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.cluster.session import TRAINING_LOCK
 from graphopt.common.errors import InputError
 from graphopt.evaluation.ranking import Ranking
 from graphopt.evaluation.result import Evaluation, Protocol
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.notices import announce_dropped
-from graphopt.graph_data.io.pairs import NamedPairs, own_split
+from graphopt.graph_data.io.pairs import NamedPairs, split_from_test_pairs
 from graphopt.graph_data.io.reading import Input
 from graphopt.graph_data.metrics.links import link_metrics
 from graphopt.graph_data.splits.edges import (
@@ -63,9 +63,9 @@ class PairBenchmark:
             split = (split_by_time if graph.is_timed else split_edges)(
                 graph, protocol.share, protocol.seed
             )
-            self.split = replace(split, train=split.train.noting(graph.dropped))
+            self.split = replace(split, train=split.train.with_dropped(graph.dropped))
         else:
-            self.split = own_split(graph, test, protocol.seed, source.has_node_table)
+            self.split = split_from_test_pairs(graph, test, protocol.seed, source.has_node_table)
         self.train, self.new_nodes = (
             self.split.train,
             self.split.train.ids[graph.find(self.split.train.ids, self.split.train.side) < 0],
@@ -121,7 +121,7 @@ def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> d
         builders["recency"] = Recency
     if has_lists and graph.n - graph.first_side <= EASE_ITEMS:
         builders["EASE"] = partial(Ease, seed=seed)
-    with ONE_AT_A_TIME:  # VGAE seeds torch's global generator, as `fit` does.
+    with TRAINING_LOCK:  # VGAE seeds torch's global generator, as `fit` does.
         return {name: on_positive_part(graph, build) for name, build in builders.items()}
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from graphopt.evaluation.result import Protocol
 from graphopt.graph_data.metrics.links import list_metrics, reciprocal_ranks
 from graphopt.graph_data.splits.edges import LinkSplit, is_link
-from graphopt.graph_data.splits.hard_negatives import PER_END, Rivals, hard_negatives
+from graphopt.graph_data.splits.hard_negatives import PER_END, HardNegatives, hard_negatives
 from graphopt.link_models.pairs.lists import ranks, top_partners
 from graphopt.link_models.pairs.scorer import Scorer, score_pairs
 from graphopt.models.graph import GraphModel
@@ -52,7 +52,7 @@ class Ranking:
         ]
 
 
-def mrr(scorer: Scorer, rivals: Rivals) -> float:
+def mrr(scorer: Scorer, rivals: HardNegatives) -> float:
     """Return the mean reciprocal rank of the held-out edges among their hard negatives, in %."""
     scores = score_pairs(scorer, rivals.edges), score_pairs(scorer, rivals.pairs)
     return 100 * float(reciprocal_ranks(*scores, rivals.edge).mean())

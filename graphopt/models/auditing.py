@@ -8,10 +8,10 @@ import pandas as pd
 
 from graphopt.common.errors import InputError
 from graphopt.envs.annotation.annotator import Annotator
-from graphopt.envs.annotation.times import formed
+from graphopt.envs.annotation.times import make_sample
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.attack import BUSIEST, attack
-from graphopt.graph_data.metrics.generators import rewired
+from graphopt.graph_data.metrics.generators import rewire
 from graphopt.models.base import Model
 from graphopt.models.sampling import with_fresh_ids
 from graphopt.processes.settings import FitSettings
@@ -47,8 +47,8 @@ def audit(
         return model.without_ids(graph, seed, number) if anonymous else graph
 
     def control() -> Graph:
-        edges = rng.permutation(rewired(real, real.side, True, rng).edges)
-        graph = with_origin(annotator(False)(formed(real, edges, real.is_timed), rng))
+        edges = rng.permutation(rewire(real, real.side, True, rng).edges)
+        graph = with_origin(annotator(False)(make_sample(real, edges, real.is_timed), rng))
         return graph if has_ids else with_fresh_ids(graph, rng)
 
     samples = map(sample, model.samples(count, seed, anonymous=anonymous), range(count))

@@ -20,7 +20,7 @@ from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import write_graph, write_nodes
 from graphopt.graph_data.io.formats import check_format
 from graphopt.graph_data.io.objects import Kind, to_kind
-from graphopt.graph_data.io.reading import Input, read_announced
+from graphopt.graph_data.io.reading import Input, read_with_notices
 from graphopt.graph_data.limits import graph_bytes
 from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
 from graphopt.models.pretrained import builtin, builtin_reward, kept_errors
@@ -29,11 +29,16 @@ from graphopt.models.verdict import Verdict, verdict_of
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import ONLY_DEGREES, G, ProcessModel, Sampler
 from graphopt.processes.settings import ProcessSettings, S
-from graphopt.processes.targets import Targets, measured, read_targets, shortfalls
+from graphopt.processes.targets import (
+    Targets,
+    measure_statistics,
+    missed_target_messages,
+    read_targets,
+)
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
-from graphopt.runs.migrations import judges_states, migrated_policy
+from graphopt.runs.migrations import migrate_policy, scores_states
 from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
 
 FIRST_USE = threading.RLock()
@@ -225,7 +230,7 @@ class Model(Generic[G, S]):
                 sizes = graph.sizes() if beside else {"triples": graph.m}
                 records.append({"file": str(output / name), **sizes})
                 if isinstance(graph, Graph):
-                    records[-1] |= measured(graph, targets)
+                    records[-1] |= measure_statistics(graph, targets)
                 if self.process.needs_graph:
                     records[-1]["overlap"] = sample_overlap(self.graph, graph)
         return records
@@ -246,7 +251,7 @@ class Model(Generic[G, S]):
     def _read_like(self, like: Any) -> Input:
         is_bipartite = isinstance(self.graph, Graph) and self.graph.is_bipartite
         flags = replace(PLAIN, bipartite=True) if is_bipartite else PLAIN
-        source = read_announced(like, flags=flags)
+        source = read_with_notices(like, flags=flags)
         if source.single.is_bipartite and not is_bipartite:
             raise InputError(
                 "The --like graph is bipartite, and this run's graph is not. Give a graph of the "
@@ -342,14 +347,14 @@ class Model(Generic[G, S]):
             reached: list[Targets] = []
             for graph in make_samples(make, count, size, address):
                 if targets and isinstance(graph, Graph):
-                    reached.append(measured(graph, targets))
+                    reached.append(measure_statistics(graph, targets))
                 if limit is not None and (shared := sample_overlap(self.graph, graph)) > limit:
                     raise InputError(
                         f"A sample shares {shared:.2f}% of the real edges, and this run's "
                         f"max_overlap is {limit:g}%. Fit it with a higher limit, or with none."
                     )
                 yield graph
-            for sentence in shortfalls(targets or {}, reached):
+            for sentence in missed_target_messages(targets or {}, reached):
                 notice(sentence)
 
         return checked_samples()
@@ -458,10 +463,10 @@ class Model(Generic[G, S]):
         if is_trained := settings.epochs or model.start_from:
             with store.reading(folder / "policy.safetensors"):
                 weights, view = store.load_arrays(folder, "policy"), model.process.view
-                model.policy = Policy(migrated_policy(weights, view is not None), view)
+                model.policy = Policy(migrate_policy(weights, view is not None), view)
         if is_trained and settings.reward == "learned":
             model.reward = store.load_arrays(folder, "reward")
-            if kind.revises and judges_states(model.reward):
+            if kind.revises and scores_states(model.reward):
                 model.reward = builtin_reward()
         for name in CACHES:
             if (folder / f"extra-{name}.safetensors").exists():

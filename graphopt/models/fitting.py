@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from graphopt.cluster.session import ONE_AT_A_TIME, started_early
+from graphopt.cluster.session import TRAINING_LOCK, prestart_ray
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
@@ -60,7 +60,7 @@ class FitRequest:
     @cached_property
     def resumed(self) -> dict[str, Any] | None:
         """The record of the job that is to be resumed, if there is one."""
-        return checkpoints.begun_job(self.output) if self.resume and self.output else None
+        return checkpoints.previous_job(self.output) if self.resume and self.output else None
 
     def plan(self, graph: Graph | KnowledgeGraph) -> tuple[ProcessSettings, PretrainedModel | None]:
         """Return the settings, and the pretrained model to start from, if any.
@@ -88,7 +88,7 @@ class FitRequest:
             start = builtin()
         else:
             start = asked if isinstance(asked, PretrainedModel) else PretrainedModel.load(asked)
-        if migrations.judges_states(part(start.arrays, "reward")):
+        if migrations.scores_states(part(start.arrays, "reward")):
             raise InputError(
                 "The --start-from model is from an earlier release, and its reward cannot revise "
                 "samples. It must be pretrained again: run graphopt pretrain."
@@ -117,7 +117,7 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     """Fit a model to the input, or resume a fit, and write its run if there is an output."""
     kind, output = model_class(source.graph), request.output
     if isinstance(source.graph, KnowledgeGraph):
-        graph: Graph | KnowledgeGraph = migrations.triples_as_begun(source.graph, request.resumed)
+        graph: Graph | KnowledgeGraph = migrations.resumed_triples(source.graph, request.resumed)
         settings, start = request.plan(graph)
     else:
         settings, start = request.plan(source.graph)
@@ -138,14 +138,14 @@ def fit_model(source: Input, request: FitRequest) -> Any:
     names = run_files(kind.KIND, settings.epochs or start)
     inputs = [*source.files, *input_files(request.config, request.reward_from, start)]
     run = checkpoints.training_run(output, job, names, request.overwrite, request.resume, inputs)
-    with ONE_AT_A_TIME, run as folder, ExitStack() as stack:
+    with TRAINING_LOCK, run as folder, ExitStack() as stack:
         if settings.epochs:
-            stack.enter_context(started_early(request.address, request_for(settings)))
+            stack.enter_context(prestart_ray(request.address, request_for(settings)))
         journal = checkpoints.Journal(folder)
         options = FitOptions(request.seed, journal.add, request.progress)
         if start:
             encoder, policy = part(start.arrays, "encoder"), Policy(part(start.arrays, "policy"))
-            options = replace(options, encoder=encoder, policy=policy, informed=True)
+            options = replace(options, encoder=encoder, policy=policy, has_context=True)
         elif donor:
             options = replace(options, encoder=donor.process.encoder)
         elif str(request.start_from).lower() != "none":
@@ -190,11 +190,11 @@ def usable_part(
     undirected = Flags(directed=None if flags.directed else False)
     least, kept = replace(undirected, **asked), graph
     if not PROCESSES[settings.process].takes_flags:
-        kept = least.narrowed(graph)
-        Flags.held_by(kept).refuse("the presets default and quick")
+        kept = least.drop_unwanted(graph)
+        Flags.from_graph(kept).refuse("the presets default and quick")
     elif resumed:
-        rows = migrations.rows_as_begun(resumed, checkpoints.digest())
-        parts = (one.narrowed(graph) for one in (NO_FLAGS, undirected, Flags(**asked), least))
+        rows = migrations.resumed_rows_digest(resumed, checkpoints.digest())
+        parts = (one.drop_unwanted(graph) for one in (NO_FLAGS, undirected, Flags(**asked), least))
         kept = next((one for one in parts if checkpoints.data_record(one)["rows"] == rows), graph)
     announce_dropped({what: n for what, n in kept.dropped.items() if what not in graph.dropped})
     return kept

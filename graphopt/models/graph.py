@@ -18,7 +18,7 @@ from graphopt.graph_data.features import check_finite
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN, Flags
 from graphopt.graph_data.io.formats import FORMATS
-from graphopt.graph_data.io.reading import graph_name, read_announced
+from graphopt.graph_data.io.reading import graph_name, read_with_notices
 from graphopt.graph_data.limits import check_limits, check_size
 from graphopt.models.auditing import audit
 from graphopt.models.base import FIRST_USE, Model
@@ -29,7 +29,7 @@ from graphopt.processes.base import Sampler
 from graphopt.processes.explanation import Explanation
 from graphopt.processes.settings import FitSettings
 from graphopt.processes.typicality import Corpus
-from graphopt.runs.migrations import migrated_annotator
+from graphopt.runs.migrations import migrate_annotator
 from graphopt.runs.results import RUN, input_files
 
 if TYPE_CHECKING:
@@ -110,13 +110,13 @@ class GraphModel(Model[Graph, FitSettings]):
         asked = PredictRequest(pairs, top, node, per_node, candidates, repeats, skip_unknown, why)
         if graph is None:
             return predict(self.graph, lambda: self.scorer(method), asked)
-        source = read_announced(graph, flags=Flags.of_samples(self.graph))
+        source = read_with_notices(graph, flags=Flags.of_samples(self.graph))
         other = source.single
         if self.graph.is_weighted and not other.is_weighted:
             notice(f"{source.name} has no weights, so each edge was given 1.")
             rows = other.rows or other.links
             other = other.with_rows(replace(rows, weight=np.ones(len(rows))))
-        if Flags.held_by(other).edge_flags != Flags.held_by(self.graph).edge_flags:
+        if Flags.from_graph(other).edge_flags != Flags.from_graph(self.graph).edge_flags:
             raise InputError(
                 "The graph differs from the run's in its directions, sides, weights or times. "
                 "Read it with the same options."
@@ -151,7 +151,7 @@ class GraphModel(Model[Graph, FitSettings]):
                 "This run has no reward to score graphs with. Fit it with the default preset."
             )
         others = {
-            graph_name(data, i): read_announced(data, flags=PLAIN).single
+            graph_name(data, i): read_with_notices(data, flags=PLAIN).single
             for i, data in enumerate(graphs)
         }
         for name, graph in others.items():
@@ -212,7 +212,7 @@ class GraphModel(Model[Graph, FitSettings]):
     def annotator(self, draws_nodes: bool) -> Annotator:
         """Return what adds directions, weights, times and, if `draws_nodes`, node attributes."""
         if "annotator" in self.extras:
-            return Annotator(migrated_annotator(self.extras["annotator"]))
+            return Annotator(migrate_annotator(self.extras["annotator"]))
         if draws_nodes not in self._annotators:
             has_columns = self.settings.use_attributes and self.graph.member is None
             self._annotators[draws_nodes] = Annotator.fit(self.graph, draws_nodes, has_columns)

@@ -11,7 +11,7 @@ from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.io.formats import TABLE_FORMATS
-from graphopt.graph_data.io.reading import read_announced
+from graphopt.graph_data.io.reading import read_with_notices
 from graphopt.graph_data.splits.triples import with_validation
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.link_models.triples.completer import Completer
@@ -101,7 +101,7 @@ class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
         """
         if graph is None:
             return complete(self.graph, self.completer, queries, top, method, skip_unknown, why)
-        other = in_relations_of(self.graph, read_announced(graph, expect_triples=True))
+        other = in_relations_of(self.graph, read_with_notices(graph, expect_triples=True))
         answerer = answerer_on(other, self.graph, self.completer, lambda: self._inductive(other))
         return complete(other, answerer, queries, top, method, skip_unknown, why)
 

@@ -11,7 +11,7 @@ from graphopt.common.outputs import writing
 from graphopt.presets import given_in
 from graphopt.processes.settings import FitSettings
 from graphopt.runs import store
-from graphopt.runs.migrations import migrated_weights
+from graphopt.runs.migrations import migrate_weights
 from graphopt.runs.results import RUN, run_files
 
 BUILTIN = Path(__file__).parents[1] / "builtin" / "degrees"
@@ -126,7 +126,7 @@ class PretrainedModel:
         with store.reading(folder / "run.json"):
             settings = FitSettings(**manifest["settings"])
             recorded = {name: manifest[name] for name in _RECORDED}
-        arrays = migrated_weights(store.load_arrays(folder, cls.KIND))
+        arrays = migrate_weights(store.load_arrays(folder, cls.KIND))
         metrics = store.read_metrics(folder)
         return cls(settings, arrays=arrays, metrics=metrics, path=folder, **recorded)
 

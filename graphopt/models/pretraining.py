@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
+from graphopt.cluster.session import TRAINING_LOCK, ray_session
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.torch_state import one_thread, seeded
 from graphopt.envs.mixture import Mixture
@@ -78,7 +78,7 @@ def pretrain_model(
     inputs = [*corpora.files, *input_files(request.config)]
     run = checkpoints.training_run(output, job, names, request.overwrite, request.resume, inputs)
     with (
-        ONE_AT_A_TIME,
+        TRAINING_LOCK,
         run as folder,
         ray_session(request.address, folder and folder / "ray.log", request_for(settings)),
     ):
@@ -109,7 +109,7 @@ def shared_task(corpora: Corpora, models: Sequence[ProcessModel]) -> Task:
 
     first, count = models[0], len(corpora.training.graphs)
     training, validation = models[:count], models[count:]
-    process = replace(mixture(training), vary=first.varied)
+    process = replace(mixture(training), vary=first.vary_for_pretraining)
     return first.task(process=process, validation=mixture(validation or training))
 
 
@@ -122,7 +122,7 @@ def clone_graphs(
         training_graphs = list(corpora.training.graphs.values())
         kept = join(encoder=_shared_encoder(training_graphs, settings, seed, progress))
         journal.checkpoint(kept, CLONED)
-    options = FitOptions(seed, encoder=part(kept, "encoder"), informed=True)
+    options = FitOptions(seed, encoder=part(kept, "encoder"), has_context=True)
     done = sum(bool(part(kept, str(number))) for number in range(len(graphs)))
     fit = partial(kind.fit, settings=settings, options=options)
     saved = time.monotonic()
@@ -141,7 +141,7 @@ def _shared_encoder(
         return {}
     kind, rng = PROCESSES[settings.process], np.random.default_rng(seed)
     chosen = [graphs[number] for number in rng.permutation(len(graphs))[:ENCODER_GRAPHS]]
-    examples_of = partial(kind.encoder_lessons, settings=settings, seed=seed)
+    examples_of = partial(kind.encoder_batches, settings=settings, seed=seed)
     by_graph = list(_map_on_cluster(examples_of, chosen, "encoder training graph", progress))
     rounds = range(max(map(len, by_graph)))
     in_turn = [lessons[turn % len(lessons)] for turn in rounds for lessons in by_graph if lessons]
@@ -152,7 +152,7 @@ def _shared_encoder(
 def _map_on_cluster(
     work: Callable[[Graph], Any], graphs: Sequence[Graph], unit: str, progress: bool
 ) -> Iterator[Any]:
-    from graphopt.cluster.tasks import on_cluster
+    from graphopt.cluster.tasks import map_on_cluster
 
     def on_one_thread(graph: Graph) -> Any:
         with one_thread():
@@ -160,7 +160,7 @@ def _map_on_cluster(
 
     largest = max((graph_bytes(graph.n, graph.m) for graph in graphs), default=0)
     with progress_bar(len(graphs), progress, unit) as advance:
-        for result in on_cluster(on_one_thread, graphs, largest) if graphs else ():
+        for result in map_on_cluster(on_one_thread, graphs, largest) if graphs else ():
             advance("cloned")
             yield result
 

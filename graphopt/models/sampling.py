@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphopt.cluster.session import ONE_AT_A_TIME, ray_session
+from graphopt.cluster.session import TRAINING_LOCK, ray_session
 from graphopt.common.threads import in_threads, threads_for
 from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.graph import Graph, id_array, pair_keys
@@ -25,10 +25,10 @@ def make_samples(
 ) -> Iterator[G]:
     """Yield `count` samples in order, holding only a few of `size` bytes in memory at a time."""
     if address:
-        with ONE_AT_A_TIME, ray_session(address):
-            from graphopt.cluster.tasks import on_cluster
+        with TRAINING_LOCK, ray_session(address):
+            from graphopt.cluster.tasks import map_on_cluster
 
-            yield from on_cluster(make, range(count), size)
+            yield from map_on_cluster(make, range(count), size)
         return
     batch = 2 * threads_for(size)
     for first in range(0, count, batch):

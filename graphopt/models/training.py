@@ -22,7 +22,7 @@ from graphopt.progress import progress_bar
 from graphopt.rllib_models.settings import SacSettings
 from graphopt.rllib_models.training.task import Task
 from graphopt.runs.checkpoints import Journal
-from graphopt.runs.migrations import migrated_snapshot
+from graphopt.runs.migrations import migrate_snapshot
 
 CHECKPOINT_SECONDS = 20
 RECOVERIES = 3
@@ -100,7 +100,7 @@ def _train(task: Task, journal: Journal, progress: bool) -> TrainingResult:
         algorithm = GraphOpt(task)
         try:
             if snapshot:
-                algorithm.resume_from(migrated_snapshot(snapshot, task.revises))
+                algorithm.resume_from(migrate_snapshot(snapshot, task.revises))
             for epoch in range(first + 1, epochs + 1):
                 row = algorithm.train()[METRICS]
                 if not np.isfinite(row["critic_loss"]):

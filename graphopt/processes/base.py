@@ -43,7 +43,7 @@ class FitOptions:
     encoder: Arrays | None = None  # Another run's encoder weights, which are not trained further.
     policy: Policy | None = None  # The pretrained policy that the fit starts from.
     reward: Arrays | None = None  # A pretrained node reward, if there is no pretrained policy.
-    informed: bool = False  # Whether the policy serves many graphs, and so needs a context.
+    has_context: bool = False  # Whether the policy serves many graphs, and so needs a context.
 
 
 @dataclass(eq=False)
@@ -128,7 +128,7 @@ class ProcessModel(ABC, Generic[G, S]):
         return np.empty(0)
 
     @classmethod
-    def encoder_lessons(cls, graph: G, settings: S, seed: int) -> list[Any]:
+    def encoder_batches(cls, graph: G, settings: S, seed: int) -> list[Any]:
         """Return one graph's training examples for a shared encoder, if the process has one."""
         return []
 
@@ -138,7 +138,7 @@ class ProcessModel(ABC, Generic[G, S]):
         return {}
 
     @staticmethod
-    def varied(env: Any, rng: np.random.Generator) -> Process:
+    def vary_for_pretraining(env: Any, rng: np.random.Generator) -> Process:
         """Return a random variant of `env` for one episode of pretraining."""
         return env
 

@@ -11,10 +11,10 @@ import numpy as np
 from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.errors import InputError
 from graphopt.common.torch_state import one_thread
-from graphopt.envs.annotation.times import formed
+from graphopt.envs.annotation.times import make_sample
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import resize_process
-from graphopt.envs.degrees.targets import varied, with_targets
+from graphopt.envs.degrees.targets import vary_for_pretraining, with_targets
 from graphopt.envs.kernel.conditioning import PERIODS, Conditioning
 from graphopt.envs.kernel.features import COUNT
 from graphopt.envs.kernel.layout import Original
@@ -31,7 +31,7 @@ from graphopt.processes.settings import FitSettings
 from graphopt.processes.targets import Targets
 from graphopt.processes.typicality import Corpus
 from graphopt.rllib_models.behaviour_cloning import (
-    encoder_lessons,
+    encoder_batches,
     fit_degree_process,
     train_encoder,
 )
@@ -52,7 +52,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
 
     revises = can_score_pairs = can_be_pretrained = can_take_targets = True
     takes_flags = True
-    varied = staticmethod(varied)
+    vary_for_pretraining = staticmethod(vary_for_pretraining)
 
     hides_activity: bool = False
     """Whether nodes of similar degree exchange their periods of activity before each sample."""
@@ -71,7 +71,7 @@ class Degrees(ProcessModel[Graph, FitSettings]):
             frozen(self.encoder),
             arrays["embedded_features"],
             arrays["experts"],
-            informed=bool(arrays.get("has_context", False)),
+            has_context=bool(arrays.get("has_context", False)),
         )
         self._env = _under_overlap_limit(process, self.graph)
 
@@ -88,12 +88,12 @@ class Degrees(ProcessModel[Graph, FitSettings]):
             "logit_weights": process.logit_weights,
             "embedded_features": process.embedded_features,
             "experts": process.experts,
-            "has_context": np.array(options.informed),
+            "has_context": np.array(options.has_context),
         }
 
     @classmethod
-    def encoder_lessons(cls, graph: Graph, settings: FitSettings, seed: int) -> list[Any]:
-        return encoder_lessons(graph, seed)
+    def encoder_batches(cls, graph: Graph, settings: FitSettings, seed: int) -> list[Any]:
+        return encoder_batches(graph, seed)
 
     @classmethod
     def shared_encoder(cls, lessons: Sequence[Any], updates: int) -> Arrays:
@@ -154,7 +154,9 @@ class Degrees(ProcessModel[Graph, FitSettings]):
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         process, graph = self.revising_env, self.graph
-        return lambda rng: formed(graph, self._sample_edges(process, policy, rng), graph.is_timed)
+        return lambda rng: make_sample(
+            graph, self._sample_edges(process, policy, rng), graph.is_timed
+        )
 
     def sampler_for(
         self, policy: Policy | None, nodes: int | None, like: Graph | None, rng: np.random.Generator
@@ -190,18 +192,18 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         else:
             ids = source.ids[template] if nodes is None else id_array(range(n))
             new = Graph(ids, source.edges[:0], first_side=first_side, origin=template)
-            new = new.taking(source, template)
+            new = new.with_node_data(source, template)
         process = _under_overlap_limit(process, self.graph, new)
         if targets:
             steered |= {"triangles": steered["triangles"] / m} if "triangles" in steered else {}
             # The policy is a pretrained one, which takes a context.
-            process = with_targets(replace(process, informed=True), steered, rng)
+            process = with_targets(replace(process, has_context=True), steered, rng)
 
         def sample(rng: np.random.Generator) -> Graph:
             edges, is_timed = self._sample_edges(process, policy, rng), self.graph.is_timed
             if like or nodes is not None:
-                return formed(new, edges, is_timed)
-            return formed(source, template[edges], is_timed)
+                return make_sample(new, edges, is_timed)
+            return make_sample(source, template[edges], is_timed)
 
         return sample
 

@@ -26,7 +26,7 @@ from graphopt.processes.settings import FitSettings
 from graphopt.progress import progress_bar
 from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.training.task import Task
-from graphopt.runs.migrations import migrated_growth
+from graphopt.runs.migrations import migrate_growth
 
 STORED = ("readout", "sizes", "profiles", "edges_per_node", "draws")
 
@@ -38,7 +38,7 @@ class Growth(ProcessModel[Graph, FitSettings]):
     needs_graph, revises, can_be_pretrained, takes_flags = False, True, True, True
 
     def __post_init__(self) -> None:
-        arrays = self.arrays = migrated_growth(self.arrays)
+        arrays = self.arrays = migrate_growth(self.arrays)
         clone = ClonedGrowth(
             Network(**part(arrays, "network")),
             arrays["readout"],
@@ -78,7 +78,7 @@ class Growth(ProcessModel[Graph, FitSettings]):
         parts |= join(reward=options.reward or untrained_reward())
         parts |= {} if clone.sides is None else {"sides": clone.sides}
         parts |= {"delays": fit_delays(graph)} if graph.is_timed else {}
-        parts["has_context"] = np.array(options.informed)
+        parts["has_context"] = np.array(options.has_context)
         return {name: np.array(getattr(clone, name)) for name in STORED} | parts
 
     @property

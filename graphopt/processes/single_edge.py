@@ -24,7 +24,7 @@ from graphopt.processes.settings import FitSettings
 from graphopt.rllib_models.behaviour_cloning import embed_features
 from graphopt.rllib_models.neighbourhoods import fit_neighbourhood_reward, fit_state, stored_state
 from graphopt.rllib_models.policy import Policy, untrained_policy
-from graphopt.runs.migrations import migrated_pooled_state
+from graphopt.runs.migrations import migrate_pooled_state
 
 TRAJECTORIES, SNAPSHOTS = 8, 32
 
@@ -58,7 +58,7 @@ class SingleEdge(ProcessModel[Graph, FitSettings]):
         settings, frozen = self.settings, None
         steps = min(self.graph.m, settings.max_steps) if settings.draw_ends else settings.max_steps
         if settings.freeze_encoder:
-            state = stored_state(migrated_pooled_state(self.arrays))
+            state = stored_state(migrate_pooled_state(self.arrays))
             between = make_interp_spline(_cuts(steps), state.experts, k=1, axis=1)
             frozen = replace(state, experts=between(np.arange(steps + 1)))
         bare = Graph.numbered(self.graph.n, self.graph.edges)

@@ -73,12 +73,12 @@ def _number(name: str, text: Any) -> tuple[float, bool]:
         ) from None
 
 
-def measured(graph: Graph, names: Iterable[str]) -> Targets:
+def measure_statistics(graph: Graph, names: Iterable[str]) -> Targets:
     """Return the value of each named statistic in a graph."""
     return {name: measure(graph, name) for name in names}
 
 
-def misses(targets: Targets, samples: Sequence[Targets]) -> Targets:
+def target_errors(targets: Targets, samples: Sequence[Targets]) -> Targets:
     """Return the samples' mean minus each target, in tolerances. From -1 to 1 counts as reached."""
 
     def error(name: str, wanted: float) -> float:
@@ -91,12 +91,12 @@ def misses(targets: Targets, samples: Sequence[Targets]) -> Targets:
     return {name: error(name, wanted) for name, wanted in targets.items()}
 
 
-def shortfalls(targets: Targets, samples: Sequence[Targets]) -> list[str]:
+def missed_target_messages(targets: Targets, samples: Sequence[Targets]) -> list[str]:
     """Return a warning for each of the targets that the samples' statistics did not reach."""
     return [
         f"The target {name} = {targets[name]:.4g} was not reached: the samples have "
         f"{np.mean([one[name] for one in samples]):.4g}. The degrees, the components and any "
         "other targets limit how far it can move."
-        for name, error in misses(targets, samples).items()
+        for name, error in target_errors(targets, samples).items()
         if abs(error) > 1
     ]

@@ -19,7 +19,7 @@ from graphopt.link_models.triples.communities import community_kinds, find_commu
 from graphopt.link_models.triples.completer import Completer
 from graphopt.link_models.triples.embedding import Embedding, train_embedding
 from graphopt.link_models.triples.ranker import train_ranker
-from graphopt.link_models.triples.scorer import Observed, fit_closing_weights
+from graphopt.link_models.triples.scorer import Observed, fit_completion_weights
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.settings import KnowledgeSettings
 from graphopt.progress import progress_bar
@@ -65,9 +65,9 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
 
         announce(f"Training the ranker on {len(graph.valid):,} validation triples")
         folds = [(Observed(graph.train, embedding, rules), both_ways(graph.valid))]
-        closing_weights = fit_closing_weights(folds, rng)
+        completion_weights = fit_completion_weights(folds, rng)
         with one_thread():
-            ranker = train_ranker(folds, closing_weights, settings.shortlist, rng)
+            ranker = train_ranker(folds, completion_weights, settings.shortlist, rng)
 
         announce("Fitting the formation process")
         communities = find_communities(embedding, settings.communities, seed)
@@ -79,7 +79,7 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
             "communities": communities,
             "role_weights": process.role_weights,
             "step_weights": process.step_weights,
-            "completion_weights": closing_weights,
+            "completion_weights": completion_weights,
             "experts": process.experts,
             "closes_without_sac": np.array(True),
         }

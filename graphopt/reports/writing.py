@@ -8,7 +8,7 @@ from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError
 from graphopt.common.files import write_text
 from graphopt.common.manifest import ResultKind
-from graphopt.common.outputs import adding, settle
+from graphopt.common.outputs import adding, finish_interrupted_write
 from graphopt.reports.page import Page
 from graphopt.runs.results import EVALUATION, RUN, SWEEP
 from graphopt.runs.store import read_run
@@ -62,5 +62,5 @@ def page_of(folder: Path, model: Any = None, anonymous: bool = False) -> Page:
 
 
 def _kind_in(folder: Path) -> ResultKind:
-    settle(folder)
+    finish_interrupted_write(folder)
     return next((kind for kind in (SWEEP, EVALUATION) if kind.owned(folder)), RUN)

@@ -14,7 +14,7 @@ from graphopt.common.backups import checkpoint_written
 from graphopt.common.errors import GraphOptError, InputError
 from graphopt.common.files import read_json, write_json
 from graphopt.common.manifest import checksum
-from graphopt.common.outputs import settle, writing
+from graphopt.common.outputs import finish_interrupted_write, writing
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
 from graphopt.runs import migrations, store
@@ -39,9 +39,9 @@ DESCRIBED = {
 }
 
 
-def begun_job(output: Path) -> dict[str, Any] | None:
+def previous_job(output: Path) -> dict[str, Any] | None:
     """Return the record of the job in `output` that `--resume` would continue, or None."""
-    settle(output)
+    finish_interrupted_write(output)
     folder = RUN.latest(output)
     if not RUN.owned(folder):
         return None
@@ -63,7 +63,7 @@ def has_finished(output: Path, job: Mapping[str, Any]) -> bool:
     Raises:
         InputError: The folder holds a different job.
     """
-    before = begun_job(output)
+    before = previous_job(output)
     if before is None:
         return False
     check_same_job(output, before, job)
@@ -98,7 +98,7 @@ def training_run(
     if output is None:
         yield None
         return
-    resume = resume and begun_job(output) is not None
+    resume = resume and previous_job(output) is not None
     with writing(
         output, RUN, names, overwrite=overwrite, inputs=inputs, resumable=True, resume=resume
     ) as folder:
@@ -112,7 +112,7 @@ def check_same_job(folder: Path, before: Mapping[str, Any], job: Mapping[str, An
 
     A setting that the earlier record lacks is newer than the run, and is accepted.
     """
-    before, now = migrations.migrated_settings(before), json.loads(json.dumps(job))
+    before, now = migrations.migrate_settings(before), json.loads(json.dumps(job))
     # Another seed also changes the split, so report a changed setting before changed data.
     for name in sorted(now.keys() - MOVABLE, key=lambda name: (name in DESCRIBED, name)):
         if before.get(name, now[name]) != now[name]:

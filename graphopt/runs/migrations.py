@@ -90,16 +90,16 @@ def has_checksums(manifest: Mapping[str, Any]) -> bool:
     return bool(manifest["format"] > 1)
 
 
-def migrated_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
+def migrate_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     """Return `run.json` with current setting names, and defaults for the entries that it lacks."""
     later: dict[str, Any] = {"returns": "frame", "start_from": None, "flagged": {}, "profiles": {}}
-    record = {**later, **manifest, "settings": migrated_settings(manifest["settings"])}
+    record = {**later, **manifest, "settings": migrate_settings(manifest["settings"])}
     if "report" in record:  # Early LDS runs had no cross-validation, and flagged no edges.
         record["report"] = {"folds": 0, "unlikely_given_edges": 0} | record["report"]
     return record
 
 
-def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+def migrate_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings of a run, or the record of a job or sweep, under the current names.
 
     A GPU that this machine lacks becomes `auto`.
@@ -115,7 +115,7 @@ def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return values | {"device": device if is_present(device) else "auto"}
 
 
-def migrated_config(values: Mapping[str, Any], path: Path | str | None = None) -> dict[str, Any]:
+def migrate_config(values: Mapping[str, Any], path: Path | str | None = None) -> dict[str, Any]:
     """Return a user's settings under the current names, and warn of those that were removed.
 
     `path` is the file that they came from, such as a sweep's `best.yaml`, for the warning.
@@ -139,18 +139,18 @@ def _with_current_names(stored: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def migrated_weights(arrays: Arrays) -> Arrays:
+def migrate_weights(arrays: Arrays) -> Arrays:
     """Drop the correction of a policy's bias, which formats 2 and 3 stored with the weights."""
     return {name: array for name, array in arrays.items() if not name.endswith("head.miss")}
 
 
-def migrated_policy(arrays: Arrays, has_view: bool) -> Arrays:
+def migrate_policy(arrays: Arrays, has_view: bool) -> Arrays:
     """Return a policy's weights for the current network. `has_view` says if it reads a subgraph.
 
     A policy that was trained with `subgraph_nodes` acts on the state alone. A policy given nothing
     from formats 2 and 3 read a state that no longer exists, so it makes no correction.
     """
-    weights = migrated_weights(arrays)
+    weights = migrate_weights(arrays)
     if _has_feedback(weights):
         width, size = len(weights["head.layers.0.bias"]), len(STATISTICS)
         shapes = {"0.weight": (width, size + 1), "4.weight": (2 * size, width), "4.bias": 2 * size}
@@ -170,12 +170,12 @@ def _reads_subgraphs(arrays: Arrays) -> bool:
     return any("reader.graph." in name for name in arrays)
 
 
-def judges_states(reward: Arrays) -> bool:
+def scores_states(reward: Arrays) -> bool:
     """Whether a reward's weights score whole states and not nodes, as all did before format 4."""
     return "layers.0.weight" in reward
 
 
-def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
+def migrate_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
     """Return a SAC checkpoint in the current format.
 
     Args:
@@ -194,15 +194,15 @@ def migrated_snapshot(snapshot: Arrays, revises: bool) -> Arrays:
             f"This run was begun with {cause}, which no longer exists. Finish it with "
             "graphopt 0.1.0, or start again with --overwrite and without --resume."
         )
-    is_outdated = revises and judges_states(part(snapshot, "service/trainer/network"))
+    is_outdated = revises and scores_states(part(snapshot, "service/trainer/network"))
     return {
         name: array
-        for name, array in migrated_weights(snapshot).items()
+        for name, array in migrate_weights(snapshot).items()
         if not (is_outdated and name.startswith("service/"))
     }
 
 
-def migrated_growth(arrays: Arrays) -> Arrays:
+def migrate_growth(arrays: Arrays) -> Arrays:
     """Convert a process given nothing, which formats 2 and 3 steered by moment matching and a GNN.
 
     The offsets from moment matching are added to the readout. Those formats stored the edges and
@@ -231,7 +231,7 @@ def migrated_growth(arrays: Arrays) -> Arrays:
     }
 
 
-def migrated_pooled_state(arrays: Arrays) -> Arrays:
+def migrate_pooled_state(arrays: Arrays) -> Arrays:
     """Convert the state of the preset `paper`, which had its own GNN in formats 2 and 3.
 
     That GNN's coordinates are set to zero and not removed, so the policy still finds the others.
@@ -250,7 +250,7 @@ def resumed_preset(preset: str, begun: Mapping[str, Any]) -> str:
     return "published" if was_published and preset.lower() == "paper" else preset
 
 
-def schedule_as_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
+def resumed_schedule(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
     """Return the default settings, `schedule`, as they were when a job on a plain graph began.
 
     Format 1 had neither `keep_shape` nor `use_attributes`, and did not shorten training on large
@@ -263,7 +263,7 @@ def schedule_as_begun(schedule: Mapping[str, Any], begun: Mapping[str, Any]) -> 
     return {**schedule, **kept, **dict.fromkeys(lacking, False)}
 
 
-def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> KnowledgeGraph:
+def resumed_triples(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> KnowledgeGraph:
     """Return the knowledge graph with which a job resumes. Format 1 dropped self-loops."""
     if begun is None or "names" in begun:
         return graph
@@ -272,7 +272,7 @@ def triples_as_begun(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> 
     return replace(graph, relations=relations, train=train, valid=valid)
 
 
-def rows_as_begun(begun: Mapping[str, Any], no_rows: str) -> str:
+def resumed_rows_digest(begun: Mapping[str, Any], no_rows: str) -> str:
     """Return the digest of a job's directions, weights and times; `no_rows` in formats 1 and 2."""
     return str(begun.get("rows", no_rows))
 
@@ -305,13 +305,13 @@ def reads_table_literally(begun: Mapping[str, Any] | None) -> bool:
     return begun is not None and "numeric" not in begun
 
 
-def migrated_lds_model(arrays: Arrays) -> Arrays:
+def migrate_lds_model(arrays: Arrays) -> Arrays:
     """Return an LDS run's arrays. Early runs get empty lists of doubted labels and next rows."""
     no_rows = np.empty(0, np.int64)
     return {"doubted": no_rows, "doubts": arrays["chances"][:0], "next_rows": no_rows} | arrays
 
 
-def migrated_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
+def migrate_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
     """Pad the `arrays` of an LDS checkpoint to the shapes of a `fresh` one.
 
     Format 1 lacks the weights for plausibility, which go just before the last weight.
@@ -323,7 +323,7 @@ def migrated_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
     return padded
 
 
-def migrated_annotator(arrays: Arrays) -> Arrays:
+def migrate_annotator(arrays: Arrays) -> Arrays:
     """Convert an export's annotator from format 3, which stored quantiles and not histograms.
 
     Some quantiles were real values, and the histograms that are fitted to them do not reveal those.

@@ -15,14 +15,14 @@ import scipy.sparse as sp
 
 from graphopt import __version__
 from graphopt.common.arrays import Arrays, join, part, read_arrays
-from graphopt.common.errors import InputError, damaged
+from graphopt.common.errors import InputError, damaged_error
 from graphopt.common.files import atomic_file, read_json, write_json, write_text
 from graphopt.common.manifest import checksum
-from graphopt.common.outputs import settle
+from graphopt.common.outputs import finish_interrupted_write
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.runs.migrations import has_checksums, migrate_keys, migrated_manifest
+from graphopt.runs.migrations import has_checksums, migrate_keys, migrate_manifest
 from graphopt.runs.results import CACHES, RUN
 
 FORMAT = 4
@@ -61,7 +61,7 @@ def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
     Raises:
         InputError: The run is missing, unfinished, damaged, too new or of another kind.
     """
-    settle(folder)
+    finish_interrupted_write(folder)
     if not (folder / "run.json").is_file():
         cause = "has no run.json, so it is not a finished run" if folder.exists() else "is missing"
         raise InputError(f"{folder} {cause}. Name the folder that training wrote with -o.")
@@ -71,7 +71,7 @@ def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
     if manifest["format"] > FORMAT:
         raise InputError(f"{folder} was written by a newer graphopt. Upgrade to open it.")
     if manifest.get("kind") not in RUN_KINDS:
-        raise damaged(folder / "run.json")
+        raise damaged_error(folder / "run.json")
     if kind is not None and manifest["kind"] != kind:
         raise InputError(
             f"{folder} is a run of kind {manifest['kind']!r}; this needs {kind!r}. "
@@ -95,7 +95,7 @@ def open_run(folder: Path, kind: str) -> dict[str, Any]:
             if is_read and "/" not in name and expected and path.is_file():
                 require(checksum(path) == expected, path)
     with reading(folder / "run.json"):
-        return migrated_manifest(manifest)
+        return migrate_manifest(manifest)
 
 
 def fingerprint(folder: Path) -> list[str]:
@@ -106,7 +106,7 @@ def fingerprint(folder: Path) -> list[str]:
 def require(is_sound: Any, *paths: Path) -> None:
     """Raise an `InputError` that reports these paths as damaged, unless `is_sound` is true."""
     if not is_sound:
-        raise damaged(*paths)
+        raise damaged_error(*paths)
 
 
 @contextmanager
@@ -117,7 +117,7 @@ def reading(*paths: Path) -> Iterator[None]:
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
-        raise damaged(*paths) from None
+        raise damaged_error(*paths) from None
 
 
 def store_arrays(folder: Path, name: str, arrays: Arrays) -> None:

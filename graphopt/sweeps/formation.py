@@ -11,7 +11,7 @@ from graphopt.cluster.sweep_log import Metrics
 from graphopt.cluster.sweep_space import Space
 from graphopt.common.errors import InputError
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.reading import Input, read_announced
+from graphopt.graph_data.io.reading import Input, read_with_notices
 from graphopt.graph_data.limits import check_size
 from graphopt.graph_data.metrics.comparison import compare_samples
 from graphopt.graph_data.metrics.links import auc
@@ -58,7 +58,7 @@ def sweep_fit(request: SweepRequest, data: Any, fit: FitRequest, score: str) -> 
     preset = {**choose_preset(PRESETS, fit.preset), **unlabelled}
     base = resolve(FitSettings, preset, fit.config, fit.overrides)
     search = Search(request, _space(request, fit, base, FORBIDDEN), base, fit.seed, GOALS[score])
-    source = read_announced(data, flags=fit.flags)
+    source = read_with_notices(data, flags=fit.flags)
     graph = usable_part(source.single, fit.flags, base, request.resumed())
     check_size(source.name, graph.n, graph.m)
     job = {**data_record(graph), "seed": fit.seed, "score": score, **base.model_dump()}

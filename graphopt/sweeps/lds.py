@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.cluster.resources import seats, usable_gpus
+from graphopt.cluster.resources import count_slots, usable_gpus
 from graphopt.cluster.sweep_log import Metrics
 from graphopt.cluster.sweep_space import Choice, Space
-from graphopt.common.devices import computing
+from graphopt.common.devices import fixed_threads
 from graphopt.common.errors import notice
 from graphopt.lds.bilevel import Bilevel, stop_scores
-from graphopt.lds.conclusion import conclude
+from graphopt.lds.final_fit import fit_final_model
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
 from graphopt.models.lds.classifier import LDSClassifier, seed_of_state
@@ -72,7 +72,7 @@ def sweep_lds(
         if len(search.log.trials) < request.trials:
             _find_neighbours(problem, base, search.space)
         if gpus is None:
-            gpus = float(base.device != "cpu" and seats({"GPU": 1}) > 0)
+            gpus = float(base.device != "cpu" and count_slots({"GPU": 1}) > 0)
         each = {"cpus": base.threads, "gpus": usable_gpus(gpus, "A trial")}
         search.run(lds_trial, (problem, base, seed), model.verbose, grace=GRACE, **each)
         best = LDSClassifier(
@@ -90,7 +90,7 @@ def sweep_lds(
 def _find_neighbours(problem: Problem, settings: LDSSettings, space: Space) -> None:
     """Cache the nearest neighbours under each metric, so that trials need not search again."""
     metrics = space.get("metric")
-    with computing(settings.threads):
+    with fixed_threads(settings.threads):
         for metric in metrics.values if isinstance(metrics, Choice) else [settings.metric]:
             problem.geometry(settings.model_copy(update={"metric": metric}))
 
@@ -111,11 +111,11 @@ def lds_trial(
             "episodes_run": len(run.history) - 1,
         }
 
-    with computing(settings.threads):
+    with fixed_threads(settings.threads):
         run = Bilevel(problem, settings, seed)
         for _ in run.episodes():
             report(metrics(run.best.stop_accuracy, run.best.stop_loss))
-        conclusion = conclude(run)
+        conclusion = fit_final_model(run)
     rows = conclusion.validation.rows
     stop = np.isin(rows, problem.labels.stop)
     return metrics(*stop_scores(conclusion.held_out[stop], problem.labels.targets[rows[stop]]))

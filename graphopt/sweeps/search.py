@@ -17,7 +17,7 @@ from graphopt.common.outputs import writing
 from graphopt.common.settings import Settings
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import check_same_job
-from graphopt.runs.migrations import migrate_process_name, migrated_config
+from graphopt.runs.migrations import migrate_config, migrate_process_name
 from graphopt.runs.results import SWEEP, SWEEP_FILES, input_files, run_files
 from graphopt.settings import read_yaml, resolve
 
@@ -58,7 +58,7 @@ class SweepRequest:
 
         if self.space is None:
             return parse_space(default, validate)
-        entries = migrated_config(read_yaml(self.space), self.space)
+        entries = migrate_config(read_yaml(self.space), self.space)
         try:
             return parse_space(entries, validate)
         except InputError as error:

@@ -10,7 +10,12 @@ from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.schedule import draws_for
 from graphopt.envs.kernel import layout as at
 from graphopt.envs.kernel.bookkeeping import begin_turn
-from graphopt.envs.kernel.candidates import Candidates, enter, nominate, weigh_groups
+from graphopt.envs.kernel.candidates import (
+    Candidates,
+    describe_candidate,
+    draw_candidates,
+    weigh_groups,
+)
 from graphopt.envs.kernel.choice import logit
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import COUNT, PARTNER_SCAN
@@ -157,14 +162,16 @@ def _log_choices(
             arrays.random[0] = seed * len(steps) + active
             begin_turn(arrays, active, original)
             weigh_groups(arrays, candidates)
-            for k in range(nominate(arrays, scoring, candidates, -1) if is_normalised else 0):
+            for k in range(
+                draw_candidates(arrays, scoring, candidates, -1) if is_normalised else 0
+            ):
                 total += candidates.mass[k] * math.exp(logit(candidates.features, k, weights))
         arrays.random[0] = active * len(steps) + partners[pair]
         # The kernel samples the neighbours of a high-degree partner, so average several samples.
         repeats = min(1 + arrays.node[partners[pair], at.DEGREE] // PARTNER_SCAN, MAX_REPEATS)
         own = 0.0
         for _ in range(repeats):
-            enter(arrays, scoring, candidates, 0, partners[pair])
+            describe_candidate(arrays, scoring, candidates, 0, partners[pair])
             own += (math.log(candidates.mass[0]) + logit(candidates.features, 0, weights)) / repeats
         result[pair] = own - max(math.log(total + 1e-300), own) * is_normalised
     return result

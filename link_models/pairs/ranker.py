@@ -21,7 +21,7 @@ from graphopt.common.devices import AdamW
 from graphopt.common.torch_state import arrays_of, load_into, one_thread, seed_from
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.signs import positive_part, rejected_part, rows_against
+from graphopt.graph_data.signs import negative_part, negative_rows, positive_part
 from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
 from graphopt.link_models.pairs.flag_evidence import SignEvidence
@@ -79,7 +79,7 @@ class Ranker(Scorer):
         against = _non_positive_rows(graph) if arrays.get("has_signs") else None
         # A stored ranker without this key was trained with every edge as a link.
         if "has_signs" in arrays and (positive := positive_part(graph)) is not graph:
-            graph, self.rejected = positive, rejected_part(graph)
+            graph, self.rejected = positive, negative_part(graph)
         self.graph, self.similar, self.history = graph, arrays["alike"], None
         if arrays.get("has_time"):
             self.history, self.limits = History(graph), (0.0, None)
@@ -173,7 +173,7 @@ def with_features(arrays: Arrays, embedded_features: np.ndarray) -> Arrays:
 
 
 def _non_positive_rows(graph: Graph) -> EdgeRows:
-    return rows_against(graph, graph.rows or graph.links)
+    return negative_rows(graph, graph.rows or graph.links)
 
 
 def _signs_so_far(against: EdgeRows, visible: Graph) -> SignEvidence:

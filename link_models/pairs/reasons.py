@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from graphopt.graph_data.graph import Graph, id_array
-from graphopt.graph_data.signs import positive_part, rejected_part
+from graphopt.graph_data.signs import negative_part, positive_part
 from graphopt.graph_data.splits.edges import is_link
 from graphopt.link_models.pairs.history import History
 
@@ -20,7 +20,7 @@ def reasons(graph: Graph, pairs: np.ndarray) -> list[str]:
 
     Paths use only edges of positive weight, and those through low-degree nodes come first.
     """
-    rejected, graph = rejected_part(graph), positive_part(graph)
+    rejected, graph = negative_part(graph), positive_part(graph)
     adjacency, order = graph.adjacency(), pairs[:, 0].argsort()
     inner = _best_paths(adjacency.indptr, adjacency.indices, pairs[order])[order.argsort()]
     names = id_array(map(str, graph.ids))

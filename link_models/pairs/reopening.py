@@ -7,7 +7,7 @@ from numba import njit
 
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.bookkeeping import begin_turn, link, withdraw
+from graphopt.envs.kernel.bookkeeping import begin_turn, link, withdraw_stub
 from graphopt.envs.kernel.layout import NO_ORIGINAL, GraphArrays, Original
 from graphopt.envs.kernel.partial_graph import PartialGraph
 from graphopt.graph_data.graph import Graph
@@ -38,7 +38,7 @@ def reopen(
     )
     partial = PartialGraph(extended, rng, draws, formation.embedded_features)
     # Each new edge is a single choice, with no follow-up edges.
-    partial.arrays.node[:, at.ENCLOSED] = 0
+    partial.arrays.node[:, at.FULLY_CLUSTERED] = 0
     _add_edges(partial.arrays, NO_ORIGINAL, graph.edges)
     return partial
 
@@ -49,7 +49,7 @@ def _add_edges(arrays: GraphArrays, original: Original, edges: np.ndarray) -> No
     for e in range(len(edges)):
         if edges[e, 0] != arrays.cursor[at.ACTIVE]:
             begin_turn(arrays, edges[e, 0], original)
-        withdraw(arrays, edges[e, 0])
+        withdraw_stub(arrays, edges[e, 0])
         link(arrays, edges[e, 1])
     arrays.cursor[at.ACTIVE] = -1
     # Three-hop candidates are proposed through the nodes that have had a turn, as all now have.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphopt.graph_data.graph import Graph, simple_edges
-from graphopt.graph_data.signs import positive_part, rejected_part
+from graphopt.graph_data.signs import negative_part, positive_part
 from graphopt.graph_data.splits.edges import could_link, is_link
 from graphopt.lds.neighbours import nearest
 from graphopt.link_models.pairs.history import History, Moments
@@ -66,7 +66,7 @@ def on_positive_part(graph: Graph, build: Callable[[Graph], Scorer]) -> Scorer:
     positive = positive_part(graph)
     scorer = build(positive)
     if positive is not graph:
-        scorer.rejected = rejected_part(graph)
+        scorer.rejected = negative_part(graph)
         scorer.is_disliked = (positive.degrees == 0) & (graph.degrees > 0)
     return scorer
 

@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphopt.envs.triples.candidates import Kinds
+from graphopt.envs.triples.candidates import EntityCommunities
 from graphopt.link_models.triples.embedding import Embedding
 
 MAX_TABLE_SIZE = 8_000_000  # The most community-to-community scores, summed over all roles.
@@ -29,10 +29,12 @@ def find_communities(embedding: Embedding, most: int, seed: int) -> np.ndarray:
     return distances[:, sizes >= MIN_COMMUNITY_SIZE].argmin(axis=1).astype(np.int32)
 
 
-def community_kinds(embedding: Embedding, community: np.ndarray) -> Kinds:
+def community_kinds(embedding: Embedding, community: np.ndarray) -> EntityCommunities:
     """Score each role between the centres of every two communities."""
     numbers = np.arange(community.max() + 1)
     centres = np.stack([embedding.entities[community == each].mean(axis=0) for each in numbers])
     coarse = Embedding(centres, embedding.relations)
     roles = range(len(embedding.relations))
-    return Kinds(community, np.stack([coarse.scores(numbers, numbers * 0 + r) for r in roles]))
+    return EntityCommunities(
+        community, np.stack([coarse.scores(numbers, numbers * 0 + r) for r in roles])
+    )

@@ -31,7 +31,7 @@ class Completer:
 
     embedding: EntityModel
     rules: Rules
-    closing_weights: np.ndarray  # Logit weights for completion, shape (roles, features).
+    completion_weights: np.ndarray  # Logit weights for completion, shape (roles, features).
     ranker: Weights
     shortlist: int
     correction: np.ndarray | float = 0.0  # SAC's addition to the weights. Only old runs have it.
@@ -52,10 +52,10 @@ class Completer:
             return query.with_loop(query.feature(EMBEDDING))
         if method == "ranker":
             scores = rerank(
-                self.ranker, observed, query, self.closing_weights[query.role], self.shortlist
+                self.ranker, observed, query, self.completion_weights[query.role], self.shortlist
             )
         else:
-            scores = query.log_probabilities(self.closing_weights[query.role] + self.correction)
+            scores = query.log_probabilities(self.completion_weights[query.role] + self.correction)
         return query.with_loop(scores) + np.float32(np.log1p(-query.loop_probability))
 
     def roll_out(

@@ -13,7 +13,7 @@ from graphopt.graph_data.triple_index import both_ways
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.link_models.triples.completer import Completer
 from graphopt.link_models.triples.ranker import train_ranker
-from graphopt.link_models.triples.scorer import Observed, fit_closing_weights
+from graphopt.link_models.triples.scorer import Observed, fit_completion_weights
 
 FOLDS, HIDDEN_TRIPLES, SMALL_GRAPH = 10, 10_000, 50_000
 """A graph below `SMALL_GRAPH` triples hides several folds, to give up to `HIDDEN_TRIPLES`."""
@@ -88,7 +88,7 @@ def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
     folds = [(observed(np.delete(known, rows, axis=0)), both_ways(known[rows])) for rows in hidden]
     whole = observed(known)
     folds = folds or [(whole, both_ways(known[:0]))]
-    weights = fit_closing_weights(folds, rng)
+    weights = fit_completion_weights(folds, rng)
     ranker = train_ranker(folds, weights, shortlist, rng)
     arrays = {"weights": weights, "kinds": whole.embedding.relations}
     return arrays | join(rules=whole.rules._asdict(), ranker=ranker)

@@ -17,7 +17,7 @@ from graphopt.envs.triples.features import (
     TURN,
     describe,
     flip_mirrored,
-    mark_surroundings,
+    mark_neighbourhood,
 )
 from graphopt.envs.triples.paths import (
     BEST,
@@ -120,7 +120,7 @@ class Observed:
                     last_role = role
                 features[:, EMBEDDING] = forward
                 self._turn_base += TURN
-                mark_surroundings(self.index, anchor, self._marks, self._turn_base)
+                mark_neighbourhood(self.index, anchor, self._marks, self._turn_base)
                 flip_mirrored(self.index, anchor, role, self._marks)
                 reached = gather_evidence(self.index, self.rules, anchor, role, self._trail)
                 evidence = self._trail.evidence
@@ -192,7 +192,7 @@ def held_out_queries(
             yield observed, query, truths
 
 
-def fit_closing_weights(folds: list[Fold], rng: np.random.Generator) -> np.ndarray:
+def fit_completion_weights(folds: list[Fold], rng: np.random.Generator) -> np.ndarray:
     """Fit each role's logit weights for completion, by the likelihood of held-out arcs."""
     prior = np.zeros(FEATURE_COUNT)
     prior[EMBEDDING], prior[PATHS:] = 1, 1

@@ -20,8 +20,8 @@ from graphopt.common.arrays import Arrays, join, part
 from graphopt.common.torch_state import arrays_of
 from graphopt.envs.process import final_distance
 from graphopt.irl_service.actors import RewardService
+from graphopt.irl_service.node_reward import NodeRewardTrainer
 from graphopt.irl_service.reward import RewardNetwork, RewardTrainer, distance_reward
-from graphopt.irl_service.surroundings import SurroundingsTrainer
 from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.replay import Replay, Rollout
 from graphopt.rllib_models.settings import SacSettings
@@ -120,7 +120,7 @@ class GraphOpt(SAC):
         if settings.reward == "learned" and task.frozen_reward is None:
             shards = 1 + settings.runners // RUNNERS_PER_SHARD
             start = part(task.start or {}, "reward")
-            kind = SurroundingsTrainer if task.revises else RewardTrainer
+            kind = NodeRewardTrainer if task.revises else RewardTrainer
             trainer = partial(kind, process.state_size, settings, task.seed)
             self.service = RewardService(trainer, settings, task.seed, shards, start)
         try:

@@ -78,7 +78,7 @@ class FormationLearner(SACTorchLearner):
     def apply_gradients(self, gradients_dict: dict[Any, Tensor]) -> None:
         for optimiser in self.optimisers.values():
             optimiser.step()
-        self.networks.follow()
+        self.networks.update_targets()
 
     def reseed(self, *seeds: int) -> None:
         """Seed torch from `seeds` and the learner's rank, so each has its own repeatable noise."""

@@ -106,7 +106,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_result_or_the_new(name, desk, run,
     new = contents(out)
     assert killed and new.items() >= dict.fromkeys(USERS, b"the user's").items()
     for remains in killed:
-        outputs.settle(remains)
+        outputs.finish_interrupted_write(remains)
         assert contents(remains) in (old, new)
 
     for fatal in random.Random(name).sample(range(len(killed)), min(2, len(killed))):
@@ -123,7 +123,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_result_or_the_new(name, desk, run,
             outcome = run(again)
         assert outcome.status == 1 and "No space left" in outcome.err
         has_swapped = any(out.glob(f"*/{outputs.PLAN}"))
-        outputs.settle(out)
+        outputs.finish_interrupted_write(out)
         assert contents(out).keys() == new.keys() if has_swapped else contents(out) == old
         assert run(again).status == 0
 

@@ -17,7 +17,7 @@ from graphopt.common.torch_state import arrays_of
 from graphopt.envs.view import View
 from graphopt.rllib_models.policy import Actor
 from graphopt.runs.checkpoints import check_same_job
-from graphopt.runs.migrations import migrated_snapshot
+from graphopt.runs.migrations import migrate_snapshot
 from graphopt.runs.store import load_arrays, store_arrays
 
 STORED = Path(__file__).parent / "stored"
@@ -179,7 +179,7 @@ def test_a_policy_trained_with_subgraph_nodes_acts_on_the_state_alone(stored):
     assert MAKER["action"](folder) == pytest.approx(expected)
     assert graphopt.load(folder).generate()[0].number_of_edges() == 78
     with pytest.raises(graphopt.InputError, match="begun with subgraph_nodes"):
-        migrated_snapshot(join(policy=viewing), revises=True)
+        migrate_snapshot(join(policy=viewing), revises=True)
 
 
 @pytest.mark.ray

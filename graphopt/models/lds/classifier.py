@@ -13,14 +13,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from graphopt.cluster.session import ONE_AT_A_TIME
+from graphopt.cluster.session import TRAINING_LOCK
 from graphopt.cluster.uri_arguments import takes_uris
-from graphopt.common.devices import choose_device, computing
+from graphopt.common.devices import choose_device, fixed_threads
 from graphopt.common.errors import InputError
 from graphopt.common.outputs import writing
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import NO_EDGES
-from graphopt.graph_data.io.feature_columns import Reading
+from graphopt.graph_data.io.feature_columns import ReadOptions
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import PRESETS, LDSSettings
 from graphopt.models.lds.data import (
@@ -32,7 +32,7 @@ from graphopt.models.lds.data import (
 )
 from graphopt.models.lds.storage import Run, class_array, read_lds_run, write_lds_run
 from graphopt.models.lds.training import CHECKPOINT, lds_job, train
-from graphopt.runs.checkpoints import begun_job, has_finished, training_run
+from graphopt.runs.checkpoints import has_finished, previous_job, training_run
 from graphopt.runs.results import RUN, input_files, run_files
 from graphopt.settings import choose_preset, resolve
 
@@ -228,7 +228,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         settings, seed = self.resolved_settings(), seed_of_state(self.random_state)
         choose_device(settings.device)
         data, folder = locate(X), None if output is None else Path(output)
-        resumed_job = begun_job(folder) if folder and resume else None
+        resumed_job = previous_job(folder) if folder and resume else None
         reading = training_reading(settings, label, sheet, resumed_job)
         dataset = read_dataset(data, reading, y, graph, split)
         inputs = input_files(data, graph, self.config)
@@ -252,7 +252,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         if output and resume and has_finished(output, job):
             return self._set_run(read_lds_run(output))
         with (
-            ONE_AT_A_TIME,
+            TRAINING_LOCK,
             training_run(output, job, run_files("lds"), overwrite, resume, inputs) as folder,
         ):
             outcome = train(rows, problem, settings, seed, folder, self.verbose)
@@ -368,7 +368,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         run, fitted = self.run_, self.run_.outcome.fitted
         fill = fill or fitted.settings.fill_missing
-        reading = Reading(fill_missing=fill, columns=run.columns or (), sheet=sheet)
+        reading = ReadOptions(fill_missing=fill, columns=run.columns or (), sheet=sheet)
         rows = read_rows(X, reading)[0]
         assert rows.features is not None
         found, expected = rows.features.shape[1], fitted.points.scaler.width
@@ -383,7 +383,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
                 "The run was trained without a graph, so it cannot use edges. "
                 "Leave the edges out, or train again with a graph."
             )
-        with computing(fitted.settings.threads):
+        with fixed_threads(fitted.settings.threads):
             return rows.ids, fitted.classify(rows.features, pairs)
 
     @takes_uris(output="path")

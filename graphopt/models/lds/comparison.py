@@ -7,7 +7,7 @@ import numpy as np
 from graphopt.graph_data.graph import Graph
 from graphopt.lds.baselines import fixed_gcn, fixed_graphs
 from graphopt.lds.bilevel import Bilevel
-from graphopt.lds.conclusion import FinalFit
+from graphopt.lds.final_fit import FinalFit
 from graphopt.lds.problem import Problem
 
 UNLIKELY_EDGE_THRESHOLD = 0.5

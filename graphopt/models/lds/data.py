@@ -18,19 +18,19 @@ from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import NO_EDGES, Graph, id_array, simple_edges
 from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
-from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, Reading
+from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, ReadOptions
 from graphopt.graph_data.io.feature_tables import LABEL_COLUMNS, label_column, read_feature_table
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import find_file, read_nodes
 from graphopt.graph_data.io.formats import graph_format
 from graphopt.graph_data.io.label_columns import (
-    CLASS_OR_GAP,
+    CLASS_OR_MISSING,
     check_classes,
+    clear_missing_labels,
     split_names,
-    without_gaps,
 )
 from graphopt.graph_data.io.node_tables import without_attributes
-from graphopt.graph_data.io.notices import announce, announce_twins
+from graphopt.graph_data.io.notices import announce, announce_similar_names
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.io.tables import read_table
 from graphopt.graph_data.io.text_rows import column_key
@@ -68,7 +68,7 @@ def training_reading(
     label: str | None,
     sheet: str | None,
     resumed_job: Mapping[str, Any] | None,
-) -> Reading:
+) -> ReadOptions:
     """Return the options for reading a training table.
 
     `resumed_job` is the record of the run being resumed, if any. Such a run reads its table by the
@@ -76,12 +76,12 @@ def training_reading(
     """
     literal = reads_table_literally(resumed_job)
     label = None if label is None else str(label)
-    return Reading(
+    return ReadOptions(
         label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric, literal
     )
 
 
-def read_rows(source: Any, reading: Reading) -> tuple[Graph, list[Column] | None, Error]:
+def read_rows(source: Any, reading: ReadOptions) -> tuple[Graph, list[Column] | None, Error]:
     """Read a folder, table, data frame, matrix or PyG `Data`, but not a folder's edge file.
 
     Returns:
@@ -118,7 +118,7 @@ def read_rows(source: Any, reading: Reading) -> tuple[Graph, list[Column] | None
 
 
 def read_dataset(
-    source: Any, reading: Reading, y: Any = None, edges: Any = None, split: Any = None
+    source: Any, reading: ReadOptions, y: Any = None, edges: Any = None, split: Any = None
 ) -> Dataset:
     """Read training data, and tell the user how it was interpreted.
 
@@ -141,7 +141,7 @@ def read_dataset(
         is_declared = not any(isinstance(c, float | np.floating) and c % 1 > 0 for c in cells)
     elif graph.labels is not None:
         has_test_rows = parts is not None and any(str(p).lower().startswith("test") for p in parts)
-        cells = without_gaps(graph.labels, has_test_rows, error)
+        cells = clear_missing_labels(graph.labels, has_test_rows, error)
         names = [reading.label] if reading.label else LABEL_COLUMNS
         is_declared = not {*map(column_key, names)}.isdisjoint(map(column_key, reading.categorical))
     else:
@@ -162,7 +162,9 @@ def read_dataset(
         graph = read_edges(Path(edges), graph)
     elif edges is not None:
         numbers, dropped = _edge_numbers(edges, graph)
-        graph = replace(graph, edges=Graph.from_pairs(graph.ids, numbers).edges).noting(dropped)
+        graph = replace(graph, edges=Graph.from_pairs(graph.ids, numbers).edges).with_dropped(
+            dropped
+        )
     dataset = Dataset(graph, columns, values)
     _announce(dataset)
     return dataset
@@ -182,7 +184,7 @@ def _announce(dataset: Dataset) -> None:
     if columns and (blank := np.isnan(np.asarray(dataset.graph.features)).any(axis=1).sum()):
         notice(f"{blank:,} rows have blank cells, which were filled in.")
     classes = [] if labels is None else sorted(set(labels) - {""})
-    announce_twins(classes, "classes")
+    announce_similar_names(classes, "classes")
     counts = pd.Series(labels).value_counts().drop("", errors="ignore")
     if rare := sorted(counts.index[counts < FEWEST_LABELS]):
         shown = ", ".join(map(repr, rare[:MAX_CLASSES_SHOWN])) + ", ..." * (
@@ -190,7 +192,7 @@ def _announce(dataset: Dataset) -> None:
         )
         notice(f"These classes have only one or two labels, so they are hard to learn: {shown}.")
     for name in classes:
-        if name.lower() in (*BLANKS, *CLASS_OR_GAP, "-1"):
+        if name.lower() in (*BLANKS, *CLASS_OR_MISSING, "-1"):
             notice(
                 f"{name!r} was read as a class. To mark a row as unlabelled, leave its cell empty."
             )

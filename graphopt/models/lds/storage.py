@@ -15,7 +15,7 @@ from graphopt.lds.review import Review
 from graphopt.models.lds.packing import pack, unpack
 from graphopt.models.lds.training import Outcome
 from graphopt.runs import store
-from graphopt.runs.migrations import migrated_lds_model
+from graphopt.runs.migrations import migrate_lds_model
 
 KIND = "lds"
 MIN_LISTED_PROBABILITY = 0.001
@@ -103,7 +103,7 @@ def read_lds_run(folder: Path) -> Run:
         ids = store.unpack_ids(read_json(folder / "nodes.json")["ids"])
         store.require(len(ids) == rows, folder / "nodes.json")
     with store.reading(folder / "model.safetensors"):
-        arrays = migrated_lds_model(arrays)
+        arrays = migrate_lds_model(arrays)
         fitted, chances = unpack(arrays, manifest), arrays["chances"]
         review = Review(arrays["doubted"], arrays["doubts"], arrays["next_rows"])
         store.require(chances.shape == (rows, len(classes)), folder / "model.safetensors")

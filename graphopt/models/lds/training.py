@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from graphopt.common.devices import computing
+from graphopt.common.devices import fixed_threads
 from graphopt.graph_data.graph import Graph
 from graphopt.lds.bilevel import Bilevel, Episode
-from graphopt.lds.conclusion import FinalFit, conclude
+from graphopt.lds.final_fit import FinalFit, fit_final_model
 from graphopt.lds.fitted import TrainedModel
 from graphopt.lds.learners import one_hot
 from graphopt.lds.problem import Problem
@@ -21,7 +21,7 @@ from graphopt.models.lds.comparison import build_report
 from graphopt.models.lds.data import Dataset
 from graphopt.progress import progress_bar
 from graphopt.runs.checkpoints import Journal, data_record
-from graphopt.runs.migrations import migrated_lds_checkpoint
+from graphopt.runs.migrations import migrate_lds_checkpoint
 from graphopt.runs.store import reading, write_metrics
 
 CHECKPOINT = "checkpoint"
@@ -51,12 +51,12 @@ def train(
     """Train on `problem`, resuming from any checkpoint in `folder`, and score on `rows`."""
     started = time.perf_counter()
     journal = Journal(folder)
-    with computing(settings.threads):
+    with fixed_threads(settings.threads):
         run = Bilevel(problem, settings, seed)
         if folder and (arrays := journal.recall(CHECKPOINT)):
             with reading(folder / f"{CHECKPOINT}.safetensors"):
                 history = json.loads(arrays["notes"].tobytes())["history"]
-                arrays = migrated_lds_checkpoint(arrays, run.checkpoint())
+                arrays = migrate_lds_checkpoint(arrays, run.checkpoint())
                 run.resume(arrays, [Episode(**row) for row in history])
         with progress_bar(settings.episodes + 1 - len(run.history), show, "stage") as advance:
             for episode in run.episodes():
@@ -64,7 +64,7 @@ def train(
                     _checkpoint(run, journal, folder)
                 name = f"episode {episode.epoch}" if episode.epoch else "start"
                 advance(f"{name}, early-stop accuracy {100 * episode.stop_accuracy:.1f}%")
-        conclusion = conclude(run)
+        conclusion = fit_final_model(run)
         chances = conclusion.fitted.class_probabilities()
         report = build_report(rows, problem, run, conclusion, chances)
         review = _review(rows, conclusion, chances)

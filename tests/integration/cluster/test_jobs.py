@@ -204,7 +204,7 @@ from graphopt.cluster.session import job_session
 resources.GROWTH_SECONDS = 0
 with job_session():
     print(f"visible={os.environ.get('CUDA_VISIBLE_DEVICES')!r}")
-    print(f"halves={resources.seats({'GPU': 0.5})}")
+    print(f"halves={resources.count_slots({'GPU': 0.5})}")
     resources.Request(learners=2, gpus=1).check_cluster()
 """
 

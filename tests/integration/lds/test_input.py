@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from graphopt import InputError, LDSClassifier
-from graphopt.graph_data.io.feature_columns import Reading
+from graphopt.graph_data.io.feature_columns import ReadOptions
 from graphopt.models.lds.data import read_dataset, read_rows
 
 TREES = ["ash", "elm", "oak"] * 4
@@ -20,7 +20,7 @@ def read(request, tmp_path):
         frame = pd.DataFrame({"size": np.arange(len(label)) / 7, "label": label, **columns})
         frame.to_csv(tmp_path / "rows.csv", index=False)
         source = frame if request.param == "frame" else tmp_path / "rows.csv"
-        return read_dataset(source, reading or Reading())
+        return read_dataset(source, reading or ReadOptions())
 
     return from_columns
 
@@ -62,7 +62,7 @@ def test_a_quantity_is_no_label(read, write):
     prices = [write(100 + 5 * (row % 30)) for row in range(120)]
     with pytest.raises(InputError, match="quantity, with 30 values from 100"):
         read(prices)
-    assert len(read(prices, Reading(categorical=["label"])).problem(0).labels.classes) == 30
+    assert len(read(prices, ReadOptions(categorical=["label"])).problem(0).labels.classes) == 30
 
 
 @pytest.mark.parametrize("twins", [["oak", "Oak"], [">50K", ">50K."], ["1", "1.0"]])
@@ -100,9 +100,9 @@ def test_a_data_frame_gives_what_its_files_give(plants, tmp_path, index):
     indexed = frame.set_index("id").rename_axis(index)
     indexed.to_parquet(tmp_path / "plants.parquet")
     sources = [frame, indexed, tmp_path / "plants.parquet"]
-    expected = read_dataset(tmp_path / "plants.csv", Reading("species"))
+    expected = read_dataset(tmp_path / "plants.csv", ReadOptions("species"))
     assert [c.name for c in expected.columns] == ["height", "width", "planet", "soil", "seen"]
-    for found in (read_dataset(source, Reading("species")) for source in sources):
+    for found in (read_dataset(source, ReadOptions("species")) for source in sources):
         assert found.columns == expected.columns
         for part in ("ids", "labels", "split", "features"):
             np.testing.assert_equal(getattr(found.graph, part), getattr(expected.graph, part))
@@ -117,22 +117,22 @@ def test_row_names_are_the_ids_however_they_were_saved(plants, tmp_path):
     frame.to_csv(csv)
     frame.to_parquet(parquet)
     for source in (frame, csv, parquet, pd.read_csv(csv)):
-        dataset = read_dataset(source, Reading("species"))
+        dataset = read_dataset(source, ReadOptions("species"))
         assert [*map(int, dataset.graph.ids)] == [*range(200, 240)] and len(dataset.columns) == 4
 
 
 def test_every_row_of_a_data_frame_is_kept_for_y_and_for_answers():
     frame = pd.DataFrame([[0, 1.5], [None, None], [1, 2.5], [1, 0.5]])
-    dataset = read_dataset(frame, Reading(), y=list("abab"))
+    dataset = read_dataset(frame, ReadOptions(), y=list("abab"))
     assert list(dataset.graph.ids) == [0, 1, 2, 3]
     np.testing.assert_equal(dataset.graph.features, frame.to_numpy())
-    again = read_rows(frame, Reading(columns=dataset.columns))[0]
+    again = read_rows(frame, ReadOptions(columns=dataset.columns))[0]
     np.testing.assert_equal(again.features, frame.to_numpy())
 
 
 def test_a_label_column_is_no_feature_when_y_is_given():
     frame = pd.DataFrame({"size": np.arange(12) / 7, "label": TREES})
-    dataset = read_dataset(frame, Reading(), y=[*TREES[:9], None, -1, np.nan])
+    dataset = read_dataset(frame, ReadOptions(), y=[*TREES[:9], None, -1, np.nan])
     assert [column.name for column in dataset.columns] == ["size"]
     assert list(dataset.graph.labels) == [*TREES[:9], "", "", ""]
 
@@ -146,7 +146,7 @@ def test_only_the_labels_in_a_training_or_validation_mask_of_pyg_are_used():
     for name, first in {"train_mask": 0, "val_mask": 9, "test_mask": 18}.items():
         mask = (rows >= first) & (rows < first + 9)
         data[name] = torch.stack([mask, mask.flip(0)], dim=1)
-    assert list(read_dataset(data, Reading()).problem(0).labels.known) == list(range(18))
+    assert list(read_dataset(data, ReadOptions()).problem(0).labels.known) == list(range(18))
 
 
 def test_given_labels_come_back_unchanged(plants, quick):

@@ -84,6 +84,7 @@ def fit_later(folder):
             {"start_from": folder / "pretrained"} if name == "started" else {"encoder_updates": 2}
         )
         graphopt.fit(GRAPH, folder / name, **start, **TINY, **settings)
+    graphopt.load(folder / "growth").export(folder / "export")
     for name in (*LATER, "pretrained"):
         shutil.rmtree(folder / name / "checkpoint")
 

@@ -15,7 +15,7 @@ import pytest
 from numba import njit
 
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.bookkeeping import begin_turn, link, withdraw
+from graphopt.envs.kernel.bookkeeping import begin_turn, link, withdraw_stub
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.features import COUNT, Feature, describe
 from graphopt.envs.kernel.partial_graph import Embedding, PartialGraph
@@ -35,7 +35,7 @@ AFFINITY = 0.25
 def describe_all(graph, scoring, original, edges):
     for u, v in edges:
         begin_turn(graph, u, original)
-        withdraw(graph, u)
+        withdraw_stub(graph, u)
         link(graph, v)
     begin_turn(graph, 0, original)
     rows = np.zeros((5, COUNT), np.float32)

@@ -8,7 +8,7 @@ from numba import njit
 from graphopt.envs.degrees.expert import add_edges, expert_order
 from graphopt.envs.kernel import features
 from graphopt.envs.kernel import layout as at
-from graphopt.envs.kernel.candidates import enter, weigh_groups
+from graphopt.envs.kernel.candidates import describe_candidate, weigh_groups
 from graphopt.envs.kernel.choice import logit
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.layout import NO_ORIGINAL
@@ -92,7 +92,7 @@ def exact_and_sampled(arrays, scoring, candidates, original, trials):
     weigh_groups(arrays, candidates)
     for x in range(n):
         if arrays.node[x, at.OPEN] > 0 and arrays.node[x, at.ADJACENT] != u:
-            enter(arrays, scoring, candidates, np.int64(0), x)
+            describe_candidate(arrays, scoring, candidates, np.int64(0), x)
             exact[x] = candidates.mass[0] * np.exp(logit(candidates.features, 0, scoring.weights))
     for _ in range(trials):
         counts[choose(arrays, scoring, candidates, original, False)] += 1

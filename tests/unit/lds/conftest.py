@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from graphopt.common.devices import computing
+from graphopt.common.devices import fixed_threads
 from graphopt.graph_data.graph import id_array, simple_edges
 from graphopt.graph_data.splits.labels import split_labels
 from graphopt.lds.problem import Problem
@@ -10,7 +10,7 @@ from graphopt.lds.problem import Problem
 
 @pytest.fixture(autouse=True)
 def one_thread():
-    with computing(1):
+    with fixed_threads(1):
         yield
 
 

@@ -6,9 +6,9 @@ import pytest
 from graphopt.graph_data.graph import simple_edges
 from graphopt.lds.baselines import fixed_gcn, fixed_graphs
 from graphopt.lds.bilevel import Bilevel, Episode
-from graphopt.lds.conclusion import conclude
+from graphopt.lds.final_fit import fit_final_model
 from graphopt.lds.inner import Diverged, InnerProblem
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.settings import PRESETS, LDSSettings
 
 QUICK = {"episodes": 2, "inner_steps": 40, "samples": 4, "folds": 2, "trees": 10}
@@ -26,7 +26,7 @@ def train(problem, settings, seed=0):
 
 
 def class_probabilities(run):
-    return conclude(run).fitted.class_probabilities()
+    return fit_final_model(run).fitted.class_probabilities()
 
 
 def accuracy(run, truth):
@@ -107,7 +107,7 @@ def test_inner_training_stops_when_its_loss_is_flat(make_problem):
     problem, _ = make_problem()
     run = Bilevel(problem, quick("paper", inner_steps=5000), 0)
     inner = InnerProblem(
-        run.gcn, run.edges, problem.labels, problem.labels.train, Noise(run.device, 0)
+        run.gcn, run.edges, problem.labels, problem.labels.train, RandomStream(run.device, 0)
     )
     inner.solve()
     assert 40 <= inner.adam.steps < 1000
@@ -117,7 +117,7 @@ def test_inner_training_does_not_stop_before_it_has_begun(make_problem):
     problem, _ = make_problem(sparse=True)
     run = Bilevel(problem, quick("paper", inner_steps=200, inner_rate=1e-5), 0)
     inner = InnerProblem(
-        run.gcn, run.edges, problem.labels, problem.labels.train, Noise(run.device, 0)
+        run.gcn, run.edges, problem.labels, problem.labels.train, RandomStream(run.device, 0)
     )
     inner.solve()
     assert inner.adam.steps == 200

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from graphopt.graph_data.graph import Graph
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import FreeEdges
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 
 CPU = torch.device("cpu")
 
@@ -27,7 +27,7 @@ def path_edges(*probabilities):
 
 
 def test_edges_are_drawn_with_their_probabilities():
-    samples = path_edges(0.0, 0.3, 1.0).samples(1000, Noise(CPU, 0))
+    samples = path_edges(0.0, 0.3, 1.0).samples(1000, RandomStream(CPU, 0))
     mean = sum(graph.adjacency @ torch.eye(4) for graph in samples) / 1000
     assert mean[0, 1] == 0 and mean[2, 3] == 1
     assert abs(mean[1, 2] - 0.3) < 0.05

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 import torch
 
 from graphopt.lds.gcn import GCN, Propagation
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.settings import LDSSettings
 
 CPU = torch.device("cpu")
@@ -20,7 +20,7 @@ def test_every_order_of_products_is_the_same_network(width, storage):
     normalised = looped / np.sqrt(np.outer(looped.sum(0), looped.sum(0)))
 
     gcn = GCN(storage(inputs), LDSSettings(hidden=4), CPU)
-    weights = gcn.new_weights(3, Noise(CPU, 0))
+    weights = gcn.new_weights(3, RandomStream(CPU, 0))
     graph = Propagation(torch.tensor(upper + upper.T), 20, torch.tensor(2.0))
     first, second = (weight.numpy() for weight in weights)
     expected = normalised @ np.maximum(normalised @ inputs @ first, 0) @ second

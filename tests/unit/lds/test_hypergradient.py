@@ -5,14 +5,14 @@ from benchmarks.lds_dense import dense_hypergradient
 from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.hypergradient import hypergradient
 from graphopt.lds.inner import InnerProblem
-from graphopt.lds.noise import Noise
+from graphopt.lds.noise import RandomStream
 from graphopt.lds.settings import PRESETS, LDSSettings
 
 
 def gradient_of(method, problem, settings, warm_up=25):
     run, labels = Bilevel(problem, settings, 0), problem.labels
     run.edges.probabilities = run.edges.probabilities.clamp(0.1, 0.9)
-    noise = Noise(run.device, 1)
+    noise = RandomStream(run.device, 1)
     inner = InnerProblem(run.gcn, run.edges, labels, labels.train, noise)
     for _ in range(warm_up):
         inner.step(run.edges.sample(noise))

@@ -5,7 +5,7 @@ from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.splits.labels import split_labels
 from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.blend import Blend
-from graphopt.lds.conclusion import TEACHER_PRIOR, conclude
+from graphopt.lds.final_fit import TEACHER_PRIOR, fit_final_model
 from graphopt.lds.learners import one_hot
 from graphopt.lds.problem import Problem
 from graphopt.lds.settings import LDSSettings
@@ -23,7 +23,7 @@ def table(rows, labelled):
 def fit_model(problem):
     run = Bilevel(problem, SETTINGS, 0)
     list(run.episodes())
-    return conclude(run)
+    return fit_final_model(run)
 
 
 def accuracy(probabilities, truth=TRUTH):

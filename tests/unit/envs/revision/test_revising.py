@@ -15,7 +15,7 @@ from graphopt.envs.revision.revising import revise_graph
 from graphopt.envs.revision.reward import Reward, untrained_reward
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.statistics import component_sizes, overlap, statistics
-from graphopt.irl_service.surroundings import SurroundingsNetwork
+from graphopt.irl_service.node_reward import NodeRewardNetwork
 
 CLUSTERED = nx.powerlaw_cluster_graph(200, 3, 0.6, seed=0)
 
@@ -142,7 +142,7 @@ def test_the_same_seed_gives_the_same_graph():
 
 
 def test_revision_reads_the_network_that_inverse_rl_trains():
-    network, inputs = SurroundingsNetwork(0), Goal.of(*graph_and_conditioning(CLUSTERED)).inputs
+    network, inputs = NodeRewardNetwork(0), Goal.of(*graph_and_conditioning(CLUSTERED)).inputs
     with torch.no_grad():
         network.last.copy_(torch.linspace(-1, 1, len(network.last)))
         reward = Reward.of(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.io.feature_columns import Column, Reading
+from graphopt.graph_data.io.feature_columns import Column, ReadOptions
 from graphopt.graph_data.io.feature_tables import read_feature_table
 
 CLEAN = "id,size,colour,label\n007,1.5,red,a\nb,2,blue,\nc,-3,red,b\nd,4e1,blue,a\n"
@@ -13,7 +13,7 @@ CLEAN = "id,size,colour,label\n007,1.5,red,a\nb,2,blue,\nc,-3,red,b\nd,4e1,blue,
 def read(tmp_path):
     def from_text(text, **options):
         (tmp_path / "rows.csv").write_text(text)
-        return read_feature_table(tmp_path / "rows.csv", Reading(**options))[:2]
+        return read_feature_table(tmp_path / "rows.csv", ReadOptions(**options))[:2]
 
     return from_text
 
@@ -114,7 +114,7 @@ def test_new_rows_follow_the_old_encoding(read):
 def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
     def read(*prices):
         (tmp_path / "t.csv").write_text("price;label\n" + "".join(f"{p};a\n" for p in prices))
-        return read_feature_table(tmp_path / "t.csv", Reading())[0].features[:, 0].tolist()
+        return read_feature_table(tmp_path / "t.csv", ReadOptions())[0].features[:, 0].tolist()
 
     with pytest.raises(InputError, match=r"line 3: in the column 'price'.*thousands"):
         read("850", "1.723", "2.104", "1.950")
@@ -197,14 +197,14 @@ def test_columns_of_many_categories_share_a_limit():
     shops = [f"s{row % 1100}" for row in range(2200)]
     frame = pd.DataFrame({"shop": shops, "street": shops, "soil": "clay", "label": "a"})
     with pytest.warns(UserWarning, match="1,100 categories.*in 200 rows"):
-        columns = read_feature_table(frame, Reading())[1]
+        columns = read_feature_table(frame, ReadOptions())[1]
     assert [len(column.categories) for column in columns] == [1000, 1000, 1]
 
 
 def test_a_code_is_the_same_category_however_it_was_saved(read):
     _, columns = read("zip,label\n007,a\n007,a\n12,b\n12,b\n", categorical=["zip"])
     new = pd.DataFrame({"zip": [7.0, 12.0]})
-    rows = read_feature_table(new, Reading(columns=columns))[0]
+    rows = read_feature_table(new, ReadOptions(columns=columns))[0]
     assert columns[0].categories == ["12", "7"] and rows.features.tolist() == [[0, 1], [1, 0]]
 
 
@@ -255,7 +255,7 @@ def test_ordinary_differences_from_training_are_accepted(encode_again):
 def test_columns_stored_without_a_profile_are_encoded_as_they_were():
     columns = [Column("id"), Column("split", ["na", "x"]), Column("zip", ["10.0"])]
     new = pd.DataFrame({"id": [5, 5], "split": ["NA", "?"], "zip": [10.0, 11.0]})
-    rows = read_feature_table(new, Reading(columns=columns))[0]
+    rows = read_feature_table(new, ReadOptions(columns=columns))[0]
     assert rows.features.tolist() == [[5, 1, 0, 1], [5, 0, 0, 0]] and list(rows.ids) == [0, 1]
 
 

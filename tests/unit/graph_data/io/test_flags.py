@@ -8,7 +8,7 @@ import graphopt
 from graphopt.graph_data.io.flags import Flags
 from graphopt.graph_data.io.folders import write_graph
 from graphopt.graph_data.io.objects import to_kind
-from graphopt.graph_data.io.reading import read_announced, read_graph
+from graphopt.graph_data.io.reading import read_graph, read_with_notices
 
 MAIL = "source,target,size,sent\na,b,2,2024-01-03\nb,a,1,2024-01-02\na,b,4,2024-01-05\n"
 MAIL += "b,c,1,2024-01-01\n"
@@ -86,7 +86,7 @@ def test_one_id_on_both_sides_is_two_nodes(read):
 def test_a_notice_names_the_flag(text, flag, tmp_path):
     (tmp_path / "edges.csv").write_text(text)
     with pytest.warns(graphopt.GraphOptWarning) as caught:
-        read_announced(tmp_path / "edges.csv", flags=Flags())
+        read_with_notices(tmp_path / "edges.csv", flags=Flags())
     assert any(flag in str(warning.message) for warning in caught)
 
 

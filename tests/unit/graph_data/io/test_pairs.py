@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from graphopt.common.errors import InputError
-from graphopt.graph_data.io.pairs import named_pairs, own_split
+from graphopt.graph_data.io.pairs import named_pairs, split_from_test_pairs
 from graphopt.graph_data.io.reading import read_graph, read_input
 
 TRAIN = "source,target\na,b\nb,c\nc,d\nd,e\ne,f\n"
@@ -14,7 +14,7 @@ def split_of(folder, **files):
     for name, text in ({"train": TRAIN} | files).items():
         (folder / f"{name}.csv").write_text(text)
     source = read_input(folder)
-    return own_split(source.graph, named_pairs(source.test), 0, source.has_node_table)
+    return split_from_test_pairs(source.graph, named_pairs(source.test), 0, source.has_node_table)
 
 
 def names(split, pairs):

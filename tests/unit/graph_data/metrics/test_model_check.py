@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.planted import FAMILIES, UNKNOWN, planted
 from graphopt.graph_data.io.reading import read_graph
-from graphopt.graph_data.metrics.generators import rewired
+from graphopt.graph_data.metrics.generators import rewire
 from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
 from graphopt.graph_data.metrics.profile import Profile
 from graphopt.graph_data.metrics.statistics import overlap
@@ -35,7 +35,7 @@ def test_strength_intervals_exclude_zero_only_for_a_planted_mechanism():
 @pytest.mark.parametrize("keep_degrees", [True, False])
 def test_rewiring_keeps_the_edges_between_blocks(keep_degrees):
     graph, block = read_graph(nx.barabasi_albert_graph(300, 4, seed=0)), np.arange(300) % 3
-    mixed = rewired(graph, block, keep_degrees, np.random.default_rng(0))
+    mixed = rewire(graph, block, keep_degrees, np.random.default_rng(0))
 
     def links(one):
         return sorted(map(sorted, block[one.edges].tolist()))

@@ -13,7 +13,7 @@ from graphopt.irl_service.reward import RewardTrainer, guided_cost_loss
 from graphopt.irl_service.store import Trajectory
 
 
-class SurroundingsNetwork(nn.Module):
+class NodeRewardNetwork(nn.Module):
     """The trainable form of the revision's reward: standardised node features in, reward out."""
 
     def __init__(self, seed: int) -> None:
@@ -27,7 +27,7 @@ class SurroundingsNetwork(nn.Module):
         return torch.cat([inputs, hidden], dim=-1) @ self.last
 
 
-class SurroundingsTrainer(RewardTrainer):
+class NodeRewardTrainer(RewardTrainer):
     """Learns to tell the nodes of the observed graph from those of revised samples.
 
     Each stored episode holds examples of both, so different graphs of a corpus are never compared.
@@ -38,7 +38,7 @@ class SurroundingsTrainer(RewardTrainer):
     """The learning rate can be higher, since a batch has thousands of nodes, not a few episodes."""
 
     def _new_network(self, state_size: int) -> nn.Module:
-        return SurroundingsNetwork(self.seed)
+        return NodeRewardNetwork(self.seed)
 
     def _loss(self, experts: np.ndarray, batch: list[Trajectory]) -> Tensor:
         rewards = self.network(torch.tensor(np.stack([one.states for one in batch])))

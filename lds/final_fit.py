@@ -38,7 +38,7 @@ class FinalFit:
     """The classic classifiers, for comparison."""
 
 
-def conclude(run: Bilevel) -> FinalFit:
+def fit_final_model(run: Bilevel) -> FinalFit:
     """Restore the best graph of a finished `run`, and fit the final model on it."""
     settings, labels = run.settings, run.labels
     validation = Validation(run.geometry, labels, settings, run.seed)
