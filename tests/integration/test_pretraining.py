@@ -37,7 +37,7 @@ def brief(local_ray, corpus, tmp_path_factory):
 
 
 def test_what_is_learned_on_some_graphs_helps_on_another():
-    schedule = {"epochs": 8, "episodes": 4, "updates": 100, "average_rate": 0.01, "judge_every": 4}
+    schedule = {"epochs": 12, "episodes": 8, "updates": 100, "average_rate": 0.01, "judge_every": 4}
     graphs = [clustered(seed) for seed in range(3)]
     pretrained = graphopt.pretrain(graphs, sweeps=0, **SMALL, **schedule)
     other = clustered(9)
