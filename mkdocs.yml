@@ -81,6 +81,9 @@ plugins:
         python:
           options:
             docstring_style: google
+            docstring_options:
+              returns_multiple_items: false
+              returns_named_value: false
             show_source: false
             show_root_heading: true
             heading_level: 3

@@ -305,7 +305,10 @@ class Graph:
         wanted = list(ids)
         found = self.find(wanted)
         if (found < 0).any():
-            raise InputError(f"The graph has no node {wanted[int(found.argmin())]!r}.")
+            missing = wanted[int(found.argmin())]
+            raise InputError(
+                f"The graph has no node {missing!r}. Check its spelling and letter case."
+            )
         return found
 
     @cached_property

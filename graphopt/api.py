@@ -46,7 +46,8 @@ def fit(
             PyG `Batch` is fitted as a collection.
         output: A run folder for the model and its checkpoints. By default nothing is written.
         preset: `default` trains on this graph with SAC and inverse RL, on Ray. `quick` skips that
-            step. `published` is the paper's algorithm, and `paper` a variant that learns faster.
+            step. `published` is the paper's algorithm, which does not learn in our benchmarks, and
+            `paper` is a variant that does.
         seed: The random seed.
         config: A YAML file of settings, which overrides the preset.
         given: What samples are conditioned on. `degrees`, the default for one graph, is each node's

@@ -59,7 +59,7 @@ MANY_NODES_AND_EDGES = 10_000
 FEWER_EPISODES = {"episodes": 4}
 # Rollouts of a large graph are slow but vary little, so SAC takes fewer.
 MANY_EDGES, MANY_TRIPLES = 100_000, 50_000
-FEWER_ROLLOUTS = {"epochs": 12, "episodes": 2, "judge_every": 4}
+LARGE_GRAPH_SCHEDULE = {"epochs": 12, "episodes": 2, "judge_every": 4}
 
 
 GIVEN = {"degrees": "degrees", "nothing": "growth"}
@@ -114,7 +114,7 @@ def fit_settings(
             raise InputError(
                 f"The {preset} preset cannot fit a knowledge graph. Use default or quick."
             )
-        by_size = FEWER_ROLLOUTS if graph.m > MANY_TRIPLES else {}
+        by_size = LARGE_GRAPH_SCHEDULE if graph.m > MANY_TRIPLES else {}
         return _resolve_checked(KnowledgeSettings, {**by_size, **values}, config, overrides)
     if not given and graph.member is not None:
         process = {"process": GIVEN["nothing"]}
@@ -123,7 +123,7 @@ def fit_settings(
         is_large = (graph.n + graph.m) / len(graph.members()) > MANY_NODES_AND_EDGES
         schedule = GROWTH | (FEWER_EPISODES if is_large else {})
     elif graph.m > MANY_EDGES and "process" not in values:
-        schedule = dict(FEWER_ROLLOUTS)
+        schedule = dict(LARGE_GRAPH_SCHEDULE)
     if resumed:
         schedule = resumed_schedule(schedule, resumed)
     if start:

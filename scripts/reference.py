@@ -28,7 +28,7 @@ CLASSES = {
     "knowledge": "processes.settings.KnowledgeSettings",
     "lds": "lds.settings.LDSSettings",
 }
-CHANGED_DEFAULTS = ["FINE_TUNING", "FEWER_ROLLOUTS", "GROWTH", "FEWER_EPISODES"]
+CHANGED_DEFAULTS = ["FINE_TUNING", "LARGE_GRAPH_SCHEDULE", "GROWTH", "FEWER_EPISODES"]
 CHANGED_DEFAULTS += ["PRETRAINING", "PRETRAINING_GROWTH"]
 
 

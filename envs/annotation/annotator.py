@@ -83,7 +83,7 @@ class Annotator:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """The attributes that are drawn, followed by the traits, which have only a name."""
+        """The attributes that are drawn, followed by a placeholder column for each trait."""
         return json.loads(self.arrays["columns"].tobytes()) if "columns" in self.arrays else []
 
     def _with_drawn_nodes(

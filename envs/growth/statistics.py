@@ -39,7 +39,8 @@ def growth_statistics(graph: GrowingGraph) -> np.ndarray:
         "four_cycles": node[:, own.SQUARES].sum() / 3,
         "max_degree": graph.cursor[own.MAX_DEGREE] * len(graph.node),
         "degree_spread": 2 * xlogy(over_mean, over_mean).sum(),
-        "components": (node[:, at.PARENT] == np.arange(n)).sum() - 1,  # One is unavoidable.
+        # Every graph has one component, so only the further ones grow with its size.
+        "components": (node[:, at.PARENT] == np.arange(n)).sum() - 1,
         "shortcuts": graph.cursor[own.SHORTCUTS],
         "edges_between_communities": (edges[:, 1] < node[:, own.OPENED][edges[:, 0]]).sum(),
     }

@@ -78,7 +78,7 @@ class Chain:
         return self.nodes.features[self.nodes.degree > 0, :INPUTS]
 
     def units(self) -> dict[str, tuple[GraphSum, float, float]]:
-        """Map each statistic to (index, offset, unit), where sums[index] = offset + unit * it."""
+        """Map each statistic to (index, offset, unit): sums[index] = offset + unit * statistic."""
         degree, m = self.nodes.degree.astype(float), len(self.adjacency.period)
         mean = np.average(degree, weights=degree)
         variance = max(np.average((degree - mean) ** 2, weights=degree), 1e-6)

@@ -104,7 +104,8 @@ def _first_slot(adjacency: Adjacency, random: np.ndarray) -> int:
 def _second_slot(adjacency: Adjacency, random: np.ndarray, first: int) -> int:
     """Draw an edge c-d to swap with a-b. Node d is 2 or 3 hops from a, or is similar to a or b.
 
-    A similar node is in the same cell, at a log-uniform distance in a row of `Adjacency.ranked`.
+    A similar node is in the same group, and near in the ranking by degree or by an attribute. The
+    distance between the two ranks is log-uniform.
     """
     kind = random_below(random, 4)
     d = adjacency.neighbour[first] if kind == 0 else adjacency.owner[first]

@@ -31,8 +31,9 @@ def announce(graph: Graph | KnowledgeGraph, takes_flags: bool = False) -> None:
 
 def announce_dropped(dropped: Mapping[str, int], takes_flags: bool = False) -> None:
     """Report the `dropped` counts. With `takes_flags`, suggest the options that would keep more."""
-    flags = dict.fromkeys(KEPT_BY[what] for what in dropped if what in KEPT_BY and takes_flags)
-    remedy = f". To keep more, add {'; '.join(flags)}." if flags else ""
+    kept_by = {KEPT_BY[what]: what for what in dropped if what in KEPT_BY and takes_flags}
+    remedy = "".join(f". To keep the {what}, add {flag}" for flag, what in kept_by.items())
+    remedy += "." * bool(remedy)
     if dropped:
         counts = "; ".join(f"{what} ({count:,})" for what, count in dropped.items())
         notice(f"Dropped from the input: {counts}{remedy}")

@@ -15,15 +15,15 @@ from graphopt.graph_data.metrics.weighted import strengths
 BLOCK = 1000
 """A larger graph is matched in blocks of this many nodes of similar degree."""
 MOST_ATTRIBUTES, BUSIEST = 32, 100
-TRAIT_WEIGHTS = (1e-6, 0.3, 3.0)
-"""The cost of a mismatched trait, in doublings of the degree. The first only breaks ties."""
+CLUE_WEIGHTS = (1e-6, 0.3, 3.0)
+"""The cost of a mismatched clue, in doublings of the degree. The first only breaks ties."""
 LEVELS = (0, 0.25, 0.5, 0.75, 1)
 """The quantiles of a node's weights and times that the attacker knows."""
 RANK_SCALE = 3
 FIGURES = ("nodes_reidentified", "busiest_reidentified", "ties_recovered", "ties_in_any_sample")
 
 
-class Trait(NamedTuple):
+class Clue(NamedTuple):
     """One thing that the attacker knows about every node, such as its degree."""
 
     kind: str
@@ -44,17 +44,17 @@ def attack(real: Graph, samples: Iterable[Graph], has_ids: bool) -> pd.DataFrame
 
     Returns:
         One row per attack, with the `FIGURES` in percent. The first matches by degree alone, or by
-        id. The others add one kind of trait, or all kinds, at each of the `TRAIT_WEIGHTS`.
+        id. The others add one kind of clue, or all kinds, at each of the `CLUE_WEIGHTS`.
     """
-    known = [] if has_ids else _traits(real, real)
-    kinds = tuple(dict.fromkeys(trait.kind for trait in known[1:]))
+    known = [] if has_ids else _clues(real, real)
+    kinds = tuple(dict.fromkeys(clue.kind for clue in known[1:]))
     choices = dict.fromkeys([*zip(kinds), kinds] if kinds else [])
-    attacks = [{}, *(dict.fromkeys(some, w) for some, w in product(choices, TRAIT_WEIGHTS))]
+    attacks = [{}, *(dict.fromkeys(some, w) for some, w in product(choices, CLUE_WEIGHTS))]
     busiest = np.argsort(-real.degrees, stable=True)[:BUSIEST]
     named: list[list[np.ndarray]] = [[] for _ in attacks]
     hits: list[list[tuple[float, float]]] = [[] for _ in attacks]
     for sample in samples:
-        shown = [] if has_ids else _traits(sample, real)
+        shown = [] if has_ids else _clues(sample, real)
         for weights, keys, found in zip(attacks, named, hits, strict=True):
             if has_ids:
                 match = real.find(sample.ids, sample.side)
@@ -69,12 +69,12 @@ def attack(real: Graph, samples: Iterable[Graph], has_ids: bool) -> pd.DataFrame
 
 
 def _match_nodes(
-    graphs: tuple[Graph, Graph], traits: tuple[list[Trait], list[Trait]], weights: dict[str, float]
+    graphs: tuple[Graph, Graph], clues: tuple[list[Clue], list[Clue]], weights: dict[str, float]
 ) -> np.ndarray:
     """Match each sample node to a similar real node, one to one, or to -1 if none is left."""
     (sample, real), weights = graphs, {"degree": 1.0, **weights}
-    shown, known = ([trait for trait in some if trait.kind in weights] for some in traits)
-    orders = [np.lexsort([trait.values for trait in some[::-1]]) for some in (shown, known)]
+    shown, known = ([clue for clue in some if clue.kind in weights] for some in clues)
+    orders = [np.lexsort([clue.values for clue in some[::-1]]) for some in (shown, known)]
     match = np.full(sample.n, -1)
     for side in np.unique(real.side):
         count = np.sum(real.side == side) // BLOCK + 1
@@ -94,30 +94,30 @@ def _match_nodes(
     return match
 
 
-def _traits(graph: Graph, real: Graph) -> list[Trait]:
-    """Return the traits, degree first. Numbers are logarithms, or ranks among real values."""
+def _clues(graph: Graph, real: Graph) -> list[Clue]:
+    """Return the clues, degree first. Numbers are logarithms, or ranks among real values."""
     links, columns = graph.links, graph.node_columns()
-    traits = [Trait("degree", np.log2(1 + graph.degrees))]
+    clues = [Clue("degree", np.log2(1 + graph.degrees))]
     if real.is_directed and not real.is_bipartite:
         ends = (np.bincount(end, minlength=graph.n) for end in links.pairs.T)
-        traits += [Trait("directions", np.log2(1 + counts)) for counts in ends]
+        clues += [Clue("directions", np.log2(1 + counts)) for counts in ends]
     for one in attributes_of(real.node_columns())[:MOST_ATTRIBUTES]:
         cells = columns.get(one.name, pd.Series([""] * graph.n))
         if one.is_category:
             codes = pd.Index(one.categories, dtype=object).get_indexer(cells)
-            traits.append(Trait("attributes", codes, is_category=True))
+            clues.append(Clue("attributes", codes, is_category=True))
         else:
             numbers = as_number(one.name, cells).values
-            traits.append(Trait("attributes", _ranks(numbers, one.values)))
+            clues.append(Clue("attributes", _ranks(numbers, one.values)))
     for kind in ("weight", "time"):
         if (known := getattr(real.links, kind)) is not None:
             ranks = pd.Series(_ranks(getattr(links, kind), known).repeat(2))
             quantiles = ranks.groupby(links.pairs.ravel()).quantile(LEVELS).unstack()
-            traits += [Trait(kind, q) for q in quantiles.reindex(range(graph.n)).fillna(0).T.values]
+            clues += [Clue(kind, q) for q in quantiles.reindex(range(graph.n)).fillna(0).T.values]
     if links.weight is not None and real.links.weight is not None:
         sums = (strengths(g.links.pairs, np.asarray(g.links.weight), g.n) for g in (graph, real))
-        traits.append(Trait("weight", _ranks(*sums)))
-    return [trait._replace(values=trait.values.astype(np.float32)) for trait in traits]
+        clues.append(Clue("weight", _ranks(*sums)))
+    return [clue._replace(values=clue.values.astype(np.float32)) for clue in clues]
 
 
 def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -28,8 +28,8 @@ def fit(
         str,
         Option(
             help="`default`: train on this graph with SAC and inverse RL. `quick`: skip that, and "
-            "start no Ray. `published`: the paper's algorithm. `paper`: a variant of it that "
-            "learns faster."
+            "start no Ray. `published`: the paper's algorithm, which does not learn in our "
+            "benchmarks. `paper`: a variant of it that does."
         ),
     ] = "default",
     given: options.Given = None,
@@ -157,8 +157,8 @@ def audit(
 ) -> None:
     """Measure how much an attacker could learn about the real graph from samples.
 
-    The attacker knows each real node's degree and attributes, but not its edges. The result is no
-    formal guarantee of privacy.
+    The attacker knows each real node's degrees and attributes, and the weights and times of its
+    edges, but not its neighbours. The result is no formal guarantee of privacy.
     """
     table = graphopt.GraphModel.load(run).audit(count, anonymous=anonymous, seed=seed)
     if as_json:

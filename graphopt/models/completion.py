@@ -79,10 +79,11 @@ def read_queries(
         numbers, asked, unknown = numbers[is_known], asked[is_known], unknown[is_known]
     for row, column in np.argwhere(unknown)[:1]:
         kind = "relation" if COLUMNS[column] == "relation" else "entity"
+        remedy = "fit again on data" if kind == "relation" else "give a --graph"
         raise table.error(
             row,
             f"the model has not seen the {kind} {names[row, column]!r}. "
-            "Check its spelling, give a --graph that has it, or add --skip-unknown.",
+            f"Check its spelling, {remedy} that has it, or add --skip-unknown.",
         )
     asks_head = asked[:, 0]
     return np.where(asks_head, numbers[:, 2], numbers[:, 0]), 2 * numbers[:, 1] + asks_head

@@ -154,10 +154,12 @@ def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[
 
 def _figures(name: str, real: float, mean: float, error: float) -> str:
     """Format a lost statistic. The error is shown because samples may miss in both directions."""
+    if name.startswith("ks_"):
+        return f"distance {readable(mean)}, where up to {LIMITS['ks_']} counts as kept"
     unit = " points" if name in PATTERNS else "" if name.startswith(DIFFERENCES) else "%"
     miss = f", mean error {readable(error)}{unit}" * math.isfinite(error)
     return f"{readable(mean)} in samples, {readable(real)} observed{miss}"
 
 
 def _display_name(name: str) -> str:
-    return name.replace("_", " ")
+    return name.removesuffix("_kept").replace("_", " ")

@@ -140,7 +140,8 @@ def test_the_demos_commands_parse():
         parse(shlex.split(command))
 
 
-def test_the_readmes_links_lead_somewhere():
+@pytest.mark.parametrize("name", ["README.md", "CONTRIBUTING.md"])
+def test_links_outside_the_site_lead_somewhere(name):
     """MkDocs checks the links of every other page."""
-    for target in re.findall(r"]\((?!http|#)([^)#]+)", PAGES[0].read_text()):
+    for target in re.findall(r"]\((?!http|#)([^)#]+)", (ROOT / name).read_text()):
         assert (ROOT / target).exists(), target

@@ -8,6 +8,7 @@ import signal
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -18,6 +19,7 @@ import graphopt
 from graphopt.common.arrays import part
 from graphopt.graph_data.io.networks import to_networkx
 from graphopt.graph_data.io.reading import read_graph
+from graphopt.irl_service import actors
 from graphopt.models import training
 from graphopt.runs.store import load_arrays
 
@@ -262,3 +264,12 @@ def test_spare_runners_sample_for_later_epochs_and_a_resumed_run_is_the_same(tmp
     with pytest.raises(KeyboardInterrupt):
         graphopt.fit(GRAPH, tmp_path, **settings)
     assert_same_weights(graphopt.fit(GRAPH, tmp_path, resume=True, **settings), whole)
+
+
+def test_a_fit_stops_every_reward_actor_that_it_starts():
+    with (
+        mock.patch.object(actors.ray, "start", wraps=actors.ray.start) as started,
+        mock.patch.object(actors.ray, "kill", wraps=actors.ray.kill) as killed,
+    ):
+        graphopt.fit(nx.karate_club_graph(), **BRIEF | {"epochs": 1})
+    assert len({call.args[0] for call in killed.call_args_list}) == started.call_count >= 2

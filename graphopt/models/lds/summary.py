@@ -81,8 +81,4 @@ def graph_sentences(report: dict[str, Any]) -> list[str]:
     else:
         choice = f"the graph learned in episode {report['best_episode']} of {report['episodes']}"
     size = f"A graph sampled from it has about {report['expected_edges']:,.0f} edges{given}"
-    return [
-        *sentences,
-        f"Kept {choice}.",
-        f"{size}. The self-loop weight is {report['self_loop']:.3g}.",
-    ]
+    return [*sentences, f"Kept {choice}.", f"{size}."]
