@@ -105,8 +105,8 @@ PARTIAL = [
     for kept in (0.25, 0.5, 0.75, 1.0)
 ]
 PARTS = {
-    "noisy": (noisy, grid(NAMES, 3)),
-    "no-graph": (no_graph, grid(NAMES, 3)),
+    "noisy": (noisy, grid(NAMES, 2)),
+    "no-graph": (no_graph, grid(NAMES, 2)),
     "pubmed": (no_graph, grid(("pubmed",), 5)),
     "partial": (partial, PARTIAL),
     "cost": (cost, grid(("cora", "pubmed"), 1)),

@@ -66,7 +66,7 @@ def measure(name: str, preset: str, seed: int, settings: Cell) -> Cell:
 PARTS = {
     "default": [
         {"name": name, "preset": "default", "seed": seed, "settings": {}}
-        for seed in range(3)
+        for seed in range(2)
         for name in NAMES
     ],
     "paper": [

@@ -108,7 +108,7 @@ def more_labels(name: str, seed: int) -> Cell:
     return {way: 100 * label(name, more[way], seed)[0]["right"][scored].mean() for way in more}
 
 
-PARTS = {"accuracy": (accuracy, 5), "gcn": (without_teacher, 5), "next": (more_labels, 5)}
+PARTS = {"accuracy": (accuracy, 3), "gcn": (without_teacher, 3), "next": (more_labels, 5)}
 """Each part's measurement, and its number of seeds."""
 
 if __name__ == "__main__":

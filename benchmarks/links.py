@@ -78,7 +78,7 @@ def grid(graphs: tuple[str, ...], seeds: int) -> list[Cell]:
 
 
 PARTS = {
-    "random": (random_negatives, grid(PLAIN, 3)),
+    "random": (random_negatives, grid(PLAIN, 2)),
     "hard": (hard_negatives, grid(PLAIN + WITH_FEATURES, 1)),
     "heart": (heart, [{"seed": 0}]),
     "methods": (other_methods, grid(IN_THE_PAPER, 5)),
