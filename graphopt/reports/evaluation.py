@@ -44,8 +44,9 @@ def _pair_curves(scores: pd.DataFrame, names: list[str]) -> Section:
     figure, (roc, recall) = panels(2, height=3.8)
     for name in names:
         style = "-" if name in METHODS else ":"
-        roc.plot(*roc_curve(scores["label"], scores[name])[:2], style, label=name)
-        precision, found, _ = precision_recall_curve(scores["label"], scores[name])
+        ranks = scores[name].rank()  # A score may be -inf, which scikit-learn refuses.
+        roc.plot(*roc_curve(scores["label"], ranks)[:2], style, label=name)
+        precision, found, _ = precision_recall_curve(scores["label"], ranks)
         recall.plot(found, precision, style, drawstyle="steps-post")
     roc.set(xlabel="false positive rate", ylabel="true positive rate", title="ROC")
     recall.set(xlabel="recall", ylabel="precision", title="precision and recall")

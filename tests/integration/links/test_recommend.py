@@ -107,6 +107,9 @@ def test_the_future_is_predicted_from_the_past(chat, tmp_path):
     assert result.tables["split/train"]["time"].max() == 1275
     assert result.metrics["ap"]["ranker"] > 95 > 60 > result.metrics["ap"]["popularity"]
     assert {"recency", "EASE"} < {*result.metrics.index}
+    # Some baselines score a node with itself as -inf, which the report's curves must take.
+    assert (result.tables["scores"]["EASE"] == float("-inf")).any()
+    assert "ROC" in graphopt.report(tmp_path).read_text()
     model = graphopt.load(tmp_path / "run")
     known = set(chat[:1276][["source", "target"]].itertuples(False, None))
     new, again = (model.predict(top=2, per_node=True, repeats=r, why=True) for r in (False, True))
