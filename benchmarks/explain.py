@@ -19,6 +19,6 @@ def measure(family, seed):
 
 
 if __name__ == "__main__":
-    cells = [{"family": family, "seed": seed} for seed in range(2) for family in FAMILIES | UNKNOWN]
+    cells = [{"family": family, "seed": seed} for seed in range(5) for family in FAMILIES | UNKNOWN]
     results = run_cells("explain", measure, cells)
     print(results.groupby("family", sort=False)[["right", "none"]].sum())
