@@ -1,4 +1,7 @@
-"""An anchor's possible partners: those that paths reach, and a weighted sample of the others."""
+"""An anchor's possible partners: those that paths reach, and a weighted sample of the others.
+
+The anchor is the entity that is choosing a partner.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""The compiled formation loop, in which entities take turns to use their budgets role by role."""
+"""The compiled formation loop, in which entities take turns to use their budgets role by role.
+
+A role is a relation seen from one of its ends, as `graph_data.triple_index` defines it.
+"""
 
 from typing import NamedTuple
 
