@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.cells import DATA, Cell, run_cells
 from benchmarks.commands import timed_command
 from benchmarks.lds_data import RUN, accuracies, lds, print_means, read_text, write_folder
-from graphopt.lds import metric
+from graphopt.lds import metric_edges
 
 NAMES = ("cora", "citeseer")
 FROZEN = ("--set", "episodes=0")
@@ -60,8 +60,10 @@ def hand_set_accuracy(data: Path, seed: int) -> float:
     No setting gives this control, so it changes two constants while the command runs.
     """
     with (
-        mock.patch.dict(metric.STARTS, given=replace(metric.STARTS["given"], given=0.0)),
-        mock.patch.object(metric, "PLAUSIBILITY_WEIGHT", 2.5),
+        mock.patch.dict(
+            metric_edges.STARTS, given=replace(metric_edges.STARTS["given"], given=0.0)
+        ),
+        mock.patch.object(metric_edges, "PLAUSIBILITY_WEIGHT", 2.5),
     ):
         return accuracies(lds(data, seed, *FROZEN))["LDS"]
 
@@ -106,7 +108,7 @@ PARTIAL = [
 ]
 PARTS = {
     "noisy": (noisy, grid(NAMES, 2)),
-    "no-graph": (no_graph, grid(NAMES, 2)),
+    "no-graph": (no_graph, grid(NAMES, 5)),
     "pubmed": (no_graph, grid(("pubmed",), 5)),
     "partial": (partial, PARTIAL),
     "cost": (cost, grid(("cora", "pubmed"), 1)),
@@ -115,5 +117,5 @@ PARTS = {
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
         measure, cells = PARTS[part]
-        results = run_cells(f"lds-{part}", measure, cells, workers=1)
+        results = run_cells(f"lds-{part}", measure, cells)
         print_means(results, *(key for key in cells[0] if key != "seed"))

@@ -1,14 +1,16 @@
 """What the LDS benchmarks share: their input files, the command, and the table that they print."""
 
+import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.cells import DATA, WORK, Cell
 from benchmarks.commands import command
 
-FOLDER = WORK / "lds"
+FOLDER = WORK / "lds" / str(os.getpid())
 RUN = FOLDER / "run"
 
 
@@ -23,6 +25,11 @@ def write_table(table: pd.DataFrame) -> Path:
     FOLDER.mkdir(parents=True, exist_ok=True)
     table.to_csv(FOLDER / "table.csv", index=False)
     return FOLDER / "table.csv"
+
+
+def write_split(table: pd.DataFrame, known: np.ndarray) -> Path:
+    """Write a table in which the rows that are not `known` are test rows."""
+    return write_table(table.assign(split=np.where(known, "train", "test")))
 
 
 def write_folder(name: str, nodes: pd.DataFrame, edges: pd.DataFrame | None = None) -> Path:
@@ -49,7 +56,16 @@ def lds(data: Path, seed: int, *options: object) -> Cell:
 def accuracies(report: Cell) -> Cell:
     """Return the test accuracy in percent of LDS and of each baseline in a report."""
     scores = {name: 100 * method["test_accuracy"] for name, method in report["methods"].items()}
-    return scores | {"kept_start": float(report["kept_start"])}
+    # A run without a teacher is the GCN alone.
+    return {"GCN alone": scores["LDS"]} | scores | {"kept_start": float(report["kept_start"])}
+
+
+def beside_frozen(data: Path, seed: int, *options: object) -> Cell:
+    """Return a run's accuracies, with those of the control that takes no outer step."""
+    frozen = accuracies(lds(data, seed, *options, "--set", "episodes=0"))
+    report = lds(data, seed, *options)
+    controls = {"frozen": frozen["LDS"], "frozen GCN": frozen["GCN alone"]}
+    return accuracies(report) | controls | {"seconds": report["seconds"]}
 
 
 def print_means(results: pd.DataFrame, *groups: str) -> None:

@@ -1,10 +1,8 @@
 """The LDS paper's datasets and label counts: `python -m benchmarks.lds_paper [default] [paper]`.
 
-No graph is given. Each part runs the preset of its name. `paper` takes its settings from
-`results/lds-swept.json`, which holds the best of 12 trials of `graphopt sweep lds` on seed 0.
+No graph is given. Each part runs the preset of its name.
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -13,7 +11,7 @@ import pandas as pd
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
-from benchmarks.cells import DATA, RESULTS, Cell, run_cells
+from benchmarks.cells import DATA, Cell, run_cells
 from benchmarks.lds_data import accuracies, lds, print_means, read_text, write_folder, write_table
 
 NAMES = ("cora", "citeseer", "wine", "cancer", "digits", "20news10")
@@ -24,7 +22,6 @@ TABLES = {
 }
 TRAINING_ROWS = {"wine": 10, "cancer": 10, "digits": 50, "20news10": 100}
 """For datasets with no public split. There are twice as many validation rows."""
-SWEPT = json.loads((RESULTS / "lds-swept.json").read_text())
 
 
 def random_split(labels: pd.Series, training_rows: int, seed: int) -> np.ndarray:
@@ -57,20 +54,17 @@ def write_input(name: str, preset: str, seed: int) -> Path:
     return write_folder(name, nodes)
 
 
-def measure(name: str, preset: str, seed: int, settings: Cell) -> Cell:
+def measure(name: str, preset: str, seed: int) -> Cell:
     """Return the test accuracy of LDS and its baselines."""
-    options = [f"--set={key}={value}" for key, value in settings.items()]
-    return accuracies(lds(write_input(name, preset, seed), seed, "--preset", preset, *options))
+    return accuracies(lds(write_input(name, preset, seed), seed, "--preset", preset))
 
 
 PARTS = {
     "default": [
-        {"name": name, "preset": "default", "seed": seed, "settings": {}}
-        for seed in range(2)
-        for name in NAMES
+        {"name": name, "preset": "default", "seed": seed} for seed in range(2) for name in NAMES
     ],
     "paper": [
-        {"name": name, "preset": "paper", "seed": seed, "settings": SWEPT.get(name, {})}
+        {"name": name, "preset": "paper", "seed": seed}
         for seed in range(5)
         for name in (*NAMES, "pubmed")
         if name != "pubmed" or seed == 0
@@ -79,4 +73,4 @@ PARTS = {
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        print_means(run_cells(f"lds-paper-{part}", measure, PARTS[part], workers=1), "name")
+        print_means(run_cells(f"lds-paper-{part}", measure, PARTS[part]), "name")

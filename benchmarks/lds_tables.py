@@ -1,7 +1,7 @@
 """Label twelve tables from a tenth of their rows: `python -m benchmarks.lds_tables [PART...]`.
 
-The part `accuracy` sets LDS beside scikit-learn's classifiers, `gcn` is a control without the
-teacher, and `next` tests the rows that LDS suggests for labelling. Accuracies are in percent.
+The part `accuracy` sets LDS beside scikit-learn's classifiers, `noise` adds as many columns of
+noise, and `next` tests the rows that LDS suggests for labelling. Accuracies are in percent.
 """
 
 import sys
@@ -16,7 +16,7 @@ from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
 from benchmarks.cells import DATA, Cell, run_cells
-from benchmarks.lds_data import RUN, lds, read_text, write_table
+from benchmarks.lds_data import RUN, accuracies, beside_frozen, lds, read_text, write_split
 from graphopt.graph_data.io.feature_columns import ReadOptions
 from graphopt.models.lds.data import read_dataset
 
@@ -36,16 +36,14 @@ def labelled_rows(name: str, rng: np.random.Generator) -> np.ndarray:
     return known
 
 
-def label(name: str, known: np.ndarray, seed: int, *options: str) -> tuple[pd.DataFrame, Cell]:
+def label(name: str, known: np.ndarray, seed: int) -> tuple[pd.DataFrame, Cell]:
     """Run LDS with only the known labels.
 
     Returns:
         For each row, whether its label is `right` and its `confidence`; and the run's report.
     """
     table = read_text(TABLES / f"{name}.csv")
-    # One row of `vote` has no values. Without an id and a label, it would be read as a blank line.
-    given = table.assign(id=table.index, label=table["label"].where(known, ""))
-    report = lds(write_table(given), seed, *options)
+    report = lds(write_split(table, known), seed)
     found = read_text(RUN / "predictions.tsv")
     right, confidence = found["label"] == table["label"], found["confidence"].astype(float)
     return pd.DataFrame({"right": right, "confidence": confidence}), report
@@ -80,6 +78,7 @@ def accuracy(name: str, seed: int) -> Cell:
     answers, report = label(name, known, seed)
     return {
         "LDS": 100 * answers["right"][~known].mean(),
+        "GCN alone": accuracies(report)["GCN alone"],
         **baselines(name, known, seed),
         "calibration": calibration_error(answers[~known]),
         "reported": 100 * report["methods"]["LDS"]["cross_validated_accuracy"],
@@ -87,11 +86,12 @@ def accuracy(name: str, seed: int) -> Cell:
     }
 
 
-def without_teacher(name: str, seed: int) -> Cell:
-    """Score the GCN alone, with no classic classifiers to teach it or to blend with."""
-    known = labelled_rows(name, np.random.default_rng(seed))
-    answers, _ = label(name, known, seed, "--set", "teacher=false")
-    return {"GCN": 100 * answers["right"][~known].mean()}
+def with_noise(name: str, seed: int) -> Cell:
+    """Add a shuffled copy of each column, and score LDS beside its frozen control."""
+    rng = np.random.default_rng(seed)
+    known, table = labelled_rows(name, rng), read_text(TABLES / f"{name}.csv")
+    noise = table.drop(columns="label").apply(lambda cells: rng.permutation(cells.to_numpy()))
+    return beside_frozen(write_split(table.join(noise.add_prefix("noise ")), known), seed)
 
 
 def more_labels(name: str, seed: int) -> Cell:
@@ -108,7 +108,7 @@ def more_labels(name: str, seed: int) -> Cell:
     return {way: 100 * label(name, more[way], seed)[0]["right"][scored].mean() for way in more}
 
 
-PARTS = {"accuracy": (accuracy, 3), "gcn": (without_teacher, 3), "next": (more_labels, 5)}
+PARTS = {"accuracy": (accuracy, 5), "noise": (with_noise, 5), "next": (more_labels, 5)}
 """Each part's measurement, and its number of seeds."""
 
 if __name__ == "__main__":
@@ -116,7 +116,7 @@ if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
         measure, seeds = PARTS[part]
         cells = [{"name": name, "seed": seed} for seed in range(seeds) for name in names]
-        results = run_cells(f"lds-tables-{part}", measure, cells, workers=1)
+        results = run_cells(f"lds-tables-{part}", measure, cells)
         means = results.drop(columns="seed").groupby("name").mean()
         means.loc["mean"] = means.mean()
         print(means.round(3).to_string())

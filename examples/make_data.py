@@ -106,6 +106,26 @@ def write_wines(folder: Path) -> None:
     wines.to_csv(folder / "wines.csv")
 
 
+def write_tickets(folder: Path) -> None:
+    """Write 300 support tickets, of which every tenth names the team that took it."""
+    rng = random.Random(0)
+    topics = {
+        "billing": ["invoice", "refund", "receipt", "payment"],
+        "shipping": ["parcel", "courier", "delivery", "tracking number"],
+        "accounts": ["password", "login", "profile", "username"],
+    }
+    openings = ["Please help with my", "Something is wrong with the", "I have a question on the"]
+    rows = []
+    for number in range(300):
+        team = list(topics)[number % len(topics)]
+        first, second = rng.sample(topics[team], 2)
+        message = f"{rng.choice(openings)} {first}, and also the {second}."
+        tags = "|".join(rng.sample(["app", "web", "urgent", "new", "trial"], 2))
+        rows.append((message, tags, rng.randint(18, 80), "" if number % 10 else team))
+    tickets = pd.DataFrame(rows, columns=["message", "tags", "age", "team"])
+    tickets.to_csv(folder / "tickets.csv", index=False)
+
+
 def write_corpus(folder: Path, seeds: range) -> None:
     """Write a graph with hubs and triangles for each seed."""
     folder.mkdir(exist_ok=True)
@@ -122,6 +142,7 @@ def write_all(folder: Path) -> None:
     write_purchases(folder)
     write_facts(folder)
     write_wines(folder)
+    write_tickets(folder)
     write_corpus(folder / "graphs", range(6))
     write_corpus(folder / "other-graphs", range(6, 8))
 

@@ -4,15 +4,14 @@ import numpy as np
 import torch
 
 from graphopt.common.devices import choose_device
-from graphopt.graph_data.graph import Features
 from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN
+from graphopt.lds.geometry import Points
 from graphopt.lds.inner import InnerProblem
 from graphopt.lds.noise import RandomStream
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.problem import Problem
-from graphopt.lds.scaling import Scaler
 from graphopt.lds.settings import PRESETS, LDSSettings
 
 PLAIN_GCN = LDSSettings(**PRESETS["paper"])
@@ -32,15 +31,10 @@ def fixed_gcn(
     device = choose_device(device_name)
     ones = torch.ones(len(edges), device=device)
     graph = EdgeDistribution(Candidates(edges, problem.n, device), ones, ones.new_ones(()))
-    gcn = GCN(plain_inputs(problem), PLAIN_GCN, device)
+    gcn = GCN(Points.fit(problem.features, problem.columns, PLAIN_GCN).parts, PLAIN_GCN, device)
     noise = RandomStream(device, seed)
     weights = InnerProblem(gcn, graph, problem.labels, rows, noise).solve()
     return gcn.probabilities([weights], graph.samples(1, noise)).argmax(1).cpu().numpy()
-
-
-def plain_inputs(problem: Problem) -> Features:
-    """Return the features scaled as the `paper` preset scales them."""
-    return Scaler.fit(problem.features, "plain")(problem.features)
 
 
 def fixed_graphs(problem: Problem, settings: LDSSettings) -> dict[str, np.ndarray]:

@@ -6,15 +6,17 @@ episode is selected on the early-stop rows.
 Both presets depart from the paper in that only nearest neighbours and given edges can become edges,
 instead of all pairs. The default preset departs in four more ways:
 
-  - Edge probabilities come from a learned metric, instead of one parameter per pair.
+  - Edge probabilities come from a learned metric, instead of one parameter per pair, and the
+    neighbours are searched again after each episode.
   - Each episode draws a new split of its labels into training and outer rows.
   - A distribution is evaluated with a GCN refitted on the training and outer rows together.
-  - The initial graph is kept if no episode improves on it.
+  - The initial graph is kept if every episode is clearly worse.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -23,13 +25,13 @@ from torch import Tensor
 
 from graphopt.common.devices import choose_device
 from graphopt.graph_data.splits.labels import hold_out
-from graphopt.lds.candidates import Candidates
 from graphopt.lds.edges import FreeEdges, State
 from graphopt.lds.fitted import FIT, PREDICT, TrainedModel
 from graphopt.lds.gcn import GCN
-from graphopt.lds.hypergradient import hypergradient
+from graphopt.lds.hypergradient import hypergradients
 from graphopt.lds.inner import InnerProblem
-from graphopt.lds.metric import MetricEdges, PairFeatures
+from graphopt.lds.metric import Views
+from graphopt.lds.metric_edges import MetricEdges
 from graphopt.lds.noise import RandomStream
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.problem import Problem
@@ -75,36 +77,36 @@ class Bilevel:
     def __init__(self, problem: Problem, settings: LDSSettings, seed: int) -> None:
         self.settings, self.seed, self.labels = settings, seed, problem.labels
         self.device = choose_device(settings.device)
-        self.geometry = problem.geometry(settings)
-        self.gcn = GCN(self.geometry.points.inputs, settings, self.device)
-        self.pairs = Pairs.among(self.geometry.neighbours, problem.given_edges(settings))
-        self.pair_features: PairFeatures | None = None
-        self.edges = self._starting_edges()
+        self.initial = problem.geometry(settings)
+        """The rows and their neighbours before any learning."""
+        self.gcn = GCN(self.initial.points.parts, settings, self.device)
+        given = problem.given_edges(settings)
+        self.edges: FreeEdges | MetricEdges
+        if settings.edge_model == "free":
+            self.edges = FreeEdges(self.initial, given, settings.k, self.device)
+        else:
+            views = Views.of(self.initial.points, problem.columns)
+            self.edges = MetricEdges(self.initial, views, given, settings, self.device)
         self.history: list[Episode] = []
         self._best_edges: State = {}
         self._best_weights: list[Tensor] = []
 
-    def _starting_edges(self) -> FreeEdges | MetricEdges:
-        pairs, settings = self.pairs, self.settings
-        candidates = Candidates(pairs.ends, self.gcn.n, self.device)
-        if settings.edge_model == "free":
-            start = pairs.given if pairs.given.any() else pairs.rank <= settings.k
-            return FreeEdges(candidates, torch.tensor(start, device=self.device))
-        self.pair_features = PairFeatures.fit(pairs, self.geometry.points.coordinates)
-        features = self.pair_features(pairs, self.geometry.points.coordinates, settings.k)
-        return MetricEdges(candidates, torch.tensor(features, device=self.device), settings)
+    @property
+    def pairs(self) -> Pairs:
+        """The current candidate pairs."""
+        return self.edges.pairs
 
     @property
     def best(self) -> Episode:
         """The episode with the highest early-stop accuracy. Ties go to the lowest loss."""
         start, *learned = self.history
         if self.settings.keep_start:
-            # Only learning can remove the false edges of a given graph. With such a graph, an
-            # episode therefore qualifies if it is within one standard error of the start.
-            accuracy = start.stop_accuracy
-            error = (accuracy * (1 - accuracy) / len(self.labels.stop)) ** 0.5
-            threshold = accuracy - error if self.pairs.given.any() else accuracy
-            learned = [e for e in learned if e.stop_accuracy > threshold]
+            # A few early-stop rows cannot show a gain of a point or two, so an episode qualifies
+            # unless it is more than one standard error below the start.
+            accuracy, count = start.stop_accuracy, len(self.labels.stop)
+            share = (accuracy * count + 1) / (count + 2)
+            threshold = accuracy - (share * (1 - share) / count) ** 0.5
+            learned = [e for e in learned if e.stop_accuracy >= threshold]
         return max(learned, key=lambda e: (e.stop_accuracy, -e.stop_loss), default=start)
 
     def episodes(self) -> Iterator[Episode]:
@@ -137,22 +139,45 @@ class Bilevel:
         return [*given, "soft"]  # A given graph may be worse than none.
 
     def _learn(self, number: int) -> Episode:
+        labels, before = self.labels, self.history[-1].outer_steps
+        inner, steps, loss = self._run_episode(labels.fitting, number, before)
+        weights = self.fit(labels.fitting) if self.settings.refits else inner.weights
+        episode = self._evaluate(weights, self._starts[0], steps, loss)
+        return self._record(episode, weights, self.edges.state())
+
+    def _run_episode(
+        self, labelled: np.ndarray, number: int, steps: int, speed: float = 1
+    ) -> tuple[InnerProblem, int, float]:
+        """Train a GCN while updating the graph. Return it, the count of updates, and the loss."""
         settings, labels = self.settings, self.labels
         noise = RandomStream(self.device, self.seed, EPISODE, number)
         train, outer = labels.train, labels.outer
         if settings.edge_model == "metric":
-            train, outer = hold_out(labels.fitting, labels.targets, OUTER_SHARE, noise.numpy)
+            train, outer = hold_out(labelled, labels.targets, OUTER_SHARE, noise.numpy)
         rows, targets = torch.tensor(np.stack([outer, labels.targets[outer]]), device=self.device)
         inner = InnerProblem(self.gcn, self.edges, labels, train, noise)
-        steps = self.history[-1].outer_steps
         while not inner.finished():
-            gradient = hypergradient(inner, rows, targets)
+            gradients = hypergradients(inner, rows, targets)
             rate = settings.outer_rate / (1 + settings.outer_decay * steps)
-            self.edges.step(gradient.edges, gradient.self_loop, rate)
+            self.edges.step(gradients, speed * rate)
             steps += 1
-        weights = self.fit(labels.fitting) if settings.refits else inner.weights
-        episode = self._evaluate(weights, self._starts[0], steps, gradient.loss)
-        return self._record(episode, weights, self.edges.state())
+        if isinstance(self.edges, MetricEdges):
+            self.edges.search()
+        return inner, steps, gradients[0].loss
+
+    def for_fold(self, kept: np.ndarray) -> Bilevel:
+        """Return a run whose column weights are learned again, from the labels of `kept` alone.
+
+        A table can have more columns than labels, so weights that had seen a fold would flatter it.
+        One episode, with steps as much larger, stands in for all the episodes.
+        """
+        if self.edges.input_weights is None or not self.best.epoch or len(kept) < 2:
+            return self
+        assert isinstance(self.edges, MetricEdges)
+        run = copy(self)
+        run.edges = self.edges.without_columns(self.initial)
+        run._run_episode(kept, 0, 0, speed=self.best.epoch)
+        return run
 
     def fit(
         self, rows: np.ndarray, number: int = 0, teacher_probabilities: np.ndarray | None = None
@@ -211,17 +236,17 @@ class Bilevel:
 
     def to_model(self, networks: list[list[Tensor]]) -> TrainedModel:
         """Bundle the GCN weights in `networks` with the current edge distribution."""
-        metric = self.edges.weights.cpu().numpy() if isinstance(self.edges, MetricEdges) else None
+        metric = self.edges if isinstance(self.edges, MetricEdges) else None
         return TrainedModel(
             settings=self.settings,
             seed=self.seed,
-            points=self.geometry.points,
+            points=self.edges.geometry.points,
             pairs=self.pairs.ends,
             probabilities=self.edges.probabilities.cpu().numpy(),
             self_loop=self.edges.self_loop.item(),
             networks=[[weight.cpu().numpy() for weight in weights] for weights in networks],
-            pair_features=self.pair_features,
-            metric_weights=metric,
+            pair_features=metric.pair_features if metric else None,
+            pair_weights=metric.weights.cpu().numpy() if metric else None,
             given=self.pairs.given,
         )
 

@@ -4,12 +4,12 @@ The teacher is an addition to the paper. It is an ensemble of classic classifier
 into the GCN and blended with it, unless the GCN alone is clearly better.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from graphopt.lds.bilevel import Bilevel
-from graphopt.lds.blend import Blend
 from graphopt.lds.fitted import Teacher, TrainedModel
 from graphopt.lds.learners import ClassicClassifiers
 from graphopt.lds.validation import Validation
@@ -36,31 +36,41 @@ class FinalFit:
     """The rows whose labels the model was trained on."""
     learners: ClassicClassifiers
     """The classic classifiers, for comparison."""
+    without_teacher: np.ndarray | None = None
+    """The out-of-fold class probabilities of the GCN alone, if the model has a teacher."""
 
 
 def fit_final_model(run: Bilevel) -> FinalFit:
     """Restore the best graph of a finished `run`, and fit the final model on it."""
     settings, labels = run.settings, run.labels
-    validation = Validation(run.geometry, labels, settings, run.seed)
+    validation = Validation(run.initial, labels, settings, run.seed)
     best = run.restore_best()
     if settings.edge_model == "free" and not settings.refits:  # As in the paper.
         members = {"GCN": run.class_probabilities(best)[validation.rows]}
         blend, held_out = validation.blend(members, RESULT_PRIOR)
         fitted = replace(run.to_model([best]), blend=blend)
         rows = labels.fitting if run.best.epoch else labels.train
-        learners = validation.learners(labels.fitting)
+        learners = validation.learners(labels.fitting, run.initial)
         return FinalFit(fitted, validation, held_out, rows, learners)
 
-    members = {"GCN": _cross_validate_gcn(run, validation, None)}
-    blend, held_out = validation.blend(members, RESULT_PRIOR)
-    learners, teacher = validation.learners(labels.known), None
+    runs = [run.for_fold(fold.kept) for fold in validation.folds]
+    alone = _cross_validate_gcn(runs, validation, [None] * len(runs))
+    blend, held_out = validation.blend({"GCN": alone}, RESULT_PRIOR)
+    learners, teacher = validation.learners(labels.known, run.initial), None
     if settings.teacher and settings.consistency:
-        teacher_blend, predictions = validation.blend(validation.classic, TEACHER_PRIOR)
+        # The teacher shares the learned weights of the columns, if there are any.
+        geometries = [run.initial if one is run else one.edges.geometry for one in runs]
+        teacher_blend, predictions = validation.blend(validation.classic(geometries), TEACHER_PRIOR)
         if not validation.is_clearly_better(held_out, predictions):
-            teacher = Teacher(learners, teacher_blend)
+            own = learners if runs[0] is run else replace(learners, geometry=run.edges.geometry)
+            teacher = Teacher(own, teacher_blend)
+            targets = [
+                teacher_blend(validation.fold_learners(*fold).predict_stored())
+                for fold in enumerate(geometries)
+            ]
             # The GCN may be worse than its teacher, so the predictions blend the two.
             members = {
-                "GCN": _cross_validate_gcn(run, validation, teacher_blend),
+                "GCN": _cross_validate_gcn(runs, validation, targets),
                 "teacher": predictions,
             }
             blend, held_out = validation.blend(members, RESULT_PRIOR)
@@ -69,21 +79,19 @@ def fit_final_model(run: Bilevel) -> FinalFit:
         run.fit(labels.known, number, soft_targets) for number in range(max(settings.refits, 1))
     ]
     fitted = replace(run.to_model(networks), teacher=teacher, blend=blend)
-    return FinalFit(fitted, validation, held_out, labels.known, learners)
+    return FinalFit(
+        fitted, validation, held_out, labels.known, learners, alone if teacher else None
+    )
 
 
 def _cross_validate_gcn(
-    run: Bilevel, validation: Validation, teacher_blend: Blend | None
+    runs: Sequence[Bilevel], validation: Validation, soft_targets: Sequence[np.ndarray | None]
 ) -> np.ndarray:
-    """Return a GCN's out-of-fold predictions. Its teacher does not see the fold either."""
-    predictions = []
-    for number, fold in enumerate(validation.folds):
-        soft_targets = (
-            teacher_blend(validation.fold_learners[number].predict_stored())
-            if teacher_blend
-            else None
-        )
-        predictions.append(
-            run.class_probabilities(run.fit(fold.kept, number, soft_targets))[fold.held]
-        )
-    return np.vstack(predictions)
+    """Return a GCN's out-of-fold predictions, given each fold's run and teacher's probabilities."""
+    folds = enumerate(zip(runs, validation.folds, soft_targets, strict=True))
+    return np.vstack(
+        [
+            run.class_probabilities(run.fit(fold.kept, number, targets))[fold.held]
+            for number, (run, fold, targets) in folds
+        ]
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,9 +19,9 @@ from graphopt.lds.edges import EdgeDistribution
 from graphopt.lds.gcn import GCN, Propagation
 from graphopt.lds.geometry import Points
 from graphopt.lds.learners import ClassicClassifiers
-from graphopt.lds.metric import PairFeatures
 from graphopt.lds.neighbours import nearest
 from graphopt.lds.noise import RandomStream
+from graphopt.lds.pair_features import PairFeatures
 from graphopt.lds.pairs import Pairs
 from graphopt.lds.settings import LDSSettings
 from graphopt.lds.sparse import CsrMatrix, SparseMatrix
@@ -55,7 +55,7 @@ class TrainedModel:
     self_loop: float
     networks: list[list[np.ndarray]]
     pair_features: PairFeatures | None
-    metric_weights: np.ndarray | None
+    pair_weights: np.ndarray | None
     given: np.ndarray | None = None
     """A mask of the given edges. Runs of format 1 lack this, `teacher` and `blend`."""
     teacher: Teacher | None = None
@@ -64,11 +64,11 @@ class TrainedModel:
 
     @property
     def n(self) -> int:
-        return int(self.points.inputs.shape[0])
+        return self.points.n
 
     def class_probabilities(self) -> np.ndarray:
         """Predict the stored rows, averaging over the networks and over sampled graphs."""
-        from_gcn = self._average(self.points.inputs, self._samples())
+        from_gcn = self._average(self.points.parts, self._samples())
         return self._apply_blend(
             from_gcn, self.teacher.stored_probabilities if self.teacher else None
         )
@@ -80,15 +80,17 @@ class TrainedModel:
         probability, and sends none back. Its prediction therefore does not depend on the other new
         rows, unless given edges join them.
         """
-        new = replace(self.points, inputs=self.points.scaler(features))
-        stack = sp.vstack if sp.issparse(new.inputs) else np.vstack
-        inputs = stack([self.points.inputs, new.inputs])
+        new = self.points.of(features)
+        inputs = [
+            (sp.vstack if sp.issparse(part) else np.vstack)([stored, part])
+            for stored, part in zip(self.points.parts, new.parts, strict=True)
+        ]
         count = max(self.settings.candidates, self.settings.k)
         neighbours = nearest(self.points.search_vectors(), count, new.search_vectors())
         links = self._links(new, Pairs.from_new_rows(neighbours, edges, self.n))
         graphs = _with_new_rows(self._samples(), CsrMatrix.of(links, self._device))
         teacher = self.teacher
-        from_teacher = teacher.blend(teacher.learners(new.inputs, neighbours)) if teacher else None
+        from_teacher = teacher.blend(teacher.learners(new, neighbours)) if teacher else None
         return self._apply_blend(self._average(inputs, graphs)[self.n :], from_teacher)
 
     def _apply_blend(self, from_gcn: np.ndarray, from_teacher: np.ndarray | None) -> np.ndarray:
@@ -109,8 +111,8 @@ class TrainedModel:
         else:
             coordinates = np.vstack([self.points.coordinates, new.coordinates])
             features = self.pair_features(pairs, coordinates, settings.k, pairs.ends[pairs.given])
-            probabilities = expit(features @ self.metric_weights)
-        shape = new.inputs.shape[0], self.n + new.inputs.shape[0]
+            probabilities = expit(features @ self.pair_weights)
+        shape = new.n, self.n + new.n
         return sp.csr_array((probabilities.astype(np.float32), (rows, columns)), shape)
 
     @property
@@ -126,7 +128,7 @@ class TrainedModel:
         )
         return edges.samples(self.settings.samples, RandomStream(device, self.seed, PREDICT))
 
-    def _average(self, inputs: Features, graphs: Iterable[Propagation]) -> np.ndarray:
+    def _average(self, inputs: list[Features], graphs: Iterable[Propagation]) -> np.ndarray:
         device = self._device
         networks = [[torch.tensor(w, device=device) for w in weights] for weights in self.networks]
         return GCN(inputs, self.settings, device).probabilities(networks, graphs).cpu().numpy()

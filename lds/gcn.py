@@ -1,6 +1,8 @@
 """The two-layer GCN of Kipf and Welling (2017), with a weighted self-loop."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import add
 
 import numpy as np
 import torch
@@ -16,6 +18,7 @@ from graphopt.lds.sparse import SparseFeatures, SparseMatrix
 DROPOUT_BY_WIDTH = {6: 0.05, 14: 0.5}
 COLUMNS_KEPT = 250
 MAX_DROPOUT = 0.9
+HIDDEN_UNITS = (64, 256)
 
 
 class Propagation:
@@ -38,31 +41,38 @@ class Propagation:
 class GCN:
     """The network on fixed features. Weights and graph are arguments, so it can be unrolled."""
 
-    def __init__(self, inputs: Features, settings: LDSSettings, device: torch.device) -> None:
-        self.n, self.width = inputs.shape
-        self.settings = settings
-        self.inputs: Tensor | SparseFeatures
-        if isinstance(inputs, np.ndarray):
-            self.inputs = torch.tensor(inputs, device=device).contiguous()
-        else:
-            self.inputs = SparseFeatures(inputs, device)
+    def __init__(
+        self, parts: Sequence[Features], settings: LDSSettings, device: torch.device
+    ) -> None:
+        """Take the features as blocks of columns. Each block has its own dropout rate."""
+        self.n, self.settings = parts[0].shape[0], settings
+        self._widths = [part.shape[1] for part in parts]
+        self.width = sum(self._widths)
+        self._parts = [
+            torch.tensor(part, device=device).contiguous()
+            if isinstance(part, np.ndarray)
+            else SparseFeatures(part, device)
+            for part in parts
+        ]
         rate = settings.input_dropout
-        self.input_dropout = _dropout_for(self.width) if rate is None else rate
+        self.input_dropouts = [_dropout_for(part) if rate is None else rate for part in parts]
 
     def new_weights(self, classes: int, noise: RandomStream) -> list[Tensor]:
         """Return both layers' weights with Glorot uniform initialisation."""
-        shapes = (self.width, self.settings.hidden), (self.settings.hidden, classes)
+        hidden = self.settings.hidden or int(np.clip(2 * classes, *HIDDEN_UNITS))
+        shapes = (self.width, hidden), (hidden, classes)
         return [(2 * noise.uniform(*shape) - 1) * (6 / sum(shape)) ** 0.5 for shape in shapes]
 
     def logits(
         self, weights: Sequence[Tensor], graph: Propagation, noise: RandomStream | None = None
     ) -> Tensor:
         """Return logits of shape (nodes, classes), with dropout if `noise` is given."""
-        first, second = weights
-        if isinstance(self.inputs, Tensor) and self.width <= 2 * first.shape[1]:
+        (first, second), inputs = weights, self._parts[0]
+        if isinstance(inputs, Tensor) and self._widths[0] == self.width <= 2 * first.shape[1]:
             # With few columns, propagate first, so that the weights' gradient needs no sparse
             # product.
-            sums = graph.sums(self._apply_dropout(self.inputs, noise)) @ first
+            dropped = noise.dropout(inputs, self.input_dropouts[0]) if noise else inputs
+            sums = graph.sums(dropped) @ first
         else:
             sums = graph.sums(self._first_layer(first, noise))
         return self._from_sums(sums, second, graph, noise)
@@ -81,15 +91,8 @@ class GCN:
         return (total / total.sum(0)).T
 
     def _first_layer(self, weights: Tensor, noise: RandomStream | None) -> Tensor:
-        inputs, rate = self.inputs, self.input_dropout
-        if isinstance(inputs, Tensor):
-            return self._apply_dropout(inputs, noise) @ weights
-        if noise is None:
-            return inputs.whole @ weights
-        return inputs.subset(noise.kept(inputs.count, rate)) @ (weights / (1 - rate))
-
-    def _apply_dropout(self, inputs: Tensor, noise: RandomStream | None) -> Tensor:
-        return noise.dropout(inputs, self.input_dropout) if noise else inputs
+        blocks = self._parts, weights.split(self._widths), self.input_dropouts
+        return reduce(add, (_product(*block, noise) for block in zip(*blocks, strict=True)))
 
     def _from_sums(
         self, sums: Tensor, second: Tensor, graph: Propagation, noise: RandomStream | None
@@ -106,7 +109,18 @@ class GCN:
         return graph(graph.scale * scores)
 
 
-def _dropout_for(width: int) -> float:
+def _product(
+    inputs: Tensor | SparseFeatures, weights: Tensor, rate: float, noise: RandomStream | None
+) -> Tensor:
+    if isinstance(inputs, Tensor):
+        return (noise.dropout(inputs, rate) if noise else inputs) @ weights
+    if noise is None:
+        return inputs.whole @ weights
+    return inputs.subset(noise.kept(inputs.count, rate)) @ (weights / (1 - rate))
+
+
+def _dropout_for(inputs: Features) -> float:
+    width = inputs.shape[1]
     least = np.interp(width, [*DROPOUT_BY_WIDTH], [*DROPOUT_BY_WIDTH.values()])
     return float(np.clip(1 - COLUMNS_KEPT / width, least, MAX_DROPOUT))
 

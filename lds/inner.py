@@ -68,7 +68,7 @@ class InnerProblem:
         settings, weights, steps = self.settings, self.adam.weights, self.adam.steps
         if settings.consistency and steps >= RAMP[0] and steps % PSEUDO_LABEL_INTERVAL == 0:
             self._update_pseudo_labels(self.edges.sample(self.noise))
-        logits = self.gcn.logits(weights, graph, self.noise)
+        logits = self.gcn.logits(self.layers(), graph, self.noise)
         loss = cross_entropy(logits.index_select(0, self.rows), self.targets)
         if self.pseudo_labels is not None:
             weight = settings.consistency * (1 if self._log_teacher is None else TEACHER_WEIGHT)
@@ -113,8 +113,13 @@ class InnerProblem:
 
     @property
     def weights(self) -> list[Tensor]:
-        """The current weights, detached from autograd."""
-        return [weight.detach() for weight in self.adam.weights]
+        """The current `layers`, detached from autograd."""
+        return [layer.detach() for layer in self.layers()]
+
+    def layers(self) -> list[Tensor]:
+        """Return the GCN's two matrices. The first includes the metric's weights of the inputs."""
+        (first, second), factors = self.adam.weights, self.edges.input_weights
+        return [first if factors is None else factors[:, None] * first, second]
 
     def _update_pseudo_labels(self, graph: Propagation) -> None:
         probabilities = by_class(self.gcn.probabilities([self.weights], [graph]))

@@ -1,7 +1,7 @@
 """Classic classifiers, which serve as the baselines of every run and as the GCN's teacher.
 
-Each is fitted on `targets`, where -1 marks an unlabelled row. Calling it with the inputs of any
-rows, and the indices of their nearest stored rows, returns their class probabilities.
+Each is fitted on `targets`, where -1 marks an unlabelled row. Calling it with any rows,
+and the indices of their nearest stored rows, returns their class probabilities.
 """
 
 import warnings
@@ -18,10 +18,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from graphopt.graph_data.graph import Features
-from graphopt.lds.geometry import Geometry
+from graphopt.lds.geometry import Geometry, Points
 from graphopt.lds.sparse import CsrMatrix
 
-Classifier = Callable[[Features, np.ndarray], np.ndarray]
+Classifier = Callable[[Points, np.ndarray], np.ndarray]
 
 
 class Logistic:
@@ -30,20 +30,23 @@ class Logistic:
     def __init__(
         self, geometry: Geometry, targets: np.ndarray, classes: int, inverse_penalty: float
     ) -> None:
-        self._scaler, self._classes = geometry.points.scaler, classes
-        known = np.flatnonzero(targets >= 0)
+        known, self._classes = np.flatnonzero(targets >= 0), classes
+        inputs = geometry.points.take(known).for_comparing()
+        # A word that no labelled row has would get a weight of zero, so leaving it out saves time.
+        self._used = (
+            np.unique(np.r_[0, inputs.nonzero()[1]]) if sp.issparse(inputs) else slice(None)
+        )
         self._present = np.unique(targets[known])
         self._model = LogisticRegression(C=inverse_penalty, max_iter=300)
         if len(self._present) > 1:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                inputs = self._scaler.for_comparing(geometry.points.inputs[known])
-                self._model.fit(inputs, targets[known])
+                self._model.fit(inputs[:, self._used], targets[known])
 
-    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
+    def __call__(self, points: Points, neighbours: np.ndarray) -> np.ndarray:
         probabilities = np.zeros((len(neighbours), self._classes))
         probabilities[:, self._present] = (
-            self._model.predict_proba(self._scaler.for_comparing(inputs).astype(float))
+            self._model.predict_proba(points.for_comparing()[:, self._used].astype(float))
             if len(self._present) > 1
             else 1
         )
@@ -55,6 +58,9 @@ class Forest:
 
     MAX_ROWS = 5000
     """The largest sample that one tree is trained on."""
+    KINDS = RandomForestClassifier, ExtraTreesClassifier
+    COMPONENTS = 30
+    LEAST_WEIGHT = 0.5
 
     def __init__(
         self, geometry: Geometry, targets: np.ndarray, classes: int, trees: int, seed: int
@@ -62,16 +68,29 @@ class Forest:
         known, self._classes = np.flatnonzero(targets >= 0), classes
         sample = {"bootstrap": True, "max_samples": self.MAX_ROWS}
         options = {"random_state": seed % 2**32, **(sample if len(known) > self.MAX_ROWS else {})}
-        self._halves = [
-            kind(trees // 2, **options).fit(geometry.points.inputs[known], targets[known])
-            for kind in (RandomForestClassifier, ExtraTreesClassifier)
-        ]
+        halves = zip(self._features(geometry.points.take(known)), self.KINDS, strict=True)
+        self._halves = [kind(trees // 2, **options).fit(x, targets[known]) for x, kind in halves]
 
-    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
-        probabilities = np.zeros((len(neighbours), self._classes))
-        for half in self._halves:
+    def __call__(self, points: Points, neighbours: np.ndarray) -> np.ndarray:
+        probabilities = np.zeros((points.n, self._classes))
+        for half, inputs in zip(self._halves, self._features(points), strict=True):
             probabilities[:, half.classes_] += half.predict_proba(inputs) / 2
         return probabilities
+
+    def _features(self, points: Points) -> tuple[Features, Features]:
+        """Return the features of each half.
+
+        The second half leaves out the plain columns to which the metric gives little weight. In a
+        mixed table, tokens would crowd out the numbers, so they are reduced to a few components.
+        """
+        first, *others = parts = list(points.parts)
+        for at, block in enumerate(points.blocks if others else ()):
+            parts[at] = block.coordinates(parts[at])[:, : block.projection and self.COMPONENTS]
+        chosen = list(parts)
+        if points.weights and not points.blocks[0].projection:
+            squares = points.weights.inputs[: first.shape[1] - 1] ** 2  # Without the constant.
+            chosen[0] = first[:, np.r_[squares >= self.LEAST_WEIGHT**2 * squares.mean(), True]]
+        return (np.hstack(parts), np.hstack(chosen)) if others else (first, chosen[0])
 
 
 class LabelSpreading:
@@ -98,7 +117,7 @@ class LabelSpreading:
             spread = sources.lerp(matrix.times(spread), self.ALPHA)
         self._spread = spread.numpy()
 
-    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
+    def __call__(self, points: Points, neighbours: np.ndarray) -> np.ndarray:
         reached = self._links(neighbours, len(self._spread)).power(2) @ self._spread
         return np.asarray(softmax(self.SHARPNESS * np.log(reached + self.FLOOR), axis=1))
 
@@ -130,7 +149,7 @@ class GaussianClasses:
         self._fit(values, known, np.diag(np.diag(scatter)) + ridge)
         for _ in range(self.STEPS):
             responsibilities = np.where(
-                targets[:, None] >= 0, known, self(inputs, geometry.neighbours)
+                targets[:, None] >= 0, known, self(geometry.points, geometry.neighbours)
             )
             sums = responsibilities.T @ values
             between = (
@@ -143,8 +162,9 @@ class GaussianClasses:
                 values, responsibilities, within + self.SHRINKAGE * np.diag(np.diag(within)) + ridge
             )
 
-    def __call__(self, inputs: Features, neighbours: np.ndarray) -> np.ndarray:
-        return np.asarray(softmax((inputs - self._centre) @ self._weights + self._biases, axis=1))
+    def __call__(self, points: Points, neighbours: np.ndarray) -> np.ndarray:
+        logits = (points.inputs - self._centre) @ self._weights + self._biases
+        return np.asarray(softmax(logits, axis=1))
 
     def _fit(
         self, values: np.ndarray, responsibilities: np.ndarray, covariance: np.ndarray
@@ -178,13 +198,13 @@ class ClassicClassifiers:
             learners["Gaussian classes"] = GaussianClasses(*data)
         return learners
 
-    def __call__(self, inputs: Features, neighbours: np.ndarray) -> dict[str, np.ndarray]:
+    def __call__(self, points: Points, neighbours: np.ndarray) -> dict[str, np.ndarray]:
         """Return each classifier's class probabilities, by its name."""
-        return {name: learner(inputs, neighbours) for name, learner in self._fitted.items()}
+        return {name: learner(points, neighbours) for name, learner in self._fitted.items()}
 
     def predict_stored(self, rows: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
         """Return each classifier's class probabilities for stored rows."""
-        return self(self.geometry.points.inputs[rows], self.geometry.neighbours[rows])
+        return self(self.geometry.points.take(rows), self.geometry.neighbours[rows])
 
 
 def one_hot(targets: np.ndarray, classes: int) -> np.ndarray:

@@ -1,142 +1,119 @@
-"""Edge probabilities from a learned metric, which is a departure from the paper.
+"""The learned metric: how much each column counts in the distance between two rows.
 
-One free probability per pair memorises the outer labels. Here all pairs share about a dozen
-weights, so what is learned from the labels also applies to edges far from any label.
+A view is a column of a table, or all of a wide matrix. Its weight multiplies its coordinates, which
+decide the neighbours, and its features, which the GCN reads. The principal components of a wide
+block have a further weight for each band, which affects the neighbours alone.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from sklearn.utils.extmath import row_norms
 from torch import Tensor
 
-from graphopt.lds.adam import Adam
-from graphopt.lds.candidates import Candidates
-from graphopt.lds.edges import EdgeDistribution, State
-from graphopt.lds.pairs import BANDS, Pairs
-from graphopt.lds.plausibility import Plausibility
-from graphopt.lds.settings import LDSSettings
+from graphopt.graph_data.io.feature_columns import Column
+from graphopt.lds.geometry import Block, Points, Weights, block_columns
 
-
-@dataclass(frozen=True)
-class Start:
-    """The initial weights of the metric."""
-
-    near: float
-    """The log-odds of an edge to a row's k-th neighbour."""
-    given: float
-    """The log-odds of a given edge."""
-    slope: float
-    """How fast the log-odds fall with the logarithm of a neighbour's rank."""
-    loop: float
-    """The self-loop weight per expected neighbour, as a multiple of the `self_loop` setting."""
-
-
-STARTS = {
-    # The given edges, and a neighbour or two.
-    "given": Start(near=-4.5, given=3.0, slope=1.5, loop=0.6),
-    # About 2k neighbours, whose total weight is less than that of the self-loop.
-    "soft": Start(near=0.0, given=-3.0, slope=1.5, loop=1.0),
-}
-# This initial weight is large enough to rank the given edges, but too small to drop any.
-PLAUSIBILITY_WEIGHT = 0.1
-MAX_PLAUSIBILITY = 3.0
-# Each weight's learning rate, relative to `outer_rate`. The labels say little about the weights
-# that apply only to near pairs, and Adam would move them just as fast on noise, so they are slow.
-SLOW = 0.2
-RATES = [1.0, 1.0, SLOW, *[SLOW] * 2 * (len(BANDS) - 1), 2.0, 1.0]
-GIVEN_PLAUSIBILITY = len(RATES) - 2
+BANDS = (4, 16, 64)
+"""The principal components at which a new band begins."""
+COLUMNS_PER_TEXT = 4
+"""At the start, a text counts as much as this many columns, or as all the plain ones together."""
+MATRIX = "all features"
 
 
 @dataclass(frozen=True, eq=False)
-class PairFeatures:
-    """Computes the metric's input features, standardised as they were in training."""
+class Views:
+    """Maps the metric's parameters, which are logarithms and start at zero, to its weights."""
 
-    means: np.ndarray
-    """The mean similarity in each band: row 0 for near neighbours, and row 1 for given edges."""
-    deviations: np.ndarray
-    plausibility: Plausibility | None = None
-    """None unless a graph was given."""
+    names: list[str]
+    sizes: np.ndarray
+    """Each view's mean squared length in a row."""
+    start: np.ndarray
+    """Each view's initial weight."""
+    of_input: np.ndarray
+    """The view of each scaled feature. It is -1 for a constant feature, whose weight stays one."""
+    of_coordinate: np.ndarray
+    band: np.ndarray
+    """The band of each coordinate, or -1 in a block that is not projected."""
 
     @classmethod
-    def fit(cls, pairs: Pairs, coordinates: np.ndarray) -> PairFeatures:
-        """Measure the similarities' means and deviations, and fit the plausibility model."""
-        similarities, given = pairs.similarities(coordinates), pairs.ends[pairs.given]
-        kinds = [similarities[rows] if rows.any() else similarities for rows in _kinds(pairs)]
-        deviations = np.stack([kind.std(axis=0) for kind in kinds])
-        means = np.stack([kind.mean(axis=0) for kind in kinds])
-        plausibility = Plausibility.fit(given, coordinates) if len(given) else None
-        return cls(means, np.where(deviations > 1e-6, deviations, np.inf), plausibility)
-
-    def __call__(
-        self, pairs: Pairs, coordinates: np.ndarray, k: int, links: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Return one row of features per pair. `links` are the given edges of new rows.
-
-        The columns are: is near, is given, log(k / rank), the band similarities of near pairs and
-        of given pairs, and (if a graph was given) the plausibility of given and of near pairs.
-        """
-        (near, given), similarities = _kinds(pairs), pairs.similarities(coordinates)
-        columns = [near, given, np.where(near, np.log(k) - np.log(pairs.rank), 0)]
-        for rows, mean, deviation in zip((near, given), self.means, self.deviations, strict=True):
-            columns += [*(rows[:, None] * (similarities - mean) / deviation).T]
-        if self.plausibility:
-            odds = self.plausibility(pairs.ends, coordinates, links)
-            bounded = MAX_PLAUSIBILITY * np.tanh(odds / MAX_PLAUSIBILITY)
-            columns += [given * bounded, near * (bounded - MAX_PLAUSIBILITY / 2)]
-        return np.stack(columns, axis=1, dtype=np.float32)
-
-
-def _kinds(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-    return ~pairs.given, pairs.given
-
-
-class MetricEdges(EdgeDistribution):
-    """Probabilities sigmoid(pair features . weights), and a self-loop weight, learned by Adam."""
-
-    def __init__(self, candidates: Candidates, features: Tensor, settings: LDSSettings) -> None:
-        self.candidates, self.features, self.settings = candidates, features, settings
-        self._rates = features.new_tensor([*RATES[: features.shape[1]], SLOW])
-        self.begin("soft")
-
-    def begin(self, name: str) -> None:
-        """Reset the weights to `STARTS[name]`."""
-        start, features = STARTS[name], self.features
-        weights = features.new_zeros(features.shape[1])
-        weights[:3] = features.new_tensor([start.near, start.given, start.slope])
-        weights[GIVEN_PLAUSIBILITY : GIVEN_PLAUSIBILITY + 1] = PLAUSIBILITY_WEIGHT
-        neighbours = 2 * (features @ weights).sigmoid() @ features[:, 0] / self.candidates.n
-        loop = self.settings.self_loop * start.loop * neighbours.clamp(min=1)
-        self._set_state(Adam.start([torch.cat([weights, loop.log()[None]])]))
+    def of(cls, points: Points, columns: Sequence[Column]) -> Views:
+        """Find the views of the points, whose table has `columns`."""
+        names: list[str] = []
+        band: list[np.ndarray] = []
+        sizes, shares, of_input, of_coordinate = [], [], [], []
+        for block, part, group in zip(
+            points.blocks, points.parts, block_columns(columns), strict=True
+        ):
+            own_names, views = _views_of(block, group)
+            is_wide = group and group[0].kind in ("text", "embedding")
+            share = 1 if is_wide or not group else min(1, len(group) / COLUMNS_PER_TEXT)
+            squares = row_norms(part.T, squared=True)[views >= 0] / points.n
+            sizes += [*np.bincount(views[views >= 0], squares, len(own_names))]
+            shares += [share] * len(own_names)
+            of_input.append(np.where(views < 0, -1, views + len(names)))
+            if block.projection:
+                places = np.arange(len(block.projection.centre))
+                first = 1 + max((int(earlier.max()) for earlier in band), default=-1)
+                of_coordinate.append(np.full(len(places), len(names)))
+                band.append(first + np.searchsorted(BANDS, places, side="right"))
+            else:
+                of_coordinate.append(of_input[-1])
+                band.append(np.full(len(views), -1))
+            names += own_names
+        indices = map(np.concatenate, (of_input, of_coordinate, band))
+        return cls(names, np.array(sizes, np.float32), np.sqrt(shares, dtype=np.float32), *indices)
 
     @property
-    def weights(self) -> Tensor:
-        """The weight of each pair feature."""
-        return self._adam.weights[0].detach()[:-1]
+    def bands(self) -> int:
+        """The number of bands in all blocks."""
+        return int(self.band.max()) + 1
 
-    def step(self, edge_gradient: Tensor, loop_gradient: Tensor, rate: float) -> None:
-        """Backpropagate the hypergradient to the weights, and take one Adam step."""
-        slopes = self.probabilities * (1 - self.probabilities)
-        parts = (edge_gradient * slopes) @ self.features, (loop_gradient * self.self_loop)[None]
-        before, adam = self._adam.weights[0], self._adam.step([torch.cat(parts)], rate)
-        self._set_state(
-            replace(adam, weights=[before.lerp(adam.weights[0], self._rates)]).detached()
-        )
+    def factors(self, views: Tensor, bands: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the weight of each scaled feature and of each coordinate, differentiably."""
+        weights = views.new_tensor(self.start) * views.exp()
+        if self.sizes.any():
+            # Rows keep a mean squared length of one, so the views only compete with each other.
+            weights = weights * (views.new_tensor(self.sizes) @ weights.square()).rsqrt()
+        weights, bands = (torch.cat([one, one.new_ones(1)]) for one in (weights, bands.exp()))
+        return weights[self.of_input], weights[self.of_coordinate] * bands[self.band]
 
-    def state(self) -> State:
-        """Return the tensors that `restore` needs."""
-        adam = self._adam
-        vectors = torch.stack([adam.weights[0].detach(), adam.means[0], adam.squares[0]])
-        return {"adam": vectors, "steps": torch.tensor(adam.steps)}
+    def weights(self, views: Tensor, bands: Tensor) -> Weights:
+        """Return the metric that has these parameters."""
+        return Weights(*(factors.cpu().numpy() for factors in self.factors(views, bands)))
 
-    def restore(self, state: State) -> None:
-        """Return to a saved `state`."""
-        weights, means, squares = state["adam"].clone()
-        self._set_state(Adam([weights], [means], [squares], int(state["steps"])))
+    def initial_weights(self) -> Weights:
+        """Return the metric before any learning."""
+        return self.weights(torch.zeros(len(self.names)), torch.zeros(self.bands))
 
-    def _set_state(self, adam: Adam) -> None:
-        self._adam = adam
-        self.probabilities = (self.features @ self.weights).sigmoid()
-        self.self_loop = adam.weights[0].detach()[-1].exp()
+    def contributions(self, of_inputs: Tensor) -> Tensor:
+        """Sum a value for each scaled feature over each view."""
+        views = torch.tensor(self.of_input + 1, device=of_inputs.device)
+        return of_inputs.new_zeros(len(self.names) + 1).index_add(0, views, of_inputs)[1:]
+
+    def shares(self, weights: Weights) -> dict[str, float]:
+        """Return each view's share of the squared distance between two rows, largest first."""
+        factors = np.zeros(len(self.names) + 1)
+        factors[self.of_input] = weights.inputs
+        squares = self.sizes * factors[:-1] ** 2
+        order = np.argsort(-squares, kind="stable")
+        return {self.names[at]: float(squares[at] / (squares.sum() or 1)) for at in order}
+
+
+def _views_of(block: Block, columns: Sequence[Column]) -> tuple[list[str], np.ndarray]:
+    """Return the names of a block's views, and the view of each of its scaled features."""
+    scaler = block.scaler
+    if block.projection:
+        names = [columns[0].name if len(columns) == 1 else MATRIX]
+        views = np.zeros(scaler.width, np.int64)
+    else:
+        names = [c.name for c in columns] or [f"feature {at}" for at in range(scaler.width)]
+        views = np.repeat(np.arange(len(names)), [c.width for c in columns] or 1)
+    if scaler.means is None:
+        return names, views
+    # A missing-value indicator belongs to its column, and the constant feature comes last.
+    return names, np.r_[views, views[:0] if scaler.gaps is None else views[scaler.gaps], -1]

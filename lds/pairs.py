@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from graphopt.graph_data.graph import pair_keys
-
-# The boundaries of bands of principal components. The learned metric weights each band separately.
-BANDS = (0, 4, 16, 64, None)
-CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +42,6 @@ class Pairs:
         ends = np.stack(np.divmod(keys, n), axis=1)
         distinct = ends[:, 0] != ends[:, 1]
         return cls(ends[distinct], rank[distinct], np.isin(keys, given)[distinct])
-
-    def similarities(self, coordinates: np.ndarray) -> np.ndarray:
-        """Return each pair's negative squared distance within each band of components."""
-        result = np.empty((len(self.ends), len(BANDS) - 1), np.float32)
-        for start in range(0, len(result), CHUNK):
-            first, second = self.ends[start : start + CHUNK].T
-            differences = coordinates[first] - coordinates[second]
-            for band, (low, high) in enumerate(pairwise(BANDS)):
-                part = differences[:, low:high]
-                result[start : start + CHUNK, band] = -np.einsum("ij,ij->i", part, part)
-        return result
 
 
 def _neighbour_pairs(neighbours: np.ndarray, first_row: int) -> np.ndarray:

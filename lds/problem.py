@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from graphopt.graph_data.graph import Features
+from graphopt.graph_data.io.feature_columns import Column
 from graphopt.graph_data.splits.labels import LabelSplit
-from graphopt.lds.geometry import Geometry
+from graphopt.lds.geometry import Geometry, Points
+from graphopt.lds.metric import Views
 from graphopt.lds.settings import LDSSettings
 
 
@@ -22,6 +25,8 @@ class Problem:
     labels: LabelSplit
     edges: np.ndarray
     """Shape (edges, 2), as returned by `simple_edges`. It may be empty."""
+    columns: Sequence[Column] = ()
+    """The table's columns, from which the features came. A matrix has none."""
     geometries: dict[tuple[object, ...], Geometry] = field(default_factory=dict, repr=False)
     """A cache of the neighbour searches on these features."""
 
@@ -30,10 +35,13 @@ class Problem:
         return int(self.features.shape[0])
 
     def geometry(self, settings: LDSSettings) -> Geometry:
-        """Return the scaled rows and their neighbours, from the cache if possible."""
+        """Return the scaled rows and their neighbours under the initial metric, with caching."""
         key = Geometry.key(settings)
         if key not in self.geometries:
-            self.geometries[key] = Geometry.build(self.features, settings)
+            points = Points.fit(self.features, self.columns, settings)
+            if settings.edge_model == "metric":
+                points = points.weighted(Views.of(points, self.columns).initial_weights())
+            self.geometries[key] = Geometry.search(points, settings)
         return self.geometries[key]
 
     def given_edges(self, settings: LDSSettings) -> np.ndarray:

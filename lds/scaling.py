@@ -89,6 +89,11 @@ class Scaler:
         """The number of raw input features."""
         return len(self.factors) - (0 if self.gaps is None else len(self.gaps))
 
+    @property
+    def scaled_width(self) -> int:
+        """The number of scaled features."""
+        return len(self.factors) + (self.means is not None)
+
     def __call__(self, features: Features) -> Features:
         values = tidy_features(features, counts=self.means is None)
         if isinstance(values, np.ndarray):

@@ -9,6 +9,8 @@ from graphopt.lds.scaling import Weighting
 
 Metric = Literal["spectral", "cosine", "euclidean"]
 
+READING_SETTINGS = ("fill_missing", "categorical", "numeric", "text", "text_model")
+
 
 class LDSSettings(DeviceSettings):
     """The settings of LDS. The defaults are the `default` preset."""
@@ -21,6 +23,14 @@ class LDSSettings(DeviceSettings):
     numeric: tuple[str, ...] = Field(
         (), description="Columns to keep as numbers, even if they look like row ids."
     )
+    text: tuple[str, ...] = Field(
+        (), description="Columns to read as text, even if they look like names or categories."
+    )
+    text_model: str | None = Field(
+        None,
+        description="A sentence-transformers model that embeds text in place of TF-IDF: its name "
+        "on Hugging Face, or a folder.",
+    )
     weighting: Weighting = Field(
         "tfidf",
         description="Feature scaling. `tfidf` weights counts and compresses skewed columns; "
@@ -30,7 +40,7 @@ class LDSSettings(DeviceSettings):
     # The graph
     edge_model: Literal["metric", "free"] = Field(
         "metric",
-        description="`metric` computes edge probabilities from a few shared weights; "
+        description="`metric` computes edge probabilities from a learned distance; "
         "`free` learns one probability per pair, as the paper does.",
     )
     metric: Metric = Field(
@@ -50,7 +60,12 @@ class LDSSettings(DeviceSettings):
     use_graph: bool = Field(True, description="Use the input's edges, if it has any.")
 
     # The inner problem
-    hidden: int = Field(32, ge=1, le=4096, description="Hidden units of the GCN.")
+    hidden: int | None = Field(
+        None,
+        ge=1,
+        le=4096,
+        description="Hidden units of the GCN. If unset, two for each class, from 64 to 256.",
+    )
     dropout: float = Field(0.5, ge=0, lt=1, description="Dropout rate of the hidden layer.")
     input_dropout: float | None = Field(
         None,
@@ -86,10 +101,13 @@ class LDSSettings(DeviceSettings):
         "Peak memory grows with it.",
     )
     outer_rate: float = Field(
-        0.05, ge=0, description="Learning rate of the graph (Adam, or gradient descent for `free`)."
+        0.05, ge=0, description="Learning rate of the graph and of its metric."
     )
     outer_decay: float = Field(
         0.001, ge=0, description="After t updates, `outer_rate` is divided by 1 + outer_decay * t."
+    )
+    metric_decay: float = Field(
+        0.5, ge=0, description="L2 penalty that keeps the columns' weights near their start."
     )
     episodes: int = Field(
         3, ge=0, description="Maximum episodes. Each trains a new GCN and updates the graph."
@@ -100,7 +118,7 @@ class LDSSettings(DeviceSettings):
 
     # The result
     keep_start: bool = Field(
-        True, description="Keep the initial graph unless an episode improves on it."
+        True, description="Keep the initial graph if every episode is clearly worse."
     )
     folds: int = Field(5, ge=2, le=100, description="Cross-validation folds.")
     refits: int = Field(

@@ -1,6 +1,6 @@
 """Cross-validation on the known labels, used to weight, calibrate and score the classifiers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -32,24 +32,30 @@ class Validation:
             self.folds = folds_of(labels.known, labels.targets, settings.folds, rng)
         self.rows = np.concatenate([fold.held for fold in self.folds])
         self.truth = one_hot(labels.targets[self.rows], len(labels.classes))
+        self._fold_learners: dict[tuple[int, Geometry], ClassicClassifiers] = {}
 
-    def learners(self, rows: np.ndarray) -> ClassicClassifiers:
-        """Return the classic classifiers for the labels of `rows`."""
-        data = self.geometry, self.labels.only(rows), len(self.labels.classes)
+    def learners(self, rows: np.ndarray, geometry: Geometry) -> ClassicClassifiers:
+        """Return the classic classifiers for the labels of `rows`, under a metric."""
+        data = geometry, self.labels.only(rows), len(self.labels.classes)
         return ClassicClassifiers(*data, self._inverse_penalty, self.settings.trees, self.seed)
 
-    @cached_property
-    def fold_learners(self) -> list[ClassicClassifiers]:
-        """Each fold's classifiers. They use half the trees, which costs little accuracy."""
-        trees = max(2, self.settings.trees // 2)
-        return [replace(self.learners(fold.kept), trees=trees) for fold in self.folds]
+    def fold_learners(self, fold: int, geometry: Geometry) -> ClassicClassifiers:
+        """Return a fold's classifiers. They use half the trees, which costs little accuracy."""
+        if (fold, geometry) not in self._fold_learners:
+            learners = self.learners(self.folds[fold].kept, geometry)
+            self._fold_learners[fold, geometry] = replace(
+                learners, trees=max(2, learners.trees // 2)
+            )
+        return self._fold_learners[fold, geometry]
 
-    @cached_property
-    def classic(self) -> Members:
-        """The out-of-fold predictions of each classic classifier."""
+    def classic(self, geometries: Sequence[Geometry] | None = None) -> Members:
+        """Return the classic classifiers' out-of-fold predictions, under each fold's metric.
+
+        By default all have the initial metric, which makes them the run's baselines.
+        """
         predictions = [
-            learners.predict_stored(fold.held)
-            for learners, fold in zip(self.fold_learners, self.folds, strict=True)
+            self.fold_learners(number, geometry).predict_stored(self.folds[number].held)
+            for number, geometry in enumerate(geometries or [self.geometry] * len(self.folds))
         ]
         return {name: np.vstack([part[name] for part in predictions]) for name in predictions[0]}
 
@@ -74,7 +80,7 @@ class Validation:
         def error(inverse_penalty: float) -> float:
             predictions = [
                 Logistic(geometry, labels.only(kept), len(labels.classes), inverse_penalty)(
-                    geometry.points.inputs[held], geometry.neighbours[held]
+                    geometry.points.take(held), geometry.neighbours[held]
                 )
                 for kept, held in self.folds
             ]

@@ -109,7 +109,7 @@ def _label(table: Table, reading: ReadOptions) -> int | None:
     """Find the label column. If labels come separately, it is found only to exclude it."""
     if reading.label or not reading.has_labels:
         return label_column(table, [reading.label] if reading.label else LABEL_COLUMNS)
-    chosen = set(map(column_key, (*reading.categorical, *reading.numeric)))
+    chosen = set(map(column_key, (*reading.categorical, *reading.numeric, *reading.text)))
     found = table.find(*(name for name in LABEL_COLUMNS if name not in chosen))
     if found is not None:
         name = (table.header or [])[found]

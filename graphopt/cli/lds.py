@@ -37,12 +37,20 @@ class Table:
     sheet: options.Sheet = None
     edges: Edges = None
     fill_missing: FillMissing = False
+    text_model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Embed text with this sentence-transformers model, in place of TF-IDF.",
+        ),
+    ] = None
 
     def classifier(self, training: options.Training) -> Any:
         """Return an unfitted `LDSClassifier` with these options."""
         return graphopt.LDSClassifier(
             self.preset,
             fill_missing=self.fill_missing or None,
+            text_model=self.text_model,
             settings=training.settings(),
             config=training.config,
             random_state=training.seed,

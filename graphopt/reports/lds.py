@@ -23,7 +23,7 @@ def page(folder: Path) -> Page:
     held_out = "cross_validated" if report["folds"] else "early_stop"
     part = "test" if report["labels"]["test"] else held_out
     accuracy = table[f"{part}_accuracy"]
-    rivals = accuracy.drop("LDS")
+    rivals = accuracy.drop(["LDS", "GCN alone"], errors="ignore")
     sentences = [
         f"LDS labelled {report['rows']:,} rows with {report['classes']} classes. Its "
         f"{part.replace('_', '-')} accuracy is {accuracy['LDS']:.1f}%, against "
@@ -35,6 +35,12 @@ def page(folder: Path) -> Page:
             "The same labels were used to select the graph, so LDS's accuracy is optimistic."
         )
     sections = [_edges_by_class(run), learning_curves(read_metrics(folder), [])]
+    if len(report["columns"]) > 1:
+        shares = 100 * pd.Series(report["columns"], name="share of the distance, %")
+        sentence = "Rows are linked if they are alike in the columns with the largest shares."
+        sections.insert(
+            0, Section("The columns that made the graph", [sentence], shares.to_frame())
+        )
     return Page(f"LDS run {folder.resolve().name}", Section("Result", sentences, table), sections)
 
 

@@ -63,6 +63,7 @@ RENAMED_KEYS = {
         "formation/closing_taste": "formation/completion_weights",
         "ranker/role_taste": "ranker/role_weights",
     },
+    "model/": {"metric_weights": "pair_weights"},
     "extra-annotator/": {"weights/echo": "weights/reciprocal_correlation"},
 }
 """For a pattern that matches the start of FILE/KEY, the old and new names of keys or groups."""
@@ -95,7 +96,8 @@ def migrate_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     later: dict[str, Any] = {"returns": "frame", "start_from": None, "flagged": {}, "profiles": {}}
     record = {**later, **manifest, "settings": migrate_settings(manifest["settings"])}
     if "report" in record:  # Early LDS runs had no cross-validation, and flagged no edges.
-        record["report"] = {"folds": 0, "unlikely_given_edges": 0} | record["report"]
+        report = {"folds": 0, "unlikely_given_edges": 0, "columns": {}} | record["report"]
+        record["report"] = {"doubted_edges": report["unlikely_given_edges"]} | report
     return record
 
 
@@ -108,6 +110,9 @@ def migrate_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     if swept := values.get("space", {}).get("process"):
         names = [migrate_process_name({"process": one})["process"] for one in swept["values"]]
         values["space"] = values["space"] | {"process": {"values": names}}
+    # An LDS job of formats 1 to 3 recorded the default number of hidden units, which is now None.
+    if {"inner_rate", "seed"} <= values.keys() and "text" not in values and values["hidden"] == 32:
+        values["hidden"] = None
     # Runs of knowledge graphs in formats 1 to 3 may hold the device as `embedding_device`.
     device = values.pop("embedding_device", values.get("device", "auto"))
     if device == "cpu" and values.get("gpus"):  # That setting did not apply to the learners.
@@ -305,6 +310,11 @@ def reads_table_literally(begun: Mapping[str, Any] | None) -> bool:
     return begun is not None and "numeric" not in begun
 
 
+def columns_of_old_lds_job(begun: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+    """Return the columns of an LDS job of format 2 or 3, which detected no text and no lists."""
+    return [] if begun is None or "text" in begun else list(begun.get("columns", ()))
+
+
 def migrate_lds_model(arrays: Arrays) -> Arrays:
     """Return an LDS run's arrays. Early runs get empty lists of doubted labels and next rows."""
     no_rows = np.empty(0, np.int64)
@@ -312,15 +322,23 @@ def migrate_lds_model(arrays: Arrays) -> Arrays:
 
 
 def migrate_lds_checkpoint(arrays: Arrays, fresh: Arrays) -> Arrays:
-    """Pad the `arrays` of an LDS checkpoint to the shapes of a `fresh` one.
+    """Convert the `arrays` of an LDS checkpoint to the layout of a `fresh` one.
 
-    Format 1 lacks the weights for plausibility, which go just before the last weight.
+    Formats 1 to 3 learned no metric, so it is at its start. Their eight weights for bands of
+    components, which follow the first three, are dropped. Format 1 lacks those for plausibility.
     """
-    padded = dict(arrays)
-    for name in ("edges.adam", "best.adam") if "edges.adam" in fresh else ():
-        missing = fresh["edges.adam"].shape[1] - arrays[name].shape[1]
-        padded[name] = np.insert(arrays[name], [-1] * missing, 0, axis=1)
-    return padded
+    if "edges.neighbours" in arrays or "edges.adam" not in fresh:
+        return arrays
+    converted = dict(arrays)
+    for name in ("edges", "best"):
+        old, new = arrays[f"{name}.adam"], np.zeros_like(fresh["edges.adam"])
+        kept = np.roll(np.delete(old, np.s_[3:11], axis=1), 1, axis=1)  # The self-loop is first.
+        new[:, : kept.shape[1]] = kept
+        converted |= {
+            f"{name}.{part}": fresh[f"edges.{part}"] for part in ("columns", "neighbours")
+        }
+        converted[f"{name}.adam"] = new
+    return converted
 
 
 def migrate_annotator(arrays: Arrays) -> Arrays:

@@ -42,6 +42,7 @@ _MODEL_FILES = {
 }
 _REVIEW_FILES = ("next.tsv", "doubted.tsv")
 """If an LDS run's report counts no doubted labels, files of these names are the user's own."""
+_DOUBTED_EDGES = "doubted-edges.tsv"
 CLONED = "checkpoint/cloned"
 """The checkpoint in which pretraining keeps each graph's cloned process."""
 _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safetensors", "ray.log")
@@ -50,7 +51,7 @@ _SAC_FILES = ("policy.safetensors", "reward.safetensors", "checkpoint/state.safe
 def run_files(kind: str, has_policy: object = False) -> list[str]:
     """List the files that training may write for a run of this `kind`, with or without a policy."""
     common = ("run.json", "job.json", "nodes.json", "metrics.jsonl")
-    more = _REVIEW_FILES if kind == "lds" else _SAC_FILES if has_policy else ()
+    more = (*_REVIEW_FILES, _DOUBTED_EDGES) if kind == "lds" else _SAC_FILES if has_policy else ()
     return [*common, *_MODEL_FILES[kind], *more]
 
 
@@ -112,8 +113,10 @@ def _run(folder: Path) -> Iterator[str]:
     job = _record(folder / "job.json", "data", "seed", "epochs", "reward_form")
     if run.get("kind") in _MODEL_FILES:
         names = run_files(run["kind"], run["settings"].get("epochs") or run.get("start_from"))
-        has_review = "doubted" in run.get("report", ())
-        yield from (name for name in names if has_review or name not in _REVIEW_FILES)
+        report = run.get("report", {})
+        others: tuple[str, ...] = () if "doubted" in report else _REVIEW_FILES
+        others += () if report.get("doubted_edges") else (_DOUBTED_EDGES,)
+        yield from (name for name in names if name not in others)
         yield from (*_report(folder), *(f"extra-{name}.safetensors" for name in CACHES))
     elif job:
         yield from run_files("knowledge" if "valid_share" in job else "graph", job["epochs"])

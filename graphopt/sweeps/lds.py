@@ -13,7 +13,7 @@ from graphopt.common.errors import notice
 from graphopt.lds.bilevel import Bilevel, stop_scores
 from graphopt.lds.final_fit import fit_final_model
 from graphopt.lds.problem import Problem
-from graphopt.lds.settings import LDSSettings
+from graphopt.lds.settings import READING_SETTINGS, LDSSettings
 from graphopt.models.lds.classifier import LDSClassifier, seed_of_state
 from graphopt.models.lds.data import read_dataset, training_reading
 from graphopt.models.lds.training import lds_job
@@ -24,7 +24,7 @@ GOAL = GOALS["lds"]
 # No trial is stopped before two episodes, because a low outer rate needs them to show an effect.
 GRACE = 3
 FORBIDDEN = dict.fromkeys(
-    ("fill_missing", "categorical", "numeric"),
+    READING_SETTINGS,
     "controls how the data is read, and cannot be swept. Use --set.",
 )
 
@@ -36,7 +36,7 @@ METRICS = {"free": ["cosine", "euclidean"], "metric": ["spectral", "cosine", "eu
 def default_space(settings: LDSSettings) -> dict[str, Any]:
     """Return the search space that is used without `--space`."""
     low, high = OUTER_RATES[settings.edge_model]
-    return {
+    space = {
         "tau": [0, 5, 10, 20],
         "outer_rate": {"low": low, "high": high, "log": True},
         "outer_decay": {"low": 1e-4, "high": 0.1, "log": True},
@@ -44,6 +44,9 @@ def default_space(settings: LDSSettings) -> dict[str, Any]:
         "metric": METRICS[settings.edge_model],
         "inner_rate": {"low": 0.005, "high": 0.04, "log": True},
     }
+    if settings.edge_model == "metric":
+        space["metric_decay"] = {"low": 0.1, "high": 10, "log": True}
+    return space
 
 
 def sweep_lds(

@@ -46,6 +46,7 @@ NAMED_SETTINGS = (
     "inner_rate",
     "episodes",
     "fill_missing",
+    "text_model",
 )
 PathLike = str | os.PathLike[str]
 RandomState = int | np.random.RandomState | np.random.Generator | None
@@ -86,6 +87,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         episodes: The maximum number of episodes. Each trains a new GCN and updates the graph.
         fill_missing: Treat NaN in a matrix, and infinite values, as missing instead of refusing
             them.
+        text_model: A sentence-transformers model that embeds the columns of text, in place of
+            TF-IDF: its name on Hugging Face, or a folder. It needs the `text` extra.
         settings: Any other settings by name, such as `{"hidden": 64}`.
         config: The path of a YAML file of settings.
         random_state: A seed, a NumPy `RandomState` or `Generator`, or None for a random seed.
@@ -146,6 +149,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         inner_rate: float | None = None,
         episodes: int | None = None,
         fill_missing: bool | None = None,
+        text_model: str | None = None,
         settings: Mapping[str, Any] | None = None,
         config: PathLike | None = None,
         random_state: RandomState = 0,
@@ -160,6 +164,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         self.inner_rate = inner_rate
         self.episodes = episodes
         self.fill_missing = fill_missing
+        self.text_model = text_model
         self.settings = settings
         self.config = config
         self.random_state = random_state
@@ -177,6 +182,8 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         named = {
             name: getattr(self, name) for name in NAMED_SETTINGS if getattr(self, name) is not None
         }
+        if isinstance(named.get("text_model"), os.PathLike):
+            named["text_model"] = os.fspath(named["text_model"])
         config = str(self.config) if self.config else None
         return resolve(LDSSettings, preset, config, {**(self.settings or {}), **named})
 
@@ -274,9 +281,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = run.classes[self._order]
         self.label_distributions_ = self._in_class_order(outcome.chances)
         self.transduction_ = run.classes[outcome.chances.argmax(axis=1)]
-        self.n_features_in_ = (
-            len(run.columns) if run.columns else outcome.fitted.points.scaler.width
-        )
+        self.n_features_in_ = len(run.columns) if run.columns else outcome.fitted.points.width
         self.settings_, self.report_ = outcome.fitted.settings, outcome.report
         self.history_ = pd.DataFrame(episode.row() for episode in outcome.history)
         if run.columns:
@@ -296,8 +301,21 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def edges_(self) -> pd.DataFrame:
-        """The learned graph: `source`, `target` and `probability`, most probable first."""
+        """The learned graph: `source`, `target` and `probability`, most probable first.
+
+        If a graph was given, the column `given` marks its edges.
+        """
         return self.run_.edge_frame()
+
+    @property
+    def doubted_edges_(self) -> pd.DataFrame:
+        """The given edges likeliest to be false, worst first: `source`, `target`, `probability`."""
+        return self.run_.doubted_edge_frame()
+
+    @property
+    def column_shares_(self) -> pd.Series:
+        """Each column's share of the learned distance between two rows, largest first."""
+        return pd.Series(self.report_["columns"], dtype=float)
 
     @property
     def doubted_(self) -> pd.DataFrame:
@@ -371,7 +389,7 @@ class LDSClassifier(ClassifierMixin, BaseEstimator):
         reading = ReadOptions(fill_missing=fill, columns=run.columns or (), sheet=sheet)
         rows = read_rows(X, reading)[0]
         assert rows.features is not None
-        found, expected = rows.features.shape[1], fitted.points.scaler.width
+        found, expected = rows.features.shape[1], fitted.points.width
         if found != expected:
             raise InputError(
                 f"X has {found} features, but LDSClassifier is expecting {expected} features "

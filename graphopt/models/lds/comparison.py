@@ -1,5 +1,6 @@
 """Build a run's report: the accuracy of LDS and its baselines, and a summary of the graph."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,12 @@ from graphopt.graph_data.graph import Graph
 from graphopt.lds.baselines import fixed_gcn, fixed_graphs
 from graphopt.lds.bilevel import Bilevel
 from graphopt.lds.final_fit import FinalFit
+from graphopt.lds.fitted import TrainedModel
+from graphopt.lds.metric_edges import MetricEdges
 from graphopt.lds.problem import Problem
 
 UNLIKELY_EDGE_THRESHOLD = 0.5
+LEAST_DOUBTED_SHARE = 0.05
 Scores = dict[str, dict[str, Any]]
 
 
@@ -30,7 +34,7 @@ def build_report(
         "classes": len(labels.classes),
         "labels": {name: len(part) for name, part in parts.items()},
         "folds": len(conclusion.validation.folds),
-        "methods": _score_methods(rows, test, problem, conclusion, probabilities),
+        "methods": _score_methods(rows, test, problem, run, conclusion, probabilities),
         "start": run.best.start,
         "teacher": max(shares, key=shares.__getitem__, default=None),
         "teacher_shares": shares,
@@ -41,14 +45,37 @@ def build_report(
         "given_edges": len(given),
         "expected_given_edges": float(given.sum()),
         "unlikely_given_edges": int(np.sum(given < UNLIKELY_EDGE_THRESHOLD)),
+        "doubted_edges": _count_doubted(fitted, given),
+        "columns": _column_shares(run),
         "expected_edges": float(fitted.probabilities.sum()),
         "self_loop": run.best.self_loop,
         "device": str(run.device),
     }
 
 
+def _count_doubted(fitted: TrainedModel, given: np.ndarray) -> int:
+    """Return how many given edges to list as doubtful.
+
+    That is the estimated number of false ones, or else those that learning made unlikely, and at
+    least a few to look at.
+    """
+    plausibility = fitted.pair_features and fitted.pair_features.plausibility
+    false = 1 - plausibility.trust if plausibility else given < UNLIKELY_EDGE_THRESHOLD
+    return max(round(false.sum()), math.ceil(LEAST_DOUBTED_SHARE * len(given)))
+
+
+def _column_shares(run: Bilevel) -> dict[str, float]:
+    weights = run.edges.geometry.points.weights
+    return run.edges.views.shares(weights) if isinstance(run.edges, MetricEdges) and weights else {}
+
+
 def _score_methods(
-    rows: Graph, test: np.ndarray, problem: Problem, conclusion: FinalFit, probabilities: np.ndarray
+    rows: Graph,
+    test: np.ndarray,
+    problem: Problem,
+    run: Bilevel,
+    conclusion: FinalFit,
+    probabilities: np.ndarray,
 ) -> Scores:
     labels, validation, fitted = problem.labels, conclusion.validation, conclusion.fitted
     truth, shared = rows.labels, np.flatnonzero(conclusion.learners.targets >= 0)
@@ -70,8 +97,11 @@ def _score_methods(
         }
 
     scores = {"LDS": score_method(conclusion.held_out, probabilities[test], conclusion.rows)}
+    if conclusion.without_teacher is not None:
+        alone = run.class_probabilities(run.fit(labels.known)) if len(test) else probabilities
+        scores["GCN alone"] = score_method(conclusion.without_teacher, alone[test], labels.known)
     on_test = conclusion.learners.predict_stored(test) if len(test) else {}
-    for name, held_out in validation.classic.items():
+    for name, held_out in validation.classic().items():
         scores[name] = score_method(held_out, on_test.get(name, probabilities[:0]), shared)
     for name, edges in fixed_graphs(problem, fitted.settings).items():
         classes = fixed_gcn(problem, edges, labels.fitting, fitted.seed, fitted.settings.device)

@@ -18,7 +18,7 @@ from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.dates import Error
 from graphopt.graph_data.graph import NO_EDGES, Graph, id_array, simple_edges
 from graphopt.graph_data.io.edge_tables import read_edges, read_pairs
-from graphopt.graph_data.io.feature_columns import FILL_HINT, Column, ReadOptions
+from graphopt.graph_data.io.feature_columns import Column, ReadOptions
 from graphopt.graph_data.io.feature_tables import LABEL_COLUMNS, label_column, read_feature_table
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import find_file, read_nodes
@@ -31,6 +31,7 @@ from graphopt.graph_data.io.label_columns import (
 )
 from graphopt.graph_data.io.node_tables import without_attributes
 from graphopt.graph_data.io.notices import announce, announce_similar_names
+from graphopt.graph_data.io.numeric_columns import FILL_HINT
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.io.tables import read_table
 from graphopt.graph_data.io.text_rows import column_key
@@ -38,10 +39,11 @@ from graphopt.graph_data.numbers import BLANKS
 from graphopt.graph_data.splits.labels import FEWEST_LABELS, split_labels
 from graphopt.lds.problem import Problem
 from graphopt.lds.scaling import tidy_features
-from graphopt.lds.settings import LDSSettings
-from graphopt.runs.migrations import reads_table_literally
+from graphopt.lds.settings import READING_SETTINGS, LDSSettings
+from graphopt.runs.migrations import columns_of_old_lds_job, reads_table_literally
 
 MAX_CLASSES_SHOWN = 10
+KINDS_SHOWN = {"categories": ("plain", "codes"), "lists": ("list",), "text": ("text", "embedding")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +60,12 @@ class Dataset:
         """Split the labels with `seed`, and return the training data without the test labels."""
         graph = self.graph
         assert graph.labels is not None and graph.features is not None
-        categories = any(column.categories for column in self.columns or ())
-        features = tidy_features(graph.features, counts=False if categories else None)
-        return Problem(features, split_labels(graph.labels, graph.split, seed), graph.edges)
+        columns, features = self.columns or [], graph.features
+        if all(column.kind == "plain" for column in columns):
+            categories = any(column.categories for column in columns)
+            features = tidy_features(features, counts=False if categories else None)
+        labels = split_labels(graph.labels, graph.split, seed)
+        return Problem(features, labels, graph.edges, columns)
 
 
 def training_reading(
@@ -74,10 +79,12 @@ def training_reading(
     `resumed_job` is the record of the run being resumed, if any. Such a run reads its table by the
     rules that it started with.
     """
-    literal = reads_table_literally(resumed_job)
-    label = None if label is None else str(label)
     return ReadOptions(
-        label, settings.fill_missing, settings.categorical, None, sheet, settings.numeric, literal
+        label=None if label is None else str(label),
+        sheet=sheet,
+        literal=reads_table_literally(resumed_job),
+        resumed=[*map(Column.from_record, columns_of_old_lds_job(resumed_job))],
+        **settings.model_dump(include=set(READING_SETTINGS)),
     )
 
 
@@ -110,8 +117,10 @@ def read_rows(source: Any, reading: ReadOptions) -> tuple[Graph, list[Column] | 
     if graph.features is None or 0 in graph.features.shape:
         raise InputError(
             "The rows have no features to learn from. A folder needs features.npz; "
-            "a table needs a column of numbers, or of categories that repeat."
+            "a table needs a column of numbers, of text, or of categories that repeat."
         )
+    if columns is None and reading.text_model:
+        raise InputError("--text-model needs a table with a column of text, but this is a matrix.")
     if columns is None and not reading.fill_missing:
         _check_finite(graph)
     return graph, columns, error
@@ -174,14 +183,16 @@ def _announce(dataset: Dataset) -> None:
     """Tell the user about each choice that was made in reading the input."""
     announce(dataset.graph)
     columns, labels = dataset.columns or [], dataset.graph.labels
-    if encoded := [column.name for column in columns if column.categories]:
-        notice(f"Read as categories: {', '.join(encoded)}.")
+    assert dataset.graph.features is not None
+    for description, kinds in KINDS_SHOWN.items():
+        if names := [c.name for c in columns if c.kind in kinds and (c.categories or c.model)]:
+            notice(f"Read as {description}: {', '.join(names)}.")
     if unused := [column.name for column in columns if column.categories == []]:
         notice(
             f"Ignored columns that are empty or only identify the rows: {', '.join(unused)}. "
-            "To keep a numeric column, add --set 'numeric=[NAME]'."
+            "To keep one, add --set 'numeric=[NAME]' or --set 'text=[NAME]'."
         )
-    if columns and (blank := np.isnan(np.asarray(dataset.graph.features)).any(axis=1).sum()):
+    if columns and (blank := np.isnan(dataset.graph.features.sum(axis=1)).sum()):
         notice(f"{blank:,} rows have blank cells, which were filled in.")
     classes = [] if labels is None else sorted(set(labels) - {""})
     announce_similar_names(classes, "classes")

@@ -1,15 +1,17 @@
 """Convert a trained LDS model to and from named arrays and JSON records."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 
 from graphopt.lds.blend import Blend
 from graphopt.lds.fitted import Teacher, TrainedModel
-from graphopt.lds.geometry import Geometry, Points, Projection
+from graphopt.lds.geometry import Block, Geometry, Points, Projection, Weights
 from graphopt.lds.learners import ClassicClassifiers, LabelSpreading
-from graphopt.lds.metric import PairFeatures
+from graphopt.lds.pair_features import PairFeatures
 from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.scaling import Scaler
 from graphopt.lds.settings import LDSSettings
@@ -23,18 +25,22 @@ def pack(fitted: TrainedModel) -> tuple[store.Arrays, dict[str, Any]]:
     points, features = fitted.points, fitted.pair_features
     arrays: dict[str, np.ndarray | None] = {
         **store.pack_features(points.inputs),
-        **{name: getattr(points.scaler, name) for name in SCALER_PARTS},
-        **(asdict(points.projection) if points.projection else {}),
         "pairs": fitted.pairs,
         "given": fitted.given,
         "probabilities": fitted.probabilities,
         "self_loop": np.array([fitted.self_loop]),
         "first_layers": np.stack([weights[0] for weights in fitted.networks]),
         "second_layers": np.stack([weights[1] for weights in fitted.networks]),
-        "metric_weights": fitted.metric_weights,
+        "pair_weights": fitted.pair_weights,
     }
-    if features:
-        arrays |= {"band_means": features.means, "band_deviations": features.deviations}
+    for block, prefix in zip(points.blocks, _prefixes(), strict=False):
+        parts = {name: getattr(block.scaler, name) for name in SCALER_PARTS}
+        parts |= asdict(block.projection) if block.projection else {}
+        arrays |= {prefix + name: array for name, array in parts.items()}
+    if points.weights:
+        arrays |= {f"metric/{name}": array for name, array in asdict(points.weights).items()}
+    if features and features.bands:
+        arrays["band_means"], arrays["band_deviations"] = features.bands
     if features and (plausibility := features.plausibility):
         arrays |= {"trust": plausibility.trust, "plausibility_weights": plausibility.weights}
     records = {"blend": asdict(fitted.blend)} if fitted.blend else {}
@@ -49,9 +55,11 @@ def pack(fitted: TrainedModel) -> tuple[store.Arrays, dict[str, Any]]:
 def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> TrainedModel:
     """Rebuild the model from the output of `pack` and the rest of the run's manifest."""
     settings, seed = LDSSettings(**manifest["settings"]), manifest["seed"]
-    projection = Projection(arrays["axes"], arrays["centre"]) if "axes" in arrays else None
-    scaler = Scaler(settings.weighting, arrays["factors"], *map(arrays.get, SCALER_PARTS[1:]))
-    points = Points(store.unpack_features(arrays), scaler, settings.metric, projection)
+    prefixes = takewhile(lambda prefix: f"{prefix}factors" in arrays, _prefixes())
+    blocks, weights = [_block(arrays, prefix, settings) for prefix in prefixes], None
+    if "metric/inputs" in arrays:
+        weights = Weights(arrays["metric/inputs"], arrays["metric/coordinates"])
+    points = Points.from_inputs(store.unpack_features(arrays), blocks, settings.metric, weights)
     teacher = None
     if record := manifest.get("teacher"):
         data = Geometry(points, arrays["neighbours"]), arrays["targets"], len(manifest["classes"])
@@ -65,13 +73,26 @@ def unpack(arrays: store.Arrays, manifest: dict[str, Any]) -> TrainedModel:
         pairs=arrays["pairs"],
         probabilities=arrays["probabilities"],
         self_loop=arrays["self_loop"].item(),
-        networks=[list(weights) for weights in layers],
-        pair_features=_pair_features(arrays) if "metric_weights" in arrays else None,
-        metric_weights=arrays.get("metric_weights"),
+        networks=[*map(list, layers)],
+        pair_features=_pair_features(arrays) if "pair_weights" in arrays else None,
+        pair_weights=arrays.get("pair_weights"),
         given=arrays.get("given"),
         teacher=teacher,
         blend=Blend(**manifest["blend"]) if "blend" in manifest else None,
     )
+
+
+def _prefixes() -> Iterator[str]:
+    """Yield the prefix of each block's arrays."""
+    return (f"block{number}/" if number else "" for number in count())
+
+
+def _block(arrays: store.Arrays, prefix: str, settings: LDSSettings) -> Block:
+    others = (arrays.get(prefix + name) for name in SCALER_PARTS[1:])
+    scaler = Scaler(settings.weighting, arrays[f"{prefix}factors"], *others)
+    if f"{prefix}axes" not in arrays:
+        return Block(scaler, None)
+    return Block(scaler, Projection(arrays[f"{prefix}axes"], arrays[f"{prefix}centre"]))
 
 
 def _pair_features(arrays: store.Arrays) -> PairFeatures:
@@ -79,4 +100,5 @@ def _pair_features(arrays: store.Arrays) -> PairFeatures:
     if "trust" in arrays:
         edges = arrays["pairs"][arrays["given"]]
         plausibility = Plausibility(edges, arrays["trust"], arrays["plausibility_weights"])
-    return PairFeatures(arrays["band_means"], arrays["band_deviations"], plausibility)
+    bands = (arrays["band_means"], arrays["band_deviations"]) if "band_means" in arrays else None
+    return PairFeatures(plausibility, bands)

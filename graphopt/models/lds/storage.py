@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.files import read_json, write_json
-from graphopt.graph_data.io.feature_columns import Column, Profile
+from graphopt.graph_data.io.feature_columns import Column
+from graphopt.graph_data.io.numeric_columns import Profile
 from graphopt.graph_data.io.tables import write_table
 from graphopt.lds.bilevel import Episode
 from graphopt.lds.review import Review
@@ -48,7 +49,14 @@ class Run:
         source, target = self.ids[fitted.pairs[order]].T
         # Given edges get more digits, so that the least likely ones can still be ranked.
         probability = chances[order].round(7 if given.any() else 4)
-        return pd.DataFrame({"source": source, "target": target, "probability": probability})
+        frame = pd.DataFrame({"source": source, "target": target, "probability": probability})
+        return frame.assign(given=given[order]) if given.any() else frame
+
+    def doubted_edge_frame(self) -> pd.DataFrame:
+        """Return the given edges that are likeliest to be false, the least probable first."""
+        edges = self.edge_frame()
+        given = edges[edges.pop("given")] if "given" in edges else edges[:0]
+        return given[::-1][: self.outcome.report["doubted_edges"]].reset_index(drop=True)
 
     def doubted_frame(self) -> pd.DataFrame:
         """Return the given labels that are probably wrong, beside the predicted ones."""
@@ -70,6 +78,8 @@ def write_lds_run(run: Run, folder: Path) -> None:
     write_table(run.edge_frame(), folder / "edges.tsv")
     write_table(run.doubted_frame(), folder / "doubted.tsv")
     write_table(run.next_frame(), folder / "next.tsv")
+    if outcome.report["given_edges"]:
+        write_table(run.doubted_edge_frame(), folder / "doubted-edges.tsv")
     history = [episode.row() for episode in outcome.history]
     store.write_metrics(folder, history)
     write_json(folder / "nodes.json", {"ids": store.pack_ids(run.ids)})
@@ -96,7 +106,7 @@ def read_lds_run(folder: Path) -> Run:
     with store.reading(folder / "run.json"):
         history, rows = [Episode(**row) for row in manifest["history"]], manifest["report"]["rows"]
         profiles = {name: Profile(**one) for name, one in manifest["profiles"].items()}
-        columns = [Column(**c, profile=profiles.get(c["name"])) for c in manifest["columns"]]
+        columns = [Column.from_record(c, profiles.get(c["name"])) for c in manifest["columns"]]
         classes, preset = class_array(manifest["classes"]), manifest["preset"]
         dropped, data = manifest["dropped"], manifest["data"]
     with store.reading(folder / "nodes.json"):

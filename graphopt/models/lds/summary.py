@@ -5,6 +5,7 @@ from typing import Any
 from graphopt.printing import print_table
 
 ACCURACIES = ("cross_validated", "early_stop", "test")
+COLUMNS_SHOWN = 8
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -60,7 +61,7 @@ def label_sentences(report: dict[str, Any]) -> list[str]:
 
 
 def graph_sentences(report: dict[str, Any]) -> list[str]:
-    """Say which graph the run kept, and how large it is."""
+    """Say which graph the run kept, how large it is, and which columns made it."""
     sentences, given = [], ""
     if report["given_edges"]:
         kept = report["expected_given_edges"]
@@ -69,16 +70,21 @@ def graph_sentences(report: dict[str, Any]) -> list[str]:
             sentences.append(
                 "Your graph scored lower than a nearest-neighbour graph, which was used instead."
             )
-        elif unlikely := report["unlikely_given_edges"]:
+        if doubted := report["doubted_edges"]:
             sentences.append(
-                f"{unlikely:,} of your edges look false or unhelpful: their probability in "
-                "edges.tsv is below 0.5."
+                f"doubted-edges.tsv lists the {doubted:,} of your edges that are likeliest to be "
+                "false, worst first."
             )
     if report["episodes"] == 0:
         choice = "the initial graph, because episodes is 0"
     elif report["kept_start"]:
-        choice = "the initial graph, because learning did not improve the early-stop accuracy"
+        choice = "the initial graph, because learning lowered the early-stop accuracy"
     else:
         choice = f"the graph learned in episode {report['best_episode']} of {report['episodes']}"
     size = f"A graph sampled from it has about {report['expected_edges']:,.0f} edges{given}"
+    if len(columns := report["columns"]) > 1:
+        shown = [f"{name} {share:.0%}" for name, share in columns.items()][:COLUMNS_SHOWN]
+        if rest := [*columns.values()][COLUMNS_SHOWN:]:
+            shown.append(f"{len(rest):,} more {sum(rest):.0%}")
+        size += f". The columns' shares of the distance between rows are: {', '.join(shown)}"
     return [*sentences, f"Kept {choice}.", f"{size}."]

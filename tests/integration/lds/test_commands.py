@@ -135,3 +135,21 @@ def test_mistakes_leave_nothing_behind(lds, tmp_path, more, message):
     outcome = lds("run", *more)
     assert outcome.status == 1 and message in outcome.err
     assert not (tmp_path / "run").exists()
+
+
+def test_false_edges_are_listed_apart_from_the_learned_ones(lds, tmp_path):
+    rng = np.random.default_rng(0)
+    true = 3 * rng.integers(60, size=(700, 2)) + rng.integers(3, size=(700, 1))
+    false = 3 * rng.integers(60, size=(60, 2)) + [0, 1]
+    links = pd.DataFrame(np.r_[true, false], columns=["source", "target"]).map("{:03}".format)
+    links.to_csv(tmp_path / "links.csv", index=False)
+    assert "doubted-edges.tsv lists" in lds("run", "--edges", tmp_path / "links.csv").out
+    edges, doubted = (table(tmp_path / f"run/{name}.tsv") for name in ("edges", "doubted-edges"))
+    given = {frozenset(pair) for pair in edges[edges["given"]].iloc[:, :2].to_numpy()}
+    assert given == {frozenset(pair) for pair in links.to_numpy() if pair[0] != pair[1]}
+    assert list(doubted) == ["source", "target", "probability"] and len(doubted) >= 30
+    assert doubted["probability"].is_monotonic_increasing
+    kinds = doubted[["source", "target"]].astype(int) % 3
+    assert (kinds["source"] != kinds["target"])[:30].mean() > 0.8
+    assert lds("run", "--overwrite").status == 0
+    assert not (tmp_path / "run/doubted-edges.tsv").exists()

@@ -89,11 +89,17 @@ def test_a_good_graph_helps_and_a_false_one_does_no_harm(make_problem):
     assert score(false_edges=1500) > alone - 0.03
 
 
-def test_keeps_the_start_and_stops_when_learning_does_not_help(make_problem):
+def test_stops_when_learning_does_not_help(make_problem):
     problem, _ = make_problem()
     run = train(problem, quick(outer_rate=0, episodes=9, outer_patience=2))
-    assert [episode.epoch for episode in run.history] == [0, 1, 2]
-    assert run.best.epoch == 0
+    assert [episode.epoch for episode in run.history] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(("accuracy", "best"), [(0.75, 1), (0.6, 0)])
+def test_the_start_is_kept_only_if_it_is_clearly_better(make_problem, accuracy, best):
+    run = Bilevel(make_problem()[0], quick(), 0)
+    run.history = [Episode(0, 0.8, 0.5, 1, 1), Episode(1, accuracy, 0.5, 1, 1)]
+    assert run.best.epoch == best
 
 
 def test_the_best_episode_has_the_highest_accuracy_then_the_lowest_loss(make_problem):
@@ -124,8 +130,9 @@ def test_inner_training_does_not_stop_before_it_has_begun(make_problem):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset):
-    problem, _ = make_problem(sparse=True)
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_seed_repeats_and_so_does_a_resumed_run(make_problem, preset, sparse):
+    problem, _ = make_problem(sparse=sparse)
     settings = quick(preset, keep_start=False)
     whole = train(problem, settings)
     first = Bilevel(problem, settings, 0)

@@ -3,9 +3,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.graph import NO_EDGES, Graph
 from graphopt.lds.candidates import Candidates
-from graphopt.lds.edges import FreeEdges
+from graphopt.lds.edges import FreeEdges, Hypergradient
+from graphopt.lds.geometry import Geometry, Points
 from graphopt.lds.noise import RandomStream
 
 CPU = torch.device("cpu")
@@ -21,9 +22,10 @@ def test_adjacency_is_that_of_the_chosen_pairs(n, count, seed):
 
 
 def path_edges(*probabilities):
-    return FreeEdges(
-        Candidates(np.array([[0, 1], [1, 2], [2, 3]]), 4, CPU), torch.tensor(probabilities)
-    )
+    points = Points([np.zeros((4, 1))], [], "cosine")
+    edges = FreeEdges(Geometry(points, np.array([[1], [2], [3], [2]])), NO_EDGES, 1, CPU)
+    edges.restore({"probabilities": torch.tensor(probabilities)})
+    return edges
 
 
 def test_edges_are_drawn_with_their_probabilities():
@@ -35,6 +37,8 @@ def test_edges_are_drawn_with_their_probabilities():
 
 def test_a_step_is_projected_onto_the_unit_interval():
     edges = path_edges(0.5, 0.5, 0.5)
-    edges.step(torch.tensor([1.0, -1.0, 0.125]), torch.tensor(1.0), rate=2)
+    edges.step(
+        [Hypergradient(torch.tensor([1.0, -1.0, 0.125]), torch.tensor(1.0), None, 0)], rate=2
+    )
     assert edges.probabilities.tolist() == [0, 1, 0.25]
     assert edges.self_loop == 1

@@ -3,15 +3,16 @@ import torch
 from torch import Tensor
 
 from graphopt.lds.bilevel import Bilevel
+from graphopt.lds.edges import Hypergradient
 from graphopt.lds.gcn import Propagation
-from graphopt.lds.hypergradient import Hypergradient, hypergradient, outer_loss
+from graphopt.lds.hypergradient import hypergradients, outer_losses
 from graphopt.lds.inner import InnerProblem
 from graphopt.lds.noise import RandomStream
 from graphopt.lds.settings import PRESETS, LDSSettings
 
 
-def dense_hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> Hypergradient:
-    """What `hypergradient` returns, from the same random numbers, in quadratic time and memory."""
+def dense_hypergradients(inner: InnerProblem, rows: Tensor, targets: Tensor):
+    """What `hypergradients` returns, from the same random numbers, with dense matrices."""
     edges, noise, tau = inner.edges, inner.noise, inner.settings.tau
     n, (first, second) = edges.candidates.n, torch.tensor(edges.candidates.pairs.T)
 
@@ -21,6 +22,7 @@ def dense_hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> H
 
     probabilities = matrix(edges.probabilities).requires_grad_()
     self_loop = edges.self_loop.clone().requires_grad_()
+    weights = [] if edges.input_weights is None else [edges.input_weights.requires_grad_()]
     straight_through = probabilities - probabilities.detach()
 
     def sample() -> Propagation:
@@ -31,11 +33,11 @@ def dense_hypergradient(inner: InnerProblem, rows: Tensor, targets: Tensor) -> H
         inner.step(sample(), unroll=tau > 0)
     is_free = inner.settings.edge_model == "free"
     graph = sample() if is_free else Propagation(probabilities, n, self_loop)
-    loss = outer_loss(inner, graph, rows, targets)
-    gradient, loop_gradient = torch.autograd.grad(loss, [probabilities, self_loop])
-    inner.adam = inner.adam.detached()
-    both_ways = gradient[first, second] + gradient[second, first]
-    return Hypergradient(both_ways, loop_gradient, loss.item())
+    for loss in outer_losses(inner, graph, rows, targets):
+        leaves = [probabilities, self_loop, *weights]
+        gradient, of_loop, *of_inputs = torch.autograd.grad(loss, leaves, retain_graph=True)
+        both_ways = gradient[first, second] + gradient[second, first]
+        yield Hypergradient(both_ways, of_loop, next(iter(of_inputs), None), loss.item())
 
 
 def gradient_of(method, problem, settings, warm_up=25):
@@ -54,19 +56,22 @@ def gradient_of(method, problem, settings, warm_up=25):
 def test_equals_dense_autograd(make_problem, preset, sparse, tau):
     problem, _ = make_problem(n=120, sparse=sparse, true_edges=40)
     settings = LDSSettings(**PRESETS[preset] | {"tau": tau, "device": "cpu"})
-    ours = gradient_of(hypergradient, problem, settings)
-    dense = gradient_of(dense_hypergradient, problem, settings)
-    assert dense.edges.norm() > 1e-4
-    assert (ours.edges - dense.edges).norm() < 1e-3 * dense.edges.norm()
-    assert ours.self_loop.item() == pytest.approx(dense.self_loop.item(), rel=1e-2, abs=1e-6)
-    assert ours.loss == pytest.approx(dense.loss, rel=1e-4)
+    both = (gradient_of(one, problem, settings) for one in (hypergradients, dense_hypergradients))
+    for ours, dense in zip(*both, strict=True):
+        assert dense.edges.norm() > 1e-4
+        assert (ours.edges - dense.edges).norm() < 1e-3 * dense.edges.norm()
+        assert ours.self_loop.item() == pytest.approx(dense.self_loop.item(), rel=1e-2, abs=1e-6)
+        assert ours.loss == pytest.approx(dense.loss, rel=1e-4)
+        if preset == "default" and not sparse:
+            assert (ours.inputs - dense.inputs).norm() < 1e-3 * dense.inputs.norm()
 
 
 def test_unrolling_adds_to_the_direct_gradient(make_problem):
     """Both take the same one step, so any difference is the path through the optimiser."""
     problem, _ = make_problem()
     direct, unrolled = (
-        gradient_of(hypergradient, problem, LDSSettings(tau=tau, device="cpu"), 2) for tau in (0, 1)
+        gradient_of(hypergradients, problem, LDSSettings(tau=tau, device="cpu"), 2)[0]
+        for tau in (0, 1)
     )
     assert direct.loss == pytest.approx(unrolled.loss)
     assert (direct.edges - unrolled.edges).norm() > 0.01 * direct.edges.norm()
@@ -74,10 +79,10 @@ def test_unrolling_adds_to_the_direct_gradient(make_problem):
 
 def test_the_blocks_of_rows_add_up_to_the_whole(make_problem, monkeypatch):
     problem, settings = make_problem()[0], LDSSettings(device="cpu")
-    whole = gradient_of(hypergradient, problem, settings).edges
+    whole = gradient_of(hypergradients, problem, settings)[0].edges
     parts = []
     for block in (range(100), range(100, 240)):
         monkeypatch.setattr("graphopt.lds.hypergradient._block", lambda _, block=block: block)
-        parts.append(gradient_of(hypergradient, problem, settings).edges)
+        parts.append(gradient_of(hypergradients, problem, settings)[0].edges)
     assert all((part == 0).any() for part in parts)
     assert (sum(parts) - whole).norm() < 1e-4 * whole.norm()

@@ -66,7 +66,7 @@ def test_gaussians_gain_from_the_unlabelled_rows():
     rows = rng.normal(size=(600, 20)) + 0.7 * rng.normal(size=(600, 1))
     problem = table(rows + TRUTH[:, None] * np.resize([0.9, -0.9], 20), 14)
     validation = Validation(problem.geometry(SETTINGS), problem.labels, SETTINGS, 0)
-    predictions = validation.learners(problem.labels.known).predict_stored()
+    predictions = validation.learners(problem.labels.known, validation.geometry).predict_stored()
     linear = accuracy(predictions["logistic regression"])
     assert accuracy(predictions["Gaussian classes"]) > max(0.95, linear)
 

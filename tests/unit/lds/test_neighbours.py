@@ -6,9 +6,14 @@ import scipy.sparse as sp
 from sklearn.neighbors import NearestNeighbors
 
 from graphopt.lds import neighbours
-from graphopt.lds.geometry import Geometry
+from graphopt.lds.geometry import Geometry, Points
 from graphopt.lds.neighbours import nearest
 from graphopt.lds.settings import LDSSettings
+
+
+def geometry_of(features, settings):
+    return Geometry.search(Points.fit(features, (), settings), settings)
+
 
 POINTS = np.random.default_rng(0).normal(size=(600, 6)).astype(np.float32)
 
@@ -32,7 +37,7 @@ def test_duplicates_are_never_their_own_neighbours():
 def test_an_empty_row_is_not_everyones_neighbour(metric):
     counts = sp.random_array((200, 300), density=0.05, format="csr", dtype=np.float32, rng=0)
     counts = sp.vstack([sp.csr_array((1, 300), dtype=np.float32), counts], format="csr")
-    geometry = Geometry.build(counts, LDSSettings(metric=metric, k=3, candidates=3))
+    geometry = geometry_of(counts, LDSSettings(metric=metric, k=3, candidates=3))
     assert (geometry.neighbours == 0).sum() < 20
 
 
@@ -40,7 +45,7 @@ def test_wide_sparse_features_stay_sparse():
     shape = 3000, 20_000
     counts = sp.random_array(shape, density=5e-4, format="csr", dtype=np.float32, rng=0)
     tracemalloc.start()
-    geometry = Geometry.build(counts, LDSSettings(edge_model="free", metric="cosine"))
+    geometry = geometry_of(counts, LDSSettings(edge_model="free", metric="cosine"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert sp.issparse(geometry.points.inputs)

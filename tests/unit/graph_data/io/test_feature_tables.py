@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -193,12 +195,83 @@ def test_each_of_many_categories_has_a_feature(read):
     assert column_of(read, "shop", shops).categories == sorted(set(shops))
 
 
-def test_columns_of_many_categories_share_a_limit():
-    shops = [f"s{row % 1100}" for row in range(2200)]
-    frame = pd.DataFrame({"shop": shops, "street": shops, "soil": "clay", "label": "a"})
-    with pytest.warns(UserWarning, match="1,100 categories.*in 200 rows"):
-        columns = read_feature_table(frame, ReadOptions())[1]
-    assert [len(column.categories) for column in columns] == [1000, 1000, 1]
+def test_thousands_of_categories_are_sparse_and_come_after_the_plain_columns():
+    shops = [f"s{row % 3000}" for row in range(6000)]
+    frame = pd.DataFrame({"shop": shops, "size": 0.5, "label": "a"})
+    rows, columns, _ = read_feature_table(frame, ReadOptions())
+    assert [(column.kind, column.width) for column in columns] == [("codes", 3000), ("plain", 1)]
+    assert rows.features.nnz == 12_000 and rows.features[[0]].toarray()[0, :2].tolist() == [0.5, 1]
+
+
+WORDS = [
+    "red",
+    "blue",
+    "green",
+    "small",
+    "large",
+    "old",
+    "new",
+    "soft",
+    "warm",
+    "plain",
+    "wool",
+    "silk",
+    "shirt",
+    "coat",
+    "sock",
+    "hat",
+]
+
+
+def phrases(words, glue, count=120):
+    rng = np.random.default_rng(0)
+    return [glue.join(rng.choice(WORDS, rng.choice(words), replace=False)) for _ in range(count)]
+
+
+def in_ideographs(phrase):
+    return "".join(chr(0x4E00 + WORDS.index(word)) for word in phrase.split())
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (phrases([4, 9], " "), "text"),
+        (phrases([2], " "), "text"),
+        ([f"{a}, and {b}." for a, b in pairwise(phrases([5], " "))], "text"),
+        ([*map(in_ideographs, phrases([6], " "))], "text"),
+        (phrases([1, 2, 3], "|"), "list"),
+        (phrases([1, 3], "; "), "list"),
+        (phrases([2, 3], ", "), "list"),
+        ([f"{row % 7}|{row % 5}" if row % 3 == 0 else str(row % 7) for row in range(120)], "list"),
+        (["married, spouse absent", "never been married"] * 60, "plain"),
+    ],
+)
+def test_text_and_lists_are_recognised(cells, kind):
+    frame = pd.DataFrame({"value": cells, "label": "a"})
+    (column,) = read_feature_table(frame, ReadOptions())[1]
+    assert column.kind == kind and column.width
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"Sample of case {row}" for row in range(60)],
+        [f"{row * 7919**9:x}" for row in range(1, 60)],
+        [f"https://example.org/{'/'.join(text.split())}" for text in phrases([4], " ")],
+    ],
+)
+def test_identifiers_are_not_text(cells):
+    frame = pd.DataFrame({"value": cells, "size": 0.5, "label": "a"})
+    assert read_feature_table(frame, ReadOptions())[1][0].width == 0
+
+
+def test_new_texts_and_lists_are_encoded_as_in_training_however_they_are_typed():
+    frame = pd.DataFrame({"note": phrases([6], " "), "tags": phrases([2, 3], "|"), "label": "a"})
+    rows, columns, _ = read_feature_table(frame, ReadOptions())
+    tags = [", ".join(cell.title().split("|")[::-1]) for cell in frame["tags"][:3]]
+    new = pd.DataFrame({"Tags": tags, "note": frame["note"][:3].str.upper() + "!"})
+    again = read_feature_table(new, ReadOptions(columns=columns))[0]
+    assert np.array_equal(again.features.toarray(), rows.features[:3].toarray())
 
 
 def test_a_code_is_the_same_category_however_it_was_saved(read):
