@@ -12,9 +12,14 @@ import scipy.sparse as sp
 
 Tokeniser = Callable[[str], list[str]]
 
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_{UNSPACED}]+|\d+")
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each character counts as a
+# word. So does each emoji.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+UNSPACED += r"\u2600-\u27bf\U0001f300-\U0001faff"
+# Accents and the vowel signs of Arabic and Indic scripts are part of a word, but not of \w.
+MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
+WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W\d_{UNSPACED}]|[{MARKS}])+|\d+")
+SERIAL = re.compile(r"[\w-]*\d[\w-]*", re.ASCII)
 SEPARATOR = re.compile(r"[|;,]")
 FRAGMENT = 4
 """The length of a word's character n-grams, which match its other forms and misspellings."""
@@ -49,7 +54,7 @@ def list_items(cell: str) -> list[str]:
         >>> list_items("Action | Sci-Fi") == list_items("['sci-fi', 'action']")
         True
     """
-    items = (" ".join(item.split()).strip("[]{}'\" ") for item in SEPARATOR.split(_fold(cell)))
+    items = (" ".join(item.split()).strip("()[]{}'\" ") for item in SEPARATOR.split(_fold(cell)))
     return sorted(set(items) - {""})
 
 
@@ -58,20 +63,20 @@ def is_list(cells: pd.Series) -> bool:
     values = _distinct(cells)
     lists = [list_items(value) for value in values]
     items = [item for one in lists for item in one]
-    if len(values) <= FEW_VALUES or np.mean([len(one) > 1 for one in lists]) < LIST_SHARE:
+    if not items or np.mean([len(one) > 1 for one in lists]) < LIST_SHARE:
         return False
-    if np.mean([len(item.split()) for item in items]) > ITEM_WORDS:
+    if np.mean([max(len(item.split()) for item in one) for one in lists if one]) > ITEM_WORDS:
         return False
     # Prose has commas and semicolons too, but its clauses rarely recur.
     return sum("|" in value for value in values) >= LIST_SHARE * len(values) or (
-        len(set(items)) < len(items) / 2
+        len(values) > FEW_VALUES and len(set(items)) < len(items) / 2
     )
 
 
 def is_text(cells: pd.Series) -> bool:
     """Return whether a column's non-empty cells are phrases, and not categories or identifiers."""
     phrases = {
-        tuple(word for word in WORD.findall(_fold(value)) if not word.isdigit())
+        tuple(WORD.findall(SERIAL.sub(" ", value)))
         for value in _distinct(cells)
         # An address, path or hash has several runs of letters, but no space.
         if re.search(rf"[\s{UNSPACED}]", value.strip())

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from scipy.special import expit
+from sklearn.utils.extmath import row_norms
 
 from graphopt.common.devices import choose_device
 from graphopt.graph_data.graph import Features
@@ -69,9 +70,20 @@ class TrainedModel:
     def class_probabilities(self) -> np.ndarray:
         """Predict the stored rows, averaging over the networks and over sampled graphs."""
         from_gcn = self._average(self.points.parts, self._samples())
-        return self._apply_blend(
-            from_gcn, self.teacher.stored_probabilities if self.teacher else None
-        )
+        from_teacher = self.teacher.stored_probabilities if self.teacher else None
+        probabilities = self._apply_blend(from_gcn, from_teacher)
+        is_blank = self._is_blank(self.points)
+        if not is_blank.all():
+            probabilities[is_blank] = probabilities[~is_blank].mean(axis=0)
+        return probabilities
+
+    def _is_blank(self, points: Points) -> np.ndarray:
+        """Mark the rows without a known token, whose neighbours are arbitrary.
+
+        They get the classes' shares as their probabilities, unless a given graph may place them.
+        """
+        is_used = points.weights is not None and self.given is not None and not self.given.any()
+        return (row_norms(points.inputs) == 0) & is_used
 
     def classify(self, features: Features, edges: np.ndarray) -> np.ndarray:
         """Return the class probabilities of new rows, which `edges` numbers from `n` upwards.
@@ -91,7 +103,10 @@ class TrainedModel:
         graphs = _with_new_rows(self._samples(), CsrMatrix.of(links, self._device))
         teacher = self.teacher
         from_teacher = teacher.blend(teacher.learners(new, neighbours)) if teacher else None
-        return self._apply_blend(self._average(inputs, graphs)[self.n :], from_teacher)
+        probabilities = self._apply_blend(self._average(inputs, graphs)[self.n :], from_teacher)
+        if (is_blank := self._is_blank(new)).any():
+            probabilities[is_blank] = self.class_probabilities().mean(axis=0)
+        return probabilities
 
     def _apply_blend(self, from_gcn: np.ndarray, from_teacher: np.ndarray | None) -> np.ndarray:
         members = (

@@ -36,6 +36,8 @@ MOST_CATEGORIES = 50
 """A column with more categories than this holds codes, whose features are sparse."""
 NAMES_SHARE = 0.8
 """A column with more distinct values per row than this holds names, even if a few repeat."""
+SEVERAL = r"\S ?\| ?\S|^[\[(]?\d+, \d|\d,\d\d?,\d\d?(?:,|$)"
+"""Matches a cell of several items, and no way of writing one number."""
 TOKENISERS: dict[Kind, text.Tokeniser] = {
     "codes": lambda cell: [cell],
     "list": text.list_items,
@@ -176,8 +178,10 @@ def _choose(name: str, cells: pd.Series, declared: str | None, reading: ReadOpti
     """Return the encoding of a column that the user has `declared` to be of some kind, or not."""
     detects = not (declared or reading.literal)
     # A list of numbers has many cells with just one, but it is not a numeric column.
-    has_bars = detects and cells.dtype.kind not in "iuf" and cells.str.contains(r"\S\|\S").any()
-    if declared == "numeric" or (not (declared or has_bars) and is_numeric(cells, reading.literal)):
+    may_be_list = detects and cells.dtype.kind not in "iuf" and cells.str.contains(SEVERAL).any()
+    if declared == "numeric" or (
+        not (declared or may_be_list) and is_numeric(cells, reading.literal)
+    ):
         return Column(name)
     phrases = _phrases(cells)
     if detects and text.is_list(phrases):
@@ -187,7 +191,7 @@ def _choose(name: str, cells: pd.Series, declared: str | None, reading: ReadOpti
             return Column(name, kind="embedding", model=TextModel.named(reading.text_model))
         tokens = text.vocabulary(phrases, text.text_tokens, text.MOST_TOKENS)
         return Column(name, tokens, kind="text")
-    if has_bars and is_numeric(cells, False):
+    if may_be_list and is_numeric(cells, False):
         return Column(name)  # Reading it reports the cell that is not a number.
     counts = normalise_spelling(cells).value_counts().drop(list(BLANKS), errors="ignore")
     if detects and len(counts) > max(FEWEST_NUMBERED, NAMES_SHARE * counts.sum()):

@@ -96,8 +96,8 @@ def migrate_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     later: dict[str, Any] = {"returns": "frame", "start_from": None, "flagged": {}, "profiles": {}}
     record = {**later, **manifest, "settings": migrate_settings(manifest["settings"])}
     if "report" in record:  # Early LDS runs had no cross-validation, and flagged no edges.
-        report = {"folds": 0, "unlikely_given_edges": 0, "columns": {}} | record["report"]
-        record["report"] = {"doubted_edges": report["unlikely_given_edges"]} | report
+        absent = {"folds": 0, "unlikely_given_edges": 0, "doubted_edges": 0, "columns": {}}
+        record["report"] = absent | record["report"]
     return record
 
 

@@ -56,7 +56,8 @@ class Run:
         """Return the given edges that are likeliest to be false, the least probable first."""
         edges = self.edge_frame()
         given = edges[edges.pop("given")] if "given" in edges else edges[:0]
-        return given[::-1][: self.outcome.report["doubted_edges"]].reset_index(drop=True)
+        count = self.outcome.report["doubted_edges"] or self.outcome.report["unlikely_given_edges"]
+        return given[::-1][:count].reset_index(drop=True)
 
     def doubted_frame(self) -> pd.DataFrame:
         """Return the given labels that are probably wrong, beside the predicted ones."""
@@ -78,7 +79,7 @@ def write_lds_run(run: Run, folder: Path) -> None:
     write_table(run.edge_frame(), folder / "edges.tsv")
     write_table(run.doubted_frame(), folder / "doubted.tsv")
     write_table(run.next_frame(), folder / "next.tsv")
-    if outcome.report["given_edges"]:
+    if outcome.report["doubted_edges"]:
         write_table(run.doubted_edge_frame(), folder / "doubted-edges.tsv")
     history = [episode.row() for episode in outcome.history]
     store.write_metrics(folder, history)

@@ -65,6 +65,12 @@ def test_a_loaded_run_gives_the_same_answers_alone_or_in_a_batch(tickets, quick,
     assert loaded.predict_proba(tickets[205:206])[0] == pytest.approx(expected[5], abs=1e-4)
 
 
+def test_a_text_of_unknown_words_gets_no_confident_label(tickets, quick):
+    model = graphopt.LDSClassifier(settings=quick).fit(tickets[["message", "label"]])
+    labelled = model.classify(pd.DataFrame({"message": ["zzz qqq", "refund my invoice"]}))
+    assert labelled["confidence"][0] < 0.4 and labelled["confidence"][1] > 0.7
+
+
 def test_a_column_of_many_codes_is_used(quick):
     shops = np.random.default_rng(0).permutation(2400) % 600
     truth = shops % 2

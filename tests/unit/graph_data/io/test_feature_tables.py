@@ -7,6 +7,7 @@ import pytest
 from graphopt.common.errors import InputError
 from graphopt.graph_data.io.feature_columns import Column, ReadOptions
 from graphopt.graph_data.io.feature_tables import read_feature_table
+from graphopt.graph_data.text import text_tokens
 
 CLEAN = "id,size,colour,label\n007,1.5,red,a\nb,2,blue,\nc,-3,red,b\nd,4e1,blue,a\n"
 
@@ -243,6 +244,9 @@ def in_ideographs(phrase):
         (phrases([1, 3], "; "), "list"),
         (phrases([2, 3], ", "), "list"),
         ([f"{row % 7}|{row % 5}" if row % 3 == 0 else str(row % 7) for row in range(120)], "list"),
+        ([f"{phrase} | Acme" for phrase in phrases([4], " ")], "text"),
+        ([f"{row % 7},{row % 5},{row % 3}" for row in range(120)], "list"),
+        (["a", "a|b", "a|c"] * 40, "list"),
         (["married, spouse absent", "never been married"] * 60, "plain"),
     ],
 )
@@ -256,6 +260,7 @@ def test_text_and_lists_are_recognised(cells, kind):
     "cells",
     [
         [f"Sample of case {row}" for row in range(60)],
+        [f"ID {row * 7919**9:x}-{row * 7907**3:x}" for row in range(1, 60)],
         [f"{row * 7919**9:x}" for row in range(1, 60)],
         [f"https://example.org/{'/'.join(text.split())}" for text in phrases([4], " ")],
     ],
@@ -352,3 +357,8 @@ def test_a_row_of_data_is_not_taken_as_the_header(read, text, label):
 def test_a_header_may_hold_numbers(read, header, label):
     rows, _ = read(f"{header}\n5.1,3.5,2\n4.9,3.0,1\n4.7,3.2,2\n", label=label)
     assert list(rows.labels) == ["2", "1", "2"]
+
+
+def test_emoji_and_vowel_signs_are_kept():
+    word, emoji = "\N{DEVANAGARI LETTER MA}\N{DEVANAGARI VOWEL SIGN E}", "\N{THUMBS UP SIGN}"
+    assert text_tokens(f"{word}{emoji}")[:2] == [word, emoji]
