@@ -124,7 +124,7 @@ class TrainedModel:
             has_edges = np.isin(rows, rows[pairs.given])
             probabilities = np.where(has_edges, pairs.given, pairs.rank <= settings.k)
         else:
-            coordinates = np.vstack([self.points.coordinates, new.coordinates])
+            coordinates = np.vstack([one.unweighted_coordinates() for one in (self.points, new)])
             features = self.pair_features(pairs, coordinates, settings.k, pairs.ends[pairs.given])
             probabilities = expit(features @ self.pair_weights)
         shape = new.n, self.n + new.n

@@ -180,6 +180,10 @@ class Points:
         plain = self.plain_coordinates
         return np.asarray(normalize(plain * self.weights.coordinates if self.weights else plain))
 
+    def unweighted_coordinates(self) -> np.ndarray:
+        """Return unit coordinates without the metric, which suits the labels and not the edges."""
+        return np.asarray(normalize(self.plain_coordinates))
+
     def for_comparing(self) -> Features:
         """Return the scaled features under the metric, with more weight on rare words."""
         pairs = zip(self.blocks, self.parts, strict=True)

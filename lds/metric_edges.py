@@ -22,6 +22,7 @@ from graphopt.lds.geometry import Geometry
 from graphopt.lds.metric import Views
 from graphopt.lds.pair_features import PairFeatures
 from graphopt.lds.pairs import Pairs
+from graphopt.lds.plausibility import Plausibility
 from graphopt.lds.settings import LDSSettings
 
 
@@ -73,6 +74,8 @@ class MetricEdges(EdgeDistribution):
     ) -> None:
         self.views, self.settings, self._given, self._device = views, settings, given, device
         self._coordinates = torch.tensor(geometry.points.plain_coordinates, device=device)
+        unit = geometry.points.unweighted_coordinates()
+        self.pair_features = PairFeatures(Plausibility.fit(given, unit) if len(given) else None)
         self._link(geometry)
         count = self.features.shape[1]
         self._sizes = [1, count, views.bands]
@@ -186,8 +189,8 @@ class MetricEdges(EdgeDistribution):
         self.geometry, coordinates = geometry, geometry.points.coordinates
         self.pairs = pairs = Pairs.among(geometry.neighbours, self._given)
         self.candidates = Candidates(pairs.ends, len(coordinates), self._device)
-        self.pair_features = PairFeatures.fit(pairs, coordinates)
-        features = self.pair_features(pairs, coordinates, self.settings.k)
+        unit = geometry.points.unweighted_coordinates()
+        features = self.pair_features(pairs, unit, self.settings.k)
         self.features = torch.tensor(features, device=self._device)
         self._ends = torch.tensor(pairs.ends, device=self._device)
         rows = np.arange(0, len(coordinates), len(coordinates) // SAMPLED_ROWS + 1)

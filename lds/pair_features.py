@@ -24,12 +24,6 @@ class PairFeatures:
     """Runs of formats 1 to 3 also use a pair's similarity in each band of principal components.
     These are its means and deviations, in row 0 for near pairs and in row 1 for given edges."""
 
-    @classmethod
-    def fit(cls, pairs: Pairs, coordinates: np.ndarray) -> PairFeatures:
-        """Fit the plausibility model, if any edges were given."""
-        given = pairs.ends[pairs.given]
-        return cls(Plausibility.fit(given, coordinates) if len(given) else None)
-
     def __call__(
         self, pairs: Pairs, coordinates: np.ndarray, k: int, links: np.ndarray | None = None
     ) -> np.ndarray:
