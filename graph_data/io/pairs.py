@@ -71,10 +71,10 @@ class NamedPairs:
         return found
 
 
-def named_pairs(data: Any) -> NamedPairs:
+def named_pairs(data: Any, flags: Flags = NO_FLAGS) -> NamedPairs:
     """Read pairs from `data`: a table's path, a data frame, a graph or a sequence of id pairs."""
     if isinstance(data, str | os.PathLike) or (isinstance(data, pd.DataFrame) and len(data)):
-        table, ids = read_pairs(data)
+        table, ids = read_pairs(data, flags)
         return NamedPairs(ids, table.error, table)
     if isinstance(data, nx.Graph):
         data = data.edges()

@@ -139,8 +139,8 @@ def row_products(
     weights = np.ones(first.shape[1]) if weights is None else weights
     ends, sums = pairs.astype(np.int64), np.zeros(len(pairs))
     lists = [
-        (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data.astype(float))
-        for matrix in (first, second)
+        (np.asarray(m.indptr, np.int64), np.asarray(m.indices, np.int64), np.asarray(m.data, float))
+        for m in (first, second)
     ]
     longer_end = np.diff(first.indptr)[ends[:, 0]] < np.diff(second.indptr)[ends[:, 1]]
     for end in (0, 1):

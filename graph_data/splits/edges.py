@@ -9,6 +9,8 @@ from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.signs import is_positive
 
+FEWEST_ISOLATED, NON_EDGES_PER_ISOLATED = 10, 5
+
 
 @dataclass(frozen=True, eq=False)
 class LinkSplit:
@@ -132,6 +134,24 @@ def split_by_time(graph: Graph, share: float, seed: int) -> LinkSplit:
     targets = np.unique(rows.pairs[:, 1] if graph.is_ordered else rows.pairs)
     others = np.stack([pairs[:, 0], rng.choice(targets, len(pairs))], axis=1)
     return LinkSplit(graph.with_rows(past), pairs, others, future)
+
+
+def without_edges(split: LinkSplit, rng: np.random.Generator) -> LinkSplit | None:
+    """Return the part of a split that tests the nodes with features but no training edge.
+
+    Each such held-out edge gets non-edges that keep its isolated end, and draw the other at random.
+    The result is None if there are too few such edges to measure.
+    """
+    graph, is_isolated = split.train, split.train.degrees == 0
+    edges = split.held_out[is_isolated[split.held_out].any(axis=1)]
+    if len(edges) < FEWEST_ISOLATED or (graph.features is None and graph.attributes is None):
+        return None
+    drawn = edges.repeat(NON_EDGES_PER_ISOLATED, axis=0)
+    other = is_isolated[drawn[:, 0]].astype(np.int64)
+    low, high = np.array([[0, graph.first_side or graph.n], [graph.first_side, graph.n]])[other].T
+    drawn[np.arange(len(drawn)), other] = rng.integers(low, high)
+    drawn = drawn[could_link(graph, drawn) & ~is_link(graph.with_rows(split.held_rows), drawn)]
+    return LinkSplit(graph, edges, drawn) if len(drawn) else None
 
 
 def _positive(held_out: EdgeRows) -> EdgeRows:

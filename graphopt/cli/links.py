@@ -59,6 +59,10 @@ def predict(
     candidates: Annotated[
         Path | None, Option(metavar="FILE", help="With --top, list only the partners in this file.")
     ] = None,
+    history: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="With --top, list links for the new nodes in this edge table."),
+    ] = None,
     repeats: Annotated[
         bool, Option("--repeats", help="With --top, list known pairs too. Needs a run with --time.")
     ] = False,
@@ -76,7 +80,7 @@ def predict(
     from graphopt.runs.store import read_run
 
     method = check_method(method)
-    check_output_file(output, overwrite, [run, pairs, candidates, graph])
+    check_output_file(output, overwrite, [run, pairs, candidates, graph, history])
     if read_run(run)["kind"] != "knowledge":  # That model raises its own, clearer error.
         read_run(run, "graph")
     model = graphopt.load(run)
@@ -91,6 +95,7 @@ def predict(
         repeats=repeats,
         graph=graph,
         why=why,
+        history=history,
     )
     write_table(links, output)
     meaning = WITH_TIME if method == "ranker" and model.graph.is_timed else PAIR_SCORES[method]

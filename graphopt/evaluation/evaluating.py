@@ -97,8 +97,12 @@ def evaluate(
     preset = preset or ("default" if rollout or "policy" in chosen else "quick")
     flags = Flags(directed, bipartite, weight, time, node_table)
     source = read_with_notices(data, flags=flags)
-    if isinstance(source.graph, Graph):  # Published link benchmarks do not use node labels.
-        settings = {"use_attributes": False} | settings
+    if isinstance(source.graph, Graph) and "use_attributes" not in settings:
+        # Published link benchmarks do not use class labels. Other attributes are used.
+        if source.graph.attributes is None:
+            settings = {"use_attributes": False} | settings
+        else:
+            source = replace(source, graph=replace(source.graph, labels=None))
     request = FitRequest(None, preset, seed, config, settings, address=address, progress=progress)
     test, top = source.test if test is None else test, None if top is None else check_top(top)
     protocol = Protocol(

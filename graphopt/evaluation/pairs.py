@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from graphopt.cluster.session import TRAINING_LOCK
 from graphopt.common.errors import InputError
-from graphopt.evaluation.ranking import Ranking
+from graphopt.evaluation.ranking import Ranking, scores_in_time
 from graphopt.evaluation.result import Evaluation, Protocol
-from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.io.notices import announce_dropped
 from graphopt.graph_data.io.pairs import NamedPairs, split_from_test_pairs
@@ -24,6 +23,7 @@ from graphopt.graph_data.splits.edges import (
     count_non_edges,
     split_by_time,
     split_edges,
+    without_edges,
 )
 from graphopt.link_models.pairs.baselines import (
     EASE_ITEMS,
@@ -33,8 +33,7 @@ from graphopt.link_models.pairs.baselines import (
     Popularity,
     Recency,
 )
-from graphopt.link_models.pairs.history import History
-from graphopt.link_models.pairs.scorer import BLOCK, Scorer, on_positive_part, score_pairs
+from graphopt.link_models.pairs.scorer import Scorer, on_positive_part, score_pairs
 from graphopt.link_models.pairs.search import top_links
 from graphopt.models.graph import GraphModel
 from graphopt.models.link_methods import METHODS
@@ -87,14 +86,19 @@ class PairBenchmark:
         ranking = Ranking(split, protocol, model) if has_lists else None
         if ranking:
             rows = {name: rows[name] | ranking.measure(scorer) for name, scorer in scorers.items()}
+        cold = without_edges(split, np.random.default_rng(protocol.seed))
+        for name, scorer in scorers.items() if cold else ():
+            rows[name]["auc_no_edges"] = measure(scorer, cast(LinkSplit, cold))[1]["auc"]
         details = protocol.details() | {
             "nodes": graph.n,
             "training_edges": len(graph.links),
             "held_out_edges": len(split.held_out),
             "non_edges": len(split.non_edges),
             "nodes_only_in_test": [str(name) for name in self.new_nodes],
+            "held_out_at_nodes_without_edges": len(cold.held_out) if cold else 0,
             "dropped": graph.dropped,
-            "node_features": graph.features is not None,
+            "node_features": graph.features is not None
+            or (graph.attributes is not None and model.settings.use_attributes),
         }
         if protocol.rollout:
             outcome = details["rollout"] = measure_rollout(model, split)
@@ -125,17 +129,6 @@ def baseline_scorers(graph: Graph, seed: int, device: str, has_lists: bool) -> d
         return {name: on_positive_part(graph, build) for name, build in builders.items()}
 
 
-def _scores_in_time(scorer: Scorer, split: LinkSplit, future: EdgeRows) -> np.ndarray:
-    """Score each test row at its own time, with all earlier rows known."""
-    graph, pairs = scorer.graph, split.pairs
-    history = History(graph.with_rows((graph.rows or graph.links).followed_by(future)))
-    moments = history.at(np.tile(np.asarray(future.time), 2))
-    blocks = (slice(first, first + BLOCK) for first in range(0, len(pairs), BLOCK))
-    scores = np.concatenate([scorer.score_at(pairs[b], history, moments.take(b)) for b in blocks])
-    is_lowest = (pairs[:, 0] == pairs[:, 1]) | scorer.is_rejected(pairs)
-    return np.where(is_lowest, scores.min(), scores)
-
-
 def _baseline_wins(metrics: pd.DataFrame) -> list[str]:
     """Return a note for each metric in which a baseline is at least as good as every method."""
     is_ours = metrics.index.isin(METHODS)
@@ -156,7 +149,11 @@ def measure(
     With `top`, the metrics include the precision of the best `top` links in the whole graph.
     """
     future = split.future
-    scores = _scores_in_time(scorer, split, future) if future else score_pairs(scorer, split.pairs)
+    scores = (
+        scores_in_time(scorer, future, split.pairs, np.tile(np.arange(len(future)), 2))
+        if future
+        else score_pairs(scorer, split.pairs)
+    )
     metrics = link_metrics(scores, split.truth)
     if top is not None:
         listed, _ = top_links(scorer, top)
@@ -200,6 +197,11 @@ def _notes(details: dict[str, Any]) -> list[str]:
         names = ", ".join(map(repr, new[:NAMED_NODES])) + ", ..." * (len(new) > NAMED_NODES)
         notes.append(
             f"Nodes only in the test pairs, scored as having no edge: {len(new):,} ({names})."
+        )
+    if count := details["held_out_at_nodes_without_edges"]:
+        notes.append(
+            f"auc_no_edges is for the {count:,} held-out edges at nodes with no training edge. "
+            "Each is compared with random partners of the same node."
         )
     if "rollout" in details:
         notes.append(

@@ -23,7 +23,7 @@ from graphopt.graph_data.limits import check_limits, check_size
 from graphopt.models.auditing import audit
 from graphopt.models.base import FIRST_USE, Model
 from graphopt.models.link_methods import check_method
-from graphopt.models.link_scorers import new_scorer
+from graphopt.models.link_scorers import FOR_NEWCOMERS, new_scorer
 from graphopt.models.pretrained import builtin, builtin_reward
 from graphopt.processes.base import Sampler
 from graphopt.processes.explanation import Explanation
@@ -57,7 +57,7 @@ class GraphModel(Model[Graph, FitSettings]):
             check_finite(graph)
         return graph
 
-    @takes_uris("pairs", "candidates", "graph")
+    @takes_uris("pairs", "candidates", "graph", "history")
     def predict(
         self,
         pairs: Any = None,
@@ -71,6 +71,7 @@ class GraphModel(Model[Graph, FitSettings]):
         repeats: bool = False,
         graph: Any = None,
         why: bool = False,
+        history: Any = None,
     ) -> pd.DataFrame:
         """List the likeliest missing links (`top`), or score given pairs of nodes (`pairs`).
 
@@ -87,6 +88,8 @@ class GraphModel(Model[Graph, FitSettings]):
             repeats: List known pairs too. The model must have been fitted with `time`.
             graph: A newer or different graph to score on, without refitting.
             why: Add a column `why` with paths that support each pair.
+            history: The edges of nodes that came after the fit, as a file, a data frame or a list
+                of pairs, with the new node first. Each gets `top` links, as with `per_node`.
 
         Returns:
             A table of `source`, `target` and `score`, in the order of `pairs` or best first.
@@ -107,7 +110,13 @@ class GraphModel(Model[Graph, FitSettings]):
         method = check_method(method)
         if not self.graph.m or self.graph.member is not None:
             raise InputError("predict needs the run of one graph, not an export or a collection.")
-        asked = PredictRequest(pairs, top, node, per_node, candidates, repeats, skip_unknown, why)
+        options = node, per_node, candidates, repeats, skip_unknown, why, history
+        asked = PredictRequest(pairs, top, *options)
+        if history is not None:
+            if method != "ranker":
+                raise InputError("Only the method ranker takes --history. Leave out --method.")
+            is_old = self.extras.get("link_ranker", {}).get("has_formation")
+            method = FOR_NEWCOMERS if is_old else method
         if graph is None:
             return predict(self.graph, lambda: self.scorer(method), asked)
         source = read_with_notices(graph, flags=Flags.of_samples(self.graph))

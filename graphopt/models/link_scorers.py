@@ -19,6 +19,7 @@ LINK_FEATURES, FINE_FEATURES, FINE_NODES = 128, 512, 50_000
 """How many components of the node features are kept. The ranker keeps more on small graphs,
 because hard negatives differ from true links only in rare features."""
 LINK_BYTES_PER_NODE = 10_000
+FOR_NEWCOMERS = "ranker for newcomers"
 
 
 def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | None = None) -> Scorer:
@@ -56,14 +57,37 @@ def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | Non
         return on_positive_part(graph, partial(Embedding, arrays=arrays))
     from graphopt.link_models.pairs.ranker import Ranker, train_ranker, with_features
 
-    formation = model.process.pair_evidence(model.policy)
-    embedded = _other_features(model, other) if other else None
-    arrays = _train_once(
-        model,
-        "link_ranker",
-        lambda own, features, seed: train_ranker(own, features, seed, formation),
+    def train(own: Graph, features: np.ndarray, seed: int) -> Arrays:
+        return train_ranker(own, _with_attributes(model, own, features), seed)
+
+    arrays = _train_once(model, "link_ranker", train)
+    if method == FOR_NEWCOMERS:
+        # The policy's features, which an earlier release used, cannot be had for a new node.
+        arrays = train(model.graph, link_features(model, model.graph), model.seed)
+    if other:
+        features = _other_features(model, other)
+        features = _with_attributes(model, other, features) if "regresses" in arrays else features
+        if arrays["content"].size and not features.size:
+            raise InputError(
+                "The run was fitted with node attributes, and the graph has none. Give a data "
+                "folder with a nodes.tsv, or fit with --set use_attributes=false."
+            )
+        arrays = with_features(arrays, features if arrays["content"].size else features[:, :0])
+    return Ranker(graph, arrays, model.process.pair_evidence(model.policy))
+
+
+def _with_attributes(
+    model: Model[Graph, FitSettings], graph: Graph, features: np.ndarray
+) -> np.ndarray:
+    from graphopt.link_models.pairs.node_content import with_attributes
+
+    columns = graph.node_columns()
+    columns = columns[columns.columns.intersection(model.graph.node_columns().columns)]
+    if columns.empty or not model.settings.use_attributes:
+        return features
+    return with_attributes(
+        features, columns, FINE_FEATURES if graph.n <= FINE_NODES else LINK_FEATURES
     )
-    return Ranker(graph, arrays if embedded is None else with_features(arrays, embedded), formation)
 
 
 def link_features(

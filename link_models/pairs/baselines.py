@@ -26,7 +26,7 @@ class NeighbourScorer(Scorer):
     limits = (0.0, None)
 
     def __init__(self, graph: Graph, name: str) -> None:
-        self.graph, self.adjacency = graph, graph.adjacency()
+        self.graph = graph
         self.weights = NEIGHBOUR_WEIGHTS[name](np.maximum(graph.degrees, 2))
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
@@ -52,8 +52,8 @@ class Popularity(Scorer):
     def score_at(self, pairs: np.ndarray, history: History, moments: Moments) -> np.ndarray:
         return history.received.before(pairs[:, 1], moments.cut)[0].astype(float)
 
-    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        return np.tile(self.counts[partners].astype(np.float32), (len(nodes), 1))
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> list[np.ndarray]:
+        return [np.tile(self.counts[partners].astype(np.float32), (len(nodes), 1))]
 
 
 class Recency(Scorer):
@@ -80,8 +80,8 @@ class Recency(Scorer):
             np.where(last_contact >= 0, last_contact, last_active - len(history.times) - 1.0) - cut
         )
 
-    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        return np.tile(self.score(np.stack([partners, partners], axis=1)), (len(nodes), 1))
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> list[np.ndarray]:
+        return [np.tile(self.score(np.stack([partners, partners], axis=1)), (len(nodes), 1))]
 
 
 class Ease(Scorer):
@@ -110,8 +110,8 @@ class Ease(Scorer):
             ]
         return scores
 
-    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        return (self.rows[nodes] @ self.weights)[:, partners - self.graph.first_side]
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> list[np.ndarray]:
+        return [(self.rows[nodes] @ self.weights)[:, partners - self.graph.first_side]]
 
 
 def _ease_weights(rows: sp.csr_array, penalty: float) -> np.ndarray:

@@ -10,14 +10,31 @@ FEATURE_HOPS = 3
 TINY = 1e-12
 
 
-@njit(cache=True, fastmath=True)
 def pair_products(
-    left: np.ndarray, right: np.ndarray, sources: np.ndarray, targets: np.ndarray
+    left: np.ndarray, right: np.ndarray, sources: np.ndarray, targets: np.ndarray, *new: np.ndarray
 ) -> np.ndarray:
-    """Return the inner product of `left[source]` and `right[target]` for each pair."""
+    """Return the inner product of `left[source]` and `right[target]` for each pair.
+
+    `new` is a newcomer's row of `left`, and of `right` if that differs. Any index past the end of a
+    table means that row.
+    """
+    new_left, new_right = (new[0], new[-1]) if new else (left, right)
+    return _products(left, right, sources, targets, new_left[0], new_right[0])
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _products(
+    left: np.ndarray,
+    right: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    new_left: np.ndarray,
+    new_right: np.ndarray,
+) -> np.ndarray:
     products = np.empty(len(sources), np.float32)
     for pair in range(len(sources)):
-        first, second = left[sources[pair]], right[targets[pair]]
+        first = left[sources[pair]] if sources[pair] < len(left) else new_left
+        second = right[targets[pair]] if targets[pair] < len(right) else new_right
         total = np.float32(0)
         for column in range(len(first)):
             total += first[column] * second[column]
@@ -49,6 +66,21 @@ def walk_sketches(adjacency: sp.csr_array, noise: np.ndarray) -> list[np.ndarray
         vectors = lazy_walk @ vectors
         if hop in SKETCH_HOPS:
             sketches.append(vectors)
+    return sketches
+
+
+def newcomer_sketches(messages: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """Estimate a new node's sketches from the walk's `messages` to it at each of `SKETCH_HOPS`.
+
+    Only those hops are stored, so each step uses the message of the nearest one.
+    """
+    row = np.random.default_rng(0).choice(np.float32([-1, 1]), (1, SKETCH_WIDTH))
+    nearest = np.abs(np.arange(SKETCH_HOPS[-1])[:, None] - SKETCH_HOPS).argmin(axis=1)
+    sketches = {}
+    for hop, at in enumerate(nearest, 1):
+        row = (row + messages[at]) / 2
+        if hop in SKETCH_HOPS:
+            sketches[f"walk_{hop}"] = row
     return sketches
 
 

@@ -81,8 +81,8 @@ class Embedding(Scorer):
     def hints(self) -> np.ndarray:
         return similar_pairs(normalize(self.vectors))
 
-    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        return self.vectors[nodes] @ self.vectors[partners].T
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> list[np.ndarray]:
+        return [self.vectors[nodes] @ self.vectors[partners].T]
 
 
 @torch.enable_grad()

@@ -1,20 +1,22 @@
 """The ranker's input features ("evidence"): the structure and node features around a pair."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from copy import copy
+from typing import Protocol, cast
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.counting import triangles_per_node
 from graphopt.graph_data.metrics.statistics import local_clustering
-from graphopt.link_models.pairs import diffusion, paths
-from graphopt.link_models.pairs.diffusion import lengths, pair_products
-from graphopt.link_models.pairs.flag_evidence import FlagEvidence
+from graphopt.link_models.pairs import paths
+from graphopt.link_models.pairs.flag_evidence import FlagEvidence, SignEvidence
 from graphopt.link_models.pairs.history import Columns
+from graphopt.link_models.pairs.newcomer import Newcomer, with_node
+from graphopt.link_models.pairs.node_vectors import NodeVectors
 
-SPECTRAL_RANKS = (4, 16, 48)
 PATH_FLOOR = 1e-3  # Added to a weighted count of paths before its logarithm is taken.
 
 
@@ -25,7 +27,7 @@ class MoreEvidence(Protocol):
 
 
 Formation = Callable[[Graph], MoreEvidence]
-"""Builds additional features for any graph, such as the fitted formation model's scores."""
+"""Builds additional features for any graph, such as those of its negative rows."""
 
 
 class Evidence:
@@ -37,80 +39,99 @@ class Evidence:
         embedded_features: np.ndarray,
         rng: np.random.Generator,
         sources: Sequence[Formation] = (),
+        regresses: bool = True,
     ) -> None:
-        """`embedded_features` has shape (nodes, features), and may have zero columns."""
+        """`embedded_features` has shape (nodes, features), and may have zero columns.
+
+        `regresses` is false for the rankers of formats 1 to 3, which lack those features.
+        """
         adjacency = self.adjacency = graph.adjacency()
         self.degrees = graph.degrees
-        signs = rng.integers(2, size=(graph.n, diffusion.SKETCH_WIDTH), dtype=np.int8)
-        noise = signs * np.float32(2) - 1
         _, self.component = connected_components(adjacency, directed=False)
-        self.sketches = diffusion.walk_sketches(adjacency, noise)
-        self.sketch_lengths = [lengths(sketch) for sketch in self.sketches]
-        self.embedded_features = (
-            diffusion.smoothed_features(adjacency, embedded_features)
-            if embedded_features.size
-            else []
-        )
-        self.feature_lengths = [lengths(layer) for layer in self.embedded_features]
-        values, vectors = diffusion.spectrum(
-            adjacency, noise[:, : min(SPECTRAL_RANKS[-1], graph.n)]
-        )
-        self.spectra = [
-            (vectors[:, :rank] * values[:rank], vectors[:, :rank].copy()) for rank in SPECTRAL_RANKS
-        ]
-        self.nodes = self._node_columns()
+        self.vectors = NodeVectors(graph, adjacency, embedded_features, rng, regresses)
+        triangles = triangles_per_node(adjacency.indptr, adjacency.indices)
+        self.clustering = local_clustering(self.degrees, triangles)
+        sizes = np.bincount(self.component)[self.component]
+        columns = self._node_columns(adjacency, triangles, sizes, self.degrees, self.clustering)
+        self.names, self.nodes = list(columns), np.array([*columns.values()], np.float32)
         self.flags = FlagEvidence(graph)
-        self.sources: list[MoreEvidence] = [self.flags, *(source(graph) for source in sources)]
-        # In an unordered pair, the node of lower degree comes first, so scores are symmetric.
+        self.sources = [source(graph) for source in sources]
         self.is_ordered = graph.is_ordered or graph.is_timed
-        self.degree_rank = np.argsort(np.lexsort((self.nodes["reach"], self.degrees)))
+
+    def with_newcomer(self, newcomer: Newcomer) -> "Evidence":
+        """Return a copy that includes a new node.
+
+        Its paths are exact. Its vectors are estimated from its partners', and theirs do not change.
+        """
+        evidence, partners = copy(self), newcomer.partners
+        evidence.adjacency = with_node(self.adjacency, partners)
+        evidence.degrees = np.diff(evidence.adjacency.indptr)
+        is_joined = np.zeros(len(self.component), bool)
+        is_joined[self.component[partners]] = True
+        is_joined = np.append(is_joined[self.component], True)
+        evidence.component = np.where(is_joined, -1, np.append(self.component, -1))
+        evidence.vectors = self.vectors.with_newcomer(partners)
+        own = evidence._node_columns(
+            sp.csr_array(np.ones((1, len(partners)))),
+            np.isin(self.adjacency[partners].indices, partners).sum(keepdims=True) // 2,
+            is_joined.sum(keepdims=True),
+            evidence.degrees[partners],
+            self.clustering[partners],
+        )
+        evidence.nodes = np.hstack([self.nodes, np.array([*own.values()], np.float32)])
+        evidence.flags = self.flags.with_newcomer(newcomer)
+        evidence.sources = [cast(SignEvidence, one).with_newcomer(newcomer) for one in self.sources]
+        return evidence
 
     def columns(self, pairs: np.ndarray) -> Columns:
         """Return named features with one value per pair, mostly on a logarithmic scale."""
-        rank = self.degree_rank
-        swap = (rank[pairs[:, 0]] > rank[pairs[:, 1]]) & (not self.is_ordered)
-        lesser = np.where(swap, pairs[:, 1], pairs[:, 0])
-        greater = np.where(swap, pairs[:, 0], pairs[:, 1])
-        columns = self._path_columns(lesser, greater) | self._vector_columns(lesser, greater)
-        for name, values in self.nodes.items():
-            columns[f"node_{name}_lesser"] = values[lesser]
-            columns[f"node_{name}_greater"] = values[greater]
-        for source in self.sources:
+        (first, second), degrees = pairs.T, self.degrees
+        swap = np.zeros(len(pairs), bool)
+        if not self.is_ordered:
+            # The node of lower degree comes first, so scores are symmetric.
+            for key in (pairs.T, self.nodes[self.names.index("reach")][pairs.T], degrees[pairs.T]):
+                swap = np.where(key[0] == key[1], swap, key[0] > key[1])
+        lesser, greater = np.where(swap, second, first), np.where(swap, first, second)
+        tables = paths.path_counts(self.adjacency.indptr, self.adjacency.indices, pairs)
+        up, down = np.where(swap[:, None], tables[::-1], tables)
+        columns = self._path_columns(down, up, lesser, greater)
+        columns |= self.vectors.columns(lesser, greater)
+        ends = self.nodes.take(lesser, axis=1), self.nodes.take(greater, axis=1)
+        for name, of_lesser, of_greater in zip(self.names, *ends, strict=True):
+            columns[f"node_{name}_lesser"], columns[f"node_{name}_greater"] = of_lesser, of_greater
+        for source in (self.flags, *self.sources):
             columns |= source.columns(np.stack([lesser, greater], axis=1))
         return columns
 
-    def _node_columns(self) -> Columns:
-        adjacency, degrees = self.adjacency, self.degrees
+    def _node_columns(
+        self,
+        adjacency: sp.csr_array,
+        triangles: np.ndarray,
+        component_sizes: np.ndarray,
+        their_degrees: np.ndarray,
+        their_clustering: np.ndarray,
+    ) -> Columns:
+        """Describe the nodes that are the rows of `adjacency`. "Their" refers to its columns."""
+        degrees = np.diff(adjacency.indptr).astype(np.int64)
         divisor = np.maximum(degrees, 1)
-        triangles = triangles_per_node(adjacency.indptr, adjacency.indices)
-        clustering = local_clustering(degrees, triangles)
-        columns = {
+        return {
             "degree": np.log1p(degrees),
             "isolated": degrees == 0,
             "leaf": degrees == 1,
             "triangles": np.log1p(triangles),
-            "clustering": clustering,
-            "reach": np.log1p(adjacency @ degrees / divisor),
-            "neighbour_degree": adjacency @ np.log1p(degrees) / divisor,
-            "neighbour_clustering": adjacency @ clustering / divisor,
-            "inverse_neighbour_degree": np.log(adjacency @ (1 / divisor) + 0.01),
-            "component": np.bincount(self.component)[self.component] ** -0.5,
-        }
-        for hop, length in zip(diffusion.SKETCH_HOPS, self.sketch_lengths, strict=True):
-            if hop in (2, 8, 32):
-                columns[f"return_{hop}"] = np.log(length**2 / divisor + 1e-6)
-        if self.embedded_features:
-            own = self.embedded_features[0]
-            nearby = self.embedded_features[1] - own
-            columns["agreement"] = np.einsum("ij,ij->i", own, nearby) / lengths(nearby)
-            columns["typical"] = own @ own.mean(axis=0)
-            columns["focus"] = lengths(nearby) / np.sqrt(divisor)
-        return {name: values.astype(np.float32) for name, values in columns.items()}
+            "clustering": local_clustering(degrees, triangles),
+            "reach": np.log1p(adjacency @ their_degrees / divisor),
+            "neighbour_degree": adjacency @ np.log1p(their_degrees) / divisor,
+            "neighbour_clustering": adjacency @ their_clustering / divisor,
+            "inverse_neighbour_degree": np.log(adjacency @ (1 / their_degrees.clip(1)) + 0.01),
+            "component": component_sizes**-0.5,
+        } | self.vectors.node_columns(degrees)
 
-    def _path_columns(self, lesser: np.ndarray, greater: np.ndarray) -> Columns:
+    def _path_columns(
+        self, down: np.ndarray, up: np.ndarray, lesser: np.ndarray, greater: np.ndarray
+    ) -> Columns:
+        """`down` has the path counts from the greater end, and `up` those from the lesser."""
         indptr, indices = self.adjacency.indptr, self.adjacency.indices
-        sources, targets = np.concatenate([greater, lesser]), np.concatenate([lesser, greater])
-        down, up = np.split(paths.path_counts(indptr, indices, sources, targets), 2)
         counts = dict(zip(paths.COLUMNS, down.T, strict=True))
         columns = {name: np.log(counts[name] + PATH_FLOOR) for name in paths.SHARED_COLUMNS}
         for side, table, target in (("down", down, lesser), ("up", up, greater)):
@@ -133,22 +154,4 @@ class Evidence:
         columns["far_nearness"] = joined / distance
         columns["far_distance"] = joined * np.log(distance)
         columns["far_probability"] = np.log(probability + 1e-7)
-        return columns
-
-    def _vector_columns(self, lesser: np.ndarray, greater: np.ndarray) -> Columns:
-        def cosine(layers: list[np.ndarray], sizes: list[np.ndarray], i: int, j: int) -> np.ndarray:
-            products = pair_products(layers[i], layers[j], lesser, greater)
-            return products / (sizes[i][lesser] * sizes[j][greater])
-
-        columns = {}
-        for i, hop in enumerate(diffusion.SKETCH_HOPS):
-            columns[f"walk_{hop}"] = cosine(self.sketches, self.sketch_lengths, i, i)
-        for rank, (scaled, vectors) in zip(SPECTRAL_RANKS, self.spectra, strict=True):
-            products = pair_products(scaled, vectors, lesser, greater)
-            columns[f"spectral_{rank}"] = np.arcsinh(products * len(vectors))
-        if self.embedded_features:
-            for i, j in ((0, 0), (1, 1), (2, 2), (3, 3), (0, 1), (1, 0), (0, 3), (3, 0)):
-                columns[f"features_{i}_{j}"] = cosine(
-                    self.embedded_features, self.feature_lengths, i, j
-                )
         return columns

@@ -82,6 +82,8 @@ class ExampleSource:
         self.sources = sources
         self.graph, self.embedded_features, self.rng = graph, embedded_features, rng
         self.nodes = informative_nodes(graph, rng)
+        if embedded_features.size:  # Then any isolated node may be new, with its edges to come.
+            self.nodes = np.flatnonzero(graph.degrees)
         core = Graph.numbered(len(self.nodes), graph.edges[:0])
         core = replace(core, first_side=int(np.sum(self.nodes < graph.first_side)))
         self.core = core.with_rows(
@@ -92,8 +94,11 @@ class ExampleSource:
             could_link(graph, similar) & np.isin(similar, self.nodes).all(axis=1)
         ]
 
-    def fold(self, hidden: np.ndarray, limit: int) -> Examples:
-        """Return examples with up to `limit` of the `hidden` links, which no feature can see."""
+    def fold(self, hidden: np.ndarray, limit: int, nodes: np.ndarray | None = None) -> Examples:
+        """Return examples with up to `limit` of the `hidden` links, which no feature can see.
+
+        With `nodes`, only the non-edges at those nodes are kept.
+        """
         graph, rng, free = self.graph, self.rng, count_non_edges(self.core)
         visible = graph.with_rows(graph.links.take(np.delete(np.arange(len(graph.links)), hidden)))
         evidence = Evidence(visible, self.embedded_features, rng, self.sources)
@@ -115,6 +120,7 @@ class ExampleSource:
         )
         near = rng.permuted(near, axis=1) if is_one_way else np.sort(near, axis=1)
         drawn = np.vstack([self.nodes[sample_non_edges(self.core, random, rng)], near, replies])
+        drawn = drawn if nodes is None else drawn[np.isin(drawn, nodes).any(axis=1)]
         pairs = np.vstack([graph.links.pairs[hidden[:count]], drawn[could_link(graph, drawn)]])
         columns = evidence.columns(pairs)
 
@@ -132,15 +138,8 @@ class ExampleSource:
 
         Only those nodes' pairs are kept, with offsets as if a tenth of the links had been hidden.
         """
-
-        def involves_nodes(pairs: np.ndarray) -> np.ndarray:
-            source, target = np.isin(pairs, nodes).T
-            return source if self.graph.is_ordered else source | target
-
-        if not len(hidden := np.flatnonzero(involves_nodes(self.graph.links.pairs))):
+        hidden = np.flatnonzero(np.isin(self.graph.links.pairs, nodes).any(axis=1))
+        if not 0 < len(hidden) < len(self.graph.links):
             return []
-        fold = self.fold(self.rng.permutation(hidden), limit)
-        kept = involves_nodes(fold.pairs)
-        columns = {name: values[kept] for name, values in fold.columns.items()}
-        log_rate = fold.log_rate[kept] - np.float32(np.log(FOLDS))
-        return [Examples(fold.pairs[kept], columns, fold.is_edge[kept], log_rate)]
+        fold = self.fold(self.rng.permutation(hidden), limit, nodes)
+        return [replace(fold, log_rate=fold.log_rate - np.float32(np.log(FOLDS)))]

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphopt.graph_data.graph import distinct
 from graphopt.link_models.pairs.scorer import BLOCK, Scorer, score_pairs
 from graphopt.link_models.pairs.shortlists import near_pairs
 
-ALL_PAIRS = 1_000_000
-"""If there are at most this many possible pairs in total, all of them are scored."""
+ALL_PAIRS, FEW_PARTNERS = 1_000_000, 3000
+"""Among few partners, shortlists are lengthened until they hold `ALL_PAIRS` pairs together."""
 LISTED_PER_RESULT, FEWEST_LISTED = 3, 50
 ROUGH_SCORES, ROUGH_NODES = 20_000_000, 200_000
 """The most rough scores held in memory at once, and the most nodes for which they are used."""
@@ -21,23 +22,23 @@ def top_partners(
     count: int,
     partners: np.ndarray | None = None,
     repeats: bool = False,
-    is_exact: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the `count` best partners of each of `nodes`.
 
-    `partners` restricts the targets, `repeats` allows known links, and `is_exact` scores every
-    partner instead of a shortlist.
+    `partners` restricts the targets, and `repeats` allows known links.
 
     Returns:
         The pairs, grouped in the order of `nodes` and best first, and their scores.
     """
     graph = scorer.graph
     partners = np.arange(graph.first_side, graph.n) if partners is None else partners
-    size = max(LISTED_PER_RESULT * count, FEWEST_LISTED, ALL_PAIRS // len(nodes))
-    blocks = shortlist_blocks(scorer, nodes, partners, len(partners) if is_exact else size)
+    size = max(LISTED_PER_RESULT * count, FEWEST_LISTED)
+    if len(partners) <= FEW_PARTNERS:
+        size = max(size, ALL_PAIRS // len(nodes))
+    blocks = shortlist_blocks(scorer, nodes, partners, size)
     found = [best_of_each(scorer, pairs, count, repeats) for pairs in blocks]
     pairs, scores = map(np.concatenate, zip(*found, strict=True))
-    place = np.empty(graph.n, np.int64)
+    place = np.empty(scorer.adjacency.shape[0], np.int64)
     place[nodes] = np.arange(len(nodes))
     order = place[pairs[:, 0]].argsort(stable=True)
     return pairs[order], scores[order]
@@ -64,48 +65,59 @@ def shortlist_blocks(
     scorer: Scorer, nodes: np.ndarray, partners: np.ndarray, size: int
 ) -> Iterator[np.ndarray]:
     """Yield candidate pairs by block of nodes, about `size` per node from each heuristic."""
-    graph, adjacency = scorer.graph, scorer.graph.adjacency()
+    adjacency, n = scorer.adjacency, scorer.adjacency.shape[0]
     if 2 * size >= len(partners):
         for block in np.array_split(
             nodes, min(len(nodes), len(nodes) * len(partners) // BLOCK + 1)
         ):
             yield _product(block, partners)
         return
-    is_partner = np.isin(np.arange(graph.n), partners)
-    popular = partners[np.argsort(-graph.degrees[partners], stable=True)]
-    rejections = scorer.rejected.degrees if scorer.rejected else np.zeros(graph.n, np.int64)
-    hints = np.vstack([scorer.hints(), graph.edges])
-    hints = np.vstack([hints, hints[:, ::-1]])
+    is_partner = np.zeros(n, bool)
+    is_partner[partners] = True
+    popular = scorer.by_popularity[is_partner[scorer.by_popularity]]
     for block in np.array_split(nodes, min(len(nodes), len(nodes) * size // BLOCK + 1)):
-        quota = np.bincount(block, minlength=graph.n) * size
-        parts = [near_pairs(adjacency, quota, is_partner), hints[quota[hints[:, 0]] > 0]]
+        quota, known = np.bincount(block, minlength=n) * size, _row_pairs(adjacency, block)
+        parts = [near_pairs(adjacency, quota, is_partner), _row_pairs(scorer.hinted, block)]
         parts += _best_by_rough_score(scorer, block, partners, size)
         pairs = np.vstack(parts)
         pairs = pairs[is_partner[pairs[:, 1]] & ~scorer.is_rejected(pairs)]
         # The most popular partners fill the list of a node that has few candidates.
-        found = np.bincount(pairs[:, 0], minlength=graph.n) - graph.degrees
-        short = block[found[block] < size]
-        counts = np.minimum(size + rejections[short], len(popular))
-        sources = short.repeat(counts)
+        short = block[np.bincount(pairs[:, 0], minlength=n)[block] < size]
+        taken = scorer.rejected_at(short) + adjacency.indptr[short + 1] - adjacency.indptr[short]
+        sources = short.repeat(np.minimum(size + taken, len(popular)))
         filling = np.stack([sources, popular[ranks(sources) - 1]], axis=1)
-        keys = distinct(
-            np.vstack([pairs, filling, _product(block, popular[: size // 10])]) @ [graph.n, 1]
-        )
-        yield np.stack(np.divmod(keys, graph.n), axis=1)
+        parts = [
+            pairs,
+            known[is_partner[known[:, 1]]],
+            filling,
+            _product(block, popular[: size // 10]),
+        ]
+        yield np.stack(np.divmod(distinct(np.vstack(parts) @ [n, 1]), n), axis=1)
 
 
 def _best_by_rough_score(
     scorer: Scorer, nodes: np.ndarray, partners: np.ndarray, size: int
 ) -> Iterator[np.ndarray]:
-    graph, known = scorer.graph, scorer.graph.adjacency()
-    known = (known + scorer.rejected.adjacency() if scorer.rejected else known)[:, partners]
-    for block in np.array_split(nodes, len(nodes) * graph.n // ROUGH_SCORES + 1):
-        scores = scorer.rough_scores(block, partners) if graph.n <= ROUGH_NODES else None
-        if scores is None:
-            return
-        scores[known[block].nonzero()] = -np.inf  # Known links are shortlisted anyway.
-        best = np.argpartition(scores, -size, axis=1)[:, -size:]
-        yield np.stack([block.repeat(size), partners[best.ravel()]], axis=1)
+    n = scorer.adjacency.shape[0]
+    if n > ROUGH_NODES:
+        return
+    place = np.full(n, -1)
+    place[partners] = np.arange(len(partners))
+    for block in np.array_split(nodes, len(nodes) * n // ROUGH_SCORES + 1):
+        known = scorer.adjacency[block].tocoo()
+        is_partner = place[known.col] >= 0
+        counts = np.minimum(size + scorer.rejected_at(block), len(partners))
+        for scores in scorer.rough_scores(block, partners):
+            # Known links are shortlisted anyway.
+            scores[known.row[is_partner], place[known.col[is_partner]]] = -np.inf
+            for node, row, count in zip(block, scores, counts, strict=True):
+                yield _product(node[None], partners[np.argpartition(row, -count)[-count:]])
+
+
+def _row_pairs(matrix: sp.csr_array, nodes: np.ndarray) -> np.ndarray:
+    """Return the row and column of each entry in the rows `nodes`."""
+    rows = matrix[nodes]
+    return np.stack([nodes.repeat(np.diff(rows.indptr)), rows.indices], axis=1)
 
 
 def _product(nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 HUB_DEGREE = 1024  # Longer paths avoid nodes above this degree, which bounds the work per pair.
+LIST_PAIRS = 32  # With this many pairs from one node, it is faster to index that node once.
 SEARCH_LIMIT = 2000  # The most edges that one shortest-path search may scan.
 
 SHARED_COLUMNS = ("common", "allocation", "damped", "three_paths", "three_walk", "three_damped")
@@ -88,21 +89,24 @@ def _gather(
             row[THREE_DAMPED] += stride * two_step[node, 2] / np.sqrt(degree)
 
 
-def path_counts(
-    indptr: np.ndarray, indices: np.ndarray, sources: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    """Return one row of `COLUMNS` for each (source, target).
+def path_counts(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Return the `COLUMNS` of each pair from its first node and from its second: (2, pairs, 13).
 
     The shared columns count 2- and 3-paths, with inner nodes weighted by 1, 1/degree and
-    1/sqrt(degree). The directed ones measure how similar the target's neighbours are to the source.
+    1/sqrt(degree). The directed ones measure how similar the far node's neighbours are to the near.
     """
-    table = np.zeros((len(sources), len(COLUMNS)), np.float32)
-    degrees = np.diff(indptr).astype(np.float32)
-    _count(indptr, indices, degrees, sources, targets, np.argsort(sources), table)
-    return table
+    tables = np.zeros((2, len(pairs), len(COLUMNS)), np.float32)
+    degrees, (first, second) = np.diff(indptr).astype(np.float32), np.ascontiguousarray(pairs.T)
+    order = np.argsort(first)
+    _count(indptr, indices, degrees, first, second, order, tables[0])
+    is_listed = np.bincount(first)[first] >= LIST_PAIRS
+    _count_towards(indptr, indices, degrees, second, first, order[is_listed[order]], tables[1])
+    others = np.flatnonzero(~is_listed)
+    _count(indptr, indices, degrees, second, first, others[second[others].argsort()], tables[1])
+    return tables
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _count(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -113,10 +117,10 @@ def _count(
     table: np.ndarray,
 ) -> None:
     """Fill `table`. `order` groups the pairs by source, so each source is expanded once."""
-    n = len(indptr) - 1
+    n = (len(indptr) - 1) * (len(order) > 0)
     two_step = np.zeros((n, 3), np.float32)
     touched = np.empty(n, np.int64)
-    neighbour_of = np.full(n, -1)
+    neighbour_of = np.full(n, -1, np.int32)
     source, count = np.int64(-1), np.int64(0)
     for pair in order:
         if sources[pair] != source:
@@ -128,6 +132,55 @@ def _count(
         _gather(neighbours, degrees, source, neighbour_of, two_step, table[pair])
 
 
+@njit(cache=True, nogil=True)
+def _count_towards(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    degrees: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    order: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Like `_count`, for pairs that `order` groups by target, as in one node's list.
+
+    Only the 2-paths that end at the target's neighbours matter. Their last edges are indexed once
+    for each target, in a linked list for each middle node, so no source is expanded.
+    """
+    n = (len(indptr) - 1) * (len(order) > 0)
+    two_step, neighbour_of = np.zeros((n, 3), np.float32), np.full(n, -1, np.int32)
+    last, indexed_for = np.empty(n, np.int32), np.full(n, -1, np.int32)
+    target, entries = -1, np.empty((0, 2), np.int32)
+    for pair in order:
+        source, neighbours = (
+            sources[pair],
+            indices[indptr[targets[pair]] : indptr[targets[pair] + 1]],
+        )
+        ends = neighbours[:: 1 + max(len(neighbours) - 1, 0) // HUB_DEGREE]
+        if targets[pair] != target:
+            target, count = targets[pair], 0
+            entries = np.empty(((indptr[ends + 1] - indptr[ends]).sum(), 2), np.int32)
+            for end in ends:
+                for middle in indices[indptr[end] : indptr[end + 1]]:
+                    entries[count, 0] = end
+                    entries[count, 1] = last[middle] if indexed_for[middle] == target else -1
+                    last[middle], indexed_for[middle] = count, target
+                    count += 1
+        for end in ends:
+            two_step[end, 0] = two_step[end, 1] = two_step[end, 2] = 0
+        for middle in indices[indptr[source] : indptr[source + 1]]:
+            neighbour_of[middle] = source
+            degree = indptr[middle + 1] - indptr[middle]
+            if degree <= HUB_DEGREE and indexed_for[middle] == target:
+                share, damped, at = np.float32(1 / degree), np.float32(degree**-0.5), last[middle]
+                while at >= 0:
+                    end, at = entries[at, 0], entries[at, 1]
+                    two_step[end, 0] += 1
+                    two_step[end, 1] += share
+                    two_step[end, 2] += damped
+        _gather(neighbours, degrees, source, neighbour_of, two_step, table[pair])
+
+
 @njit(cache=True)
 def shortest_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Return each pair's distance, and the probability that a walk follows a shortest path.
@@ -135,7 +188,7 @@ def shortest_paths(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -
     The search is bidirectional. If it gives up, the probability is 0 and the distance is a lower
     bound.
     """
-    n = len(indptr) - 1
+    n = (len(indptr) - 1) * (len(pairs) > 0)
     result = np.zeros((len(pairs), 2), np.float32)
     seen_by = np.full((2, n), -1, np.int32)
     depth = np.zeros((2, n), np.int32)

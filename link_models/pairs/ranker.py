@@ -21,11 +21,12 @@ from graphopt.common.devices import AdamW
 from graphopt.common.torch_state import arrays_of, load_into, one_thread, seed_from
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.signs import negative_part, negative_rows, positive_part
+from graphopt.graph_data.signs import is_positive, negative_part, negative_rows, positive_part
 from graphopt.link_models.pairs.evidence import Evidence, Formation
 from graphopt.link_models.pairs.examples import FOLDS, Examples, ExampleSource, hidden_folds
 from graphopt.link_models.pairs.flag_evidence import SignEvidence
 from graphopt.link_models.pairs.history import RECENT_ROWS, Columns, History, Moments
+from graphopt.link_models.pairs.newcomer import Newcomer
 from graphopt.link_models.pairs.next_rows import WINDOWS, temporal_examples
 from graphopt.link_models.pairs.scorer import Limits, Scorer, similar_pairs
 from graphopt.link_models.pairs.tensors import linear
@@ -34,7 +35,7 @@ HIDDEN_EDGES = 30_000
 FEWEST_FOLDS, MOST_FOLDS = 2, 40
 IDLE_SHARE = 0.1
 WIDTH = 96
-BATCH = 512
+BATCH, SCORED_AT_ONCE = 512, 2048
 EPOCHS = 8
 FEWEST_STEPS = 100
 LEARNING_RATE = 5e-3
@@ -75,7 +76,10 @@ class Ranker(Scorer):
     limits: Limits = (0.0, 1.0)
 
     def __init__(self, graph: Graph, arrays: Arrays, formation: Formation | None = None) -> None:
-        """`arrays` comes from `train_ranker`, on this graph or one with the same flags."""
+        """`arrays` comes from `train_ranker`, on this graph or one with the same flags.
+
+        `formation` gives the features that the rankers of formats 1 to 3 took from the policy.
+        """
         against = _non_positive_rows(graph) if arrays.get("has_signs") else None
         # A stored ranker without this key was trained with every edge as a link.
         if "has_signs" in arrays and (positive := positive_part(graph)) is not graph:
@@ -88,10 +92,16 @@ class Ranker(Scorer):
             sources.append(partial(SignEvidence, against=against))
         rng = np.random.default_rng(arrays["seed"])
         self.evidence = Evidence(
-            graph if self.history else _untimed(graph), arrays["content"], rng, sources
+            graph if self.history else _untimed(graph),
+            arrays["content"],
+            rng,
+            sources,
+            "regresses" in arrays,
         )
+        self.adjacency = self.evidence.adjacency
         self.network = Network(len(arrays["mean"]), torch.Generator())
         load_into(self.network, {name: arrays[name] for name in self.network.state_dict()})
+        self.network.double()
 
     def score(self, pairs: np.ndarray) -> np.ndarray:
         if self.history:
@@ -118,50 +128,79 @@ class Ranker(Scorer):
 
     def _logits(self, columns: Columns) -> np.ndarray:
         with torch.no_grad():
-            return self.network(_table(columns)).double().numpy()
+            # Rounding errors depend on the size of the batch, so the last digits are dropped.
+            blocks = _table(columns).split(SCORED_AT_ONCE)
+            return torch.cat([self.network(b.double()).float() for b in blocks]).double().numpy()
 
     def hints(self) -> np.ndarray:
         return self.similar
 
-    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray | None:
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> list[np.ndarray]:
+        regressed = self.evidence.vectors.regressed_scores(nodes)
+        scores = [] if regressed is None else [regressed.take(partners, axis=1)]
         if self.history:
             cut = np.full(len(partners), len(self.history.times))
             shares = self.history.recent(self.history.received, partners, cut, RECENT_ROWS)
-            return np.tile(shares, (len(nodes), 1))
-        for left, right in self.evidence.flags.factors[-1:]:
-            return left[nodes] @ right[partners - self.graph.first_side].T
-        return None
+            scores.append(np.tile(shares, (len(nodes), 1)))
+        elif factors := self.evidence.flags.factors:
+            scores.append(factors.scores(nodes).take(partners - self.graph.first_side, axis=1))
+        return scores
 
 
-def train_ranker(
-    graph: Graph, embedded_features: np.ndarray, seed: int, formation: Formation | None = None
-) -> Arrays:
+class NewcomerRanker(Ranker):
+    """Scores the pairs from one node that the ranker's graph lacks, which has the number n."""
+
+    def __init__(self, ranker: Ranker, rows: EdgeRows) -> None:
+        """`rows` go from the newcomer to known nodes. The ranker is shared, and not changed."""
+        graph = self.graph = ranker.graph
+        # If no weight of the graph is positive, the sign means nothing.
+        has_signs = rows.weight is not None and is_positive(graph.links).any()
+        self.newcomer = Newcomer.of(rows, is_positive(rows) | (not has_signs))
+        self.network, self.limits, self.history = ranker.network, ranker.limits, None
+        self.evidence = ranker.evidence.with_newcomer(self.newcomer)
+        self.adjacency, self.by_popularity = self.evidence.adjacency, ranker.by_popularity
+        self.similar = graph.edges[:0]
+        if ranker.history and graph.rows:
+            all_rows = graph.rows.followed_by(self.newcomer.rows).in_order()
+            self.history = History(replace(graph, ids=np.append(graph.ids, None), rows=all_rows))
+
+    def is_rejected(self, pairs: np.ndarray) -> np.ndarray:
+        return np.isin(pairs[:, 1], self.newcomer.disliked)
+
+    def rejected_at(self, nodes: np.ndarray) -> np.ndarray:
+        return np.full(len(nodes), len(self.newcomer.disliked))
+
+    def can_list(self, pairs: np.ndarray, repeats: bool) -> np.ndarray:
+        is_known = np.isin(pairs[:, 1], self.newcomer.partners)
+        return (repeats | ~is_known) & ~self.is_rejected(pairs)
+
+
+def train_ranker(graph: Graph, embedded_features: np.ndarray, seed: int) -> Arrays:
     """Train the ranker on folds of the graph's edges, and return the arrays for `Ranker`.
 
-    `embedded_features` has shape (nodes, features), and may have zero columns. `formation` adds the
-    formation model's features.
+    `embedded_features` has shape (nodes, features), and may have zero columns.
     """
     rng, folds = np.random.default_rng(seed), []
     known = with_features({"seed": np.array([seed])}, embedded_features)
     against, graph = _non_positive_rows(graph), positive_part(graph)
-    sources = [formation] if formation else []
-    if len(against):
-        sources.append(partial(_signs_so_far, against))
+    sources = [partial(_signs_so_far, against)] if len(against) else []
     if graph.is_timed:
         evidence_of = partial(
             Evidence, embedded_features=embedded_features, rng=rng, sources=sources
         )
         folds = temporal_examples(graph, HIDDEN_EDGES, evidence_of, rng)
-    parts = {"has_time": folds, "has_formation": formation, "has_signs": against}
+    parts = {"has_time": folds, "has_signs": against, "regresses": [True]}
     known |= {name: np.array(bool(part)) for name, part in parts.items()}
     if not folds:
         source = ExampleSource(_untimed(graph), embedded_features, known["alike"], rng, sources)
         m = len(graph.links)
         count = min(max(math.ceil(HIDDEN_EDGES * FOLDS / m), FEWEST_FOLDS), MOST_FOLDS)
         folds = [source.fold(part, HIDDEN_EDGES) for part in islice(hidden_folds(m, rng), count)]
-        raters = np.unique(against.pairs[:, : 1 if graph.is_ordered else 2])
-        for _ in range(count // 2 if len(raters) else 0):
-            cold_nodes = rng.permutation(raters)[: math.ceil(len(raters) / FOLDS)]
+        # These nodes could be placed without their links, by their features or their dislikes.
+        placed = np.unique(against.pairs[:, : 1 if graph.is_ordered else 2])
+        placed = source.nodes if embedded_features.size else placed
+        for _ in range(count // 2 if len(placed) else 0):
+            cold_nodes = rng.permutation(placed)[: math.ceil(len(placed) / FOLDS)]
             folds += source.cold_start_fold(cold_nodes, HIDDEN_EDGES)
     with one_thread():
         return arrays_of(_fit(folds, torch.Generator().manual_seed(seed_from(seed)))) | known

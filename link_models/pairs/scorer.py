@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, simple_edges
 from graphopt.graph_data.signs import negative_part, positive_part
 from graphopt.graph_data.splits.edges import could_link, is_link
@@ -52,13 +55,38 @@ class Scorer(ABC):
         """Score each pair at its moment. `history` may extend past the graph, or go unused."""
         return score_pairs(self, pairs)
 
+    @property
+    def follows_time(self) -> bool:
+        """Whether `score_at` uses the rows that came after the graph's."""
+        return type(self).score_at is not Scorer.score_at
+
     def hints(self) -> np.ndarray:
         """Return candidate pairs that may score well even though no short path joins them."""
         return np.empty((0, 2), np.int64)
 
-    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray | None:
-        """Return cheap scores for shortlisting, shape (nodes, partners), or None if it has none."""
-        return None
+    def rough_scores(self, nodes: np.ndarray, partners: np.ndarray) -> list[np.ndarray]:
+        """Return any cheap scores for shortlisting, each of shape (nodes, partners)."""
+        return []
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """The adjacency matrix in which shortlists are searched for."""
+        return self.graph.adjacency()
+
+    @cached_property
+    def hinted(self) -> sp.csr_array:
+        """The `hints` as a symmetric matrix."""
+        return EdgeRows(self.hints()).matrix(self.adjacency.shape[0])
+
+    @cached_property
+    def by_popularity(self) -> np.ndarray:
+        """The possible partners, in falling order of degree."""
+        first = self.graph.first_side
+        return first + np.argsort(-self.graph.degrees[first:], stable=True)
+
+    def rejected_at(self, nodes: np.ndarray) -> np.ndarray:
+        """Return how many rejected pairs each of `nodes` has."""
+        return self.rejected.degrees[nodes] if self.rejected else np.zeros(len(nodes), np.int64)
 
 
 def on_positive_part(graph: Graph, build: Callable[[Graph], Scorer]) -> Scorer:

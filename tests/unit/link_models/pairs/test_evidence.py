@@ -24,7 +24,7 @@ def club():
 
 def counts_of(graph, pairs):
     adjacency = graph.adjacency()
-    table = paths.path_counts(adjacency.indptr, adjacency.indices, *pairs.T.copy())
+    table = paths.path_counts(adjacency.indptr, adjacency.indices, pairs)[0]
     return dict(zip(paths.COLUMNS, table.T, strict=True))
 
 
@@ -40,6 +40,14 @@ def test_path_counts_are_matrix_powers(club):
     }
     for name, matrix in powers.items():
         assert counts[name] == pytest.approx(matrix[tuple(pairs.T)], rel=1e-5)
+
+
+def test_a_list_gets_the_same_counts_as_single_pairs():
+    adjacency = read_graph(nx.powerlaw_cluster_graph(80, 4, 0.5, seed=0)).adjacency()
+    pairs = np.array([(u, v) for u in (0, 50) for v in range(80) if u != v])
+    together = paths.path_counts(adjacency.indptr, adjacency.indices, pairs)
+    alone = [paths.path_counts(adjacency.indptr, adjacency.indices, pair[None]) for pair in pairs]
+    assert np.array_equal(together, np.hstack(alone)) and together[1].any(axis=0).all()
 
 
 def test_shortest_paths_agree_with_networkx():
