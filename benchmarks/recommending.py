@@ -19,6 +19,7 @@ import graphopt
 from benchmarks.cells import DATA, WORK, Cell, run_cells
 from benchmarks.commands import command
 from benchmarks.links import evaluate
+from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.splits.edges import LinkSplit, sample_non_edges, without_edges
 
 OPTIONS = {
@@ -76,7 +77,7 @@ def history(graph: str) -> Cell:
 
 def new_nodes(graph: str, seed: int) -> Cell:
     """Score the edges of nodes that have none in training, beside two controls."""
-    whole, rng = graphopt.read(DATA / graph), np.random.default_rng(seed)
+    whole, rng = read_graph(DATA / graph), np.random.default_rng(seed)
     is_hidden = (rng.random(whole.n) < 0.1)[whole.edges].any(axis=1)
     train = whole.with_edges(whole.edges[~is_hidden])
     test = whole.frame(whole.edges[is_hidden])

@@ -48,7 +48,7 @@ def write_mail(folder: Path) -> None:
 
 
 def write_purchases(folder: Path) -> None:
-    """Write the albums that 80 customers bought, mostly in one genre each."""
+    """Write the albums that 80 customers bought, mostly in one genre each, and two new customers."""
     rng = random.Random(0)
     genres = ["jazz", "folk", "opera", "techno"]
     albums = [f"{genre}-{number}" for genre in genres for number in range(1, 16)]
@@ -58,6 +58,8 @@ def write_purchases(folder: Path) -> None:
         bought = {*rng.sample(liked, rng.randint(3, 8)), rng.choice(albums)}
         rows += [(f"customer-{number}", album) for album in sorted(bought)]
     pd.DataFrame(rows, columns=["user", "item"]).to_csv(folder / "purchases.csv", index=False)
+    new = {"user": ["Ann", "Ann", "Bob"], "item": ["jazz-1", "jazz-2", "opera-7"]}
+    pd.DataFrame(new).to_csv(folder / "new-customers.csv", index=False)
 
 
 def write_facts(folder: Path) -> None:
