@@ -17,8 +17,6 @@ PLAIN = ("yeast", "power", "usair", "ecoli", "polblogs")
 WITH_FEATURES = ("cora", "citeseer", "cora_ml", "pubmed")
 IN_THE_PAPER = ("cora_ml", "polblogs", "ecoli")
 OUTPUT = WORK / "links"
-WITHOUT_FIT = ("--preset", "published", "--set", "epochs=0")
-"""A control. This fit learns nothing, so the ranker has only its hand-made features."""
 
 
 def evaluate(data: Path, *options: object) -> dict[str, Cell]:
@@ -40,8 +38,7 @@ def random_negatives(graph: str, seed: int) -> Cell:
 def hard_negatives(graph: str, seed: int) -> Cell:
     """Rank each held-out edge against likely non-edges at its own ends."""
     words = DATA / graph, "--method", "ranker", "--negatives", "hard", "--seed", seed
-    control = evaluate(*words, *WITHOUT_FIT, "--no-baselines")["ranker"]
-    return figures(evaluate(*words) | {"without the fit": control}, "mrr", "auc")
+    return figures(evaluate(*words), "mrr", "auc")
 
 
 def heart(seed: int) -> Cell:

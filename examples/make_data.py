@@ -48,7 +48,7 @@ def write_mail(folder: Path) -> None:
 
 
 def write_purchases(folder: Path) -> None:
-    """Write the albums that 80 customers bought, mostly in one genre each, and two new customers."""
+    """Write the albums that 80 customers bought, mostly in one genre each, and two new ones."""
     rng = random.Random(0)
     genres = ["jazz", "folk", "opera", "techno"]
     albums = [f"{genre}-{number}" for genre in genres for number in range(1, 16)]

@@ -195,7 +195,7 @@ class ProcessModel(ABC, Generic[G, S]):
         raise InputError(f"The method `policy` {ONLY_DEGREES}")
 
     def pair_evidence(self, policy: Policy | None) -> "Formation | None":
-        """Return the source of this process's features for the link ranker, or None."""
+        """Return the source of this process's features for a ranker of formats 1 to 3, or None."""
         return None
 
     def explain(

@@ -91,7 +91,7 @@ class PolicyScorer(Scorer):
 
 
 class FormationEvidence:
-    """Ranker features from the formation model, computed only from the edges of `graph`."""
+    """Features from the formation model, which the rankers of formats 1 to 3 were trained with."""
 
     def __init__(
         self, formation: DegreeProcess, logit_weights: np.ndarray, seed: int, graph: Graph
