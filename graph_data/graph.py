@@ -81,7 +81,7 @@ class Graph:
     """In a sample with new ids, the observed node that each is modelled on. It is never saved."""
 
     flagged: dict[str, str] = field(default_factory=dict)
-    """The user's names for the `weight` and `time` columns."""
+    """The user's names for the `source`, `target`, `weight` and `time` columns, where given."""
 
     @classmethod
     def from_pairs(cls, ids: np.ndarray, pairs: np.ndarray) -> "Graph":

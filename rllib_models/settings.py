@@ -12,7 +12,9 @@ class CloningSettings(Settings):
     """Settings of behaviour cloning."""
 
     use_features: bool = Field(True, description="Use node features when choosing partners.")
-    use_attributes: bool = Field(True, description="Reproduce the mixing by node attributes.")
+    use_attributes: bool = Field(
+        True, description="Reproduce the mixing by node attributes, and use them to predict links."
+    )
     encoder_updates: int = Field(
         96, ge=0, description="Training steps of the GNN encoder. With 0, no encoder is used."
     )

@@ -1,5 +1,7 @@
 """Read an edge table as a graph."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +24,17 @@ def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
     return graph_of_table(layouts.tidy_table(read_table(path, layouts.COLUMN_NAMES)), nodes, PLAIN)
 
 
-def read_pairs(source: Any, flags: Flags = NO_FLAGS) -> tuple[Table, np.ndarray]:
-    """Read pairs from a path or a data frame. Return the table and its ids, shape (rows, 2)."""
+def read_pairs(
+    source: Any, flags: Flags = NO_FLAGS, ends: Sequence[str] = ()
+) -> tuple[Table, np.ndarray]:
+    """Read pairs from a path or a data frame. Return the table and its ids, shape (rows, 2).
+
+    `ends` are the names or numbers of the source and target columns, if the table has both.
+    """
     names = layouts.SOURCES + layouts.TARGETS + layouts.USERS + layouts.ITEMS + flags.column_names
-    table = layouts.tidy_table(read_table(source, names), is_graph_file=False)
+    table = layouts.tidy_table(read_table(source, (*names, *ends)), is_graph_file=False)
+    if len(chosen := [at for at in map(table.position, ends) if at is not None]) == 2:
+        table = replace(table, chosen=tuple(chosen))
     return table, edge_ends(table, flags)
 
 

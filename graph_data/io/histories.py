@@ -1,5 +1,6 @@
 """Read the edges of nodes that came after the fit."""
 
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,8 +10,7 @@ import pandas as pd
 
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.edge_rows import EdgeRows
-from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.io.edge_ids import with_whole_numbers
+from graphopt.graph_data.graph import SIDES, Graph
 from graphopt.graph_data.io.edge_tables import edge_rows
 from graphopt.graph_data.io.flags import COUNT, Flags
 from graphopt.graph_data.io.pairs import NamedPairs, named_pairs
@@ -34,22 +34,30 @@ def read_histories(data: Any, graph: Graph) -> Iterator[tuple[Hashable, EdgeRows
         InputError: No row leads to a known node, or a weight or time is missing or unreadable.
     """
     flags = Flags.of_samples(graph)
-    given = named_pairs(data, flags)
+    given = named_pairs(data, flags, [graph.flagged[end] for end in SIDES if end in graph.flagged])
     if not len(given.ids):
         raise InputError("The history is empty. Give at least one edge.")
+    if not graph.is_ordered:  # An undirected edge may also name its new node second.
+        new = given.ids[graph.find(given.ids[:, 0]) < 0, 0]
+        is_reversed = pd.Index(given.ids[:, 1], tupleize_cols=False).isin(new) & (
+            graph.find(given.ids[:, 0]) >= 0
+        )
+        given = replace(given, ids=np.where(is_reversed[:, None], given.ids[:, ::-1], given.ids))
     targets = graph.find(given.ids[:, 1], side=1)
-    if given.table and (targets < 0).any():
-        whole = with_whole_numbers(given.table, given.ids)[:, 1]
-        targets = np.where(targets < 0, graph.find(whole, side=1), targets)
+    if (targets < 0).any():  # A spreadsheet may have written 7 as 7.0.
+        whole = [re.sub(r"^(\d+)\.0+$", r"\1", str(name)) for name in given.ids[targets < 0, 1]]
+        targets[targets < 0] = graph.find(whole, side=1)
     owners, names = pd.factorize(given.ids[:, 0])
     _report_unknown(given, graph, targets, names[np.bincount(owners, targets >= 0) == 0])
     rows = _rows(given, graph, flags, np.stack([np.full(len(targets), graph.n), targets], axis=1))
     numbers = graph.find(names)
     if count := int(np.sum(numbers >= 0)):
-        notice(f"The run already has {count:,} of these nodes, so their earlier edges count too.")
+        notice(f"The run already has {count:,} of these nodes, so the edges from them count too.")
     kept = np.flatnonzero((targets >= 0) & (targets != numbers[owners]))
+    if not len(kept):
+        raise given.error(0, "every row joins a node to itself. Give an edge to another node.")
     kept = kept[owners[kept].argsort(stable=True)]
-    for group in np.split(kept, np.flatnonzero(np.diff(owners[kept])) + 1) if len(kept) else ():
+    for group in np.split(kept, np.flatnonzero(np.diff(owners[kept])) + 1):
         owner, own = owners[group[0]], rows.take(group)
         yield names[owner], own if numbers[owner] < 0 else _with_earlier(own, graph, numbers[owner])
 
@@ -69,12 +77,12 @@ def _report_unknown(
         )
     if len(unknown):
         notice(
-            f"Left out {np.sum(targets < 0):,} of the history's {len(targets):,} rows, which name "
-            f"{len(unknown):,} unknown partners: {some(unknown)}."
+            f"Left out {np.sum(targets < 0):,} of the history's {len(targets):,} rows. "
+            f"Unknown partners ({len(unknown):,}): {some(unknown)}."
         )
     if len(without_known):
         notice(
-            f"{len(without_known):,} nodes get no list, because none of their partners is known: "
+            f"Nodes with no known partner, and so no list ({len(without_known):,}): "
             f"{some(without_known)}."
         )
 
@@ -89,6 +97,11 @@ def _rows(given: NamedPairs, graph: Graph, flags: Flags, pairs: np.ndarray) -> E
                 "The run has weights or times, so give the history as a table of them."
             )
         return EdgeRows(pairs, True, np.ones(len(pairs)) if graph.is_weighted else None)
+    for flag, name in flags.flagged.items():
+        if name != COUNT and given.table.position(name) is None and given.table.find(flag) is None:
+            raise given.error(
+                0, f"the run was fitted with the {flag} column {name!r}. Add it here."
+            )
     rows = edge_rows(given.table, pairs, flags)
     if graph.rows and rows.dated != graph.rows.dated:
         kind = "dates" if graph.rows.dated else "plain numbers"

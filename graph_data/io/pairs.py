@@ -1,7 +1,7 @@
 """Read the user's node pairs and ready-made link splits, and check them against the graph."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -71,10 +71,13 @@ class NamedPairs:
         return found
 
 
-def named_pairs(data: Any, flags: Flags = NO_FLAGS) -> NamedPairs:
-    """Read pairs from `data`: a table's path, a data frame, a graph or a sequence of id pairs."""
+def named_pairs(data: Any, flags: Flags = NO_FLAGS, ends: Sequence[str] = ()) -> NamedPairs:
+    """Read pairs from `data`: a table's path, a data frame, a graph or a sequence of id pairs.
+
+    `flags` and `ends` apply to a table, as in `read_pairs`.
+    """
     if isinstance(data, str | os.PathLike) or (isinstance(data, pd.DataFrame) and len(data)):
-        table, ids = read_pairs(data, flags)
+        table, ids = read_pairs(data, flags, ends)
         return NamedPairs(ids, table.error, table)
     if isinstance(data, nx.Graph):
         data = data.edges()

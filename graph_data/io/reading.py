@@ -15,7 +15,7 @@ from graphopt.common.outputs import finish_interrupted_write
 from graphopt.common.uri_names import is_uri, public
 from graphopt.common.uris import SAMPLE_NAME
 from graphopt.graph_data.datasets.catalogue import locate
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import SIDES, Graph, id_array
 from graphopt.graph_data.io import table_layouts as layouts
 from graphopt.graph_data.io.adjacency_tables import adjacency_graph
 from graphopt.graph_data.io.collections import collection_of_table, read_tu, tu_files
@@ -110,7 +110,9 @@ def read_input(data: Any, expect_triples: bool = False, flags: Flags = NO_FLAGS)
     """
     source = data if isinstance(data, Input) else _read_source(data, expect_triples, flags)
     if isinstance(source.graph, Graph) and flags.flagged:
-        source = replace(source, graph=replace(source.graph, flagged=flags.flagged))
+        source = replace(
+            source, graph=replace(source.graph, flagged=source.graph.flagged | flags.flagged)
+        )
     if not isinstance(source.graph, Graph):
         flags.refuse(f"graphs without relation types, but {source.name} holds triples")
     elif source.graph.member is not None:
@@ -180,7 +182,8 @@ def read_columns(
     found = _select_columns(path, columns, sheet, flags) if columns else _read(path, flags, sheet)
     graph = _to_input(found, False, flags, path).graph
     if isinstance(graph, Graph):
-        return replace(graph, files=(path,), flagged=flags.flagged)
+        ends = dict(zip(SIDES, columns, strict=False))
+        return replace(graph, files=(path,), flagged=flags.flagged | ends)
     flags.refuse(f"graphs without relation types, but {path} holds triples")
     cells = triple_cells(found) if isinstance(found, Table) else graph.frame(graph.known)
     frame = pd.DataFrame(cells, columns=COLUMNS, dtype=object)

@@ -7,9 +7,10 @@ import numpy as np
 import psutil
 
 from graphopt.common.arrays import Arrays
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.signs import positive_part
 from graphopt.link_models.pairs.scorer import Scorer, on_positive_part
 from graphopt.models.base import Model
@@ -62,15 +63,19 @@ def new_scorer(model: Model[Graph, FitSettings], method: str, other: Graph | Non
 
     arrays = _train_once(model, "link_ranker", train)
     if method == FOR_NEWCOMERS:
-        # The policy's features, which an earlier release used, cannot be had for a new node.
+        notice(
+            "This run's stored ranker is from an earlier release and takes no history, so another "
+            "is trained for this process. Fit again to avoid that."
+        )
         arrays = train(model.graph, link_features(model, model.graph), model.seed)
     if other:
         features = _other_features(model, other)
         features = _with_attributes(model, other, features) if "regresses" in arrays else features
         if arrays["content"].size and not features.size:
+            names = ", ".join(model.graph.node_columns())
             raise InputError(
-                "The run was fitted with node attributes, and the graph has none. Give a data "
-                "folder with a nodes.tsv, or fit with --set use_attributes=false."
+                f"The run was fitted with node attributes ({names}), and the graph has none of "
+                "them. Give a data folder whose nodes.tsv has them."
             )
         arrays = with_features(arrays, features if arrays["content"].size else features[:, :0])
     return Ranker(graph, arrays, model.process.pair_evidence(model.policy))
@@ -82,7 +87,8 @@ def _with_attributes(
     from graphopt.link_models.pairs.node_content import with_attributes
 
     columns = graph.node_columns()
-    columns = columns[columns.columns.intersection(model.graph.node_columns().columns)]
+    fitted = [*map(column_key, model.graph.node_columns())]
+    columns = columns[[name for name in columns if column_key(name) in fitted]]
     if columns.empty or not model.settings.use_attributes:
         return features
     return with_attributes(

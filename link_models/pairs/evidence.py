@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import cached_property
 from typing import Protocol, cast
 
 import numpy as np
@@ -58,6 +59,14 @@ class Evidence:
         self.sources = [source(graph) for source in sources]
         self.is_ordered = graph.is_ordered or graph.is_timed
 
+    @cached_property
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The range of each node feature among the sources that have edges."""
+        linked = self.nodes[
+            :, np.flatnonzero(self.degrees[: self.vectors.graph.first_side or None])
+        ]
+        return linked.min(axis=1, keepdims=True), linked.max(axis=1, keepdims=True)
+
     def with_newcomer(self, newcomer: Newcomer) -> "Evidence":
         """Return a copy that includes a new node.
 
@@ -78,7 +87,10 @@ class Evidence:
             evidence.degrees[partners],
             self.clustering[partners],
         )
-        evidence.nodes = np.hstack([self.nodes, np.array([*own.values()], np.float32)])
+        # The network has seen no node outside these bounds, so it would extrapolate wildly.
+        values = np.array([*own.values()], np.float32)
+        values = values.clip(*self._bounds) if len(partners) else values
+        evidence.nodes = np.hstack([self.nodes, values])
         evidence.flags = self.flags.with_newcomer(newcomer)
         evidence.sources = [cast(SignEvidence, one).with_newcomer(newcomer) for one in self.sources]
         return evidence

@@ -13,6 +13,7 @@ from graphopt.link_models.pairs.history import Columns
 SPECTRAL_RANKS = (4, 16, 48)
 FEATURE_LAYERS = ((0, 0), (1, 1), (2, 2), (3, 3), (0, 1), (1, 0), (0, 3), (3, 0))
 REGRESSED_FEATURES, RIDGE = 256, 3.0
+PEERS = 5
 Tables = dict[str, np.ndarray]
 
 
@@ -37,6 +38,7 @@ class NodeVectors:
         noise = signs * np.float32(2) - 1
         sketches = zip(SKETCH_HOPS, diffusion.walk_sketches(adjacency, noise), strict=True)
         self.graph, self.tables = graph, {f"walk_{hop}": sketch for hop, sketch in sketches}
+        self.adjacency = adjacency
         if features.size:
             layers = diffusion.smoothed_features(adjacency, features)
             self.tables |= {f"features_{hop}": layer for hop, layer in enumerate(layers)}
@@ -71,7 +73,8 @@ class NodeVectors:
         walk = ((degrees * count) ** -0.5).astype(np.float32)[None]
         new = diffusion.newcomer_sketches([walk @ near[f"walk_{hop}"] for hop in SKETCH_HOPS])
         if "features_0" in near:
-            new["features_0"] = self._assumed("features_0", near)
+            peers = self._peers(partners)
+            new["features_0"] = self._assumed("features_0", peers)
             for hop in range(diffusion.FEATURE_HOPS):
                 before = f"features_{hop}"
                 new[f"features_{hop + 1}"] = new[before] + walk @ near[before]
@@ -82,16 +85,35 @@ class NodeVectors:
         new |= self._spectral(scaled * self.values / (self.values**2 + np.float32(1e-6)))
         if "whitened" in near:
             around = near["whitened"].sum(axis=0, keepdims=True)
-            new |= self._regressed(self._assumed("whitened", near), around)
+            new |= self._regressed(self._assumed("whitened", peers), around)
         vectors.new = new
         return vectors
 
-    def _assumed(self, name: str, near: Tables) -> np.ndarray:
-        """Guess a newcomer's own features: those of its partners, or else of its side."""
-        if self.graph.is_bipartite or not len(near[name]):
-            step = (self.graph.first_side or self.graph.n) // 1000 + 1
-            return self.tables[name][: self.graph.first_side or None : step].mean(0, keepdims=True)
-        return near[name].mean(axis=0, keepdims=True)
+    def nearest_linked(self, nodes: np.ndarray) -> np.ndarray:
+        """Replace each node without edges by the node with edges whose features are most alike."""
+        if "features_0" not in self.tables:
+            return nodes
+        graph, features, nodes = self.graph, self.tables["features_0"], nodes.copy()
+        for at in np.flatnonzero(graph.degrees[nodes] == 0):
+            is_eligible = (graph.degrees > 0) & (graph.side == graph.side[nodes[at]])
+            nodes[at] = np.where(is_eligible, features @ features[nodes[at]], -np.inf).argmax()
+        return nodes
+
+    def _peers(self, partners: np.ndarray) -> np.ndarray:
+        """Return the few nodes that are most like a newcomer with these partners."""
+        graph, shared = self.graph, self.adjacency[partners].indices
+        peers, counts = np.unique(
+            shared if graph.is_bipartite else np.r_[shared, partners], return_counts=True
+        )
+        if not len(peers):  # The newcomer has only dislikes.
+            return np.flatnonzero(graph.degrees)[:PEERS]
+        return peers[np.argsort(-counts / np.sqrt(graph.degrees[peers] + 1), stable=True)[:PEERS]]
+
+    def _assumed(self, name: str, peers: np.ndarray) -> np.ndarray:
+        """Guess a newcomer's own features: the mean of its peers', at their mean length."""
+        rows = self.tables[name][peers]
+        mean = rows.mean(axis=0, keepdims=True)
+        return mean * (lengths(rows).mean() / lengths(mean))
 
     def node_columns(self, degrees: np.ndarray) -> Columns:
         """Return the features of each stored node, or else of the newcomer, given its degree."""

@@ -155,7 +155,11 @@ class NewcomerRanker(Ranker):
         graph = self.graph = ranker.graph
         # If no weight of the graph is positive, the sign means nothing.
         has_signs = rows.weight is not None and is_positive(graph.links).any()
-        self.newcomer = Newcomer.of(rows, is_positive(rows) | (not has_signs))
+        is_liked, pairs = is_positive(rows) | (not has_signs), rows.pairs.copy()
+        # No path leads on from a partner without edges, so a similar node takes its place.
+        pairs[is_liked, 1] = ranker.evidence.vectors.nearest_linked(pairs[is_liked, 1])
+        self.newcomer = Newcomer.of(replace(rows, pairs=pairs), is_liked)
+        self.known = np.union1d(rows.pairs[:, 1], self.newcomer.partners)
         self.network, self.limits, self.history = ranker.network, ranker.limits, None
         self.evidence = ranker.evidence.with_newcomer(self.newcomer)
         self.adjacency, self.by_popularity = self.evidence.adjacency, ranker.by_popularity
@@ -171,7 +175,7 @@ class NewcomerRanker(Ranker):
         return np.full(len(nodes), len(self.newcomer.disliked))
 
     def can_list(self, pairs: np.ndarray, repeats: bool) -> np.ndarray:
-        is_known = np.isin(pairs[:, 1], self.newcomer.partners)
+        is_known = np.isin(pairs[:, 1], self.known)
         return (repeats | ~is_known) & ~self.is_rejected(pairs)
 
 

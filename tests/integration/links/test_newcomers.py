@@ -79,6 +79,32 @@ def test_a_history_gives_a_list_without_its_own_items(
     assert alone["score"].tolist() == pytest.approx(found["score"][5:].tolist())
 
 
+def test_a_history_of_unsold_items_gives_their_genre(shop):
+    for items in (["folk31", "folk32"], ["folk31", "folk1"]):
+        listed = shop.predict(top=5, history=[("ann", item) for item in items])
+        assert (genre_of(listed["target"]) == "folk").all()
+
+
+def test_a_history_follows_the_fits_columns_and_needs_no_attributes(cli, tmp_path):
+    rows = purchases(126).rename(columns={"user": "buyer", "item": "album"}).iloc[:, ::-1]
+    rows[:960].to_csv(tmp_path / "old.csv", index=False)
+    users = pd.DataFrame({"buyer": rows["buyer"].unique(), "likes": [*GENRES] * 42})
+    users.assign(age=np.arange(126) % 50 + 20.5)[:120].to_csv(tmp_path / "users.csv", index=False)
+    words = "--columns", "buyer,album", "--bipartite", "--node-table", tmp_path / "users.csv"
+    cli(
+        "fit",
+        tmp_path / "old.csv",
+        *words,
+        "--preset",
+        "quick",
+        "--no-report",
+        "-o",
+        tmp_path / "run",
+    )
+    listed = graphopt.load(tmp_path / "run").predict(top=5, history=rows[960:])
+    assert genre_of(listed["target"]).tolist() == np.repeat([*GENRES] * 2, 5).tolist()
+
+
 def test_a_history_with_no_known_item_is_an_error(shop):
     with pytest.raises(graphopt.InputError, match=r"knows none .*'polka1'"):
         shop.predict(top=5, history=[("ann", "polka1")])
@@ -125,6 +151,10 @@ def test_a_history_is_read_with_the_runs_flags(flags):
     listed = model.predict(top=5, history=rows[960:])
     assert genre_of(listed["target"]).tolist() == np.repeat([*GENRES], 5).tolist()
     assert listed.merge(rows[960:]).empty
+    if not model.graph.is_ordered:
+        mixed = rows[960:].copy()
+        mixed.iloc[1::2, :2] = mixed.iloc[1::2, 1::-1].to_numpy()
+        assert model.predict(top=5, history=mixed).equals(listed)
 
 
 def test_a_newcomers_path_features_are_those_of_a_graph_that_has_it(shop):
@@ -138,7 +168,7 @@ def test_a_newcomers_path_features_are_those_of_a_graph_that_has_it(shop):
     exact = type(scorer.evidence)(larger, np.empty((larger.n, 0)), np.random.default_rng(0))
     exact.is_ordered = True
     for name, values in exact.columns(pairs).items():
-        if name.startswith(("three", "side", "far")) or name == "node_reach_lesser":
+        if name.startswith(("three", "side", "far")):
             assert estimated[name] == pytest.approx(values, rel=1e-5), name
 
 

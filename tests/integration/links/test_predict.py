@@ -88,7 +88,9 @@ def test_features_are_used_unless_switched_off():
     data.x = torch.arange(90.0).reshape(30, 3).sin()
     for use, layers in ((True, 4), (False, 0)):
         model = graphopt.fit(data, preset="quick", use_features=use)
-        assert len(model.scorer("ranker").evidence.embedded_features) == layers
+        assert (
+            sum("features" in t for t in model.scorer("ranker").evidence.vectors.tables) == layers
+        )
 
 
 @pytest.mark.parametrize(
