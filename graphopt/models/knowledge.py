@@ -109,7 +109,7 @@ class KnowledgeModel(Model[KnowledgeGraph, KnowledgeSettings]):
         """Return a completer for unseen entities. It is trained once, on the model's own graph."""
         shortlist = self.settings.shortlist
         train = one_thread()(lambda: train_inductive(self.graph, shortlist, self.seed))
-        return inductive_completer(self.train_once("inductive", train), other, shortlist)
+        return inductive_completer(self.train_once("inductive", train), other, self.completer)
 
     def predict(self, *_: Any, **__: Any) -> NoReturn:
         """Raise an error that points to `complete`, since a pair has no relation to score."""

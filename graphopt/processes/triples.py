@@ -18,7 +18,9 @@ from graphopt.graph_data.triples import KnowledgeGraph, are_loops, without_loops
 from graphopt.link_models.triples.communities import community_kinds, find_communities
 from graphopt.link_models.triples.completer import Completer
 from graphopt.link_models.triples.embedding import Embedding, train_embedding
-from graphopt.link_models.triples.ranker import train_ranker
+from graphopt.link_models.triples.kinds import role_overlaps
+from graphopt.link_models.triples.pretraining import LEAST_TRIPLES, pretrain_ranker
+from graphopt.link_models.triples.ranker import collect_examples, train_ranker
 from graphopt.link_models.triples.scorer import Observed, fit_completion_weights
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
 from graphopt.processes.settings import KnowledgeSettings
@@ -63,11 +65,18 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
         rng = np.random.default_rng(seed)
         rules = mine_rules(graph.train, entities, relations, rng)
 
+        start = None
+        if len(graph.train) >= LEAST_TRIPLES:
+            announce("Pretraining the ranker on folds of the training triples")
+            start = pretrain_ranker(graph, settings, settings.shortlist, rng)
+
         announce(f"Training the ranker on {len(graph.valid):,} validation triples")
-        folds = [(Observed(graph.train, embedding, rules), both_ways(graph.valid))]
+        overlaps = role_overlaps(graph.train, entities, 2 * relations)
+        folds = [(Observed(graph.train, embedding, rules, overlaps), both_ways(graph.valid))]
         completion_weights = fit_completion_weights(folds, rng)
         with one_thread():
-            ranker = train_ranker(folds, completion_weights, settings.shortlist, rng)
+            examples = collect_examples(folds, completion_weights, settings.shortlist, rng)
+            ranker = train_ranker(examples, 2 * relations, rng, start)
 
         announce("Fitting the formation process")
         communities = find_communities(embedding, settings.communities, seed)
@@ -119,7 +128,10 @@ class Triples(ProcessModel[KnowledgeGraph, KnowledgeSettings]):
         was stored with SAC's correction, and keeps it.
         """
         closing, ranker = self.arrays["formation/completion_weights"], part(self.arrays, "ranker")
-        completer = Completer(self.embedding, self.rules, closing, ranker, self.settings.shortlist)
+        overlaps = role_overlaps(without_loops(self.graph.train), self.graph.n, len(closing))
+        completer = Completer(
+            self.embedding, self.rules, overlaps, closing, ranker, self.settings.shortlist
+        )
         if policy is None or not sac_corrects_answers(self.arrays):
             return completer
         return replace(

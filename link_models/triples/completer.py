@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphopt.envs.triples.features import EMBEDDING
 from graphopt.envs.triples.paths import Rules
@@ -31,6 +32,7 @@ class Completer:
 
     embedding: EntityModel
     rules: Rules
+    overlaps: sp.csr_array  # How many fitted entities hold both of each two roles.
     completion_weights: np.ndarray  # Logit weights for completion, shape (roles, features).
     ranker: Weights
     shortlist: int
@@ -38,7 +40,7 @@ class Completer:
 
     def observe(self, triples: np.ndarray) -> Observed:
         """Prepare to score queries, given the known `triples`."""
-        return Observed(triples, self.embedding, self.rules)
+        return Observed(triples, self.embedding, self.rules, self.overlaps)
 
     def answers(
         self, method: str, triples: np.ndarray, anchors: np.ndarray, roles: np.ndarray

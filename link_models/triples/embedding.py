@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from numba import njit
 
 from graphopt.common.devices import choose_device
 from graphopt.link_models.triples.settings import EmbeddingSettings
-from graphopt.link_models.triples.trainer import Batch, Trainer, complex_product
+from graphopt.link_models.triples.trainer import Batch, Trainer
 
 ANSWERS_PER_ROW = 8
 
@@ -22,15 +22,31 @@ class Embedding:
 
     def scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
         """Score every entity as the answer to each (anchor, role) query."""
-        return self._scores(anchors, roles, conjugate=False)
+        return _dot_products(self._queries(anchors, roles, conjugate=False), self.entities)
 
-    def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
-        """Score the same triples from their other end, with the reciprocal relation."""
-        return self._scores(anchors, roles ^ 1, conjugate=True)
+    def reverse_scores(self, anchor: int, role: int, answers: np.ndarray) -> np.ndarray:
+        """Score some answers to one query from their own end, with the reciprocal relation."""
+        query = self._queries(np.array([anchor]), np.array([role ^ 1]), conjugate=True)
+        return _dot_products(query, self.entities[answers])[0]
 
-    def _scores(self, anchors: np.ndarray, roles: np.ndarray, conjugate: bool) -> np.ndarray:
-        left, positives = map(torch.from_numpy, (self.entities[anchors], self.relations[roles]))
-        return complex_product(left, positives, conjugate).numpy() @ self.entities.T
+    def _queries(self, anchors: np.ndarray, roles: np.ndarray, conjugate: bool) -> np.ndarray:
+        (a, b), (c, d) = np.hsplit(self.entities[anchors], 2), np.hsplit(self.relations[roles], 2)
+        d = -d if conjugate else d
+        return np.hstack([a * c - b * d, b * c + a * d])
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _dot_products(queries: np.ndarray, entities: np.ndarray) -> np.ndarray:
+    """Return `queries @ entities.T`. Unlike BLAS, it rounds a query alike in any batch."""
+    scores = np.empty((len(queries), len(entities)), np.float32)
+    for first in range(0, len(entities), 16):  # These entities stay in the processor's cache.
+        for row in range(len(queries)):
+            for entity in range(first, min(first + 16, len(entities))):
+                total = np.float32(0)
+                for k in range(queries.shape[1]):
+                    total += queries[row, k] * entities[entity, k]
+                scores[row, entity] = total
+    return scores
 
 
 def train_embedding(

@@ -12,7 +12,8 @@ from graphopt.envs.triples.rules import mine_rules
 from graphopt.graph_data.triple_index import both_ways
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 from graphopt.link_models.triples.completer import Completer
-from graphopt.link_models.triples.ranker import train_ranker
+from graphopt.link_models.triples.kinds import held_roles, role_overlaps
+from graphopt.link_models.triples.ranker import collect_examples, train_ranker
 from graphopt.link_models.triples.scorer import Observed, fit_completion_weights
 
 FOLDS, HIDDEN_TRIPLES, SMALL_GRAPH = 10, 10_000, 50_000
@@ -31,7 +32,7 @@ class StructuralModel:
 
     @cached_property
     def roles(self) -> sp.csr_array:
-        return _roles(self.triples, self.count, len(self.relations))
+        return held_roles(self.triples, self.count, len(self.relations))
 
     @cached_property
     def entities(self) -> np.ndarray:
@@ -54,24 +55,23 @@ class StructuralModel:
         visits = np.zeros_like(here)
         for _ in range(WALK_STEPS):
             visits += (here := self.walk @ here)
-        return (np.log(visits.T + 1e-5) + self.reverse_scores(anchors, roles)) / 2
+        return (np.log(visits + 1e-5) + self._predicted(self.roles, roles)).T / 2
 
-    def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray:
-        """Score each entity by how well its roles predict the query's reciprocal role."""
-        return np.log((self.roles @ self.relations[:, roles ^ 1]).T.clip(0, 1) + np.float32(0.01))
+    def reverse_scores(self, anchor: int, role: int, answers: np.ndarray) -> np.ndarray:
+        """Score some answers by how well their roles predict the query's reciprocal role."""
+        return self._predicted(self.roles[answers], role)
 
-
-def _roles(triples: np.ndarray, entities: int, roles: int) -> sp.csr_array:
-    held = np.unique(both_ways(triples)[:, :2], axis=0)
-    return sp.csr_array((np.ones(len(held), np.float32), tuple(held.T)), (entities, roles))
+    def _predicted(self, held: sp.csr_array, roles: np.ndarray | int) -> np.ndarray:
+        return np.log((held @ self.relations[:, roles ^ 1]).clip(0, 1) + np.float32(0.01))
 
 
-def _fit_structural_model(triples: np.ndarray, graph: KnowledgeGraph) -> StructuralModel:
+def _fit_structural_model(
+    triples: np.ndarray, count: int, overlaps: sp.csr_array
+) -> StructuralModel:
     """Fit a ridge regression of each role on an entity's other roles."""
-    held = _roles(triples, graph.n, 2 * len(graph.relations))
-    precision = np.linalg.inv((held.T @ held).toarray() + RIDGE * np.eye(held.shape[1]))
+    precision = np.linalg.inv(overlaps.toarray() + RIDGE * np.eye(overlaps.shape[0]))
     weights = np.eye(len(precision)) - precision / precision.diagonal()
-    return StructuralModel(triples, graph.n, weights.astype(np.float32))
+    return StructuralModel(triples, count, weights.astype(np.float32))
 
 
 def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
@@ -80,7 +80,8 @@ def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
 
     def observed(triples: np.ndarray) -> Observed:
         rules = mine_rules(triples, graph.n, len(graph.relations), rng)
-        return Observed(triples, _fit_structural_model(triples, graph), rules)
+        overlaps = role_overlaps(triples, graph.n, 2 * len(graph.relations))
+        return Observed(triples, _fit_structural_model(triples, graph.n, overlaps), rules, overlaps)
 
     count = FOLDS * HIDDEN_TRIPLES // len(known) if len(known) < SMALL_GRAPH else 1
     hidden = np.array_split(rng.permutation(len(known)), FOLDS)[: min(count, len(known))]
@@ -89,13 +90,13 @@ def train_inductive(graph: KnowledgeGraph, shortlist: int, seed: int) -> Arrays:
     whole = observed(known)
     folds = folds or [(whole, both_ways(known[:0]))]
     weights = fit_completion_weights(folds, rng)
-    ranker = train_ranker(folds, weights, shortlist, rng)
+    ranker = train_ranker(collect_examples(folds, weights, shortlist, rng), len(weights), rng)
     arrays = {"weights": weights, "kinds": whole.embedding.relations}
     return arrays | join(rules=whole.rules._asdict(), ranker=ranker)
 
 
-def inductive_completer(arrays: Arrays, graph: KnowledgeGraph, shortlist: int) -> Completer:
+def inductive_completer(arrays: Arrays, graph: KnowledgeGraph, fitted: Completer) -> Completer:
     """Build a completer from `train_inductive`'s arrays. Relations must be numbered the same."""
     model = StructuralModel(without_loops(graph.known), graph.n, arrays["kinds"])
     rules, ranker = Rules(**part(arrays, "rules")), part(arrays, "ranker")
-    return Completer(model, rules, arrays["weights"], ranker, shortlist)
+    return Completer(model, rules, fitted.overlaps, arrays["weights"], ranker, fitted.shortlist)

@@ -1,17 +1,27 @@
-"""A small network that reorders the policy's shortlist, trained on held-out triples."""
+"""A network that reorders the policy's shortlist, trained on held-out triples.
 
-from typing import Any
+A graph neural network passes messages along the subgraph that joins the anchor to the shortlist,
+and a readout turns each listed entity's state and inputs into a change of its logit. With few
+examples, and in runs of formats 1 to 3, the readout works alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.special import log_softmax, logsumexp
+from torch import Tensor
 
 from graphopt.common.devices import AdamW
 from graphopt.envs.triples.features import FEATURE_COUNT
+from graphopt.link_models.triples.kinds import OTHER_KIND
 from graphopt.link_models.triples.scorer import (
-    DETAIL_COUNT,
+    KIND,
     Fold,
     Observed,
     Query,
+    Subgraph,
     held_out_queries,
     shortlist,
 )
@@ -20,94 +30,176 @@ Weights = dict[str, np.ndarray]
 POLICY_INPUT = FEATURE_COUNT  # The index of the input that holds the policy's log-probability.
 ROLE_WEIGHTS = "role_weights"  # The key under which runs store the per-role weights.
 MIN_EXAMPLES, MAX_QUERIES = 200, 40_000
-WIDTH, EPOCHS, BATCH, LEARNING_RATE = 48, 8, 64, 0.01
+MIN_MISTAKES = 1000  # Messages are learned only if the policy ranks this many examples wrongly.
+WIDTH, BATCH, LAYERS, STATE_WIDTH = 48, 64, 3, 32
+READOUT_SCHEDULE, MESSAGE_SCHEDULE, TUNING_SCHEDULE = (8, 0.01), (4, 0.01), (2, 0.003)
+"""The epochs and learning rate of the readout alone, of the whole network, and after pretraining."""
+EASY = -0.1  # An example is easy if the policy gives a right answer this log-probability.
 ROLE_PENALTY = 10.0  # Shrinks each role's own weights towards zero.
 FOCUS = 0.2  # How strongly the loss favours the top of the list.
+
+
+class Example(NamedTuple):
+    """A held-out query whose shortlist has both right and wrong answers."""
+
+    subgraph: Subgraph
+    role: int
+    is_right: np.ndarray  # for each listed entity
 
 
 def rerank(
     weights: Weights, observed: Observed, query: Query, logit_weights: np.ndarray, size: int
 ) -> np.ndarray:
-    """Return all entities' log-probabilities. The shortlist's total probability is unchanged."""
-    log_probabilities = query.log_probabilities(logit_weights)
-    listed = shortlist(log_probabilities, size)
-    if weights and len(listed):
-        details = observed.details(query, listed, log_probabilities)
-        inputs = (details - weights["mean"]) / weights["scale"]
-        change = _logit_correction(weights, inputs[None], [query.role])[0]
-        before = log_probabilities[listed]
-        log_probabilities[listed] = log_softmax(before + change) + logsumexp(before)
-    return log_probabilities
+    """Return all entities' log-probabilities, with the shortlist's share redistributed."""
+    before = query.log_probabilities(logit_weights)
+    listed = _best_first(before, size)
+    if not weights or not len(listed):
+        return before
+    net = {name: torch.from_numpy(value) for name, value in weights.items()}
+    subgraph, after = observed.subgraph(query, listed, before), before.copy()
+    change = _logit_changes(net, [subgraph], [query.role], len(listed))[0].numpy()
+    after[listed] = log_softmax(before[listed] + change) + logsumexp(before[listed])
+    unsuited = query.features[:, KIND] < OTHER_KIND
+    if len(logit_weights) > KIND and len(suited := listed[~unsuited[listed]]):
+        # The loss ignores the order of unlikely answers, so it would let another kind overtake.
+        ceiling = before[unsuited] + (after[suited] - before[suited]).min()
+        after[unsuited] = np.minimum(after[unsuited], ceiling)
+        after -= np.log(np.exp(np.maximum(after, -60)).sum())
+    return after
 
 
-def _logit_correction(net: dict[str, Any], inputs: Any, roles: Any) -> Any:
-    """Return what the network adds to the logits of several shortlists, in NumPy or torch."""
-    hidden = (inputs @ net["first"] + net["role_bias"][roles, None]).clip(min=0)
-    hidden = (hidden @ net["second"] + net["bias"]).clip(min=0)
-    return hidden @ net["last"] + (inputs @ net[ROLE_WEIGHTS][roles, :, None])[..., 0]
+def _best_first(scores: np.ndarray, size: int) -> np.ndarray:
+    listed = shortlist(scores, size)
+    return listed[np.lexsort((listed, -scores[listed]))]
+
+
+def _padded(rows: Sequence[np.ndarray], dtype: type) -> Tensor:
+    """Stack arrays of different lengths, with zeros after the shorter ones."""
+    table: np.ndarray = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), dtype)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(table)
+
+
+def _logit_changes(
+    net: Mapping[str, Tensor], subgraphs: Sequence[Subgraph], asked: Sequence[int], size: int
+) -> Tensor:
+    """Return what the network adds to the logits of each subgraph's first `size` entities."""
+    roles = torch.tensor(asked)
+    inputs = _padded([one.inputs for one in subgraphs], subgraphs[0].inputs.dtype.type).float()
+    inputs = (inputs[..., : len(net["mean"])] - net["mean"]) / net["scale"]
+    listed = inputs[:, :size]
+    hidden = listed @ net["first"] + net["role_bias"][roles, None]
+    if "embed" in net:
+        from graphopt.link_models.triples.messages import pass_messages
+
+        shift = inputs.shape[1] * np.array([1, 0, 1])
+        arcs = np.concatenate([one.arcs + at * shift for at, one in enumerate(subgraphs)])
+        states = pass_messages(net, inputs, roles, torch.from_numpy(arcs))
+        hidden = hidden + states[:, :size] @ net["read"]
+    hidden = (hidden.relu() @ net["second"] + net["bias"]).relu()
+    return hidden @ net["last"] + (listed @ net[ROLE_WEIGHTS][roles, :, None])[..., 0]
+
+
+def collect_examples(
+    folds: list[Fold],
+    logit_weights: np.ndarray,
+    size: int,
+    rng: np.random.Generator,
+    easy_share: float = 1.0,
+) -> list[Example]:
+    """Return the folds' examples for shortlists of `size`, with `easy_share` of the easy ones."""
+    examples = []
+    for observed, query, truths in held_out_queries(folds, MAX_QUERIES, rng):
+        log_probabilities = query.log_probabilities(logit_weights[query.role])
+        if log_probabilities[truths].max() > EASY and rng.random() > easy_share:
+            continue
+        listed = _best_first(log_probabilities, size)
+        is_right = np.isin(listed, truths)
+        if is_right.any() and not is_right.all():
+            inputs, arcs = observed.subgraph(query, listed, log_probabilities)
+            subgraph = Subgraph(inputs.astype(np.float16), arcs)
+            examples.append(Example(subgraph, query.role, is_right))
+    return examples
 
 
 def train_ranker(
-    folds: list[Fold], logit_weights: np.ndarray, size: int, rng: np.random.Generator
+    examples: list[Example], role_count: int, rng: np.random.Generator, start: Weights | None = None
 ) -> Weights:
-    """Train on shortlists with both right and wrong answers. Return {} if there are too few."""
-    limit = min(MAX_QUERIES, sum(len(arcs) for _, arcs in folds))
-    details = np.zeros((limit, size, DETAIL_COUNT), np.float32)
-    right, wrong = np.zeros((2, limit, size), bool)
-    roles: list[int] = []
-    for observed, query, truths in held_out_queries(folds, MAX_QUERIES, rng):
-        log_probabilities = query.log_probabilities(logit_weights[query.role])
-        listed = shortlist(log_probabilities, size)
-        is_answer, row = np.isin(listed, truths), len(roles)
-        if is_answer.any() and not is_answer.all():
-            details[row, : len(listed)] = observed.details(query, listed, log_probabilities)
-            right[row, : len(listed)], wrong[row, : len(listed)] = is_answer, ~is_answer
-            roles.append(query.role)
-    if right.sum() < MIN_EXAMPLES:
-        return {}
-    details, right, wrong = (table[: len(roles)] for table in (details, right, wrong))
-    return fit_network(details, right, wrong, np.array(roles), len(logit_weights), rng)
+    """Minimise each right answer's cross-entropy against the wrong ones on its shortlist.
+
+    Training continues from the weights `start`, if there are any. With too few examples it returns
+    those, or else no weights.
+    """
+    if sum(one.is_right.sum() for one in examples) < MIN_EXAMPLES:
+        return start or {}
+    if start:
+        return _optimise(start, examples, *TUNING_SCHEDULE, rng)
+    sample = np.concatenate([one.subgraph.inputs for one in examples[::7]], dtype=np.float32)
+    scaling = {"mean": sample.mean(axis=0), "scale": sample.std(axis=0) + 0.1}
+    passes_messages = sum(not one.is_right[0] for one in examples) >= MIN_MISTAKES
+    initial = _initial_weights(sample.shape[1], role_count, passes_messages, rng)
+    schedule = MESSAGE_SCHEDULE if passes_messages else READOUT_SCHEDULE
+    return _optimise(initial | scaling, examples, *schedule, rng)
 
 
-def fit_network(
-    details: np.ndarray,
-    right: np.ndarray,
-    wrong: np.ndarray,
-    roles: np.ndarray,
-    role_count: int,
-    rng: np.random.Generator,
+def _initial_weights(
+    inputs: int, roles: int, passes_messages: bool, rng: np.random.Generator
 ) -> Weights:
-    """Minimise each right answer's cross-entropy against the wrong ones on its shortlist."""
-    import torch
+    """Return weights with which the network changes nothing."""
 
-    sample = details[right | wrong][::7]
-    mean, scale = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.1)
-    start = torch.tensor(details[:, :, POLICY_INPUT])
-    inputs = torch.from_numpy((details - mean) / scale)
-    is_right, is_wrong, role_of = map(torch.from_numpy, (right, wrong, roles))
-    initial = {
-        "first": rng.normal(0, DETAIL_COUNT**-0.5, (DETAIL_COUNT, WIDTH)),
-        "role_bias": np.zeros((role_count, WIDTH)),
-        "second": rng.normal(0, WIDTH**-0.5, (WIDTH, WIDTH // 2)),
+    def dense(*shape: int) -> np.ndarray:
+        return rng.normal(0, shape[-2] ** -0.5, shape)
+
+    readout = {
+        "first": dense(inputs, WIDTH),
+        "role_bias": np.zeros((roles, WIDTH)),
+        "second": dense(WIDTH, WIDTH // 2),
         "bias": np.zeros(WIDTH // 2),
         "last": np.zeros(WIDTH // 2),
-        ROLE_WEIGHTS: np.zeros((role_count, DETAIL_COUNT)),
+        ROLE_WEIGHTS: np.zeros((roles, inputs)),
     }
-    net = {name: torch.tensor(value).float().requires_grad_() for name, value in initial.items()}
-    optimizer = AdamW(net.values(), LEARNING_RATE, weight_decay=0.05)
-    batch_count = max(1, len(roles) // BATCH)
-    steps = EPOCHS * batch_count
+    if not passes_messages:
+        return readout
+    return readout | {
+        "embed": dense(inputs, STATE_WIDTH),
+        "query": np.zeros((LAYERS + 1, roles, STATE_WIDTH)),
+        "arc": rng.normal(0, 0.5, (LAYERS, roles, STATE_WIDTH)),
+        "asked_arc": rng.normal(0, 0.5, (LAYERS, 3, STATE_WIDTH)),
+        "heard": dense(LAYERS, STATE_WIDTH, STATE_WIDTH) / 2,
+        "own": dense(LAYERS, STATE_WIDTH, STATE_WIDTH) / 2,
+        "read": dense(STATE_WIDTH, WIDTH) / 2,
+    }
+
+
+def _optimise(
+    start: Weights, examples: list[Example], epochs: int, rate: float, rng: np.random.Generator
+) -> Weights:
+    net = {name: torch.tensor(value).float() for name, value in start.items()}
+    learned = [net[name].requires_grad_() for name in net if name not in ("mean", "scale")]
+    optimizer = AdamW(learned, rate, weight_decay=0.05)
+    batch_count = max(1, len(examples) // BATCH)
+    steps = epochs * batch_count
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / steps)
-    for _ in range(EPOCHS):
-        for rows in np.array_split(rng.permutation(len(roles)), batch_count):
-            logits = start[rows] + _logit_correction(net, inputs[rows], role_of[rows])
-            wrong_total = logits.masked_fill(~is_wrong[rows], -torch.inf).logsumexp(1, keepdim=True)
-            losses = torch.nn.functional.softplus(wrong_total - logits)
-            # Bounding each term stops hopeless answers from outweighing those near the top.
-            loss = (1 - torch.exp(-FOCUS * losses))[is_right[rows]].sum() / FOCUS
-            role_norm = net[ROLE_WEIGHTS].square().sum() + 0.1 * net["role_bias"].square().sum()
+    for _ in range(epochs):
+        for rows in np.array_split(rng.permutation(len(examples)), batch_count):
+            loss = _loss(net, [examples[row] for row in rows])
+            biases = sum(net[name].square().sum() for name in ("role_bias", "query") if name in net)
+            role_norm = net[ROLE_WEIGHTS].square().sum() + 0.1 * biases
             optimizer.zero_grad()
-            (loss / len(rows) + ROLE_PENALTY * role_norm / len(roles)).backward()
+            (loss + ROLE_PENALTY * role_norm / len(examples)).backward()
             optimizer.step()
             schedule.step()
-    return {"mean": mean, "scale": scale} | {k: v.detach().numpy() for k, v in net.items()}
+    return {name: value.detach().numpy() for name, value in net.items()}
+
+
+def _loss(net: Mapping[str, Tensor], batch: list[Example]) -> Tensor:
+    subgraphs, roles, marks = zip(*batch, strict=True)
+    is_right, is_wrong = _padded(marks, bool), _padded([~one for one in marks], bool)
+    size = is_right.shape[1]
+    logits = _padded([one.inputs[:size, POLICY_INPUT] for one in subgraphs], np.float32)
+    logits = logits + _logit_changes(net, subgraphs, roles, size)
+    wrong_total = logits.masked_fill(~is_wrong, -torch.inf).logsumexp(1, keepdim=True)
+    losses = torch.nn.functional.softplus(wrong_total - logits)
+    # Bounding each term stops hopeless answers from outweighing those near the top.
+    return (1 - torch.exp(-FOCUS * losses))[is_right].sum() / FOCUS / len(batch)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numba import njit
+import scipy.sparse as sp
 from scipy.special import logit, logsumexp
 
 from graphopt.common.conditional_logit import Choices, fit_grouped_weights
@@ -27,13 +27,16 @@ from graphopt.envs.triples.paths import (
     gather_evidence,
     new_trail,
 )
-from graphopt.graph_data.triple_index import TripleIndex, index_triples
+from graphopt.graph_data.triple_index import index_triples
 from graphopt.graph_data.triples import are_loops, without_loops
+from graphopt.link_models.triples.kinds import held_roles, suitability
+from graphopt.link_models.triples.subgraphs import FAINT_VISITS, joining_subgraph, walk_visits
 
 WALK_LIMIT = 1000
 SCORES_AT_ONCE = 4_000_000
 BUDGET_PRIOR = 0.2  # Added to an entity's count in a role, so that zero has a logarithm.
-DETAIL_COUNT = FEATURE_COUNT + 14
+KIND = FEATURE_COUNT  # The column of the one feature that generation lacks.
+KIND_PRIOR = 2.0  # Its weight before any validation triple is seen.
 FITTED_CHOICES = 12_000
 LIKELY, UNLIKELY = 60, 30  # Top and random negatives per choice, for fitting the weights.
 
@@ -49,7 +52,14 @@ class EntityModel(Protocol):
 
     def scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray: ...
 
-    def reverse_scores(self, anchors: np.ndarray, roles: np.ndarray) -> np.ndarray: ...
+    def reverse_scores(self, anchor: int, role: int, answers: np.ndarray) -> np.ndarray: ...
+
+
+class Subgraph(NamedTuple):
+    """What the ranker reads for one query. The shortlist's entities come first."""
+
+    inputs: np.ndarray  # [entities, inputs]
+    arcs: np.ndarray  # rows of (source, role, target), whose ends are rows of `inputs`
 
 
 @dataclass(frozen=True)
@@ -58,8 +68,7 @@ class Query:
 
     anchor: int
     role: int
-    features: np.ndarray  # [entities, FEATURE_COUNT]
-    reverse: np.ndarray  # the embedding's score from the answer's end
+    features: np.ndarray  # [entities, FEATURE_COUNT + 1]
     excluded: np.ndarray  # the anchor and its known answers
     loop_probability: float  # the probability that the missing answer is the anchor
 
@@ -78,7 +87,8 @@ class Query:
 
     def log_probabilities(self, logit_weights: np.ndarray) -> np.ndarray:
         """Return the log-probability of each entity under `logit_weights`."""
-        logits = self.features @ logit_weights.astype(np.float32)
+        # Runs of formats 1 to 3 have no weight for the kind.
+        logits = self.features[:, : len(logit_weights)] @ logit_weights.astype(np.float32)
         logits[self.excluded] = -np.inf
         if len(self.excluded) < len(logits):
             logits -= logits.max()
@@ -87,14 +97,16 @@ class Query:
 
 
 class Observed:
-    """The known triples, with the scratch space to answer queries one at a time."""
+    """The known triples, with the scratch space for one thread to answer queries in turn."""
 
-    def __init__(self, triples: np.ndarray, embedding: EntityModel, rules: Rules) -> None:
-        count = len(embedding.entities)
-        self.embedding, self.rules = embedding, rules
+    def __init__(
+        self, triples: np.ndarray, embedding: EntityModel, rules: Rules, overlaps: sp.csr_array
+    ) -> None:
+        count, roles = len(embedding.entities), len(embedding.relations)
+        self.embedding, self.rules, self.overlaps = embedding, rules, overlaps
         self.index = index_triples(without_loops(triples), count)
         # No path predicts a self-loop, so use the share of self-loops in its relation.
-        loops, relations = triples[are_loops(triples)], len(embedding.relations) // 2
+        loops, relations = triples[are_loops(triples)], roles // 2
         looped, total = (np.bincount(part[:, 1], minlength=relations) for part in (loops, triples))
         self._loops, self._loop_shares = (
             set(map(tuple, loops[:, :2].tolist())),
@@ -103,9 +115,9 @@ class Observed:
         self.log_degree = np.log1p(self.index.degrees()).astype(np.float32)
         self._trail = new_trail(count, WALK_LIMIT)
         self._marks, self._turn_base = np.zeros(count, np.int64), 0
-        self._features = np.zeros((count, FEATURE_COUNT), np.float32)
+        self._features = np.zeros((count, FEATURE_COUNT + 1), np.float32)
         self._lengths = np.linalg.norm(embedding.entities, axis=1) + 1e-6
-        self._visits = np.zeros((3, count), np.float32)
+        self._held = held_roles(without_loops(triples), count, roles)
 
     def read(self, anchors: np.ndarray, roles: np.ndarray) -> Iterator[Query]:
         """Yield the features of each query in turn. This is fastest if they are sorted by role."""
@@ -113,10 +125,10 @@ class Observed:
         batch, last_role = max(1, SCORES_AT_ONCE // len(all_entities)), -1
         for first in range(0, len(anchors), batch):
             block = anchors[first : first + batch], roles[first : first + batch]
-            scores = self.embedding.scores(*block), self.embedding.reverse_scores(*block)
-            for anchor, role, forward, reverse in zip(*block, *scores, strict=True):
+            for anchor, role, forward in zip(*block, self.embedding.scores(*block), strict=True):
                 if role != last_role:
                     features[:, BUDGET] = np.log(self.role_counts(role ^ 1) + BUDGET_PRIOR)
+                    features[:, KIND] = suitability(self._held, self.overlaps, role ^ 1)
                     last_role = role
                 features[:, EMBEDDING] = forward
                 self._turn_base += TURN
@@ -129,7 +141,7 @@ class Observed:
                 is_known = (anchor, role // 2) in self._loops
                 loop_probability = 0.0 if is_known else self._loop_shares[role // 2]
                 try:
-                    yield Query(anchor, role, features, reverse, excluded, loop_probability)
+                    yield Query(anchor, role, features, excluded, loop_probability)
                 finally:
                     clear_evidence(self._trail, reached)
 
@@ -140,12 +152,13 @@ class Observed:
         counts[self.index.owner[groups]] = self.index.end[groups] - self.index.start[groups]
         return counts
 
-    def details(
-        self, query: Query, entities: np.ndarray, log_probabilities: np.ndarray
-    ) -> np.ndarray:
-        """Return the ranker's inputs for `entities` as answers to the current query."""
-        features = query.features[entities]
-        forward, reverse = features[:, EMBEDDING], query.reverse[entities]
+    def subgraph(self, query: Query, listed: np.ndarray, log_probabilities: np.ndarray) -> Subgraph:
+        """Return the ranker's view of the current query, whose shortlist is `listed`."""
+        visits, size = walk_visits(self.index, query.anchor), len(listed)
+        entities, arcs = joining_subgraph(self.index, query.anchor, listed, visits)
+        features, is_excluded = query.features[entities], np.isinf(log_probabilities[entities])
+        forward = features[:, EMBEDDING]
+        reverse = self.embedding.reverse_scores(query.anchor, query.role, entities)
         evidence = self._trail.evidence[entities]
         vectors, lengths, anchor = self.embedding.entities, self._lengths, query.anchor
         known = query.excluded[:-1][:50]
@@ -153,22 +166,27 @@ class Observed:
         similarity = directions @ vectors[known].T / lengths[known]
         ones = np.ones(len(entities))
         extras = [
-            log_probabilities[entities],
-            forward - forward.max(),
+            np.where(is_excluded, 0, log_probabilities[entities]),
+            forward - forward[:size].max(),
             reverse,
-            reverse - reverse.max(),
+            reverse - reverse[:size].max(),
             np.log(evidence[:, BEST] + 1e-3),
             np.log(evidence[:, FLOW] + 1e-5),
-            np.log(_walk_proximity(self.index, anchor, self._visits, entities) + 1e-6),
+            np.log(visits[entities] + FAINT_VISITS),
             features[:, BUDGET] < 0,
             self.log_degree[entities],
             directions @ vectors[anchor] / lengths[anchor],
             similarity.max(axis=1, initial=0),
             ones * self.log_degree[anchor],
             ones * np.log(len(query.excluded)),
-            ones * features[:, PATHS:].max(),
+            ones * features[:size, PATHS:KIND].max(),
+            # The rankers of formats 1 to 3 read only the inputs above.
+            features[:, KIND],
+            entities == anchor,
+            is_excluded,
+            np.arange(len(entities)) < size,
         ]
-        return np.concatenate([features, np.array(extras, np.float32).T], axis=1)
+        return Subgraph(np.hstack([features[:, :KIND], np.array(extras, np.float32).T]), arcs)
 
 
 def distinct_queries(arcs: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
@@ -192,13 +210,15 @@ def held_out_queries(
             yield observed, query, truths
 
 
-def fit_completion_weights(folds: list[Fold], rng: np.random.Generator) -> np.ndarray:
-    """Fit each role's logit weights for completion, by the likelihood of held-out arcs."""
-    prior = np.zeros(FEATURE_COUNT)
-    prior[EMBEDDING], prior[PATHS:] = 1, 1
+def fit_completion_weights(
+    folds: list[Fold], rng: np.random.Generator, limit: int = FITTED_CHOICES
+) -> np.ndarray:
+    """Fit each role's logit weights, by the likelihood of up to `limit` held-out arcs."""
+    prior = np.zeros(FEATURE_COUNT + 1)
+    prior[EMBEDDING], prior[PATHS:KIND], prior[KIND] = 1, 1, KIND_PRIOR
     role_count = len(folds[0][0].embedding.relations)
     features, log_weights, choice_roles = [], [], []
-    for _, query, truths in held_out_queries(folds, FITTED_CHOICES, rng):
+    for _, query, truths in held_out_queries(folds, limit, rng):
         log_probabilities = query.log_probabilities(prior)
         log_probabilities[truths] = -np.inf
         negatives, log_weight = _sample_negatives(log_probabilities, rng)
@@ -229,29 +249,3 @@ def _sample_negatives(
     drawn = drawn[np.isfinite(scores[drawn])]
     weights = np.repeat([1, len(scores) / UNLIKELY], [len(likely), len(drawn)])
     return np.append(likely, drawn), np.log(weights)
-
-
-@njit(cache=True, error_model="numpy")
-def _walk_proximity(
-    index: TripleIndex, anchor: int, visits: np.ndarray, entities: np.ndarray
-) -> np.ndarray:
-    """Return the expected visits of a six-step walk that ignores relations. Tiny flows stop."""
-    first_group, _, _, start, _, partner = index
-    total, current, following = visits[0], visits[1], visits[2]
-    visits[:] = 0
-    current[anchor] = 1
-    frontier = [np.int32(anchor)]
-    for _ in range(6):
-        onward = frontier[:0]
-        for entity in frontier:
-            low, high = start[first_group[entity]], start[first_group[entity + 1]]
-            share = current[entity] / max(high - low, 1)
-            current[entity] = 0
-            if share > 5e-5:
-                for slot in range(low, high):
-                    if following[partner[slot]] == 0:
-                        onward.append(partner[slot])
-                    following[partner[slot]] += share
-                    total[partner[slot]] += share
-        frontier, current, following = onward, following, current
-    return total[entities]

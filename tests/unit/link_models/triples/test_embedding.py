@@ -48,7 +48,8 @@ def test_it_learns_held_out_triples_and_repeats_with_a_seed(monkeypatch):
     np.testing.assert_array_equal(first.entities, again.entities)
 
     heads, _, tails = triples[:30].T
-    for scores in (first.scores(heads, 0 * heads), first.reverse_scores(heads, 0 * heads)):
+    reverse = np.stack([first.reverse_scores(head, 0, np.arange(48)) for head in heads])
+    for scores in (first.scores(heads, 0 * heads), reverse):
         right = scores[np.arange(30), tails]
         scores[np.arange(48) // 6 == tails[:, None] // 6] = -np.inf
         assert (right > scores.max(axis=1)).mean() > 0.9
