@@ -33,7 +33,7 @@ MIN_EXAMPLES, MAX_QUERIES = 200, 40_000
 MIN_MISTAKES = 1000  # Messages are learned only if the policy ranks this many examples wrongly.
 WIDTH, BATCH, LAYERS, STATE_WIDTH = 48, 64, 3, 32
 READOUT_SCHEDULE, MESSAGE_SCHEDULE, TUNING_SCHEDULE = (8, 0.01), (4, 0.01), (2, 0.003)
-"""The epochs and learning rate of the readout alone, of the whole network, and after pretraining."""
+"""Epochs and learning rate for the readout alone, the whole network, and after pretraining."""
 EASY = -0.1  # An example is easy if the policy gives a right answer this log-probability.
 ROLE_PENALTY = 10.0  # Shrinks each role's own weights towards zero.
 FOCUS = 0.2  # How strongly the loss favours the top of the list.

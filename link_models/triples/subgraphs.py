@@ -59,7 +59,7 @@ def joining_subgraph(
     entities.append(np.int64(anchor))
     for at, entity in enumerate(entities):
         place[entity], credit[entity] = at, (at + 3) ** -0.5
-    arcs, worth, outside = [(0, 0, 0)][:0], [0.0][:0], entities[:0]
+    arcs, worth, outside = [(np.int64(0), np.int64(0), 0)][:0], [0.0][:0], entities[:0]
     done = 0
     for room in (BRIDGES * 2 // 3, BRIDGES, 0):
         for target in range(done, len(entities)):

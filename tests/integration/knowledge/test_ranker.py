@@ -15,16 +15,16 @@ SMALL = {"preset": "quick", "embedding_size": 4, "embedding_epochs": 2, "calibra
 
 
 def chains(count, prefix=""):
-    """Each start has three chains of four arcs, and `ends_at` the end of the one that is all `a`.
+    """Each start has three chains of four arcs, and `ends_at` the end of the one that has a `b`.
 
-    The others begin with `b`. Mined paths have up to three steps, so none sees the difference.
+    Mined paths have up to three steps, so none of them tells the chains' ends apart.
     """
     rng, rows = np.random.default_rng(count), []
     for start in range(count):
         name, chosen = f"{prefix}s{start}", rng.integers(3)
         for chain in range(3):
             steps = [name, *(f"{name}.{chain}.{step}" for step in range(4))]
-            relations = ["a" if chain == chosen else "b", "c", "d", "e"]
+            relations = ["a", "b" if chain == chosen else "c", "d", "e"]
             rows += zip(steps, relations, steps[1:], strict=False)
         rows.append((name, "ends_at", f"{name}.{chosen}.3"))
     return pd.DataFrame(rows, columns=TRIPLE)
@@ -77,7 +77,7 @@ def test_scores_are_the_same_alone_in_a_batch_and_in_threads(chained, tmp_path, 
     loaded = graphopt.load(tmp_path / "run")
     graph = pd.concat([chains(150), chains(size)[-20:]], ignore_index=True) if size else None
     queries = [(f"s{start}", relation, "?") for start in (1, 2) for relation in ("ends_at", "a")]
-    queries += [("?", "ends_at", "s3.0.3"), ("s159" if size else "s9", "b", "?")]
+    queries += [("?", "ends_at", "s3.0.3"), ("s159" if size else "s9", "a", "?")]
     with ThreadPoolExecutor(4) as pool:
         alone = [*pool.map(lambda query: loaded.complete(query, 30, method, graph=graph), queries)]
     together = chained.complete(queries, 30, method, graph=graph)
