@@ -32,7 +32,7 @@ class Ranking:
         self.nodes, self.wanted, self.rivals = nodes[some], wanted[some], None
         self.future, self.partners = split.future, np.arange(graph.first_side, graph.n)
         count = NEXT_PAIRS // len(self.partners) if len(self.partners) <= NEXT_PARTNERS else 0
-        self.next_rows = rng.permutation(len(self.future))[:count] if self.future else np.empty(0)
+        self.next_rows = rng.permutation(len(self.future or ()))[:count]
         self.next_pairs = split.held_out
         if protocol.negatives == "hard":
             self.rivals = hard_negatives(split, link_features(model, graph), rng)

@@ -71,7 +71,7 @@ def predict(graph: Graph, scorer: Callable[[], Scorer], request: PredictRequest)
         scores = score_pairs(scorer(), numbers)
     else:
         numbers, scores = _lists(graph, scorer, check_top(request.top), request)
-    frame = _frame(*graph.ids[numbers.T], scores)
+    frame = _frame(graph.ids[numbers[:, 0]], graph.ids[numbers[:, 1]], scores)
     if request.per_node:
         frame["rank"] = ranks(numbers[:, 0])
     return frame.assign(why=reasons(graph, numbers)) if request.why else frame

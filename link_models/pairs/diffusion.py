@@ -74,7 +74,7 @@ def newcomer_sketches(messages: list[np.ndarray]) -> dict[str, np.ndarray]:
 
     Only those hops are stored, so each step uses the message of the nearest one.
     """
-    row = np.random.default_rng(0).choice(np.float32([-1, 1]), (1, SKETCH_WIDTH))
+    row = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1, SKETCH_WIDTH))
     nearest = np.abs(np.arange(SKETCH_HOPS[-1])[:, None] - SKETCH_HOPS).argmin(axis=1)
     sketches = {}
     for hop, at in enumerate(nearest, 1):

@@ -97,13 +97,16 @@ class Evidence:
 
     def columns(self, pairs: np.ndarray) -> Columns:
         """Return named features with one value per pair, mostly on a logarithmic scale."""
-        (first, second), degrees = pairs.T, self.degrees
         swap = np.zeros(len(pairs), bool)
         if not self.is_ordered:
             # The node of lower degree comes first, so scores are symmetric.
-            for key in (pairs.T, self.nodes[self.names.index("reach")][pairs.T], degrees[pairs.T]):
+            for key in (
+                pairs.T,
+                self.nodes[self.names.index("reach")][pairs.T],
+                self.degrees[pairs.T],
+            ):
                 swap = np.where(key[0] == key[1], swap, key[0] > key[1])
-        lesser, greater = np.where(swap, second, first), np.where(swap, first, second)
+        lesser, greater = np.ascontiguousarray(np.where(swap, pairs.T[::-1], pairs.T))
         tables = paths.path_counts(self.adjacency.indptr, self.adjacency.indices, pairs)
         up, down = np.where(swap[:, None], tables[::-1], tables)
         columns = self._path_columns(down, up, lesser, greater)

@@ -78,7 +78,8 @@ class FlagEvidence:
     """Features of a directed, weighted or bipartite graph. A plain graph gives no columns."""
 
     def __init__(self, graph: Graph) -> None:
-        links, matrices, shape = graph.links, {}, (graph.n, graph.n)
+        links, shape = graph.links, (graph.n, graph.n)
+        matrices: dict[str, sp.csr_array] = {}
         if graph.is_directed and not graph.is_bipartite:
             sent = sp.csr_array((np.ones(len(links)), tuple(links.pairs.T)), shape)
             matrices |= {"sent": sent, "received": sp.csr_array(sent.T)}

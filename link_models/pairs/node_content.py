@@ -57,7 +57,7 @@ def _encode(attributes: pd.DataFrame) -> np.ndarray | None:
         features, columns = describe_columns(table, replace(reading, categorical=names))
     if not features.shape[1]:
         return None
-    points = Points.fit(features, columns, LDSSettings())
+    points = Points.fit(features, columns, LDSSettings.model_validate({}))
     coordinates = points.plain_coordinates * Views.of(points, columns).initial_weights().coordinates
     if coordinates.shape[1] >= NARROW:
         return np.asarray(coordinates)

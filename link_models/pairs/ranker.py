@@ -166,7 +166,7 @@ class NewcomerRanker(Ranker):
         self.similar = graph.edges[:0]
         if ranker.history and graph.rows:
             all_rows = graph.rows.followed_by(self.newcomer.rows).in_order()
-            self.history = History(replace(graph, ids=np.append(graph.ids, None), rows=all_rows))
+            self.history = History(replace(graph, ids=np.append(graph.ids, ""), rows=all_rows))
 
     def is_rejected(self, pairs: np.ndarray) -> np.ndarray:
         return np.isin(pairs[:, 1], self.newcomer.disliked)
