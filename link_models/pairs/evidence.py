@@ -111,7 +111,7 @@ class Evidence:
         up, down = np.where(swap[:, None], tables[::-1], tables)
         columns = self._path_columns(down, up, lesser, greater)
         columns |= self.vectors.columns(lesser, greater)
-        ends = self.nodes.take(lesser, axis=1), self.nodes.take(greater, axis=1)
+        ends = self.nodes[:, lesser], self.nodes[:, greater]
         for name, of_lesser, of_greater in zip(self.names, *ends, strict=True):
             columns[f"node_{name}_lesser"], columns[f"node_{name}_greater"] = of_lesser, of_greater
         for source in (self.flags, *self.sources):
