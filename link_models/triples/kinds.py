@@ -28,8 +28,8 @@ def suitability(held: sp.csr_array, overlaps: sp.csr_array, role: int) -> np.nda
     the mean logarithm of its own roles' agreement with `role`, so it need not have held `role`.
 
     Args:
-        held: The result of `held_roles` for the graph that is asked.
-        overlaps: The result of `role_overlaps` for the graph that was fitted.
+        held: The result of `held_roles`.
+        overlaps: The result of `role_overlaps`.
         role: The role that the entity would take.
     """
     holders = overlaps.diagonal()

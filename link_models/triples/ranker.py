@@ -30,7 +30,8 @@ Weights = dict[str, np.ndarray]
 POLICY_INPUT = FEATURE_COUNT  # The index of the input that holds the policy's log-probability.
 ROLE_WEIGHTS = "role_weights"  # The key under which runs store the per-role weights.
 MIN_EXAMPLES, MAX_QUERIES = 200, 40_000
-MIN_MISTAKES = 1000  # Messages are learned only if the policy ranks this many examples wrongly.
+MIN_MISTAKES, MISTAKES_PER_ROLE = 1000, 20
+"""Messages overfit unless the policy ranks this many examples wrongly, in all and for each role."""
 WIDTH, BATCH, LAYERS, STATE_WIDTH = 48, 64, 3, 32
 READOUT_SCHEDULE, MESSAGE_SCHEDULE, TUNING_SCHEDULE = (8, 0.01), (4, 0.01), (2, 0.003)
 """Epochs and learning rate for the readout alone, the whole network, and after pretraining."""
@@ -137,7 +138,8 @@ def train_ranker(
         return _optimise(start, examples, *TUNING_SCHEDULE, rng)
     sample = np.concatenate([one.subgraph.inputs for one in examples[::7]], dtype=np.float32)
     scaling = {"mean": sample.mean(axis=0), "scale": sample.std(axis=0) + 0.1}
-    passes_messages = sum(not one.is_right[0] for one in examples) >= MIN_MISTAKES
+    mistakes = sum(not one.is_right[0] for one in examples)
+    passes_messages = mistakes >= max(MIN_MISTAKES, MISTAKES_PER_ROLE * role_count)
     initial = _initial_weights(sample.shape[1], role_count, passes_messages, rng)
     schedule = MESSAGE_SCHEDULE if passes_messages else READOUT_SCHEDULE
     return _optimise(initial | scaling, examples, *schedule, rng)

@@ -103,7 +103,7 @@ class Observed:
         self, triples: np.ndarray, embedding: EntityModel, rules: Rules, overlaps: sp.csr_array
     ) -> None:
         count, roles = len(embedding.entities), len(embedding.relations)
-        self.embedding, self.rules, self.overlaps = embedding, rules, overlaps
+        self.embedding, self.rules = embedding, rules
         self.index = index_triples(without_loops(triples), count)
         # No path predicts a self-loop, so use the share of self-loops in its relation.
         loops, relations = triples[are_loops(triples)], roles // 2
@@ -118,6 +118,8 @@ class Observed:
         self._features = np.zeros((count, FEATURE_COUNT + 1), np.float32)
         self._lengths = np.linalg.norm(embedding.entities, axis=1) + 1e-6
         self._held = held_roles(without_loops(triples), count, roles)
+        # Another graph may combine roles that the fitted one, which gave `overlaps`, does not.
+        self._overlaps = overlaps.maximum(self._held.T @ self._held)
 
     def read(self, anchors: np.ndarray, roles: np.ndarray) -> Iterator[Query]:
         """Yield the features of each query in turn. This is fastest if they are sorted by role."""
@@ -128,7 +130,7 @@ class Observed:
             for anchor, role, forward in zip(*block, self.embedding.scores(*block), strict=True):
                 if role != last_role:
                     features[:, BUDGET] = np.log(self.role_counts(role ^ 1) + BUDGET_PRIOR)
-                    features[:, KIND] = suitability(self._held, self.overlaps, role ^ 1)
+                    features[:, KIND] = suitability(self._held, self._overlaps, role ^ 1)
                     last_role = role
                 features[:, EMBEDDING] = forward
                 self._turn_base += TURN

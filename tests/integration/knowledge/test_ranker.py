@@ -33,6 +33,7 @@ def chains(count, prefix=""):
 def fit_with_messages(data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ranker, "MIN_MISTAKES", 0)
+        patch.setattr(ranker, "MISTAKES_PER_ROLE", 0)
         patch.setattr(process, "LEAST_TRIPLES", 0)
         patch.setattr(pretraining, "FOLDS", 2)
         model = graphopt.fit(data, shortlist=20, **SMALL)
