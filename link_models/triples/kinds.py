@@ -7,6 +7,7 @@ from graphopt.graph_data.triple_index import both_ways
 
 STRAY = 0.01  # Added to the entities that two roles share, so that none has a logarithm.
 OTHER_KIND = -5.0  # A lower suitability means that the roles have next to no holder in common.
+UNKNOWN_KIND = -2.0  # For an entity with no role, or a role with no holder: neither right nor wrong.
 
 
 def held_roles(triples: np.ndarray, entities: int, roles: int) -> sp.csr_array:
@@ -34,5 +35,6 @@ def suitability(held: sp.csr_array, overlaps: sp.csr_array, role: int) -> np.nda
     """
     holders = overlaps.diagonal()
     both, rarer = overlaps[[role]].toarray()[0], np.minimum(holders, holders[role])
-    agreement = np.log((both + STRAY) / (rarer + STRAY))
-    return held @ agreement / np.maximum(np.diff(held.indptr), 1)
+    agreement = np.where(holders > 0, np.log((both + STRAY) / (rarer + STRAY)), UNKNOWN_KIND)
+    counts = np.diff(held.indptr)
+    return np.where(counts > 0, held @ agreement / counts.clip(1), UNKNOWN_KIND)

@@ -125,3 +125,11 @@ def test_answers_are_of_the_kind_that_the_relation_joins(facts, prefix):
     # Bob has never been the head of lives_in, but he is a person.
     answers = model.complete(("?", "lives_in", prefix + "Lima"), 50, graph=graph)["head"]
     assert answers[0] == prefix + "Bob" and answers.str.contains("person|Ann|Bob").all()
+
+
+def test_an_entity_with_no_known_role_is_not_taken_for_every_kind(facts):
+    table, model = facts
+    larger = table.reset_index(drop=True)
+    larger.loc[len(larger)] = "Stranger", "likes", "Oslo"
+    queries = table[table["relation"] == "works_at"][:20].assign(tail="?")
+    assert "Stranger" not in set(model.complete(queries, 3, graph=larger)["tail"])
