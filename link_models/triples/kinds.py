@@ -7,7 +7,8 @@ from graphopt.graph_data.triple_index import both_ways
 
 STRAY = 0.01  # Added to the entities that two roles share, so that none has a logarithm.
 OTHER_KIND = -5.0  # A lower suitability means that the roles have next to no holder in common.
-UNKNOWN_KIND = -2.0  # For an entity with no role, or a role with no holder: neither right nor wrong.
+UNKNOWN_KIND = -3.0
+"""The suitability without evidence: of an entity with no role, or of a role with no holder."""
 
 
 def held_roles(triples: np.ndarray, entities: int, roles: int) -> sp.csr_array:
