@@ -10,6 +10,7 @@ nav:
       - Generate look-alikes: guides/look-alikes.md
       - Share a synthetic copy: guides/synthetic-copy.md
       - Explain a graph: guides/explain.md
+      - Bring your own objective: guides/objectives.md
       - Predict links: guides/links.md
       - Complete a knowledge graph: guides/knowledge-graphs.md
       - Label a table or clean a graph: guides/lds.md

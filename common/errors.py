@@ -30,6 +30,10 @@ class InputError(GraphOptError, ValueError):
     """
 
 
+class ObjectiveError(GraphOptError):
+    """A user's objective raised an exception, or returned something other than a finite number."""
+
+
 class GraphOptWarning(UserWarning):
     """A notice that graphopt dropped or skipped part of the input, or had to assume something.
 

@@ -1,5 +1,6 @@
 """A formation process as a Gymnasium env."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -7,13 +8,16 @@ import numpy as np
 
 from graphopt.common.arrays import Arrays
 from graphopt.envs.process import Episode, Process, Revisable
+from graphopt.envs.revision.objective import UserObjective
 
 OBSERVATION_BOUND = 1e6
+StepRewards = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Maps the observations before and after some steps to their rewards."""
 Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 
 
 class FormationEnv(gym.Env):
-    """Wraps a `Process`. Every step returns reward 0; the learned reward is added during replay.
+    """Wraps a `Process`.
 
     The last step revises the graph under the weights in `reward`, if the process revises. That
     step's info holds the graph's `errors`, and any `examples` for inverse RL.
@@ -21,10 +25,18 @@ class FormationEnv(gym.Env):
     Args:
         process: The formation process.
         beyond_state: How many numbers of context or subgraph follow the state in an observation.
+        rewards: The reward of a step. Without it that is 0, as SAC adds the reward during replay.
+        objective: A score of the revised graph, which is added to the last step's reward.
     """
 
-    def __init__(self, process: Process, beyond_state: int = 0) -> None:
-        self.process = process
+    def __init__(
+        self,
+        process: Process,
+        beyond_state: int = 0,
+        rewards: StepRewards | None = None,
+        objective: UserObjective | None = None,
+    ) -> None:
+        self.process, self.rewards, self.objective = process, rewards, objective
         self.reward: Arrays | None = None
         size = process.state_size + beyond_state
         self.observation_space = gym.spaces.Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,))
@@ -39,7 +51,8 @@ class FormationEnv(gym.Env):
         """Start an episode, and return its first observation."""
         super().reset(seed=seed)
         self._episode, self._steps = self.process.episode(self.np_random), 0
-        return self._episode.observe(), {}
+        self._seen = self._episode.observe()
+        return self._seen.copy(), {}
 
     def step_ahead(self, action: np.ndarray) -> None:
         """Compute the next `step` now, perhaps in another thread. Between episodes, do nothing."""
@@ -62,4 +75,8 @@ class FormationEnv(gym.Env):
             if examples is not None:  # A vector env would turn None into an array of NaN.
                 info["examples"] = examples
             info["errors"] = episode.errors()
-        return episode.observe(), 0.0, ended, False, info
+            if self.objective and (chain := getattr(episode, "revised", None)):
+                info["objective"] = self.objective(len(chain.nodes.degree), chain.edges)
+        before, self._seen = self._seen, episode.observe()
+        reward = self.rewards(before[None], self._seen[None]).item() if self.rewards else 0.0
+        return self._seen.copy(), reward + info.get("objective", 0.0), ended, False, info

@@ -27,6 +27,7 @@ _HOMES = {
     "evaluate": "graphopt.evaluation.evaluating",
     "fit": "graphopt.api",
     "load": "graphopt.api",
+    "make_env": "graphopt.api",
     "pretrain": "graphopt.api",
     "read": "graphopt.api",
     "report": "graphopt.reports.writing",

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from graphopt.cluster.session import TRAINING_LOCK
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError, notice
+from graphopt.envs.revision.objective import Score, UserObjective
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN, Flags
 from graphopt.graph_data.io.reading import graph_name, read_columns, read_with_notices
 from graphopt.runs.store import read_run
+
+if TYPE_CHECKING:
+    import gymnasium
 
 
 @takes_uris("data", "config", "start_from", "reward_from", "node_table", output="output")
@@ -27,6 +31,7 @@ def fit(
     given: str | None = None,
     start_from: Any = None,
     reward_from: Any = None,
+    objective: Score | str | None = None,
     directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
@@ -56,6 +61,8 @@ def fit(
         start_from: A `PretrainedModel` or its folder, `builtin` (the default, given degrees) or
             `none`. With `epochs=0` it is used without further training.
         reward_from: A model or run folder whose reward is reused without training.
+        objective: Your own score of a graph, which samples then raise: a function from a NetworkX
+            graph to a number, or its name as `MODULE:FUNCTION`. The run stores only the name.
         directed: Whether edges point from the first column to the second. By default they do only
             if the input declares it, as a `DiGraph` does.
         bipartite: Whether the two columns hold different kinds of node. NetworkX marks the sides
@@ -75,7 +82,7 @@ def fit(
 
     Raises:
         InputError: The data, a setting or the output cannot be used.
-        GraphOptError: Training diverged, or Ray's workers keep dying.
+        GraphOptError: Training diverged, the objective fails, or Ray's workers keep dying.
 
     Examples:
         >>> import graphopt, networkx
@@ -99,6 +106,7 @@ def fit(
         given,
         start_from=start_from,
         flags=Flags(directed, bipartite, weight, time, node_table),
+        objective=None if objective is None else UserObjective.of(objective),
     )
     with TRAINING_LOCK:  # Training silences warnings, which would hide this thread's notices.
         source = read_with_notices(data, split=str(given).lower() == "nothing", flags=request.flags)
@@ -238,6 +246,43 @@ def load(path: Path | str) -> Any:
     classes["pretrained"] = "PretrainedModel"
     folder = Path(path)
     return getattr(graphopt, classes[read_run(folder)["kind"]]).load(folder)
+
+
+def make_env(run: Any, *, objective: Score | str | None = None) -> "gymnasium.Env":
+    """Return a run's formation process as a Gymnasium env, to train your own agent on.
+
+    An episode builds one graph, and an action corrects the cloned behaviour for one step. A step's
+    reward is the one that SAC trains on. The last step's info has the graph's `errors`.
+
+    Args:
+        run: A model from `fit`, or its run folder or URI.
+        objective: As in `GraphModel.generate`. Its value is added to the last step's reward.
+
+    Returns:
+        The env. Making and stepping it starts no Ray.
+
+    Raises:
+        InputError: The run is an export or is not from `fit`, or it lacks its objective.
+
+    Examples:
+        >>> import graphopt, networkx
+        >>> env = graphopt.make_env(graphopt.fit(networkx.karate_club_graph(), preset="quick"))
+        >>> observation, info = env.reset(seed=0)
+        >>> env.action_space.shape
+        (11,)
+    """
+    from graphopt.envs.gym_env import FormationEnv
+    from graphopt.models.base import Model
+
+    model = load(run) if isinstance(run, Path | str) else run
+    if not (isinstance(model, Model) and model.graph.m):
+        raise InputError("make_env needs a model or a run from `fit`, and not an export.")
+    own = model.with_objective(objective).objective
+    task = model.process.with_objective(own).task()
+    process = model.policy.adapt(task.process) if model.policy else task.process
+    env = FormationEnv(process, task.beyond_state, task.step_rewards(model.reward), own)
+    env.reward = model.reward
+    return env
 
 
 @takes_uris("data", "node_table")

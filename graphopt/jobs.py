@@ -14,6 +14,7 @@ from graphopt.cluster.resources import usable_gpus
 from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.common.manifest import ResultKind
+from graphopt.common.modules import own_files
 from graphopt.common.outputs import check_folder, writing
 from graphopt.common.source import source_files
 from graphopt.common.uri_names import is_uri, public
@@ -52,6 +53,8 @@ def submit(jobs: Jobs, command: Submission, gpus: float = 0) -> str:
             for entry in corpus_entries(word) if is_corpus else [word]:
                 sent |= _input_files(entry, f"{name}/{entry.name}" if is_corpus else name)
         words.append({"file": name} if isinstance(word, Path) else word)
+    if objective := command.values.get("objective"):
+        sent |= {f"modules/{name}": path for name, path in own_files(objective).items()}
     if local and resuming:
         kind = SWEEP if command.words[0] == "sweep" else RUN
         earlier = kind.latest(local)

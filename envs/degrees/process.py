@@ -24,12 +24,7 @@ from graphopt.envs.process import even_cuts, standardise
 from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.revising import revise_graph
-from graphopt.envs.revision.reward import (
-    TRAINING_SHARE,
-    Reward,
-    training_examples,
-    untrained_reward,
-)
+from graphopt.envs.revision.reward import Reward, training_examples, untrained_reward
 
 ACTION_SCALES = {
     Feature.CLOSES_TRIANGLE: 1.5,
@@ -214,7 +209,7 @@ class DegreeEpisode:
         """Revise briefly, and return standardised inputs of some observed and sampled nodes."""
         if (goal := self.process.goal) is None or self.process.shift is not None:
             return None  # With targets, the sample is meant to differ from the observed graph.
-        self.revise(reward, self.process.settings.sweeps // TRAINING_SHARE)
+        self.revise(reward, goal.training_sweeps(self.process.settings.sweeps))
         ours = self.revised or Chain(self.edges, self.process.conditioning, self.rng)
         return training_examples(goal.inputs, ours.inputs, self.rng)
 

@@ -20,12 +20,7 @@ from graphopt.envs.process import standardise
 from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.goal import Goal
 from graphopt.envs.revision.revising import revise_graph
-from graphopt.envs.revision.reward import (
-    TRAINING_SHARE,
-    Reward,
-    training_examples,
-    untrained_reward,
-)
+from graphopt.envs.revision.reward import Reward, training_examples, untrained_reward
 from graphopt.graph_data.graph import Graph
 
 REPORTED = ("edges", "triangles", "clustering", "max_degree")
@@ -238,7 +233,7 @@ class GrowthEpisode(Arrivals):
     def examples(self, reward: Arrays | None) -> np.ndarray:
         """Revise briefly, and return standardised inputs of some observed and sampled nodes."""
         weights, observed = reward or untrained_reward(), self.process.goal.inputs
-        sample = self.finish(weights, self.process.sweeps // TRAINING_SHARE)
+        sample = self.finish(weights, self.process.goal.training_sweeps(self.process.sweeps))
         ours = observed
         if sample.m:
             chain = self.revised or Chain(sample.edges, Conditioning.of(sample, self.rng), self.rng)

@@ -9,6 +9,8 @@ from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.layout import Original
 from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.layout import FEATURES, GraphSum
+from graphopt.envs.revision.objective import UserObjective
+from graphopt.envs.revision.reward import TRAINING_SHARE
 from graphopt.graph_data.graph import Graph
 
 PATH_SOURCES = 512
@@ -36,6 +38,7 @@ class Goal:
     keeps_groups: bool = True
     early_clustering: np.ndarray | None = None
     """The clustering at the end of each period but the last, as a multiple of the final one."""
+    objective: UserObjective | None = None  # A user's score of the whole graph, which is raised.
 
     @classmethod
     def of(cls, graph: Graph, given: Conditioning) -> "Goal":
@@ -57,6 +60,10 @@ class Goal:
         """Return a goal with these `statistics`, in which those named in `free` have no target."""
         kept = {name: value for name, value in self.statistics.items() if name not in free}
         return replace(self, statistics={**kept, **statistics}, uses_node_reward=False)
+
+    def training_sweeps(self, sweeps: int) -> int:
+        """Return a training episode's share of the sweeps. An objective gets at least one."""
+        return max(sweeps // TRAINING_SHARE, bool(self.objective))
 
     def target_sums(self, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
         """Return the target and the tolerance for each of a chain's sums.

@@ -6,14 +6,17 @@ targets. After each step, the penalty's gradient updates `last`, as in the metho
 stiffness is the coefficient of a quadratic penalty.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from graphopt.envs.kernel.conditioning import Conditioning
+from graphopt.envs.process import even_cuts
 from graphopt.envs.revision.chain import Chain
 from graphopt.envs.revision.goal import Goal
-from graphopt.envs.revision.layout import FEATURES, GraphSum, Input
+from graphopt.envs.revision.layout import ACCEPTED, FEATURES, GraphSum, Input
+from graphopt.envs.revision.objective import UserObjective
 from graphopt.envs.revision.reward import Reward
 
 SWEEP_WORK = 15_000_000
@@ -37,6 +40,13 @@ SEARCH_WORK = 40
 """The work of a search from `PATH_SOURCES` nodes, per edge and per hop of a mean path."""
 BATCH, FEWEST_BATCHES = 1000, 4
 """The proposals between two path searches, if the budget allows that many searches."""
+CALLS_PER_SWEEP, LARGEST_BATCH = 10, 4
+"""The most calls of a user's objective, and the most that their batches cost, in sweeps."""
+OBJECTIVE_WEIGHT, FORGETTING = 100.0, 0.05
+"""The reward for a typical change in the objective, and the rate at which that unit adapts."""
+KEPT, BATCH_ADAPTATION = 0.25, 0.2
+NODE_SOFTENING, OWN_SOFTENING = 0.002, 0.02
+"""What is left of the node reward, and of each statistic's own penalty, beside an objective."""
 
 
 def revise_graph(
@@ -83,18 +93,34 @@ def revise_graph(
     for step, stiffness in enumerate(np.geomspace(*STIFFNESS, steps)):
         if step % RESCALE_EVERY == 0:
             if not len(changes := chain.sample_changes(SAMPLED_SWAPS, work // 2)):
-                break  # The constraints allow no swap, as in a star or a clique.
+                return chain  # The constraints allow no swap, as in a star or a clique.
             scale = np.sqrt(np.square(changes).mean(axis=0)) + RIDGE
             precision = _precision(changes, is_used / scale)
             own = TOLERANCE_STIFFNESS / tolerance**2 + SWAP_STIFFNESS * has_target / scale**2
         progress = (step + 1) / steps
         curvature = stiffness * precision + progress**4 * np.diag(own)
         last += bool(step) * ADAPTATION * curvature @ (wanted - chain.sums)
-        paths = PathTerm(chain, path_length, PATH_TOLERANCE / progress)
+        terms = BatchTerms(chain, path_length, PATH_TOLERANCE / progress)
         for _ in range(batches):
             slope = last + curvature @ (wanted - chain.sums)
             chain.run(slope, curvature, proposals // batches, work // batches)
-            paths.accept_or_undo()
+            terms.accept_or_undo()
+    if goal.objective:
+        # An objective's batches are too few to mend the statistics, so it acts once they are met.
+        limits = chain.objective.limits
+        chain = Chain(chain.edges, given, rng, reward.layer, goal.original, keeps_groups=False)
+        chain.objective.limits[:], last[GraphSum.GROUP_ERROR] = limits, 0
+        last *= NODE_SOFTENING
+        curvature = NODE_SOFTENING * stiffness * precision + OWN_SOFTENING * np.diag(own)
+        ascent = Ascent(chain, goal.objective, LARGEST_BATCH / CALLS_PER_SWEEP)
+        for calls in np.diff(even_cuts(CALLS_PER_SWEEP * sweeps - 1, steps)):
+            last += ADAPTATION * curvature @ (wanted - chain.sums)
+            terms = BatchTerms(chain, path_length, PATH_TOLERANCE, ascent)
+            for _ in range(calls):
+                slope = last + curvature @ (wanted - chain.sums)
+                sweep = np.array([2 * len(edges), budget / sweeps])
+                chain.run(slope, curvature, *map(math.ceil, ascent.size * sweep))
+                terms.accept_or_undo()
     return chain
 
 
@@ -108,24 +134,64 @@ def _precision(changes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.linalg.inv(moments + RIDGE * np.eye(len(weights))) * np.outer(weights, weights)
 
 
-class PathTerm:
-    """The penalty on the path length. It needs a search, so it is evaluated once per batch."""
+class Ascent:
+    """The user's objective as a term of the reward, and the size of the batches that it judges.
 
-    def __init__(self, chain: Chain, wanted: float, tolerance: float) -> None:
-        self.chain, self.wanted, self.tolerance = chain, wanted, tolerance
+    Its unit is its own typical change in a batch. Batches grow when kept and shrink when undone,
+    so that a share `KEPT` of them is kept: a larger batch gains more for one call, but less often.
+    """
+
+    def __init__(self, chain: Chain, objective: UserObjective, largest: float) -> None:
+        self.chain, self.objective, self.largest, self.size = chain, objective, largest, largest / 8
+        self.value = self.proposed = objective(len(chain.nodes.degree), chain.edges)
+        self.typical, self.swaps = 0.0, chain.scratch.counts[ACCEPTED]
+
+    def gain(self) -> float:
+        """Return the reward that the last batch gained. One without a swap costs no call."""
+        chain, swaps = self.chain, self.chain.scratch.counts[ACCEPTED]
+        is_same, self.swaps = swaps == self.swaps, swaps
+        self.proposed = (
+            self.value if is_same else self.objective(len(chain.nodes.degree), chain.edges)
+        )
+        if not (change := self.proposed - self.value):
+            return 0.0
+        self.typical += (abs(change) - self.typical) * (FORGETTING if self.typical else 1)
+        return OBJECTIVE_WEIGHT * change / self.typical
+
+    def settle(self, is_kept: bool) -> None:
+        """Record whether the last batch was kept."""
+        self.value = self.proposed if is_kept else self.value
+        self.size = min(self.size * np.exp(BATCH_ADAPTATION * (is_kept - KEPT)), self.largest)
+
+
+class BatchTerms:
+    """The terms that need the whole graph, and so judge swaps by the batch.
+
+    They are the penalty on the path length, if that is `wanted`, and any user's objective.
+    """
+
+    def __init__(
+        self, chain: Chain, wanted: float, tolerance: float, ascent: Ascent | None = None
+    ) -> None:
+        self.chain, self.wanted, self.tolerance, self.ascent = chain, wanted, tolerance, ascent
         if wanted:
             self.length: Callable[[], float] = chain.path_length(PATH_SOURCES)
+        if wanted or ascent:
             self.penalty, self.undo = self._penalty(), chain.checkpoint()
 
     def accept_or_undo(self) -> None:
         """Keep the swaps since the last call by the Metropolis rule, or else undo them all."""
-        if not self.wanted:
+        if not (self.wanted or self.ascent):
             return
-        penalty = self._penalty()
-        if penalty - self.penalty < self.chain.rng.exponential():
+        penalty, gain = self._penalty(), self.ascent.gain() if self.ascent else 0.0
+        if is_kept := penalty - self.penalty - gain < self.chain.rng.exponential():
             self.penalty, self.undo = penalty, self.chain.checkpoint()
         else:
             self.undo()
+        if self.ascent:
+            self.ascent.settle(is_kept)
 
     def _penalty(self) -> float:
+        if not self.wanted:
+            return 0.0
         return float(np.log(self.length() / self.wanted) / self.tolerance) ** 2

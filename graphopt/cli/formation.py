@@ -9,6 +9,7 @@ from typer import Argument, Option
 import graphopt
 from graphopt.cli import options
 from graphopt.cli.recording import add_report, reporting
+from graphopt.common.errors import ObjectiveError
 from graphopt.printing import note, print_json, print_summary, print_table, readable
 
 SHOWN_GRAPHS = 5
@@ -18,6 +19,10 @@ Anonymous = Annotated[
         "--anonymous/--keep-ids",
         help="Give samples new node ids and synthetic attributes, or keep the real ones.",
     ),
+]
+ObjectiveAgain = Annotated[
+    str | None,
+    Option(metavar="MODULE:FUNCTION", help="The objective that the run was fitted with, if any."),
 ]
 
 
@@ -43,6 +48,13 @@ def fit(
     reward_from: Annotated[
         Path | None, Option(metavar="RUN", help="Reuse that run's reward, without training it.")
     ] = None,
+    objective: Annotated[
+        str | None,
+        Option(
+            metavar="MODULE:FUNCTION",
+            help="Add your own score of a NetworkX graph to the reward. Higher is better.",
+        ),
+    ] = None,
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
@@ -60,17 +72,21 @@ def fit(
             given=given,
             start_from=start_from,
             reward_from=reward_from,
+            objective=objective,
             resume=resume,
             **flags,
             **keywords,
         )
-    if training.report:
-        add_report(output, model)
     try:
         verdict = model.verdict()
+    except ObjectiveError:
+        note(f"{output} was saved, but its samples could not be made.")
+        raise
     except graphopt.GraphOptError as error:
         verdict = None
         note(f"{output} was saved, but its samples could not be checked: {error}")
+    if training.report:
+        add_report(output, model)
     more = {"verdict": verdict and verdict.to_dict()} if as_json else {}
     print_summary(model.summary() | more, output, as_json)
     if verdict and not as_json:
@@ -111,6 +127,7 @@ def generate(
             "mean_degree, as in clustering=0.3 or mean_degree=x2. Repeatable.",
         ),
     ] = None,
+    objective: ObjectiveAgain = None,
     anonymous: Anonymous = True,
     file_format: Annotated[
         str,
@@ -128,8 +145,8 @@ def generate(
 ) -> None:
     """Generate look-alikes (samples) of the graph that a run was fitted to.
 
-    This writes graph-0.tsv and so on to the output folder. It prints each sample's size and its
-    edge overlap, the percentage of the observed edges that it contains.
+    This writes graph-0.tsv and so on to the output folder. It prints each sample's size, its
+    value of any objective, and its edge overlap, the percentage of the observed edges that it has.
     """
     records = _formation_model(run).write_samples(
         output,
@@ -137,6 +154,7 @@ def generate(
         nodes=nodes,
         like=like,
         target=target,
+        objective=objective,
         anonymous=anonymous,
         seed=seed,
         format=file_format,
@@ -151,6 +169,7 @@ def audit(
     count: Annotated[
         int, Option("--count", "-n", min=1, help="The number of samples that the attacker gets.")
     ] = 10,
+    objective: ObjectiveAgain = None,
     anonymous: Anonymous = True,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -160,7 +179,8 @@ def audit(
     The attacker knows each real node's degrees and attributes, and the weights and times of its
     edges, but not its neighbours. The result is no formal guarantee of privacy.
     """
-    table = graphopt.GraphModel.load(run).audit(count, anonymous=anonymous, seed=seed)
+    model = graphopt.GraphModel.load(run)
+    table = model.audit(count, anonymous=anonymous, seed=seed, objective=objective)
     if as_json:
         print_json(table.to_dict() | table.attrs)
         return

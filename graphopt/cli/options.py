@@ -11,7 +11,7 @@ import graphopt
 FLAGS = ("directed", "bipartite", "weight", "time", "node_table")
 NOT_SETTINGS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
 NOT_SETTINGS |= {"overwrite", "progress", "given", "start_from", "validate", "negatives", *FLAGS}
-NOT_SETTINGS |= {"test", "hold_out", "methods", "baselines", "rollout", "top"}
+NOT_SETTINGS |= {"test", "hold_out", "methods", "baselines", "rollout", "top", "objective"}
 
 
 def _locate(data: Path) -> Path:

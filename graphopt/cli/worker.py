@@ -33,6 +33,7 @@ def run(job: str) -> None:
         if not order["uri"]:
             on_head = partial(output_of, job, ".zip")
             stack.enter_context(archives.copied_to_head(output_of(job), on_head))
+        sys.path.insert(0, str(payload / "modules"))  # It holds the module of any objective.
         words = [w if isinstance(w, str) else str(payload / w["file"]) for w in order["words"]]
         main([*words, "--output", order["uri"] or str(output_of(job))])
 

@@ -15,6 +15,7 @@ from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
+from graphopt.envs.revision.objective import Score, UserObjective
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import write_graph, write_nodes
@@ -73,6 +74,7 @@ class Model(Generic[G, S]):
     """The fingerprint of the run at `path`, when it was last loaded or saved."""
     extras: dict[str, Arrays] = field(default_factory=dict)
     """Parts that are trained on first use, such as link scorers."""
+    objective: UserObjective | None = None
 
     @property
     def graph(self) -> G:
@@ -98,9 +100,9 @@ class Model(Generic[G, S]):
         """Summarise the fit.
 
         Returns:
-            The graph's sizes, what samples are `given`, `start_from`, `epochs`, `best_epoch`, the
-            kept policy's `errors` when it was last evaluated, and what was `dropped` from the
-            input.
+            The graph's sizes, what samples are `given`, `start_from`, any `objective`, `epochs`,
+            `best_epoch`, the kept policy's `errors` when it was last evaluated, and what was
+            `dropped` from the input.
 
         Examples:
             >>> import graphopt, networkx
@@ -111,6 +113,7 @@ class Model(Generic[G, S]):
             **self.graph.sizes(),
             "given": self.process.given,
             "start_from": self.start_from,
+            **({"objective": self.objective.name} if self.objective else {}),
             "epochs": self.settings.epochs,
             "best_epoch": self.best_epoch,
             "errors": kept_errors(self.metrics, self.best_epoch),
@@ -127,6 +130,7 @@ class Model(Generic[G, S]):
         seed: int = 0,
         address: str | None = None,
         anonymous: bool = True,
+        objective: Score | str | None = None,
     ) -> list[Any]:
         """Generate look-alikes (samples) of the observed graph.
 
@@ -143,13 +147,16 @@ class Model(Generic[G, S]):
             address: A Ray cluster to generate the same samples on.
             anonymous: Number each sample's nodes from 0 in a new order, and give them synthetic
                 attributes. With False, samples have the real ids, attributes and features.
+            objective: The objective of the fit, if it had one. A loaded model needs it again.
 
         Returns:
             The samples, as the type of object that was fitted. A graph from a file gives NetworkX
             graphs, and triples give data frames.
 
         Raises:
-            InputError: The model does not support an option, or a sample exceeds `max_overlap`.
+            InputError: The model does not support an option, a sample exceeds `max_overlap`, or
+                the objective is missing or is not that of the fit.
+            GraphOptError: The objective fails.
 
         Examples:
             >>> import graphopt, networkx
@@ -159,7 +166,8 @@ class Model(Generic[G, S]):
         """
         other = None if like is None else self._read_like(like).single
         targets = self._targets(target, nodes, other)
-        graphs = enumerate(self.samples(count, seed, nodes, other, address, targets, anonymous))
+        model = self.with_objective(objective)
+        graphs = enumerate(model.samples(count, seed, nodes, other, address, targets, anonymous))
         self._announce_columns(anonymous)
         return [
             to_kind(self.without_ids(graph, seed, number) if anonymous else graph, self.returns)
@@ -180,6 +188,7 @@ class Model(Generic[G, S]):
         overwrite: bool = False,
         address: str | None = None,
         anonymous: bool = True,
+        objective: Score | str | None = None,
     ) -> list[dict[str, Any]]:
         """Generate samples and write them as `graph-0.tsv` and so on. An error writes nothing.
 
@@ -195,10 +204,11 @@ class Model(Generic[G, S]):
             overwrite: Replace earlier samples in `folder`.
             address: As in `generate`.
             anonymous: As in `generate`.
+            objective: As in `generate`.
 
         Returns:
-            For each sample, its `file`, its sizes, its value for each target, and its edge
-            `overlap` in % where that is defined.
+            For each sample, its `file`, its sizes, its value for each target and for any
+            `objective`, and its edge `overlap` in % where that is defined.
 
         Raises:
             InputError: As in `generate`, or the folder or the format cannot be used.
@@ -214,7 +224,8 @@ class Model(Generic[G, S]):
         other: Input | None = None if like is None else self._read_like(like)
         shape = other.single if other else None
         targets = self._targets(target, nodes, shape)
-        graphs = self.samples(count, seed, nodes, shape, address, targets, anonymous)
+        model = self.with_objective(objective)
+        graphs = model.samples(count, seed, nodes, shape, address, targets, anonymous)
         self._announce_columns(anonymous)
         files = [f"graph-{number}.{extension}" for number in range(count)]
         beside = self._node_files(count, extension, nodes, anonymous)
@@ -231,9 +242,27 @@ class Model(Generic[G, S]):
                 records.append({"file": str(output / name), **sizes})
                 if isinstance(graph, Graph):
                     records[-1] |= measure_statistics(graph, targets)
+                if model.objective and isinstance(written, Graph):
+                    records[-1]["objective"] = model.objective(written.n, written.edges)
                 if self.process.needs_graph:
                     records[-1]["overlap"] = sample_overlap(self.graph, graph)
         return records
+
+    def with_objective(self, given: Score | str | None) -> Self:
+        """Return the model with its objective's function, or raise if that is missing or wrong."""
+        own = self.objective
+        if given is None:
+            if own and own.function is None:
+                raise InputError(
+                    f"This run was fitted with the objective {own.name}, and loading a run imports "
+                    f"no code. If you trust it, name it again: --objective {own.name}"
+                )
+            return self
+        if own is None:
+            raise InputError("This run was fitted without an objective. Give --objective to fit.")
+        if (name := given if isinstance(given, str) else UserObjective.of(given).name) != own.name:
+            raise InputError(f"This run was fitted with the objective {own.name}, not {name}.")
+        return replace(self, objective=UserObjective.of(given))
 
     def _node_files(
         self, count: int, extension: str, nodes: int | None, anonymous: bool
@@ -284,14 +313,18 @@ class Model(Generic[G, S]):
         graphs = [graph for graph in self.samples(count, seed=0, anonymous=True) if graph.m]
         return graphs, compare_samples(real, graphs) if graphs else None
 
-    def verdict(self) -> Verdict:
+    def verdict(self, *, objective: Score | str | None = None) -> Verdict:
         """Compare a few samples with the observed graph.
+
+        Args:
+            objective: As in `generate`.
 
         Returns:
             Which statistics the samples keep, which they lose, and what to try.
 
         Raises:
-            InputError: The model is an export, which has no graph to compare with.
+            InputError: The model is an export, which has no graph to compare with, or it lacks its
+                objective.
 
         Examples:
             >>> import graphopt, networkx
@@ -299,7 +332,7 @@ class Model(Generic[G, S]):
             >>> "components" in graphopt.fit(tree, preset="quick").verdict().kept
             True
         """
-        return verdict_of(self.process, self.verdict_samples[1])
+        return verdict_of(self.process, self.with_objective(objective).verdict_samples[1])
 
     def _targets(self, asked: Any, nodes: int | None, like: Graph | None) -> Targets:
         if not asked:
@@ -328,7 +361,8 @@ class Model(Generic[G, S]):
             raise InputError("Give --nodes or --like, not both.")
         rng, has_own_nodes = np.random.default_rng(seed), nodes is None and like is None
         limit = self.settings.model_dump().get("max_overlap")
-        process = self.process.with_reward(self.reward)
+        objective = self.with_objective(None).objective
+        process = self.process.with_reward(self.reward).with_objective(objective)
         process = process.anonymous() if anonymous else process
         if targets:
             pretrained = self.policy if self.start_from else None
@@ -420,6 +454,7 @@ class Model(Generic[G, S]):
             "returns": self.returns,
             "best_epoch": self.best_epoch,
             "start_from": self.start_from,
+            "objective": self.objective and self.objective.name,
         }
         store.write_metrics(folder, self.metrics)
         store.store_graph(folder, self.graph)
@@ -459,6 +494,8 @@ class Model(Generic[G, S]):
         with store.reading(*(folder / name for name in files)):
             model = cls(kind(graph, settings, seed, arrays), best_epoch=best_epoch, path=folder)
         model.returns, model.start_from = manifest["returns"], manifest["start_from"]
+        if name := manifest.get("objective"):
+            model.objective = UserObjective(name)
         model.metrics, model.fingerprint = store.read_metrics(folder), store.fingerprint(folder)
         if is_trained := settings.epochs or model.start_from:
             with store.reading(folder / "policy.safetensors"):

@@ -10,6 +10,7 @@ from typing import Any
 from graphopt.cluster.session import TRAINING_LOCK, prestart_ray
 from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError, notice
+from graphopt.envs.revision.objective import UserObjective
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import NO_FLAGS, Flags
 from graphopt.graph_data.io.notices import announce_dropped
@@ -50,6 +51,7 @@ class FitRequest:
     start_from: PretrainedModel | Path | str | None = None
     flags: Flags = NO_FLAGS
     """The options that the data was read with."""
+    objective: UserObjective | None = None
 
     def __post_init__(self) -> None:
         if self.resume and self.output is None:
@@ -125,14 +127,17 @@ def fit_model(source: Input, request: FitRequest) -> Any:
             _one_or_many(source, settings), request.flags, settings, request.resumed
         )
     graph = kind.prepare(graph, source.name, settings, request.seed)
+    objective = _checked_objective(request, graph, settings)
     donor = _load_reward_source(request.reward_from, settings) if request.reward_from else None
     reward = donor.reward if donor else None
     job = {**checkpoints.data_record(graph), "seed": request.seed, **settings.model_dump()}
     job["reward_from"], job["start_from"] = reward and _digest(reward), start and _identify(start)
+    job["objective"] = objective and objective.name
     if output and request.resume and checkpoints.has_finished(output, job):
         model = kind.load(output)
         stored = migrations.data_of_finished_run(checkpoints.data_record(model.graph), job)
         checkpoints.check_same_job(output, stored, job)
+        model.objective = objective
         return model
 
     names = run_files(kind.KIND, settings.epochs or start)
@@ -151,12 +156,14 @@ def fit_model(source: Input, request: FitRequest) -> Any:
         elif str(request.start_from).lower() != "none":
             options = replace(options, reward=builtin_reward())
         model = kind(_clone_process(graph, settings, options, journal), returns=source.kind)
+        model.objective = objective
         model.metrics = store.read_metrics(folder) if folder else journal.rows
         if start:
             model.policy = options.policy
             model.reward, model.start_from = part(start.arrays, "reward"), job["start_from"]
         if settings.epochs:
-            task = model.process.task(frozen_reward=reward, start=start and start.arrays)
+            process = model.process.with_objective(objective)
+            task = process.task(frozen_reward=reward, start=start and start.arrays)
             trained = train_policy(
                 task, folder, request.address, request.progress, request.on_epoch
             )
@@ -165,6 +172,31 @@ def fit_model(source: Input, request: FitRequest) -> Any:
         if folder:
             model.path, model.fingerprint = output, model.write(folder)
     return model
+
+
+def _checked_objective(
+    request: FitRequest, graph: Graph | KnowledgeGraph, settings: ProcessSettings
+) -> UserObjective | None:
+    """Return the request's objective, once it is known to apply and to score the observed graph."""
+    objective, before = request.objective, (request.resumed or {}).get("objective")
+    if request.resumed and before != (objective and objective.name):
+        begun = f"--objective {before}" if before else "no objective"
+        raise InputError(
+            f"{request.output} was begun with {begun}. Resume with the same, or start again with "
+            "--overwrite and without --resume."
+        )
+    if objective is None:
+        return None
+    is_revised = PROCESSES[settings.process].revises and getattr(settings, "sweeps", 0)
+    if not (isinstance(graph, Graph) and graph.member is None and is_revised):
+        raise InputError(
+            "--objective acts while a sample is revised. So it needs one graph (not triples or a "
+            "collection), the preset default or quick, and sweeps above 0."
+        )
+    if graph.rows is not None:
+        notice("The objective sees each graph without its directions, weights and times.")
+    objective(graph.n, graph.edges)
+    return objective
 
 
 def _one_or_many(source: Input, settings: ProcessSettings) -> Graph:

@@ -14,6 +14,7 @@ from graphopt.common.arrays import part
 from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
 from graphopt.envs.annotation.annotator import Annotator
+from graphopt.envs.revision.objective import Score
 from graphopt.graph_data.features import check_finite
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN, Flags
@@ -191,7 +192,14 @@ class GraphModel(Model[Graph, FitSettings]):
             return False
         return not np.array_equal(self.reward.get("last", []), builtin_reward()["last"])
 
-    def audit(self, count: int = 10, *, anonymous: bool = True, seed: int = 0) -> pd.DataFrame:
+    def audit(
+        self,
+        count: int = 10,
+        *,
+        anonymous: bool = True,
+        seed: int = 0,
+        objective: Score | str | None = None,
+    ) -> pd.DataFrame:
         """Measure what an attacker could learn from samples. This is no formal privacy guarantee.
 
         The attacker knows each real node's degrees, attributes, weights and times, but not its
@@ -201,6 +209,7 @@ class GraphModel(Model[Graph, FitSettings]):
             count: The number of samples that the attacker gets.
             anonymous: As in `generate`.
             seed: The random seed of the samples.
+            objective: As in `generate`.
 
         Returns:
             The % of real nodes re-identified and of real edges (ties) recovered. The columns are
@@ -216,7 +225,7 @@ class GraphModel(Model[Graph, FitSettings]):
             >>> model.audit(2, anonymous=False).at["nodes_reidentified", "samples"].item()
             100.0
         """
-        return audit(self, self.annotator, count, anonymous, seed)
+        return audit(self.with_objective(objective), self.annotator, count, anonymous, seed)
 
     def annotator(self, draws_nodes: bool) -> Annotator:
         """Return what adds directions, weights, times and, if `draws_nodes`, node attributes."""
@@ -294,6 +303,7 @@ class GraphModel(Model[Graph, FitSettings]):
         bare = GraphModel(
             process, self.policy, self.reward, self.returns, start_from=self.start_from
         )
+        bare.objective = self.objective
         self._announce_columns(anonymous=True)
         bare.extras["annotator"], inputs = self.annotator(True).arrays, input_files(self)
         with writing(Path(path), RUN, bare.files(), overwrite=overwrite, inputs=inputs) as folder:

@@ -11,6 +11,7 @@ from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import InputError
 from graphopt.envs.context import context_size
 from graphopt.envs.process import Process
+from graphopt.envs.revision.objective import UserObjective
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
@@ -149,6 +150,10 @@ class ProcessModel(ABC, Generic[G, S]):
 
     def with_reward(self, reward: Arrays | None) -> Self:
         """Return this process with `reward` as the weights under which samples are revised."""
+        return self
+
+    def with_objective(self, objective: UserObjective | None) -> Self:
+        """Return this process with a user's objective in its revision. Call `with_reward` first."""
         return self
 
     def anonymous(self) -> Self:

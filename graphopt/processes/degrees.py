@@ -20,6 +20,7 @@ from graphopt.envs.kernel.features import COUNT
 from graphopt.envs.kernel.layout import Original
 from graphopt.envs.process import rollout
 from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.objective import UserObjective
 from graphopt.graph_data.features import check_finite, feature_embedding
 from graphopt.graph_data.graph import Graph, id_array
 from graphopt.graph_data.limits import check_size
@@ -113,6 +114,12 @@ class Degrees(ProcessModel[Graph, FitSettings]):
 
     def with_reward(self, reward: Arrays | None) -> Self:
         return self._with(reward=reward, revising_env=self.revising_env)
+
+    def with_objective(self, objective: UserObjective | None) -> Self:
+        env = self.revising_env
+        if not (objective and env.goal):
+            return self
+        return self._with(revising_env=replace(env, goal=replace(env.goal, objective=objective)))
 
     def _with(self, **changes: Any) -> Self:
         """Return a changed copy. Unlike `replace`, this keeps the cached properties."""

@@ -1,5 +1,6 @@
 """The process that is given nothing: nodes arrive, and a network chooses their partners."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.layout import NO_ORIGINAL
 from graphopt.envs.process import rollout
 from graphopt.envs.revision.goal import Goal
+from graphopt.envs.revision.objective import UserObjective
 from graphopt.envs.revision.reward import untrained_reward
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.limits import check_limits
@@ -94,6 +96,11 @@ class Growth(ProcessModel[Graph, FitSettings]):
 
     def with_reward(self, reward: Arrays | None) -> Self:
         return replace(self, arrays=self.arrays | join(reward=reward or {}))
+
+    def with_objective(self, objective: UserObjective | None) -> Self:
+        other = copy(self)
+        other._env = replace(self.env, goal=replace(self.env.goal, objective=objective))
+        return other
 
     @property
     def given(self) -> str:

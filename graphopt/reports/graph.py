@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.metrics.comparison import COPYING, compare_samples
 from graphopt.graph_data.metrics.counting import triangles_per_node
@@ -34,15 +34,19 @@ def page(folder: Path, model: GraphModel | None = None, anonymous: bool = False)
         raise InputError(
             f"{folder} is an export, and has no graph to report on. Use the run that it came from."
         )
-    real, rng, (graphs, table) = (
-        model.graph,
-        np.random.default_rng(model.seed),
-        model.verdict_samples,
-    )
     title, curves = (
         f"Look-alikes from {folder.resolve().name}",
         learning_curves(model.metrics, [CURVES]),
     )
+    if model.objective and model.objective.function is None:
+        skipped = (
+            f"This report has no samples, because they need the objective {model.objective.name}, "
+            "and a report imports no code. The report that fit writes has them."
+        )
+        notice(skipped)
+        return Page(title, Section("Result", [skipped]), [curves, *_explanation(model, anonymous)])
+    real, rng = model.graph, np.random.default_rng(model.seed)
+    graphs, table = model.verdict_samples
     if table is None:
         return Page(title, Section("Result", ["The model's samples have no edges."]), [curves])
     verdict = Section("Verdict", model.verdict().sentences())
@@ -101,6 +105,13 @@ def _result(
         "generator. Errors are in % of the real value, but are absolute differences for "
         "correlations, reciprocity and KS distances. Overlap and structural copying are in %.",
     ]
+    if objective := model.objective:
+        graphs = model.graph, *model.verdict_samples[0]
+        real, *values = (objective(graph.n, graph.edges) for graph in graphs)
+        sentences.append(
+            f"The objective {objective.name} has a mean of {readable(np.mean(values))} in the "
+            f"samples, and is {readable(real)} in the observed graph."
+        )
     if dropped := ", ".join(f"{what} ({n:,})" for what, n in summary["dropped"].items()):
         sentences.append(f"Dropped from the input: {dropped}.")
     return Section("Result", sentences, table.rename(lambda name: name.replace("_", " ")))

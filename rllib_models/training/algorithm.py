@@ -21,7 +21,7 @@ from graphopt.common.torch_state import arrays_of
 from graphopt.envs.process import final_distance
 from graphopt.irl_service.actors import RewardService
 from graphopt.irl_service.node_reward import NodeRewardTrainer
-from graphopt.irl_service.reward import RewardNetwork, RewardTrainer, distance_reward
+from graphopt.irl_service.reward import RewardTrainer
 from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.replay import Replay, Rollout
 from graphopt.rllib_models.settings import SacSettings
@@ -196,16 +196,7 @@ class GraphOpt(SAC):
     def update_learners(self, epoch: int) -> dict[str, Any]:
         """Run an epoch's SAC updates on the replay, relabelled by the current reward."""
         settings, seed = self.task.settings, self.task.seed
-        reward = None if self.task.revises else self.reward
-        state_size = self.task.process.state_size
-        score = distance_reward if reward is None else RewardNetwork.from_arrays(reward).score
-
-        def relabel(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-            reached = score(after[:, :state_size])
-            if settings.reward_form == "state":
-                return reached
-            return reached - score(before[:, :state_size])
-
+        relabel = self.task.step_rewards(self.reward)
         rng = np.random.default_rng([seed, epoch])
         self.on_learners(lambda learner: learner.reseed(seed, epoch))
         per_update = settings.batch_size * max(settings.learners, 1)

@@ -14,10 +14,10 @@ from ray.rllib.core.columns import Columns
 from ray.rllib.env.env_runner_group import EnvRunnerGroup
 
 from graphopt.common.arrays import Arrays, part
-from graphopt.common.errors import GraphOptError
+from graphopt.common.errors import GraphOptError, ObjectiveError
 from graphopt.common.threads import cores
 from graphopt.common.torch_state import load_into, seeded
-from graphopt.envs.gym_env import FormationEnv
+from graphopt.envs.gym_env import FormationEnv, Outcome
 from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.replay import Rollout
 from graphopt.rllib_models.training.task import Task
@@ -36,6 +36,15 @@ class SharedEnv(FormationEnv):
     def __init__(self, config: dict[str, Any]) -> None:
         self.task: Task = ray.get(config["task"])
         super().__init__(self.task.process, self.task.beyond_state)
+        self.failure = ""
+
+    def step(self, action: np.ndarray) -> Outcome:
+        """End the episode if the objective fails. RLlib would log that, and restart the runner."""
+        try:
+            return super().step(action)
+        except ObjectiveError as error:
+            self.failure = str(error)
+            return self._seen, 0.0, True, False, {}
 
 
 class ThreadedEnvs(gym.vector.VectorWrapper):
@@ -66,8 +75,8 @@ class SamplingRequest:
     explore: bool
 
 
-def run_request(request: SamplingRequest, runner: Any) -> list[Rollout]:
-    """Sample the requested episodes. This runs inside an env runner."""
+def run_request(request: SamplingRequest, runner: Any) -> list[Rollout] | str:
+    """Sample the requested episodes inside an env runner, or return why the objective failed."""
     load_into(runner.module.networks.actor, request.policy)
     for number, wrapped in enumerate(runner.env.unwrapped.envs):
         env = wrapped.unwrapped
@@ -79,6 +88,9 @@ def run_request(request: SamplingRequest, runner: Any) -> list[Rollout]:
     with seeded(*request.seeds):
         episodes = runner.sample(num_episodes=request.episodes, explore=request.explore)
     runner.get_metrics()  # Until this is called, the runner keeps every episode.
+    for wrapped in runner.env.unwrapped.envs:
+        if wrapped.unwrapped.failure:
+            return str(wrapped.unwrapped.failure)
     return [
         Rollout(
             np.asarray(episode.get_observations()),
@@ -89,6 +101,12 @@ def run_request(request: SamplingRequest, runner: Any) -> list[Rollout]:
         )
         for episode in episodes
     ]
+
+
+def _checked(result: list[Rollout] | str) -> list[Rollout]:
+    if isinstance(result, str):
+        raise ObjectiveError(result)
+    return result
 
 
 @dataclass(eq=False)
@@ -149,7 +167,8 @@ class Sampler:
         """
         if self.is_local:
             runner = self.group.local_env_runner
-            return [rollout for one in assignments for rollout in run_request(one.request, runner)]
+            results = (_checked(run_request(one.request, runner)) for one in assignments)
+            return [rollout for rollouts in results for rollout in rollouts]
         last_result = probed = time.monotonic()
         while not all(assignment.rollouts for assignment in assignments):
             if self._receive(POLL_SECONDS):
@@ -184,8 +203,8 @@ class Sampler:
     def _receive(self, seconds: float) -> bool:
         """Collect results, and release dead runners' requests. Return whether any finished."""
         finished = self.group.fetch_ready_async_reqs(timeout_seconds=seconds)
-        for runner, rollouts in finished:
-            assignment, began = self._busy.pop(runner)
+        for runner, result in finished:
+            rollouts, (assignment, began) = _checked(result), self._busy.pop(runner)
             if not assignment.rollouts:
                 self._open.remove(assignment)
                 assignment.rollouts, self._usual_seconds = rollouts, time.monotonic() - began

@@ -1,10 +1,16 @@
 """The description of one training run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from graphopt.common.arrays import Arrays
+from graphopt.envs.gym_env import StepRewards
 from graphopt.envs.process import Process
 from graphopt.envs.view import View
+from graphopt.irl_service.reward import RewardNetwork, distance_reward
 from graphopt.rllib_models.settings import TrainingSettings
 
 
@@ -35,3 +41,21 @@ class Task:
     def beyond_state(self) -> int:
         """The number of values that follow the state in each observation."""
         return self.context + (self.view.size if self.view else 0)
+
+    def step_rewards(self, reward: Arrays | None) -> StepRewards:
+        """Return the reward of steps under these weights. It is picklable."""
+        is_fixed = self.revises or reward is None
+        score = distance_reward if is_fixed else RewardNetwork.from_arrays(reward or {}).score
+        size, is_of_state = self.process.state_size, self.settings.reward_form == "state"
+        return partial(_step_rewards, score, size, is_of_state)
+
+
+def _step_rewards(
+    score: Callable[[np.ndarray], np.ndarray],
+    size: int,
+    is_of_state: bool,
+    before: np.ndarray,
+    after: np.ndarray,
+) -> np.ndarray:
+    reached = score(after[:, :size])
+    return reached if is_of_state else reached - score(before[:, :size])

@@ -27,13 +27,14 @@ FLAGS = "directed bipartite weight time node_table"
 # Arguments before the star may also be given by position. Add to this table; never take from it.
 SIGNATURES = {
     "fit": "data output * preset seed config reward_from address resume overwrite progress given "
-    f"start_from {FLAGS}",
+    f"start_from objective {FLAGS}",
     "pretrain": "data output * given validate seed config address resume overwrite progress",
     "PretrainedModel.save": "self path * overwrite",
     "evaluate": "data output * test hold_out methods baselines rollout top preset seed config "
     f"overwrite address progress negatives {FLAGS}",
     "compare": f"data graphs * collections {FLAGS}",
     "read": f"path columns sheet * {FLAGS}",
+    "make_env": "run * objective",
     "load": "path *",
     "report": "path * anonymous",
     "GraphModel.generate": "self count * nodes like seed address target anonymous",

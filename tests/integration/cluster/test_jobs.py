@@ -74,14 +74,15 @@ def test_a_job_labels_a_table_and_its_run_comes_back(cluster, cli, desk):
     assert "".join(graphopt.load("my run").transduction_) == "ab" * 15
 
 
-def test_a_job_fits_a_graph_and_its_run_comes_back(cluster, cli, desk):
+def test_a_job_fits_a_graph_with_its_objective_and_its_run_comes_back(cluster, cli, desk):
     command = ["fit", desk, "-o", "my run", "--set", "epochs=2", "--set", "sweeps=8", *BRIEF]
-    outcome = cli("submit", "--address", cluster.url, "--", *command)
+    Path("sent.py").write_text("def ring(graph):\n    return len({*graph[0]} & {*graph[1]})")
+    outcome = cli("submit", "--address", cluster.url, "--", *command, "--objective", "sent:ring")
     assert outcome.status == 0, outcome.out
     assert "epoch 2/2" in outcome.out
     model = graphopt.load("my run")
     assert [math.isfinite(row["reward_loss"]) for row in model.metrics] == [True, True]
-    assert model.generate()[0].number_of_edges() == 78
+    assert model.generate(objective="sent:ring")[0].number_of_edges() == 78
 
 
 @pytest.mark.drill
