@@ -19,6 +19,7 @@ nav:
   - Methods:
       - Generation given degrees: methods/formation.md
       - Revision: methods/revision.md
+      - Effects: methods/effects.md
       - Generation given nothing: methods/growth.md
       - GraphOpt as published: methods/paper.md
       - Attributes and anonymity: methods/anonymity.md

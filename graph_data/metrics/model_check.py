@@ -1,11 +1,9 @@
-"""Test which textbook model could have produced a graph, and estimate each mechanism's strength."""
-
-from typing import Any
+"""Test which textbook model could have produced a graph."""
 
 import numpy as np
 
 from graphopt.graph_data.metrics.profile import Profile
-from graphopt.graph_data.metrics.textbook import MODELS, Draw, Rng, given_degrees
+from graphopt.graph_data.metrics.textbook import MODELS, Draw, Rng
 
 NONE = "none of these"
 DRAWS, DRAWN_EDGES = 10, 40_000
@@ -24,19 +22,6 @@ TOLERANCES = {
 }
 """The statistics to check, cheapest first. Each has an absolute and a relative tolerance, which
 widen the spread of the model's samples to allow for error in its fitted parameters."""
-STRENGTHS = {
-    "triadic closure": (
-        "clustering",
-        "clustering minus that of a random graph with the same degrees",
-    ),
-    "degree mixing": (
-        "assortativity",
-        "assortativity minus that of a random graph with the same degrees",
-    ),
-    "communities": ("modularity", "modularity minus that of a random graph with the same degrees"),
-    "locality": ("path_length", "path length minus that of a random graph with the same degrees"),
-}
-NORMAL_95 = 1.96
 
 
 def check_models(real: Profile, rng: Rng) -> tuple[str, dict[str, str]]:
@@ -49,31 +34,6 @@ def check_models(real: Profile, rng: Rng) -> tuple[str, dict[str, str]]:
             return name, ruled_out
         ruled_out[name] = mismatch
     return NONE, ruled_out
-
-
-def strengths(real: Profile, rng: Rng) -> list[dict[str, Any]]:
-    """Estimate each mechanism's strength in `real`. Return one row each, with a 95% interval.
-
-    A strength is 0 for a random graph with the same degrees. For hubs, the degrees are random too.
-    """
-    by_chance = _draws(real, given_degrees(real, rng), rng)
-    n, dispersion = real.graph.n, real.value("degree_dispersion")
-    error = np.sqrt(real.variance("degree_dispersion")) / max(dispersion, 1e-9)
-    ratio = dispersion / max(1 - real.degrees.mean() / (n - 1), 1 / n)
-    hubs = ratio * np.exp(NORMAL_95 * error * np.array([0, -1, 1])) - 1
-    rows = [_row("hubs", hubs, "degree variance divided by that of a random graph, minus 1")]
-    for mechanism, (name, meaning) in STRENGTHS.items():
-        chance = [one.value(name) for one in by_chance]
-        spread = max(float(np.var(chance)), by_chance[0].variance(name))
-        error = np.sqrt(max(real.variance(name), spread) + spread / len(chance))
-        interval = real.value(name) - np.mean(chance) + NORMAL_95 * error * np.array([0, -1, 1])
-        rows.append(_row(mechanism, interval, meaning))
-    return rows
-
-
-def _row(mechanism: str, values: np.ndarray, measure: str) -> dict[str, Any]:
-    figures = dict(zip(("strength", "low", "high"), values.tolist(), strict=True))
-    return {"mechanism": mechanism, **figures, "measure": measure}
 
 
 def _draws(real: Profile, draw: Draw, rng: Rng) -> list[Profile]:

@@ -1,4 +1,4 @@
-"""Graph statistics as means over nodes or edges, so that each has a standard error."""
+"""The statistics by which a graph is compared with the graphs of a model."""
 
 from functools import cached_property
 
@@ -27,11 +27,6 @@ class Profile:
     def value(self, name: str) -> float:
         """Return the statistic `name`."""
         return float(np.mean(getattr(self, name)))
-
-    def variance(self, name: str) -> float:
-        """Return the sampling variance of the statistic `name`, treating terms as independent."""
-        terms = getattr(self, name)
-        return float(terms.var(ddof=1) / len(terms))
 
     @cached_property
     def adjacency(self) -> sp.csr_array:

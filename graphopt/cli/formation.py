@@ -237,21 +237,33 @@ def explain(
         list[Path] | None,
         Argument(metavar="[GRAPH...]", help="Other graphs to score with the reward."),
     ] = None,
+    term: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A term to fit: shared_partners, four_cycles, degree_mixing, reciprocity, "
+            "same(COLUMN) or difference(COLUMN). Repeatable. Default: shared_partners, reciprocity "
+            "if directed, and one for each attribute.",
+        ),
+    ] = None,
+    effort: Annotated[
+        float,
+        Option(help="Scales the time limit for fitting the terms. Raise it for a large graph."),
+    ] = 1.0,
     as_json: options.Json = False,
 ) -> None:
-    """Describe the mechanisms that formed a graph, and what the learned reward favours."""
-    result = graphopt.GraphModel.load(run).explain(*(graphs or []))
+    """Say why a graph's ties form, and what the learned reward favours."""
+    result = graphopt.GraphModel.load(run).explain(*(graphs or []), term=term, effort=effort)
     if as_json:
         print_json(result.to_dict())
         return
-    print(result.verdict())
+    _print_effects(result)
+    print(f"\n{result.verdict()}")
     for trait, evidence in result.traits.items():
         print(f"  It {trait}: {evidence}.")
     if result.ruled_out:
         print("\nModels that do not fit:")
         print(*(f"  {model}: {why}" for model, why in result.ruled_out.items()), sep="\n")
-    print("\nStrength of each mechanism (0 is chance; low to high is a 95% interval):")
-    _print_rows(result.strengths)
     print(f"\nMost similar of the built-in model's training graphs: {', '.join(result.alike)}.")
     print("\nHow each phase of building a sample differs from chance:")
     for phase, patterns in result.phases.items():
@@ -264,6 +276,26 @@ def explain(
     if result.scores:
         print()
         print_table(["graph", "reward"], ([k, f"{v:.2f}"] for k, v in result.scores.items()))
+
+
+def _print_effects(result: Any) -> None:
+    print("Effects on the log-odds of a tie, given the degrees (low to high is a 95% interval):")
+    header = ["term", "coefficient", "low", "high"]
+    cells = ([row[name] for name in header] for row in result.effects)
+    print_table(header, (["-" if one is None else readable(one) for one in row] for row in cells))
+    for row in result.effects:
+        print(textwrap.fill(f"{row['term']}: {row['meaning']}", 100, subsequent_indent="  "))
+    if result.goodness_of_fit:
+        checks = (
+            f"The chain has mixed: it is worth {result.effective_draws:,.0f} independent draws."
+        )
+        print(f"\n{textwrap.fill(f'{checks} {result.fit_sentence()}', 100)}")
+        _print_rows(
+            [row | {"fits": "yes" if row["fits"] else "no"} for row in result.goodness_of_fit]
+        )
+    if result.missed:
+        print("\nNode statistics that the reward sees and the terms miss:")
+        _print_rows(result.missed)
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

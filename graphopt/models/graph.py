@@ -14,6 +14,7 @@ from graphopt.common.arrays import part
 from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
 from graphopt.envs.annotation.annotator import Annotator
+from graphopt.envs.effects.terms import default_terms, read_terms
 from graphopt.envs.revision.objective import Score
 from graphopt.graph_data.features import check_finite
 from graphopt.graph_data.graph import Graph
@@ -27,7 +28,7 @@ from graphopt.models.link_methods import check_method
 from graphopt.models.link_scorers import FOR_NEWCOMERS, new_scorer
 from graphopt.models.pretrained import builtin, builtin_reward
 from graphopt.processes.base import Sampler
-from graphopt.processes.explanation import Explanation
+from graphopt.processes.explanation import ExplainRequest, Explanation
 from graphopt.processes.settings import FitSettings
 from graphopt.processes.typicality import Corpus
 from graphopt.runs.migrations import migrate_annotator
@@ -138,17 +139,25 @@ class GraphModel(Model[Graph, FitSettings]):
         check_limits(source.name, other.n, other.m)
         return predict(other, lambda: new_scorer(self, method, other), asked)
 
-    def explain(self, *graphs: Any) -> Explanation:
-        """Describe the mechanisms that formed the graph, and what the learned reward favours.
+    def explain(
+        self, *graphs: Any, term: str | Iterable[str] | None = None, effort: float = 1.0
+    ) -> Explanation:
+        """Say why the graph's ties form, and what the learned reward favours.
 
         Args:
             *graphs: Other graphs to score with the reward.
+            term: The terms to fit jointly, from `shared_partners`, `four_cycles`, `degree_mixing`,
+                `reciprocity`, `same(COLUMN)` and `difference(COLUMN)`. The default is
+                `shared_partners`, `reciprocity` if directed, and one for each attribute.
+            effort: Scales the most time that fitting the terms may take. Raise it if the chain has
+                not mixed.
 
         Returns:
-            The textbook model that fits, each mechanism's strength, and the reward's responses.
+            Each term's effect, the textbook model that fits, and the reward's responses.
 
         Raises:
-            InputError: The model was not given degrees, or has no reward to score `graphs` with.
+            InputError: The model was not given degrees, has no reward to score `graphs` with, or a
+                term is unknown.
 
         Examples:
             >>> import graphopt, networkx
@@ -166,13 +175,19 @@ class GraphModel(Model[Graph, FitSettings]):
         }
         for name, graph in others.items():
             check_size(name, graph.n, graph.m)
+        if not 0 < effort < np.inf:
+            raise InputError(f"--effort must be a positive number, not {effort}.")
+        names = [term] if isinstance(term, str) else list(term or ())
+        terms = read_terms(
+            self.graph, names or default_terms(self.graph, self.settings.use_attributes)
+        )
         known = builtin()
         corpus = Corpus(known.graphs, known.arrays["statistics"])
-        found = self.process.explain(self.policy, self.reward, others, corpus)
+        found = self.process.explain(
+            self.policy, self.reward, ExplainRequest(others, corpus, terms, effort)
+        )
         if self.graph.is_bipartite:
-            notice(
-                "The textbook models and mechanism strengths ignore that this graph is bipartite."
-            )
+            notice("The textbook models ignore that this graph is bipartite.")
         if self.has_own_reward:
             return found
         if self.reward is None:

@@ -1,7 +1,7 @@
 """The interface between a formation process and the rest of graphopt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
@@ -15,10 +15,9 @@ from graphopt.envs.revision.objective import UserObjective
 from graphopt.envs.view import View
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.processes.explanation import Explanation
+from graphopt.processes.explanation import ExplainRequest, Explanation
 from graphopt.processes.settings import S
 from graphopt.processes.targets import Targets
-from graphopt.processes.typicality import Corpus
 from graphopt.rllib_models.policy import Policy
 from graphopt.rllib_models.training.task import Task
 
@@ -207,16 +206,14 @@ class ProcessModel(ABC, Generic[G, S]):
         self,
         policy: Policy | None,
         reward: Arrays | None,
-        others: Mapping[str, Graph],
-        corpus: Corpus,
+        request: ExplainRequest,
     ) -> Explanation:
         """Describe how the graph forms and what the reward values.
 
         Args:
             policy: The policy, or None.
             reward: The node reward's weights, or None.
-            others: Graphs for the reward to score, by name.
-            corpus: The graphs among which to find similar ones.
+            request: The terms to fit, and the graphs to compare with.
 
         Returns:
             The findings.

@@ -1,6 +1,6 @@
 """The default process, which is given each node's degree, clustering, component and group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
@@ -27,10 +27,9 @@ from graphopt.graph_data.limits import check_size
 from graphopt.graph_data.metrics.correspondence import real_edges_among
 from graphopt.graph_data.metrics.statistics import component_sizes
 from graphopt.processes.base import FitOptions, ProcessModel, Sampler
-from graphopt.processes.explanation import Explanation, explain
+from graphopt.processes.explanation import ExplainRequest, Explanation, explain
 from graphopt.processes.settings import FitSettings
 from graphopt.processes.targets import Targets
-from graphopt.processes.typicality import Corpus
 from graphopt.rllib_models.behaviour_cloning import (
     encoder_batches,
     fit_degree_process,
@@ -255,10 +254,9 @@ class Degrees(ProcessModel[Graph, FitSettings]):
         self,
         policy: Policy | None,
         reward: Arrays | None,
-        others: Mapping[str, Graph],
-        corpus: Corpus,
+        request: ExplainRequest,
     ) -> Explanation:
-        return explain(self.env, self.graph, policy, reward, others, corpus, self.seed)
+        return explain(self.env, self.graph, policy, reward, request, self.seed)
 
 
 def _under_overlap_limit(

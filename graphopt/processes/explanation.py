@@ -1,6 +1,6 @@
-"""Describe a fitted model: how its policy behaves, and what its reward values."""
+"""Describe a fitted model: why ties form, how its policy behaves, and what its reward values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -10,14 +10,17 @@ from graphopt.common.arrays import Arrays
 from graphopt.common.torch_state import one_thread
 from graphopt.envs.degrees.process import DegreeProcess
 from graphopt.envs.degrees.resizing import null_model_statistics
+from graphopt.envs.effects.estimation import estimate
+from graphopt.envs.effects.terms import Term
 from graphopt.envs.kernel.conditioning import Conditioning
 from graphopt.envs.kernel.partial_graph import STATISTICS
 from graphopt.envs.process import Act, even_cuts
 from graphopt.envs.revision.layout import Input
 from graphopt.envs.revision.reward import Reward
 from graphopt.graph_data.graph import Graph
-from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
+from graphopt.graph_data.metrics.model_check import NONE, check_models
 from graphopt.graph_data.metrics.profile import Profile
+from graphopt.processes.effects import effect_rows, goodness_of_fit, missed_by_terms
 from graphopt.processes.typicality import Corpus, most_alike, neighbourhood_inputs
 
 GIVEN = "(given to the model, not learned)"
@@ -53,8 +56,14 @@ class Explanation:
         scores: The reward of the observed graph, which is 0, and of each graph that was passed to
             `explain`. A higher score means a more similar graph.
         ruled_out: The models that were tried before `mechanism`, and why each does not fit.
-        strengths: A row for each `mechanism`, such as hubs. Its `strength` is 0 by chance, has a
-            95% interval from `low` to `high`, and is defined by `measure`.
+        effects: A row for each fitted `term`, with its `coefficient` in log-odds, a 95% interval
+            from `low` to `high`, and its `meaning`. If there is no interval, those two are None,
+            and `meaning` says why. So is a coefficient that cannot be estimated.
+        effective_draws: How many independent graphs the chains behind `effects` are worth.
+        goodness_of_fit: A row for each `statistic` that checks those terms: its `observed` value,
+            its 95% range from `low` to `high` in the fitted model, and whether it `fits`.
+        missed: The node statistics in which the reward most objects to that model's graphs, with
+            their `observed` and `model` means and the `reward_lost`.
         alike: The most similar graphs that the built-in model was trained on, each with minus its
             distance in standardised statistics.
         note: Which parts of the model were not trained on this graph, if any.
@@ -72,9 +81,12 @@ class Explanation:
     reward: list[dict[str, Any]]
     scores: dict[str, float]
     ruled_out: dict[str, str] = field(default_factory=dict)
-    strengths: list[dict[str, Any]] = field(default_factory=list)
     alike: dict[str, float] = field(default_factory=dict)
     note: str = ""
+    effects: list[dict[str, Any]] = field(default_factory=list)
+    effective_draws: float = 0.0
+    goodness_of_fit: list[dict[str, Any]] = field(default_factory=list)
+    missed: list[dict[str, Any]] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the explanation to plain data, as `graphopt explain --json` prints it.
@@ -102,18 +114,52 @@ class Explanation:
             return f"None of the {len(self.ruled_out)} textbook models fits the graph."
         return f"The simplest textbook model that fits the graph is {self.mechanism}."
 
+    def fit_sentence(self) -> str:
+        """Say whether the fitted terms reproduce the graph's other statistics.
+
+        Returns:
+            One or two sentences.
+
+        Examples:
+            >>> Explanation("a grid", {}, {}, [], {}).fit_sentence()
+            'The fit of the terms could not be checked.'
+        """
+        if not self.goodness_of_fit:
+            return "The fit of the terms could not be checked."
+        off = [r["statistic"].replace("_", " ") for r in self.goodness_of_fit if not r["fits"]]
+        if not off:
+            return (
+                "Graphs drawn from these terms match the observed one in every statistic checked."
+            )
+        return (
+            f"Graphs drawn from these terms differ from the observed one in: {', '.join(off)}. "
+            "The intervals assume that no term is missing."
+        )
+
+
+@dataclass(frozen=True)
+class ExplainRequest:
+    """What to explain, besides the model."""
+
+    others: Mapping[str, Graph]
+    """Graphs for the reward to score, by name."""
+    corpus: Corpus
+    """The graphs among which to find similar ones."""
+    terms: Sequence[Term]
+    effort: float = 1.0
+    """The share of its usual budget that fitting the terms may spend."""
+
 
 def explain(
     process: DegreeProcess,
     observed: Graph,
     policy: Act | None,
     reward: Arrays | None,
-    others: Mapping[str, Graph],
-    corpus: Corpus,
+    request: ExplainRequest,
     seed: int,
 ) -> Explanation:
     """Compare a policy's episodes with chance, and probe the reward. See `ProcessModel.explain`."""
-    rng = np.random.default_rng(seed)
+    rng, others = np.random.default_rng(seed), request.others
     with one_thread():
         episodes = int(np.clip(EPISODE_EDGES // process.conditioning.m, 1, EPISODES))
         ours = np.mean([_episode_statistics(process, policy, rng) for _ in range(episodes)], axis=0)
@@ -144,8 +190,20 @@ def explain(
             }
     real = Profile(observed, rng)
     mechanism, ruled_out = check_models(real, rng)
-    found = ruled_out, strengths(real, rng), most_alike(process, corpus)
-    return Explanation(mechanism, traits, phases, responses, scores, *found)
+    fit = estimate(observed, request.terms, seed, request.effort)
+    return Explanation(
+        mechanism,
+        traits,
+        phases,
+        responses,
+        scores,
+        ruled_out,
+        most_alike(process, request.corpus),
+        effects=effect_rows(request.terms, fit),
+        effective_draws=fit.draws,
+        goodness_of_fit=goodness_of_fit(real, fit.samples, rng),
+        missed=missed_by_terms(observed, fit.samples, process.conditioning, reward),
+    )
 
 
 def _episode_statistics(

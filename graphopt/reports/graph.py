@@ -17,10 +17,12 @@ from graphopt.printing import readable
 from graphopt.processes.degrees import Degrees
 from graphopt.processes.typicality import neighbourhood_rewards
 from graphopt.reports.drawings import neighbourhoods, side_by_side
+from graphopt.reports.effects import effect_sections
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 
 SCORED = ["triangles", "clustering", "largest_component", "max_degree", "four_cycles"]
 SCORED += ["path_length", "spectral_radius", "mean_core"]
+EFFORT = 0.1  # Every fit writes a report, so its terms get a few seconds at most.
 CURVES = (
     "These errors are measured during training, when the policy adds noise to its actions in "
     "order to explore."
@@ -142,7 +144,7 @@ def _distributions(real: Graph, generated: Graph) -> Section:
 def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
     if not isinstance(model.process, Degrees):
         return []
-    found = model.explain()
+    found = model.explain(effort=EFFORT)
     sentences = [found.verdict()]
     sentences += [f"It {trait}: {evidence}." for trait, evidence in found.traits.items()]
     sentences += [
@@ -151,11 +153,9 @@ def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
     ]
     sentences += [
         f"Most similar of the built-in model's training graphs: {', '.join(found.alike)}.",
-        "In the table, a strength of 0 is chance, and low to high is a 95% interval.",
         *filter(None, [found.note]),
     ]
-    strengths = pd.DataFrame(found.strengths).set_index("mechanism")
-    sections: list[Section | None] = [Section("How the graph forms", sentences, strengths)]
+    sections = [*effect_sections(found), Section("How the graph forms", sentences)]
     if model.reward and model.has_own_reward:
         rewards = neighbourhood_rewards(model.process.env, model.graph, model.reward)
         sections.append(None if anonymous else neighbourhoods(model.graph, rewards))

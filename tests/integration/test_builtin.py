@@ -75,13 +75,13 @@ def test_a_target_out_of_reach_is_reported_with_what_was_reached(model):
     assert graphopt.compare(sample, sample)["real"]["path_length"] == pytest.approx(reached, 0.01)
 
 
-def test_explain_gives_a_model_strengths_and_graphs_alike(model, cli):
+def test_explain_gives_a_model_effects_and_graphs_alike(model, cli):
     found = model.explain()
     assert "Holme-Kim" in found.mechanism
     assert "clustering is" in found.ruled_out["preferential attachment (Barabasi-Albert)"]
     assert next(iter(found.alike)).startswith("Holme-Kim")
     assert [*model.explain(GRAPH).scores.values()] == [0, 0]
-    assert "triadic closure" in cli("explain", model.path).out
+    assert "shared_partners" in cli("explain", model.path).out
 
 
 def test_the_report_draws_communities_and_neighbourhoods(model, monkeypatch):

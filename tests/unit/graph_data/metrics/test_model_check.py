@@ -5,7 +5,7 @@ import pytest
 from benchmarks.planted import FAMILIES, UNKNOWN, planted
 from graphopt.graph_data.io.reading import read_graph
 from graphopt.graph_data.metrics.generators import rewire
-from graphopt.graph_data.metrics.model_check import NONE, check_models, strengths
+from graphopt.graph_data.metrics.model_check import NONE, check_models
 from graphopt.graph_data.metrics.profile import Profile
 from graphopt.graph_data.metrics.statistics import overlap
 
@@ -20,16 +20,6 @@ def test_a_planted_model_is_named_and_an_unknown_one_is_not(family):
     mechanism, ruled_out = check_models(*profiled(planted(family, 100)))
     assert family in mechanism if family in FAMILIES else mechanism == NONE
     assert mechanism not in ruled_out
-
-
-def test_strength_intervals_exclude_zero_only_for_a_planted_mechanism():
-    def hold_zero(graph):
-        return {r["mechanism"]: r["low"] <= 0 <= r["high"] for r in strengths(*profiled(graph))}
-
-    by_chance = [hold_zero(nx.gnm_random_graph(300, 1200, seed)) for seed in range(12)]
-    assert np.mean([list(row.values()) for row in by_chance]) > 0.9
-    closing = hold_zero(nx.powerlaw_cluster_graph(300, 3, 0.6, seed=0))
-    assert not closing["hubs"] and not closing["triadic closure"]
 
 
 @pytest.mark.parametrize("keep_degrees", [True, False])
