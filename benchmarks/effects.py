@@ -78,10 +78,12 @@ def statnet(graph: str) -> Cell:
     """Fit the same model with `ergm` and with `explain`, and compare CPU seconds."""
     folder = FOLDER / graph
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "fit.R").write_text(ERGM)
-    words = ["Rscript", folder / "fit.R", graph, folder, str(ERGM_SECONDS)]
-    printed = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout
-    theirs = json.loads(printed[printed.index("{") :])
+    if not (folder / "ergm.json").exists():  # This takes minutes, and no change here affects it.
+        (folder / "fit.R").write_text(ERGM)
+        words = ["Rscript", folder / "fit.R", graph, folder, str(ERGM_SECONDS)]
+        printed = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout
+        (folder / "ergm.json").write_text(printed[printed.index("{") :])
+    theirs = json.loads((folder / "ergm.json").read_text())
     terms = ["shared_partners", "same(grade)", "same(sex)", *["reciprocity"] * theirs["directed"]]
     options = ["--node-table", folder / "nodes.csv", *["--directed"] * theirs["directed"]]
     command(
@@ -95,18 +97,13 @@ def statnet(graph: str) -> Cell:
         folder / "run",
         "--overwrite",
     )
+    words = "explain", folder / "run", *(f"--term={term}" for term in terms)
+    command(*words, "--effort", 0.01)  # This loads the libraries, as R has before it is timed.
     began = time.process_time()
-    ours = command("explain", folder / "run", *(f"--term={term}" for term in terms))
-    seconds, coefficients = (
-        time.process_time() - began,
-        [row["coefficient"] for row in ours["effects"]],
-    )
-    return {
-        "ergm": theirs,
-        "seconds": seconds,
-        "coefficients": coefficients,
-        "effects": ours["effects"],
-        "draws": ours["effective_draws"],
+    ours = command(*words)
+    seconds = time.process_time() - began
+    return {"ergm": theirs, "seconds": seconds, "draws": ours["effective_draws"]} | {
+        name: [row[name] for row in ours["effects"]] for name in ("coefficient", "low", "high")
     }
 
 

@@ -35,7 +35,7 @@ class TermChain:
             mark=np.zeros((2, graph.n + 1), np.int32),
             slots=np.zeros((2, 4), np.int64),
             log=np.empty((16 * largest + 8, 2), np.int32),
-            structural=np.zeros(3),
+            structural=np.zeros(2),
             change=np.zeros(count),
             counts=np.zeros(3, np.int64),
             random=rng.integers(1, 2**63, size=1, dtype=np.uint64),

@@ -73,7 +73,7 @@ def estimate(graph: Graph, terms: Sequence[Term], seed: int, effort: float = 1.0
     pilot = TermChain(graph, terms, rng)
     before = pilot.work
     pilot.run(np.zeros(len(terms)), 1, PILOT)
-    sweeps = int(effort * min(WORK / ((pilot.work - before) / PILOT * sweep), MOST_SWEEPS))
+    sweeps = _sweeps_within(effort * WORK, (pilot.work - before) / PILOT * sweep, effort)
     if sweeps < FEWEST_SWEEPS:
         return Estimate(*missing, [TOO_LARGE] * len(terms))
     kept, problems = _identifiable(pilot.moments, terms)
@@ -82,13 +82,20 @@ def estimate(graph: Graph, terms: Sequence[Term], seed: int, effort: float = 1.0
     chains = [TermChain(graph, [terms[j] for j in kept], rng) for _ in range(CHAINS)]
     first = min(sweeps // 4, APPROACH_SWEEPS)
     rough = _approach(chains, pilot.moments[np.ix_(kept, kept)], sweep, first)
-    fit = _refine(chains, rough, sweep, sweeps - first)
+    spent = max(chain.work for chain in chains)
+    # Proposals cost less at the fitted coefficients, which screen most of them out.
+    sweeps = max(_sweeps_within(effort * WORK - spent, spent / first, effort), FIRST_ROUND)
+    fit = _refine(chains, rough, sweep, sweeps)
     coefficients, errors = missing
     for at, j in enumerate(kept):
         if not problems[j]:
             coefficients[j], errors[j] = fit.coefficients[at], fit.errors[at]
             problems[j] = fit.problems[at]
     return Estimate(coefficients, errors, problems, fit.draws, fit.samples)
+
+
+def _sweeps_within(work: float, work_per_sweep: float, effort: float) -> int:
+    return int(min(work / work_per_sweep, effort * MOST_SWEEPS))
 
 
 def _identifiable(moments: np.ndarray, terms: Sequence[Term]) -> tuple[list[int], list[str]]:
@@ -180,18 +187,20 @@ def _refine(chains: list[TermChain], start: np.ndarray, sweep: int, sweeps: int)
         is_extreme &= (np.abs(flat) <= noise).mean(axis=0) > 0.1
         draws = min(map(effective_draws, recent.T[varies & ~is_extreme]), default=np.inf)
         is_near = distance < NEAR + 2 * np.sqrt(terms / draws)
-        if left <= 0 or (is_near and draws >= WANTED_DRAWS):
+        # A step throws the draws away, so it is not taken if they cannot be replaced.
+        can_step = left > records.shape[1] / RECORDS_PER_SWEEP and not is_near
+        if left <= 0 or (draws >= WANTED_DRAWS and not can_step):
             break
-        if not is_near and draws >= STEPPING_DRAWS:
+        if can_step and draws >= STEPPING_DRAWS:
             coefficients = coefficients + step * min(1, LONGEST_STEP / distance)
             records = records[:, :0]
         else:
             needed = records.shape[1] / RECORDS_PER_SWEEP * min(1.2 * WANTED_DRAWS / draws - 1, 1)
             length = max(int(needed), FIRST_ROUND)
-    if not (is_near and draws >= FEWEST_DRAWS):
+    if distance > LONGEST_STEP or draws < FEWEST_DRAWS:
         return Estimate(start, np.full(terms, np.nan), [NOT_MIXED] * terms, draws)
     is_known = varies & ~is_extreme
-    errors = np.where(is_known, np.sqrt(variances * (1 + 1 / draws)), np.nan)
+    errors = np.where(is_known, np.sqrt(variances * (1 + (1 + distance**2) / draws)), np.nan)
     problems = ["" if known else EXTREME for known in is_known]
     return Estimate(
         np.where(is_known, coefficients + step, np.nan),

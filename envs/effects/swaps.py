@@ -16,11 +16,12 @@ from graphopt.envs.kernel.bookkeeping import compiled, entry_point, inlined, ran
 
 DECAY = 0.5
 """The decay of the geometrically weighted count of shared partners."""
-UNIFORM_SHARE, REPLY_SHARE = 0.25, 0.25
+UNIFORM_SHARE, REPLY_SHARE = 0.2, 0.45
 """The shares of swaps whose new partner is drawn uniformly and, if directed, among the neighbours.
 In the others it is two hops away."""
-REVERSAL_SHARE, MUTUAL_SHARE = 0.03, 0.35
+REVERSAL_SHARE, MUTUAL_SHARE = 0.02, 0.2
 """In a directed graph, the shares of proposals that reverse a 3-cycle, and swap mutual ties."""
+SCREENING_MARGIN = 1.5  # The log-odds by which the cheap terms may be outweighed by the others.
 PROPOSAL_WORK = 60
 WORK, LOGGED, ALLOWED = range(3)
 """The entries of `Scratch.counts`. One unit of work is one visit to a neighbour."""
@@ -62,7 +63,7 @@ class Scratch(NamedTuple):
     mark: np.ndarray  # Two rows of zeros, with an entry for each node.
     slots: np.ndarray  # The tail (row 0) and head (row 1) of each edge that is removed.
     log: np.ndarray  # Rows of (edge, its earlier count of partners), for undoing a proposal.
-    structural: np.ndarray  # The change in the first three kinds of term.
+    structural: np.ndarray  # The change in the first two kinds of term.
     change: np.ndarray
     counts: np.ndarray
     random: np.ndarray
@@ -110,13 +111,21 @@ def _propose(lists: Lists, model: Model, scratch: Scratch) -> None:
     if size == 4 and not _add_replies(lists, scratch):
         return
     for k in range(size):
-        tail, head = lists.owner[slots[0, k]], lists.owner[slots[1, _next(k, size)]]
-        if tail == head or _find(lists, scratch, tail, head) >= 0:
+        if lists.owner[slots[0, k]] == lists.owner[slots[1, _next(k, size)]]:
+            return
+    screened = _screen(lists, model, scratch, size)
+    if screened < 0 and uniform(random) > math.exp(screened):
+        return
+    for k in range(size):
+        if (
+            _find(lists, scratch, lists.owner[slots[0, k]], lists.owner[slots[1, _next(k, size)]])
+            >= 0
+        ):
             return
     forward = _proposal_rate(lists, scratch, first, size, True)
     _move(lists, model, scratch, size)
     scratch.counts[ALLOWED] += 1
-    gain = -math.log(1 - uniform(random))
+    gain = -math.log(1 - uniform(random)) - screened
     change, terms = scratch.change, len(scratch.change)
     for j in range(terms):
         gain += model.slope[j] * change[j]
@@ -237,13 +246,41 @@ def _join(lists: Lists, tail: int, head: int) -> None:
 
 
 @compiled
-def _move(lists: Lists, model: Model, scratch: Scratch, size: int) -> None:
-    """Remove the old edges and add the new ones, and put the sums' change in `scratch`."""
-    change, structural = scratch.change, scratch.structural
-    scratch.counts[LOGGED] = 0
-    structural[0] = structural[1] = structural[2] = 0
+def _screen(lists: Lists, model: Model, scratch: Scratch, size: int) -> float:
+    """Put the change in the cheap terms in `scratch`, and return log-odds for a first test.
+
+    This is delayed acceptance (Christen and Fox, 2005). It spares the counting of shared partners
+    for most hopeless proposals. The result changes sign for the move back, and the final test
+    takes it out again, so the chain stays exact.
+    """
+    change, slots, gain, replies = scratch.change, scratch.slots, 0.0, 0
     for j in range(len(change)):
         change[j] = 0
+    for step in range(2 * size):
+        k, sign = step % size, 1 if step >= size else -1
+        u, v = lists.owner[slots[0, k]], lists.owner[slots[1, _next(k, size) if sign > 0 else k]]
+        if lists.is_directed and size == 2 and _find(lists, scratch, v, u) >= 0:
+            replies += sign
+            # A reply is far likelier to be proposed than its undoing, which offsets its gain.
+            rate = len(lists.owner) * lists.inverse_degree[u] * lists.inverse_degree[v]
+            gain -= sign * math.log(1 + REPLY_SHARE * rate)
+        for j in range(len(change)):
+            kind, x, y = model.kinds[j], model.values[u, j], model.values[v, j]
+            if kind == Kind.SAME:
+                change[j] += sign * (x == y and x >= 0)
+            elif kind > Kind.RECIPROCITY:
+                change[j] += sign * (abs(x - y) if kind == Kind.DIFFERENCE else x * y)
+    for j in range(len(change)):
+        change[j] += replies * (model.kinds[j] == Kind.RECIPROCITY)
+        gain += model.slope[j] * change[j]
+    return math.copysign(max(abs(gain) - SCREENING_MARGIN, 0.0), gain)
+
+
+@compiled
+def _move(lists: Lists, model: Model, scratch: Scratch, size: int) -> None:
+    """Remove the old edges and add the new ones, and put the other terms' change in `scratch`."""
+    structural = scratch.structural
+    scratch.counts[LOGGED] = structural[0] = structural[1] = 0
     for step in range(2 * size):
         k, sign = step % size, 1 if step >= size else -1
         tail, head = scratch.slots[0, k], scratch.slots[1, _next(k, size) if sign > 0 else k]
@@ -255,19 +292,11 @@ def _move(lists: Lists, model: Model, scratch: Scratch, size: int) -> None:
             _set_partners(lists, scratch, edge, count)
         if model.counts_cycles:
             structural[Kind.FOUR_CYCLES] += sign * _three_paths(lists, scratch, u, v)
-        if lists.is_directed and _find(lists, scratch, v, u) >= 0:
-            structural[Kind.RECIPROCITY] += sign
-        for j in range(len(change)):
-            kind, x, y = model.kinds[j], model.values[u, j], model.values[v, j]
-            if kind == Kind.SAME:
-                change[j] += sign * (x == y and x >= 0)
-            else:
-                change[j] += sign * (abs(x - y) if kind == Kind.DIFFERENCE else x * y)
         if sign > 0:
             _join(lists, tail, head)
-    for j in range(len(change)):
+    for j in range(len(scratch.change)):
         if model.kinds[j] < len(structural):
-            change[j] = structural[model.kinds[j]]
+            scratch.change[j] = structural[model.kinds[j]]
 
 
 @inlined
