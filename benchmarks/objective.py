@@ -14,7 +14,7 @@ from examples.robustness import robustness
 from graphopt.graph_data.metrics.statistics import overlap
 from graphopt.graph_data.metrics.tell_apart import tell_apart
 
-GRAPHS, SEEDS = ["usair", "power", "cora", "citeseer"], [0]
+GRAPHS, SEEDS = ["usair", "cora", "power"], [0]
 
 
 def as_networkx(graph):

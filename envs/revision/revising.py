@@ -45,7 +45,7 @@ CALLS_PER_SWEEP, LARGEST_BATCH = 10, 4
 OBJECTIVE_WEIGHT, FORGETTING = 100.0, 0.05
 """The reward for a typical change in the objective, and the rate at which that unit adapts."""
 KEPT, BATCH_ADAPTATION = 0.25, 0.2
-NODE_SOFTENING, OWN_SOFTENING = 0.002, 0.02
+NODE_SOFTENING, OWN_SOFTENING = 0.0002, 0.005
 """What is left of the node reward, and of each statistic's own penalty, beside an objective."""
 
 
@@ -115,7 +115,7 @@ def revise_graph(
         ascent = Ascent(chain, goal.objective, LARGEST_BATCH / CALLS_PER_SWEEP)
         for calls in np.diff(even_cuts(CALLS_PER_SWEEP * sweeps - 1, steps)):
             last += ADAPTATION * curvature @ (wanted - chain.sums)
-            terms = BatchTerms(chain, path_length, PATH_TOLERANCE, ascent)
+            terms = BatchTerms(chain, path_length, PATH_TOLERANCE / OWN_SOFTENING**0.5, ascent)
             for _ in range(calls):
                 slope = last + curvature @ (wanted - chain.sums)
                 sweep = np.array([2 * len(edges), budget / sweeps])
