@@ -187,7 +187,7 @@ def _checked_objective(
         )
     if objective is None:
         return None
-    is_revised = PROCESSES[settings.process].revises and getattr(settings, "sweeps", 0)
+    is_revised = PROCESSES[settings.process].revises and settings.model_dump().get("sweeps")
     if not (isinstance(graph, Graph) and graph.member is None and is_revised):
         raise InputError(
             "--objective acts while a sample is revised. So it needs one graph (not triples or a "
