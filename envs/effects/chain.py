@@ -62,9 +62,14 @@ class TermChain:
         return int(self.scratch.counts[swaps.WORK])
 
     @property
+    def allowed(self) -> int:
+        """The number of proposals so far that were possible, and were evaluated in full."""
+        return int(self.scratch.counts[swaps.ALLOWED])
+
+    @property
     def moments(self) -> np.ndarray:
         """The second moments of the changes that the proposals so far would make."""
-        return self.model.moments / max(self.scratch.counts[swaps.ALLOWED], 1)
+        return self.model.moments / max(self.allowed, 1)
 
     def sample(self) -> Graph:
         """Return the current graph."""

@@ -1,14 +1,14 @@
 """Maximum-likelihood coefficients by Markov chain Monte Carlo, with checks on the chains."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
 
 from graphopt.common.threads import in_threads
 from graphopt.envs.effects.chain import TermChain
-from graphopt.envs.effects.terms import Term
+from graphopt.envs.effects.terms import Kind, Term
 from graphopt.graph_data.graph import Graph
 
 CHAINS = 2
@@ -16,16 +16,17 @@ WORK, MOST_SWEEPS = 20_000_000_000, 10_000
 """The budget of each chain. A sweep is one proposal for each end of an edge."""
 FEWEST_SWEEPS, SMALLEST_SWEEP, PILOT = 60, 1000, 20_000
 APPROACH_SWEEPS, STIFFNESS, ADAPTATION = 200, 0.1, 0.5
-APPROACH_STEPS = 60
+APPROACH_STEPS, LONGEST_PILOT = 60, 200_000_000
 RECORDS_PER_SWEEP, FIRST_ROUND, SAMPLES = 2, 20, 10
 WANTED_DRAWS, FEWEST_DRAWS, STEPPING_DRAWS = 150, 25, 5
 """The effective numbers of independent draws at which to stop, to give intervals, and to step."""
 NEAR, LONGEST_STEP = 0.6, 2.5
 """Distances in standard deviations: that of a converged fit, and that of the longest step."""
-CONSTANT = "This term is constant among graphs with these degrees, so it has no coefficient."
+CONSTANT = "This term seems constant among graphs with these degrees, so it has no coefficient."
 COLLINEAR = "This term is collinear with {}, so their effects cannot be told apart. Leave one out."
 EXTREME = (
-    "The graph is at or near the extreme of this term, so the coefficient has no finite estimate."
+    "The graph has the {} of this term that seems possible. At that extreme, the coefficient has "
+    "no finite estimate."
 )
 NOT_MIXED = (
     "The chain has not mixed, so the coefficient is rough and has no interval. Raise --effort, or "
@@ -66,19 +67,25 @@ def estimate(graph: Graph, terms: Sequence[Term], seed: int, effort: float = 1.0
     Returns:
         The coefficients, with a reason for each that has no standard error.
     """
-    rng, missing = np.random.default_rng(seed), np.full((2, len(terms)), np.nan)
+    rng, (coefficients, errors) = np.random.default_rng(seed), np.full((2, len(terms)), np.nan)
+    # A column may be in any unit, so its differences are fitted as shares of its range.
+    units = [np.ptp(t.values) or 1 if t.kind == Kind.DIFFERENCE else 1 for t in terms]
+    terms = [replace(t, values=t.values / unit) for t, unit in zip(terms, units, strict=True)]
     sweep = max(2 * len(graph.links), SMALLEST_SWEEP)
     if FEWEST_SWEEPS * sweep * 100 > effort * WORK:  # No proposal costs less than 100.
-        return Estimate(*missing, [TOO_LARGE] * len(terms))
+        return Estimate(coefficients, errors, [TOO_LARGE] * len(terms))
     pilot = TermChain(graph, terms, rng)
     before = pilot.work
     pilot.run(np.zeros(len(terms)), 1, PILOT)
     sweeps = _sweeps_within(effort * WORK, (pilot.work - before) / PILOT * sweep, effort)
     if sweeps < FEWEST_SWEEPS:
-        return Estimate(*missing, [TOO_LARGE] * len(terms))
+        return Estimate(coefficients, errors, [TOO_LARGE] * len(terms))
+    # Few swaps are possible in a dense graph, so it takes longer to see a term change.
+    while pilot.allowed < PILOT / 10 and pilot.work < LONGEST_PILOT:
+        pilot.run(np.zeros(len(terms)), 1, PILOT)
     kept, problems = _identifiable(pilot.moments, terms)
     if not kept:
-        return Estimate(*missing, problems)
+        return Estimate(coefficients, errors, problems)
     chains = [TermChain(graph, [terms[j] for j in kept], rng) for _ in range(CHAINS)]
     first = min(sweeps // 4, APPROACH_SWEEPS)
     rough = _approach(chains, pilot.moments[np.ix_(kept, kept)], sweep, first)
@@ -86,10 +93,9 @@ def estimate(graph: Graph, terms: Sequence[Term], seed: int, effort: float = 1.0
     # Proposals cost less at the fitted coefficients, which screen most of them out.
     sweeps = max(_sweeps_within(effort * WORK - spent, spent / first, effort), FIRST_ROUND)
     fit = _refine(chains, rough, sweep, sweeps)
-    coefficients, errors = missing
     for at, j in enumerate(kept):
         if not problems[j]:
-            coefficients[j], errors[j] = fit.coefficients[at], fit.errors[at]
+            coefficients[j], errors[j] = fit.coefficients[at] / units[j], fit.errors[at] / units[j]
             problems[j] = fit.problems[at]
     return Estimate(coefficients, errors, problems, fit.draws, fit.samples)
 
@@ -102,9 +108,8 @@ def _identifiable(moments: np.ndarray, terms: Sequence[Term]) -> tuple[list[int]
     """Return the terms to fit, and why any others are constant or collinear."""
     kept: list[int] = []
     problems, scale = [""] * len(terms), np.sqrt(moments.diagonal())
-    for j, term in enumerate(terms):
-        # Changes this small are rounding errors.
-        if scale[j] <= 1e-9 * (np.abs(term.values).max() if term.column else 1):
+    for j in range(len(terms)):
+        if scale[j] <= 1e-9:  # Changes this small are rounding errors.
             problems[j] = CONSTANT
             continue
         shared = moments[kept, j] / scale[kept] / scale[j]
@@ -182,7 +187,7 @@ def _refine(chains: list[TermChain], start: np.ndarray, sweep: int, sweeps: int)
         step[varies], variances[varies] = -precision @ mean, precision.diagonal()
         distance = np.sqrt(max(mean @ precision @ mean, 0))
         # The statistics are extreme if the model hardly ever goes beyond them on one side.
-        noise = 1e-6 * flat.std(axis=0)
+        noise = 1e-6 * np.sqrt(chains[0].moments.diagonal())
         is_extreme = ~((flat > noise).any(axis=0) & (flat < -noise).any(axis=0))
         is_extreme &= (np.abs(flat) <= noise).mean(axis=0) > 0.1
         draws = min(map(effective_draws, recent.T[varies & ~is_extreme]), default=np.inf)
@@ -197,11 +202,17 @@ def _refine(chains: list[TermChain], start: np.ndarray, sweep: int, sweeps: int)
         else:
             needed = records.shape[1] / RECORDS_PER_SWEEP * min(1.2 * WANTED_DRAWS / draws - 1, 1)
             length = max(int(needed), FIRST_ROUND)
-    if distance > LONGEST_STEP or draws < FEWEST_DRAWS:
-        return Estimate(start, np.full(terms, np.nan), [NOT_MIXED] * terms, draws)
+    is_stuck = (~varies & ~is_extreme).any()
+    if distance > LONGEST_STEP or draws < FEWEST_DRAWS or is_stuck:
+        return Estimate(start, np.full(terms, np.nan), [NOT_MIXED] * terms, min(draws, len(flat)))
     is_known = varies & ~is_extreme
     errors = np.where(is_known, np.sqrt(variances * (1 + (1 + distance**2) / draws)), np.nan)
-    problems = ["" if known else EXTREME for known in is_known]
+    problems = [
+        "" if known else EXTREME.format("most" if value > 0 else "least")
+        for known, value in zip(is_known, coefficients, strict=True)
+    ]
+    if not is_known.any():  # The chains may be frozen, so their graphs check nothing.
+        return Estimate(errors, errors, problems)
     return Estimate(
         np.where(is_known, coefficients + step, np.nan),
         errors,

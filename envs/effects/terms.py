@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from graphopt.common.errors import InputError
+from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.attributes import as_category, as_number, attributes_of
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.text_rows import column_key
@@ -58,7 +58,7 @@ class Term:
 
         def factor(value: float) -> str:
             digits = int(np.clip(2 - np.log10(abs(value) + 1e-12), 3, 9))
-            return f"{np.exp(min(value, 700)):.{digits}g}"
+            return f"{np.exp(value):.{digits}g}" if abs(value) < 50 else f"exp({value:.3g})"
 
         sentence = (
             f"{CAUSES[self.kind].format(self.column)} multiplies the odds by {factor(coefficient)} "
@@ -89,8 +89,16 @@ def default_terms(graph: Graph, uses_attributes: bool) -> list[str]:
         # Whole numbers may be either. They are taken for codes if they count from 0 or 1.
         known = np.unique(attribute.values[~np.isnan(attribute.values)])
         is_code = attribute.name in of_column and known[0] <= 1 and (np.diff(known) == 1).all()
+        if attribute.name in of_column and not is_code:
+            notice(
+                f"{attribute.name} was read as a quantity. If its numbers are codes, use "
+                f"--term 'same({attribute.name})'."
+            )
         of_column[attribute.name] = "same" if attribute.is_category or is_code else "difference"
-    return [*names, *(f"{kind}({name})" for name, kind in of_column.items())][:MOST_TERMS]
+    names += [f"{kind}({name})" for name, kind in of_column.items()]
+    if left := names[MOST_TERMS:]:
+        notice(f"Only {MOST_TERMS} terms are fitted. Use --term for these: {', '.join(left)}.")
+    return names[:MOST_TERMS]
 
 
 def _read_term(graph: Graph, name: str) -> Term:
@@ -107,7 +115,11 @@ def _read_term(graph: Graph, name: str) -> Term:
         c for c in columns if column_key(c) == column_key(asked)
     ]
     if not matches:
-        others = f"It has: {', '.join(columns)}." if columns.shape[1] else "Fit with --node-table."
+        others = (
+            f"It has: {', '.join(columns)}."
+            if columns.shape[1]
+            else "Fit with a --node-table that has values in it."
+        )
         raise InputError(f"The term {name!r} names a column that the run lacks. {others}")
     column, cells = matches[0], columns[matches[0]]
     if found[1].lower() == "same":
@@ -120,4 +132,4 @@ def _read_term(graph: Graph, name: str) -> Term:
             f"The term {name!r} needs numbers, but the column has {words.iloc[0]!r}. "
             f"Use same({column})."
         )
-    return Term(Kind.DIFFERENCE, np.nan_to_num(values, nan=np.nanmean(values)), column)
+    return Term(Kind.DIFFERENCE, np.nan_to_num(values - np.nanmean(values)), column)

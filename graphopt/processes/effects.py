@@ -28,7 +28,7 @@ CHECKED = (
 )
 PREDICTION_MARGIN = 2.37
 """Another draw lies within this many standard deviations of ten draws' mean, 95% of the time."""
-MISSED_SHOWN = 5
+MISSED_SHOWN, MISSED_DEVIATIONS = 5, 4.0
 
 
 def effect_rows(terms: Sequence[Term], fit: Estimate) -> Rows:
@@ -60,17 +60,35 @@ def missed_by_terms(
     """Return the node statistics in which the reward most objects to the fitted model's graphs.
 
     Each of the reward's inputs in turn takes its values in such a graph, node by node, while the
-    others keep their observed ones. `reward_lost` is the mean fall in the graph's score.
+    others keep their observed ones. `reward_lost` is the fall in the graph's score, beyond the fall
+    that the model's own graphs cause in one another.
     """
     if reward is None or not samples:
         return []
     real = neighbourhood_inputs(observed, given)
     drawn = [neighbourhood_inputs(sample, given) for sample in samples]
-    network, rows = Reward.of(reward, real), []
-    for column in Input:
-        mixed = np.vstack([np.where(np.arange(len(Input)) == column, one, real) for one in drawn])
-        means = {"observed": float(real[:, column].mean()), "model": float(mixed[:, column].mean())}
-        lost = -network.of_graph(mixed, real)
-        rows.append({"statistic": column.name.lower(), **means, "reward_lost": lost})
-    rows.sort(key=lambda row: -row["reward_lost"])
-    return [row for row in rows[:MISSED_SHOWN] if row["reward_lost"] > 1e-4]
+
+    def losses(base: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
+        network, donors, bases = (
+            Reward.of(reward, base),
+            np.vstack(others),
+            np.tile(base, (len(others), 1)),
+        )
+        masks = np.eye(len(Input), dtype=bool)
+        return -np.array([network.of_graph(np.where(one, donors, bases), base) for one in masks])
+
+    by_chance = np.array(
+        [losses(one, drawn[:at] + drawn[at + 1 :]) for at, one in enumerate(drawn)]
+    )
+    lost = losses(real, drawn) - by_chance.mean(axis=0)
+    is_clear = lost > MISSED_DEVIATIONS * by_chance.std(axis=0) + 1e-4
+    return [
+        {
+            "statistic": Input(at).name.lower(),
+            "observed": float(real[:, at].mean()),
+            "model": float(np.mean([one[:, at].mean() for one in drawn])),
+            "reward_lost": float(lost[at]),
+        }
+        for at in np.argsort(-lost)
+        if is_clear[at]
+    ][:MISSED_SHOWN]

@@ -46,8 +46,10 @@ def _goodness_of_fit(found: Explanation) -> Section | None:
 
 
 def _missed(found: Explanation) -> Section | None:
+    title = "What the reward sees that the terms miss"
     if not found.missed:
-        return None
+        sentence = "The reward finds nothing that these terms miss."
+        return Section(title, [sentence]) if found.goodness_of_fit and found.scores else None
     table = pd.DataFrame(found.missed).set_index("statistic")
     table.index = table.index.str.replace("_", " ")
     figure, (axes,) = panels(1, height=1 + 0.35 * len(table))
@@ -57,4 +59,4 @@ def _missed(found: Explanation) -> Section | None:
         "These are the node statistics in which the learned reward most objects to the graphs that "
         "the terms give, with their means over the nodes."
     )
-    return Section("What the reward sees that the terms miss", [sentence], table, figure)
+    return Section(title, [sentence], table, figure)

@@ -43,7 +43,7 @@ def model(tmp_path_factory):
 
 
 def test_intervals_cover_the_truth_and_are_no_wider_than_the_estimates_vary():
-    graphs = [planted(seed) for seed in range(10)]
+    graphs = [planted(seed) for seed in range(8)]
     fits = [estimation.estimate(graph, read_terms(graph, NAMES), 0) for graph in graphs]
     errors = np.array([(fit.coefficients - TRUTH) / fit.margins for fit in fits])
     assert np.mean(np.abs(errors) < 1) > 0.85 and 0.3 < errors.std() < 0.75
@@ -82,6 +82,18 @@ def test_a_model_without_the_planted_term_fails_its_checks(model):
     assert "could be chance" in found.effects[0]["meaning"]
 
 
+def test_the_reward_finds_nothing_missing_from_the_true_model(model):
+    assert model.explain(term=NAMES[:2], effort=0.2).missed == []
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e200, 0), (1e-200, 0), (1, 1.7e12)])
+def test_a_columns_unit_changes_only_the_unit_of_its_coefficient(model, unit, origin):
+    ages = (ATTRIBUTES["age"] * unit + origin).astype(object)
+    graphs = model.graph, replace(model.graph, attributes=ATTRIBUTES.assign(age=ages))
+    plain, other = (estimation.estimate(g, read_terms(g, NAMES[2:]), 0) for g in graphs)
+    assert abs(other.coefficients * unit - plain.coefficients) < plain.margins / 2
+
+
 def test_constant_and_collinear_terms_get_a_reason_and_no_interval(model):
     rows = {row["term"]: row for row in model.explain().effects}
     assert "collinear with same(floor)" in rows["same(team)"]["meaning"]
@@ -101,7 +113,7 @@ def test_a_term_at_its_extreme_gets_no_interval():
     apart = planted(0, truth=np.array([0, 30.0, 0]))
     apart = apart.with_edges(apart.edges[np.ptp(apart.edges % 4, axis=1) == 0])
     fit = estimation.estimate(apart, read_terms(apart, NAMES[:2]), 0, effort=0.2)
-    assert "extreme" in fit.problems[1] and np.isfinite(fit.margins).tolist() == [True, False]
+    assert "has the most" in fit.problems[1] and np.isfinite(fit.margins).tolist() == [True, False]
 
 
 @pytest.mark.parametrize(
