@@ -52,6 +52,8 @@ class UserObjective:
             ) from error
         finally:
             sys.path.remove(folder)
+        if folder not in sys.path:  # The function may import its neighbours only when it is called.
+            sys.path.append(folder)
         if not callable(function):
             raise InputError(f"The objective {given} is not a function.")
         return cls(given, function)

@@ -82,6 +82,8 @@ def missed_by_terms(
     )
     lost = losses(real, drawn) - by_chance.mean(axis=0)
     is_clear = lost > MISSED_DEVIATIONS * by_chance.std(axis=0) + 1e-4
+    # The groups were fitted to the observed edges, so any other graph has fewer edges within them.
+    is_clear[Input.SHARE_IN_OWN_GROUP] = False
     return [
         {
             "statistic": Input(at).name.lower(),

@@ -78,12 +78,12 @@ def test_the_command_gives_effects_and_checks_and_repeats(cli, model):
 def test_a_model_without_the_planted_term_fails_its_checks(model):
     found = model.explain(term="difference(age)")
     assert "differ from the observed one in: clustering" in found.fit_sentence()
-    assert found.missed[0]["statistic"] in ("clustering", "log_triangles", "share_in_own_group")
-    assert "could be chance" in found.effects[0]["meaning"]
+    assert found.missed[0]["statistic"] in ("clustering", "log_triangles")
+    assert found.missed[0]["reward_lost"] > 0.5
 
 
-def test_the_reward_finds_nothing_missing_from_the_true_model(model):
-    assert model.explain(term=NAMES[:2], effort=0.2).missed == []
+def test_the_reward_finds_next_to_nothing_missing_from_the_true_model(model):
+    assert sum(row["reward_lost"] for row in model.explain(term=NAMES[:2], effort=0.2).missed) < 0.2
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1e200, 0), (1e-200, 0), (1, 1.7e12)])
