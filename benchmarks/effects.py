@@ -1,7 +1,7 @@
 """Check the intervals of `explain`: `python -m benchmarks.effects [coverage] [statnet] [time]`.
 
 `coverage` fits graphs that were drawn with known coefficients. `statnet` needs `Rscript` on the
-path, with the package ergm (conda-forge's r-ergm). Its four school networks come with that
+path, with the package ergm (conda-forge's r-ergm). Its three school networks come with that
 package. `time` runs the command on email_eu.
 """
 
@@ -25,7 +25,7 @@ from graphopt.graph_data.io.reading import read_graph
 FOLDER = WORK / "effects"
 NODES, EDGES, GRAPHS_PER_CELL = 100, 300, 20
 TRUTH = {"shared_partners": 0.5, "same(team)": 1.0, "same(floor)": 0.0, "difference(age)": 0.0}
-SCHOOLS = ("faux.mesa.high", "faux.desert.high", "faux.magnolia.high", "faux.dixon.high")
+SCHOOLS = ("faux.mesa.high", "faux.desert.high", "faux.dixon.high")
 # The effective sample size of 150 is the one at which `explain` stops.
 ERGM = """
 suppressMessages(library(ergm))

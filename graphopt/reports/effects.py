@@ -7,9 +7,9 @@ from graphopt.processes.explanation import Explanation
 from graphopt.reports.page import GENERATED, REAL, Section, panels
 
 
-def effect_sections(found: Explanation) -> list[Section | None]:
+def effect_sections(found: Explanation, has_reward: bool) -> list[Section | None]:
     """Return a section for each part that the explanation has."""
-    return [_coefficients(found), _goodness_of_fit(found), _missed(found)]
+    return [_coefficients(found), _goodness_of_fit(found), _missed(found) if has_reward else None]
 
 
 def _coefficients(found: Explanation) -> Section:
@@ -49,7 +49,7 @@ def _missed(found: Explanation) -> Section | None:
     title = "What the reward sees that the terms miss"
     if not found.missed:
         sentence = "The reward finds nothing that these terms miss."
-        return Section(title, [sentence]) if found.goodness_of_fit and found.scores else None
+        return Section(title, [sentence]) if found.goodness_of_fit else None
     table = pd.DataFrame(found.missed).set_index("statistic")
     table.index = table.index.str.replace("_", " ")
     figure, (axes,) = panels(1, height=1 + 0.35 * len(table))

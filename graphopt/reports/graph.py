@@ -155,7 +155,10 @@ def _explanation(model: GraphModel, anonymous: bool) -> list[Section | None]:
         f"Most similar of the built-in model's training graphs: {', '.join(found.alike)}.",
         *filter(None, [found.note]),
     ]
-    sections = [*effect_sections(found), Section("How the graph forms", sentences)]
+    sections = [
+        *effect_sections(found, model.reward is not None),
+        Section("How the graph forms", sentences),
+    ]
     if model.reward and model.has_own_reward:
         rewards = neighbourhood_rewards(model.process.env, model.graph, model.reward)
         sections.append(None if anonymous else neighbourhoods(model.graph, rewards))

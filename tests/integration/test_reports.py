@@ -37,11 +37,13 @@ def titles(folder):
 
 def test_a_fit_writes_a_report_that_can_be_written_again(cli, edges, tmp_path):
     assert cli("fit", edges, "-o", tmp_path / "run", "--preset", "quick").status == 0
-    expected = ["Result", "Verdict", "Degrees and clustering", "Drawings", "How the graph forms"]
+    expected = ["Result", "Verdict", "Degrees and clustering", "Drawings", "Why ties form"]
+    expected += ["Goodness of fit", "What the reward sees that the terms miss"]
+    expected += ["How the graph forms"]
     expected += ["Typical and untypical neighbourhoods", "What the reward favours"]
     assert titles(tmp_path / "run") == expected
     first = (tmp_path / "run" / "report.html").read_text()
-    assert "&lt;script&gt;document.title=" in first and first.count("<img") == 4
+    assert "&lt;script&gt;document.title=" in first and first.count("<img") == 7
     (tmp_path / "run" / "report.html").unlink()
     assert cli("report", tmp_path / "run").status == 0
     assert (tmp_path / "run" / "report.html").read_text() == first
@@ -60,7 +62,7 @@ def test_an_id_stays_text_in_a_browser(edges, tmp_path, unavailable):
     shown = subprocess.run([*command, page.as_uri()], capture_output=True, text=True, timeout=120)
     assert "<title>Look-alikes from run</title>" in shown.stdout
     assert "&lt;script&gt;document.title='ran'&lt;/script&gt;" in shown.stdout
-    assert shown.stdout.count("<img") == 4
+    assert shown.stdout.count("<img") == 7
 
 
 def test_an_evaluation_has_its_curves(cli, edges, tmp_path):
@@ -86,7 +88,8 @@ def test_lds_writes_a_report_and_tensorboard_events(cli, tmp_path):
     wine.to_csv(tmp_path / "wine.csv", index=False)
     command = ["lds", tmp_path / "wine.csv", "-o", tmp_path / "run", "--label", "target"]
     assert cli(*command, "--set", "episodes=1", "--set", "trees=2", "--tensorboard").status == 0
-    assert titles(tmp_path / "run") == ["Result", "Edge probabilities by class", "Learning curves"]
+    expected = ["Result", "The columns that made the graph", "Edge probabilities by class"]
+    assert titles(tmp_path / "run") == [*expected, "Learning curves"]
     (events,) = (tmp_path / "run" / "tensorboard").iterdir()
     assert events.read_bytes().count(b"stop_accuracy") == 2
 

@@ -58,11 +58,9 @@ def test_hypergradients_keep_true_edges_and_drop_false_ones(make_problem):
     kept = []
     for edges in ({"true_edges": 600}, {"false_edges": 600}):
         problem, _ = make_problem(labelled=180, **edges)
-        run = Bilevel(
-            problem, quick(episodes=3, outer_patience=3, outer_rate=0.2, teacher=False), 0
-        )
-        list(run.episodes())
-        kept.append(run.edges.probabilities[run.pairs.given].mean().item())
+        settings = quick(episodes=3, outer_patience=3, outer_rate=0.2, teacher=False)
+        runs = [train(problem, settings, seed) for seed in range(3)]  # One seed alone is noisy.
+        kept.append(np.mean([r.edges.probabilities[r.pairs.given].mean().item() for r in runs]))
     assert kept[0] > 0.9 and kept[1] < 0.8  # Both start at 0.95.
 
 
