@@ -50,7 +50,7 @@ cat(sprintf('{"directed": %d, "seconds": %f, "coefficients": %s, "errors": %s}',
     is.directed(net), proc.time()[[1]] - began,
     list(if (ok) coef(fit)), list(if (ok) sqrt(diag(vcov(fit))))))
 """
-ERGM_SECONDS = 240
+ERGM_SECONDS = 900
 
 
 def coverage(first: int) -> Cell:
