@@ -60,10 +60,12 @@ def as_number(name: str, cells: pd.Series) -> Attribute:
     return Attribute(name, np.where(np.isfinite(values), values, np.nan))
 
 
-def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]) -> pd.Series:
+def with_plain_numbers(
+    cells: pd.Series, error: Callable[[int, str], InputError] | None = None
+) -> pd.Series:
     """Rewrite a numeric column as plain numbers and empty cells. Return other columns unchanged.
 
-    An unreadable cell in a numeric column raises `error(row, message)`.
+    An unreadable cell in a numeric column raises `error(row, message)`, if that is given.
     """
     text = cells.astype(str)
     codes, spellings = pd.factorize(text)
@@ -76,7 +78,7 @@ def with_plain_numbers(cells: pd.Series, error: Callable[[int, str], InputError]
     for row in np.flatnonzero(is_filled & ~is_read)[:1]:
         is_amount = is_read | text.str.contains(f"{CURRENCY}|%").to_numpy(bool)
         is_quantity = is_amount.sum() > is_filled.sum() / 2 and len(spellings) > MAX_ORDINAL_LEVELS
-        if is_quantity or re.fullmatch(rf"\W*{THOUSANDS}\W*", text.iloc[row]):
+        if error and (is_quantity or re.fullmatch(rf"\W*{THOUSANDS}\W*", text.iloc[row])):
             remedy = "If the column holds category codes, put a letter before each code."
             problem = f"{text.iloc[row]!r} in the column {cells.name!r} is not a plain number."
             raise error(row, f"{problem} {PLAIN_NUMBER} {remedy}")

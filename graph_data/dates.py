@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
+from graphopt.graph_data.numbers import is_missing_value
 
 EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 """It is in seconds, because differences in nanoseconds overflow outside the years 1677 to 2262."""
@@ -29,6 +31,17 @@ Error = Callable[[int, str], InputError]
 def parse_dates(text: pd.Series, error: Error) -> np.ndarray:
     """Parse `text` as `parse_timestamps` does, and return seconds since 1970."""
     return (parse_timestamps(text, error) - EPOCH).dt.total_seconds().to_numpy(float)
+
+
+def seconds_of(cells: pd.Series) -> np.ndarray | None:
+    """Return a column of dates as seconds since 1970, or None if it holds anything else."""
+    text = cells.astype(str)
+    text = text[~is_missing_value(text)]
+    if len(text) and text.iloc[:1].str.fullmatch(DATE).all():
+        with suppress(InputError):
+            seconds = parse_dates(text, lambda row, problem: InputError(problem))
+            return pd.Series(seconds, text.index).reindex(cells.index).to_numpy()
+    return None
 
 
 def parse_timestamps(text: pd.Series, error: Error) -> pd.Series:

@@ -1,6 +1,7 @@
 """Edge lists with directions, weights and times."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,22 +23,34 @@ class EdgeRows:
     """Floats, or int64 for integers of over 15 digits, which floats would round."""
     dated: bool = False
     """Whether the times are seconds since 1970, in UTC."""
+    details: pd.DataFrame | None = None
+    """A log's further columns, as categoricals of the cells that were given."""
 
     def __len__(self) -> int:
         return len(self.pairs)
 
+    @property
+    def are_events(self) -> bool:
+        """Whether the rows are a log. If all weights are 1, they only count each pair's rows."""
+        return self.time is not None and (self.weight is None or bool((self.weight != 1).any()))
+
     def take(self, rows: np.ndarray) -> "EdgeRows":
         """Return the rows at these indices."""
         weight, time = (None if c is None else c[rows] for c in (self.weight, self.time))
-        return replace(self, pairs=self.pairs[rows], weight=weight, time=time)
+        details = None if self.details is None else self.details.take(rows).reset_index(drop=True)
+        return replace(self, pairs=self.pairs[rows], weight=weight, time=time, details=details)
 
     def followed_by(self, more: "EdgeRows") -> "EdgeRows":
-        """Append `more`. Weights and times are kept only if both lists have them."""
+        """Append `more`. Weights, times and further columns are kept only if both have them."""
         weight, time = (
             None if ours is None or theirs is None else np.append(ours, theirs)
             for ours, theirs in ((self.weight, more.weight), (self.time, more.time))
         )
-        return replace(self, pairs=np.vstack([self.pairs, more.pairs]), weight=weight, time=time)
+        pairs, details = np.vstack([self.pairs, more.pairs]), None
+        if not (self.details is None or more.details is None):
+            both = pd.concat([self.details, more.details], join="inner", ignore_index=True)
+            details = both.apply(as_categorical) if both.size else None
+        return replace(self, pairs=pairs, weight=weight, time=time, details=details)
 
     def both_ways(self, chosen: np.ndarray | bool = True) -> "EdgeRows":
         """Return directed rows, with the reverse of each row in the mask `chosen` appended."""
@@ -50,6 +63,8 @@ class EdgeRows:
 
     def in_order(self) -> "EdgeRows":
         """Return the rows sorted by time, or by their nodes if there are no times."""
+        if self.time is not None and (self.time[1:] >= self.time[:-1]).all():
+            return self
         order = (
             np.lexsort(self.pairs.T[::-1]) if self.time is None else self.time.argsort(stable=True)
         )
@@ -70,15 +85,16 @@ class EdgeRows:
         first, second = (one.sort_values([*one], ignore_index=True) for one in listed)
         if first.equals(second):
             return self.take(np.flatnonzero(~down))
-        notice(
-            "Some edges are listed in both directions, and the two directions do not always "
-            "agree, so their weights were added. To keep them apart, add --directed."
-        )
+        if not self.are_events:
+            notice(
+                "Some edges are listed in both directions, and the two directions do not always "
+                "agree, so their weights were added. To keep them apart, add --directed."
+            )
         return self
 
     def merged(self) -> "EdgeRows":
         """Return one row per pair, with its earliest time and the sum of its weights."""
-        rows = self.in_order()
+        rows = replace(self, details=None).in_order()
         keys = rows.pairs[:, 0] * (rows.pairs.max(initial=0) + 1) + rows.pairs[:, 1]
         pair = pd.factorize(keys)[0]
         firsts = rows.take(np.flatnonzero(~pd.Index(pair).duplicated()))
@@ -92,15 +108,35 @@ class EdgeRows:
         one_way = sp.csr_array((values, tuple(self.pairs.T)), (n, n))
         return one_way if self.directed else one_way + one_way.T
 
-    def columns(self) -> dict[str, np.ndarray]:
-        """Return the weights and times for output, as integers or ISO dates where they are such."""
+    def columns(self, as_text: bool = False) -> dict[str, Any]:
+        """Return the columns for output. Weights and times are integers or dates if they can be.
+
+        Further columns that hold plain numbers become numbers, unless they are wanted `as_text`.
+        """
         found = {"weight": self.weight, "time": self.time}
-        written = {
+        written: dict[str, Any] = {
             name: as_integers_if_whole(cells) for name, cells in found.items() if cells is not None
         }
         if self.dated and self.time is not None:
             written["time"] = iso_dates(self.time)
+        for name, cells in () if self.details is None else self.details.items():
+            written[name] = (
+                cells.array if as_text else _typed(cells.cat.categories)[cells.cat.codes]
+            )
         return written
+
+
+def as_categorical(cells: Any) -> pd.Categorical:
+    """Return cells as a categorical that keeps their types, coded in order of appearance."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Categorical.from_codes(codes, pd.Index(np.asarray(distinct, object), dtype=object))
+
+
+def _typed(cells: pd.Index) -> np.ndarray:
+    """Return cells as numbers if all are plain ones, with NaN for an empty cell."""
+    if cells.astype(str).str.fullmatch(r"(-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]\d+)?)?").all():
+        return pd.to_numeric(cells.where(cells != "").to_numpy())
+    return cells.infer_objects().to_numpy()
 
 
 def as_integers_if_whole(values: np.ndarray) -> np.ndarray:

@@ -139,9 +139,10 @@ class Graph:
         return {"nodes": self.ids}
 
     def sizes(self) -> dict[str, int]:
-        """Return the numbers of nodes and edges, and of graphs in a collection."""
+        """Count the nodes and edges, the graphs of a collection, and the events if pairs recur."""
         graphs = {} if self.member is None else {"graphs": int(self.member[-1]) + 1}
-        return {**graphs, "nodes": self.n, "edges": len(self.links)}
+        events = {"events": len(self.written)} if len(self.written) > len(self.links) else {}
+        return {**graphs, "nodes": self.n, "edges": len(self.links), **events}
 
     @property
     def is_directed(self) -> bool:
@@ -157,6 +158,11 @@ class Graph:
     def is_timed(self) -> bool:
         """Whether the edges have times."""
         return self.rows is not None and self.rows.time is not None
+
+    @cached_property
+    def is_log(self) -> bool:
+        """Whether each row is an event, as with `--time` but without `--weight count`."""
+        return self.rows is not None and self.rows.are_events
 
     @property
     def is_bipartite(self) -> bool:
@@ -175,10 +181,15 @@ class Graph:
 
     @cached_property
     def links(self) -> EdgeRows:
-        """The edges as they are written out: one row per edge, or per direction if directed."""
+        """One row per edge, or per direction if directed, with its first time and total weight."""
         if self.rows is None:
             return EdgeRows(self.edges)
         return self.rows.merged() if self.is_timed else self.rows
+
+    @property
+    def written(self) -> EdgeRows:
+        """The rows that a file of the graph holds: a log's events, or else the links."""
+        return self.rows if self.rows and self.is_log else self.links
 
     def keys_of(self, pairs: np.ndarray) -> np.ndarray:
         """Return an integer key per pair. Reversed pairs share a key unless `is_ordered`."""
@@ -207,9 +218,9 @@ class Graph:
 
     def frame(self, pairs: np.ndarray | EdgeRows | None = None) -> pd.DataFrame:
         """Return the edges, or the given `pairs`, as a data frame in the user's ids."""
-        rows = EdgeRows(pairs) if isinstance(pairs, np.ndarray) else pairs or self.links
+        rows = EdgeRows(pairs) if isinstance(pairs, np.ndarray) else pairs or self.written
         ends = pd.DataFrame(self.ids[rows.pairs], columns=["source", "target"], dtype=object)
-        return ends.assign(**rows.columns())
+        return pd.concat([ends, pd.DataFrame(rows.columns())], axis=1)
 
     def adjacency(self) -> sp.csr_array:
         """Return the symmetric 0/1 adjacency matrix in float32, with sorted indices."""

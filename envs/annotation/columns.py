@@ -1,13 +1,12 @@
-"""Choose which node columns an anonymous sample may have, and format the values drawn for them."""
+"""Choose which columns an anonymous sample may have, and format the values drawn for them."""
 
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from graphopt.common.errors import InputError
 from graphopt.envs.annotation.identifiers import Identifiers
 from graphopt.envs.annotation.marginals import (
     FEWEST_OCCURRENCES,
@@ -23,15 +22,9 @@ from graphopt.graph_data.attributes import (
     as_number,
     attributes_of,
 )
-from graphopt.graph_data.dates import (
-    DATE,
-    at_nearest_months,
-    iso_dates,
-    months_between,
-    parse_dates,
-)
+from graphopt.graph_data.dates import at_nearest_months, iso_dates, months_between, seconds_of
 from graphopt.graph_data.edge_rows import as_integers_if_whole
-from graphopt.graph_data.graph import Graph, id_array
+from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.numbers import is_missing_value
 
 RARE = "other"
@@ -46,17 +39,41 @@ Column = dict[str, Any]
 - `dated`: the values are seconds since 1970, on a grid of `months` months if that is not 0.
 - `floats` and `width`: numbers are written as floats, or padded with zeros to this width.
 - `renamed`: the real categories were replaced.
+- `layout`: how `spelling.py` writes the numbers or dates.
+- `after_time`: the values are delays from an event's time, rounded down to this step.
+
+A column without a `place` is a number that graphopt needs, such as a trait, and is not written.
 """
 
 
-def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
-    """Return the columns that can be drawn, categorical ones first, with identifiers removed."""
-    table = graph.node_columns()
+class SafeColumn(NamedTuple):
+    """A real column in the form in which it may be drawn."""
+
+    attribute: Attribute
+    column: Column
+    numbers: np.ndarray | None = None
+    """Its real numbers, if it has any that may be in an order with another column's."""
+
+    def take(self, rows: np.ndarray) -> "SafeColumn":
+        """Return the column with these rows only."""
+        attribute = replace(self.attribute, values=self.attribute.values[rows])
+        return SafeColumn(
+            attribute, self.column, None if self.numbers is None else self.numbers[rows]
+        )
+
+
+def safe_columns(
+    table: pd.DataFrame, ids: np.ndarray, private: Iterable[Any] = ()
+) -> list[SafeColumn]:
+    """Return the columns that can be drawn, categorical ones first, with identifiers removed.
+
+    Identifiers include the nodes' `ids` and any other `private` texts.
+    """
     # Integers that are read both as categories and as numbers are drawn as categories.
     readings = {one.name: one for one in reversed(attributes_of(table))}
-    dates = {name: seconds for name in table if (seconds := _seconds(table[name])) is not None}
+    dates = {name: seconds for name in table if (seconds := seconds_of(table[name])) is not None}
     names = table.drop(columns=[*readings, *dates]).to_numpy().ravel()
-    identifiers, found = Identifiers(graph, names[names != ""]), []
+    identifiers, found = Identifiers(ids, [*names[names != ""], *private]), []
     attribute: Attribute | None
     column: Column
     for place, (name, cells) in enumerate(table.items()):
@@ -82,8 +99,10 @@ def safe_columns(graph: Graph) -> list[tuple[Attribute, Column]]:
             column |= _spelling(cells[is_known])
         if attribute is not None:
             listed = {} if attribute.categories is None else {"categories": [*attribute.categories]}
-            found.append((attribute, {"name": name, "place": place, **listed, **column}))
-    return sorted(found, key=lambda pair: not pair[0].is_category)
+            real = numbers if "numbers" in column else None if listed else attribute.values
+            column = {"name": name, "place": place, **listed, **column}
+            found.append(SafeColumn(attribute, column, real))
+    return sorted(found, key=lambda one: not one.attribute.is_category)
 
 
 def as_numbers(column: Column, values: np.ndarray) -> np.ndarray:
@@ -131,17 +150,6 @@ def _spelling(cells: pd.Series) -> Column:
     text = cells.astype(str)
     is_padded = text.str.match(r"0\d").any() and text.str.isdecimal().all()
     return {"width": int(text.str.len().min())} if is_padded else {}
-
-
-def _seconds(cells: pd.Series) -> np.ndarray | None:
-    """Return a column of dates as seconds since 1970, or None if it holds anything else."""
-    text = cells.astype(str)
-    text = text[~is_missing_value(text)]
-    if len(text) and text.iloc[:1].str.fullmatch(DATE).all():
-        with suppress(InputError):
-            seconds = parse_dates(text, lambda row, problem: InputError(problem))
-            return pd.Series(seconds, text.index).reindex(cells.index).to_numpy()
-    return None
 
 
 def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:

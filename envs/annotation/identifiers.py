@@ -1,4 +1,4 @@
-"""Recognise cells of a node table that could identify someone, however many nodes share them."""
+"""Recognise cells of a table that could identify someone, however many nodes share them."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from graphopt.envs.annotation.marginals import step_of
-from graphopt.graph_data.graph import Graph
 
 PERSONAL_HEADERS = {
     *("manager", "boss", "supervisor", "mentor", "adviser", "advisor", "lead", "leader", "head"),
@@ -36,10 +35,10 @@ SHORTEST_WORD = 4
 class Identifiers:
     """The texts that identify a graph's nodes: its ids, and the cells of its columns of names."""
 
-    def __init__(self, graph: Graph, names: Iterable[Any]) -> None:
-        ids = set(map(_plain, graph.ids))
+    def __init__(self, node_ids: np.ndarray, names: Iterable[Any]) -> None:
+        ids = set(map(_plain, node_ids))
         # Row numbers are kept apart, since any column of small counts holds some.
-        self.row_numbers = {i for i in ids if i.isdecimal() and int(i) <= 2 * graph.n}
+        self.row_numbers = {i for i in ids if i.isdecimal() and int(i) <= 2 * len(node_ids)}
         self.known = (ids - self.row_numbers).union(map(_plain, names))
 
     def in_cell(self, cell: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Give times to a sample's edges, whose order is known, from the observed distribution."""
+"""Give times to a sample's edges, whose order is known, if they are counts and not a log."""
 
 import numpy as np
 import pandas as pd

@@ -15,8 +15,10 @@ from graphopt.graph_data.io import edge_columns
 from graphopt.graph_data.io import table_layouts as layouts
 from graphopt.graph_data.io.edge_ids import check_first_edge, check_sides, with_whole_numbers
 from graphopt.graph_data.io.flags import NO_FLAGS, PLAIN, Flags
+from graphopt.graph_data.io.log_columns import with_details
 from graphopt.graph_data.io.tables import Table, read_table
 from graphopt.graph_data.io.text_rows import column_key
+from graphopt.graph_data.logs import in_fixed_order
 
 
 def read_edges(path: Path, nodes: Graph | None = None) -> Graph:
@@ -81,6 +83,7 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
     """Build the graph of an edge table, on `nodes` if given, or else on the ids in the table."""
     columns, ends = end_columns(table, flags), with_whole_numbers(table, edge_ends(table, flags))
     check_first_edge(table, ends)
+    are_listed = nodes is not None
     if nodes is None and flags.bipartite:
         (sources, first), (targets, second) = (pd.factorize(column) for column in ends.T)
         nodes = Graph(id_array([*first, *second]), NO_EDGES, first_side=len(first))
@@ -93,14 +96,24 @@ def graph_of_table(table: Table, nodes: Graph | None = None, flags: Flags = NO_F
         raise table.error(at // 2, f"{ends.flat[at]!r} is not in the node table. Add it there.")
     flags, arcs = edge_columns.with_declared(table, flags), edge_columns.directed_rows(table)
     rows, flagged = edge_rows(table, pairs, flags), edge_columns.flagged_columns(table, flags)
-    unused = table.width - 2 - len(flagged) - (arcs is not None)
-    dropped = {"other columns, such as weights": unused}
+    used = [*columns, *flagged.values(), *[table.find("type")] * (arcs is not None)]
+    rows, dropped = with_details(rows, table, used)
     if arcs is not None and flags.directed and arcs.any():
         rows = rows.both_ways(~arcs)
     elif "weight" in flagged and not (flags.directed or flags.bipartite):
         rows = rows.without_mirrored()
         dropped["edges also listed in the other direction"] = len(pairs) - len(rows)
+    if rows.time is not None:
+        rows = in_fixed_order(rows, nodes.ids)
+        nodes, rows = (nodes, rows) if are_listed else _in_order_of_arrival(nodes, rows)
     return nodes.with_input_rows(rows).with_dropped(table.dropped | dropped)
+
+
+def _in_order_of_arrival(nodes: Graph, rows: EdgeRows) -> tuple[Graph, EdgeRows]:
+    """Number each side's nodes by their first event, which does not depend on the file's order."""
+    order = pd.unique(rows.pairs.ravel())
+    order = order[nodes.side[order].argsort(stable=True)]
+    return replace(nodes, ids=nodes.ids[order]), replace(rows, pairs=order.argsort()[rows.pairs])
 
 
 def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:

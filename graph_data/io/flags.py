@@ -92,7 +92,10 @@ class Flags:
         if self.weight is False and rows.weight is not None:
             rows, lost["edge weights"] = replace(rows, weight=None), len(rows)
         if self.time is False and rows.time is not None:
-            rows, lost["edge times"] = replace(rows, time=None, dated=False), len(rows)
+            rows, lost["edge times"] = (
+                replace(rows, time=None, dated=False, details=None),
+                len(rows),
+            )
         if self.directed is False and rows.directed:
             rows, lost["edge directions"] = replace(rows, directed=False), len(rows)
             if rows.weight is not None and COUNT not in (self.weight, graph.flagged.get("weight")):

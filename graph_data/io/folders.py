@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
-from graphopt.graph_data.graph import Features, Graph
+from graphopt.graph_data.graph import SIDES, Features, Graph
 from graphopt.graph_data.io.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
 from graphopt.graph_data.io.graph_files import write_graph_file
 from graphopt.graph_data.io.node_tables import node_frame, nodes_of, read_node_table
@@ -83,10 +83,12 @@ def write_graph(graph: Graph | KnowledgeGraph, path: Path) -> None:
     """Write the edges of `graph` to `path`, in the format that its extension names."""
     if isinstance(graph, Graph) and format_of(path) in GRAPH_FORMATS:
         write_graph_file(graph, path)
-    elif isinstance(graph, Graph) and pd.api.types.infer_dtype(graph.ids) == "integer":
-        ids = pd.Series(graph.ids).infer_objects().to_numpy()
-        ends = pd.DataFrame(ids[graph.links.pairs], columns=["source", "target"], copy=False)
-        write_table(ends.assign(**graph.links.columns()), path)
+    elif isinstance(graph, Graph):
+        rows, ids = graph.written, pd.Series(graph.ids)
+        ids = ids.infer_objects() if pd.api.types.infer_dtype(ids) == "integer" else ids
+        ends = pd.DataFrame(ids.to_numpy()[rows.pairs], columns=SIDES, dtype=ids.dtype, copy=False)
+        columns = rows.columns(as_text=format_of(path) not in ("parquet", "xlsx"))
+        write_table(pd.concat([ends, pd.DataFrame(columns, copy=False)], axis=1), path)
     else:
         write_table(graph.frame(), path)
 

@@ -13,6 +13,7 @@ from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import NO_EDGES, SIDE_LETTERS, Graph, id_array
 from graphopt.graph_data.io.edge_tables import edge_rows
 from graphopt.graph_data.io.flags import NO_FLAGS, Flags
+from graphopt.graph_data.io.log_columns import with_details
 from graphopt.graph_data.io.node_tables import without_attributes
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.limits import check_limits
@@ -27,16 +28,15 @@ EDGE_STRUCTURE = {"id", "key", "networkx_key", "source", "target", "from", "to"}
 
 def to_networkx(graph: Graph) -> nx.Graph:
     """Convert `graph` to NetworkX. If the two sides share an id, ids get the prefixes L and R."""
-    ids, columns = graph.ids, graph.links.columns()
+    ids, rows = graph.ids, graph.written
     if graph.is_bipartite and len(set(ids)) < graph.n:
         ids = id_array(f"{SIDE_LETTERS[s]}{i}" for s, i in zip(graph.side, ids, strict=True))
-    result = nx.empty_graph(ids, nx.DiGraph if graph.is_directed else nx.Graph)
-    edges = ids[graph.links.pairs].tolist()
-    result.add_edges_from(edges)
-    for name, cells in columns.items():
-        nx.set_edge_attributes(
-            result, dict(zip(map(tuple, edges), cells.tolist(), strict=True)), name
-        )
+    kinds = (
+        (nx.MultiGraph, nx.MultiDiGraph) if "events" in graph.sizes() else (nx.Graph, nx.DiGraph)
+    )
+    result, columns = nx.empty_graph(ids, kinds[graph.is_directed]), rows.columns()
+    cells = zip(*ids[rows.pairs].T, *(column.tolist() for column in columns.values()), strict=True)
+    result.add_edges_from((u, v, dict(zip(columns, more, strict=True))) for u, v, *more in cells)
     sides = {"bipartite": graph.side.tolist()} if graph.is_bipartite else {}
     for name, cells in (graph.node_columns().to_dict("list") | sides).items():
         known = {i: cell for i, cell in zip(ids, cells, strict=True) if cell != ""}
@@ -126,19 +126,26 @@ def add_edges(
             )
     if flags.flagged and len(pairs):
         ends = pd.DataFrame(pairs, columns=["source", "target"])
-        rows = edge_rows(Table.of_frame(pd.concat([ends, values], axis=1)), pairs, flags)
+        table = Table.of_frame(pd.concat([ends, values], axis=1))
+        rows = edge_rows(table, pairs, flags)
     if "weight" in names and "weight" not in flags.flagged:
         weights = pd.to_numeric(values[names["weight"]], errors="coerce").to_numpy(float)
         if np.isfinite(weights).all():
             used.add("weight")
             are_ones = (weights[pairs[:, 0] != pairs[:, 1]] == 1).all()
             rows = replace(rows, weight=None if are_ones else weights)
-    rows = replace(rows, directed=is_directed)
+    rows, unused = (
+        replace(rows, directed=is_directed),
+        {"other columns, such as weights": len(names.keys() - used)},
+    )
+    if rows.are_events:
+        spare = {names[name] for name in names.keys() - used - {"weight"}}
+        taken = [c for c, name in enumerate([None, None, *values]) if name not in spare]
+        rows, unused = with_details(rows, table, taken)
     if is_directed and flags.keeps_directions:
         rows = rows.both_ways(np.logical_not(arcs))
     if nodes.is_bipartite:
         rows = replace(rows, pairs=np.sort(pairs, axis=1), directed=bool(flags.directed))
-    unused = {"other columns, such as weights": len(names.keys() - used)}
     return flags.drop_unwanted(nodes.with_input_rows(rows)).with_dropped(unused)
 
 

@@ -87,13 +87,15 @@ def to_pyg(graph: Graph) -> Any:
     import torch
     from torch_geometric.data import Data
 
-    rows = graph.links.both_ways(not graph.is_directed)
+    rows = graph.written.both_ways(not graph.is_directed)
     rows = rows.take(np.lexsort(rows.pairs.T[::-1]))
     data = Data(edge_index=torch.tensor(rows.pairs.T.copy()), num_nodes=graph.n)
     if rows.weight is not None:
         data.edge_weight = torch.tensor(rows.weight, dtype=torch.float32)
     if rows.time is not None:
         data.time = torch.tensor(rows.time)
+    if rows.details is not None:
+        data.edge_columns = {k: v.tolist() for k, v in rows.columns().items() if k in rows.details}
     if graph.features is not None:
         data.x = torch.tensor(sp.csr_array(graph.features).toarray())
     if graph.labels is not None:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from graphopt.graph_data.attributes import as_number, attributes_of
+from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.metrics.weighted import strengths
 
@@ -111,13 +112,26 @@ def _clues(graph: Graph, real: Graph) -> list[Clue]:
             clues.append(Clue("attributes", _ranks(numbers, one.values)))
     for kind in ("weight", "time"):
         if (known := getattr(real.links, kind)) is not None:
-            ranks = pd.Series(_ranks(getattr(links, kind), known).repeat(2))
-            quantiles = ranks.groupby(links.pairs.ravel()).quantile(LEVELS).unstack()
-            clues += [Clue(kind, q) for q in quantiles.reindex(range(graph.n)).fillna(0).T.values]
+            clues += _quantiles(kind, links.pairs, _ranks(getattr(links, kind), known), graph.n)
+    if len(real.written) > len(real.links):
+        clues += _event_clues(graph.written, real.written, graph.n)
     if links.weight is not None and real.links.weight is not None:
         sums = (strengths(g.links.pairs, np.asarray(g.links.weight), g.n) for g in (graph, real))
         clues.append(Clue("weight", _ranks(*sums)))
     return [clue._replace(values=clue.values.astype(np.float32)) for clue in clues]
+
+
+def _event_clues(events: EdgeRows, real: EdgeRows, n: int) -> list[Clue]:
+    """Return how many events each node sends and receives, and when they happen."""
+    ends = events.pairs.T if real.directed else [events.pairs.ravel()]
+    clues = [Clue("events", np.log2(1 + np.bincount(end, minlength=n))) for end in ends]
+    ranks = _ranks(np.asarray(events.time), np.asarray(real.time))
+    return clues + _quantiles("events", events.pairs, ranks, n)
+
+
+def _quantiles(kind: str, pairs: np.ndarray, ranks: np.ndarray, n: int) -> list[Clue]:
+    quantiles = pd.Series(ranks.repeat(2)).groupby(pairs.ravel()).quantile(LEVELS).unstack()
+    return [Clue(kind, one) for one in quantiles.reindex(range(n)).fillna(0).T.values]
 
 
 def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:

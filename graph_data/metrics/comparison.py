@@ -128,7 +128,7 @@ def compare_collections(real: Graph, others: Sequence[Graph]) -> pd.DataFrame:
 class _GraphMeasure:
     NOTE = (
         "Errors are mean absolute differences, as a percentage of the real value. For "
-        "correlations, reciprocity and KS distances they are not percentages. Overlap and "
+        "correlations, shares and distances (ks_, tv_) they are not percentages. Overlap and "
         "structural copying are percentages. A tell-apart AUC of 0.5 means that a classifier "
         "cannot tell a sample's nodes from the real ones."
     )
@@ -142,7 +142,8 @@ class _GraphMeasure:
         real, graph = self.real, source.single
         # An edge table cannot list isolated nodes. If all its ids are real, add the missing ones.
         if not source.lists_nodes and ((numbers := real.find(graph.ids, graph.side)) >= 0).all():
-            graph = real.with_rows(graph.links.with_pairs(numbers[graph.links.pairs]))
+            rows = graph.rows or graph.links
+            graph = real.with_rows(rows.with_pairs(numbers[rows.pairs]))
         values = self._statistics(graph, name) | self.structure(graph)
         values = {name: value for name, value in values.items() if name in self.truth}
         copying = overlap(real, graph), structural_copying(real, graph)

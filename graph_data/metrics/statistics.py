@@ -5,6 +5,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from scipy.stats import ks_2samp
 
 from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.metrics import counting
@@ -12,8 +13,8 @@ from graphopt.graph_data.triples import KnowledgeGraph, among
 
 G = TypeVar("G", Graph, KnowledgeGraph)
 EXACT_PATHS_UP_TO = 20_000
-PATH_SOURCES = 2048
-DIFFERENCES = ("assortativity", "reciprocity", "ks_", "weight_correlation")
+PATH_SOURCES, KS_VALUES = 2048, 200_000
+DIFFERENCES = ("assortativity", "reciprocity", "ks_", "tv_", "weight_correlation", "share_of_")
 """Name prefixes of the statistics near 0 or 1, whose errors are not given in percent."""
 
 
@@ -63,6 +64,19 @@ def errors(real: dict[str, float], other: dict[str, float]) -> dict[str, float]:
         return 100 * difference / real[name] if real[name] else float("nan")
 
     return {name: error(name) for name in real if name in other}
+
+
+def ks_distance(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Return the Kolmogorov-Smirnov distance. Long lists are thinned to evenly spaced ranks."""
+    thinned = (np.sort(one)[:: len(one) // KS_VALUES + 1] for one in (ours, theirs))
+    return float(ks_2samp(*thinned, method="asymp").statistic)
+
+
+def total_variation(ours: pd.Series, theirs: pd.Series) -> float:
+    """Return the share of one set of counts that must move for it to have the other's shares."""
+    if not (ours.sum() and theirs.sum()):
+        return float(ours.sum() != theirs.sum())
+    return float((ours / ours.sum()).sub(theirs / theirs.sum(), fill_value=0).abs().sum() / 2)
 
 
 def local_clustering(degrees: np.ndarray, triangles: np.ndarray) -> np.ndarray:

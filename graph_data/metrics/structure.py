@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import ks_2samp
 
 from graphopt.graph_data.attributes import as_category, as_number, attributes_of, mixing
 from graphopt.graph_data.graph import Graph
@@ -12,7 +11,8 @@ from graphopt.graph_data.metrics.directed import (
     reciprocity,
     triad_census,
 )
-from graphopt.graph_data.metrics.statistics import measure
+from graphopt.graph_data.metrics.events import LogStatistics
+from graphopt.graph_data.metrics.statistics import ks_distance, measure
 from graphopt.graph_data.metrics.weighted import embeddedness, standard_ranks, strengths
 
 COMMON_TRIAD = 0.01
@@ -25,6 +25,7 @@ class ExtraStatistics:
     def __init__(self, real: Graph) -> None:
         self.real, self.attributes = real, attributes_of(real.node_columns())
         self.has_directions = real.is_directed and not real.is_bipartite
+        self.log = LogStatistics(real) if real.is_log else None
         self.truth = self(real)
         triads = {name: count for name, count in self.truth.items() if name.startswith("triads_")}
         for name, count in triads.items():
@@ -41,12 +42,12 @@ class ExtraStatistics:
         if real.is_weighted and graph.is_weighted:
             ours, theirs = _weights(graph), _weights(real)
             for name in ours:
-                values[f"ks_{name}"] = ks_2samp(ours[name], theirs[name], method="asymp").statistic
+                values[f"ks_{name}"] = ks_distance(ours[name], theirs[name])
             values["weight_correlation"] = np.mean(
                 standard_ranks(ours["weights"]) * embeddedness(graph)
             )
         if real.is_timed and graph.is_timed:
-            values |= _stages(graph)
+            values |= _stages(graph) | (self.log(graph) if self.log else {})
         columns = graph.node_columns()
         for one in self.attributes:
             if one.name in columns:

@@ -244,12 +244,14 @@ class GraphModel(Model[Graph, FitSettings]):
 
     def annotator(self, draws_nodes: bool) -> Annotator:
         """Return what adds directions, weights, times and, if `draws_nodes`, node attributes."""
+        if draws_nodes in self._annotators:
+            return self._annotators[draws_nodes]
         if "annotator" in self.extras:
-            return Annotator(migrate_annotator(self.extras["annotator"]))
-        if draws_nodes not in self._annotators:
+            found = Annotator(migrate_annotator(self.extras["annotator"]))
+        else:
             has_columns = self.settings.use_attributes and self.graph.member is None
-            self._annotators[draws_nodes] = Annotator.fit(self.graph, draws_nodes, has_columns)
-        return self._annotators[draws_nodes]
+            found = Annotator.fit(self.graph, draws_nodes, has_columns)
+        return self._annotators.setdefault(draws_nodes, found)
 
     @cached_property
     def _annotators(self) -> dict[bool, Annotator]:
@@ -261,18 +263,22 @@ class GraphModel(Model[Graph, FitSettings]):
 
     def _announce_columns(self, anonymous: bool) -> None:
         annotator = self.annotator(anonymous or not self.process.needs_graph)
-        if annotator.traits is not None or not self.graph.m:
-            return
-        drawn = {column["name"]: column for column in annotator.columns if "place" in column}
-        left = [name for name in self.graph.node_columns() if name not in drawn]
-        left += ["the features"] * (anonymous and self.graph.features is not None)
-        remedy = " To keep them, add --keep-ids." * self.process.needs_graph
-        if left and self.settings.use_attributes:
+        real, drawn = self.graph, annotator.log_columns
+        left = [] if real.written.details is None else [*real.written.details]
+        remedy = ""
+        if annotator.traits is None and self.settings.use_attributes:
+            drawn = drawn + [column for column in annotator.columns if "place" in column]
+            left += [
+                *real.node_columns(),
+                *["the features"] * (anonymous and real.features is not None),
+            ]
+            remedy = " To keep those of nodes, add --keep-ids." * self.process.needs_graph
+        if left := [name for name in left if name not in {column["name"] for column in drawn}]:
             notice(
                 "Left out of the samples, because they could identify a node: "
                 f"{', '.join(left)}.{remedy}"
             )
-        if renamed := [name for name, column in drawn.items() if column.get("renamed")]:
+        if real.m and (renamed := [column["name"] for column in drawn if column.get("renamed")]):
             notice(f"Values that could identify someone were replaced in: {', '.join(renamed)}.")
 
     def _node_files(
@@ -280,7 +286,8 @@ class GraphModel(Model[Graph, FitSettings]):
     ) -> list[str]:
         process = self.process
         annotator = self.annotator(anonymous or not process.needs_graph)
-        if part(annotator.arrays, "times") and extension.startswith(("mtx", "npz")):
+        is_timed = part(annotator.arrays, "times") or part(annotator.arrays, "log")
+        if is_timed and extension.startswith(("mtx", "npz")):
             raise InputError(f"The {extension} format holds no times. Choose another --format.")
         have_own = (
             any("place" in column for column in annotator.columns) or "sides" in process.arrays

@@ -24,6 +24,9 @@ LIMITS = {
     "assortativity": 0.05,
     "reciprocity": 0.02,
     "ks_": 0.05,
+    "tv_": 0.1,
+    "share_of_": 0.03,
+    "events": 2,
     "weight_correlation": 0.1,
 }
 """The largest error at which a statistic counts as kept, keyed by the prefix of its name."""
@@ -143,8 +146,6 @@ def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[
         yield "For less overlap, try --set max_overlap=PERCENT."
     for what in (what for what in graph.dropped if what in KEPT_BY):
         yield f"The input's {what} were dropped. To keep them, add {KEPT_BY[what]}."
-    if graph.rows is not None and len(graph.rows) > len(graph.links) and not graph.is_weighted:
-        yield "Samples have each edge once. To keep how often it recurs, add --weight count."
     if not (graph.is_directed or graph.is_bipartite):
         yield (
             "The graph was read as undirected, with one kind of node. If that is wrong, add "
@@ -154,8 +155,8 @@ def _advice(process: ProcessModel, lost: list[str], overlap: float) -> Iterator[
 
 def _figures(name: str, real: float, mean: float, error: float) -> str:
     """Format a lost statistic. The error is shown because samples may miss in both directions."""
-    if name.startswith("ks_"):
-        return f"distance {readable(mean)}, where up to {LIMITS['ks_']} counts as kept"
+    if name.startswith(("ks_", "tv_")):
+        return f"distance {readable(mean)}, where up to {LIMITS[name[:3]]} counts as kept"
     unit = " points" if name in PATTERNS else "" if name.startswith(DIFFERENCES) else "%"
     miss = f", mean error {readable(error)}{unit}" * math.isfinite(error)
     return f"{readable(mean)} in samples, {readable(real)} observed{miss}"

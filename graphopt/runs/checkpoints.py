@@ -29,7 +29,7 @@ DESCRIBED = {
     "features": "other node features",
     "labels": "other labels",
     "rows": "other directions, sides, weights or times",
-    "attributes": "other node attributes",
+    "attributes": "other node attributes or columns",
     "split": "another split",
     "columns": "other columns",
     "reward_from": "another --reward-from",
@@ -144,7 +144,9 @@ def data_record(graph: Graph | KnowledgeGraph) -> dict[str, str]:
         "labels": of_texts(graph.labels),
         "split": of_texts(graph.split),
         "rows": digest(*store.pack_rows(graph).values()),
-        "attributes": of_texts(*store.attribute_columns(graph).values()),
+        "attributes": of_texts(
+            *(store.attribute_columns(graph) | store.detail_cells(graph)).values()
+        ),
     }
 
 

@@ -12,14 +12,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from graphopt.common.arrays import Arrays, join, part, read_arrays
 from graphopt.common.devices import is_present
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import read_json
+from graphopt.envs.annotation.columns import Column, SafeColumn
 from graphopt.envs.annotation.marginals import fit_marginal
+from graphopt.envs.annotation.tables import fit_table
+from graphopt.envs.annotation.trees import rank_levels
 from graphopt.envs.growth.statistics import STATISTICS
 from graphopt.envs.revision.reward import untrained_reward
+from graphopt.graph_data.attributes import Attribute
 from graphopt.graph_data.triples import KnowledgeGraph, without_loops
 
 REMOVED_SETTINGS = (
@@ -348,15 +353,11 @@ def migrate_annotator(arrays: Arrays) -> Arrays:
     A statistic that format 3 lacks becomes NaN, which leaves it unconstrained.
     """
     columns = json.loads(arrays["columns"].tobytes()) if "columns" in arrays else []
-    quantiles = {
-        name.replace("quantiles", "marginal"): values
-        for name, values in arrays.items()
-        if name.endswith("/quantiles")
-    }
-    for place, column in enumerate(columns):
-        name = f"strata/{place}/marginal"
-        if name in quantiles and (decimals := column.get("decimals")) is not None:
-            quantiles[name] = quantiles[name].round(decimals)
+    quantiles = (
+        {"weights/marginal": arrays["weights/quantiles"]} if "weights/quantiles" in arrays else {}
+    )
+    if strata := part(arrays, "strata"):
+        arrays = arrays | _strata_as_trees(strata, columns)
     if "unit" in (times := part(arrays, "times")):
         unit, arrays = times["unit"][0], arrays | {"times/months": np.zeros(1, np.int64)}
         for name in ("first", "lags"):
@@ -372,5 +373,34 @@ def migrate_annotator(arrays: Arrays) -> Arrays:
     fitted = {name: fit_marginal(values) for name, values in quantiles.items()}
     outdated: tuple[str, ...] = ("times/first", "times/lags", "times/last", "times/unit")
     outdated += ("/quantiles", "directions/mutual", "directions/triads")
-    kept = {name: array for name, array in arrays.items() if not name.endswith(outdated)}
-    return {"orders": np.empty((0, 3), np.int64)} | kept | join(**fitted)
+    return {name: one for name, one in arrays.items() if not name.endswith(outdated)} | join(
+        **fitted
+    )
+
+
+def _strata_as_trees(strata: Arrays, columns: list[Column]) -> Arrays:
+    """Draw a table from format 3's strata of nodes, and fit today's trees to each side of it."""
+    rng, stratum = np.random.default_rng(0), np.arange(len(strata["sizes"])).repeat(strata["sizes"])
+
+    def scores(moments: np.ndarray) -> np.ndarray:
+        known, mean, deviation = moments[stratum].T
+        return np.where(rng.random(len(stratum)) < known, rng.normal(mean, deviation), np.nan)
+
+    found = []
+    for place, column in enumerate(columns):
+        if "codes" in (own := part(strata, str(place))):
+            codes = own["codes"].repeat(np.diff(own["ends"], prepend=0))
+            values = np.where(codes < 0, np.nan, codes)[
+                np.lexsort((rng.random(len(codes)), stratum))
+            ]
+        else:
+            shares = pd.Series(scores(own["moments"])).rank(pct=True)
+            values = np.interp(shares, np.linspace(0, 1, len(own["quantiles"])), own["quantiles"])
+            values = values if column.get("decimals") is None else values.round(column["decimals"])
+        found.append(SafeColumn(Attribute("", values, column.get("categories")), column))
+    degrees, tables = scores(strata["degree"]), {}
+    for side in np.unique(strata["side"]):
+        nodes = np.flatnonzero(strata["side"][stratum] == side)
+        given = rank_levels(degrees[nodes])[:, None]
+        tables[f"nodes/{side:.0f}"] = fit_table([one.take(nodes) for one in found], given)
+    return join(**tables)

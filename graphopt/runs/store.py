@@ -158,7 +158,7 @@ def store_graph(folder: Path, graph: Graph | KnowledgeGraph) -> None:
         arrays |= {} if graph.member is None else {"member": graph.member}
         arrays |= pack_rows(graph)
         columns = {"ids": graph.ids, "labels": graph.labels, "split": graph.split}
-        columns |= attribute_columns(graph)
+        columns |= attribute_columns(graph) | detail_cells(graph)
     else:
         arrays = {"train": graph.train, "valid": graph.valid}
         columns = {"ids": graph.entities, "relations": graph.relations}
@@ -183,6 +183,13 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
         graph = Graph(names["ids"], arrays["edges"], *columns, dropped, arrays.get("member"))
         attributes, rows = part(names, "attributes"), part(arrays, "rows")
         held: Any = {name: value if value.ndim else value.item() for name, value in rows.items()}
+        if cells := part(names, "details").items():
+            held["details"] = pd.DataFrame(
+                {
+                    name: pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
+                    for (name, distinct), codes in zip(cells, held["details"].T, strict=True)
+                }
+            )
         return replace(
             graph,
             attributes=pd.DataFrame(attributes, dtype=object) if attributes else None,
@@ -195,6 +202,8 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
 def pack_rows(graph: Graph) -> Arrays:
     """Return a graph's directions, weights, times and sides as arrays, where it has them."""
     fields = vars(graph.rows) if graph.rows is not None else {}
+    if (details := fields.get("details")) is not None:
+        fields = fields | {"details": np.column_stack([details[n].cat.codes for n in details])}
     rows = join(
         rows={name: np.asarray(value) for name, value in fields.items() if value is not None}
     )
@@ -205,6 +214,12 @@ def attribute_columns(graph: Graph) -> Arrays:
     """Return a graph's node attributes, each under the key `attributes/NAME`."""
     columns = () if graph.attributes is None else graph.attributes.items()
     return join(attributes={name: cells.to_numpy() for name, cells in columns})
+
+
+def detail_cells(graph: Graph) -> Arrays:
+    """Return the distinct cells of a log's further columns, each under the key `details/NAME`."""
+    columns = () if graph.rows is None or graph.rows.details is None else graph.rows.details.items()
+    return join(details={name: cells.cat.categories.to_numpy() for name, cells in columns})
 
 
 def pack_features(features: Features | None) -> Arrays:
