@@ -215,7 +215,7 @@ def _last_row(history: History, row: int, kind: int) -> int:
 
 @inlined
 def _recall(history: History, row: int, features: np.ndarray) -> None:
-    """Write each group's last symbol, its mean symbol, its run of equal ones, and its rows so far."""
+    """Write each group's last symbol, its mean symbol, its run of equal ones, and its rows."""
     for kind in range(history.groups.shape[1]):
         last = _last_row(history, row, kind)
         if last >= 0:

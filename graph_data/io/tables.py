@@ -18,6 +18,7 @@ from python_calamine import CalamineError
 from graphopt.common.errors import InputError, notice
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.io import formats, sheets
+from graphopt.graph_data.io.bulk_rows import HEAD_BYTES, bulk_cells
 from graphopt.graph_data.io.headers import TITLE_ROWS, header_row, one_sheet, with_row_names
 from graphopt.graph_data.io.text_rows import (
     BLANKS,
@@ -32,6 +33,8 @@ from graphopt.graph_data.numbers import parse_numbers
 
 ROW_NUMBERS = "columns of row numbers"
 NEEDS_QUOTES = re.compile(r"^[#%`|]|[\x00-\x1f]|[,;]\s*[-+=@]")
+WRITTEN_ROWS = 500_000
+PLAIN_CELL = r"(-?[0-9.]+|[0-9A-Za-z][-0-9A-Za-z_.:+/@]*)?"
 TOTAL = re.compile(r"(?i)(grand )?(total\w?|all|sum(a|me)?|gesamt\w*|average|mean)( ?[(:].*)?")
 
 
@@ -182,14 +185,31 @@ def _of_file(path: Path, keys: set[str], sheet: str | None) -> Table:
         if kind == "parquet":
             return _of_frame(pd.read_parquet(content, dtype_backend="pyarrow"), path)
         if kind in sheets.WORKBOOKS:
-            rows = one_sheet(path, sheets.read_sheets(content), keys, sheet)
-        else:
-            rows = read_rows(path, io.TextIOWrapper(content, "utf-8-sig", newline=""), keys)
+            return _of_rows(path, one_sheet(path, sheets.read_sheets(content), keys, sheet), keys)
+        return _of_text(path, content.getvalue(), keys)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV or TSV in UTF-8.") from None
     except (pa.ArrowException, CalamineError, OSError):
         raise InputError(f"{path} is not a valid {kind} file. Save it again.") from None
-    return _of_rows(path, rows, keys)
+
+
+def _of_text(path: Path, content: bytes, keys: set[str]) -> Table:
+    """Read a text table. The rest of a long one is read in bulk, if it continues as it began."""
+
+    def line_by_line(text: bytes) -> Table:
+        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", newline="")
+        return _of_rows(path, read_rows(path, lines, keys), keys)
+
+    start = content.find(b"\n", HEAD_BYTES) + 1
+    if start and not content.count(b'"', 0, start) % 2:
+        head = line_by_line(content[:start])
+        is_last = head.lines[-1] == content.count(b"\n", 0, start)
+        if is_last and (cells := bulk_cells(content, start, [*head.cells[-1]])) is not None:
+            lines = np.append(head.lines, head.lines[-1] + 1 + np.arange(len(cells)))
+            table = replace(head, cells=np.vstack([head.cells, cells]), lines=lines)
+            is_filled = (table.cells != "").any(axis=1)
+            return table if is_filled.all() else table.rows(is_filled)
+    return line_by_line(content)
 
 
 def _of_rows(path: Path, rows: list[Row], keys: set[str]) -> Table:
@@ -244,7 +264,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     if (kind := formats.format_of(path)) not in formats.TABLE_FORMATS:
         known = ", ".join(formats.TABLE_FORMATS)
         raise InputError(f"{path}: a table cannot be written in this format. Use one of {known}.")
-    columns = [cells.unique() for _, cells in frame.select_dtypes(exclude="number").items()]
+    columns = [_special_cells(cells) for _, cells in frame.select_dtypes(exclude="number").items()]
     texts = {cell for column in (frame, *columns) for cell in column if isinstance(cell, str)}
     if padded := min((text for text in texts if text != text.strip(BLANKS)), default=None):
         notice(
@@ -257,17 +277,38 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         elif kind == "xlsx":
             sheets.write_workbook(frame, file)
         else:
-            _write_text(frame, texts, file, {"csv": ",", "txt": " "}.get(kind, "\t"))
+            _write_text(
+                frame, texts, any(map(len, columns)), file, {"csv": ",", "txt": " "}.get(kind, "\t")
+            )
 
 
-def _write_text(frame: pd.DataFrame, texts: set[str], file: IO[bytes], separator: str) -> None:
+def _special_cells(cells: pd.Series) -> pd.Series:
+    """Return the distinct cells that may need care in writing. Numbers, dates and words do not."""
+    distinct = pd.Series(np.asarray(cells.unique(), object), dtype=object)
+    return distinct[~distinct.astype(str).str.fullmatch(PLAIN_CELL)]
+
+
+def _write_text(
+    frame: pd.DataFrame, texts: set[str], has_special: bool, file: IO[bytes], separator: str
+) -> None:
     if safe := {text: f"'{text}" for text in texts if FORMULA.match(text)}:
         cells = np.frompyfunc(lambda cell: safe.get(cell, cell), 1, 1)(frame.to_numpy(object))
         frame = pd.DataFrame(cells, columns=frame.columns, dtype=object).rename(columns=safe)
     quoting = csv.QUOTE_NONNUMERIC if any(map(NEEDS_QUOTES.search, texts)) else csv.QUOTE_MINIMAL
-    is_whole = all(dtype == np.int64 for dtype in frame.dtypes)
-    rows = frame[:0] if is_whole else frame
+    # Arrow is ten times as fast as pandas, but spells floats and quotes in its own way.
+    is_plain = frame.shape[1] > 1 and not has_special and quoting == csv.QUOTE_MINIMAL
+    is_plain = is_plain and not any(dtype.kind == "f" for dtype in frame.dtypes)
+    rows = frame[:0] if is_plain else frame
     rows.to_csv(file, sep=separator, index=False, lineterminator="\n", quoting=quoting)
-    if is_whole:  # Ten times as fast as pandas.
-        options = arrow_csv.WriteOptions(include_header=False, delimiter=separator)
-        arrow_csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), file, options)
+    options = arrow_csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="none"
+    )
+    for first in range(0, len(frame) * is_plain, WRITTEN_ROWS):
+        columns = [
+            _for_arrow(cells.iloc[first : first + WRITTEN_ROWS]) for _, cells in frame.items()
+        ]
+        arrow_csv.write_csv(pa.table(columns, [*map(str, frame)]), file, options)
+
+
+def _for_arrow(cells: pd.Series) -> pa.Array:
+    return pa.array(cells if cells.dtype == np.int64 else cells.astype(str), from_pandas=True)

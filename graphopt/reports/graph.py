@@ -18,6 +18,7 @@ from graphopt.processes.degrees import Degrees
 from graphopt.processes.typicality import neighbourhood_rewards
 from graphopt.reports.drawings import neighbourhoods, side_by_side
 from graphopt.reports.effects import effect_sections
+from graphopt.reports.logs import log_section
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
 
 SCORED = ["triangles", "clustering", "largest_component", "max_degree", "four_cycles"]
@@ -65,6 +66,7 @@ def page(folder: Path, model: GraphModel | None = None, anonymous: bool = False)
     sections = [
         verdict,
         _distributions(real, graphs[0]),
+        log_section(real, graphs[0]) if real.is_log else None,
         None if anonymous else side_by_side(real, graphs[0]),
         curves,
         *_explanation(model, anonymous),
@@ -105,7 +107,7 @@ def _result(
         "SAC" + (" after pretraining." if model.start_from else "."),
         f"The table measures {count} of the model's samples and one graph from each classical "
         "generator. Errors are in % of the real value, but are absolute differences for "
-        "correlations, reciprocity and KS distances. Overlap and structural copying are in %.",
+        "correlations, shares and distances (ks, tv). Overlap and structural copying are in %.",
     ]
     if objective := model.objective:
         graphs = model.graph, *model.verdict_samples[0]

@@ -30,8 +30,11 @@ OLDEST = 45
 ACTIVE, RECENT, IDLE = range(3)
 """A node's *state*: a short gap has passed, or under 1 / `IDLE_AFTER` of the log, or more."""
 IDLE_AFTER = 64
-END, NEVER = 2**52, 2**62
-"""Long waits end in the order of their *positions*, in which a whole log is about `END` long."""
+END, NEVER = 2**32, 2**62
+"""Long waits end in the order of their *positions*, in which a whole log is about `END` long.
+
+Each event may advance the position by that much, so `NEVER` must be far larger.
+"""
 
 
 class Habit(NamedTuple):

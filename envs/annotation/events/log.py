@@ -18,6 +18,8 @@ from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.logs import events_of, link_numbers
 from graphopt.graph_data.metrics.weighted import embeddedness
 
+SAME_DEGREE = 0.2
+
 
 def fit_log(graph: Graph, profiles: np.ndarray) -> Arrays:
     """Fit the observed log. `profiles` are its nodes' attributes and traits, as levels."""
@@ -30,13 +32,13 @@ def fit_log(graph: Graph, profiles: np.ndarray) -> Arrays:
         marginal=fit_marginal(counts),
         timing=fit_timing(events, link, tie[link]),
         details=fit_details(events, link, tie, given, graph.ids),
-    ) | {"per_tie": np.array([len(events) / graph.m if counts.max() > 1 else 0.0])}
+    ) | {"sizes": np.array([len(events) * (counts.max() > 1), graph.n, graph.m])}
 
 
 def draw_log(
     sample: Graph, links: EdgeRows, model: Arrays, profiles: np.ndarray, rng: np.random.Generator
 ) -> EdgeRows:
-    """Draw a log with the real number of events for each tie.
+    """Draw a log with the real number of events, or a number in proportion to its size.
 
     Args:
         sample: A sample whose edges are in the order of their formation.
@@ -54,7 +56,10 @@ def draw_log(
     pairs, tie = _oriented(graph), np.asarray(graph.links.time)
     given = _describe(graph, pairs, tie, profiles)
     scores = draw_rows(part(model, "counts"), given, rng, tie[:, None])[:, 0]
-    counts = _draw_counts(model, scores, round(model["per_tie"][0] * graph.m), rng)
+    total, n, m = model["sizes"].tolist()
+    # A sample that only misses the real mean degree by a little still gets the real total.
+    factor = graph.n / n if abs(graph.m * n / (m * graph.n) - 1) < SAME_DEGREE else graph.m / m
+    counts = _draw_counts(model, scores, round(factor * total), rng)
     link, times = draw_timing(part(model, "timing"), pairs, tie, counts, rng)
     events = EdgeRows(pairs[link], links.directed, time=times)
     events = replace(events, dated=bool(model["timing/clock/dated"][0]))

@@ -294,3 +294,18 @@ def test_a_sample_with_such_ids_reads_back_with_its_nodes(tmp_path):
     write_graph(graph, tmp_path / "graph-0.csv")
     write_nodes(graph, tmp_path)
     assert rows_of(graph_of(tmp_path / "graph-0.csv")) == rows_of(graph)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["", "\n", "# a comment\n", '"a,b",c,1\n', '"two\nlines",c,1\n', " x , y ,\n", ",,\n", "x,y\n"],
+)
+def test_a_long_table_reads_in_bulk_as_it_does_line_by_line(tmp_path, monkeypatch, odd):
+    rows = [f"n{row},n{row % 7},{row / 4}\n" for row in range(300)]
+    path = tmp_path / "long.csv"
+    path.write_text("".join(["A title\nsource,target,w\n", *rows[:200], odd, *rows[200:]]))
+    slow = read_table(path, ("source", "target"))
+    monkeypatch.setattr("graphopt.graph_data.io.tables.HEAD_BYTES", 500)
+    fast = read_table(path, ("source", "target"))
+    assert fast.header == slow.header and fast.dropped == slow.dropped
+    assert np.array_equal(fast.cells, slow.cells) and np.array_equal(fast.lines, slow.lines)
