@@ -9,6 +9,7 @@ nav:
   - Guides:
       - Generate look-alikes: guides/look-alikes.md
       - Share a synthetic copy: guides/synthetic-copy.md
+      - Copy an event log: guides/logs.md
       - Explain a graph: guides/explain.md
       - Bring your own objective: guides/objectives.md
       - Predict links: guides/links.md
@@ -23,6 +24,7 @@ nav:
       - Generation given nothing: methods/growth.md
       - GraphOpt as published: methods/paper.md
       - Attributes and anonymity: methods/anonymity.md
+      - Event logs: methods/logs.md
       - Measures: methods/measures.md
       - Pretraining: methods/pretraining.md
       - Link prediction: methods/links.md

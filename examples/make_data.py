@@ -47,6 +47,24 @@ def write_mail(folder: Path) -> None:
     mail.to_csv(folder / "mail.csv", index=False)
 
 
+def write_payments(folder: Path) -> None:
+    """Write a log of payments in office hours, some of which are repeated or refunded at once."""
+    rng, rows = random.Random(0), []
+    for payer, payee in nx.powerlaw_cluster_graph(150, 3, 0.4, seed=0).edges:
+        usual = rng.lognormvariate(4, 1)
+        for _ in range(rng.choice([1, 1, 2, 4, 8])):
+            day = datetime(2024, 1, 1) + timedelta(weeks=rng.randrange(30), days=rng.randrange(5))
+            paid, ends = day + timedelta(hours=9, seconds=rng.randrange(25_000)), (payer, payee)
+            for _ in range(rng.choice([1, 1, 2, 3])):
+                amount = usual * rng.lognormvariate(0, 0.2)
+                channel = "wire" if amount > 150 else rng.choice(["card", "app"])
+                rows.append((*(f"account{end}" for end in ends), paid, f"{amount:.2f}", channel))
+                paid += timedelta(seconds=rng.randrange(20, 600))
+                ends = ends[:: rng.choice([1, -1])]
+    log = pd.DataFrame(rows, columns=["payer", "payee", "paid", "amount", "channel"])
+    log.sort_values("paid").to_csv(folder / "payments.csv", index=False)
+
+
 def write_purchases(folder: Path) -> None:
     """Write the albums that 80 customers bought, mostly in one genre each, and two new ones."""
     rng = random.Random(0)
@@ -141,6 +159,7 @@ def write_all(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write_edges(nx.les_miserables_graph(), folder / "novel.csv")
     write_mail(folder)
+    write_payments(folder)
     write_purchases(folder)
     write_facts(folder)
     write_wines(folder)

@@ -7,7 +7,8 @@ from graphopt.common.errors import InputError
 FEWEST_NODES, FEWEST_EDGES = 10, 20
 MOST_NODES, MOST_EDGES = 10_000_000, 50_000_000
 MOST_FEATURES, MOST_ATTRIBUTES = 1_000_000, 1_000
-BYTES_PER_NODE, BYTES_PER_EDGE = 900, 500
+MOST_EVENTS = 200_000_000
+BYTES_PER_NODE, BYTES_PER_EDGE, BYTES_PER_EVENT = 900, 500, 250
 
 
 def check_size(subject: str, nodes: int, edges: int) -> None:
@@ -21,12 +22,15 @@ def check_size(subject: str, nodes: int, edges: int) -> None:
     check_limits(subject, nodes, edges)
 
 
-def check_limits(subject: str, nodes: int, edges: int) -> None:
+def check_limits(subject: str, nodes: int, edges: int, events: int = 0) -> None:
     """Raise InputError, calling the graph `subject`, if it exceeds the limits or the memory."""
     size = f"{subject} has {nodes:,} nodes" + f" and {edges:,} edges" * (edges > 0)
     if nodes > MOST_NODES or edges > MOST_EDGES:
         raise InputError(f"{size}. The limits are {MOST_NODES:,} nodes and {MOST_EDGES:,} edges.")
-    needed, memory = graph_bytes(nodes, edges), psutil.virtual_memory().total
+    if events > MOST_EVENTS:
+        raise InputError(f"{subject} has {events:,} events. The limit is {MOST_EVENTS:,}.")
+    size += f", with {events:,} events" * (events > 0)
+    needed, memory = graph_bytes(nodes, edges, events), psutil.virtual_memory().total
     if needed > memory:
         raise InputError(
             f"{size}, which needs about {needed / 1e9:.0f} GB of memory. This machine has "
@@ -34,6 +38,6 @@ def check_limits(subject: str, nodes: int, edges: int) -> None:
         )
 
 
-def graph_bytes(nodes: int, edges: int) -> int:
-    """Estimate the bytes of memory needed to generate a graph with these `nodes` and `edges`."""
-    return BYTES_PER_NODE * nodes + BYTES_PER_EDGE * edges
+def graph_bytes(nodes: int, edges: int, events: int = 0) -> int:
+    """Estimate the bytes of memory needed to generate a graph of this size."""
+    return BYTES_PER_NODE * nodes + BYTES_PER_EDGE * edges + BYTES_PER_EVENT * events

@@ -69,7 +69,8 @@ def fit(
             with the attribute `bipartite`. In a matrix they are the rows and the columns.
         weight: The column or edge attribute of weights, `count` to count repeated rows, or False
             for none. Repeated rows are summed. By default, one named `weight` is used.
-        time: The column or edge attribute with each edge's time, as a number or a date.
+        time: The column or edge attribute with each edge's time, as a number or a date. The
+            data is then a log, and samples have as many rows, with its further columns.
         node_table: A file or data frame of node attributes, or `data` itself to keep its own.
         address: A Ray cluster to join. By default, your running Ray or a private one is used.
         resume: Continue from the last checkpoint in `output`.

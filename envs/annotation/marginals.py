@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import logit
 
 from graphopt.common.arrays import Arrays
+from graphopt.graph_data import graph
 
 FEWEST_OCCURRENCES = 3
 """A value in fewer rows than this is rare, and could identify one of them."""
@@ -70,10 +71,10 @@ def sorted_draws(marginal: Arrays, count: int, rng: np.random.Generator) -> np.n
 
 def step_of(units: np.ndarray) -> int:
     """Return the grid step of some integers. With under three values, use their roundest step."""
-    distinct = np.unique(units)
-    if len(distinct) > 2:
-        return int(np.gcd.reduce(np.diff(distinct)))
-    return int(np.gcd.reduce([*distinct, ROUNDEST]))
+    values = graph.distinct(units)
+    if len(values) > 2:
+        return int(np.gcd.reduce(np.diff(values)))
+    return int(np.gcd.reduce([*values, ROUNDEST]))
 
 
 def others_near(codes: np.ndarray) -> np.ndarray:

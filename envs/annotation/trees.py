@@ -74,7 +74,7 @@ def rank_levels(values: np.ndarray) -> np.ndarray:
 
     The largest values share a level, and so do the smallest, so that no tree singles one out.
     """
-    count = max(np.count_nonzero(~np.isnan(values)), 1)
+    count = max(int(np.count_nonzero(~np.isnan(values))), 1)
     shared = max(min(SHARED_ENDS, count / 10), 0.5)
     shares = (rankdata(values, nan_policy="omit") - 0.5).clip(shared, count - shared) / count
     return np.nan_to_num(128 + LEVELS_PER_DEVIATION * ndtri(shares)).astype(np.uint8)

@@ -28,7 +28,8 @@ def with_details(
     """
     if not rows.are_events:
         return rows, {"other columns, such as weights": table.width - len(set(used))}
-    details, dropped = {}, {}
+    details: dict[str, pd.Categorical] = {}
+    dropped = {}
     for column in (c for c in range(table.width) if c not in used):
         name = (table.header and table.header[column]) or f"column {column + 1}"
         is_taken = column_key(name) in RESERVED or name in details

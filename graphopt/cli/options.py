@@ -95,8 +95,8 @@ class Source:
         str | None,
         Option(
             metavar="COLUMN",
-            help="The column of edge times, as numbers or dates. A repeated edge forms at its "
-            "first row.",
+            help="The column of edge times, as numbers or dates. The table is then a log, and "
+            "samples have all its rows and columns.",
         ),
     ] = None
     node_table: Annotated[

@@ -35,7 +35,7 @@ def audit(
     real, has_real_nodes = model.graph, model.process.needs_graph
     if not real.m or real.member is not None:
         raise InputError("audit needs the run of one graph, not an export or a collection.")
-    if not 1 <= count <= (most := min(MOST_SAMPLES, MOST_EDGES // real.m)):
+    if not 1 <= count <= (most := min(MOST_SAMPLES, max(MOST_EDGES // len(real.written), 1))):
         raise InputError(f"For this graph, audit takes 1 to {most:,} samples, not {count}.")
     has_ids, rng = has_real_nodes and not anonymous, np.random.default_rng(seed)
 

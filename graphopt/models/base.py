@@ -22,7 +22,7 @@ from graphopt.graph_data.io.folders import write_graph, write_nodes
 from graphopt.graph_data.io.formats import check_format
 from graphopt.graph_data.io.objects import Kind, to_kind
 from graphopt.graph_data.io.reading import Input, read_with_notices
-from graphopt.graph_data.limits import graph_bytes
+from graphopt.graph_data.limits import check_limits, graph_bytes
 from graphopt.graph_data.metrics.comparison import compare_collections, compare_samples
 from graphopt.models.pretrained import builtin, builtin_reward, kept_errors
 from graphopt.models.sampling import make_samples, numbered_sample, sample_overlap, with_fresh_ids
@@ -47,7 +47,9 @@ FIRST_USE = threading.RLock()
 which would change the last digits of another thread's results."""
 MOST_SAMPLES = 100_000
 CHECKED, CHECKED_EDGES, CHECKED_IN_COLLECTION = 3, 30_000, 40
-"""How many samples a verdict uses. A graph with `CHECKED_EDGES` edges or more gets one."""
+"""How many samples a verdict uses. A graph with `CHECKED_EDGES` edges or more gets one, as
+does a log with ten times as many events.
+"""
 
 
 @dataclass(eq=False, repr=False)
@@ -274,6 +276,10 @@ class Model(Generic[G, S]):
         """Wrap a sampler to add the directions, weights, times and attributes that apply."""
         return sample
 
+    def _events_per_edge(self, anonymous: bool) -> float:
+        """Return the mean number of rows for each edge of a log whose pairs recur, or else 0."""
+        return 0.0
+
     def _announce_columns(self, anonymous: bool) -> None:
         """Warn about node columns that the samples lack, or whose values are replaced."""
 
@@ -309,7 +315,8 @@ class Model(Generic[G, S]):
         if isinstance(real, Graph) and real.member is not None:
             graphs = list(self.samples(CHECKED_IN_COLLECTION, seed=0))
             return graphs, compare_collections(real, graphs)
-        count = CHECKED if isinstance(real, Graph) and real.m < CHECKED_EDGES else 1
+        is_small = isinstance(real, Graph) and max(real.m, len(real.written) / 10) < CHECKED_EDGES
+        count = CHECKED if is_small else 1
         graphs = [graph for graph in self.samples(count, seed=0, anonymous=True) if graph.m]
         return graphs, compare_samples(real, graphs) if graphs else None
 
@@ -372,7 +379,10 @@ class Model(Generic[G, S]):
             sample = process.sampler(self.policy)
         else:
             sample = process.sampler_for(self.policy, nodes, like, rng)
-        size = graph_bytes(*self.process.sample_size(like.n if like else nodes))
+        n, m = self.process.sample_size(like.n if like else nodes)
+        if events := round(m * self._events_per_edge(anonymous)):
+            check_limits("The requested log", n, m, events)
+        size = graph_bytes(n, m, events)
         make = partial(
             numbered_sample, self._annotating_sampler(sample, anonymous), (seed, self.seed)
         )

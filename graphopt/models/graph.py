@@ -261,6 +261,11 @@ class GraphModel(Model[Graph, FitSettings]):
         annotate = self.annotator(anonymous or not self.process.needs_graph)
         return lambda rng: annotate(sample(rng), rng)
 
+    def _events_per_edge(self, anonymous: bool) -> float:
+        arrays = self.annotator(anonymous or not self.process.needs_graph).arrays
+        events, _, edges = arrays.get("log/sizes", (0, 0, 1))
+        return float(events / edges)
+
     def _announce_columns(self, anonymous: bool) -> None:
         annotator = self.annotator(anonymous or not self.process.needs_graph)
         real, drawn = self.graph, annotator.log_columns

@@ -1,6 +1,7 @@
 """The part of a report that sets a sample's distributions beside the real ones, as for a log."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from graphopt.reports.page import GENERATED, REAL, Section, panels
 MOST_PANELS, MOST_BARS = 18, 40
 SHARES = np.linspace(0, 1, 201)[1:-1]
 
-Distribution = np.ndarray | pd.Series
+Distribution: TypeAlias = np.ndarray | pd.Series
 
 
 def log_section(real: Graph, sample: Graph) -> Section:
