@@ -32,6 +32,7 @@ def fit(
     start_from: Any = None,
     reward_from: Any = None,
     objective: Score | str | None = None,
+    epsilon: float | None = None,
     directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
@@ -63,6 +64,8 @@ def fit(
         reward_from: A model or run folder whose reward is reused without training.
         objective: Your own score of a graph, which samples then raise: a function from a NetworkX
             graph to a number, or its name as `MODULE:FUNCTION`. The run stores only the name.
+        epsilon: Fit an undirected graph with differential privacy for each edge, at this budget.
+            The model then holds only noisy measurements, and can only generate.
         directed: Whether edges point from the first column to the second. By default they do only
             if the input declares it, as a `DiGraph` does.
         bipartite: Whether the two columns hold different kinds of node. NetworkX marks the sides
@@ -110,6 +113,10 @@ def fit(
         objective=None if objective is None else UserObjective.of(objective),
     )
     with TRAINING_LOCK:  # Training silences warnings, which would hide this thread's notices.
+        if epsilon is not None:
+            from graphopt.models.private_fitting import fit_private
+
+            return fit_private(data, request, epsilon)
         source = read_with_notices(data, split=str(given).lower() == "nothing", flags=request.flags)
         return fit_model(source, request)
 
@@ -276,6 +283,8 @@ def make_env(run: Any, *, objective: Score | str | None = None) -> "gymnasium.En
     from graphopt.models.base import Model
 
     model = load(run) if isinstance(run, Path | str) else run
+    if isinstance(model, Model):
+        model.refuse_if_private("make_env")
     if not (isinstance(model, Model) and model.graph.m):
         raise InputError("make_env needs a model or a run from `fit`, and not an export.")
     own = model.with_objective(objective).objective

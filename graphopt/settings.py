@@ -14,6 +14,10 @@ from graphopt.common.settings import Settings
 from graphopt.runs.migrations import migrate_config
 
 S = TypeVar("S", bound=Settings)
+ONE_FIT = (
+    "Epsilon applies only to one `graphopt fit`, as --epsilon. A sweep, an evaluation or "
+    "pretraining reads the real graph again and again, which would break the guarantee."
+)
 
 
 @takes_uris("config")
@@ -39,6 +43,8 @@ def resolve(
     """
     from_file = migrate_config(_normalise_names(read_yaml(Path(config))), config) if config else {}
     direct = migrate_config(_normalise_names(overrides or {}))
+    if "epsilon" in from_file.keys() | direct.keys():
+        raise InputError(ONE_FIT)
     try:
         return kind(**{**(preset or {}), **from_file, **direct})
     except ValidationError as error:

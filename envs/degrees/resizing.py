@@ -178,7 +178,7 @@ def _draw_nodes(
     degree[: len(hubs)] = hubs
     degree *= (stubs / n) / (observed.sum() / len(ranked))
     order = rng.permutation(n)
-    return ranked[rank][order], _whole_degrees(degree, stubs, most, rng)[order], order
+    return ranked[rank][order], whole_degrees(degree, stubs, most, rng)[order], order
 
 
 def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
@@ -204,7 +204,7 @@ def _hub_degrees(descending: np.ndarray, n: int) -> np.ndarray:
     return np.exp((log_degree(log_rank) + power * growth + log_degree(log_rank - growth)) / 2)
 
 
-def _whole_degrees(
+def whole_degrees(
     degree: np.ndarray, stubs: int, most: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Round degrees to integers that sum to `stubs`. Hubs are adjusted no more than others."""

@@ -55,6 +55,14 @@ def fit(
             help="Add your own score of a NetworkX graph to the reward. Higher is better.",
         ),
     ] = None,
+    epsilon: Annotated[
+        float | None,
+        Option(
+            metavar="E",
+            help="Fit with differential privacy for each edge, so that the run can be handed "
+            "over. A smaller E is more private, and 1 is usual.",
+        ),
+    ] = None,
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
@@ -73,10 +81,14 @@ def fit(
             start_from=start_from,
             reward_from=reward_from,
             objective=objective,
+            epsilon=epsilon,
             resume=resume,
             **flags,
             **keywords,
         )
+    if privacy := model.process.privacy:
+        _finish_private_fit(model, privacy, training)
+        return
     try:
         verdict = model.verdict()
     except ObjectiveError:
@@ -93,11 +105,25 @@ def fit(
         print(f"\n{verdict}")
 
 
+def _finish_private_fit(model: Any, privacy: dict[str, Any], training: options.Training) -> None:
+    from graphopt.reports.private import GUARANTEE, spending
+
+    if training.report:
+        add_report(training.output, model)
+    summary = {k: v for k, v in model.summary().items() if training.as_json or k != "spent"}
+    print_summary(summary, training.output, training.as_json)
+    if not training.as_json:
+        print()
+        _print_rows([{"spent on": name, **row} for name, row in spending(privacy).iterrows()])
+        print(f"\n{textwrap.fill(GUARANTEE.format(**privacy), 100)}")
+
+
 def pretrain(
     folder: options.Folder,
     training: options.RayTraining,
     given: options.Given = None,
     validate: options.Validate = None,
+    epsilon: options.NoEpsilon = None,
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
@@ -169,6 +195,14 @@ def audit(
     count: Annotated[
         int, Option("--count", "-n", min=1, help="The number of samples that the attacker gets.")
     ] = 10,
+    canary: Annotated[
+        Path | None,
+        Option(
+            metavar="DATA",
+            help="The real graph of a run with --epsilon. Its guarantee is then tested with a "
+            "planted edge. The output is not private.",
+        ),
+    ] = None,
     objective: ObjectiveAgain = None,
     anonymous: Anonymous = True,
     seed: options.Seed = 0,
@@ -180,7 +214,7 @@ def audit(
     edges, but not its neighbours. The result is no formal guarantee of privacy.
     """
     model = graphopt.GraphModel.load(run)
-    table = model.audit(count, anonymous=anonymous, seed=seed, objective=objective)
+    table = model.audit(count, anonymous=anonymous, seed=seed, objective=objective, canary=canary)
     if as_json:
         print_json(table.to_dict() | table.attrs)
         return

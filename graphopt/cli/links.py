@@ -141,6 +141,7 @@ def complete(
 def evaluate(
     source: options.Source,
     training: options.RayTraining,
+    epsilon: options.NoEpsilon = None,
     test: Annotated[
         Path | None,
         Option(metavar="FILE", help="Test on these links, and train on all of DATA."),

@@ -63,6 +63,17 @@ Address = Annotated[
 ]
 
 
+def refuse_epsilon(value: object) -> None:
+    """Raise InputError with the reason, if a command other than `fit` is given an epsilon."""
+    if value is not None:
+        from graphopt.settings import ONE_FIT
+
+        raise graphopt.InputError(ONE_FIT)
+
+
+NoEpsilon = Annotated[str | None, Option("--epsilon", hidden=True, callback=refuse_epsilon)]
+
+
 @dataclass(frozen=True)
 class Source:
     """The options that name a graph and say how to read it."""
@@ -150,6 +161,8 @@ class Training:
         from graphopt.settings import parse_assignments
 
         values = parse_assignments(self.assignments)
+        if "epsilon" in values:
+            refuse_epsilon(values)
         for name in sorted(values.keys() & NOT_SETTINGS):
             raise BadParameter(
                 f"{name} is not a setting. See this command's --help.", param_hint="--set"

@@ -27,6 +27,7 @@ class Sweep(options.Training):
     trials: Annotated[int, Option(min=1, help="The total number of trials.")] = 12
     resume: options.Resume = False
     address: options.Address = None
+    epsilon: options.NoEpsilon = None
 
     @contextmanager
     def request(self) -> Iterator["SweepRequest"]:

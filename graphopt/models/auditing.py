@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from graphopt.common.errors import InputError
 from graphopt.envs.annotation.annotator import Annotator
 from graphopt.envs.annotation.times import make_sample
 from graphopt.graph_data.graph import Graph
+from graphopt.graph_data.io.flags import PLAIN
+from graphopt.graph_data.io.reading import read_with_notices
 from graphopt.graph_data.metrics.attack import BUSIEST, attack
 from graphopt.graph_data.metrics.generators import rewire
 from graphopt.models.base import Model
@@ -26,13 +29,14 @@ NO_GUARANTEE = (
 
 def audit(
     model: Model[Graph, FitSettings],
+    real: Graph,
     annotator: Callable[[bool], Annotator],
     count: int,
     anonymous: bool,
     seed: int,
 ) -> pd.DataFrame:
-    """Return the table that `GraphModel.audit` describes."""
-    real, has_real_nodes = model.graph, model.process.needs_graph
+    """Return the table that `GraphModel.audit` describes. `real` has the model's nodes."""
+    has_real_nodes = model.process.needs_graph or bool(model.process.privacy)
     if not real.m or real.member is not None:
         raise InputError("audit needs the run of one graph, not an export or a collection.")
     if not 1 <= count <= (most := min(MOST_SAMPLES, max(MOST_EDGES // len(real.written), 1))):
@@ -62,6 +66,37 @@ def audit(
     if has_ids:
         table = table.drop(columns="degrees_alone")
     table.attrs["note"] = " ".join(_sentences(table, count, has_ids, has_real_nodes))
+    return table
+
+
+def audit_private(
+    model: Model[Graph, FitSettings], data: Any, count: int, anonymous: bool, seed: int
+) -> pd.DataFrame:
+    """Attack a private model's samples of the real `data`, and bound its epsilon from below."""
+    from graphopt.envs.private.canary import FITS, epsilon_bound
+
+    if not (privacy := model.process.privacy):
+        raise InputError("--canary tests a run that was fitted with --epsilon. Leave it out.")
+    if data is None:
+        raise InputError("A private run holds no real graph. Give it to audit with --canary DATA.")
+    source = read_with_notices(data, flags=PLAIN)
+    if (nodes := model.graph.find(source.single.ids)).min() < 0:
+        raise InputError(
+            f"{source.name} has the node {source.single.ids[nodes.argmin()]!r}, and the run does "
+            "not. Give the data that the run was fitted to."
+        )
+    real = model.graph.with_edges(nodes[source.single.edges])
+    table = audit(model, real, lambda _: Annotator.fit(real, False, False), count, anonymous, seed)
+    bound, claimed = epsilon_bound(real, privacy["epsilon"]), privacy["epsilon"]
+    finding = (
+        "This is within" if bound <= claimed else "The guarantee is broken, since this exceeds"
+    )
+    table.attrs["note"] = table.attrs["note"].removesuffix(NO_GUARANTEE) + (
+        f"In {FITS:,} fits of a part of the graph, with and without a planted edge, epsilon is at "
+        f"least {bound:.2f}, at 95% confidence. {finding} the run's {claimed:g}. This output is "
+        "not private, because it reads the real graph. Do not hand it over."
+    )
+    table.attrs |= {"epsilon": claimed, "epsilon_lower_bound": bound}
     return table
 
 

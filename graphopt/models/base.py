@@ -104,13 +104,20 @@ class Model(Generic[G, S]):
         Returns:
             The graph's sizes, what samples are `given`, `start_from`, any `objective`, `epochs`,
             `best_epoch`, the kept policy's `errors` when it was last evaluated, and what was
-            `dropped` from the input.
+            `dropped` from the input. A private fit gives its `epsilon`, what that was `spent` on,
+            and its noisy `edges` and `triangles`.
 
         Examples:
             >>> import graphopt, networkx
             >>> graphopt.fit(networkx.karate_club_graph(), preset="quick").summary()["edges"]
             78
         """
+        if privacy := self.process.privacy:
+            return {
+                "nodes": self.process.sample_size(None)[0],
+                "given": self.process.given,
+                **privacy,
+            }
         return {
             **self.graph.sizes(),
             "given": self.process.given,
@@ -250,6 +257,14 @@ class Model(Generic[G, S]):
                     records[-1]["overlap"] = sample_overlap(self.graph, graph)
         return records
 
+    def refuse_if_private(self, what: str) -> None:
+        """Raise InputError if the fit was private, saying that `what` needs the real graph."""
+        if self.process.privacy:
+            raise InputError(
+                f"{what} needs the real graph, and a run with --epsilon holds only noisy "
+                "measurements of it. Use a run without --epsilon, and keep that one to yourself."
+            )
+
     def with_objective(self, given: Score | str | None) -> Self:
         """Return the model with its objective's function, or raise if that is missing or wrong."""
         own = self.objective
@@ -307,6 +322,7 @@ class Model(Generic[G, S]):
     def verdict_samples(self) -> tuple[list[G], pd.DataFrame | None]:
         """The verdict's samples, without any that have no edges, and their `compare` table."""
         real = self.graph
+        self.refuse_if_private("The verdict")
         if not real.m:
             raise InputError(
                 "An export has no graph to compare its samples with. Use the run that it was "
@@ -344,6 +360,7 @@ class Model(Generic[G, S]):
     def _targets(self, asked: Any, nodes: int | None, like: Graph | None) -> Targets:
         if not asked:
             return {}
+        self.refuse_if_private("--target")
         if not (self.process.can_take_targets and isinstance(self.graph, Graph)):
             raise InputError(f"--target {ONLY_DEGREES}")
         return read_targets(asked, self.graph, like.n if like else nodes)

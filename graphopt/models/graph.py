@@ -22,7 +22,7 @@ from graphopt.graph_data.io.flags import PLAIN, Flags
 from graphopt.graph_data.io.formats import FORMATS
 from graphopt.graph_data.io.reading import graph_name, read_with_notices
 from graphopt.graph_data.limits import check_limits, check_size
-from graphopt.models.auditing import audit
+from graphopt.models.auditing import audit, audit_private
 from graphopt.models.base import FIRST_USE, Model
 from graphopt.models.link_methods import check_method
 from graphopt.models.link_scorers import FOR_NEWCOMERS, new_scorer
@@ -110,6 +110,7 @@ class GraphModel(Model[Graph, FitSettings]):
         from graphopt.models.prediction import PredictRequest, predict
 
         method = check_method(method)
+        self.refuse_if_private("predict")
         if not self.graph.m or self.graph.member is not None:
             raise InputError("predict needs the run of one graph, not an export or a collection.")
         options = node, per_node, candidates, repeats, skip_unknown, why, history
@@ -165,6 +166,7 @@ class GraphModel(Model[Graph, FitSettings]):
             >>> "closes triangles" in graphopt.fit(graph, preset="quick").explain().traits
             True
         """
+        self.refuse_if_private("explain")
         if graphs and self.reward is None:
             raise InputError(
                 "This run has no reward to score graphs with. Fit it with the default preset."
@@ -207,6 +209,7 @@ class GraphModel(Model[Graph, FitSettings]):
             return False
         return not np.array_equal(self.reward.get("last", []), builtin_reward()["last"])
 
+    @takes_uris("canary")
     def audit(
         self,
         count: int = 10,
@@ -214,6 +217,7 @@ class GraphModel(Model[Graph, FitSettings]):
         anonymous: bool = True,
         seed: int = 0,
         objective: Score | str | None = None,
+        canary: Any = None,
     ) -> pd.DataFrame:
         """Measure what an attacker could learn from samples. This is no formal privacy guarantee.
 
@@ -225,14 +229,18 @@ class GraphModel(Model[Graph, FitSettings]):
             anonymous: As in `generate`.
             seed: The random seed of the samples.
             objective: As in `generate`.
+            canary: For a private model, the real data, which it does not hold. The guarantee is
+                then tested too, with a planted edge. The result is not private.
 
         Returns:
             The % of real nodes re-identified and of real edges (ties) recovered. The columns are
             the best attack on the `samples`, the attack by `degrees_alone` (if `anonymous`), and
-            the best attack on a `configuration_model` as a baseline.
+            the best attack on a `configuration_model` as a baseline. With `canary`,
+            `attrs["epsilon_lower_bound"]` is a lower bound on epsilon, at 95% confidence.
 
         Raises:
-            InputError: The model is an export or of a collection, or `count` is too large.
+            InputError: The model is an export or of a collection, `count` is too large, or
+                `canary` is missing for a private model or is given for another.
 
         Examples:
             >>> import graphopt, networkx
@@ -240,7 +248,10 @@ class GraphModel(Model[Graph, FitSettings]):
             >>> model.audit(2, anonymous=False).at["nodes_reidentified", "samples"].item()
             100.0
         """
-        return audit(self.with_objective(objective), self.annotator, count, anonymous, seed)
+        model = self.with_objective(objective)
+        if canary is not None or self.process.privacy:
+            return audit_private(model, canary, count, anonymous, seed)
+        return audit(model, self.graph, self.annotator, count, anonymous, seed)
 
     def annotator(self, draws_nodes: bool) -> Annotator:
         """Return what adds directions, weights, times and, if `draws_nodes`, node attributes."""

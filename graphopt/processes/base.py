@@ -106,6 +106,11 @@ class ProcessModel(ABC, Generic[G, S]):
         """Continue the observed graph under `policy`, and return up to `count` new edges."""
 
     @property
+    def privacy(self) -> dict[str, Any] | None:
+        """For a private fit, its `epsilon`, what that was `spent` on, and the noisy totals."""
+        return None
+
+    @property
     def view(self) -> View | None:
         """The shape of the subgraph that follows the state in an observation, or None."""
         return None

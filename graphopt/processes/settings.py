@@ -13,8 +13,9 @@ from graphopt.rllib_models.settings import CloningSettings, TrainingSettings
 class FitSettings(DegreeSettings, CloningSettings, TrainingSettings):
     """The settings for fitting a plain graph, as opposed to a knowledge graph."""
 
-    process: Literal["degrees", "growth", "single_edge"] = Field(
-        "degrees", description="The formation process. The preset and `--given` choose it."
+    process: Literal["degrees", "growth", "private", "single_edge"] = Field(
+        "degrees",
+        description="The formation process. The preset, `--given` and `--epsilon` choose it.",
     )
     cloning_updates: int | None = Field(
         None,

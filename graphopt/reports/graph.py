@@ -20,6 +20,7 @@ from graphopt.reports.drawings import neighbourhoods, side_by_side
 from graphopt.reports.effects import effect_sections
 from graphopt.reports.logs import log_section
 from graphopt.reports.page import GENERATED, REAL, Page, Section, learning_curves, panels
+from graphopt.reports.private import private_page
 
 SCORED = ["triangles", "clustering", "largest_component", "max_degree", "four_cycles"]
 SCORED += ["path_length", "spectral_radius", "mean_core"]
@@ -33,14 +34,14 @@ CURVES = (
 def page(folder: Path, model: GraphModel | None = None, anonymous: bool = False) -> Page:
     """Build the report on `folder`."""
     model = model or GraphModel.load(folder)
+    title = f"Look-alikes from {folder.resolve().name}"
+    if privacy := model.process.privacy:
+        return private_page(title, model, privacy)
     if not model.graph.m:
         raise InputError(
             f"{folder} is an export, and has no graph to report on. Use the run that it came from."
         )
-    title, curves = (
-        f"Look-alikes from {folder.resolve().name}",
-        learning_curves(model.metrics, [CURVES]),
-    )
+    curves = learning_curves(model.metrics, [CURVES])
     if model.objective and model.objective.function is None:
         skipped = (
             f"This report has no samples, because they need the objective {model.objective.name}, "

@@ -1,0 +1,1 @@
+"""Differential privacy: noisy measurements of a graph, and samples that use nothing else."""
