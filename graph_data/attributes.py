@@ -20,6 +20,7 @@ from graphopt.graph_data.numbers import (
 MAX_CATEGORY_CODES = 64
 """An integer column with at most this many values may be codes, so it is also a category."""
 NUMBER_LIKE = rf"{CURRENCY}?\W*\d[\d\W]*([eE][-+]?\d+)?[A-Za-z]*"
+DURATION = r"\d{1,4}(:[0-5]\d){1,2}"
 MAX_ORDINAL_LEVELS = 12
 """The most levels of a scale such as 2, 3, 4, more. Beyond it, a word among numbers is an error."""
 NAMING_SHARE = 0.9
@@ -87,6 +88,21 @@ def with_plain_numbers(
     cells = cells.copy()
     cells[other] = ["" if np.isnan(value) else f"{value:.15g}" for value in values[other]]
     return cells
+
+
+def with_plain_quantities(
+    cells: pd.Series, error: Callable[[int, str], InputError] | None = None
+) -> pd.Series:
+    """Like `with_plain_numbers`, but also count durations such as 0:03:16 in their last unit."""
+    text = cells.astype(str)
+    filled = text[text != ""]
+    if not (len(filled) and filled.str.fullmatch(DURATION).all()):
+        return with_plain_numbers(cells, error)
+    if filled.str.count(":").nunique() > 1:
+        return cells
+    parts = filled.str.split(":", expand=True).astype(int)
+    units = parts @ 60 ** np.arange(parts.shape[1])[::-1]
+    return units.astype(str).astype(object).reindex(cells.index, fill_value="")
 
 
 def attributes_of(columns: pd.DataFrame) -> list[Attribute]:

@@ -25,14 +25,16 @@ class EdgeRows:
     """Whether the times are seconds since 1970, in UTC."""
     details: pd.DataFrame | None = None
     """A log's further columns, as categoricals of the cells that were given."""
+    counted: bool | None = None
+    """True if the rows have times, and weights of 1 that only count each pair's rows."""
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     @property
     def are_events(self) -> bool:
-        """Whether the rows are a log. If all weights are 1, they only count each pair's rows."""
-        return self.time is not None and (self.weight is None or bool((self.weight != 1).any()))
+        """Whether the rows are a log, as they are with `--time` but without `--weight count`."""
+        return self.time is not None and not self.counted
 
     def take(self, rows: np.ndarray) -> "EdgeRows":
         """Return the rows at these indices."""

@@ -50,7 +50,7 @@ class Annotator:
             graph: The observed graph.
             draws_nodes: Whether samples get newly drawn nodes, as anonymous ones do, instead of
                 nodes that are modelled on the observed ones.
-            with_columns: Whether drawn nodes get the columns of the node table.
+            with_columns: Whether drawn nodes get the node table's columns, and a log its own.
 
         Returns:
             The annotator.
@@ -63,7 +63,7 @@ class Annotator:
         arrays = {"directed": np.array([links.directed])}
         arrays |= join(directions=fit_directions(graph)) if has_directions(graph) else {}
         if graph.is_log:
-            arrays |= join(log=fit_log(graph, profiles))
+            arrays |= join(log=fit_log(graph, profiles, with_columns))
         else:
             arrays |= {} if links.weight is None else join(weights=fit_weights(graph, links.weight))
             arrays |= {} if links.time is None else join(times=fit_times(graph, links.time))

@@ -28,6 +28,8 @@ from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.numbers import is_missing_value
 
 RARE = "other"
+LONGEST_NUMBER = 2**53
+"""A code above this, such as that of a SIM card, does not fit in a float."""
 FEWEST_NUMBERS = 10
 """Values that are drawn from fewer numbers or dates than this would lie too near the real ones."""
 
@@ -39,8 +41,8 @@ Column = dict[str, Any]
 - `dated`: the values are seconds since 1970, on a grid of `months` months if that is not 0.
 - `floats` and `width`: numbers are written as floats, or padded with zeros to this width.
 - `renamed`: the real categories were replaced.
-- `layout`: how `spelling.py` writes the numbers or dates.
-- `after_time`: the values are delays from an event's time, rounded down to this step.
+- `layout` and `blank`: how `spelling.py` writes the numbers or dates, and a missing one.
+- `after_time`: the values are delays from an event's time. It holds their step and decimals.
 
 A column without a `place` is a number that graphopt needs, such as a trait, and is not written.
 """
@@ -87,7 +89,9 @@ def safe_columns(
             column = {"dated": True, "months": months_between(dates[name][is_known])}
         elif name not in readings:
             continue
-        elif identifiers.in_column(name, cells[is_known].unique(), are_numbers):
+        elif identifiers.in_column(name, cells[is_known].unique(), are_numbers) or (
+            are_numbers and readings[name].is_category and np.nanmax(abs(numbers)) > LONGEST_NUMBER
+        ):
             attribute, column = _pseudonymise(name, cells.where(is_known, ""), are_numbers)
         elif not readings[name].is_category:
             attribute, column = readings[name], {}

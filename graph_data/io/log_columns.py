@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError, notice
-from graphopt.graph_data.attributes import with_plain_numbers
+from graphopt.graph_data.attributes import with_plain_quantities
 from graphopt.graph_data.dates import seconds_of
 from graphopt.graph_data.edge_rows import EdgeRows
-from graphopt.graph_data.io.numeric_columns import ID_NAME
+from graphopt.graph_data.io.numeric_columns import ID_NAME, is_row_id
 from graphopt.graph_data.io.tables import Table
 from graphopt.graph_data.io.text_rows import column_key
 from graphopt.graph_data.text import is_text
@@ -45,7 +45,9 @@ def with_details(
         if kind := _unusable(table, name, codes, pd.Series(cells, dtype=object, name=name)):
             dropped[f"the {kind} in the column {name!r}"] = int(is_filled.sum())
         else:
-            name = f"{name} {column + 1}" if is_taken else name
+            if is_taken:
+                notice(f"The name {name!r} is taken, so samples call it '{name} {column + 1}'.")
+                name = f"{name} {column + 1}"
             details[name] = pd.Categorical.from_codes(codes, pd.Index(cells, dtype=object))
     return replace(rows, details=pd.DataFrame(details) if details else None), dropped
 
@@ -53,7 +55,7 @@ def with_details(
 def _unusable(table: Table, name: str, codes: np.ndarray, distinct: pd.Series) -> str | None:
     """Return a name for the column's cells if they cannot be drawn, or else None."""
     try:
-        plain = with_plain_numbers(
+        plain = with_plain_quantities(
             distinct, lambda at, why: table.error((codes == at).argmax(), why)
         )
     except InputError as error:
@@ -64,6 +66,8 @@ def _unusable(table: Table, name: str, codes: np.ndarray, distinct: pd.Series) -
     are_numbers = pd.to_numeric(text, errors="coerce").notna().all()
     if are_numbers or seconds_of(text) is not None:
         is_id = ID_NAME.search(name) and len(counts) > counts.sum() / 2
+        if are_numbers and len(counts) == len(codes):
+            is_id = is_id or is_row_id(name, pd.to_numeric(plain).to_numpy(float))
         return "ids" if are_numbers and is_id else None
     is_free = (counts == 1).sum() > counts.sum() / 2 or (len(counts) > 50 and is_text(text))
     return "free text" if is_free else None

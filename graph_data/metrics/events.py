@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from graphopt.graph_data.attributes import with_plain_numbers
+from graphopt.graph_data.attributes import with_plain_quantities
 from graphopt.graph_data.dates import seconds_of
 from graphopt.graph_data.graph import Graph, pair_keys
 from graphopt.graph_data.logs import (
@@ -70,7 +70,7 @@ class LogStatistics:
 def distribution_of(cells: pd.Series) -> np.ndarray | pd.Series:
     """Return a column's numbers, with dates as seconds, or else the count of each of its texts."""
     codes, distinct = pd.factorize(cells)
-    text = with_plain_numbers(pd.Series(np.asarray(distinct, object), dtype=object)).astype(str)
+    text = with_plain_quantities(pd.Series(np.asarray(distinct, object), dtype=object)).astype(str)
     values = seconds_of(text)
     if values is None:
         values = pd.to_numeric(text, errors="coerce").to_numpy(float)

@@ -107,7 +107,7 @@ class Source:
         Option(
             metavar="COLUMN",
             help="The column of edge times, as numbers or dates. The table is then a log, and "
-            "samples have all its rows and columns.",
+            "samples have as many rows, with drawn columns.",
         ),
     ] = None
     node_table: Annotated[

@@ -282,7 +282,9 @@ class GraphModel(Model[Graph, FitSettings]):
         real, drawn = self.graph, annotator.log_columns
         left = [] if real.written.details is None else [*real.written.details]
         remedy = ""
-        if annotator.traits is None and self.settings.use_attributes:
+        if not self.settings.use_attributes:
+            return
+        if annotator.traits is None:
             drawn = drawn + [column for column in annotator.columns if "place" in column]
             left += [
                 *real.node_columns(),

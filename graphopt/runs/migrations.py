@@ -282,6 +282,12 @@ def resumed_triples(graph: KnowledgeGraph, begun: Mapping[str, Any] | None) -> K
     return replace(graph, relations=relations, train=train, valid=valid)
 
 
+def migrate_rows(rows: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Mark rows with times as counted, which format 3 showed only by their weights of 1."""
+    is_old = manifest["format"] < 4 and "time" in rows and np.all(rows.get("weight", 0) == 1)
+    return {**rows, "counted": True} if is_old else dict(rows)
+
+
 def resumed_rows_digest(begun: Mapping[str, Any], no_rows: str) -> str:
     """Return the digest of a job's directions, weights and times; `no_rows` in formats 1 and 2."""
     return str(begun.get("rows", no_rows))

@@ -22,7 +22,7 @@ from graphopt.common.outputs import finish_interrupted_write
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import Features, Graph, id_array
 from graphopt.graph_data.triples import KnowledgeGraph
-from graphopt.runs.migrations import has_checksums, migrate_keys, migrate_manifest
+from graphopt.runs.migrations import has_checksums, migrate_keys, migrate_manifest, migrate_rows
 from graphopt.runs.results import CACHES, RUN
 
 FORMAT = 4
@@ -193,7 +193,7 @@ def load_graph(folder: Path, manifest: Mapping[str, Any]) -> Graph | KnowledgeGr
         return replace(
             graph,
             attributes=pd.DataFrame(attributes, dtype=object) if attributes else None,
-            rows=EdgeRows(**held) if rows else None,
+            rows=EdgeRows(**migrate_rows(held, manifest)) if rows else None,
             flagged=manifest["flagged"],
             first_side=int(arrays.get("first_side", 0)),
         )

@@ -1,6 +1,7 @@
 """Event logs: a sample has every row, with its time and its columns."""
 
 import json
+import tempfile
 from itertools import combinations
 
 import networkx as nx
@@ -114,6 +115,38 @@ def test_a_value_that_only_one_node_has_is_not_copied(real):
     log = real[["payer", "payee", "paid"]].assign(device=device)
     drawn = graphopt.fit(log, **FLAGS, **QUICK).generate()[0]
     assert "shared till" in set(drawn["device"]) and "Zq's laptop" not in set(drawn["device"])
+
+
+def test_awkward_columns_are_kept_in_their_form_or_hidden(real):
+    log, rng = real[["payer", "payee", "paid"]][:800].copy(), np.random.default_rng(0)
+    sender, seconds = log["payer"].str[4:].astype(int) % 40, rng.integers(4000, size=len(log))
+    log = log[log["payer"].str[4:].astype(int) < 40].assign(
+        weight=1,
+        sim=sender.map(lambda k: f"8944{k**3:016}"),
+        pan=sender.map(lambda k: f"****{1000 + 37 * k}"),
+        length=pd.Series([f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}" for s in seconds]),
+        change=pd.Series([f"{x:+.2f}" if x < 9 else "NA" for x in rng.normal(0, 9, len(log))]),
+        day=log["paid"].map(lambda one: f"{one.month}/{one.day}/{one.year}"),
+        seen=log["paid"].dt.strftime("%Y-%m-%dT%H:%M:%S.250+02:00"),
+        stamp=log["paid"] + pd.Timedelta(hours=1),
+    )
+    log = log.assign(txn=10_000 + np.arange(len(log)))
+    with tempfile.TemporaryDirectory() as folder:
+        model = graphopt.fit(log, **FLAGS, **QUICK)
+        drawn = pd.read_csv(
+            model.write_samples(folder)[0]["file"], sep="\t", dtype=str, na_filter=False
+        )
+    assert len(drawn) == len(log) and "txn" not in drawn and set(drawn["weight"]) == {"1"}
+    assert all(set(drawn[name]).isdisjoint(log[name]) for name in ("sim", "pan"))
+    forms = {
+        "length": r"\d:\d\d:\d\d",
+        "change": r"[-+]\d+\.\d\d|NA",
+        "seen": r".*:\d\d\.\d{3}\+02:00",
+    }
+    for name, form in (forms | {"day": r"[1-9]/[1-9]\d?/2024"}).items():
+        assert drawn[name].str.fullmatch(form).all(), name
+    frame = model.generate()[0]
+    assert (frame["stamp"] - pd.to_datetime(frame["time"]) == pd.Timedelta(hours=1)).all()
 
 
 def test_order_equal_times_and_time_zones_do_not_change_the_sample(real, tmp_path):

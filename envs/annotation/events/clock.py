@@ -10,7 +10,7 @@ from graphopt.graph_data.logs import WEEK, hour_length, hours_of_week
 
 SMOOTHING = 2 * WEEK
 """The rhythm also counts this many events for which the hour is independent of the weekday."""
-MOST_ROUNDS = 40
+MOST_ROUNDS = 200
 
 
 def fit_clock(events: EdgeRows) -> Arrays:

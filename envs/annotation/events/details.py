@@ -8,13 +8,14 @@ import pandas as pd
 
 from graphopt.common.arrays import Arrays
 from graphopt.envs.annotation.columns import SafeColumn, format_cells, safe_columns
-from graphopt.envs.annotation.marginals import FEWEST_OCCURRENCES, step_of
+from graphopt.envs.annotation.marginals import FEWEST_OCCURRENCES, decimals_of, step_of
 from graphopt.envs.annotation.spelling import spelt, with_spelling
 from graphopt.envs.annotation.tables import columns_of, draw_table, fit_table
 from graphopt.envs.annotation.trees import HIGHEST_LEVEL
-from graphopt.graph_data.attributes import Attribute, with_plain_numbers
+from graphopt.graph_data.attributes import Attribute, with_plain_quantities
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.logs import hour_length, hours_of_week, previous_in
+from graphopt.graph_data.numbers import NUMBER
 
 FITTED_EVENTS, STRETCHES = 200_000, 16
 """A longer log is fitted on that many events: all those of some ties in some of its stretches."""
@@ -45,7 +46,7 @@ def fit_details(
     events, found = events.take(kept), []
     if events.details is not None:
         cells = events.details.astype(object)
-        plain = pd.DataFrame({name: with_plain_numbers(cells[name]) for name in cells})
+        plain = pd.DataFrame({name: with_plain_quantities(cells[name]) for name in cells})
         for one in safe_columns(plain, ids, _of_few_nodes(plain, events.pairs)):
             found.append(_after_time(with_spelling(one, cells[one.column["name"]]), events))
     if events.weight is not None:
@@ -75,8 +76,9 @@ def draw_details(
         if "place" not in column:
             events = replace(events, weight=values.copy())
             continue
-        if step := column.get("after_time"):
-            values = values + np.asarray(events.time) // step * step
+        if "after_time" in column:
+            step, decimals = column["after_time"]
+            values = (values + _floored(events, step)).round(decimals)
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         recoded, cells = pd.factorize(spelt(column, distinct, format_cells(column, distinct)))
         place = column["place"], column["name"]
@@ -117,19 +119,26 @@ def _of_few_nodes(table: pd.DataFrame, pairs: np.ndarray) -> list[str]:
         found += [
             cell
             for cell in holders.index[holders < FEWEST_OCCURRENCES]
-            if counts[cell] >= FEWEST_OCCURRENCES and any(map(str.isalpha, str(cell)))
+            if counts[cell] >= FEWEST_OCCURRENCES and not NUMBER.fullmatch(str(cell))
         ]
     return found
 
 
 def _after_time(one: SafeColumn, events: EdgeRows) -> SafeColumn:
-    """Turn a column of dates that follow the event's time, such as a due date, into the delay."""
-    seconds = one.attribute.values
-    if not (one.column.get("dated") and events.dated) or one.column["months"]:
+    """Turn a column of times that follow the event's, such as a due date, into the delay."""
+    values, is_dated = one.attribute.values, bool(one.column.get("dated"))
+    if one.attribute.is_category or one.column.get("months") or (is_dated and not events.dated):
         return one
-    step = max(step_of(seconds[~np.isnan(seconds)].astype(np.int64)), 1)
-    delays = seconds - np.asarray(events.time) // step * step
-    if np.nanstd(delays) >= np.nanstd(seconds):
+    known = values[~np.isnan(values)]
+    decimals = min(decimals_of(known), 3) if is_dated else decimals_of(known)
+    step = 0 if decimals else max(step_of(known.astype(np.int64)), 1)
+    delays = (values - _floored(events, step)).round(decimals)
+    if np.nanstd(delays) >= np.nanstd(values) / (1 if is_dated else 2):
         return one
-    column = one.column | {"after_time": step}
+    column = one.column | {"after_time": [step, decimals]}
     return SafeColumn(replace(one.attribute, values=delays), column, None)
+
+
+def _floored(events: EdgeRows, step: int) -> np.ndarray:
+    times = np.asarray(events.time)
+    return times // step * step if step else times

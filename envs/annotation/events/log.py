@@ -21,12 +21,12 @@ from graphopt.graph_data.metrics.weighted import embeddedness
 SAME_DEGREE = 0.2
 
 
-def fit_log(graph: Graph, profiles: np.ndarray) -> Arrays:
+def fit_log(graph: Graph, profiles: np.ndarray, with_columns: bool) -> Arrays:
     """Fit the observed log. `profiles` are its nodes' attributes and traits, as levels."""
     link, pairs = link_numbers(graph), _oriented(graph)
     tie, counts = pd.factorize(pair_keys(pairs, graph.n))[0], np.bincount(link)
     given, events = _describe(graph, pairs, tie, profiles), events_of(graph)
-    events = replace(events, pairs=pairs[link])
+    events = replace(events, pairs=pairs[link], details=events.details if with_columns else None)
     return join(
         counts=fit_rows([Attribute("", counts.astype(float))], given, tie[:, None]),
         marginal=fit_marginal(counts),
