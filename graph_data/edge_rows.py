@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from graphopt.common.errors import notice
 from graphopt.graph_data.dates import iso_dates
 
+PLAIN_OR_EMPTY = r"(-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]\d+)?)?"
+
 
 @dataclass(frozen=True, eq=False)
 class EdgeRows:
@@ -123,7 +125,7 @@ class EdgeRows:
             written["time"] = iso_dates(self.time)
         for name, cells in () if self.details is None else self.details.items():
             written[name] = (
-                cells.array if as_text else _typed(cells.cat.categories)[cells.cat.codes]
+                cells.array if as_text else typed_cells(cells.cat.categories)[cells.cat.codes]
             )
         return written
 
@@ -134,9 +136,9 @@ def as_categorical(cells: Any) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(np.asarray(distinct, object), dtype=object))
 
 
-def _typed(cells: pd.Index) -> np.ndarray:
+def typed_cells(cells: pd.Index) -> np.ndarray:
     """Return cells as numbers if all are plain ones, with NaN for an empty cell."""
-    if cells.astype(str).str.fullmatch(r"(-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]\d+)?)?").all():
+    if cells.astype(str).str.fullmatch(PLAIN_OR_EMPTY).all():
         return pd.to_numeric(cells.where(cells != "").to_numpy())
     return cells.infer_objects().to_numpy()
 

@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
+    "DatabaseModel": "graphopt.models.database",
     "Evaluation": "graphopt.evaluation.result",
     "Explanation": "graphopt.processes.explanation",
     "GraphModel": "graphopt.models.graph",

@@ -10,6 +10,7 @@ from graphopt.cluster.session import TRAINING_LOCK
 from graphopt.cluster.uri_arguments import takes_uris
 from graphopt.common.errors import InputError, notice
 from graphopt.envs.revision.objective import Score, UserObjective
+from graphopt.graph_data.database.reading import is_database
 from graphopt.graph_data.datasets.catalogue import locate
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN, Flags
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import gymnasium
 
 
-@takes_uris("data", "config", "start_from", "reward_from", "node_table", output="output")
+@takes_uris("data", "config", "start_from", "reward_from", "node_table", "schema", output="output")
 def fit(
     data: Any,
     output: Path | str | None = None,
@@ -33,6 +34,7 @@ def fit(
     reward_from: Any = None,
     objective: Score | str | None = None,
     epsilon: float | None = None,
+    schema: Any = None,
     directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
@@ -44,12 +46,13 @@ def fit(
     progress: bool = False,
     **settings: Any,
 ) -> Any:
-    """Learn how a graph or a knowledge graph formed.
+    """Learn how a graph, a knowledge graph or a database formed.
 
     Args:
         data: A file, a data folder, a URI, a dataset's name, a NetworkX graph, a PyG `Data` or
             `TemporalData`, a SciPy matrix, a data frame or a list of triples. A list of graphs or a
-            PyG `Batch` is fitted as a collection.
+            PyG `Batch` is fitted as a collection. Linked tables are an SQLite file, a folder of
+            tables, a dictionary of data frames or a `HeteroData`.
         output: A run folder for the model and its checkpoints. By default nothing is written.
         preset: `default` trains on this graph with SAC and inverse RL, on Ray. `quick` skips that
             step. `published` is the paper's algorithm, which does not learn in our benchmarks, and
@@ -66,6 +69,8 @@ def fit(
             graph to a number, or its name as `MODULE:FUNCTION`. The run stores only the name.
         epsilon: Fit an undirected graph with differential privacy for each edge, at this budget.
             The model then holds only noisy measurements, and can only generate.
+        schema: The keys of linked tables, as a YAML file or a dictionary. By default they are those
+            that the database declares, or are inferred.
         directed: Whether edges point from the first column to the second. By default they do only
             if the input declares it, as a `DiGraph` does.
         bipartite: Whether the two columns hold different kinds of node. NetworkX marks the sides
@@ -82,7 +87,7 @@ def fit(
         **settings: Individual settings, such as `epochs=8`. They override `config`.
 
     Returns:
-        A `GraphModel`, or a `KnowledgeModel` if the data is triples.
+        A `GraphModel`, a `KnowledgeModel` for triples, or a `DatabaseModel` for linked tables.
 
     Raises:
         InputError: The data, a setting or the output cannot be used.
@@ -113,12 +118,24 @@ def fit(
         objective=None if objective is None else UserObjective.of(objective),
     )
     with TRAINING_LOCK:  # Training silences warnings, which would hide this thread's notices.
+        if _are_linked_tables(data, schema):
+            from graphopt.models.database_fitting import fit_database
+
+            if epsilon is not None:
+                raise InputError("The guarantee of --epsilon covers one graph, not linked tables.")
+            return fit_database(data, request, schema)
         if epsilon is not None:
             from graphopt.models.private_fitting import fit_private
 
             return fit_private(data, request, epsilon)
         source = read_with_notices(data, split=str(given).lower() == "nothing", flags=request.flags)
         return fit_model(source, request)
+
+
+def _are_linked_tables(data: Any, schema: Any) -> bool:
+    if not (found := is_database(data)) and schema is not None:
+        raise InputError("--schema needs an SQLite database or a folder of tables. Leave it out.")
+    return found
 
 
 @takes_uris("data", "validate", "config", output="output")
@@ -236,7 +253,7 @@ def load(path: Path | str) -> Any:
         path: The run folder or its URI.
 
     Returns:
-        A `GraphModel`, `KnowledgeModel`, `PretrainedModel` or `LDSClassifier`.
+        A `GraphModel`, `KnowledgeModel`, `DatabaseModel`, `PretrainedModel` or `LDSClassifier`.
 
     Raises:
         InputError: The folder holds no finished run, or the run is damaged.
@@ -251,7 +268,7 @@ def load(path: Path | str) -> Any:
     import graphopt
 
     classes = {"graph": "GraphModel", "knowledge": "KnowledgeModel", "lds": "LDSClassifier"}
-    classes["pretrained"] = "PretrainedModel"
+    classes |= {"pretrained": "PretrainedModel", "database": "DatabaseModel"}
     folder = Path(path)
     return getattr(graphopt, classes[read_run(folder)["kind"]]).load(folder)
 
@@ -295,12 +312,13 @@ def make_env(run: Any, *, objective: Score | str | None = None) -> "gymnasium.En
     return env
 
 
-@takes_uris("data", "node_table")
+@takes_uris("data", "node_table", "schema")
 def compare(
     data: Any,
     graphs: Any,
     *,
     collections: bool = False,
+    schema: Any = None,
     directed: bool | None = None,
     bipartite: bool = False,
     weight: str | int | None = None,
@@ -315,6 +333,7 @@ def compare(
         data: The real graph, in any form that `fit` accepts.
         graphs: A graph or a list of graphs, such as samples.
         collections: Read a table's `graph` column as splitting it into many graphs.
+        schema: As in `fit`.
         directed: As in `fit`.
         bipartite: As in `fit`.
         weight: As in `fit`.
@@ -326,7 +345,8 @@ def compare(
         tell-apart AUC. Its columns are `real`, the graphs' `mean`, their mean `error`, and one per
         graph. Errors are in % of the real value, but are absolute differences for correlations,
         reciprocity and KS distances. If `data` is a collection, the graphs form a second one, and
-        the rows are maximum mean discrepancies (MMDs).
+        the rows are maximum mean discrepancies (MMDs). For linked tables, the rows cover each
+        table, foreign key, column and two-step path.
 
     Raises:
         InputError: `graphs` is empty, or a graph cannot be read or has no edges.
@@ -343,6 +363,11 @@ def compare(
     if not graphs:
         raise InputError("Give at least one graph to compare with the real one.")
     flags = Flags(directed, bipartite, weight, time, node_table)
+    if _are_linked_tables(data, schema):
+        from graphopt.models.database_fitting import ONLY_GRAPHS, compare_tables
+
+        flags.refuse(ONLY_GRAPHS)
+        return compare_tables(data, graphs, schema)
     real = read_with_notices(data, split=collections, flags=flags)
     if real.split_by_graph:
         notice("To split the table into many graphs by its column `graph`, add --collections.")

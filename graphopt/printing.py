@@ -96,6 +96,7 @@ def print_summary(summary: Mapping[str, Any], run: Path, as_json: bool) -> None:
     for name, value in summary.items():
         if isinstance(value, dict):
             value = ", ".join(f"{key} {readable(figure)}" for key, figure in value.items())
+        value = ", ".join(map(str, value)) if isinstance(value, list) else value
         if value and name != "dropped":
             print(f"{name.replace('_', ' ')}: {value}")
     print(f"Wrote {run}")

@@ -19,6 +19,11 @@ PERSONAL_HEADERS = {
     *("ip", "url", "account", "card", "iban", "ssn", "passport"),
 }
 """A header refers to a person if it ends in one of these, perhaps followed by `SUFFIXES`."""
+PEOPLE = {
+    *("user", "person", "people", "employee", "staff", "customer", "client", "member", "patient"),
+    *("doctor", "teacher", "student", "author", "contact", "owner", "manager", "agent", "rep"),
+    *("account", "buyer", "seller", "driver", "player", "guest", "supplier", "vendor"),
+}
 SUFFIXES = {"name", "id", "number", "no"}
 FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 ADDRESS = re.compile(
@@ -54,7 +59,7 @@ class Identifiers:
         texts = [*map(_plain, distinct)]
         if are_numbers:
             return 2 * sum(text in self.known for text in texts) > len(texts)
-        found = sum(self.in_cell(text) or _is_personal_name(text) for text in texts)
+        found = sum(self.in_cell(text) or is_personal_name(text) for text in texts)
         return not set(texts) <= FLAGS and (_is_personal_header(header) or 2 * found > len(texts))
 
     def may_be_in_codes(self, codes: np.ndarray) -> bool:
@@ -81,8 +86,17 @@ def _is_personal_header(header: str) -> bool:
     return stem[-1] in PERSONAL_HEADERS if stem else bool({"name", "id"} & set(words))
 
 
-def _is_personal_name(text: str) -> bool:
+def names_people(table: str) -> bool:
+    """Whether a table's name, such as `customers`, says that its rows are people."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", table)
+    return any(word.lower().removesuffix("s") in PEOPLE for word in words[:1] + words[-1:])
+
+
+def is_personal_name(text: str, surely: bool = False) -> bool:
+    """Whether a text in lower case holds a common name, or `surely` a given and a family name."""
     words, (given, family) = re.findall(r"\w+", text), _common_names()
+    if surely:
+        return any(first in given and last in family for first, last in pairwise(words))
     return not given.isdisjoint(words) or (len(words) > 1 and not family.isdisjoint(words))
 
 

@@ -24,16 +24,25 @@ CLOSURE = {
 CLOSURES, BISECTIONS = (-1.0, 7.0), 6
 
 
-def edge_count(measured: Arrays) -> int:
-    """Estimate the edges from the degrees and from the links, each weighed by its precision."""
-    degrees, links, (on_degrees, _, on_links, _) = (
-        measured[k] for k in ("degrees", "links", "spent")
-    )
-    n, cells = len(degrees), len(links) * (len(links) + 1) / 2
-    weights = on_degrees**2 / n, on_links**2 / cells
+def _edge_estimate(measured: Arrays) -> tuple[float, float]:
+    """Estimate the edges and their standard error, from the degrees and from the links."""
+    degrees, links, spent = measured["degrees"], measured["links"], measured["spent"]
+    weights = spent[0] ** 2 / len(degrees), spent[2] ** 2 / (len(links) * (len(links) + 1) / 2)
     estimate = np.average([degrees.sum(dtype=float) / 2, links.sum(dtype=float)], weights=weights)
-    is_clear = estimate > 2 * np.sqrt(2 / sum(weights))  # Or else assume a sparse graph.
-    return int(np.clip(round(estimate), 2, n * (n - 1) // 2 if is_clear else 2 * n))
+    return float(estimate), np.sqrt(2 / sum(weights))
+
+
+def has_clear_edges(measured: Arrays) -> bool:
+    """Whether the number of edges stands out from the noise."""
+    estimate, error = _edge_estimate(measured)
+    return bool(estimate > 2 * error)
+
+
+def edge_count(measured: Arrays) -> int:
+    """Return the estimated edges, or those of a sparse graph if the noise hides them."""
+    (estimate, error), n = _edge_estimate(measured), len(measured["degrees"])
+    count = estimate if has_clear_edges(measured) else min(2 * n, 2 * error)
+    return int(np.clip(round(count), 2, n * (n - 1) // 2))
 
 
 def conditioning_of(measured: Arrays, rng: np.random.Generator) -> Conditioning:

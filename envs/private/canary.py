@@ -76,3 +76,7 @@ def _bound(guess: np.ndarray, truth: np.ndarray) -> float:
         return -np.inf
     lowest = beta.ppf(risk, right, truth.sum() - right + 1)
     return float(np.log(lowest / beta.ppf(1 - risk, wrong + 1, (~truth).sum() - wrong)))
+
+
+HIGHEST_BOUND = _bound(*[np.arange(FITS // 2) % 2 > 0] * 2)
+"""What a classifier that is always right would show."""

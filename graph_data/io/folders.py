@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from graphopt.common.errors import InputError
 from graphopt.common.files import atomic_file
 from graphopt.graph_data.graph import SIDES, Features, Graph
-from graphopt.graph_data.io.formats import GRAPH_FORMATS, TABLE_FORMATS, format_of
+from graphopt.graph_data.io.formats import GRAPH_FORMATS, TABLE_FORMATS, extension_of, format_of
 from graphopt.graph_data.io.graph_files import write_graph_file
 from graphopt.graph_data.io.node_tables import node_frame, nodes_of, read_node_table
 from graphopt.graph_data.io.sheets import WORKBOOKS
@@ -22,6 +22,7 @@ from graphopt.graph_data.triples import KnowledgeGraph
 DATA_FILE = re.compile(
     r"(edges|nodes|features|train|valid|test|.+_A|.+_graph_indicator)\..+", re.IGNORECASE
 )
+GRAPH_FILE = re.compile(r"(edges|train|.+_graph_indicator|graph-\d+)\..+|run\.json", re.IGNORECASE)
 MOST_COMPRESSED = 10**7
 """With more non-zero features than this, compressing takes longer than generating the graph."""
 
@@ -40,7 +41,17 @@ def find_file(folder: Path, name: str) -> Path | None:
 def data_files(path: Path) -> tuple[Path, ...]:
     """Return `path` and, if it is a folder, the files in it that a command may read."""
     inside = path.iterdir() if path.is_dir() else ()
-    return (path, *(file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()))
+    own = [file for file in inside if DATA_FILE.fullmatch(file.name) and file.is_file()]
+    return (path, *dict.fromkeys(own + linked_table_files(path)))
+
+
+def linked_table_files(folder: Path) -> list[Path]:
+    """Return the tables in a folder, unless they are a graph's own files or samples."""
+    kinds = {*TABLE_FORMATS, *WORKBOOKS} - {"txt"}
+    files = sorted(folder.iterdir()) if folder.is_dir() else []
+    if any(GRAPH_FILE.fullmatch(file.name) for file in files):
+        return []
+    return [f for f in files if f.is_file() and extension_of(f) in kinds and f.name[0] not in ".~"]
 
 
 def read_nodes(folder: Path) -> Graph | None:

@@ -28,8 +28,9 @@ def from_pyg(data: Any, flags: Flags) -> Graph:
         return Graph.collection([from_pyg(member, flags) for member in members])
     if isinstance(data, HeteroData):
         raise InputError(
-            "A HeteroData has several types of node or edge. Give `data.to_homogeneous()`, whose "
-            "edge types become relations, or a data frame of the edges of one type."
+            "A HeteroData has several types of node or edge, which only fit and compare take. Give "
+            "`data.to_homogeneous()`, whose edge types become relations, or a data frame of the "
+            "edges of one type."
         )
     if flags.bipartite:
         raise InputError(

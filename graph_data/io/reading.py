@@ -130,6 +130,10 @@ def _read_source(data: Any, expect_triples: bool, flags: Flags) -> Input:
     if isinstance(data, str | os.PathLike):
         path = Path(locate(data))
         is_folder = path.is_dir()
+        if path.suffix.lower() in (".sqlite", ".sqlite3", ".db"):
+            raise InputError(
+                f"{path} is not a graph or a sound SQLite database. Only fit and compare take one."
+            )
         found = _read_folder(path, flags) if is_folder else _read_file(path, expect_triples, flags)
         return replace(found, name=str(data), files=data_files(path))
     if isinstance(data, list | tuple) and data and all(map(is_graph_object, data)):

@@ -130,7 +130,10 @@ class Table:
 
 
 def read_table(
-    source: str | os.PathLike | pd.DataFrame, known: Collection[str] = (), sheet: str | None = None
+    source: str | os.PathLike | pd.DataFrame,
+    known: Collection[str] = (),
+    sheet: str | None = None,
+    is_headed: bool = False,
 ) -> Table:
     """Read a table, without its empty rows and the spaces around its cells.
 
@@ -139,6 +142,7 @@ def read_table(
         known: The column names to expect. In a text file or workbook, the header is the first row
             near the top with two of them, or failing that with one. Rows above it are titles.
         sheet: The sheet of a workbook, or None to detect it.
+        is_headed: Whether a file surely has a header, which is then its first full row.
 
     Returns:
         The table. Its `header` is None if no header was recognised.
@@ -155,6 +159,11 @@ def read_table(
             table = table.first_row_as_header()
     else:
         table = _of_file(Path(source), keys, sheet)
+        if is_headed and table.header is None:
+            filled = (table.cells[:TITLE_ROWS] != "").sum(axis=1)
+            table = table.rows(slice(filled.argmax(), None)).first_row_as_header()
+            if not len(table.cells):
+                return table
     if not table.cells.size:
         raise InputError(f"{table.path or 'The table'} has no rows of data.")
     if table.header and table.width > 1:
@@ -264,6 +273,16 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     if (kind := formats.format_of(path)) not in formats.TABLE_FORMATS:
         known = ", ".join(formats.TABLE_FORMATS)
         raise InputError(f"{path}: a table cannot be written in this format. Use one of {known}.")
+    with atomic_file(path) as draft, formats.opener(path)(draft, "wb") as file:
+        if kind in ("parquet", "xlsx"):
+            _special_texts(frame)
+            (sheets.write_parquet if kind == "parquet" else sheets.write_workbook)(frame, file)
+        else:
+            write_text_rows(frame, file, kind)
+
+
+def _special_texts(frame: pd.DataFrame) -> tuple[set[str], bool]:
+    """Return the header and the texts that need care, and whether any cell does."""
     columns = [_special_cells(cells) for _, cells in frame.select_dtypes(exclude="number").items()]
     texts = {cell for column in (frame, *columns) for cell in column if isinstance(cell, str)}
     if padded := min((text for text in texts if text != text.strip(BLANKS)), default=None):
@@ -271,15 +290,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             f"{padded!r} begins or ends with a space, which is lost when graphopt reads this table "
             "back. GraphML keeps such spaces."
         )
-    with atomic_file(path) as draft, formats.opener(path)(draft, "wb") as file:
-        if kind == "parquet":
-            sheets.write_parquet(frame, file)
-        elif kind == "xlsx":
-            sheets.write_workbook(frame, file)
-        else:
-            _write_text(
-                frame, texts, any(map(len, columns)), file, {"csv": ",", "txt": " "}.get(kind, "\t")
-            )
+    return texts, any(map(len, columns))
 
 
 def _special_cells(cells: pd.Series) -> pd.Series:
@@ -288,9 +299,14 @@ def _special_cells(cells: pd.Series) -> pd.Series:
     return distinct[~distinct.astype(str).str.fullmatch(PLAIN_CELL)]
 
 
-def _write_text(
-    frame: pd.DataFrame, texts: set[str], has_special: bool, file: IO[bytes], separator: str
+def write_text_rows(
+    frame: pd.DataFrame, file: IO[bytes], kind: str, has_header: bool = True
 ) -> None:
+    """Write `frame` to an open file, as `csv`, `tsv` or `txt`."""
+    (texts, has_special), separator = (
+        _special_texts(frame),
+        {"csv": ",", "txt": " "}.get(kind, "\t"),
+    )
     if safe := {text: f"'{text}" for text in texts if FORMULA.match(text)}:
         cells = np.frompyfunc(lambda cell: safe.get(cell, cell), 1, 1)(frame.to_numpy(object))
         frame = pd.DataFrame(cells, columns=frame.columns, dtype=object).rename(columns=safe)
@@ -299,7 +315,9 @@ def _write_text(
     is_plain = frame.shape[1] > 1 and not has_special and quoting == csv.QUOTE_MINIMAL
     is_plain = is_plain and not any(dtype.kind == "f" for dtype in frame.dtypes)
     rows = frame[:0] if is_plain else frame
-    rows.to_csv(file, sep=separator, index=False, lineterminator="\n", quoting=quoting)
+    rows.to_csv(
+        file, sep=separator, header=has_header, index=False, lineterminator="\n", quoting=quoting
+    )
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="none"
     )

@@ -63,10 +63,11 @@ def fit(
             "over. A smaller E is more private, and 1 is usual.",
         ),
     ] = None,
+    schema: options.Schema = None,
     resume: options.Resume = False,
     tensorboard: options.TensorBoard = False,
 ) -> None:
-    """Learn how a graph or a knowledge graph formed.
+    """Learn how a graph, a knowledge graph or a database formed.
 
     This writes a run folder for `generate`, `predict`, `complete` and `explain`. It ends with a
     verdict on which statistics the model's samples keep.
@@ -82,12 +83,13 @@ def fit(
             reward_from=reward_from,
             objective=objective,
             epsilon=epsilon,
+            schema=schema,
             resume=resume,
             **flags,
             **keywords,
         )
-    if privacy := model.process.privacy:
-        _finish_private_fit(model, privacy, training)
+    if epsilon is not None:
+        _finish_private_fit(model, model.process.privacy, training)
         return
     try:
         verdict = model.verdict()
@@ -141,6 +143,13 @@ def generate(
     nodes: Annotated[
         int | None, Option(help="Give each sample this many nodes, at the observed mean degree.")
     ] = None,
+    scale: Annotated[
+        float | None,
+        Option(
+            metavar="FACTOR",
+            help="Give each sample this many times a database's rows, or a graph's nodes.",
+        ),
+    ] = None,
     like: Annotated[
         Path | None,
         Option(metavar="DATA", help="Give each sample that graph's nodes and edge count."),
@@ -156,12 +165,14 @@ def generate(
     objective: ObjectiveAgain = None,
     anonymous: Anonymous = True,
     file_format: Annotated[
-        str,
+        str | None,
         Option(
             "--format",
-            help="The file format: tsv, csv, txt, parquet, xlsx, graphml, gml, gexf, mtx or npz.",
+            help="The file format: tsv (the default for a graph), csv, txt, parquet, xlsx, neo4j, "
+            "graphml, gml, gexf, mtx or npz. A database takes the first six or sqlite, and by "
+            "default keeps its own.",
         ),
-    ] = "tsv",
+    ] = None,
     seed: options.Seed = 0,
     address: Annotated[
         str | None, Option(help="Generate the same samples on this Ray cluster.")
@@ -174,18 +185,23 @@ def generate(
     This writes graph-0.tsv and so on to the output folder. It prints each sample's size, its
     value of any objective, and its edge overlap, the percentage of the observed edges that it has.
     """
-    records = _formation_model(run).write_samples(
-        output,
-        count,
-        nodes=nodes,
-        like=like,
-        target=target,
-        objective=objective,
-        anonymous=anonymous,
-        seed=seed,
-        format=file_format,
-        overwrite=overwrite,
-        address=address,
+    model = _formation_model(run)
+    asked: dict[str, Any] = {"nodes": nodes, "like": like, "target": target, "objective": objective}
+    if isinstance(model, graphopt.DatabaseModel):
+        for name in (
+            n for n, one in (asked | {"keep-ids": not anonymous or None}).items() if one is not None
+        ):
+            raise graphopt.InputError(f"--{name} does not apply to linked tables. Leave it out.")
+        asked = {}
+    else:
+        asked["anonymous"] = anonymous
+    asked |= {
+        name: one
+        for name, one in {"scale": scale, "format": file_format}.items()
+        if one is not None
+    }
+    records = model.write_samples(
+        output, count, seed=seed, overwrite=overwrite, address=address, **asked
     )
     (print_json if as_json else _print_rows)(records)
 
@@ -236,11 +252,12 @@ def compare(
     collections: Annotated[
         bool, Option("--collections", help="Compare sets of graphs, split by a `graph` column.")
     ] = False,
+    schema: options.Schema = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare the statistics of graphs with those of a real graph, and measure edge overlap."""
     data, flags = source.read()
-    table = graphopt.compare(data, graphs, collections=collections, **flags)
+    table = graphopt.compare(data, graphs, collections=collections, schema=schema, **flags)
     footnote, overlaps = table.attrs["note"], table.filter(["overlap"], axis=0)
     unknown = [
         name

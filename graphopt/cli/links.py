@@ -63,6 +63,10 @@ def predict(
         Path | None,
         Option(metavar="FILE", help="With --top, list links for the new nodes in this edge table."),
     ] = None,
+    relation: Annotated[
+        str | None,
+        Option(metavar="TABLE", help="For a database, the many-to-many table whose links to rank."),
+    ] = None,
     repeats: Annotated[
         bool, Option("--repeats", help="With --top, list known pairs too. Needs a run with --time.")
     ] = False,
@@ -81,8 +85,10 @@ def predict(
 
     method = check_method(method)
     check_output_file(output, overwrite, [run, pairs, candidates, graph, history])
-    if read_run(run)["kind"] != "knowledge":  # That model raises its own, clearer error.
-        read_run(run, "graph")
+    if (kind := read_run(run)["kind"]) not in ("knowledge", "database"):
+        read_run(run, "graph")  # A knowledge graph's model raises its own, clearer error.
+    if relation is not None:
+        read_run(run, "database")
     model = graphopt.load(run)
     links = model.predict(
         pairs,
@@ -96,9 +102,11 @@ def predict(
         graph=graph,
         why=why,
         history=history,
+        **({"relation": relation} if kind == "database" else {}),
     )
     write_table(links, output)
-    meaning = WITH_TIME if method == "ranker" and model.graph.is_timed else PAIR_SCORES[method]
+    is_timed = kind == "graph" and model.graph.is_timed
+    meaning = WITH_TIME if method == "ranker" and is_timed else PAIR_SCORES[method]
     if as_json:
         print_json({"output": output, "rows": len(links), "method": method, "score": meaning})
     if top is not None and len(links) < top:

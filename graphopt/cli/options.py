@@ -12,6 +12,7 @@ FLAGS = ("directed", "bipartite", "weight", "time", "node_table")
 NOT_SETTINGS = {"data", "output", "preset", "seed", "config", "reward_from", "address", "resume"}
 NOT_SETTINGS |= {"overwrite", "progress", "given", "start_from", "validate", "negatives", *FLAGS}
 NOT_SETTINGS |= {"test", "hold_out", "methods", "baselines", "rollout", "top", "objective"}
+NOT_SETTINGS |= {"schema"}
 
 
 def _locate(data: Path) -> Path:
@@ -24,7 +25,7 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="A file, a data folder, or a name from `graphopt datasets`.",
+        help="A file, a data folder, a database, or a name from `graphopt datasets`.",
         callback=_locate,
     ),
 ]
@@ -35,6 +36,13 @@ Run = Annotated[Path, Argument(metavar="RUN", help="The folder that a training c
 Output = Annotated[Path, Option("--output", "-o", help="The path to write the result to.")]
 Sheet = Annotated[
     str | None, Option(metavar="NAME", help="The sheet to read, if DATA is an Excel workbook.")
+]
+Schema = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A YAML file with the keys of linked tables. Default: as declared, or inferred.",
+    ),
 ]
 Given = Annotated[
     str | None,

@@ -73,12 +73,14 @@ def audit_private(
     model: Model[Graph, FitSettings], data: Any, count: int, anonymous: bool, seed: int
 ) -> pd.DataFrame:
     """Attack a private model's samples of the real `data`, and bound its epsilon from below."""
-    from graphopt.envs.private.canary import FITS, epsilon_bound
+    from graphopt.envs.private.canary import FITS, HIGHEST_BOUND, epsilon_bound
 
     if not (privacy := model.process.privacy):
         raise InputError("--canary tests a run that was fitted with --epsilon. Leave it out.")
     if data is None:
         raise InputError("A private run holds no real graph. Give it to audit with --canary DATA.")
+    if not model.graph.n:
+        raise InputError("An export has no ids to match with the real graph. Audit its run.")
     source = read_with_notices(data, flags=PLAIN)
     if (nodes := model.graph.find(source.single.ids)).min() < 0:
         raise InputError(
@@ -93,7 +95,8 @@ def audit_private(
     )
     table.attrs["note"] = table.attrs["note"].removesuffix(NO_GUARANTEE) + (
         f"In {FITS:,} fits of a part of the graph, with and without a planted edge, epsilon is at "
-        f"least {bound:.2f}, at 95% confidence. {finding} the run's {claimed:g}. This output is "
+        f"least {bound:.2f}, at 95% confidence. {finding} the run's {claimed:g}. That "
+        f"many fits cannot show more than {HIGHEST_BOUND:.1f}. This output is "
         "not private, because it reads the real graph. Do not hand it over."
     )
     table.attrs |= {"epsilon": claimed, "epsilon_lower_bound": bound}

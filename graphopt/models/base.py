@@ -16,6 +16,7 @@ from graphopt.common.arrays import Arrays, part
 from graphopt.common.errors import GraphOptError, InputError, notice
 from graphopt.common.outputs import adding, writing
 from graphopt.envs.revision.objective import Score, UserObjective
+from graphopt.graph_data.database.writing import NEO4J_FILES, write_neo4j
 from graphopt.graph_data.graph import Graph
 from graphopt.graph_data.io.flags import PLAIN
 from graphopt.graph_data.io.folders import write_graph, write_nodes
@@ -40,7 +41,7 @@ from graphopt.rllib_models.policy import Policy
 from graphopt.runs import store
 from graphopt.runs.checkpoints import data_record
 from graphopt.runs.migrations import migrate_policy, scores_states
-from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, run_files
+from graphopt.runs.results import CACHES, RUN, SAMPLES, input_files, refuse_other_files, run_files
 
 FIRST_USE = threading.RLock()
 """Held while a scorer is trained or built. Doing so limits the process's linear algebra threads,
@@ -105,7 +106,7 @@ class Model(Generic[G, S]):
             The graph's sizes, what samples are `given`, `start_from`, any `objective`, `epochs`,
             `best_epoch`, the kept policy's `errors` when it was last evaluated, and what was
             `dropped` from the input. A private fit gives its `epsilon`, what that was `spent` on,
-            and its noisy `edges` and `triangles`.
+            and its `noisy_edges` and `noisy_triangles`.
 
         Examples:
             >>> import graphopt, networkx
@@ -134,6 +135,7 @@ class Model(Generic[G, S]):
         count: int = 1,
         *,
         nodes: int | None = None,
+        scale: float | None = None,
         like: Any = None,
         target: Any = None,
         seed: int = 0,
@@ -143,11 +145,12 @@ class Model(Generic[G, S]):
     ) -> list[Any]:
         """Generate look-alikes (samples) of the observed graph.
 
-        `nodes`, `like` and `target` do not apply to knowledge graphs.
+        `nodes`, `scale`, `like` and `target` do not apply to knowledge graphs.
 
         Args:
             count: The number of samples.
             nodes: Give each sample this many nodes, at the observed mean degree.
+            scale: Give each sample this many times the observed nodes, in place of `nodes`.
             like: Give each sample the nodes and the edge count of this graph.
             target: Statistics to aim for, as values or as factors of the observed ones:
                 `{"clustering": 0.3, "mean_degree": "x2"}`. The others are `triangles`,
@@ -173,6 +176,7 @@ class Model(Generic[G, S]):
             >>> model.generate(nodes=68)[0].number_of_nodes()
             68
         """
+        nodes = self._scaled(nodes, scale)
         other = None if like is None else self._read_like(like).single
         targets = self._targets(target, nodes, other)
         model = self.with_objective(objective)
@@ -190,6 +194,7 @@ class Model(Generic[G, S]):
         count: int = 1,
         *,
         nodes: int | None = None,
+        scale: float | None = None,
         like: Any = None,
         target: Any = None,
         seed: int = 0,
@@ -205,11 +210,12 @@ class Model(Generic[G, S]):
             folder: The output folder or its URI.
             count: The number of samples.
             nodes: As in `generate`.
+            scale: As in `generate`.
             like: As in `generate`.
             target: As in `generate`.
             seed: The random seed.
-            format: `tsv`, `csv`, `txt`, `parquet` or `xlsx`. Except for triples, also `graphml`,
-                `gml`, `gexf`, `mtx` or `npz`.
+            format: `tsv`, `csv`, `txt`, `parquet`, `xlsx` or `neo4j`. Except for triples, also
+                `graphml`, `gml`, `gexf`, `mtx` or `npz`.
             overwrite: Replace earlier samples in `folder`.
             address: As in `generate`.
             anonymous: As in `generate`.
@@ -229,7 +235,8 @@ class Model(Generic[G, S]):
             ...     [sample["edges"] for sample in model.write_samples(folder, 2)]
             [78, 78]
         """
-        extension, output = check_format(format, self.SAMPLE_FORMATS), Path(folder)
+        nodes = self._scaled(nodes, scale)
+        extension, output = check_format(format, (*self.SAMPLE_FORMATS, "neo4j")), Path(folder)
         other: Input | None = None if like is None else self._read_like(like)
         shape = other.single if other else None
         targets = self._targets(target, nodes, shape)
@@ -238,14 +245,22 @@ class Model(Generic[G, S]):
         self._announce_columns(anonymous)
         files = [f"graph-{number}.{extension}" for number in range(count)]
         beside = self._node_files(count, extension, nodes, anonymous)
+        planned = files + beside
+        if is_neo4j := extension == "neo4j":
+            files = [f"graph-{number}" for number in range(count)]
+            planned = [f"{name}/{file}" for name in files for file in NEO4J_FILES]
         inputs = [*input_files(self), *(other.files if other else ())]
         records: list[dict[str, Any]] = []
-        into = writing(output, SAMPLES, files + beside, overwrite=overwrite, inputs=inputs)
+        into = writing(output, SAMPLES, planned, overwrite=overwrite, inputs=inputs)
         with into as draft, closing(graphs):
             for number, (name, graph) in enumerate(zip(files, graphs, strict=True)):
                 written = self.without_ids(graph, seed, number) if anonymous else graph
-                write_graph(written, draft / name)
-                if isinstance(written, Graph) and not (number and "nodes.tsv" in beside):
+                (write_neo4j if is_neo4j else write_graph)(written, draft / name)
+                if (
+                    isinstance(written, Graph)
+                    and not is_neo4j
+                    and not (number and "nodes.tsv" in beside)
+                ):
                     write_nodes(written, draft, beside[number])
                 sizes = graph.sizes() if beside else {"triples": graph.m}
                 records.append({"file": str(output / name), **sizes})
@@ -256,6 +271,13 @@ class Model(Generic[G, S]):
                 if self.process.needs_graph:
                     records[-1]["overlap"] = sample_overlap(self.graph, graph)
         return records
+
+    def _scaled(self, nodes: int | None, scale: float | None) -> int | None:
+        if scale is None or (scale == 1 and nodes is None):
+            return nodes
+        if nodes is not None or not 0 < scale < np.inf:
+            raise InputError("Give a --scale above 0, or --nodes, and not both.")
+        return round(scale * self.process.sample_size(None)[0])
 
     def refuse_if_private(self, what: str) -> None:
         """Raise InputError if the fit was private, saying that `what` needs the real graph."""
@@ -460,6 +482,8 @@ class Model(Generic[G, S]):
             >>> with tempfile.TemporaryDirectory() as run:
             ...     model.save(run)
         """
+        if self.process.privacy and overwrite:
+            refuse_other_files(Path(path))
         with writing(Path(path), RUN, self.files(), overwrite=overwrite) as folder:
             fingerprint = self.write(folder)
         self.path, self.fingerprint = Path(path), fingerprint

@@ -21,13 +21,14 @@ from graphopt.models.graph import GraphModel
 from graphopt.models.knowledge import KnowledgeModel
 from graphopt.models.pretrained import BUILTIN, PretrainedModel, builtin, builtin_reward
 from graphopt.models.training import request_for, train_policy
-from graphopt.presets import GIVEN, conflicting_setting, fit_settings
+from graphopt.presets import GIVEN, PRESETS, conflicting_setting, fit_settings
 from graphopt.processes import PROCESSES
 from graphopt.processes.base import FitOptions, ProcessModel
-from graphopt.processes.settings import ProcessSettings
+from graphopt.processes.settings import FitSettings, ProcessSettings
 from graphopt.rllib_models.policy import Policy
 from graphopt.runs import checkpoints, migrations, store
 from graphopt.runs.results import input_files, run_files
+from graphopt.settings import choose_preset, resolve
 
 STARTED_BY_DEFAULT = GIVEN["degrees"]
 
@@ -63,6 +64,22 @@ class FitRequest:
     def resumed(self) -> dict[str, Any] | None:
         """The record of the job that is to be resumed, if there is one."""
         return checkpoints.previous_job(self.output) if self.resume and self.output else None
+
+    def settings_without_training(self, refusal: str) -> FitSettings:
+        """Return the settings of a fit with no SAC. `refusal` has a gap for an unusable option."""
+        settings = resolve(FitSettings, {}, self.config, self.overrides)
+        unusable = {
+            "--given": self.given,
+            "--objective": self.objective,
+            "--start-from": self.start_from and str(self.start_from).lower() != "none",
+            "--reward-from": self.reward_from,
+            f"--preset {self.preset}": "process" in choose_preset(PRESETS, self.preset),
+            "max_overlap": settings.max_overlap is not None,
+            "the setting process": "process" in settings.model_fields_set,
+        }
+        for name in (name for name, is_given in unusable.items() if is_given):
+            raise InputError(f"{refusal.format(name)} Leave it out.")
+        return settings.model_copy(update={"epochs": 0})
 
     def plan(self, graph: Graph | KnowledgeGraph) -> tuple[ProcessSettings, PretrainedModel | None]:
         """Return the settings, and the pretrained model to start from, if any.

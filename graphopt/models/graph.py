@@ -32,7 +32,7 @@ from graphopt.processes.explanation import ExplainRequest, Explanation
 from graphopt.processes.settings import FitSettings
 from graphopt.processes.typicality import Corpus
 from graphopt.runs.migrations import migrate_annotator
-from graphopt.runs.results import RUN, input_files
+from graphopt.runs.results import RUN, input_files, refuse_other_files
 
 if TYPE_CHECKING:
     from graphopt.link_models.pairs.scorer import Scorer
@@ -50,6 +50,8 @@ class GraphModel(Model[Graph, FitSettings]):
     KIND, SETTINGS, SAMPLE_FORMATS = "graph", FitSettings, FORMATS
 
     def __repr__(self) -> str:
+        if privacy := self.process.privacy:
+            return f"GraphModel(nodes={self.graph.n}, epsilon={privacy['epsilon']:g})"
         return f"GraphModel(nodes={self.graph.n}, edges={self.graph.m}, epochs={len(self.metrics)})"
 
     @classmethod
@@ -339,6 +341,8 @@ class GraphModel(Model[Graph, FitSettings]):
                 "This model needs each node's degree, so it cannot be exported without its graph. "
                 "Fit it with --given nothing."
             )
+        if self.process.privacy and overwrite:
+            refuse_other_files(Path(path))
         process = replace(self.process, graph=Graph.numbered(0, self.graph.edges[:0]))
         bare = GraphModel(
             process, self.policy, self.reward, self.returns, start_from=self.start_from

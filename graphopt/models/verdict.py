@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import accumulate
 from typing import Any
 
 import pandas as pd
@@ -31,7 +32,7 @@ LIMITS = {
 }
 """The largest error at which a statistic counts as kept, keyed by the prefix of its name."""
 COUNTS, LEAST_SHARE = ("triangles", "four_cycles", "triads_"), 0.005
-MMD_RATIO, HIGH_OVERLAP = 3, 50
+MMD_RATIO, HIGH_OVERLAP, LONGEST_LIST = 3, 50, 600
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,11 @@ class Verdict:
         lost = [
             f"{_display_name(name)} ({_figures(name, **one)})" for name, one in self.lost.items()
         ]
+        named = sum(end <= LONGEST_LIST for end in accumulate(map(len, self.kept)))
+        kept = ", ".join(map(_display_name, self.kept[:named])) or "none"
+        more = f", and {len(self.kept) - named} more" * (len(self.kept) > named)
         return [
-            f"Samples keep these statistics: {', '.join(map(_display_name, self.kept)) or 'none'}.",
+            f"Samples keep these statistics: {kept}{more}.",
             f"They lose these: {', '.join(lost)}." if lost else "They lose none of those measured.",
             self.overlap_sentence(),
             *self.advice,
@@ -96,19 +100,17 @@ def verdict_of(process: ProcessModel, table: pd.DataFrame | None) -> Verdict:
     if table is None:
         lost = {"edges": {"real": process.graph.m, "mean": 0.0, "error": 100.0}}
         return Verdict([], lost, 0.0, ["Try --preset default."])
-    rows = table[table["real"].notna()].drop("graphs", errors="ignore")
-    is_kept = {
-        str(name): _is_kept(str(name), *row)
-        for name, row in rows[["real", "mean", "error"]].iterrows()
-    }
-    lost = {
-        name: rows.loc[name, ["real", "mean", "error"]].to_dict()
-        for name in is_kept
-        if not is_kept[name]
-    }
-    kept = [name for name in is_kept if is_kept[name]]
+    kept, lost = judged(table)
     overlap = table["mean"].get("overlap") if process.needs_graph else None
     return Verdict(kept, lost, overlap, [*_advice(process, [*lost], overlap or 0)])
+
+
+def judged(table: pd.DataFrame) -> tuple[list[str], dict[str, dict[str, float]]]:
+    """Return the statistics of a `compare` table that are kept, and the figures of the others."""
+    rows = table[table["real"].notna()].drop("graphs", errors="ignore")[["real", "mean", "error"]]
+    is_kept = {str(name): _is_kept(str(name), *row) for name, row in rows.iterrows()}
+    lost = {name: rows.loc[name].to_dict() for name in is_kept if not is_kept[name]}
+    return [name for name in is_kept if is_kept[name]], lost
 
 
 def _is_kept(name: str, real: float, mean: float, error: float) -> bool:

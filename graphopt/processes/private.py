@@ -50,8 +50,8 @@ class Private(ProcessModel[Graph, FitSettings]):
         return {
             "epsilon": float(f"{spent.sum():.7g}"),
             "spent": {name: float(f"{one:.7g}") for name, one in zip(MEASURED, spent, strict=True)},
-            "edges": edge_count(self.arrays),
-            "triangles": int(self.arrays["triangles"][0]),
+            "noisy_edges": edge_count(self.arrays),
+            "noisy_triangles": int(self.arrays["triangles"][0]),
             "groups": len(self.arrays["links"]),
         }
 
@@ -65,7 +65,7 @@ class Private(ProcessModel[Graph, FitSettings]):
 
     def sample_size(self, nodes: int | None) -> tuple[int, int]:
         n = len(self.arrays["degrees"])
-        return nodes or n, (nodes or n) * self.privacy["edges"] // n
+        return nodes or n, (nodes or n) * self.privacy["noisy_edges"] // n
 
     def sampler(self, policy: Policy | None) -> Sampler[Graph]:
         return self.sampler_for(policy, None, None, np.random.default_rng(0))
@@ -81,7 +81,7 @@ class Private(ProcessModel[Graph, FitSettings]):
             if m > n * (n - 1) // 2:
                 raise InputError(f"{n} nodes cannot have this mean degree. Ask for more nodes.")
         empty = self.graph if nodes is None and self.graph.n else Graph.numbered(n, NO_EDGES)
-        triangles = self.privacy["triangles"] / self.privacy["edges"]
+        triangles = self.privacy["noisy_triangles"] / self.privacy["noisy_edges"]
 
         def sample(rng: np.random.Generator) -> Graph:
             given, closure = conditioning_of(self.arrays, rng), self.arrays["closure"][0]

@@ -22,7 +22,7 @@ def spending(privacy: dict) -> pd.DataFrame:
 def private_page(title: str, model: GraphModel, privacy: dict) -> Page:
     """Show the budget, and one sample beside the measurements."""
     (sample,) = model.samples(1, seed=0)
-    measured = {name: privacy[name] for name in ("edges", "triangles")}
+    measured = {name: privacy[f"noisy_{name}"] for name in ("edges", "triangles")}
     table = pd.DataFrame({"sample": statistics(sample) if sample.m else {}, "noisy": measured})
     sentence = "Samples cannot be compared with the real graph here, since that would reveal it."
     result = Section("Result", [GUARANTEE.format(**privacy)], spending(privacy))

@@ -13,10 +13,11 @@ from typing import Any
 
 import safetensors
 
+from graphopt.common.commit import PLAN
 from graphopt.common.errors import InputError
-from graphopt.common.files import read_json
+from graphopt.common.files import DRAFT, read_json
 from graphopt.common.manifest import ResultKind
-from graphopt.common.outputs import check_place
+from graphopt.common.outputs import LOCK, check_place
 from graphopt.graph_data.io.folders import data_files, find_file
 from graphopt.graph_data.io.formats import TABLE_FORMATS, format_of
 from graphopt.graph_data.io.tables import read_table
@@ -36,6 +37,7 @@ EVALUATION_FILES = (
 )
 _MODEL_FILES = {
     "graph": ("graph.safetensors", "formation.safetensors"),
+    "database": ("graph.safetensors", "formation.safetensors"),
     "knowledge": ("graph.safetensors", "start.safetensors"),
     "lds": ("model.safetensors", "checkpoint.safetensors", "predictions.tsv", "edges.tsv"),
     "pretrained": ("pretrained.safetensors",),
@@ -86,6 +88,20 @@ def check_output_file(path: Path, overwrite: bool, inputs: Iterable[Any] = ()) -
                 )
     if not overwrite:
         raise InputError(f"{path} exists. Choose another output, or add --overwrite.")
+
+
+def refuse_other_files(folder: Path) -> None:
+    """Raise InputError if anything that is no part of a run would stay beside a private one."""
+    owned = RUN.owned(folder) | {RUN.manifest, LOCK, PLAN}
+    for path in sorted(folder.rglob("*")):
+        is_own = path.relative_to(folder).as_posix() in owned or path.name.startswith(DRAFT)
+        if not (is_own or RUN.staging(folder) in path.parents) and (
+            path.is_symlink() or path.is_file()
+        ):
+            raise InputError(
+                f"{path} would stay beside a private run, whose whole folder must be safe to hand "
+                "over. Move it away, or choose another output."
+            )
 
 
 def _record(path: Path, *keys: str) -> dict[str, Any]:

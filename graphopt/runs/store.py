@@ -29,6 +29,7 @@ FORMAT = 4
 LIBRARIES = ("numba", "numpy", "ray", "torch", "torch-geometric")
 RUN_KINDS = {
     "graph": "predict",
+    "database": "generate",
     "knowledge": "complete",
     "lds": "classify",
     "pretrained": "fit --start-from",
@@ -74,8 +75,7 @@ def read_run(folder: Path, kind: str | None = None) -> dict[str, Any]:
         raise damaged_error(folder / "run.json")
     if kind is not None and manifest["kind"] != kind:
         raise InputError(
-            f"{folder} is a run of kind {manifest['kind']!r}; this needs {kind!r}. "
-            f"{folder} is a run of kind {manifest['kind']!r}, but {kind!r} is needed here. "
+            f"{folder} is a run of kind {manifest['kind']!r}, but {kind!r} is needed here."
         )
     return manifest
 

@@ -1,0 +1,1 @@
+"""Draw a look-alike of linked tables: how their rows link, and then their columns."""

@@ -1,0 +1,73 @@
+"""Decide which tables are small lists of choices, such as genres, and so keep their size."""
+
+import re
+from dataclasses import replace
+
+from graphopt.common.errors import InputError
+from graphopt.envs.annotation.identifiers import names_people
+from graphopt.envs.database.made_up import IMPERSONAL, kind_of
+from graphopt.graph_data.database.tables import Database, LinkedTable
+from graphopt.graph_data.io.text_rows import column_key
+
+MOST_ROWS, MOST_COLUMNS, FEWEST_CHILDREN = 300, 3, 5
+"""A lookup table's most rows and further columns, and the fewest rows that refer to each row."""
+CHOICES = re.compile(
+    r"(genre|type|kind|categor(y|ie)|class|status|state|stage|level|tier|grade|priorit(y|ie)|role"
+    r"|reason|method|channel|format|unit|size|colou?r|language|currenc(y|ie)|countr(y|ie)|region"
+    r"|continent|department|subject|topic|tag|plan)(e?s)?$"
+)
+
+
+def with_lookups(database: Database) -> Database:
+    """Set every table's `lookup`. Raise InputError if one that must be cannot be."""
+    tables = database.tables
+    fixed = {name for name, one in tables.items() if _is_lookup(one, database)}
+    for _ in tables:  # A table that refers to a growing one grows too.
+        fixed -= {child.name for child, link, _ in database.links() if link.table not in fixed}
+    for table in (one for one in tables.values() if one.lookup and one.name not in fixed):
+        raise InputError(
+            f"The table {table.name!r} cannot be a lookup table, since it refers to one that is "
+            "not. Correct the schema."
+        )
+    for _ in tables:  # A table cannot grow if its rows are distinct choices from fixed ones.
+        for table in tables.values():
+            chosen = {c for link in table.links if link.table in fixed for c in link.columns}
+            if any(set(columns) <= chosen for columns in table.constraints):
+                fixed |= {table.name, *(link.table for link in table.links)}
+    if len(fixed) == len(tables):  # Nothing would be left to scale.
+        fixed = {name for name, one in tables.items() if one.lookup}
+    return database.with_tables(
+        *(replace(one, lookup=one.name in fixed) for one in tables.values())
+    )
+
+
+def lists_choices(table: LinkedTable) -> bool:
+    """Whether samples may keep a table's cells, since its name says that they are mere choices."""
+    return bool(table.lookup and CHOICES.search(column_key(table.name))) and not _is_personal(
+        table, True
+    )
+
+
+def _is_personal(table: LinkedTable, is_named_as_choices: bool) -> bool:
+    """Whether a table's name, or a column of text, suggests that its rows are people or places."""
+    texts = (
+        (name, cells[cells != ""])
+        for name, cells in table.cells.drop(columns=table.linked).items()
+        if any(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in cells)
+    )
+    return (names_people(table.name) and not is_named_as_choices) or any(
+        kind_of("", name, cells) not in (*IMPERSONAL, "city") for name, cells in texts
+    )
+
+
+def _is_lookup(table: LinkedTable, database: Database) -> bool:
+    if table.lookup is not None:
+        return table.lookup
+    children = sum(len(child) for child, *_ in database.children(table.name) if child is not table)
+    further = {*table.cells} - {*table.key, *table.linked}
+    is_small = len(table) <= MOST_ROWS and len(further) <= MOST_COLUMNS
+    return (
+        is_small
+        and children >= max(FEWEST_CHILDREN * len(table), 1)
+        and not _is_personal(table, bool(CHOICES.search(column_key(table.name))))
+    )

@@ -1,0 +1,115 @@
+"""Describe each row by its surroundings in every relation, and each relation as a graph.
+
+A row's *kinds* are its rows in lookup tables, and at most one of its categories. They stay with
+the row when its links are drawn again, as its degrees do.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from graphopt.graph_data.database.tables import Database, LinkedTable, key_texts
+from graphopt.graph_data.edge_rows import EdgeRows
+from graphopt.graph_data.graph import NO_EDGES, Graph, id_array
+from graphopt.graph_data.limits import FEWEST_EDGES, FEWEST_NODES
+
+Kinds = dict[str, dict[str, np.ndarray]]
+"""For each table, a code for each row under the name of each kind. -1 is unknown."""
+LEAST_GAIN, MOST_CATEGORIES = 0.05, 256
+
+
+def commonest(groups: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+    """Return the commonest known code in each of `count` groups, or -1."""
+    is_known, found = (codes >= 0) & (groups >= 0), np.full(count, -1)
+    pairs = pd.DataFrame({0: groups[is_known], 1: codes[is_known]}).value_counts(sort=False)
+    best = pairs.sort_values(kind="stable").index
+    found[best.get_level_values(0)] = best.get_level_values(1)
+    return found
+
+
+def telling_category(
+    database: Database, name: str, categories: dict[str, np.ndarray]
+) -> str | None:
+    """Return the column whose values most cluster at the partners of a table's rows, if any."""
+    gains, rng = {}, np.random.default_rng(0)
+    for child, _, rows in database.children(name):
+        if not database.is_many_to_many(child):
+            continue
+        partners = child.parents[child.parents[0] is rows]
+        for column, codes in categories.items():
+            if 0 < codes.max() < MOST_CATEGORIES:
+                real, chance = (
+                    _agreement(partners, c[rows]) for c in (codes, rng.permutation(codes))
+                )
+                gains[real - chance] = column
+    return gains[max(gains)] if gains and max(gains) > LEAST_GAIN else None
+
+
+def _agreement(groups: np.ndarray, codes: np.ndarray) -> float:
+    usual = commonest(groups, codes, groups.max() + 1)[groups]
+    return float((usual == codes)[codes >= 0].sum() / max((codes >= 0).sum(), 1))
+
+
+def degrees_of(
+    database: Database, name: str, without: LinkedTable | None = None
+) -> list[np.ndarray]:
+    """Return each row's number of children under every foreign key that refers to its table."""
+    count, children = len(database.tables[name]), database.children(name)
+    return [
+        np.bincount(rows + 1, minlength=count + 1)[1:]
+        for t, _, rows in children
+        if t is not without
+    ]
+
+
+def is_wired_as_graph(database: Database, table: LinkedTable) -> bool:
+    """Whether the formation model draws a table's links. Those of others are only swapped."""
+    if table.lookup or not database.is_many_to_many(table):
+        return False
+    pairs = np.unique(np.column_stack(table.parents), axis=0)
+    lookups = sum(bool(database.tables[link.table].lookup) for link in table.links)
+    is_one_to_one = any(
+        {*one} <= {*link.columns} for one in table.constraints for link in table.links
+    )
+    is_large = len(pairs) >= FEWEST_EDGES and len(np.unique(pairs)) >= FEWEST_NODES
+    return is_large and not is_one_to_one and lookups <= (len(pairs) == len(table))
+
+
+def relation_graph(database: Database, table: LinkedTable, kinds: Kinds) -> Graph:
+    """Return a many-to-many table as a graph, whose node attributes come from other relations.
+
+    Each kind of one side is also an attribute of the other, as its partners' commonest value. The
+    formation model keeps how often the two agree, and so how far authors stay with a venue.
+    """
+    ends = [database.tables[link.table] for link in table.links]
+    first_side = 0 if ends[0] is ends[1] else len(ends[0])
+    sides = ends if first_side else ends[:1]
+    pairs = np.column_stack(table.parents) + np.array([0, first_side])
+    ids = id_array(
+        cell
+        for side, link in zip(sides, table.links, strict=False)
+        for cell in (
+            side.cells[link.targets[0]]
+            if len(link.targets) == 1
+            else key_texts(side.cells, link.targets)
+        )
+    )
+    columns: dict[str, np.ndarray] = {}
+    for at, side in enumerate(sides):
+        for name, own in kinds[side.name].items():
+            codes = np.full(len(ids), -1)
+            if first_side:
+                codes = commonest(pairs[:, 1 - at], own[table.parents[at]], len(ids))
+            codes[at * first_side :][: len(own)] = own
+            columns[f"{side.name} {name}"] = np.where(
+                codes < 0, "", np.char.add("k", codes.astype(str))
+            )
+    others = [sum(degrees_of(database, side.name, table), np.zeros(len(side))) for side in sides]
+    if all(map(np.ptp, others)):
+        columns["other links"] = np.log1p(np.concatenate(others)).round(3)
+    nodes = Graph(ids, NO_EDGES, first_side=first_side)
+    nodes = replace(nodes, attributes=pd.DataFrame(columns).astype(object) if columns else None)
+    repeats = len(np.unique(pairs, axis=0)) < len(pairs)
+    rows = EdgeRows(pairs, not first_side, np.ones(len(pairs)) if repeats else None)
+    return nodes.with_input_rows(rows)

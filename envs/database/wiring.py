@@ -1,0 +1,180 @@
+"""Draw the links of one piece of a sample. Each of its rows is modelled on a real row.
+
+An edit swaps the parents of two rows under one foreign key, so types and degrees are kept.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from graphopt.common.errors import InputError
+from graphopt.envs.database.surroundings import Kinds, degrees_of
+from graphopt.graph_data.database.tables import Database, Link, LinkedTable
+
+SMALLEST_CELL, REPAIRS = 30, 200
+Templates = dict[str, np.ndarray]
+"""For each table, the real row that each row is modelled on."""
+PairSampler = Callable[[np.random.Generator], np.ndarray]
+
+
+def depths(parents: np.ndarray) -> np.ndarray:
+    """Return each row's distance from a root. A row that leads into a cycle gets -1."""
+    above = np.where(parents < 0, np.arange(len(parents)), parents)
+    depth, is_root = 1 * (above != np.arange(len(above))), above == np.arange(len(above))
+    for _ in range(len(above).bit_length()):
+        depth, above = depth + depth[above], above[above]
+    return np.where(is_root[above], depth, -1)
+
+
+def rewired(
+    real: Database, kinds: Kinds, samplers: Mapping[str, PairSampler], rng: np.random.Generator
+) -> Database:
+    """Return tables with the real rows' degrees and kinds, new `parents`, and no cells."""
+    tables = []
+    for table in real.tables.values():
+        if table.name in samplers:
+            parents = [*rng.permutation(samplers[table.name](rng))[: len(table)].T]
+        else:
+            parents = [_swapped(real, table, at, kinds, rng) for at in range(len(table.links))]
+            parents = parents if _repair(table, parents, real, rng) else [*table.parents]
+        tables.append(_with_parents(table, parents, len(parents[0]) if parents else len(table)))
+    return real.with_tables(*tables)
+
+
+def _with_parents(table: LinkedTable, parents: Iterable[np.ndarray], count: int) -> LinkedTable:
+    return replace(
+        table, cells=pd.DataFrame(index=range(count)), parents=tuple(parents), lines=None
+    )
+
+
+def _traits(real: Database, name: str, kinds: Kinds) -> list[np.ndarray]:
+    doublings = [np.log2(1 + degree).astype(int) for degree in degrees_of(real, name)]
+    return [*kinds[name].values(), *doublings]
+
+
+def _swapped(
+    real: Database, table: LinkedTable, at: int, kinds: Kinds, rng: np.random.Generator
+) -> np.ndarray:
+    """Shuffle the parents among similar rows. In a hierarchy, rows keep their depth."""
+    link, parents = table.links[at], table.parents[at]
+    if real.tables[link.table].lookup or (parents < 0).all():
+        return parents
+    cell = 1 * (parents >= 0)
+    if link.table == table.name:
+        is_own = parents == np.arange(len(table))
+        cell = np.where(is_own, -1 - parents, cell + 2 * (depths(parents) + 1))
+    traits = _traits(real, table.name, kinds)
+    for other, rows in zip(table.links, table.parents, strict=True):
+        if other is not link and len(real.tables[other.table]):
+            traits += [one[rows] for one in _traits(real, other.table, kinds)]
+    for trait in traits:  # Divide the cells further, except where a part would be small.
+        finer = pd.MultiIndex.from_arrays([cell, trait]).factorize()[0]
+        is_large = np.bincount(finer)[finer] >= SMALLEST_CELL
+        cell = pd.MultiIndex.from_arrays([cell, np.where(is_large, finer, -1)]).factorize()[0]
+    shuffled = np.empty_like(parents)
+    shuffled[cell.argsort(stable=True)] = parents[np.lexsort((rng.random(len(cell)), cell))]
+    return shuffled
+
+
+def _repair(
+    table: LinkedTable, parents: list[np.ndarray], real: Database, rng: np.random.Generator
+) -> bool:
+    """Swap parents until no unique set of foreign keys repeats. Return whether that succeeded."""
+    sets = [
+        [at for at, link in enumerate(table.links) if {*link.columns} & {*columns}]
+        for columns in table.constraints
+        if {*columns} <= {*table.linked}
+    ]
+    for _ in range(REPAIRS):
+        is_mended = True
+        for links in sets:
+            frame = pd.DataFrame({at: parents[at] for at in links})
+            filled, rows = (
+                np.flatnonzero(frame.min(axis=1) >= 0),
+                np.flatnonzero(frame.duplicated()),
+            )
+            free = [at for at in links if table.links[at].table != table.name]
+            for row in np.intersect1d(rows, filled):
+                if not free:
+                    return False
+                is_mended, at = False, rng.choice(free)
+                other, parents[at] = rng.choice(filled), parents[at].copy()
+                parents[at][[row, other]] = parents[at][[other, row]]
+        if is_mended:
+            return True
+    return False
+
+
+def thinned(
+    whole: Database, kinds: Kinds, share: float, rng: np.random.Generator
+) -> tuple[Database, Templates]:
+    """Keep a share of each growing table's rows, evenly over kinds and degrees, in a new order.
+
+    A link to a row that is not kept goes to a similar one that is, and those keep their degrees.
+    """
+    position, kept = {}, {}
+    for name, table in whole.tables.items():
+        own = [
+            depths(rows)
+            for link, rows in zip(table.links, table.parents, strict=True)
+            if link.table == name
+        ]
+        keys = [
+            *own,
+            *(codes[: len(table)] for codes in kinds[name].values()),
+            *degrees_of(whole, name),
+        ]
+        order = np.lexsort([rng.random(len(table)), *keys[::-1]])
+        count = len(table) if table.lookup else min(max(round(share * len(table)), 1), len(table))
+        places = (np.arange(count) + (0 if own else rng.random())) * len(table) / max(count, 1)
+        position[name], kept[name] = order.argsort(), order[places.astype(int)]
+        if count == len(table):
+            kept[name] = order
+    rows = {
+        name: np.sort(one) if whole.tables[name].lookup else rng.permutation(one)
+        for name, one in kept.items()
+    }
+    tables = []
+    for name, table in whole.tables.items():
+        parents = []
+        for link, old in zip(table.links, table.parents, strict=True):
+            new = old[rows[name]]
+            if len(kept[link.table]) < len(whole.tables[link.table]):
+                new = _redirected(whole, table, link, old, rows[name], kept[link.table], position)
+            number = np.full(len(whole.tables[link.table]) + 1, -1)
+            number[rows[link.table]] = np.arange(len(rows[link.table]))
+            parents.append(number[new])
+        if share < 1 and whole.is_many_to_many(table) and table.constraints:
+            is_first = ~pd.DataFrame(dict(enumerate(parents))).duplicated().to_numpy()
+            is_first |= not any({*one} <= {*table.linked} for one in table.constraints)
+            parents, rows[name] = [one[is_first] for one in parents], rows[name][is_first]
+        if share < 1 and not _repair(table, parents, whole, rng):
+            raise InputError(
+                f"At this scale, the keys of {name!r} cannot be unique. Choose another."
+            )
+        tables.append(_with_parents(table, parents, len(rows[name])))
+    return whole.with_tables(*tables), rows
+
+
+def _redirected(
+    whole: Database,
+    table: LinkedTable,
+    link: Link,
+    old: np.ndarray,
+    rows: np.ndarray,
+    kept: np.ndarray,
+    position: dict[str, np.ndarray],
+) -> np.ndarray:
+    """Match the kept rows, in the order of their old parents, to the kept parents' places."""
+    new, children = np.full(len(rows), -1), np.flatnonzero(old[rows] >= 0)
+    children = children[position[link.table][old[rows[children]]].argsort(stable=True)]
+    places = kept.repeat(np.bincount(old + 1, minlength=kept.max() + 2)[1:][kept])
+    if not len(places) or any({*one} <= {*link.columns} for one in table.constraints):
+        places = kept
+    new[children] = places[np.arange(len(children)) * len(places) // max(len(children), 1)]
+    if link.table == table.name and (depth := depths(old)).min() >= 0:
+        new = np.where((new >= 0) & (depth[new] >= depth[rows]), kept[0], new)
+        new = np.where(old[rows] == rows, rows, new)
+    return new
