@@ -18,7 +18,7 @@ from graphopt.graph_data.io.reading import read_graph
 
 FLAGS = {
     "email_eu": ["--directed"],
-    "collegemsg": ["--time", "time"],
+    "collegemsg": ["--time", "time", "--weight", "count"],
     "openflights": ["--directed"],
     "twitch_pt": [],
     "usair_weighted": [],

@@ -163,7 +163,7 @@ class Columns:
         categories = {
             one.column["name"]: np.nan_to_num(one.attribute.values, nan=-1).astype(int)
             for one in model.found
-            if one.attribute.is_category and not table.lookup
+            if one.attribute.is_category
         }
         anchor = telling_category(self.real, table.name, categories)
         model.anchor = next((one for one in model.found if one.column["name"] == anchor), None)

@@ -9,8 +9,10 @@ from graphopt.envs.database.made_up import IMPERSONAL, kind_of
 from graphopt.graph_data.database.tables import Database, LinkedTable
 from graphopt.graph_data.io.text_rows import column_key
 
-MOST_ROWS, MOST_COLUMNS, FEWEST_CHILDREN = 300, 3, 5
+MOST_ROWS, MOST_COLUMNS, FEWEST_CHILDREN = 30, 3, 10
 """A lookup table's most rows and further columns, and the fewest rows that refer to each row."""
+MOST_CHOICES = 1000
+"""A table that is named as a list of choices may have this many rows instead."""
 CHOICES = re.compile(
     r"(genre|type|kind|categor(y|ie)|class|status|state|stage|level|tier|grade|priorit(y|ie)|role"
     r"|reason|method|channel|format|unit|size|colou?r|language|currenc(y|ie)|countr(y|ie)|region"
@@ -65,9 +67,7 @@ def _is_lookup(table: LinkedTable, database: Database) -> bool:
         return table.lookup
     children = sum(len(child) for child, *_ in database.children(table.name) if child is not table)
     further = {*table.cells} - {*table.key, *table.linked}
-    is_small = len(table) <= MOST_ROWS and len(further) <= MOST_COLUMNS
-    return (
-        is_small
-        and children >= max(FEWEST_CHILDREN * len(table), 1)
-        and not _is_personal(table, bool(CHOICES.search(column_key(table.name))))
-    )
+    if CHOICES.search(column_key(table.name)):
+        return 0 < len(table) <= min(MOST_CHOICES, children) and not _is_personal(table, True)
+    is_small = 0 < len(table) <= min(MOST_ROWS, children / FEWEST_CHILDREN)
+    return is_small and len(further) <= MOST_COLUMNS and not _is_personal(table, False)

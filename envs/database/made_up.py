@@ -72,8 +72,8 @@ def pool_of(kind: str, cells: pd.Series, real: Collection[str]) -> np.ndarray:
     make: Callable[[str], str] = (
         like if kind in ("words", "token", "code") else lambda _: getattr(fake, kind)()
     )
-    longest, count = max(20, *map(len, texts[: 100 * POOL])), min(max(2 * len(texts), 200), POOL)
-    made = [make(text)[:longest].strip() for text in rng.choice(texts, count)]
+    count = min(max(2 * len(texts), 200), POOL)
+    made = [make(text) for text in rng.choice(texts, count)]
     pool = [text for text in dict.fromkeys(made) if text.casefold() not in real]
     while len(pool) < count // 20:  # Nearly all values of this kind are real ones.
         made = [text + _character_like("a", rng) for text in made]

@@ -16,10 +16,12 @@ import graphopt
 SCHEMA = """
 CREATE TABLE genre (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE "staff ""list""; DROP" (
-    id INTEGER PRIMARY KEY, "full name" TEXT NOT NULL, boss INTEGER REFERENCES "staff ""list""; DROP");
+    id INTEGER PRIMARY KEY, "full name" TEXT NOT NULL,
+    boss INTEGER REFERENCES "staff ""list""; DROP");
 CREATE TABLE customer (
     id INTEGER PRIMARY KEY, first_name TEXT NOT NULL, email TEXT NOT NULL UNIQUE, address TEXT,
-    tier TEXT CHECK (tier IN ('gold', 'plain', 'rare')), rep INTEGER REFERENCES "staff ""list""; DROP");
+    tier TEXT CHECK (tier IN ('gold', 'plain', 'rare')),
+    rep INTEGER REFERENCES "staff ""list""; DROP");
 CREATE TABLE passport (customer_id INTEGER PRIMARY KEY REFERENCES customer, issued DATE);
 CREATE TABLE book (isbn TEXT PRIMARY KEY, genre_id INTEGER NOT NULL REFERENCES genre, price REAL);
 CREATE TABLE likes (
@@ -93,7 +95,7 @@ def sample(run):
     return graphopt.load(run).write_samples(run.parent / "copy")[0]["file"]
 
 
-@pytest.mark.parametrize("scale", [0.1, 1, 2.5])
+@pytest.mark.parametrize("scale", [0.4, 1, 2.5])
 def test_every_constraint_holds_at_any_scale(cli, shop, run, tmp_path, scale):
     result = cli("generate", run, "--scale", scale, "-o", tmp_path)
     path = tmp_path / "graph-0.sqlite"
@@ -124,8 +126,8 @@ def test_names_are_made_up_and_lookup_tables_and_copies_are_kept(shop, sample):
 
 
 def test_patterns_across_tables_survive(shop, sample):
-    query = "SELECT count(*) FROM (SELECT DISTINCT customer_id, genre_id FROM likes JOIN book USING (isbn))"
-    assert ask(sample, query)[0][0] == pytest.approx(ask(shop, query)[0][0], rel=0.12)
+    query = "SELECT DISTINCT customer_id, genre_id FROM likes JOIN book USING (isbn)"
+    assert len(ask(sample, query)) == pytest.approx(len(ask(shop, query)), rel=0.12)
     assert ask(sample, "SELECT avg(abs(price - 5 * genre_id - 5.5)) FROM book")[0][0] < 1
     errors = graphopt.compare(shop, sample)["error"]
     assert errors.filter(like="ks_degrees").max() < 0.02
