@@ -10,6 +10,7 @@ nav:
       - Generate look-alikes: guides/look-alikes.md
       - Share a synthetic copy: guides/synthetic-copy.md
       - Copy an event log: guides/logs.md
+      - Copy a database: guides/databases.md
       - Get a privacy guarantee: guides/privacy.md
       - Explain a graph: guides/explain.md
       - Bring your own objective: guides/objectives.md

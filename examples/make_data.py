@@ -5,7 +5,9 @@ The novel comes with NetworkX and the wines with scikit-learn. The rest is made 
 
 import itertools
 import random
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -78,6 +80,34 @@ def write_purchases(folder: Path) -> None:
     pd.DataFrame(rows, columns=["user", "item"]).to_csv(folder / "purchases.csv", index=False)
     new = {"user": ["Ann", "Ann", "Bob"], "item": ["jazz-1", "jazz-2", "opera-7"]}
     pd.DataFrame(new).to_csv(folder / "new-customers.csv", index=False)
+
+
+def write_shop(folder: Path) -> None:
+    """Write those purchases as a database, with tables of the customers, albums and genres."""
+    rng, bought = random.Random(0), pd.read_csv(folder / "purchases.csv")
+    customer, album = (bought[name].factorize(sort=True) for name in ("user", "item"))
+    genre, genres = album[1].str.split("-").str[0].factorize()
+    tables = {
+        "genre (id INTEGER PRIMARY KEY, name TEXT NOT NULL)": enumerate(genres),
+        "customer (id INTEGER PRIMARY KEY, email TEXT NOT NULL UNIQUE)": enumerate(
+            customer[1] + "@example.com"
+        ),
+        "album (id INTEGER PRIMARY KEY, title TEXT, genre_id REFERENCES genre, price REAL)": (
+            (number, title, int(genre[number]), round(8 + 3 * genre[number] + rng.random(), 2))
+            for number, title in enumerate(album[1])
+        ),
+        "purchase (customer_id REFERENCES customer, album_id REFERENCES album, "
+        "PRIMARY KEY (customer_id, album_id))": zip(
+            customer[0].tolist(), album[0].tolist(), strict=True
+        ),
+    }
+    (folder / "shop.sqlite").unlink(missing_ok=True)
+    with closing(sqlite3.connect(folder / "shop.sqlite")) as database, database:
+        for definition, rows in tables.items():
+            database.execute(f"CREATE TABLE {definition}")
+            for row in rows:
+                marks = ", ".join("?" * len(row))
+                database.execute(f"INSERT INTO {definition.split()[0]} VALUES ({marks})", row)
 
 
 def write_facts(folder: Path) -> None:
@@ -161,6 +191,7 @@ def write_all(folder: Path) -> None:
     write_mail(folder)
     write_payments(folder)
     write_purchases(folder)
+    write_shop(folder)
     write_facts(folder)
     write_wines(folder)
     write_tickets(folder)

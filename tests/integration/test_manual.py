@@ -19,6 +19,7 @@ import yaml
 from graphopt.cli import build_app
 from graphopt.cluster.sweep_space import parse_space
 from graphopt.lds.settings import LDSSettings
+from graphopt.models.database_fitting import read_tables
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "docs/tutorial.md", *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -116,6 +117,9 @@ def test_a_pages_examples_run(page, run_command, tmp_path, monkeypatch):
             assert without_numbers(block.splitlines()[0]) in without_numbers(printed), printed
         elif language == "python":
             exec(block, {})
+        elif language == "yaml" and page.stem == "databases":
+            inferred = read_tables("shop.sqlite", yaml.safe_load(block))
+            assert inferred.tables["album"].links[0].table == "genre"
         else:
             assert language == "yaml", f"No test runs a block of {language or 'no language'}."
             parse_space(yaml.safe_load(block), lds_setting)
