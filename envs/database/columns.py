@@ -25,7 +25,11 @@ from graphopt.envs.annotation.tables import as_attributes, columns_of, draw_tabl
 from graphopt.envs.annotation.trees import code_levels, rank_levels
 from graphopt.envs.database import made_up
 from graphopt.envs.database.lookups import lists_choices
-from graphopt.envs.database.surroundings import Kinds, degrees_of, telling_category
+from graphopt.envs.database.surroundings import (
+    Kinds,
+    degrees_of,
+    telling_category,
+)
 from graphopt.envs.database.wiring import Templates, depths
 from graphopt.graph_data.attributes import Attribute, as_number, with_plain_quantities
 from graphopt.graph_data.database.tables import Database, LinkedTable
@@ -77,7 +81,8 @@ class Columns:
     ) -> dict[str, Rows]:
         """Draw the cells of a wired piece. Lookup tables are the same for every `number`."""
         cells: dict[str, dict[str, np.ndarray]] = {}
-        shown, numbers = {}, {}
+        shown: dict[str, np.ndarray] = {}
+        numbers = {}
         for at, (name, model) in enumerate(self.models.items()):
             table, real = piece.tables[name], self.real.tables[name]
             rng = np.random.default_rng([*seeds, at, 0 if table.lookup else number + 1])
@@ -267,7 +272,7 @@ class Columns:
             if len(shown.get(link.table, ())):
                 given.append(shown[link.table][parents] * (parents >= 0)[:, None])
             groups[:, at] = np.where(
-                (parents < 0) | wired.tables[link.table].lookup, -1, first + parents
+                (parents < 0) | bool(wired.tables[link.table].lookup), -1, first + parents
             )
             first += len(wired.tables[link.table])
         return np.column_stack(given).astype(np.uint8), groups

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.envs.database.surroundings import Kinds, degrees_of
+from graphopt.envs.database.surroundings import Kinds, commonest, degrees_of
 from graphopt.graph_data.database.tables import Database, Link, LinkedTable
 
 SMALLEST_CELL, REPAIRS = 30, 200
@@ -51,7 +51,13 @@ def _with_parents(table: LinkedTable, parents: Iterable[np.ndarray], count: int)
 
 def _traits(real: Database, name: str, kinds: Kinds) -> list[np.ndarray]:
     doublings = [np.log2(1 + degree).astype(int) for degree in degrees_of(real, name)]
-    return [*kinds[name].values(), *doublings]
+    usual = [
+        commonest(rows, codes, len(real.tables[name]))
+        for child, _, rows in real.children(name)
+        for codes in kinds[child.name].values()
+        if codes is not rows
+    ]
+    return [*kinds[name].values(), *usual, *doublings]
 
 
 def _swapped(

@@ -17,12 +17,8 @@ def from_hetero(data: Any) -> Database:
     tables, layout, skipped = {}, [], []
 
     def add(kind: Any, store: Any, ids: dict[str, np.ndarray], **keys: Any) -> None:
-        name, count, columns, tensors = (
-            "__".join(np.ravel(kind)),
-            len(next(iter(ids.values()))),
-            {},
-            {},
-        )
+        name, count, tensors = "__".join(np.ravel(kind)), len(next(iter(ids.values()))), {}
+        columns: dict[str, Any] = {}
         for field, value in store.items():
             if field in ("edge_index", "num_nodes"):
                 continue

@@ -120,6 +120,8 @@ def edge_rows(table: Table, pairs: np.ndarray, flags: Flags) -> EdgeRows:
     """Return `pairs` with the weights and times from the columns that `flags` names."""
     columns, is_weighted = edge_columns.flagged_columns(table, flags), "weight" in flags.flagged
     weight = edge_columns.read_weights(table, columns.get("weight")) if is_weighted else None
-    times = edge_columns.read_times(table, columns["time"]) if "time" in columns else (None, False)
+    time, dated = (
+        edge_columns.read_times(table, columns["time"]) if "time" in columns else (None, False)
+    )
     is_counted = is_weighted and [*columns] == ["time"]
-    return EdgeRows(pairs, bool(flags.directed), weight, *times, counted=is_counted or None)
+    return EdgeRows(pairs, bool(flags.directed), weight, time, dated, counted=is_counted or None)

@@ -59,15 +59,17 @@ def distributions(database: Database, real: Database) -> dict[str, np.ndarray | 
             values = distribution_of(table.cells[name]) if len(table) else np.empty(0)
             if not isinstance(values, pd.Series):
                 found[f"ks_column {table.name}.{name}"] = values
-            elif database is not real or 0 < 3 * len(values) <= min(
-                len(table), 3 * MOST_CATEGORIES
-            ):
+            elif database is not real or _are_categories(values.drop("", errors="ignore")):
                 found[f"tv_column {table.name}.{name}"] = values
     return {
         name: found[name]
         for name in sorted(found, key=lambda n: (n[3:9] != "degree", n[3:]))
         if len(found[name])
     }
+
+
+def _are_categories(counts: pd.Series) -> bool:
+    return 0 < len(counts) <= min(counts.sum() / 3, MOST_CATEGORIES)
 
 
 def _counts(database: Database, scale: float) -> dict[str, float]:

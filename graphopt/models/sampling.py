@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,18 +12,22 @@ from graphopt.common.torch_state import one_thread
 from graphopt.graph_data.graph import Graph, id_array, pair_keys
 from graphopt.graph_data.metrics.correspondence import real_edges_among
 from graphopt.graph_data.metrics.statistics import overlap
-from graphopt.processes.base import G, Sampler
+from graphopt.processes.base import G
+
+T = TypeVar("T")
 
 
-def numbered_sample(sample: Sampler[G], seeds: tuple[int, ...], number: int) -> G:
+def numbered_sample(
+    sample: Callable[[np.random.Generator], T], seeds: tuple[int, ...], number: int
+) -> T:
     """Generate the sample that the seeds and its number determine."""
     with one_thread():
         return sample(np.random.default_rng([*seeds, number]))
 
 
 def make_samples(
-    make: Callable[[int], G], count: int, size: int, address: str | None
-) -> Iterator[G]:
+    make: Callable[[int], T], count: int, size: int, address: str | None
+) -> Iterator[T]:
     """Yield `count` samples in order, holding only a few of `size` bytes in memory at a time."""
     if address:
         with TRAINING_LOCK, ray_session(address):
