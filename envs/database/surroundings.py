@@ -4,6 +4,7 @@ A row's *kinds* are its rows in lookup tables, and at most one of its categories
 the row when its links are drawn again, as its degrees do.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from graphopt.graph_data.limits import FEWEST_EDGES, FEWEST_NODES
 
 Kinds = dict[str, dict[str, np.ndarray]]
 """For each table, a code for each row under the name of each kind. -1 is unknown."""
-LEAST_GAIN, MOST_CATEGORIES = 0.05, 256
+LEAST_GAIN, MOST_CATEGORIES, SMALLEST_CELL = 0.05, 256, 20
 
 
 def commonest(groups: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
@@ -51,23 +52,19 @@ def _agreement(groups: np.ndarray, codes: np.ndarray) -> float:
     return float((usual == codes)[codes >= 0].sum() / max((codes >= 0).sum(), 1))
 
 
-def degrees_of(
-    database: Database, name: str, without: LinkedTable | None = None
-) -> list[np.ndarray]:
+def degrees_of(database: Database, name: str) -> list[np.ndarray]:
     """Return each row's number of children under every foreign key that refers to its table."""
-    count, children = len(database.tables[name]), database.children(name)
-    return [
-        np.bincount(rows + 1, minlength=count + 1)[1:]
-        for t, _, rows in children
-        if t is not without
-    ]
+    count = len(database.tables[name])
+    return [np.bincount(rows + 1, minlength=count + 1)[1:] for *_, rows in database.children(name)]
 
 
 def is_wired_as_graph(database: Database, table: LinkedTable) -> bool:
-    """Whether the formation model draws a table's links. Those of others are only swapped."""
+    """Whether revision draws a table's links. Those of others are only swapped."""
     if table.lookup or not database.is_many_to_many(table):
         return False
     pairs = np.unique(np.column_stack(table.parents), axis=0)
+    if table.links[0].table == table.links[1].table:
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     lookups = sum(bool(database.tables[link.table].lookup) for link in table.links)
     is_one_to_one = any(
         {*one} <= {*link.columns} for one in table.constraints for link in table.links
@@ -76,11 +73,29 @@ def is_wired_as_graph(database: Database, table: LinkedTable) -> bool:
     return is_large and not is_one_to_one and lookups <= (len(pairs) == len(table))
 
 
+def node_types(database: Database, table: LinkedTable, kinds: Kinds) -> np.ndarray:
+    """Return a type for each node of `relation_graph`: its table, and its kinds in that."""
+    types: list[np.ndarray] = []
+    for name in dict.fromkeys(link.table for link in table.links):
+        own = refined(np.zeros(len(database.tables[name]), np.int64), kinds[name].values())
+        types.append(own + sum(int(one.max()) + 1 for one in types))
+    return np.concatenate(types)
+
+
+def refined(cell: np.ndarray, traits: Iterable[np.ndarray]) -> np.ndarray:
+    """Divide cells of rows by each trait in turn, except where a part would be small."""
+    for trait in traits:
+        finer = pd.MultiIndex.from_arrays([cell, trait]).factorize()[0]
+        is_large = np.bincount(finer)[finer] >= SMALLEST_CELL
+        cell = pd.MultiIndex.from_arrays([cell, np.where(is_large, finer, -1)]).factorize()[0]
+    return cell
+
+
 def relation_graph(database: Database, table: LinkedTable, kinds: Kinds) -> Graph:
     """Return a many-to-many table as a graph, whose node attributes come from other relations.
 
-    Each kind of one side is also an attribute of the other, as its partners' commonest value. The
-    formation model keeps how often the two agree, and so how far authors stay with a venue.
+    Each kind of one side is also an attribute of the other, as its partners' commonest value. These
+    attributes are evidence for the ranker of missing links.
     """
     ends = [database.tables[link.table] for link in table.links]
     first_side = 0 if ends[0] is ends[1] else len(ends[0])
@@ -105,9 +120,6 @@ def relation_graph(database: Database, table: LinkedTable, kinds: Kinds) -> Grap
             columns[f"{side.name} {name}"] = np.where(
                 codes < 0, "", np.char.add("k", codes.astype(str))
             )
-    others = [sum(degrees_of(database, side.name, table), np.zeros(len(side))) for side in sides]
-    if all(map(np.ptp, others)):
-        columns["other links"] = np.log1p(np.concatenate(others)).round(3)
     nodes = Graph(ids, NO_EDGES, first_side=first_side)
     nodes = replace(nodes, attributes=pd.DataFrame(columns).astype(object) if columns else None)
     repeats = len(np.unique(pairs, axis=0)) < len(pairs)

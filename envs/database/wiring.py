@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from graphopt.common.errors import InputError
-from graphopt.envs.database.surroundings import Kinds, commonest, degrees_of
+from graphopt.envs.database.surroundings import Kinds, commonest, degrees_of, refined
 from graphopt.graph_data.database.tables import Database, Link, LinkedTable
 
-SMALLEST_CELL, REPAIRS = 30, 200
+REPAIRS = 200
 Templates = dict[str, np.ndarray]
 """For each table, the real row that each row is modelled on."""
 PairSampler = Callable[[np.random.Generator], np.ndarray]
@@ -75,10 +75,7 @@ def _swapped(
     for other, rows in zip(table.links, table.parents, strict=True):
         if other is not link and len(real.tables[other.table]):
             traits += [one[rows] for one in _traits(real, other.table, kinds)]
-    for trait in traits:  # Divide the cells further, except where a part would be small.
-        finer = pd.MultiIndex.from_arrays([cell, trait]).factorize()[0]
-        is_large = np.bincount(finer)[finer] >= SMALLEST_CELL
-        cell = pd.MultiIndex.from_arrays([cell, np.where(is_large, finer, -1)]).factorize()[0]
+    cell = refined(cell, traits)
     shuffled = np.empty_like(parents)
     shuffled[cell.argsort(stable=True)] = parents[np.lexsort((rng.random(len(cell)), cell))]
     return shuffled

@@ -38,6 +38,7 @@ class Conditioning:
     periods: np.ndarray | None = None  # If temporal, each node's stubs by period, (n, PERIODS).
     encoded_attributes: np.ndarray | None = None  # Those that affect partner choice, (n, any).
     categories: int = 0  # How many of those attributes are categorical. They come first.
+    node_types: np.ndarray | None = None  # Types of node that are finer than the sides.
 
     @classmethod
     def of(cls, graph: Graph, rng: np.random.Generator) -> "Conditioning":
@@ -73,6 +74,12 @@ class Conditioning:
     def side(self) -> np.ndarray | None:
         """Each node's side as 0 or 1, or None unless edges must run between two sides."""
         return 1 * (np.arange(self.n) >= self.first_side) if self.first_side else self.colour
+
+    @property
+    def types(self) -> np.ndarray:
+        """Each node's type. Revision keeps how many neighbours of each type a node has."""
+        types = self.side if self.node_types is None else self.node_types
+        return np.zeros(self.n, np.int64) if types is None else types
 
     @property
     def n(self) -> int:

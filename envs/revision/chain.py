@@ -23,7 +23,7 @@ class Chain:
 
     Args:
         edges: The edges, in the order in which they formed.
-        given: The groups, sides, attributes and periods.
+        given: The groups, types, attributes and periods.
         rng: The source of all proposals.
         layer: The reward's first layer, with the bias as its last row.
         original: The observed graph, whose edges are counted as copies.
@@ -181,7 +181,7 @@ def _nodes(adjacency: at.Adjacency, given: Conditioning, periods: int) -> at.Nod
         degree=np.diff(indptr),
         log_degree=np.log(np.diff(indptr).clip(1), dtype=np.float32),
         group=given.group.astype(np.int32),
-        side=np.zeros(n, np.int8) if given.side is None else given.side.astype(np.int8),
+        type=given.types.astype(np.int32),
         component=sp.csgraph.connected_components(matrix, connection="strong")[1],
         attributes=read_only(given.attributes),
         categories=given.categories,

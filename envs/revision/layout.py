@@ -68,7 +68,7 @@ class Nodes(NamedTuple):
     degree: np.ndarray
     log_degree: np.ndarray
     group: np.ndarray
-    side: np.ndarray
+    type: np.ndarray  # The two sides of a bipartite graph are the simplest types.
     component: np.ndarray
     attributes: np.ndarray
     categories: int  # How many of the attributes are categorical. They come first.

@@ -144,13 +144,14 @@ def _is_allowed(
 ) -> bool:
     """Whether a-b and c-d may become a-d and c-b.
 
-    The graph stays simple. Each node keeps its side, its component and its degree in each period.
+    The graph stays simple. Each node keeps its component, and its degree by period and by type.
     """
     a, b = adjacency.owner[first], adjacency.neighbour[first]
     c, d = adjacency.owner[second], adjacency.neighbour[second]
     period = adjacency.period
     return bool(
-        nodes.side[a] == nodes.side[c]
+        nodes.type[a] == nodes.type[c]
+        and nodes.type[b] == nodes.type[d]
         and a != d
         and b != c
         and nodes.component[a] == nodes.component[c]

@@ -29,11 +29,18 @@ def block_model(graph: Graph, rng: np.random.Generator) -> Graph:
     return graph.with_edges(shuffled.reshape(-1, 2))
 
 
-def rewire(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.Generator) -> Graph:
+def rewire(
+    graph: Graph,
+    block: np.ndarray,
+    keep_degrees: bool,
+    rng: np.random.Generator,
+    types: np.ndarray | None = None,
+) -> Graph:
     """Rewire `graph` at random, keeping the edge counts between the nodes' blocks in `block`.
 
     With `keep_degrees`, every node also keeps its degree. This is slower than pairing stubs, but
-    loses no edges where blocks are dense or hubs are large.
+    loses no edges where blocks are dense or hubs are large. With `types` as well, which must be
+    coarser than the blocks, every node keeps its number of neighbours of each type.
     """
     edges, sizes = graph.edges.copy(), np.bincount(block)
     members, starts = np.argsort(block, kind="stable"), np.cumsum(sizes) - sizes
@@ -42,6 +49,7 @@ def rewire(graph: Graph, block: np.ndarray, keep_degrees: bool, rng: np.random.G
         edges[flipped] = edges[flipped, ::-1]
         home = block[edges[:, 0]]
         if keep_degrees:  # Two edges trade their first ends.
+            home = home if types is None else home * (types.max() + 1) + types[edges[:, 1]]
             rows = np.argsort(home + rng.random(graph.m))[: graph.m // 2 * 2].reshape(-1, 2)
             rows = rows[home[rows[:, 0]] == home[rows[:, 1]]]
             ends = edges[rows[:, ::-1], 0]

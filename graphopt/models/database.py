@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from graphopt.cluster.uri_arguments import takes_uris
-from graphopt.common.arrays import Arrays, join, part
+from graphopt.common.arrays import part
 from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
 from graphopt.envs.database.columns import Columns
-from graphopt.envs.database.surroundings import is_wired_as_graph, relation_graph
+from graphopt.envs.database.relations import Relation
+from graphopt.envs.database.surroundings import is_wired_as_graph, node_types, relation_graph
 from graphopt.envs.database.wiring import PairSampler, rewired, thinned
 from graphopt.graph_data.database.hetero import to_hetero
 from graphopt.graph_data.database.schema import schema_text
@@ -81,40 +82,30 @@ class DatabaseModel:
     database: Database
     settings: FitSettings
     seed: int
-    arrays: Arrays
     path: Path | None = None
 
     def __repr__(self) -> str:
         return "DatabaseModel(tables={tables}, rows={rows})".format(**self.database.sizes())
 
-    @classmethod
-    def fit(cls, database: Database, settings: FitSettings, seed: int) -> Self:
-        """Fit the formation model to each many-to-many relation, by behaviour cloning."""
-        model = cls(database, settings, seed, {})
-        options = FitOptions(seed, encoder=part(builtin().arrays, "encoder"))
-        for at, table in enumerate(database.tables.values()):
-            if is_wired_as_graph(database, table):
-                graph = relation_graph(database, table, model.columns.kinds)
-                check_size(f"The table {table.name!r}", max(graph.n, 10), max(graph.m, 20))
-                if graph.m >= 20:
-                    model.arrays |= join(**{str(at): Degrees.fit(graph, settings, options)})
-        return model
-
     @cached_property
     def columns(self) -> Columns:
-        """The model of every column, which is quick to fit and so is not stored."""
+        """The model of every column. Like the relations, it is quick to fit and is not stored."""
         return Columns(self.database)
 
     @cached_property
-    def relations(self) -> dict[str, GraphModel]:
-        """The formation model of each many-to-many table that has one."""
-        found = {}
-        for at, table in enumerate(self.database.tables.values()):
-            if arrays := part(self.arrays, str(at)):
-                graph = relation_graph(self.database, table, self.columns.kinds)
-                process = Degrees(graph, self.settings, self.seed, arrays)
-                found[table.name] = GraphModel(process, reward=builtin_reward())
-        return found
+    def relations(self) -> dict[str, Relation]:
+        """The model of each many-to-many table that is large enough to have one."""
+        real, kinds = self.database, self.columns.kinds
+        return {
+            name: Relation(
+                relation_graph(real, table, kinds),
+                node_types(real, table, kinds),
+                builtin_reward(),
+                self.seed,
+            )
+            for name, table in real.tables.items()
+            if is_wired_as_graph(real, table)
+        }
 
     @property
     def schema(self) -> str:
@@ -132,8 +123,8 @@ class DatabaseModel:
         return self.database.sizes() | {
             "many_to_many": [n for n, one in tables.items() if self.database.is_many_to_many(one)],
             "lookup_tables": [name for name, one in tables.items() if one.lookup],
-            "given": "each row's degrees, communities, rows in lookup tables, and at most one "
-            "category",
+            "given": "each row's communities, its kinds (rows in lookup tables, and at most one "
+            "category), and its degrees by its partners' kinds",
         }
 
     def generate(
@@ -229,7 +220,7 @@ class DatabaseModel:
         pieces = math.ceil(scale)
         # The pieces share the revision of one, as the edges of a large graph do.
         sweeps = -(-self.settings.sweeps // pieces)
-        samplers = {name: _pair_sampler(one, sweeps) for name, one in self.relations.items()}
+        samplers = {name: partial(one.sample, sweeps) for name, one in self.relations.items()}
         secret = int(digest(*(rows for _, _, rows in self.database.links())), 16)
 
         def sample(number: int) -> Iterator[Piece]:
@@ -292,15 +283,21 @@ class DatabaseModel:
         if len(found) != 1:
             choices = ", ".join(names) or "this database has none"
             raise InputError(f"Name a many-to-many table with --relation: {choices}.")
-        if found[0] not in self.relations:
-            table = self.database.tables[found[0]]
-            graph = relation_graph(self.database, table, self.columns.kinds)
-            check_size(f"The table {table.name!r}", graph.n, graph.m)
-            arrays = Degrees.fit(graph, self.settings, FitOptions(self.seed))
-            return GraphModel(Degrees(graph, self.settings, self.seed, arrays)).predict(
-                pairs, **options
+        if found[0] not in self._link_models:
+            graph = relation_graph(
+                self.database, self.database.tables[found[0]], self.columns.kinds
             )
-        return self.relations[found[0]].predict(pairs, **options)
+            check_size(f"The table {found[0]!r}", graph.n, graph.m)
+            start = FitOptions(self.seed, encoder=part(builtin().arrays, "encoder"))
+            arrays = Degrees.fit(graph, self.settings, start)
+            self._link_models[found[0]] = GraphModel(
+                Degrees(graph, self.settings, self.seed, arrays)
+            )
+        return self._link_models[found[0]].predict(pairs, **options)
+
+    @cached_property
+    def _link_models(self) -> dict[str, GraphModel]:
+        return {}
 
     @takes_uris(output="path")
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
@@ -321,9 +318,7 @@ class DatabaseModel:
         """Write the run's files into a folder that the caller has locked."""
         store_database(folder, self.database)
         manifest = {"settings": self.settings.model_dump(), "seed": self.seed}
-        store.write_run(
-            folder, self.KIND, manifest | self.database.sizes(), {"formation": self.arrays}
-        )
+        store.write_run(folder, self.KIND, manifest | self.database.sizes(), {})
 
     @classmethod
     @takes_uris("path")
@@ -343,22 +338,7 @@ class DatabaseModel:
         manifest = store.open_run(folder, cls.KIND)
         with store.reading(folder / "run.json"):
             settings, seed = FitSettings(**manifest["settings"]), manifest["seed"]
-        return cls(
-            load_database(folder), settings, seed, store.load_arrays(folder, "formation"), folder
-        )
-
-
-def _pair_sampler(model: GraphModel, sweeps: int) -> PairSampler:
-    """Return a function that draws a relation's rows, as the row numbers of their two parents."""
-    process = replace(model.process, settings=model.settings.model_copy(update={"sweeps": sweeps}))
-    sample, annotate = process.with_reward(model.reward).sampler(None), model.annotator(False)
-
-    def pairs(rng: np.random.Generator) -> np.ndarray:
-        graph = annotate(sample(rng), rng)
-        repeats = 1 if graph.links.weight is None else graph.links.weight.astype(int)
-        return graph.links.pairs.repeat(repeats, axis=0) - [0, graph.first_side]
-
-    return pairs
+        return cls(load_database(folder), settings, seed, folder)
 
 
 def _piece(

@@ -52,7 +52,7 @@ def fit_database(data: Any, request: FitRequest, schema: Any) -> DatabaseModel:
     with checkpoints.training_run(
         output, job, names, request.overwrite, request.resume, inputs
     ) as folder:
-        model = DatabaseModel.fit(database, settings, request.seed)
+        model = DatabaseModel(database, settings, request.seed)
         if folder:
             model.write(folder)
             model.path = output

@@ -37,7 +37,7 @@ EVALUATION_FILES = (
 )
 _MODEL_FILES = {
     "graph": ("graph.safetensors", "formation.safetensors"),
-    "database": ("graph.safetensors", "formation.safetensors"),
+    "database": ("graph.safetensors",),
     "knowledge": ("graph.safetensors", "start.safetensors"),
     "lds": ("model.safetensors", "checkpoint.safetensors", "predictions.tsv", "edges.tsv"),
     "pretrained": ("pretrained.safetensors",),
