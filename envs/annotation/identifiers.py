@@ -80,16 +80,21 @@ def _plain(cell: Any) -> str:
     return str(cell).strip().casefold().removesuffix(".0")
 
 
+def words_of(name: str) -> list[str]:
+    """Split a name such as `OrderStatus` or `order_status` into words in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
 def _is_personal_header(header: str) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", header)]
+    words = words_of(header)
     stem = [word for word in words if word not in SUFFIXES]
     return stem[-1] in PERSONAL_HEADERS if stem else bool({"name", "id"} & set(words))
 
 
 def names_people(table: str) -> bool:
     """Whether a table's name, such as `customers`, says that its rows are people."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", table)
-    return any(word.lower().removesuffix("s") in PEOPLE for word in words[:1] + words[-1:])
+    words = words_of(table)
+    return any(word.removesuffix("s") in PEOPLE for word in words[:1] + words[-1:])
 
 
 def is_personal_name(text: str, surely: bool = False) -> bool:

@@ -23,8 +23,8 @@ from graphopt.envs.annotation.rows import levels_of
 from graphopt.envs.annotation.spelling import spelt, with_spelling
 from graphopt.envs.annotation.tables import as_attributes, columns_of, draw_table, fit_table
 from graphopt.envs.annotation.trees import code_levels, rank_levels
-from graphopt.envs.database import made_up
-from graphopt.envs.database.lookups import lists_choices
+from graphopt.envs.database import distinct, made_up
+from graphopt.envs.database.lookups import label_columns
 from graphopt.envs.database.surroundings import (
     Kinds,
     degrees_of,
@@ -53,10 +53,12 @@ class TableModel:
     copies: dict[str, tuple[int, str]] = field(default_factory=dict)
     """For a column that repeats a parent's, the link and that column."""
     distinct: dict[str, list[str]] = field(default_factory=dict)
-    """For a column that makes a set unique, the foreign keys within which it must differ."""
+    """For a column that makes a set unique, the columns within which it must differ."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """For such a column that counts the rows, its first number."""
     pools: dict[str, np.ndarray] = field(default_factory=dict)
-    kept: pd.DataFrame | None = None
-    """The cells of a table of choices, which samples keep."""
+    kept: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The key and the labels of a table of choices, which samples keep."""
     arrays: Arrays = field(default_factory=dict)
 
 
@@ -77,12 +79,12 @@ class Columns:
             shown[name] = self._shown(name, rows, [one.attribute for one in model.found])
 
     def draw(
-        self, piece: Database, rows: Templates, number: int, seeds: list[int]
+        self, piece: Database, rows: Templates, turn: distinct.Turn, seeds: list[int]
     ) -> dict[str, Rows]:
-        """Draw the cells of a wired piece. Lookup tables are the same for every `number`."""
+        """Draw the cells of a wired piece. Lookup tables are the same in every piece."""
         cells: dict[str, dict[str, np.ndarray]] = {}
         shown: dict[str, np.ndarray] = {}
-        numbers = {}
+        numbers, number = {}, turn.number
         for at, (name, model) in enumerate(self.models.items()):
             table, real = piece.tables[name], self.real.tables[name]
             rng = np.random.default_rng([*seeds, at, 0 if table.lookup else number + 1])
@@ -100,13 +102,10 @@ class Columns:
             own = cells[name] = {
                 one["name"]: _cells(one, values, model, rng) for one, values in pairs
             }
-            if model.kept is not None:
-                own |= {column: one.to_numpy(object) for column, one in model.kept.items()}
-            for column, within in model.distinct.items():
-                links = [at for at, link in enumerate(table.links) if link.columns[0] in within]
-                own[column] = _distinct(
-                    real, column, own.get(column), numbers[name], [table.parents[k] for k in links]
-                )
+            own |= {column: one.to_numpy(object) for column, one in model.kept.items()}
+            for column in model.distinct:
+                values = next((v for one, v in pairs if one["name"] == column), np.empty(0))
+                own[column] = self._distinct(piece, name, column, values, own, turn, rng)
         for name in self.order * 2:  # Twice, for tables that refer to each other.
             table, own = piece.tables[name], cells[name]
             sources = [
@@ -147,34 +146,63 @@ class Columns:
         model, cells = TableModel(), table.cells.drop(columns=table.linked)
         if not len(table):
             return TableModel(kept=cells)
-        if lists_choices(table):
-            return TableModel(kept=self._without_identifiers(table, cells))
-        growing = {
-            c for k in table.links if not self.real.tables[k.table].lookup for c in k.columns
-        }
-        for columns in sorted(table.constraints, key=len):
-            if (free := [c for c in columns if c in cells]) and not any(
-                c in model.distinct and {*model.distinct[c]} <= {*columns} for c in free
-            ):
-                within = (
-                    [c for c in columns if c in growing] if free[-1] not in model.distinct else []
-                )
-                model.distinct[free[-1]] = within
+        model.kept = self._without_identifiers(table, cells[label_columns(table)])
+        cells = cells.drop(columns=model.kept.columns)
+        model.distinct = distinct.distinct_columns(table, cells.columns)
         for name, column in cells.items():
-            if name not in model.distinct and (copy := self._copy_of(table, column)):
+            others = model.distinct.get(name)
+            if (
+                others is not None
+                and (first := distinct.first_count(table, name, others)) is not None
+            ):
+                model.counts[name] = first
+            elif others is None and (copy := self._copy_of(table, column)):
                 model.copies[name] = copy
-            elif (name,) != table.key and not (name in model.distinct and _are_integers(column)):
+            else:
                 model.found.append(self._safe_column(table, name, column, model))
         categories = {
             one.column["name"]: np.nan_to_num(one.attribute.values, nan=-1).astype(int)
             for one in model.found
-            if one.attribute.is_category
+            if one.attribute.is_category and one.column["name"] not in model.distinct
         }
         anchor = telling_category(self.real, table.name, categories)
         model.anchor = next((one for one in model.found if one.column["name"] == anchor), None)
         model.found = [one for one in model.found if one is not model.anchor]
         model.found.sort(key=lambda one: not one.attribute.is_category)
         return model
+
+    def _distinct(
+        self,
+        piece: Database,
+        name: str,
+        column: str,
+        values: np.ndarray,
+        own: dict[str, np.ndarray],
+        turn: distinct.Turn,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Return a column's cells from its drawn `values`, such that its constraints hold."""
+        table, model = piece.tables[name], self.models[name]
+        others = {*model.distinct[column]}
+        links = [at for at, link in enumerate(table.links) if {*link.columns} <= others]
+        parts = [table.parents[at] for at in links] + [own[c] for c in sorted(others & {*own})]
+        groups = distinct.groups_of(parts, len(table))
+        if table.lookup or not all(piece.tables[table.links[at].table].lookup for at in links):
+            turn = distinct.Turn()
+        numbers = np.arange(len(table)) + turn.number * len(self.real.tables[name])
+        if column in model.counts:
+            first = model.counts[column]
+            return distinct.counted(first, groups, turn) if parts else first + numbers
+        one = next(one for one in model.found if one.column["name"] == column)
+        if one.numbers is not None:
+            return distinct.spread_numbers(one, values, groups, turn)
+        cells = _cells(one.column, distinct.spread_categories(one, values, groups), model, rng)
+        # Made-up and repeated texts get their row's number, as do all in a group that is shared.
+        may_repeat = pd.MultiIndex.from_arrays([groups, cells]).duplicated() | (turn.pieces > 1)
+        may_repeat |= ~pd.Series(cells).isin(one.column["categories"]).to_numpy()
+        rows = np.flatnonzero(may_repeat & ((cells != "") | (column in table.required)))
+        cells[rows] = made_up.numbered(cells[rows].astype(str).astype(object), numbers[rows] + 1)
+        return cells
 
     def _without_identifiers(self, table: LinkedTable, cells: pd.DataFrame) -> pd.DataFrame:
         """Replace any single cell of a lookup table that is a person's name or an address."""
@@ -222,7 +250,7 @@ class Columns:
         public = " ".join(str(part) for part in self.real.layout)  # A CHECK may list the values.
         listed = {cell for cell in counts.index[:CHOICES] if f"'{cell}'" in public}
         is_common = (counts >= FEWEST_OCCURRENCES) | counts.index.isin(listed)
-        common = [] if name in model.distinct else counts.index[is_common].tolist()
+        common = [] if model.distinct.get(name) == [] else counts.index[is_common].tolist()
         is_choice = len(counts) <= CHOICES and counts[common].sum() >= 0.9 * len(filled) > 0
         if len(filled):
             model.pools[name] = pool = made_up.pool_of(kind, filled, self._real_texts)
@@ -287,10 +315,6 @@ def _parents_first(database: Database) -> list[str]:
     return order
 
 
-def _are_integers(cells: pd.Series) -> bool:
-    return bool(cells.astype(str).str.fullmatch(r"(-?\d+(\.0)?)?").all())
-
-
 def _price_list(numbers: np.ndarray, cells: pd.Series) -> list[SafeColumn]:
     """Return numbers as categories, if nearly all are among a few that many rows share."""
     is_known = ~np.isnan(numbers)
@@ -324,34 +348,6 @@ def _cells(
     if (is_rare := pd.isna(cells)).any():
         cells[is_rare] = rng.choice(model.pools[column["name"]], is_rare.sum())
     return cells
-
-
-def _distinct(
-    real: LinkedTable,
-    name: str,
-    drawn: np.ndarray | None,
-    numbers: np.ndarray,
-    parents: list[np.ndarray],
-) -> np.ndarray:
-    """Return cells that differ among the rows with the same `parents`, or among all if none.
-
-    Numbers count the rows, dates step on from the first, and text gets the row's number.
-    """
-    cells = real.cells[name][real.cells[name] != ""]
-    if parents:
-        groups = pd.DataFrame(dict(enumerate(parents)))
-        numbers = groups.groupby([*groups], sort=False).cumcount().to_numpy()
-    if not np.isnan(as_number(name, cells).values).any():
-        made = numbers + 1
-    elif (seconds := seconds_of(cells)) is not None:
-        step = max(step_of(seconds.astype(np.int64)), 1)
-        dates = with_spelling(_from_few(seconds, True), cells).column
-        moments = (seconds.min() // step + 1 + numbers) * float(step)
-        made = spelt(dates, moments, format_cells(dates, moments))
-    else:
-        texts = np.full(len(numbers), real.name) if drawn is None else drawn
-        made = made_up.numbered(texts.astype(str).astype(object), numbers + 1)
-    return made if drawn is None else np.where(drawn == "", "", made.astype(object))
 
 
 def _taken(cells: np.ndarray, rows: np.ndarray) -> np.ndarray:

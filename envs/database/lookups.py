@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 
 from graphopt.common.errors import InputError
-from graphopt.envs.annotation.identifiers import names_people
+from graphopt.envs.annotation.identifiers import names_people, words_of
 from graphopt.envs.database.made_up import IMPERSONAL, kind_of
 from graphopt.graph_data.database.tables import Database, LinkedTable
-from graphopt.graph_data.io.text_rows import column_key
 
 MOST_ROWS, MOST_COLUMNS, FEWEST_CHILDREN = 30, 3, 10
 """A lookup table's most rows and further columns, and the fewest rows that refer to each row."""
@@ -16,26 +15,27 @@ MOST_CHOICES = 1000
 CHOICES = re.compile(
     r"(genre|type|kind|categor(y|ie)|class|status|state|stage|level|tier|grade|priorit(y|ie)|role"
     r"|reason|method|channel|format|unit|size|colou?r|language|currenc(y|ie)|countr(y|ie)|region"
-    r"|continent|department|subject|topic|tag|plan)(e?s)?$"
+    r"|continent|department|topic|tag|plan)(e?s)?"
 )
+LABELS = {"id", "name", "title", "label", "code", "description", "value", "symbol"}
 
 
 def with_lookups(database: Database) -> Database:
     """Set every table's `lookup`. Raise InputError if one that must be cannot be."""
     tables = database.tables
     fixed = {name for name, one in tables.items() if _is_lookup(one, database)}
-    for _ in tables:  # A table that refers to a growing one grows too.
-        fixed -= {child.name for child, link, _ in database.links() if link.table not in fixed}
+    for _ in tables:
+        # A table cannot grow if its rows are distinct choices from fixed ones.
+        bound = {name: _limiting_parents(one, fixed) for name, one in tables.items()}
+        grows = {child.name for child, link, _ in database.links() if link.table not in fixed}
+        # A table that refers to a growing one grows too, and so must those that would limit it.
+        grows |= {parent for name in grows for parent in bound[name]}
+        fixed = (fixed | {name for name in tables if bound[name]}) - grows
     for table in (one for one in tables.values() if one.lookup and one.name not in fixed):
         raise InputError(
-            f"The table {table.name!r} cannot be a lookup table, since it refers to one that is "
-            "not. Correct the schema."
+            f"The table {table.name!r} cannot be a lookup table, since it refers to one that "
+            "grows, or limits its rows. Correct the schema."
         )
-    for _ in tables:  # A table cannot grow if its rows are distinct choices from fixed ones.
-        for table in tables.values():
-            chosen = {c for link in table.links if link.table in fixed for c in link.columns}
-            if any(set(columns) <= chosen for columns in table.constraints):
-                fixed |= {table.name, *(link.table for link in table.links)}
     if len(fixed) == len(tables):  # Nothing would be left to scale.
         fixed = {name for name, one in tables.items() if one.lookup}
     return database.with_tables(
@@ -43,11 +43,22 @@ def with_lookups(database: Database) -> Database:
     )
 
 
-def lists_choices(table: LinkedTable) -> bool:
-    """Whether samples may keep a table's cells, since its name says that they are mere choices."""
-    return bool(table.lookup and CHOICES.search(column_key(table.name))) and not _is_personal(
-        table, True
-    )
+def label_columns(table: LinkedTable) -> list[str]:
+    """Return the columns that samples keep: the key and labels, in a table of mere choices."""
+    if not (table.lookup and _is_named_as_choices(table)) or _is_personal(table, True):
+        return []
+    words = LABELS | {*words_of(table.name), *(w.removesuffix("s") for w in words_of(table.name))}
+    labels = [name for name in table.cells if set() < {*words_of(name)} <= words]
+    return [c for c in table.cells if c in (*table.key, *labels) and c not in table.linked]
+
+
+def _is_named_as_choices(table: LinkedTable) -> bool:
+    return any(map(CHOICES.fullmatch, words_of(table.name)[-1:]))
+
+
+def _limiting_parents(table: LinkedTable, fixed: set[str]) -> set[str]:
+    chosen = {c: link.table for link in table.links if link.table in fixed for c in link.columns}
+    return {chosen[c] for columns in table.constraints if {*columns} <= {*chosen} for c in columns}
 
 
 def _is_personal(table: LinkedTable, is_named_as_choices: bool) -> bool:
@@ -67,7 +78,7 @@ def _is_lookup(table: LinkedTable, database: Database) -> bool:
         return table.lookup
     children = sum(len(child) for child, *_ in database.children(table.name) if child is not table)
     further = {*table.cells} - {*table.key, *table.linked}
-    if CHOICES.search(column_key(table.name)):
+    if _is_named_as_choices(table):
         return 0 < len(table) <= min(MOST_CHOICES, children) and not _is_personal(table, True)
     is_small = 0 < len(table) <= min(MOST_ROWS, children / FEWEST_CHILDREN)
     return is_small and len(further) <= MOST_COLUMNS and not _is_personal(table, False)

@@ -88,9 +88,11 @@ def _character_like(character: str, rng: np.random.Generator) -> str:
 
 
 def numbered(texts: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Make texts distinct by adding their row numbers. An e-mail address stays one."""
+    """Make texts distinct by adding their row numbers. An e-mail address or a UUID stays one."""
 
     def with_number(text: str, number: int) -> str:
+        if re.search(r"[\da-fA-F]{12}$", text):
+            return f"{text[:-10]}{number:010}"
         local, at, domain = text.partition("@")
         return f"{local}{'.' if at else ' ' if ' ' in text else '-'}{number}{at}{domain}"
 

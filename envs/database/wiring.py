@@ -5,6 +5,7 @@ An edit swaps the parents of two rows under one foreign key, so types and degree
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -84,22 +85,28 @@ def _swapped(
 def _repair(
     table: LinkedTable, parents: list[np.ndarray], real: Database, rng: np.random.Generator
 ) -> bool:
-    """Swap parents until no unique set of foreign keys repeats. Return whether that succeeded."""
-    sets = [
-        [at for at, link in enumerate(table.links) if {*link.columns} & {*columns}]
+    """Swap parents until no row conflicts. Return whether that succeeded.
+
+    A row conflicts if it repeats a unique set of foreign keys, or has the same parent under two
+    links, which no row of `table` has.
+    """
+    rules = [
+        ([at for at, link in enumerate(table.links) if {*link.columns} & {*columns}], True)
         for columns in table.constraints
         if {*columns} <= {*table.linked}
     ]
+    for a, b in combinations(range(len(parents)), 2):
+        is_twice = (table.parents[a] == table.parents[b]) & (table.parents[a] >= 0)
+        if table.links[a].table == table.links[b].table != table.name and not is_twice.any():
+            rules.append(([a, b], False))
     for _ in range(REPAIRS):
         is_mended = True
-        for links in sets:
+        for links, is_unique in rules:
             frame = pd.DataFrame({at: parents[at] for at in links})
-            filled, rows = (
-                np.flatnonzero(frame.min(axis=1) >= 0),
-                np.flatnonzero(frame.duplicated()),
-            )
+            filled = np.flatnonzero(frame.min(axis=1) >= 0)
+            conflicts = frame.duplicated() if is_unique else frame[links[0]] == frame[links[1]]
             free = [at for at in links if table.links[at].table != table.name]
-            for row in np.intersect1d(rows, filled):
+            for row in np.intersect1d(np.flatnonzero(conflicts), filled):
                 if not free:
                     return False
                 is_mended, at = False, rng.choice(free)
@@ -108,6 +115,44 @@ def _repair(
         if is_mended:
             return True
     return False
+
+
+def with_loops_closed(real: Database, piece: Database, rng: np.random.Generator) -> Database:
+    """Restore the links that follow from others in every real row.
+
+    A customer's main address belongs to that customer, and a payment's customer is its order's.
+    """
+    for name, table in real.tables.items():
+        parents = [*piece.tables[name].parents]
+        for at, (link, rows) in enumerate(zip(table.links, table.parents, strict=True)):
+            parent, is_filled = real.tables[link.table], rows >= 0
+            if parent is table or is_filled.sum() < 2:
+                continue
+            for step, onward in enumerate(parent.links):
+                reached, ours = parent.parents[step][rows[is_filled]], piece.tables[parent.name]
+                if onward.table == name and (reached == np.flatnonzero(is_filled)).all():
+                    if (len(table), name) < (len(parent), parent.name):
+                        parents[at] = _own_children(ours.parents[step], parents[at], rng)
+                    continue
+                for other, direct in enumerate(table.links):
+                    is_free = not any({*direct.columns} & {*one} for one in table.constraints)
+                    is_same = (table.parents[other][is_filled] == reached).all()
+                    if direct.table == onward.table != name and is_free and is_same:
+                        through = np.append(ours.parents[step], -1)[parents[at]]
+                        parents[other] = np.where(through >= 0, through, parents[other])
+        piece = piece.with_tables(replace(piece.tables[name], parents=tuple(parents)))
+    return piece
+
+
+def _own_children(owners: np.ndarray, old: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Link each row to one of its children. Rows that have none share out those left over."""
+    new, order = np.full(len(old) + 1, -1), rng.permutation(len(owners))
+    new[owners[order]] = order
+    new = np.where(old < 0, -1, new[:-1])
+    is_childless = (new < 0) & (old >= 0)
+    spare = np.concatenate([np.setdiff1d(order, new), order])
+    new[is_childless] = np.resize(spare, is_childless.sum())
+    return new
 
 
 def thinned(

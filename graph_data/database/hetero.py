@@ -1,5 +1,6 @@
 """Convert linked tables from and to PyG's `HeteroData`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,12 @@ MOST_WIDTH = 64
 
 
 def from_hetero(data: Any) -> Database:
-    """Make a table of each node type and each edge type. A reversed type is only remembered."""
+    """Make a table of each node type and each edge type.
+
+    A reversed type is only remembered, and so is the second direction of an undirected one.
+    """
+    from torch_geometric.utils import is_undirected
+
     tables, layout, skipped = {}, [], []
 
     def add(kind: Any, store: Any, ids: dict[str, np.ndarray], **keys: Any) -> None:
@@ -50,6 +56,10 @@ def from_hetero(data: Any) -> Database:
             continue
         ends = dict(zip(("source", "target"), index.cpu().numpy(), strict=True))
         add(kind, data[kind], ends, links=(Link(("source",), kind[0]), Link(("target",), kind[2])))
+        if kind[0] == kind[2] and index.numel() and is_undirected(index):
+            table, layout[-1]["undirected"] = tables[layout[-1]["table"]], True
+            cells = table.cells[ends["source"] <= ends["target"]].reset_index(drop=True)
+            tables[table.name] = replace(table, cells=cells)
     if skipped:
         notice(f"Left out, since they are not one of {MOST_WIDTH} numbers for each row: {skipped}.")
     return Database(tables, "pyg", layout)
@@ -63,14 +73,19 @@ def to_hetero(database: Database, frames: dict[str, pd.DataFrame]) -> Any:
     data = HeteroData()
     for entry in database.layout:
         kind, frame = entry["kind"], frames[entry["table"]]
+        if entry.get("undirected"):
+            ends = np.sort(frame[["source", "target"]])
+            frame = frame.assign(source=ends[:, 0], target=ends[:, 1])
+            back = frame.assign(source=ends[:, 1], target=ends[:, 0])
+            frame = pd.concat([frame, back]).drop_duplicates(["source", "target"])
         store = data[kind if isinstance(kind, str) else tuple(kind)]
         if isinstance(kind, str):
             store.num_nodes = len(frame)
         else:
-            ends = zip(
+            sides = zip(
                 kind[::2] if "tensors" in entry else kind[::-2], ("source", "target"), strict=True
             )
-            index = np.array([pd.Index(frames[n]["node"]).get_indexer(frame[c]) for n, c in ends])
+            index = np.array([pd.Index(frames[n]["node"]).get_indexer(frame[c]) for n, c in sides])
             store.edge_index = torch.tensor(index if "tensors" in entry else index[::-1].copy())
         for field, (shape, dtype) in entry.get("tensors", {}).items():
             matrix = frame[[f"{field} {at}" for at in range(int(np.prod(shape)))]].to_numpy(dtype)

@@ -14,6 +14,7 @@ from graphopt.graph_data.database.schema import with_inferred_keys, with_schema
 from graphopt.graph_data.database.sqlite import is_sqlite, read_sqlite
 from graphopt.graph_data.database.tables import Database, LinkedTable, with_parents
 from graphopt.graph_data.io.folders import linked_table_files
+from graphopt.graph_data.io.formats import extension_of
 from graphopt.graph_data.io.tables import Table, read_table
 
 
@@ -36,7 +37,7 @@ def read_database(data: Any, schema: Mapping[Any, Any] | None = None, source: st
 
     Args:
         data: Something that `is_database` accepts.
-        schema: The contents of a schema file. Without it, undeclared links are inferred.
+        schema: The contents of a schema file. Links that it leaves open are inferred.
         source: The name of that file, for errors.
 
     Returns:
@@ -46,10 +47,9 @@ def read_database(data: Any, schema: Mapping[Any, Any] | None = None, source: st
         InputError: A table cannot be read, a key does not hold, or a link is ambiguous.
     """
     database = _tables(data)
-    if schema is not None:
-        database = with_schema(database, schema, source)
-    elif not any(table.links for table in database.tables.values()):
-        database = with_inferred_keys(database)
+    declares_links = any(table.links for table in database.tables.values())
+    database, settled = with_schema(database, schema or {}, source)
+    database = with_inferred_keys(database, settled, only_sure=declares_links)
     if not any(table.links for table in database.tables.values()):
         raise InputError(
             f"No link was found between the tables {', '.join(database.tables)}. Name their keys "
@@ -88,7 +88,7 @@ def _tables(data: Any) -> Database:
         return read_sqlite(Path(data))
     found: dict[str, LinkedTable] = {}
     for path in (files := linked_table_files(Path(data))):
-        if (name := path.name.split(".")[0]) in found:
+        if (name := path.name[: path.name.lower().rindex(f".{extension_of(path)}")]) in found:
             raise InputError(f"{data} has both {found[name].file} and {path.name}. Keep one.")
         table = read_table(path, is_headed=True)
         found[name] = replace(_linked(name, table), file=path.name, lines=table.lines)

@@ -17,6 +17,7 @@ from graphopt.graph_data.io.text_rows import column_key
 
 OWN_TABLE = re.compile(r"(parent|manager|reportsto|boss|supervisor|replyto)(id)?$")
 """A column with such a name refers to its own table, if its values allow that."""
+CODE = re.compile(r"(id|key|code|no|number|sku|isbn)$", re.IGNORECASE)
 FORM = "Give each table its `key`, and under `links` lines of `COLUMN: TABLE`."
 
 
@@ -33,8 +34,15 @@ def schema_text(database: Database) -> str:
     return yaml.safe_dump(schema, sort_keys=False, allow_unicode=True)
 
 
-def with_schema(database: Database, schema: Mapping[Any, Any], source: str) -> Database:
-    """Replace the keys of the tables that `schema` lists. `source` names it in errors."""
+def with_schema(
+    database: Database, schema: Mapping[Any, Any], source: str
+) -> tuple[Database, set[str]]:
+    """Replace the keys of the tables that `schema` lists. `source` names it in errors.
+
+    Returns:
+        The database, and the tables whose links the schema settles.
+    """
+    settled = set()
     if [*schema] == ["tables"] and "tables" not in database.tables:
         schema = schema["tables"]
     for name, entry in schema.items():
@@ -61,7 +69,8 @@ def with_schema(database: Database, schema: Mapping[Any, Any], source: str) -> D
         database = database.with_tables(
             replace(changed, links=tuple(links)) if "links" in entry else changed
         )
-    return database
+        settled |= {table.name} if "links" in entry else set()
+    return database, settled
 
 
 def _named(name: Any, names: Iterable[str], problem: str) -> str:
@@ -82,27 +91,35 @@ def _columns(given: Any, table: LinkedTable, problem: str) -> tuple[str, ...]:
     return tuple(_named(name, table.cells, problem) for name in given)
 
 
-def with_inferred_keys(database: Database) -> Database:
-    """Infer the keys that are not declared, from the names of columns and then their values.
+def with_inferred_keys(database: Database, settled: set[str], only_sure: bool) -> Database:
+    """Infer the keys that are not given, from the names of columns and then their values.
+
+    Args:
+        database: The tables, with any keys that are given.
+        settled: The tables that get no further links.
+        only_sure: Add only links that are named after a table which has all their values.
 
     Raises:
         InputError: A column could refer to several tables.
     """
     tables = [
-        replace(one, key=one.key or _key_of(one, database)) for one in database.tables.values()
+        one if only_sure else replace(one, key=one.key or _key_of(one))
+        for one in database.tables.values()
     ]
-    found = []
+    infer, found = _sure_link_of if only_sure else _link_of, []
     for table in tables:
-        links = [link for column in table.cells if (link := _link_of(column, table, tables))]
-        links += _implied_link(table, links)
+        free = [] if table.name in settled else [c for c in table.cells if c not in table.linked]
+        links = [*table.links, *filter(None, (infer(column, table, tables) for column in free))]
+        links += _implied_link(table, links) if free and not only_sure else []
         pair = tuple(link.columns[0] for link in links)
-        is_pair = len(pair) == 2 and not table.key and _is_unique(table, pair)
+        is_pair = len(pair) == 2 and not (table.key or only_sure) and _is_unique(table, pair)
         found.append(replace(table, links=tuple(links), key=pair if is_pair else table.key))
-    return replace(database.with_tables(*found), is_inferred=True)
+    is_inferred = any(one.links != database.tables[one.name].links for one in found)
+    return replace(database.with_tables(*found), is_inferred=is_inferred)
 
 
 def _singulars(name: str) -> set[str]:
-    word = column_key(name)
+    word = column_key(name.split(".")[-1])
     forms = {word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)}
     return forms | ({"person"} if word == "people" else set())
 
@@ -116,12 +133,26 @@ def _is_unique(table: LinkedTable, columns: Iterable[str]) -> bool:
     return bool(texts.is_unique and (texts != "").all())
 
 
-def _key_of(table: LinkedTable, database: Database) -> tuple[str, ...]:
-    """Return the column that is named as the table's id, or else a first one that is unique."""
+def _key_of(table: LinkedTable) -> tuple[str, ...]:
+    """Return the column that is named as the table's id, or else a first one of unique codes."""
     own, first = _names_for(table.name) | {"id"}, table.cells.columns[0]
     named = [name for name in table.cells if column_key(name) in own]
     named = [name for name in named if column_key(name).endswith("id") or name == first]
-    return (named[0],) if named else (first,) if _is_unique(table, [first]) else ()
+    if named:
+        return (named[0],)
+    numbers = pd.to_numeric(table.cells[first], errors="coerce")
+    is_serial = CODE.search(first) or numbers.max() - numbers.min() < 2 * len(table)
+    is_code = numbers.isna().any() or (is_serial and (numbers % 1 == 0).all())
+    return (first,) if is_code and _is_unique(table, [first]) else ()
+
+
+def _sure_link_of(column: str, table: LinkedTable, tables: list[LinkedTable]) -> Link | None:
+    for parent in tables:
+        is_named = column_key(column) in {f"{word}id" for word in _singulars(parent.name)}
+        if is_named and parent is not table and len(parent.key) == 1:
+            values = set(key_texts(table.cells, [column])) - {""}
+            return Link((column,), parent.name) if set() < values <= _keys(parent) else None
+    return None
 
 
 def _link_of(column: str, table: LinkedTable, tables: list[LinkedTable]) -> Link | None:
@@ -130,7 +161,9 @@ def _link_of(column: str, table: LinkedTable, tables: list[LinkedTable]) -> Link
     found = [one for one in parents if word in _names_for(one.name)]
     if (column,) != table.key:
         found = found or [
-            one for one in parents if any(word.endswith(f"{s}id") for s in _singulars(one.name))
+            one
+            for one in parents
+            if any(word.endswith(f"{s}id") for s in _singulars(one.name)) and values & _keys(one)
         ]
     if found and not (ID_NAME.search(column) or word.endswith("id")):  # As `country` may be a name.
         found = [one for one in found if 2 * len(values & _keys(one)) > len(values)]
@@ -148,7 +181,8 @@ def _link_of(column: str, table: LinkedTable, tables: list[LinkedTable]) -> Link
         raise table.error(
             row,
             f"{column} could refer to {' or '.join(repr(one.name) for one in found)}, since each "
-            "has its values. Say which with --schema, or rename the column to TABLE_id.",
+            "has its values. Say which with --schema, or rename the column to TABLE_id. "
+            "If it is no link, give the table's `links` there without it.",
         )
     return Link((column,), found[0].name) if found else None
 

@@ -1,5 +1,6 @@
 """Read an SQLite database without changing it, and write one with the same schema."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from graphopt.common.errors import GraphOptError, InputError, notice
-from graphopt.graph_data.database.tables import Database, Link, LinkedTable
+from graphopt.graph_data.database.tables import Database, Link, LinkedTable, repeats
 from graphopt.graph_data.edge_rows import PLAIN_OR_EMPTY
 
 SIGNATURE = b"SQLite format 3\0"
@@ -44,12 +45,18 @@ def read_sqlite(path: Path) -> Database:
                 if sql
                 and not table.startswith("sqlite_")
                 and kinds.get(table) not in ("virtual", "shadow")
+                and (kind not in ("trigger", "view") or not _mentioned(virtual, sql))
             ]
             names = [name for kind, name, _ in entries if kind == "table"]
             tables = {name: _table(source, name, names) for name in names}
     except sqlite3.Error as error:
         raise InputError(f"Cannot read {path}: {error}. Copy it again, or repair it.") from None
     return Database(tables, "sqlite", [[kind, sql] for kind, _, sql in entries], (path,))
+
+
+def _mentioned(names: list[str], statement: str) -> list[str]:
+    """Return the names that are words of an SQL statement, in any letter case."""
+    return [n for n in names if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", statement, re.I)]
 
 
 def _table(source: sqlite3.Connection, name: str, tables: list[str]) -> LinkedTable:
@@ -74,13 +81,24 @@ def _table(source: sqlite3.Connection, name: str, tables: list[str]) -> LinkedTa
         targets = tuple(spelt(column, known) for column in theirs if column)
         links.append(Link(tuple(spelt(column, names) for column in own), parent, targets))
     indexes = [index for index, is_unique in ask("index_list", 'name, "unique"', name) if is_unique]
-    unique = [tuple(column for (column,) in ask("index_info", "name", one)) for one in indexes]
+    unique = []
+    for index in indexes:
+        indexed = [column for (column,) in ask("index_info", "name", index)]
+        if None in indexed:  # An index on an expression, such as lower(email), reads some columns.
+            (sql,) = source.execute(
+                "SELECT sql FROM sqlite_master WHERE name = ?", [index]
+            ).fetchone()
+            indexed = _mentioned(names, re.split(r"(?i)\bwhere\b", sql.partition("(")[2])[0])
+        # An index with WHERE may allow a parent many children, as in one main address for each.
+        are_links = {*indexed} <= {column for link in links for column in link.columns}
+        if indexed and not (are_links and repeats(cells, indexed)):
+            unique.append(tuple(indexed))
     return LinkedTable(
         name,
         cells,
         tuple(column for column, _, place in sorted(columns, key=lambda one: one[2]) if place),
         tuple(sorted(set(links), key=lambda link: names.index(link.columns[0]))),
-        tuple(one for one in unique if set(one) <= set(names)),
+        tuple(one for one in unique if {*one} <= {*names}),
         tuple(column for column, is_required, _ in columns if is_required),
     )
 
@@ -126,8 +144,9 @@ def sqlite_writer(database: Database, path: Path) -> Iterator[Any]:
             target.commit()
         except sqlite3.Error as error:
             raise GraphOptError(
-                f"SQLite refused the sample: {error}. graphopt keeps keys, UNIQUE and NOT NULL, "
-                "but not every CHECK. Drop that from a copy and fit it, or add --format csv."
+                f"SQLite refused the sample: {error}. graphopt cannot keep every CHECK, or index "
+                "with WHERE or an expression. Drop that from a copy and fit it, or add "
+                "--format csv."
             ) from None
 
 

@@ -108,12 +108,21 @@ def key_texts(cells: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     return joined.where(np.all([part != "" for part in parts], axis=0), "")
 
 
+def repeats(cells: pd.DataFrame, columns: Sequence[str]) -> bool:
+    """Whether two rows are filled and equal in these columns."""
+    texts = key_texts(cells, columns)
+    return not texts[texts != ""].is_unique
+
+
 def with_parents(database: Database) -> Database:
     """Check the keys, add the implied tables, and find each row's parents.
 
     Raises:
         InputError: A primary key is missing or repeats, or a foreign key has no row to refer to.
     """
+    database = database.with_tables(
+        *(_with_needed_links(t, database) for t in database.tables.values())
+    )
     for table in database.tables.values():
         _check_key(table)
     implied: dict[str, list[pd.Series]] = {}
@@ -125,6 +134,17 @@ def with_parents(database: Database) -> Database:
         cells = cells[cells != ""].reset_index(drop=True).to_frame(name)
         database = database.with_tables(LinkedTable(name, cells, (name,), is_implied=True))
     return database.with_tables(*(_resolved(table, database) for table in database.tables.values()))
+
+
+def _with_needed_links(table: LinkedTable, database: Database) -> LinkedTable:
+    """Drop each link that a longer one implies, as `(tenant, user)` implies `tenant`."""
+    implied = set()
+    for link in (one for one in table.links if one.columns[1:] and one.table in database.tables):
+        parent = database.tables[link.table]
+        ours = dict(zip(link.targets or parent.key, link.columns, strict=False))
+        if parent is not table and (key_texts(table.cells, link.columns) != "").all():
+            implied |= {(tuple(map(ours.get, one.columns)), one.table) for one in parent.links}
+    return replace(table, links=tuple(one for one in table.links if one[:2] not in implied))
 
 
 def _check_key(table: LinkedTable) -> None:
@@ -156,18 +176,24 @@ def _resolved(table: LinkedTable, database: Database) -> LinkedTable:
                 "matching key. Name both keys with --schema."
             )
         texts, known = key_texts(table.cells, link.columns), key_texts(parent.cells, link.targets)
-        known = known[(known != "") & ~known.duplicated()]
-        rows = np.append(known.index, -1)[pd.Index(known).get_indexer(texts)]
+        rows = _rows_of(texts, known)
+        rows[rows < 0] = _rows_of(texts[rows < 0].str.casefold(), known.str.casefold())
         for row in np.flatnonzero((rows < 0) & (texts != ""))[:1]:
             raise table.error(
                 row,
                 f"{link.label} is {_shown(texts[row])}, and the table {parent.name!r} has no such "
-                "row. Add that row, or correct this one. If the column is no foreign key, leave it "
-                "out of a --schema.",
+                "row. Add that row, or correct this one. If the column is no foreign key, give the "
+                "table's `links` without it in a --schema.",
             )
         links.append(link)
         parents.append(rows.astype(np.int64))
     return replace(table, links=tuple(links), parents=tuple(parents))
+
+
+def _rows_of(texts: pd.Series, known: pd.Series) -> np.ndarray:
+    """Return the row of `known` that alone has each text, or -1."""
+    known = known[(known != "") & ~known.duplicated(keep=False)]
+    return np.append(known.index, -1)[pd.Index(known).get_indexer(texts)]
 
 
 def _shown(text: str) -> str:

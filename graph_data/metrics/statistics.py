@@ -69,7 +69,8 @@ def errors(real: dict[str, float], other: dict[str, float]) -> dict[str, float]:
 def ks_distance(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Return the Kolmogorov-Smirnov distance. Long lists are thinned to evenly spaced ranks."""
     thinned = (np.sort(one)[:: len(one) // KS_VALUES + 1] for one in (ours, theirs))
-    return float(ks_2samp(*thinned, method="asymp").statistic)
+    with np.errstate(divide="ignore"):  # The p-value of a single number is not defined.
+        return float(ks_2samp(*thinned, method="asymp").statistic)
 
 
 def total_variation(ours: pd.Series, theirs: pd.Series) -> float:

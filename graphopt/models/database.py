@@ -17,9 +17,10 @@ from graphopt.common.arrays import part
 from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
 from graphopt.envs.database.columns import Columns
+from graphopt.envs.database.distinct import Turn
 from graphopt.envs.database.relations import Relation
 from graphopt.envs.database.surroundings import is_wired_as_graph, node_types, relation_graph
-from graphopt.envs.database.wiring import PairSampler, rewired, thinned
+from graphopt.envs.database.wiring import PairSampler, rewired, thinned, with_loops_closed
 from graphopt.graph_data.database.hetero import to_hetero
 from graphopt.graph_data.database.schema import schema_text
 from graphopt.graph_data.database.tables import Database, with_parents
@@ -349,7 +350,8 @@ def _piece(
     whole = numbered_sample(partial(rewired, real, columns.kinds, samplers), tuple(seeds), number)
     rng = np.random.default_rng([*seeds, number, 1])
     piece, rows = thinned(whole, columns.kinds, min(scale - number, 1), rng)
-    drawn = columns.draw(piece, rows, number, seeds)
+    piece = with_loops_closed(real, piece, rng)
+    drawn = columns.draw(piece, rows, Turn(number, math.ceil(scale)), seeds)
     kept = {name: one for name, one in drawn.items() if not (number and real.tables[name].lookup)}
     return kept, 0.0 if number else _overlap(real, whole)
 

@@ -83,7 +83,8 @@ def in_public_order(graph: Graph) -> Graph:
     """Return only the ids and edges, with the ids sorted. A file's order depends on its edges."""
     # NetworkX keeps whichever of 5 and 5.0 an edge named first.
     ids = id_array(
-        int(i) if isinstance(i, float | np.number) and not i % 1 else i for i in graph.ids
+        int(i) if isinstance(i, float | np.floating | np.integer) and not i % 1 else i
+        for i in graph.ids
     )
     order = np.array(sorted(range(graph.n), key=lambda node: repr(ids[node])), np.int64)
     return Graph(ids[order], NO_EDGES).with_edges(order.argsort()[graph.edges])

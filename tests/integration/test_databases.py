@@ -10,6 +10,7 @@ import pytest
 import torch
 import yaml
 from torch_geometric.data import HeteroData
+from torch_geometric.utils import is_undirected, to_undirected
 
 import graphopt
 
@@ -253,8 +254,10 @@ def test_hetero_data_gives_hetero_data():
     data["user", "buys", "item"].edge_index = buys
     data["item", "rev_buys", "user"].edge_index = buys.flip(0)
     data["user", "follows", "user"].edge_index = torch.tensor(follows.T)
+    data["user", "knows", "user"].edge_index = to_undirected(torch.tensor(follows.T))
     (sample,) = graphopt.fit(data, sweeps=2).generate(scale=2)
     assert sample.validate() and sample.metadata() == data.metadata()
     assert sample["user"].x.shape == (100, 2) and sample["user"].y.dtype == torch.int64
     assert sample["buys"].edge_index.flip(0).equal(sample["rev_buys"].edge_index)
     assert sample["follows"].num_edges == pytest.approx(2 * len(follows), rel=0.1)
+    assert is_undirected(sample["knows"].edge_index)
