@@ -82,7 +82,8 @@ def command_parts() -> dict[str, str]:
         required = [option_name(one) for one in command.params if one.required]
         options = [word for word in required if word not in arguments]
         usage = " ".join(["graphopt", name, *options, "[OPTIONS]", *arguments])
-        parameters = table(["Argument or option", "Meaning"], map(option_row, command.params))
+        shown = (one for one in command.params if not one.hidden)
+        parameters = table(["Argument or option", "Meaning"], map(option_row, shown))
         sections += [f"## {name}", prose(command.help), f"```text\n{usage}\n```", parameters]
     return {"index": table(["Command", "Purpose"], rows), "commands": "\n\n".join(sections)}
 

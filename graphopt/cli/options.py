@@ -79,7 +79,10 @@ def refuse_epsilon(value: object) -> None:
         raise graphopt.InputError(ONE_FIT)
 
 
-NoEpsilon = Annotated[str | None, Option("--epsilon", hidden=True, callback=refuse_epsilon)]
+NoEpsilon = Annotated[
+    str | None,
+    Option("--epsilon", help="Only `fit` takes it.", hidden=True, callback=refuse_epsilon),
+]
 
 
 @dataclass(frozen=True)
