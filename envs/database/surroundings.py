@@ -4,7 +4,7 @@ A row's *kinds* are its rows in lookup tables, and at most one of its categories
 the row when its links are drawn again, as its degrees do.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +80,29 @@ def node_types(database: Database, table: LinkedTable, kinds: Kinds) -> np.ndarr
         own = refined(np.zeros(len(database.tables[name]), np.int64), kinds[name].values())
         types.append(own + sum(int(one.max()) + 1 for one in types))
     return np.concatenate(types)
+
+
+def in_other_relations(database: Database, name: str, tables: Collection[str]) -> list[np.ndarray]:
+    """Return, for each row of a table, one row that it reaches by each relation, or -1.
+
+    These are its parents and their parents, unless they are in lookup tables, and its busiest
+    partner in each of the many-to-many `tables`.
+    """
+
+    def parents(table: LinkedTable) -> list[tuple[LinkedTable, np.ndarray]]:
+        ends = (database.tables[link.table] for link in table.links)
+        return [pair for pair in zip(ends, table.parents, strict=True) if not pair[0].lookup]
+
+    found = []
+    for parent, rows in parents(database.tables[name]):
+        found += [rows, *(np.append(above, -1)[rows] for _, above in parents(parent))]
+    for child, _, rows in database.children(name):
+        if child.name in tables:
+            partners = child.parents[child.parents[0] is rows]
+            order = np.lexsort((partners, np.bincount(partners)[partners]))
+            found.append(np.full(len(database.tables[name]), -1))
+            found[-1][rows[order]] = partners[order]
+    return found
 
 
 def refined(cell: np.ndarray, traits: Iterable[np.ndarray]) -> np.ndarray:

@@ -17,7 +17,7 @@ from graphopt.graph_data.database.tables import Database, Link, LinkedTable
 REPAIRS = 200
 Templates = dict[str, np.ndarray]
 """For each table, the real row that each row is modelled on."""
-PairSampler = Callable[[np.random.Generator], np.ndarray]
+PairSampler = Callable[[Database, np.random.Generator], np.ndarray]
 
 
 def depths(parents: np.ndarray) -> np.ndarray:
@@ -33,15 +33,15 @@ def rewired(
     real: Database, kinds: Kinds, samplers: Mapping[str, PairSampler], rng: np.random.Generator
 ) -> Database:
     """Return tables with the real rows' degrees and kinds, new `parents`, and no cells."""
-    tables = []
-    for table in real.tables.values():
-        if table.name in samplers:
-            parents = [*rng.permutation(samplers[table.name](rng))[: len(table)].T]
-        else:
-            parents = [_swapped(real, table, at, kinds, rng) for at in range(len(table.links))]
-            parents = parents if _repair(table, parents, real, rng) else [*table.parents]
-        tables.append(_with_parents(table, parents, len(parents[0]) if parents else len(table)))
-    return real.with_tables(*tables)
+    wired = real
+    for table in (table for table in real.tables.values() if table.name not in samplers):
+        parents = [_swapped(real, table, at, kinds, rng) for at in range(len(table.links))]
+        parents = parents if _repair(table, parents, real, rng) else [*table.parents]
+        wired = wired.with_tables(_with_parents(table, parents, len(table)))
+    for name, sampler in samplers.items():
+        pairs = rng.permutation(sampler(wired, rng))[: len(real.tables[name])]
+        wired = wired.with_tables(_with_parents(real.tables[name], pairs.T, len(pairs)))
+    return wired
 
 
 def _with_parents(table: LinkedTable, parents: Iterable[np.ndarray], count: int) -> LinkedTable:

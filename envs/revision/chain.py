@@ -177,12 +177,14 @@ def _adjacency(
 def _nodes(adjacency: at.Adjacency, given: Conditioning, periods: int) -> at.Nodes:
     n, indptr = given.n, adjacency.start[:-1]
     matrix = sp.csr_array((np.ones(indptr[-1]), adjacency.neighbour, indptr), (n, n), copy=True)
+    # Fine types leave so few swaps that keeping the components too would leave almost none.
+    component = sp.csgraph.connected_components(matrix, connection="strong")[1]
     return at.Nodes(
         degree=np.diff(indptr),
         log_degree=np.log(np.diff(indptr).clip(1), dtype=np.float32),
         group=given.group.astype(np.int32),
         type=given.types.astype(np.int32),
-        component=sp.csgraph.connected_components(matrix, connection="strong")[1],
+        component=component if given.node_types is None else np.full_like(component, -1),
         attributes=read_only(given.attributes),
         categories=given.categories,
         early_gain=_early_gain(adjacency, n, periods),

@@ -69,7 +69,7 @@ class Nodes(NamedTuple):
     log_degree: np.ndarray
     group: np.ndarray
     type: np.ndarray  # The two sides of a bipartite graph are the simplest types.
-    component: np.ndarray
+    component: np.ndarray  # All are -1 if swaps may split and join components.
     attributes: np.ndarray
     categories: int  # How many of the attributes are categorical. They come first.
     early_gain: np.ndarray

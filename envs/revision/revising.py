@@ -57,7 +57,7 @@ def revise_graph(
     sweeps: int,
     rng: np.random.Generator,
 ) -> Chain:
-    """Swap the ends of edges under the reward. Degrees, sides and components stay as they are.
+    """Swap the ends of edges under the reward. Degrees, types and components stay as they are.
 
     Args:
         edges: The built graph, in the order of its formation.
@@ -87,7 +87,8 @@ def revise_graph(
     path_length, budget = goal.statistics.get("path_length", 0), (SWEEP_WORK + len(edges)) * sweeps
     searches = budget / (SEARCH_WORK * len(edges) * path_length) if path_length else MOST_STEPS
     steps = int(np.clip(min(sweeps // SWEEPS_PER_STEP, searches), FEWEST_STEPS, MOST_STEPS))
-    proposals, work = 2 * len(edges) * sweeps // steps, budget // steps
+    proposals = int(2 * len(edges) * sweeps / _share_of_like_edges(edges, given.types)) // steps
+    work = budget // steps
     batches = int(np.clip(searches / steps, 1, max(proposals // BATCH, FEWEST_BATCHES)))
     batches = batches if path_length else 1
     for step, stiffness in enumerate(np.geomspace(*STIFFNESS, steps)):
@@ -122,6 +123,13 @@ def revise_graph(
                 chain.run(slope, curvature, *map(math.ceil, ascent.size * sweep))
                 terms.accept_or_undo()
     return chain
+
+
+def _share_of_like_edges(edges: np.ndarray, types: np.ndarray) -> float:
+    """Return the chance that two edges join the same types, without which they cannot swap."""
+    ends = types[edges]
+    counts = np.bincount(ends.min(axis=1) * (types.max() + 1) + ends.max(axis=1))
+    return float(np.square(counts / len(edges)).sum())
 
 
 def _precision(changes: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ def run_chain(
         if (
             not len(changes)
             and _is_accepted(objective, scratch)
-            and _are_joined(adjacency, scratch)
+            and (nodes.component[0] < 0 or _are_joined(adjacency, scratch))
         ):
             _keep(nodes, objective, scratch)
             _move_excess(adjacency, first, second, -1)

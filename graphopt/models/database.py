@@ -18,8 +18,8 @@ from graphopt.common.errors import InputError, notice
 from graphopt.common.outputs import writing
 from graphopt.envs.database.columns import Columns
 from graphopt.envs.database.distinct import Turn
-from graphopt.envs.database.relations import Relation
-from graphopt.envs.database.surroundings import is_wired_as_graph, node_types, relation_graph
+from graphopt.envs.database.relations import Relation, fit_relations
+from graphopt.envs.database.surroundings import relation_graph
 from graphopt.envs.database.wiring import PairSampler, rewired, thinned, with_loops_closed
 from graphopt.graph_data.database.hetero import to_hetero
 from graphopt.graph_data.database.schema import schema_text
@@ -96,17 +96,7 @@ class DatabaseModel:
     @cached_property
     def relations(self) -> dict[str, Relation]:
         """The model of each many-to-many table that is large enough to have one."""
-        real, kinds = self.database, self.columns.kinds
-        return {
-            name: Relation(
-                relation_graph(real, table, kinds),
-                node_types(real, table, kinds),
-                builtin_reward(),
-                self.seed,
-            )
-            for name, table in real.tables.items()
-            if is_wired_as_graph(real, table)
-        }
+        return fit_relations(self.database, self.columns.kinds, builtin_reward(), self.seed)
 
     @property
     def schema(self) -> str:

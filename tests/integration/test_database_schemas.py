@@ -117,6 +117,26 @@ def test_a_trigger_goes_with_the_virtual_table_that_it_feeds(sample):
     assert sample[1]("SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
 
 
+def test_the_reward_sees_the_other_relations_of_a_many_to_many_table():
+    """Each basket holds three tracks of one album. No lookup table or category shows that."""
+    rng, tracks = np.random.default_rng(0), np.arange(240)
+    albums = rng.integers(40, size=100)
+    lines = [(b, 6 * a + k) for b, a in enumerate(albums) for k in rng.permutation(6)[:3]]
+    tables = {
+        "album": pd.DataFrame({"id": range(40)}),
+        "track": pd.DataFrame({"id": tracks, "album_id": tracks // 6}),
+        "basket": pd.DataFrame({"id": range(100)}),
+        "line": pd.DataFrame(lines, columns=["basket_id", "track_id"]),
+    }
+
+    def albums_per_basket(sweeps):
+        (sample,) = graphopt.fit(tables, sweeps=sweeps).generate()
+        joined = sample["line"].merge(sample["track"], left_on="track_id", right_on="id")
+        return joined.groupby("basket_id")["album_id"].nunique().mean()
+
+    assert albums_per_basket(100) < 2 < 2.5 < albums_per_basket(0)
+
+
 def test_spread_integers_differ_in_each_group_and_stay_in_a_range_that_has_room():
     rng = np.random.default_rng(0)
     for _ in range(50):
