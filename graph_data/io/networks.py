@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from graphopt.common.errors import InputError, notice
 from graphopt.graph_data.edge_rows import EdgeRows
 from graphopt.graph_data.graph import NO_EDGES, SIDE_LETTERS, Graph, id_array
+from graphopt.graph_data.io.edge_columns import flagged_columns
 from graphopt.graph_data.io.edge_tables import edge_rows
 from graphopt.graph_data.io.flags import NO_FLAGS, Flags
 from graphopt.graph_data.io.log_columns import with_details
@@ -128,6 +129,7 @@ def add_edges(
         ends = pd.DataFrame(pairs, columns=["source", "target"])
         table = Table.of_frame(pd.concat([ends, values], axis=1))
         rows = edge_rows(table, pairs, flags)
+        used |= {str(values.columns[c - 2]).lower() for c in flagged_columns(table, flags).values()}
     if "weight" in names and "weight" not in flags.flagged:
         weights = pd.to_numeric(values[names["weight"]], errors="coerce").to_numpy(float)
         if np.isfinite(weights).all():

@@ -363,7 +363,8 @@ def migrate_annotator(arrays: Arrays) -> Arrays:
         {"weights/marginal": arrays["weights/quantiles"]} if "weights/quantiles" in arrays else {}
     )
     if strata := part(arrays, "strata"):
-        arrays = arrays | _strata_as_trees(strata, columns)
+        arrays = {name: one for name, one in arrays.items() if not name.startswith("strata/")}
+        arrays |= _strata_as_trees(strata, columns)
     if "unit" in (times := part(arrays, "times")):
         unit, arrays = times["unit"][0], arrays | {"times/months": np.zeros(1, np.int64)}
         for name in ("first", "lags"):

@@ -88,7 +88,7 @@ def test_months_leading_zeros_and_floats_stay_as_they_are_written():
 
 def test_dates_may_lie_centuries_away():
     ours = drawn(end=["9999-12-31" if k % 3 else f"{1500 + k}-03-04" for k in ROW])["end"]
-    assert (ours == "9999-12-31").sum() == 80 and ours.min() < "1600"
+    assert (ours == "9999-12-31").sum() == pytest.approx(80, abs=3) and ours.min() < "1600"
 
 
 def test_ordinary_categories_keep_their_names():

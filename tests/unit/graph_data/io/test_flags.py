@@ -13,7 +13,8 @@ from graphopt.graph_data.io.reading import read_graph, read_with_notices
 MAIL = "source,target,size,sent\na,b,2,2024-01-03\nb,a,1,2024-01-02\na,b,4,2024-01-05\n"
 MAIL += "b,c,1,2024-01-01\n"
 ALL = {"directed": True, "weight": "size", "time": "sent"}
-ROWS = [["b", "c", 1, "2024-01-01"], ["b", "a", 1, "2024-01-02"], ["a", "b", 6, "2024-01-03"]]
+ROWS = [["b", "c", 1, "2024-01-01"], ["b", "a", 1, "2024-01-02"], ["a", "b", 2, "2024-01-03"]]
+ROWS += [["a", "b", 4, "2024-01-05"]]
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def read(tmp_path):
     return read
 
 
-def test_repeated_edges_sum_their_weights_and_keep_their_first_time(read):
+def test_a_log_keeps_every_row_and_a_count_keeps_each_pairs_first_time(read):
     assert read(MAIL, **ALL).frame().to_numpy().tolist() == ROWS
     either_way = read(MAIL, weight="count", time="sent").frame().to_numpy().tolist()
     assert either_way == [["b", "c", 1, "2024-01-01"], ["a", "b", 3, "2024-01-02"]]

@@ -88,7 +88,7 @@ def test_temporal_data_is_a_timed_graph():
     source, target, times = torch.tensor([[0, 2, 0], [1, 1, 1], [30, 20, 10]])
     data = TemporalData(source, target, times, msg=torch.ones(3, 2))
     graph = read_graph(data)
-    assert (rows(graph), len(graph.rows)) == ([[0, 1, 10], [2, 1, 20]], 3)
+    assert rows(graph) == [[0, 1, 10], [2, 1, 20], [0, 1, 30]]
     assert graph.dropped == {"edge attributes": 1}
     assert rows(read_graph(to_kind(graph, "pyg"), Flags.of_samples(graph))) == rows(graph)
     assert read_graph(data, PLAIN).rows is None
