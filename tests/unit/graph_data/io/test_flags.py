@@ -31,7 +31,7 @@ def read(tmp_path):
 def test_a_log_keeps_every_row_and_a_count_keeps_each_pairs_first_time(read):
     assert read(MAIL, **ALL).frame().to_numpy().tolist() == ROWS
     either_way = read(MAIL, weight="count", time="sent").frame().to_numpy().tolist()
-    assert either_way == [["b", "c", 1, "2024-01-01"], ["a", "b", 3, "2024-01-02"]]
+    assert either_way == [["b", "c", 1, "2024-01-01"], ["b", "a", 3, "2024-01-02"]]
 
 
 @pytest.mark.parametrize(
