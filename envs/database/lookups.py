@@ -24,20 +24,20 @@ def with_lookups(database: Database) -> Database:
     """Set every table's `lookup`. Raise InputError if one that must be cannot be."""
     tables = database.tables
     fixed = {name for name, one in tables.items() if _is_lookup(one, database)}
-    for _ in tables:
-        # A table cannot grow if its rows are distinct choices from fixed ones.
-        bound = {name: _limiting_parents(one, fixed) for name, one in tables.items()}
-        grows = {child.name for child, link, _ in database.links() if link.table not in fixed}
-        # A table that refers to a growing one grows too, and so must those that would limit it.
-        grows |= {parent for name in grows for parent in bound[name]}
-        fixed = (fixed | {name for name in tables if bound[name]}) - grows
+    for _ in tables:  # A table cannot grow if its rows are distinct choices from fixed ones.
+        fixed |= {name for name, one in tables.items() if _limiting_parents(one, fixed)}
+    if len(fixed) == len(tables):  # Nothing would be left to scale.
+        fixed = {name for name, one in tables.items() if one.lookup}
+    for _ in tables:  # The children of a growing table grow too, as do parents that would limit it.
+        fixed -= {child.name for child, link, _ in database.links() if link.table not in fixed}
+        fixed -= {
+            p for name in tables.keys() - fixed for p in _limiting_parents(tables[name], fixed)
+        }
     for table in (one for one in tables.values() if one.lookup and one.name not in fixed):
         raise InputError(
             f"The table {table.name!r} cannot be a lookup table, since it refers to one that "
             "grows, or limits its rows. Correct the schema."
         )
-    if len(fixed) == len(tables):  # Nothing would be left to scale.
-        fixed = {name for name, one in tables.items() if one.lookup}
     return database.with_tables(
         *(replace(one, lookup=one.name in fixed) for one in tables.values())
     )

@@ -36,7 +36,7 @@ def rewired(
     wired = real
     for table in (table for table in real.tables.values() if table.name not in samplers):
         parents = [_swapped(real, table, at, kinds, rng) for at in range(len(table.links))]
-        parents = parents if _repair(table, parents, real, rng) else [*table.parents]
+        parents = [*table.parents] if _repair(table, parents, rng).any() else parents
         wired = wired.with_tables(_with_parents(table, parents, len(table)))
     for name, sampler in samplers.items():
         pairs = rng.permutation(sampler(wired, rng))[: len(real.tables[name])]
@@ -82,39 +82,45 @@ def _swapped(
     return shuffled
 
 
-def _repair(
-    table: LinkedTable, parents: list[np.ndarray], real: Database, rng: np.random.Generator
-) -> bool:
-    """Swap parents until no row conflicts. Return whether that succeeded.
+def _repair(table: LinkedTable, parents: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """Swap parents until no row conflicts. Return a mask of the rows that still repeat others.
 
     A row conflicts if it repeats a unique set of foreign keys, or has the same parent under two
     links, which no row of `table` has.
     """
-    rules = [
-        ([at for at, link in enumerate(table.links) if {*link.columns} & {*columns}], True)
+    unique = [
+        [at for at, link in enumerate(table.links) if {*link.columns} & {*columns}]
         for columns in table.constraints
         if {*columns} <= {*table.linked}
     ]
-    for a, b in combinations(range(len(parents)), 2):
-        is_twice = (table.parents[a] == table.parents[b]) & (table.parents[a] >= 0)
-        if table.links[a].table == table.links[b].table != table.name and not is_twice.any():
-            rules.append(([a, b], False))
+    apart = [
+        [a, b]
+        for a, b in combinations(range(len(parents)), 2)
+        if table.links[a].table == table.links[b].table
+        and not _is_twice([table.parents[a], table.parents[b]]).any()
+    ]
+    rules = [*((_is_twice, links) for links in apart), *((_is_repeat, links) for links in unique)]
+    parents[:] = map(np.copy, parents)
     for _ in range(REPAIRS):
         is_mended = True
-        for links, is_unique in rules:
-            frame = pd.DataFrame({at: parents[at] for at in links})
-            filled = np.flatnonzero(frame.min(axis=1) >= 0)
-            conflicts = frame.duplicated() if is_unique else frame[links[0]] == frame[links[1]]
+        for conflicts, links in rules:
+            filled = np.flatnonzero(np.min([parents[at] for at in links], axis=0) >= 0)
             free = [at for at in links if table.links[at].table != table.name]
-            for row in np.intersect1d(np.flatnonzero(conflicts), filled):
-                if not free:
-                    return False
+            for row in np.flatnonzero(conflicts([parents[at] for at in links])) if free else ():
                 is_mended, at = False, rng.choice(free)
-                other, parents[at] = rng.choice(filled), parents[at].copy()
+                other = rng.choice(filled)
                 parents[at][[row, other]] = parents[at][[other, row]]
         if is_mended:
-            return True
-    return False
+            break
+    return np.any([_is_repeat([parents[at] for at in links]) for links in unique], axis=0)
+
+
+def _is_twice(pair: list[np.ndarray]) -> np.ndarray:
+    return (pair[0] == pair[1]) & (pair[0] >= 0)
+
+
+def _is_repeat(parents: list[np.ndarray]) -> np.ndarray:
+    return pd.MultiIndex.from_arrays(parents).duplicated() & (np.min(parents, axis=0) >= 0)
 
 
 def with_loops_closed(real: Database, piece: Database, rng: np.random.Generator) -> Database:
@@ -194,16 +200,32 @@ def thinned(
             number = np.full(len(whole.tables[link.table]) + 1, -1)
             number[rows[link.table]] = np.arange(len(rows[link.table]))
             parents.append(number[new])
-        if share < 1 and whole.is_many_to_many(table) and table.constraints:
-            is_first = ~pd.DataFrame(dict(enumerate(parents))).duplicated().to_numpy()
-            is_first |= not any({*one} <= {*table.linked} for one in table.constraints)
-            parents, rows[name] = [one[is_first] for one in parents], rows[name][is_first]
-        if share < 1 and not _repair(table, parents, whole, rng):
-            raise InputError(
-                f"At this scale, the keys of {name!r} cannot be unique. Choose another."
-            )
+        if share < 1 and (is_repeat := _repair(table, parents, rng)).any():
+            parents, rows[name] = _without_repeats(whole, table, parents, rows[name], is_repeat)
         tables.append(_with_parents(table, parents, len(rows[name])))
     return whole.with_tables(*tables), rows
+
+
+def _without_repeats(
+    whole: Database,
+    table: LinkedTable,
+    parents: list[np.ndarray],
+    rows: np.ndarray,
+    is_repeat: np.ndarray,
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Empty the optional links of rows that repeat others, or else drop those rows."""
+    is_optional = [(old < 0).any() for old in table.parents]
+    optional = {
+        c for link, it in zip(table.links, is_optional, strict=True) for c in link.columns if it
+    }
+    if all(optional & {*one} for one in table.constraints if {*one} <= {*table.linked}):
+        pairs = zip(parents, is_optional, strict=True)
+        return [np.where(is_repeat & it, -1, one) for one, it in pairs], rows
+    if whole.children(table.name):
+        raise InputError(
+            f"At this scale, the keys of {table.name!r} cannot be unique. Choose a whole number."
+        )
+    return [one[~is_repeat] for one in parents], rows[~is_repeat]
 
 
 def _redirected(

@@ -76,7 +76,7 @@ def model(tmp_path_factory):
         return graphopt.fit(path, sweeps=2)
 
 
-@pytest.fixture(scope="module", params=[1, 2.5])
+@pytest.fixture(scope="module", params=[0.5, 1, 2.5])
 def sample(request, model, tmp_path_factory):
     """The scale, and a function that gives a query's first column."""
     (record,) = model.write_samples(tmp_path_factory.mktemp("copy"), scale=request.param)
