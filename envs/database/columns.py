@@ -4,6 +4,7 @@ A column is a key, a foreign key, a copy of a parent's column, or is drawn by `a
 given the row's degrees, kinds and parents.
 """
 
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,10 +13,11 @@ import pandas as pd
 
 from graphopt.common.arrays import Arrays
 from graphopt.envs.annotation.columns import Column, SafeColumn, format_cells, safe_columns
-from graphopt.envs.annotation.identifiers import Identifiers, is_personal_name
+from graphopt.envs.annotation.identifiers import Identifiers
 from graphopt.envs.annotation.marginals import (
     COMMON_OCCURRENCES,
     FEWEST_OCCURRENCES,
+    LONGEST_SCALE,
     decimals_of,
     step_of,
 )
@@ -39,6 +41,7 @@ from graphopt.graph_data.graph import id_array
 from graphopt.graph_data.numbers import is_missing_value
 
 SHOWN_TO_CHILDREN, COPY_SHARE, CHOICES = 8, 0.98, 20
+DAY = 86_400
 NO_IDS = np.empty(0, object)
 
 
@@ -103,21 +106,12 @@ class Columns:
                 one["name"]: _cells(one, values, model, rng) for one, values in pairs
             }
             own |= {column: one.to_numpy(object) for column, one in model.kept.items()}
+            self._fill_from_parents(piece.tables[name], cells)
             for column in model.distinct:
                 values = next((v for one, v in pairs if one["name"] == column), np.empty(0))
                 own[column] = self._distinct(piece, name, column, values, own, turn, rng)
         for name in self.order * 2:  # Twice, for tables that refer to each other.
-            table, own = piece.tables[name], cells[name]
-            sources = [
-                (c, at, t)
-                for at, link in enumerate(table.links)
-                for c, t in zip(link.columns, link.targets, strict=True)
-            ]
-            for column, at, target in sources + [
-                (c, *how) for c, how in self.models[name].copies.items()
-            ]:
-                if target in (theirs := cells[table.links[at].table]):
-                    own[column] = _taken(theirs[target], table.parents[at])
+            self._fill_from_parents(piece.tables[name], cells)
         return {
             name: Rows(
                 pd.DataFrame(
@@ -171,6 +165,20 @@ class Columns:
         model.found.sort(key=lambda one: not one.attribute.is_category)
         return model
 
+    def _fill_from_parents(
+        self, table: LinkedTable, cells: dict[str, dict[str, np.ndarray]]
+    ) -> None:
+        """Add to `cells` a table's foreign keys and copies, as far as its parents' are drawn."""
+        sources = [
+            (column, at, target)
+            for at, link in enumerate(table.links)
+            for column, target in zip(link.columns, link.targets, strict=True)
+        ]
+        sources += [(column, *how) for column, how in self.models[table.name].copies.items()]
+        for column, at, target in sources:
+            if target in (theirs := cells.get(table.links[at].table, {})):
+                cells[table.name][column] = _taken(theirs[target], table.parents[at])
+
     def _distinct(
         self,
         piece: Database,
@@ -205,14 +213,15 @@ class Columns:
         return cells
 
     def _without_identifiers(self, table: LinkedTable, cells: pd.DataFrame) -> pd.DataFrame:
-        """Replace any single cell of a lookup table that is a person's name or an address."""
-        identifiers, cells = Identifiers(NO_IDS, ()), cells.copy()
+        """Replace any single cell of a lookup table that could identify someone."""
+        cells = cells.copy()
         for name, column in cells.items():
-            is_text = column.map(lambda cell: isinstance(cell, str) and any(map(str.isalpha, cell)))
             rows = [
                 row
-                for row, cell in column[is_text.astype(bool)].items()
-                if identifiers.in_cell(cell) or is_personal_name(cell.casefold(), surely=True)
+                for row, cell in column.items()
+                if isinstance(cell, str)
+                and any(map(str.isalpha, cell))
+                and made_up.may_identify(cell)
             ]
             if rows:
                 pool = made_up.pool_of("words", column[rows], self._real_texts)
@@ -256,8 +265,12 @@ class Columns:
             model.pools[name] = pool = made_up.pool_of(kind, filled, self._real_texts)
         identifiers, texts = Identifiers(NO_IDS, ()), np.array(common, object)
         is_private = kind not in made_up.IMPERSONAL or identifiers.in_column(name, texts, False)
+        # Where most values are rare, as with surnames or notes, the others recur only by chance.
+        is_private |= 2 * counts[common].sum() < len(filled)
         shown = [
-            pool[at % len(pool)] if is_private or identifiers.in_cell(cell) else cell
+            pool[at % len(pool)]
+            if cell not in listed and (is_private or made_up.may_identify(str(cell)))
+            else cell
             for at, cell in enumerate(common)
         ]
         codes = pd.Index(common, dtype=object).get_indexer(cells)
@@ -335,6 +348,10 @@ def _from_few(numbers: np.ndarray, is_dated: bool) -> SafeColumn:
     step = max(step_of((known * 10.0**decimals).round().astype(np.int64)), 1) / 10.0**decimals
     shares = (known.argsort().argsort() + 1.3) / (len(known) + 1.7)
     spread = known.min() + (shares * np.ptp(known) / step).round() * step
+    if not np.ptp(known) and len(known) < FEWEST_OCCURRENCES and abs(known[0]) > LONGEST_SCALE:
+        # One person's value, such as a birthday or a salary, is moved by up to a year or a tenth.
+        share = np.random.default_rng(zlib.crc32(known.tobytes())).uniform(0.2, 1)
+        spread -= DAY * round(365 * share) if is_dated else np.ceil(known[0] * share / 10)
     values[~np.isnan(numbers)] = spread.round(decimals)
     column = {"dated": is_dated, "floats": bool(decimals)}
     return SafeColumn(Attribute("", values), column, numbers)

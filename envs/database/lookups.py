@@ -1,6 +1,7 @@
 """Decide which tables are small lists of choices, such as genres, and so keep their size."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from graphopt.common.errors import InputError
@@ -15,9 +16,9 @@ MOST_CHOICES = 1000
 CHOICES = re.compile(
     r"(genre|type|kind|categor(y|ie)|class|status|state|stage|level|tier|grade|priorit(y|ie)|role"
     r"|reason|method|channel|format|unit|size|colou?r|language|currenc(y|ie)|countr(y|ie)|region"
-    r"|continent|department|topic|tag|plan)(e?s)?"
+    r"|continent|department|tag|plan)(e?s)?"
 )
-LABELS = {"id", "name", "title", "label", "code", "description", "value", "symbol"}
+LABELS = {"id", "name", "title", "label", "code", "value", "symbol"}
 
 
 def with_lookups(database: Database) -> Database:
@@ -45,15 +46,18 @@ def with_lookups(database: Database) -> Database:
 
 def label_columns(table: LinkedTable) -> list[str]:
     """Return the columns that samples keep: the key and labels, in a table of mere choices."""
-    if not (table.lookup and _is_named_as_choices(table)) or _is_personal(table, True):
-        return []
+    return _labels(table) if table.lookup and _lists_choices(table) else []
+
+
+def _labels(table: LinkedTable) -> list[str]:
     words = LABELS | {*words_of(table.name), *(w.removesuffix("s") for w in words_of(table.name))}
     labels = [name for name in table.cells if set() < {*words_of(name)} <= words]
     return [c for c in table.cells if c in (*table.key, *labels) and c not in table.linked]
 
 
-def _is_named_as_choices(table: LinkedTable) -> bool:
-    return any(map(CHOICES.fullmatch, words_of(table.name)[-1:]))
+def _lists_choices(table: LinkedTable) -> bool:
+    is_named = any(map(CHOICES.fullmatch, words_of(table.name)[-1:]))
+    return is_named and not _are_personal(table, _labels(table))
 
 
 def _limiting_parents(table: LinkedTable, fixed: set[str]) -> set[str]:
@@ -61,16 +65,14 @@ def _limiting_parents(table: LinkedTable, fixed: set[str]) -> set[str]:
     return {chosen[c] for columns in table.constraints if {*columns} <= {*chosen} for c in columns}
 
 
-def _is_personal(table: LinkedTable, is_named_as_choices: bool) -> bool:
-    """Whether a table's name, or a column of text, suggests that its rows are people or places."""
+def _are_personal(table: LinkedTable, columns: Iterable[str]) -> bool:
+    """Whether the text of any of these columns suggests that the rows are people or places."""
     texts = (
         (name, cells[cells != ""])
-        for name, cells in table.cells.drop(columns=table.linked).items()
+        for name, cells in table.cells[[*columns]].items()
         if any(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in cells)
     )
-    return (names_people(table.name) and not is_named_as_choices) or any(
-        kind_of("", name, cells) not in (*IMPERSONAL, "city") for name, cells in texts
-    )
+    return any(kind_of("", name, cells) not in (*IMPERSONAL, "city") for name, cells in texts)
 
 
 def _is_lookup(table: LinkedTable, database: Database) -> bool:
@@ -78,7 +80,8 @@ def _is_lookup(table: LinkedTable, database: Database) -> bool:
         return table.lookup
     children = sum(len(child) for child, *_ in database.children(table.name) if child is not table)
     further = {*table.cells} - {*table.key, *table.linked}
-    if _is_named_as_choices(table):
-        return 0 < len(table) <= min(MOST_CHOICES, children) and not _is_personal(table, True)
+    if _lists_choices(table):
+        return 0 < len(table) <= min(MOST_CHOICES, children)
     is_small = 0 < len(table) <= min(MOST_ROWS, children / FEWEST_CHILDREN)
-    return is_small and len(further) <= MOST_COLUMNS and not _is_personal(table, False)
+    is_personal = names_people(table.name) or _are_personal(table, {*table.cells} - {*table.linked})
+    return is_small and len(further) <= MOST_COLUMNS and not is_personal

@@ -8,17 +8,18 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pandas as pd
 
-from graphopt.envs.annotation.identifiers import is_personal_name, names_people
+from graphopt.envs.annotation.identifiers import ADDRESS, is_personal_name, names_people
 from graphopt.graph_data.io.text_rows import column_key
 
 KINDS = {
-    "first_name": r"(first|given|fore)name",
-    "last_name": r"(last|family|sur)name",
+    "first_name": r"(first|given|fore|vor)name|pr[eé]nom",
+    "last_name": r"(last|family|sur|nach)name|apellidos?|cognome",
     "name": r"(full|contact|customer|employee|person)name",
     "email": r".*mail(address)?",
-    "ipv4": r"ip(address)?",
+    "ipv4": r"ip(addr|address)?",
     "street_address": r".*(address|street)(line)?\d?",
-    "code": r".*(phone|fax|mobile|postalcode|postcode|zip|zipcode|iban|ssn|passport)(number|no)?",
+    "code": r".*(phone|fax|mobile|postalcode|postcode|zip|zipcode|iban|ssn|passport)(number|no)?"
+    r"|tel|.*(token|secret|password|apikey)",
     "company": r".*(company|employer|organi[sz]ation)(name)?",
     "city": r".*(city|town)",
     "user_name": r"username|login|handle",
@@ -29,7 +30,19 @@ KINDS = {
 """The kind of text that a header asks for, by the name of Faker's method."""
 IMPERSONAL = ("country", "state", "words", "token")
 """Values of these kinds identify nobody once several rows share them."""
-POOL, MOST_WORDS = 1000, 40
+POOL, MOST_WORDS, LONGEST_LABEL = 1000, 40, 5
+PERSONAL = re.compile(
+    r"\b(dr|mrs?|ms|miss|prof)\.? \w"  # A title.
+    r"|\d+ \w+ (place|square|close|court|terrace|crescent|gardens)\b"
+    r"|(\w*:){3}|(?=\w*\d)\w{16}"  # A host, or a long code.
+)
+
+
+def may_identify(text: str) -> bool:
+    """Whether one cell holds a name, an address or a secret, or is longer than a label."""
+    text = text.casefold()
+    is_named = ADDRESS.search(text) or PERSONAL.search(text) or is_personal_name(text, surely=True)
+    return bool(is_named) or len(text.split()) > LONGEST_LABEL
 
 
 def kind_of(table: str, header: str, cells: pd.Series) -> str:
@@ -41,9 +54,13 @@ def kind_of(table: str, header: str, cells: pd.Series) -> str:
     if texts.str.contains(r"\w@\w").mean() > 0.5:
         return "email"
     is_name = column_key(header) == "name" and names_people(table)
-    if is_name or texts.map(lambda text: is_personal_name(text.casefold())).mean() > 0.5:
+    are_streets = texts.str.fullmatch(r"\d+\w?,? [^\W\d]+( [^\W\d]+){1,2}")
+    if sum(map(may_identify, texts[are_streets])) > len(texts) / 2:
+        return "street_address"
+    are_names = texts.map(lambda text: is_personal_name(text.casefold()))
+    if is_name or (are_names & (texts.str.count(" ") < LONGEST_LABEL - 1)).mean() > 0.5:
         return "name"
-    return "token" if texts.str.fullmatch(r"\S*\d\S*").mean() > 0.5 else "words"
+    return "token" if texts.str.fullmatch(r"\S*\d\S*|[\W\d]*\d").mean() > 0.5 else "words"
 
 
 def pool_of(kind: str, cells: pd.Series, real: Collection[str]) -> np.ndarray:

@@ -170,10 +170,17 @@ def _link_of(column: str, table: LinkedTable, tables: list[LinkedTable]) -> Link
     if not found and values and (column,) != table.key:
         holders = [one for one in parents if values <= _keys(one)]
         are_numbers = all(map(str.isdecimal, values))
+        # Numbers that count from the start, such as stages or a sort order, fit any table's ids.
+        are_codes = are_numbers and max(map(int, values)) <= len(values)
+        named = [one for one in holders if word.endswith((*_singulars(one.name),))]
         if OWN_TABLE.match(word) and table in holders:
             found = [table]
+        elif named and not (are_codes or word.endswith("s")) and len(values) > MAX_CATEGORY_CODES:
+            found = named
         elif ID_NAME.search(column) or not are_numbers:
-            found = [one for one in holders if column_key(one.key[0]) == word != "id"] or holders
+            found = [one for one in holders if column_key(one.key[0]) == word != "id"] or [
+                one for one in holders if not (are_codes and 2 * len(values) < len(one))
+            ]
             is_inherited = [one for one in found if _refers_on(one, tables)]
             found = [one for one in found if one not in is_inherited] or found
     if len(found) > 1:

@@ -137,6 +137,22 @@ def test_the_reward_sees_the_other_relations_of_a_many_to_many_table():
     assert albums_per_basket(100) < 2 < 2.5 < albums_per_basket(0)
 
 
+def test_text_that_a_few_rows_share_and_one_persons_numbers_are_made_up():
+    rows = np.arange(60)
+    visits = {
+        "id": rows,
+        "clinic_id": 0,
+        "note": ["Qwame Oyelaran relapsed"] * 4 + [f"remark on case {k}" for k in rows[4:]],
+        "seen": ["Dr Okonkwo", "walk-in", "referred"] * 20,
+        "host": ["2001:db8:0:1::7", "2001:db8:0:2::9"] * 30,
+    }
+    clinics = {"id": [0], "born": ["1971-03-17"], "salary": [183250]}
+    model = graphopt.fit({"clinics": pd.DataFrame(clinics), "visits": pd.DataFrame(visits)})
+    text = "".join(table.to_csv() for table in model.generate()[0].values())
+    real = "Oyelaran", "Okonkwo", "2001:db8", "1971-03-17", "183250"
+    assert [one for one in real if one in text] == [] and "walk-in" in text
+
+
 def test_spread_integers_differ_in_each_group_and_stay_in_a_range_that_has_room():
     rng = np.random.default_rng(0)
     for _ in range(50):
